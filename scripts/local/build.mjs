@@ -1,0 +1,47 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { BUILD, ROOT } from "../lib/paths.mjs";
+import { outputOf, run } from "../lib/processes.mjs";
+import { step } from "../lib/progress.mjs";
+import { WASM_TARGET } from "../toolchain/rust.mjs";
+import { setUpWasmTools } from "../toolchain/wasm-tools.mjs";
+
+const STAMP = join(BUILD, ".stamp");
+const OUTPUTS = ["index.js", "index_bg.wasm"].map((name) => join(BUILD, name));
+
+/**
+ * Writes build/index.js and build/index_bg.wasm, unless they are current.
+ * @param {"release" | "dev"} profile
+ */
+export async function buildWorker(profile) {
+  const { workerBuild, env } = await setUpWasmTools();
+  // Cargo knows every input, included files too, so its output tells whether anything changed.
+  await step(`Compiling the Worker (${profile})`, () =>
+    run("cargo", ["build", "--lib", "--target", WASM_TARGET, "--profile", profile], { env }),
+  );
+  const stamp = createHash("sha256")
+    .update(readFileSync(compiledModule(profile)))
+    .update(readFileSync(join(ROOT, "package.json")))
+    .update(readFileSync(join(ROOT, "Cargo.toml")))
+    .update(workerBuild)
+    .digest("hex");
+  if ([STAMP, ...OUTPUTS].every(existsSync) && readFileSync(STAMP, "utf8") === stamp) return;
+
+  rmSync(STAMP, { force: true });
+  await step("Bundling the Worker", () => run(workerBuild, [`--${profile}`], { env }));
+  writeFileSync(STAMP, stamp);
+}
+
+/** @param {"release" | "dev"} profile */
+function compiledModule(profile) {
+  /** @type {{target_directory: string, packages: {targets: {name: string, kind: string[]}[]}[]}} */
+  const metadata = JSON.parse(
+    outputOf("cargo", ["metadata", "--no-deps", "--format-version=1"]) ?? "",
+  );
+  const library = metadata.packages
+    .flatMap(({ targets }) => targets)
+    .find(({ kind }) => kind.includes("cdylib"));
+  const folder = profile === "dev" ? "debug" : "release";
+  return join(metadata.target_directory, WASM_TARGET, folder, `${library?.name}.wasm`);
+}
