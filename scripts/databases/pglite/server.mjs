@@ -13,8 +13,8 @@ const PROTOCOL_MAJOR = 3;
 
 class Timeout extends Error {}
 
-/** @param {{statementTimeoutMs: number}} options */
-export async function startPGlite({ statementTimeoutMs }) {
+/** @param {{statementTimeoutMs: number}} limits Read anew for each statement. */
+export async function startPGlite(limits) {
   const engine = new Engine();
   await engine.start();
   const session = new SharedSession(engine);
@@ -29,7 +29,7 @@ export async function startPGlite({ statementTimeoutMs }) {
     const timer = setTimeout(() => {
       timedOut = true;
       engine.stop();
-    }, statementTimeoutMs);
+    }, limits.statementTimeoutMs);
     let tail = Buffer.alloc(0);
     try {
       await engine.send(bytes, (chunk) => {

@@ -1,0 +1,58 @@
+import { globSync } from "node:fs";
+import { delimiter } from "node:path";
+import { startBackends } from "../databases/backends.mjs";
+import { Failure } from "../lib/failure.mjs";
+import { PACKAGE_BIN, prependPath, ROOT } from "../lib/paths.mjs";
+import { run } from "../lib/processes.mjs";
+import { buildWorker } from "../local/build.mjs";
+import { setUpRust, WASM_TARGET } from "../toolchain/rust.mjs";
+import { setUpWasmTools } from "../toolchain/wasm-tools.mjs";
+
+const WORKER_TESTS = ["tests/worker/*.test.mjs", "src/tools/*/*.test.mjs"];
+
+/** @type {Record<string, (args: string[]) => Promise<void>>} */
+const PARTS = {
+  async native(args) {
+    await setUpRust();
+    await run("cargo", ["test", "--no-fail-fast", ...args]);
+  },
+
+  async wasm(args) {
+    const { env } = await setUpWasmTools();
+    await run("cargo", ["test", "--target", WASM_TARGET, "--lib", ...args], { env });
+  },
+
+  async worker(words) {
+    const files = globSync(WORKER_TESTS, { cwd: ROOT })
+      .filter((file) => words.length === 0 || words.some((word) => file.includes(word)))
+      .sort();
+    if (files.length === 0) throw new Failure(`No test file matches ${words.join(" or ")}.`);
+    await buildWorker("release");
+    await run(
+      process.execPath,
+      ["--test", "--test-reporter=spec", "--test-timeout=300000", ...files],
+      {
+        explainsItself: true,
+      },
+    );
+  },
+};
+
+/** @param {string[]} args Nothing for every part, or one part and then its filters. */
+export default async function test([only, ...filters]) {
+  if (only && !Object.hasOwn(PARTS, only)) {
+    throw new Failure(`Usage: npm test -- [${Object.keys(PARTS).join("|")} [FILTER...]]`);
+  }
+  const backends = only === "wasm" ? undefined : await startBackends();
+  // The Rust tests call psql and tsc.
+  if (backends?.postgresBin) process.env.PATH += `${delimiter}${backends.postgresBin}`;
+  prependPath(PACKAGE_BIN);
+
+  for (const [name, part] of Object.entries(PARTS)) {
+    if (only && name !== only) continue;
+    console.error(`==> Tests: ${name}`);
+    await part(filters);
+  }
+  console.error("\nPassed.");
+  for (const backend of backends?.missing ?? []) console.error(`Skipped: ${backend}`);
+}

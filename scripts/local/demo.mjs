@@ -1,0 +1,43 @@
+// The demo database: PGlite, filled from the repository's SQL files.
+import { existsSync, globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import pg from "pg";
+import { startPGlite } from "../databases/pglite/server.mjs";
+import { Failure } from "../lib/failure.mjs";
+import { ROOT } from "../lib/paths.mjs";
+import { step } from "../lib/progress.mjs";
+
+const LOADING_TIMEOUT_MS = 120_000;
+
+/**
+ * Returns the database's URL.
+ * @param {{schema: string, statementTimeoutMs: number}} settings
+ */
+export function startDemoDatabase({ schema, statementTimeoutMs }) {
+  return step("Starting the demo database", async () => {
+    const limits = { statementTimeoutMs: LOADING_TIMEOUT_MS };
+    const { url } = await startPGlite(limits);
+    const client = new pg.Client(url);
+    await client.connect();
+    for (const file of demoFiles()) {
+      const sql = readFileSync(join(ROOT, file), "utf8");
+      await client
+        .query(sql.replaceAll("{schema}", () => pg.escapeIdentifier(schema)))
+        .catch((error) => {
+          throw new Failure(`${file} failed: ${error.message}`);
+        });
+    }
+    await client.end();
+    limits.statementTimeoutMs = statementTimeoutMs;
+    return url;
+  });
+}
+
+/** The shared files, then each tool folder's own, so that deleting a folder removes its data. */
+function demoFiles() {
+  const find = (/** @type {string} */ pattern) => globSync(pattern, { cwd: ROOT }).sort();
+  const ofTools = find("src/tools/*/demo.sql")
+    .flatMap((demo) => [join(dirname(demo), "schema.sql"), demo])
+    .filter((file) => existsSync(join(ROOT, file)));
+  return [...find("sql/demo/*.sql"), ...ofTools];
+}

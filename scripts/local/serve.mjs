@@ -1,0 +1,52 @@
+import { Failure, readFlags } from "../lib/failure.mjs";
+import { freePort } from "../lib/ports.mjs";
+import { buildWorker } from "./build.mjs";
+import { defaultMode, FLAGGED_MODES } from "./modes.mjs";
+import { exampleFailure, welcome } from "./welcome.mjs";
+import { startWorker } from "./worker.mjs";
+
+const DEFAULT_PORT = 8787;
+
+/**
+ * Builds the Worker, serves it in the mode that `args` name, and says how to reach it.
+ * @param {string[]} args
+ * @param {"release" | "dev"} profile
+ */
+export async function serve(args, profile) {
+  const [flag = "", ...others] = readFlags(args, Object.keys(FLAGGED_MODES));
+  if (others.length > 0) throw new Failure(`--${flag} and --${others[0]} exclude each other.`);
+  // A bad PORT is reported before the build, and the port is chosen after it.
+  await requestedPort();
+  await buildWorker(profile);
+
+  const deployment = await (FLAGGED_MODES[flag] ?? defaultMode)();
+  const port = (await requestedPort()) ?? (await defaultPort());
+  const worker = await startWorker({ ...deployment, port, onLog: console.error });
+  const failure = await exampleFailure(worker.url, deployment);
+  console.log(welcome(worker.url, deployment));
+  if (failure) console.log(`That call fails at present:\n${failure}\n`);
+  if (failure && /certificate/i.test(failure)) {
+    console.log("To trust a private CA on this machine, set NODE_EXTRA_CA_CERTS to its file.\n");
+  }
+  console.log("Ready. Ctrl-C stops it.");
+  return worker;
+}
+
+async function requestedPort() {
+  const text = process.env.PORT?.trim();
+  if (!text) return undefined;
+  if (!/^\d+$/.test(text) || Number(text) > 65535) {
+    throw new Failure("PORT must be a number from 0 to 65535.");
+  }
+  return freePort(Number(text)).catch((error) => {
+    const problem = error.code === "EADDRINUSE" ? "is in use" : `cannot be opened (${error.code})`;
+    throw new Failure(`Port ${text} ${problem}. Set PORT to another, or unset it.`);
+  });
+}
+
+function defaultPort() {
+  return freePort(DEFAULT_PORT).catch(() => {
+    console.error(`Port ${DEFAULT_PORT} is in use, so another is taken.`);
+    return freePort();
+  });
+}

@@ -1,0 +1,67 @@
+// The built Worker in workerd, on loopback.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Miniflare } from "miniflare";
+import { BUILD, ROOT } from "../lib/paths.mjs";
+import { LOOPBACK } from "../lib/ports.mjs";
+
+/**
+ * @typedef {object} WorkerOptions
+ * @property {Record<string, string>} vars Variables and secrets.
+ * @property {string} [hyperdrive] A database URL for the HYPERDRIVE binding.
+ * @property {{limit: number, period: 10 | 60}} [rateLimit] Without it, nothing is throttled.
+ * @property {number} [port]
+ * @property {string} [timeZone] The zone of the workerd process.
+ * @property {(line: string) => void} onLog
+ */
+
+/** @param {WorkerOptions} options */
+export async function startWorker(options) {
+  const miniflare = new Miniflare(configure(options));
+  const { origin } = await miniflare.ready;
+  return {
+    url: `${origin}/mcp`,
+    /** Serves whatever is in build/ now. */
+    reload: () => miniflare.setOptions(configure(options)),
+    stop: () => miniflare.dispose(),
+  };
+}
+
+/**
+ * @param {WorkerOptions} options
+ * @returns {import("miniflare").MiniflareOptions}
+ */
+function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "UTC", onLog }) {
+  /** @type {import("miniflare").MiniflareOptions["workers"][number]["config"]["env"]} */
+  const env = {};
+  for (const [name, value] of Object.entries(vars)) env[name] = { type: "text", value };
+  if (hyperdrive) {
+    env.HYPERDRIVE = { type: "hyperdrive", id: "local", dev: { connectionString: hyperdrive } };
+  }
+  if (rateLimit) env.RATE_LIMITER = { type: "rate-limit", namespace: "1", simple: rateLimit };
+
+  const manifest = {
+    mainModule: "index.js",
+    modulesRoot: BUILD,
+    modules: /** @type {const} */ ({
+      "index.js": { type: "esm", contents: readFileSync(join(BUILD, "index.js"), "utf8") },
+      "index_bg.wasm": { type: "wasm", contents: readFileSync(join(BUILD, "index_bg.wasm")) },
+    }),
+  };
+  return {
+    host: LOOPBACK,
+    port,
+    cf: false,
+    logRequests: false,
+    telemetry: { enabled: false },
+    unsafeRuntimeEnv: { TZ: timeZone },
+    handleStructuredLogs: ({ message }) => onLog(message),
+    workers: [{ config: { name: "local", compatibilityDate: compatibilityDate(), manifest, env } }],
+  };
+}
+
+/** Local runs behave as a deployment does only if they share its date. */
+function compatibilityDate() {
+  const config = readFileSync(join(ROOT, "wrangler.toml"), "utf8");
+  return config.match(/^compatibility_date = "(.+)"/m)?.[1] ?? "";
+}
