@@ -28,8 +28,8 @@ backend._PostgresMainLoopOnce = () => {
 };
 
 parentPort?.on("message", async (/** @type {Uint8Array} */ bytes) => {
-  await database.execProtocolRawStream(bytes, {
-    onRawData: (chunk) => parentPort?.postMessage(chunk.slice()),
-  });
+  await database
+    .execProtocolRawStream(bytes, { onRawData: (chunk) => parentPort?.postMessage(chunk.slice()) })
+    .catch(() => process.exit(1));
   parentPort?.postMessage(null);
 });

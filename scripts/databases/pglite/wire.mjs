@@ -62,7 +62,7 @@ export async function* clientMessages(socket) {
  * @param {string} type
  * @param {string} body
  */
-function frame(type, body) {
+export function frame(type, body) {
   const length = Buffer.alloc(4);
   length.writeUInt32BE(4 + Buffer.byteLength(body));
   return Buffer.concat([Buffer.from(type), length, Buffer.from(body)]);

@@ -1,0 +1,72 @@
+// What the edge adds around the core: requests, responses and log lines in workerd.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { eventually, SERVER_NAME, startServer, toolName } from "./harness/server.mjs";
+
+const PING = { jsonrpc: "2.0", id: 1, method: "ping" };
+
+test("HTTP", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES);
+  const server = await startServer(t, database.url);
+
+  await t.test("health needs no token", async () => {
+    const response = await fetch(new URL("/health", server.url));
+    assert.deepEqual(await response.json(), { status: "ok", server: SERVER_NAME });
+  });
+
+  await t.test("a wrong token is challenged", async () => {
+    const response = await server.post(PING, { Authorization: "Bearer wrong" });
+    assert.equal(response.status, 401);
+    assert.match(response.headers.get("WWW-Authenticate"), /^Bearer/);
+  });
+
+  await t.test("a foreign origin is refused", async () => {
+    assert.equal((await server.post(PING, { Origin: "https://other.invalid" })).status, 403);
+  });
+
+  await t.test("a preflight and a notification get no body", async () => {
+    assert.equal((await fetch(server.url, { method: "OPTIONS" })).status, 204);
+    const response = await server.post({ jsonrpc: "2.0", method: "notifications/initialized" });
+    assert.deepEqual([response.status, await response.text()], [202, ""]);
+  });
+
+  await t.test("deep JSON is refused without a trap", async () => {
+    assert.equal((await server.post("[".repeat(100_000))).status, 400);
+    assert.deepEqual(await server.rpc("ping"), {});
+  });
+
+  await t.test("an oversized body is refused", async () => {
+    assert.equal((await server.post(" ".repeat(20_000_000))).status, 413);
+  });
+});
+
+test("a missing token is a 500 whose id leads to the cause", needs(POSTGRES), async (t) => {
+  const server = await startServer(t, POSTGRES, { vars: { MCP_AUTH_TOKEN: "" } });
+  const response = await server.post(PING);
+  const { error, requestId } = await response.json();
+  assert.deepEqual([response.status, error], [500, "server_misconfigured"]);
+  await eventually(() => {
+    assert.match(
+      server.logs.find((line) => line.includes(requestId)),
+      /MCP_AUTH_TOKEN/,
+    );
+  });
+});
+
+test("a call logs one JSON line, without parameters or secrets", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES);
+  const server = await startServer(t, database.url);
+  const parameter = "4111-private-1111";
+  await server.rows("SELECT $1::text FROM generate_series(1, 3)", [parameter]);
+  // Postgres quotes the parameter in this error.
+  assert.match(await server.failure("SELECT $1::int", [parameter]), RegExp(parameter));
+
+  await eventually(() => assert.equal(server.logs.length, 2));
+  const [success, failure] = server.logs.map((line) => JSON.parse(line));
+  assert.deepEqual([success.tool, success.rows], [toolName("execute_sql"), 3]);
+  assert.notEqual(success.outcome, failure.outcome);
+  for (const secret of [parameter, server.token, database.password]) {
+    assert.ok(!server.logs.join("\n").includes(secret));
+  }
+});

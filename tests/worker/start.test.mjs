@@ -1,0 +1,134 @@
+// `npm start`, as a user runs it.
+import assert from "node:assert/strict";
+import { execFileSync, execSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { createServer } from "node:net";
+import { test } from "node:test";
+import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
+import { listen } from "../../scripts/lib/ports.mjs";
+import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { clientOf, eventually, SERVER_NAME } from "./harness/server.mjs";
+
+const ENDLESS = "SELECT count(*) FROM (SELECT generate_series(1, 1000000000000)) n";
+
+/** Resolves when the server is ready or the command has ended. */
+async function npmStart(t, env = {}, flags = []) {
+  const scratch = temporaryDirectory("start");
+  const unset = { DATABASE_URL: "", MCP_AUTH_TOKEN: "", ALLOW_WRITES: "" };
+  // In a process group of its own, which is what a terminal sends Ctrl-C to.
+  const child = spawn("npm", ["start", "--", ...flags], {
+    cwd: ROOT,
+    detached: true,
+    env: { ...process.env, ...unset, PORT: "0", TMPDIR: scratch, ...env },
+  });
+  const closed = once(child, "close");
+  const running = () =>
+    execFileSync("ps", ["-A", "-o", "pgid=,stat=,comm="], { encoding: "utf8" })
+      .split("\n")
+      .map((line) => line.trim().split(/\s+/))
+      .filter(([group, state]) => Number(group) === child.pid && !state.startsWith("Z"));
+  async function interrupt() {
+    if (running().length > 0) process.kill(-child.pid, "SIGINT");
+    await closed;
+  }
+  t.after(interrupt);
+
+  let output = "";
+  const ready = new Promise((resolve) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (chunk) => {
+        output += chunk;
+        if (output.includes("Ctrl-C")) resolve();
+      });
+    }
+  });
+  await Promise.race([ready, closed]);
+  const printed = (label) => output.match(RegExp(`^${label}: (.+)`, "m"))?.[1];
+  const client = clientOf(printed("URL"), printed("Token"));
+  return { ...client, output, exitCode: child.exitCode, scratch, running, interrupt };
+}
+
+test("the demo", async (t) => {
+  const demo = await npmStart(t, { STATEMENT_TIMEOUT_MS: "3000" });
+
+  await t.test("prints a client config and admits to its login", () => {
+    assert.match(demo.url, /^http:\/\/127\.0\.0\.1:\d+\/mcp$/, demo.output);
+    assert.deepEqual(JSON.parse(demo.output.match(/^\{$[\s\S]+?^\}$/m)[0]).mcpServers, {
+      [SERVER_NAME]: {
+        type: "http",
+        url: demo.url,
+        headers: { Authorization: `Bearer ${demo.token}` },
+      },
+    });
+    assert.match(demo.output, /ALLOW_PRIVILEGED_LOGIN=true/);
+  });
+
+  await t.test("prints a curl line that works", () => {
+    const { result } = JSON.parse(execSync(demo.output.match(/^curl .+/m)[0]));
+    assert.ok(!result.isError);
+    assert.match(result.content[0].text, /postgres/);
+  });
+
+  await t.test("has tables and refuses writes", async () => {
+    const before = await demo.json("list_tables", { include_columns: false });
+    assert.ok(before.table_count > 0);
+    assert.match(await demo.failure("CREATE TABLE public.mine ()"), /ALLOW_WRITES/);
+    assert.deepEqual(await demo.rows("SELECT to_regclass('public.mine') AS t"), [{ t: null }]);
+  });
+
+  await t.test("keeps concurrent calls apart", async () => {
+    const calls = Array.from({ length: 30 }, async (_, n) => {
+      if (n % 5 === 0) assert.match(await demo.failure("SELECT 1 / $1", [0]), /22012/);
+      else assert.deepEqual(await demo.rows("SELECT $1::int AS n", [n]), [{ n }]);
+    });
+    await Promise.all(calls);
+  });
+
+  await t.test("survives a query that never ends", async () => {
+    assert.match(await demo.failure(ENDLESS), /timeout/);
+    assert.deepEqual(await demo.rows("SELECT 1 AS n"), [{ n: 1 }]);
+  });
+
+  await t.test("leaves nothing behind on Ctrl-C, even during such a query", async () => {
+    const unanswered = assert.rejects(demo.call("execute_sql", { query: ENDLESS }));
+    assert.ok(demo.running().some(([, , name]) => name.includes("workerd")));
+    await demo.interrupt();
+    await unanswered;
+    await eventually(() => assert.deepEqual(demo.running(), []));
+    assert.deepEqual(
+      readdirSync(demo.scratch).filter((name) => name.startsWith("mcp-")),
+      [],
+    );
+  });
+});
+
+test("--admin allows writes, with the token given", async (t) => {
+  const demo = await npmStart(t, { MCP_AUTH_TOKEN: "it's-mine\n" }, ["--admin"]);
+  assert.equal(demo.token, "it's-mine");
+  assert.ok(JSON.parse(execSync(demo.output.match(/^curl .+/m)[0])).result);
+  await demo.rows("CREATE TABLE public.mine AS SELECT 7 AS n");
+  assert.deepEqual(await demo.rows("TABLE public.mine"), [{ n: 7 }]);
+});
+
+test("DATABASE_URL is served, and its password is not printed", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES);
+  const server = await npmStart(t, { DATABASE_URL: database.url });
+  assert.deepEqual(await server.rows("SELECT current_user AS name"), [{ name: database.name }]);
+  assert.ok(!server.output.includes(database.password));
+});
+
+test("a DATABASE_URL that does not work is explained at once", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES);
+  const { output } = await npmStart(t, { DATABASE_URL: changeUrl(database.url, { password: "" }) });
+  assert.match(output, /That call fails[\s\S]*password/);
+});
+
+test("a busy PORT is named", async (t) => {
+  const occupant = createServer();
+  const port = await listen(occupant);
+  t.after(() => occupant.close());
+  const { output, exitCode } = await npmStart(t, { PORT: String(port) });
+  assert.equal(exitCode, 1);
+  assert.match(output, RegExp(`Port ${port} is in use`));
+});

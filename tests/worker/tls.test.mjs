@@ -1,0 +1,87 @@
+// TLS from workerd to real Postgres, with certificates made here.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { temporaryDirectory } from "../../scripts/lib/paths.mjs";
+import { changeUrl, needs, postgresPrograms, startOwnPostgres } from "./harness/database.mjs";
+
+const directory = temporaryDirectory("certificates");
+
+function certificate(name, ...extras) {
+  const args = [
+    "req",
+    "-x509",
+    "-nodes",
+    "-newkey",
+    "rsa:2048",
+    "-days",
+    "2",
+    "-subj",
+    `/CN=${name}`,
+  ];
+  const outputs = ["-keyout", `${name}.key`, "-out", `${name}.crt`];
+  execFileSync("openssl", [...args, ...outputs, ...extras], { cwd: directory, stdio: "pipe" });
+}
+
+/** The options that make Postgres present a certificate for `host` from `authority`. */
+function certifiedBy(authority, host) {
+  certificate(
+    "server",
+    ...["-CA", `${authority}.crt`, "-CAkey", `${authority}.key`],
+    ...["-addext", `subjectAltName=DNS:${host}`, "-addext", "basicConstraints=CA:FALSE"],
+  );
+  const read = (name) => readFileSync(join(directory, name), "utf8");
+  return {
+    settings: { ssl: "on", ssl_cert_file: "../server.crt", ssl_key_file: "../server.key" },
+    files: { "server.crt": read("server.crt"), "server.key": read("server.key") },
+  };
+}
+
+certificate("trusted");
+certificate("private");
+// Miniflare reads this once, as it loads, and has workerd trust it like a public authority.
+process.env.NODE_EXTRA_CA_CERTS = join(directory, "trusted.crt");
+const { startServer } = await import("./harness/server.mjs");
+const programs = await postgresPrograms();
+
+const ENCRYPTED = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
+
+function serve(t, postgres, sslmode) {
+  const search = sslmode ? `sslmode=${sslmode}` : "";
+  return startServer(t, changeUrl(postgres.url, { hostname: "localhost", search }), {
+    via: "direct",
+  });
+}
+
+test("a server without TLS is refused when TLS is required", needs(programs), async (t) => {
+  const postgres = await startOwnPostgres(t, programs);
+  for (const sslmode of ["require", "verify-ca", "verify-full"]) {
+    const server = await serve(t, postgres, sslmode);
+    assert.match(await server.failure(ENCRYPTED), /TLS/, sslmode);
+  }
+});
+
+test("a trusted certificate gives an encrypted connection", needs(programs), async (t) => {
+  const postgres = await startOwnPostgres(t, programs, certifiedBy("trusted", "localhost"));
+  for (const sslmode of [undefined, "prefer", "require", "verify-full", "disable"]) {
+    const server = await serve(t, postgres, sslmode);
+    assert.deepEqual(await server.rows(ENCRYPTED), [{ ssl: sslmode !== "disable" }], sslmode);
+  }
+});
+
+test("a private authority is refused, pointing to Hyperdrive", needs(programs), async (t) => {
+  const postgres = await startOwnPostgres(t, programs, certifiedBy("private", "localhost"));
+  for (const sslmode of ["prefer", "require"]) {
+    const text = await (await serve(t, postgres, sslmode)).failure(ENCRYPTED);
+    assert.match(text, /private (CA|certificate authority)/i, sslmode);
+    assert.match(text, /Hyperdrive/, sslmode);
+  }
+});
+
+test("a trusted certificate for another host is refused", needs(programs), async (t) => {
+  const postgres = await startOwnPostgres(t, programs, certifiedBy("trusted", "other.invalid"));
+  const server = await serve(t, postgres, "verify-full");
+  assert.match(await server.failure(ENCRYPTED), /TLS|certificate/);
+});
