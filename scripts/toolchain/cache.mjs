@@ -1,11 +1,11 @@
 // Tools installed outside the checkout, one directory each.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findProgram } from "../lib/paths.mjs";
 import { run } from "../lib/processes.mjs";
 import { step } from "../lib/progress.mjs";
 
-// Written last, so a directory without it is an interrupted install.
+// Says what was installed. It is written last, so an interrupted install lacks it.
 const MARKER = ".installed";
 
 /** @param {string} directory */
@@ -16,15 +16,15 @@ export function isInstalled(directory) {
 /**
  * Fills `directory` unless that has been done, and returns its bin directory.
  * @param {string} directory
- * @param {string} title
+ * @param {string} title Names and versions. When it changes, the install is done again.
  * @param {() => Promise<void>} install
  */
 export async function installOnce(directory, title, install) {
-  if (!isInstalled(directory)) {
+  if (!isInstalled(directory) || readFileSync(join(directory, MARKER), "utf8") !== title) {
     rmSync(directory, { recursive: true, force: true });
     mkdirSync(dirname(directory), { recursive: true });
     await step(`Installing ${title} in ${directory}, once`, install);
-    writeFileSync(join(directory, MARKER), "");
+    writeFileSync(join(directory, MARKER), title);
   }
   return join(directory, "bin");
 }

@@ -20,11 +20,10 @@ export async function setUpRust() {
   const manifest = readFileSync(join(ROOT, "Cargo.toml"), "utf8");
   const minimum = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "1.0";
   const rustc = findProgram("rustc", [join(homedir(), ".cargo", "bin")]);
-  if (rustc && isAtLeast(outputOf(rustc, ["--version"]), minimum)) {
+  // Once there is a cached toolchain it stays in use: a switch would recompile everything.
+  if (!isInstalled(CACHED_RUST) && rustc && isAtLeast(outputOf(rustc, ["--version"]), minimum)) {
     if (!findProgram("rustc")) prependPath(dirname(rustc));
-    if (hasWasmTarget()) return;
-    // A cached toolchain means that rustup has let us down before.
-    if (!isInstalled(CACHED_RUST) && (await addWasmTarget())) return;
+    if (hasWasmTarget() || (await addWasmTarget())) return;
   }
   const bin = await fromCondaForge(CACHED_RUST, CONDA_PACKAGES);
   if (!bin) {
