@@ -1,0 +1,209 @@
+//! Settings, read and checked once for each request.
+
+mod database_url;
+mod secret;
+
+use std::{fmt, ops::RangeInclusive, time::Duration};
+
+pub use database_url::{Endpoint, Login, Route, Tls};
+pub use secret::Secret;
+
+use crate::host::Host;
+
+#[derive(Debug)]
+pub struct Settings {
+    pub endpoint: Endpoint,
+    pub mode: Mode,
+    /// Any one of these opens the server.
+    pub tokens: Vec<Secret>,
+    pub allow_privileged_login: bool,
+    /// Holds the migration ledger and the domain tables.
+    pub schema: String,
+    pub statement_timeout: Duration,
+    pub max_output_chars: usize,
+    pub pipeline: bool,
+    pub always_structured: bool,
+    /// Lower-case names; `None` is every group.
+    pub tool_groups: Option<Vec<String>>,
+    pub origins: Origins,
+}
+
+#[derive(Debug)]
+pub enum Mode {
+    ReadOnly,
+    Writes(WriteGrant),
+}
+
+/// Proof that the deployment allows writes. Only this module can make one.
+#[derive(Debug)]
+pub struct WriteGrant(());
+
+#[derive(Debug)]
+pub enum Origins {
+    Loopback,
+    Any,
+    Listed(Vec<String>),
+}
+
+/// Names the setting and never its value, which may be a secret.
+#[derive(Debug)]
+pub struct BadSetting {
+    pub name: &'static str,
+    pub problem: String,
+}
+
+impl Settings {
+    pub fn read(host: &dyn Host) -> Result<Self, BadSetting> {
+        let source = Source(host);
+        let endpoint = source.endpoint()?;
+        let pipeline_by_default = endpoint.route != Route::Hyperdrive;
+        let timeout_ms = source.number("STATEMENT_TIMEOUT_MS", 1..=3_600_000)?;
+        let output_chars = source.number("MAX_OUTPUT_CHARS", 1_000..=5_000_000)?;
+        Ok(Self {
+            endpoint,
+            mode: source.mode(),
+            tokens: source.tokens()?,
+            allow_privileged_login: source.flag("ALLOW_PRIVILEGED_LOGIN")?.unwrap_or(false),
+            schema: source.name("NTL_SCHEMA")?.unwrap_or_else(|| "ntl".into()),
+            statement_timeout: Duration::from_millis(timeout_ms.unwrap_or(15_000).into()),
+            max_output_chars: output_chars.unwrap_or(25_000) as usize,
+            pipeline: source.flag("PG_PIPELINE")?.unwrap_or(pipeline_by_default),
+            always_structured: source.always_structured()?,
+            tool_groups: source.text("TOOL_GROUPS").map(|text| lower_case_list(&text)),
+            origins: source.origins()?,
+        })
+    }
+
+    pub fn write_grant(&self) -> Option<&WriteGrant> {
+        match &self.mode {
+            Mode::Writes(grant) => Some(grant),
+            Mode::ReadOnly => None,
+        }
+    }
+}
+
+/// The items of a list that commas or spaces separate.
+pub fn lower_case_list(text: &str) -> Vec<String> {
+    text.split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|item| !item.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+impl BadSetting {
+    pub fn new(name: &'static str, problem: impl Into<String>) -> Self {
+        Self { name, problem: problem.into() }
+    }
+}
+
+impl fmt::Display for BadSetting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.name, self.problem)
+    }
+}
+
+struct Source<'a>(&'a dyn Host);
+
+impl Source<'_> {
+    /// Secrets that are piped in from a file often bring a newline or a byte-order mark.
+    fn text(&self, name: &str) -> Option<String> {
+        let value = self.0.setting(name)?;
+        let value = value.trim_start_matches('\u{feff}').trim();
+        (!value.is_empty()).then(|| value.to_owned())
+    }
+
+    fn flag(&self, name: &'static str) -> Result<Option<bool>, BadSetting> {
+        let parsed = self.text(name).map(|text| text.to_lowercase().parse());
+        parsed.transpose().map_err(|_| BadSetting::new(name, "must be true or false"))
+    }
+
+    fn number(
+        &self,
+        name: &'static str,
+        range: RangeInclusive<u32>,
+    ) -> Result<Option<u32>, BadSetting> {
+        match self.text(name).map(|text| text.parse()) {
+            None => Ok(None),
+            Some(Ok(number)) if range.contains(&number) => Ok(Some(number)),
+            Some(_) => Err(BadSetting::new(
+                name,
+                format!("must be a whole number from {} to {}", range.start(), range.end()),
+            )),
+        }
+    }
+
+    /// The name of a database object.
+    fn name(&self, name: &'static str) -> Result<Option<String>, BadSetting> {
+        let Some(text) = self.text(name) else {
+            return Ok(None);
+        };
+        let valid = text.len() <= 63
+            && text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
+        let problem = "must be 1 to 63 ASCII letters, digits, _ or $, starting with a letter or _";
+        valid.then_some(Some(text)).ok_or_else(|| BadSetting::new(name, problem))
+    }
+
+    fn endpoint(&self) -> Result<Endpoint, BadSetting> {
+        if let Some(login) = self.0.hyperdrive() {
+            return Ok(Endpoint { route: Route::Hyperdrive, login });
+        }
+        let url = self.text("DATABASE_URL").ok_or("is not set, and there is no HYPERDRIVE binding");
+        url.and_then(|url| database_url::parse(&url))
+            .map_err(|problem| BadSetting::new("DATABASE_URL", problem))
+    }
+
+    fn mode(&self) -> Mode {
+        match self.0.setting("ALLOW_WRITES").as_deref() {
+            Some("true") => Mode::Writes(WriteGrant(())),
+            _ => Mode::ReadOnly,
+        }
+    }
+
+    fn tokens(&self) -> Result<Vec<Secret>, BadSetting> {
+        let whole = self.text("MCP_AUTH_TOKEN").unwrap_or_default();
+        let parts = whole.split(',').map(str::trim).filter(|token| !token.is_empty());
+        let mut tokens: Vec<Secret> = parts.map(Secret::from).collect();
+        if tokens.is_empty() {
+            return Err(BadSetting::new("MCP_AUTH_TOKEN", "is not set"));
+        }
+        // A client may hold one token that happens to contain a comma.
+        if whole.contains(',') {
+            tokens.push(whole.as_str().into());
+        }
+        Ok(tokens)
+    }
+
+    fn always_structured(&self) -> Result<bool, BadSetting> {
+        match self.text("STRUCTURED_CONTENT") {
+            None => Ok(false),
+            Some(text) if text.eq_ignore_ascii_case("always") => Ok(true),
+            Some(_) => Err(BadSetting::new("STRUCTURED_CONTENT", "must be `always`, or unset")),
+        }
+    }
+
+    fn origins(&self) -> Result<Origins, BadSetting> {
+        let Some(text) = self.text("ALLOWED_ORIGINS") else {
+            return Ok(Origins::Loopback);
+        };
+        let listed = lower_case_list(&text);
+        if listed.iter().any(|item| item == "*") {
+            return Ok(Origins::Any);
+        }
+        let origins: Option<Vec<String>> = listed.iter().map(|item| origin_of(item)).collect();
+        let problem = "must be * or a list of origins such as https://app.example.com";
+        origins.map(Origins::Listed).ok_or_else(|| BadSetting::new("ALLOWED_ORIGINS", problem))
+    }
+}
+
+/// An address as a browser spells its origin: no path, and no port that the scheme implies.
+pub fn origin_of(address: &str) -> Option<String> {
+    let url = url::Url::parse(address).ok()?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}://{}{port}", url.scheme(), url.host_str()?))
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|ip| ip.is_loopback())
+}

@@ -1,0 +1,37 @@
+//! Opens a connection to the configured endpoint.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::Error;
+use crate::{
+    config::{Endpoint, Route, Tls},
+    host::{Host, within},
+    pg::{self, Connection},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) async fn connect(host: &dyn Host, endpoint: &Endpoint) -> Result<Connection, Error> {
+    let opened = within(host, CONNECT_TIMEOUT, open(host, endpoint)).await;
+    opened.ok_or(Error::ConnectTimeout(CONNECT_TIMEOUT))?.map_err(Error::Connect)
+}
+
+async fn open(host: &dyn Host, endpoint: &Endpoint) -> Result<Connection, pg::Error> {
+    let mut stream = host.connect(&endpoint.route).await?;
+    if let Route::Direct { tls, .. } = endpoint.route
+        && tls != Tls::Off
+    {
+        if pg::request_tls(&mut *stream).await? {
+            stream = stream.start_tls().await.map_err(pg::Error::TlsHandshake)?;
+        } else if tls == Tls::Required {
+            return Err(pg::Error::TlsNotOffered);
+        } else {
+            let warning =
+                "The database offers no TLS, and sslmode in DATABASE_URL allows going on without.";
+            host.log(&json!({ "event": "unencrypted_connection", "message": warning }));
+        }
+    }
+    pg::start(stream, &endpoint.login).await
+}

@@ -1,0 +1,61 @@
+//! Why a call to the database failed. `output` puts these into words.
+
+use std::time::Duration;
+
+use crate::pg::{self, ServerMessage};
+
+#[derive(Debug)]
+pub enum Error {
+    Connect(pg::Error),
+    ConnectTimeout(Duration),
+    /// The connection broke during a call. Its transaction cannot commit.
+    Lost(pg::Error),
+    /// Postgres did not answer, not even with its own timeout.
+    Deadline(Duration),
+    Rejected(Rejection),
+    /// The text holds only comments or white space.
+    NoStatement,
+    /// A valid statement that a read-only call does not run.
+    NotAQuery,
+    PrivilegedLogin {
+        role: String,
+    },
+    /// At this byte of the caller's text, a statement would begin or end a transaction.
+    TransactionControl {
+        at: usize,
+    },
+    /// The connection broke while a write was being made permanent.
+    OutcomeUnknown {
+        cause: Box<Error>,
+        transaction_id: Option<String>,
+    },
+    /// A result of our own SQL is not as expected.
+    Unexpected(String),
+}
+
+/// Postgres answered with an error.
+#[derive(Debug)]
+pub struct Rejection {
+    pub error: ServerMessage,
+    /// The byte of the caller's text that Postgres points to.
+    pub at: Option<usize>,
+    /// Of a script: the statement's number from 1, and its first byte.
+    pub statement: Option<(usize, usize)>,
+}
+
+impl Error {
+    pub fn sqlstate(&self) -> Option<&str> {
+        match self {
+            Self::Rejected(Rejection { error, .. })
+            | Self::Connect(pg::Error::Fatal(error))
+            | Self::Lost(pg::Error::Fatal(error)) => Some(error.code()),
+            Self::NotAQuery => Some("25006"),
+            _ => None,
+        }
+    }
+
+    /// For an error in our own SQL, whose position means nothing to the caller.
+    pub(super) fn rejected(error: ServerMessage) -> Self {
+        Self::Rejected(Rejection { error, at: None, statement: None })
+    }
+}

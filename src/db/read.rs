@@ -1,0 +1,140 @@
+//! The read capability. It never commits, and cannot send a caller's text as a script.
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Error, Page, Query, Rows, Session,
+    caller_sql::Embedded,
+    envelope::Envelope,
+    records,
+    transaction::{Step, run_and_roll_back},
+};
+use crate::{
+    pg::{Overflow, Param, Reply, RowLimits},
+    sql::{self, OwnSql, Statement},
+};
+
+pub struct Reader<'s> {
+    pub(super) session: &'s mut Session,
+}
+
+impl<'s> Reader<'s> {
+    pub fn new(session: &'s mut Session) -> Self {
+        Self { session }
+    }
+
+    /// Runs one query of ours. Only `pg_catalog` is on the search path, so nothing that a user
+    /// created can stand in for a built-in, and Postgres prints every other name with its schema.
+    pub async fn records<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let envelope = Envelope::for_catalog(&self.session.settings)
+            .with("SET LOCAL search_path = pg_catalog, pg_temp");
+        self.records_in(envelope, &sql.into(), params).await
+    }
+
+    /// The same under the login's own search path, where names resolve as in a caller's query.
+    pub async fn records_as_login<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        self.records_in(Envelope::for_catalog(&self.session.settings), &sql.into(), params).await
+    }
+
+    /// Runs a caller's query, SHOW or EXPLAIN.
+    pub async fn query(&mut self, query: Query<'_>, page: Page) -> Result<Rows, Error> {
+        let statement = query.trimmed()?;
+        let envelope = Envelope::for_caller(&self.session.settings);
+        let mut limits = page.limits(&self.session.settings, Overflow::Abandon);
+        // The first word picks the form and grants nothing: Postgres parses either one itself.
+        let reply = if statement.starts_with_any(&["show", "explain"]) {
+            self.run_bare(envelope, statement, query.params, limits).await?
+        } else {
+            let window = format!(" LIMIT {} OFFSET {}", page.limit + 1, page.offset);
+            let wrapped = Embedded::as_subquery("", statement, &window);
+            limits.skip = 0;
+            let steps = [Step::Run(&wrapped.sql, query.params)];
+            self.run_wrapped(envelope, statement, &wrapped, &steps, limits).await?
+        };
+        let mut rows = Rows::new(reply, &limits);
+        self.resolve_types(&mut rows).await;
+        Ok(rows)
+    }
+
+    async fn records_in<T: DeserializeOwned>(
+        &mut self,
+        envelope: Envelope,
+        sql: &OwnSql,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let steps = [Step::Run(sql.as_str(), params)];
+        records::of_last(run_and_roll_back(self.session, envelope, &steps, records::LIMITS).await?)
+    }
+
+    async fn run_bare(
+        &mut self,
+        envelope: Envelope,
+        statement: Statement<'_>,
+        params: &[Param<'_>],
+        limits: RowLimits,
+    ) -> Result<Reply, Error> {
+        let bare = Embedded::bare(statement);
+        // EXPLAIN ANALYZE would create a table even in a read-only transaction.
+        let inner = sql::explained(&statement).filter(|explained| explained.may_run);
+        let check = inner.map(|explained| Embedded::as_subquery("", explained.inner, ""));
+        let mut steps: Vec<Step> = check.iter().map(|check| Step::Parse(&check.sql)).collect();
+        steps.push(Step::Run(&bare.sql, params));
+
+        let mut reply = run_and_roll_back(self.session, envelope.clone(), &steps, limits).await?;
+        match reply.error.take() {
+            None => Ok(reply),
+            Some(_) if check.is_some() && reply.parsed == 0 => {
+                Err(self.why_no_query(envelope, statement).await)
+            }
+            Some(error) => Err(bare.rejection(error)),
+        }
+    }
+
+    /// Runs `steps`, of which the last holds `wrapped`, and explains a failure in the caller's terms.
+    pub(super) async fn run_wrapped(
+        &mut self,
+        envelope: Envelope,
+        statement: Statement<'_>,
+        wrapped: &Embedded<'_>,
+        steps: &[Step<'_>],
+        limits: RowLimits,
+    ) -> Result<Reply, Error> {
+        if !statement.is_balanced() {
+            return Err(self.why_no_query(envelope, statement).await);
+        }
+        let mut reply = run_and_roll_back(self.session, envelope.clone(), steps, limits).await?;
+        let Some(error) = reply.error.take() else {
+            return Ok(reply);
+        };
+        if reply.parsed + 1 < steps.len() {
+            return Err(Error::rejected(error));
+        }
+        // Syntax errors and "not supported here" may be the doing of our text around the caller's.
+        let maybe_ours = reply.parsed < steps.len() && matches!(error.code(), "42601" | "0A000");
+        Err(if maybe_ours {
+            self.why_no_query(envelope, statement).await
+        } else {
+            wrapped.rejection(error)
+        })
+    }
+
+    /// Has the bare text parsed and not run. Its error is the true one; without an error, it is
+    /// a valid statement of another kind.
+    async fn why_no_query(&mut self, envelope: Envelope, statement: Statement<'_>) -> Error {
+        let bare = Embedded::bare(statement);
+        match run_and_roll_back(self.session, envelope, &[Step::Parse(&bare.sql)], RowLimits::NONE)
+            .await
+        {
+            Ok(reply) => reply.error.map_or(Error::NotAQuery, |error| bare.rejection(error)),
+            Err(error) => error,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Runs statements inside an envelope, in one flight or step by step.
+
+use super::{Error, Session, envelope::Envelope};
+use crate::{
+    pg::{self, Flight, Param, Reply, RowLimits},
+    sql::OwnSql,
+};
+
+#[derive(Clone, Copy)]
+pub(super) enum Step<'a> {
+    Run(&'a str, &'a [Param<'a>]),
+    /// Checks a statement without running it.
+    Parse(&'a str),
+}
+
+/// Dropping it leaves the epilogue with the session, so every path ends in ROLLBACK.
+pub(super) struct Transaction<'s> {
+    pub session: &'s mut Session,
+}
+
+impl<'s> Transaction<'s> {
+    /// Awaits the prologue.
+    pub async fn begin(session: &'s mut Session, mut envelope: Envelope) -> Result<Self, Error> {
+        loop {
+            session.make_ready().await?;
+            session.epilogue = Some(envelope.epilogue.clone());
+            let reply = session
+                .own_script(&OwnSql::join(&envelope.prologue, "; "), RowLimits::NONE)
+                .await?;
+            match reply.error {
+                None if session.in_transaction() => return Ok(Self { session }),
+                None => return Err(Error::Unexpected("BEGIN opened no transaction".into())),
+                Some(error) => envelope.recover(reply.results.len(), error)?,
+            }
+        }
+    }
+
+    /// Runs the steps until one fails, whose error is then in the reply.
+    pub async fn run(&mut self, steps: &[Step<'_>], limits: RowLimits) -> Result<Reply, Error> {
+        let together = if self.session.settings.pipeline { steps.len().max(1) } else { 1 };
+        let mut all = Reply::default();
+        for group in steps.chunks(together) {
+            let flight = flight(&[], group).map_err(Error::Lost)?;
+            all.extend(self.session.exchange(flight, 1, |_| limits).await?);
+            if all.error.is_some() {
+                break;
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// A whole transaction that is rolled back. The reply covers `steps` only.
+pub(super) async fn run_and_roll_back(
+    session: &mut Session,
+    mut envelope: Envelope,
+    steps: &[Step<'_>],
+    limits: RowLimits,
+) -> Result<Reply, Error> {
+    if !session.settings.pipeline {
+        return Transaction::begin(session, envelope).await?.run(steps, limits).await;
+    }
+    loop {
+        // The prologue shares the steps' Sync: if any of it fails, even BEGIN, they are skipped.
+        let mut flight = flight(&envelope.prologue, steps).map_err(Error::Lost)?;
+        flight.own_script(&envelope.epilogue).map_err(Error::Lost)?;
+        session.make_ready().await?;
+        let ours = envelope.prologue.len();
+        let limits_at = |index| if index < ours { RowLimits::NONE } else { limits };
+        let mut reply = session.exchange(flight, 1, limits_at).await?;
+        let done = reply.results.len();
+        match reply.error.take_if(|_| done < ours) {
+            Some(error) => envelope.recover(done, error)?,
+            None => {
+                reply.results.drain(..ours.min(done));
+                reply.parsed = reply.parsed.saturating_sub(ours);
+                return Ok(reply);
+            }
+        }
+    }
+}
+
+pub(super) fn flight(prologue: &[OwnSql], steps: &[Step]) -> Result<Flight, pg::Error> {
+    let mut flight = Flight::default();
+    for statement in prologue {
+        flight.run(statement.as_str(), &[])?;
+    }
+    for step in steps {
+        match step {
+            Step::Run(sql, params) => flight.run(sql, params)?,
+            Step::Parse(sql) => flight.parse(sql)?,
+        }
+    }
+    flight.sync();
+    Ok(flight)
+}

@@ -1,0 +1,210 @@
+//! The write capability. Nothing here is ever retried.
+
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::{
+    Error, Page, Reader, Rows, Script, Session,
+    caller_sql::Embedded,
+    envelope::{self, Envelope},
+    records,
+    transaction::{self, Step, Transaction},
+};
+use crate::{
+    config::WriteGrant,
+    pg::{self, Flight, Overflow, Param, Reply, RowLimits, ServerMessage},
+    sql::OwnSql,
+};
+
+/// Postgres reports on a script only at its end, so its deadline is this many statement timeouts
+/// at most. With the default timeout that is Hyperdrive's limit for one query.
+const MAX_TIMEOUTS_PER_SCRIPT: usize = 4;
+
+/// After COMMIT, a plain SET or a lock of the caller's would outlive the call.
+const RESET_SESSION: &str = "; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; \
+                             SELECT pg_catalog.pg_advisory_unlock_all()";
+
+pub struct Writer<'s> {
+    session: &'s mut Session,
+    grant: &'s WriteGrant,
+}
+
+/// Rolls back unless it is committed.
+pub struct WriteTransaction<'s> {
+    inner: Transaction<'s>,
+    grant: &'s WriteGrant,
+    cleanup: OwnSql,
+}
+
+#[derive(Deserialize, Default)]
+struct BeforeCommit {
+    transaction_id: Option<String>,
+    has_temporary_objects: bool,
+}
+
+impl<'s> Writer<'s> {
+    pub fn new(session: &'s mut Session, grant: &'s WriteGrant) -> Self {
+        Self { session, grant }
+    }
+
+    pub fn reader(&mut self) -> Reader<'_> {
+        Reader::new(self.session)
+    }
+
+    pub async fn begin(&mut self) -> Result<WriteTransaction<'_>, Error> {
+        self.begin_with("BEGIN").await
+    }
+
+    /// For work that waits its turn on a lock, and must then see what the last holder did.
+    pub async fn begin_read_committed(&mut self) -> Result<WriteTransaction<'_>, Error> {
+        self.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await
+    }
+
+    /// Runs one statement that commits by itself. No setting of ours can apply to it.
+    pub async fn run_alone(
+        &mut self,
+        script: &Script<'_>,
+        params: &[Param<'_>],
+        page: Page,
+    ) -> Result<Rows, Error> {
+        let bare = Embedded::bare(script.whole);
+        let flight =
+            transaction::flight(&[], &[Step::Run(&bare.sql, params)]).map_err(Error::Lost)?;
+        let limits = page.limits(&self.session.settings, Overflow::Drain);
+        self.session.make_ready().await?;
+        let mut reply = self
+            .session
+            .exchange(flight, 1, |_| limits)
+            .await
+            .map_err(|cause| unknown(cause, None))?;
+        match reply.error.take() {
+            None => Ok(Rows::new(reply, &limits)),
+            Some(error) if is_from_the_link(&error) => Err(unknown(Error::rejected(error), None)),
+            Some(error) => Err(bare.rejection(error)),
+        }
+    }
+
+    async fn begin_with(&mut self, begin: &'static str) -> Result<WriteTransaction<'_>, Error> {
+        let envelope = Envelope::new(begin, &self.session.settings);
+        let inner = Transaction::begin(self.session, envelope).await?;
+        Ok(WriteTransaction { inner, grant: self.grant, cleanup: OwnSql::default() })
+    }
+}
+
+impl<'s> WriteTransaction<'s> {
+    /// Runs one statement of ours, under the login's search path.
+    pub async fn records<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let sql = sql.into();
+        records::of_last(self.inner.run(&[Step::Run(sql.as_str(), params)], records::LIMITS).await?)
+    }
+
+    /// Runs any number of our statements, and returns the rows of the last.
+    pub async fn own_script<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+    ) -> Result<Vec<T>, Error> {
+        records::of_last(self.inner.session.own_script(&sql.into(), records::LIMITS).await?)
+    }
+
+    /// Runs a statement of ours that may queue for as long as the statement timeout allows.
+    pub async fn wait_for_lock(&mut self, sql: OwnSql) -> Result<(), Error> {
+        let restore = envelope::lock_timeout(&self.inner.session.settings);
+        let script = OwnSql::join(&["SET LOCAL lock_timeout = 0".into(), sql, restore], "; ");
+        self.own_script::<super::Record>(script).await.map(drop)
+    }
+
+    /// Runs a caller's one statement to its end, however few of its rows are kept.
+    pub async fn run_statement(
+        &mut self,
+        script: &Script<'_>,
+        params: &[Param<'_>],
+        page: Page,
+    ) -> Result<Rows, Error> {
+        self.clean_up_after(script);
+        let bare = Embedded::bare(script.whole);
+        let limits = page.limits(&self.inner.session.settings, Overflow::Drain);
+        let mut reply = self.inner.run(&[Step::Run(&bare.sql, params)], limits).await?;
+        match reply.error.take() {
+            None => Ok(Rows::new(reply, &limits)),
+            Some(error) => Err(bare.rejection(error)),
+        }
+    }
+
+    /// Runs a caller's statements in one round trip, and keeps none of their rows.
+    pub async fn run_script(&mut self, script: &Script<'_>) -> Result<Reply, Error> {
+        self.clean_up_after(script);
+        let mut flight = Flight::default();
+        flight.script(self.grant, script.whole.text).map_err(Error::Lost)?;
+        let count = script.statements().len();
+        let timeouts = count.min(MAX_TIMEOUTS_PER_SCRIPT) as u32;
+        let mut reply = self.inner.session.exchange(flight, timeouts, |_| RowLimits::NONE).await?;
+        if let Some(error) = reply.error.take() {
+            return Err(script.rejection(error, reply.results.len()));
+        }
+        if reply.results.len() != count || !self.inner.session.in_transaction() {
+            let cause = Error::Unexpected(
+                "Postgres split the script into other statements than we did".into(),
+            );
+            return Err(unknown(cause, None));
+        }
+        Ok(reply)
+    }
+
+    /// Runs the checks and triggers that were put off until COMMIT.
+    pub async fn run_deferred(&mut self) -> Result<(), Error> {
+        self.before_commit().await.map(drop)
+    }
+
+    pub async fn roll_back(self) -> Reader<'s> {
+        self.inner.session.settle().await;
+        Reader::new(self.inner.session)
+    }
+
+    pub async fn commit(mut self) -> Result<(), Error> {
+        let before = self.before_commit().await?;
+        let discard = if before.has_temporary_objects { "; DISCARD TEMP" } else { "" };
+        let script = OwnSql::from("COMMIT").push(RESET_SESSION).push(self.cleanup).push(discard);
+        let session = self.inner.session;
+        session.epilogue = None;
+
+        let reply = session.own_script(&script, RowLimits::NONE).await;
+        let reply = reply.map_err(|cause| unknown(cause, before.transaction_id.clone()))?;
+        if reply.error.is_some() {
+            session.disconnect();
+        }
+        match (reply.results.first(), reply.error) {
+            (Some(first), _) if first.tag == "COMMIT" => Ok(()),
+            (_, Some(error)) if is_from_the_link(&error) => {
+                Err(unknown(Error::rejected(error), before.transaction_id))
+            }
+            (_, Some(error)) => Err(Error::rejected(error)),
+            (_, None) => Err(Error::Unexpected("Postgres answered COMMIT by rolling back".into())),
+        }
+    }
+
+    async fn before_commit(&mut self) -> Result<BeforeCommit, Error> {
+        Ok(self.own_script(include_str!("before_commit.sql")).await?.pop().unwrap_or_default())
+    }
+
+    fn clean_up_after(&mut self, script: &Script) {
+        self.cleanup = script.cleanup();
+        let epilogue = &mut self.inner.session.epilogue;
+        *epilogue = epilogue.take().map(|rollback| rollback.push(self.cleanup.clone()));
+    }
+}
+
+fn unknown(cause: Error, transaction_id: Option<String>) -> Error {
+    match cause {
+        Error::Lost(pg::Error::Copy) => cause,
+        cause => Error::OutcomeUnknown { cause: Box::new(cause), transaction_id },
+    }
+}
+
+/// A pooler reports a broken connection as an error, which says nothing of what Postgres did.
+fn is_from_the_link(error: &ServerMessage) -> bool {
+    error.code() != "08P01"
+        && ["08", "57P", "58"].iter().any(|class| error.code().starts_with(class))
+}

@@ -1,0 +1,78 @@
+//! A caller's statements, checked for running inside a transaction of ours.
+
+use super::{Error, Rejection, caller_sql::byte_of};
+use crate::{
+    pg::ServerMessage,
+    sql::{self, OwnSql, Statement},
+};
+
+/// Holds at least one statement, and none that begins or ends a transaction.
+pub struct Script<'a> {
+    /// From the first statement to the last.
+    pub(super) whole: Statement<'a>,
+    statements: Vec<Statement<'a>>,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(text: &'a str) -> Result<Self, Error> {
+        let mut statements: Vec<Statement> = sql::statements(text).collect();
+        // Migration files often come with the BEGIN and COMMIT that we supply anyway.
+        if let [first, _, .., last] = statements.as_slice()
+            && is_plain(first, &["begin", "start"])
+            && is_plain(last, &["commit", "end"])
+        {
+            statements.pop();
+            statements.remove(0);
+        }
+        if let Some(control) = statements.iter().find(|statement| statement.controls_transaction())
+        {
+            return Err(Error::TransactionControl { at: control.start });
+        }
+        let (first, last) = statements.first().zip(statements.last()).ok_or(Error::NoStatement)?;
+        let whole = Statement {
+            text: text.get(first.start..last.end()).unwrap_or_default(),
+            start: first.start,
+        };
+        Ok(Self { whole, statements })
+    }
+
+    pub fn statements(&self) -> &[Statement<'a>] {
+        &self.statements
+    }
+
+    /// `finished` statements ran before the error. A syntax error anywhere stops them all.
+    pub(super) fn rejection(&self, error: ServerMessage, finished: usize) -> Error {
+        let at =
+            error.position().and_then(|position| byte_of(&self.whole, position.checked_sub(1)?));
+        let holding = |at| {
+            self.statements.partition_point(|statement| statement.start <= at).saturating_sub(1)
+        };
+        let index = at.map_or(finished, holding);
+        let statement = self.statements.get(index).map(|statement| (index + 1, statement.start));
+        Error::Rejected(Rejection { error, at, statement })
+    }
+
+    /// Removes what the script may leave on a pooled connection. Hyperdrive supports none of
+    /// these statements, so each is sent only after a script that calls for it.
+    pub(super) fn cleanup(&self) -> OwnSql {
+        let mut cleanup = OwnSql::default();
+        let has_statement =
+            |keyword| self.statements.iter().any(|statement| statement.starts_with_any(&[keyword]));
+        if has_statement("prepare") {
+            cleanup = cleanup.push("; DEALLOCATE ALL");
+        }
+        if has_statement("listen") {
+            cleanup = cleanup.push("; UNLISTEN *");
+        }
+        if has_statement("declare") {
+            cleanup = cleanup.push("; CLOSE ALL");
+        }
+        cleanup
+    }
+}
+
+/// Such as `BEGIN` or `COMMIT WORK`: with no options that would be lost.
+fn is_plain(statement: &Statement, keywords: &[&str]) -> bool {
+    statement.starts_with_any(keywords)
+        && statement.tokens().skip(1).all(|token| token.is_any_keyword(&["work", "transaction"]))
+}

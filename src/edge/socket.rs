@@ -1,0 +1,123 @@
+//! A Workers TCP socket as a `Stream`.
+
+use std::io;
+
+use bytes::BytesMut;
+use futures::future::LocalBoxFuture;
+use wasm_bindgen::{JsCast, JsValue};
+use worker::{
+    js_sys::{Promise, Uint8Array},
+    wasm_bindgen_futures::{JsFuture, spawn_local},
+    web_sys::{ReadableStream, WritableStreamDefaultWriter},
+    worker_sys,
+};
+
+use super::bindings::{ReadResult, Readable, Reader, io_error, object};
+use crate::pg::Stream;
+
+const READ_BUFFER_BYTES: u32 = 64 * 1024;
+
+/// Reads a byte stream through one buffer, so that a long stream leaves no garbage behind.
+pub struct ByteReader {
+    reader: Reader,
+    buffer: Option<Uint8Array>,
+}
+
+impl ByteReader {
+    pub fn new(stream: ReadableStream) -> Result<Self, JsValue> {
+        let reader =
+            stream.unchecked_into::<Readable>().get_reader(&object(&[("mode", "byob".into())]))?;
+        Ok(Self { reader, buffer: None })
+    }
+
+    pub async fn read(&mut self, into: &mut BytesMut) -> Result<usize, JsValue> {
+        let buffer =
+            self.buffer.take().unwrap_or_else(|| Uint8Array::new_with_length(READ_BUFFER_BYTES));
+        let result: ReadResult = JsFuture::from(self.reader.read(&buffer)?).await?.unchecked_into();
+        let Some(bytes) = result.value().filter(|bytes| bytes.length() > 0) else {
+            return Ok(0);
+        };
+        let (start, length) = (into.len(), bytes.length() as usize);
+        into.resize(start + length, 0);
+        bytes.copy_to(into.split_at_mut(start).1);
+        // The read took our buffer, and `bytes` is a view of the same memory.
+        self.buffer = Some(Uint8Array::new(&bytes.buffer()));
+        Ok(length)
+    }
+}
+
+pub struct Socket {
+    /// `None` once TLS has taken it over.
+    raw: Option<worker_sys::Socket>,
+    reader: ByteReader,
+    writer: WritableStreamDefaultWriter,
+}
+
+impl Socket {
+    pub async fn open(raw: Result<worker_sys::Socket, JsValue>) -> io::Result<Box<dyn Stream>> {
+        let opening = async {
+            let raw = raw?;
+            ignore(raw.closed());
+            let (reader, writer) =
+                (ByteReader::new(raw.readable()?)?, raw.writable()?.get_writer()?);
+            let opened = raw.opened()?;
+            let socket = Self { raw: Some(raw), reader, writer };
+            JsFuture::from(opened).await?;
+            Ok(Box::new(socket) as Box<dyn Stream>)
+        };
+        opening.await.map_err(io_error)
+    }
+}
+
+impl Stream for Socket {
+    fn read<'a>(&'a mut self, into: &'a mut BytesMut) -> LocalBoxFuture<'a, io::Result<usize>> {
+        Box::pin(async { self.reader.read(into).await.map_err(io_error) })
+    }
+
+    fn write<'a>(&'a mut self, bytes: &'a [u8]) -> LocalBoxFuture<'a, io::Result<()>> {
+        let written = JsFuture::from(self.writer.write_with_chunk(&Uint8Array::from(bytes)));
+        Box::pin(async { written.await.map(drop).map_err(io_error) })
+    }
+
+    fn start_tls(mut self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>> {
+        self.writer.release_lock();
+        let secure = self
+            .reader
+            .reader
+            .release_lock()
+            .and_then(|()| self.raw.take().ok_or(JsValue::UNDEFINED)?.start_tls());
+        Box::pin(Self::open(secure))
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        if let Some(raw) = &self.raw {
+            ignore(raw.close());
+        }
+    }
+}
+
+/// Reads and writes report a broken socket. Left alone, these promises would log it as uncaught.
+fn ignore(promise: Result<Promise, JsValue>) {
+    if let Ok(promise) = promise {
+        spawn_local(async { drop(JsFuture::from(promise).await) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wasm_bindgen_test::wasm_bindgen_test;
+    use worker::web_sys::Response;
+
+    use super::*;
+
+    #[wasm_bindgen_test]
+    async fn a_stream_longer_than_the_buffer_arrives_whole() {
+        let text: String = (0..50_000).map(|n| format!("{n},")).collect();
+        let stream = Response::new_with_opt_str(Some(&text)).unwrap().body().unwrap();
+        let (mut reader, mut bytes) = (ByteReader::new(stream).unwrap(), BytesMut::new());
+        while reader.read(&mut bytes).await.unwrap() > 0 {}
+        assert_eq!(bytes, text.as_bytes());
+    }
+}

@@ -1,0 +1,32 @@
+//! Who is calling.
+
+use http::{HeaderMap, header::AUTHORIZATION};
+use sha2::{Digest, Sha256};
+use subtle::{Choice, ConstantTimeEq};
+
+use super::Refusal;
+use crate::config::Settings;
+
+pub(super) struct Caller {
+    /// Tells callers apart, and gives away nothing of the token.
+    pub rate_limit_key: String,
+}
+
+pub(super) fn authenticate(headers: &HeaderMap, settings: &Settings) -> Result<Caller, Refusal> {
+    // Digests are of one length, so the time taken does not depend on the token's either.
+    let presented = Sha256::digest(bearer_token(headers).ok_or(Refusal::Unauthorized)?);
+    let matches =
+        settings.tokens.iter().map(|token| Sha256::digest(token.expose()).ct_eq(&presented));
+    if !bool::from(matches.fold(Choice::from(0), |any, this| any | this)) {
+        return Err(Refusal::Unauthorized);
+    }
+    Ok(Caller {
+        rate_limit_key: format!("token:{}", hex::encode(presented.get(..8).unwrap_or_default())),
+    })
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+    let (scheme, token) =
+        headers.get(AUTHORIZATION)?.as_bytes().trim_ascii().split_at_checked("Bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
+}

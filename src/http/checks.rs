@@ -1,0 +1,57 @@
+//! Checks on a request's origin, form and size.
+
+use http::{HeaderMap, Method, header, request::Parts};
+
+use super::{Body, BodyError, Refusal};
+use crate::config::{Origins, Settings, is_loopback, origin_of};
+
+/// Room for the longest query, or the longest migration, with every character escaped.
+const MAX_BODY_BYTES: usize = 1024 * 1024;
+const MAX_BODY_BYTES_WITH_WRITES: usize = 8 * 1024 * 1024;
+
+/// Only browsers send an Origin. Matching it to the Host would let DNS rebinding through.
+pub(super) fn origin(headers: &HeaderMap, allowed: &Origins) -> Result<(), Refusal> {
+    let Some(origin) = headers.get(header::ORIGIN) else {
+        return Ok(());
+    };
+    let origin = origin.to_str().unwrap_or_default();
+    let is_allowed = match allowed {
+        Origins::Any => true,
+        Origins::Listed(listed) => origin_of(origin).is_some_and(|origin| listed.contains(&origin)),
+        Origins::Loopback => {
+            url::Url::parse(origin).is_ok_and(|url| url.host_str().is_some_and(is_loopback))
+        }
+    };
+    if is_allowed { Ok(()) } else { Err(Refusal::ForbiddenOrigin) }
+}
+
+pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {
+    let names = |name, wanted: &[&str]| {
+        let values = request.headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
+        let mut types =
+            values.flat_map(|value| value.split(',')).filter_map(|item| item.split(';').next());
+        types.any(|media_type| {
+            wanted.iter().any(|wanted| media_type.trim().eq_ignore_ascii_case(wanted))
+        })
+    };
+    if request.method != Method::POST {
+        Err(Refusal::MethodNotAllowed)
+    } else if request.headers.contains_key(header::ACCEPT)
+        && !names(header::ACCEPT, &["application/json", "application/*", "*/*"])
+    {
+        Err(Refusal::NotAcceptable)
+    } else if !names(header::CONTENT_TYPE, &["application/json"]) {
+        Err(Refusal::UnsupportedMediaType)
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) async fn read_body(body: impl Body, settings: &Settings) -> Result<Vec<u8>, Refusal> {
+    let limit =
+        if settings.write_grant().is_some() { MAX_BODY_BYTES_WITH_WRITES } else { MAX_BODY_BYTES };
+    body.read(limit).await.map_err(|error| match error {
+        BodyError::TooLarge => Refusal::TooLarge { limit },
+        BodyError::Broken => Refusal::BadRequest("The body broke off before its end.".into()),
+    })
+}

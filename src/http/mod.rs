@@ -1,0 +1,159 @@
+//! From an HTTP request to a response. Each check here comes before the database is touched.
+
+mod auth;
+mod checks;
+mod refusal;
+
+use std::rc::Rc;
+
+use futures::future::LocalBoxFuture;
+use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Parts};
+use serde_json::json;
+
+use self::refusal::Refusal;
+use crate::{
+    config::{BadSetting, Settings, lower_case_list},
+    db::Session,
+    host::Host,
+    identity::SERVER_NAME,
+    mcp::{self, Payload},
+    tools::Toolbox,
+};
+
+/// Read only after the caller has been let in.
+pub trait Body {
+    fn read(self, limit: usize) -> impl Future<Output = Result<Vec<u8>, BodyError>>;
+}
+
+pub enum BodyError {
+    TooLarge,
+    Broken,
+}
+
+pub struct Served {
+    pub response: Response<Option<String>>,
+    /// Ends the transaction and closes the connection. The caller need not wait for it.
+    pub afterwards: Option<LocalBoxFuture<'static, ()>>,
+}
+
+const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 6] = [
+    // Access rests on the token and the Origin check, never on cookies.
+    (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+    (header::ACCESS_CONTROL_ALLOW_METHODS, "POST, GET, OPTIONS"),
+    (
+        header::ACCESS_CONTROL_ALLOW_HEADERS,
+        "Content-Type, Authorization, Mcp-Session-Id, MCP-Protocol-Version, Mcp-Method, Mcp-Name",
+    ),
+    (header::ACCESS_CONTROL_EXPOSE_HEADERS, "X-Request-Id, WWW-Authenticate, Retry-After"),
+    (header::ACCESS_CONTROL_MAX_AGE, "86400"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
+    let request_id = new_request_id();
+    let mut session = None;
+    let (parts, body) = request.into_parts();
+    let mut response = match route(&host, &parts, body, &request_id, &mut session).await {
+        Ok(response) => response,
+        Err(refusal) => refusal.into_response(&*host, &request_id),
+    };
+
+    let headers = response.headers_mut();
+    headers.extend(ON_EVERY_RESPONSE.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    if let Ok(id) = request_id.try_into() {
+        headers.insert("x-request-id", id);
+    }
+    let afterwards =
+        session.filter(Session::is_connected).map(|session| Box::pin(session.close()) as _);
+    Served { response, afterwards }
+}
+
+async fn route(
+    host: &Rc<dyn Host>,
+    request: &Parts,
+    body: impl Body,
+    request_id: &str,
+    session: &mut Option<Session>,
+) -> Result<Response<Option<String>>, Refusal> {
+    if request.method == Method::OPTIONS {
+        return Ok(response(StatusCode::NO_CONTENT, None));
+    }
+    let path = request.uri.path().trim_end_matches('/');
+    if path == "/health" {
+        return Ok(response(
+            StatusCode::OK,
+            Some(json!({ "status": "ok", "server": SERVER_NAME }).to_string()),
+        ));
+    }
+
+    let settings = Rc::new(Settings::read(&**host)?);
+    let toolbox = Toolbox::new(&settings)
+        .map_err(|unknown| BadSetting::new("TOOL_GROUPS", unknown.problem()))?;
+    checks::origin(&request.headers, &settings.origins)?;
+    let caller = auth::authenticate(&request.headers, &settings)?;
+    if !matches!(path, "" | "/mcp") {
+        return Err(Refusal::NotFound);
+    }
+    checks::is_json_post(request)?;
+    let toolbox = narrow(toolbox, request.uri.query())?;
+
+    let payload = match Payload::parse(&checks::read_body(body, &settings).await?) {
+        Ok(payload) => payload,
+        Err(mcp::Response { status, body }) => return Ok(response(status, body)),
+    };
+    for _ in 0..payload.tool_calls() {
+        if !host.admit(&caller.rate_limit_key).await {
+            return Err(Refusal::RateLimited);
+        }
+    }
+
+    let session = session.insert(Session::new(host.clone(), settings.clone()));
+    let mut server = mcp::Server {
+        host: &**host,
+        toolbox: &toolbox,
+        session,
+        headers: &request.headers,
+        request_id,
+    };
+    let mcp::Response { status, body } = server.respond(payload).await;
+    Ok(response(status, body))
+}
+
+/// Applies `?groups=`.
+fn narrow<'a>(toolbox: Toolbox<'a>, query: Option<&str>) -> Result<Toolbox<'a>, Refusal> {
+    let pairs = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes());
+    let names: Vec<String> = pairs
+        .filter(|(key, _)| key == "groups")
+        .flat_map(|(_, list)| lower_case_list(&list))
+        .collect();
+    if names.is_empty() {
+        return Ok(toolbox);
+    }
+    toolbox
+        .narrowed_to(&names)
+        .map_err(|unknown| Refusal::BadRequest(format!("?groups= {}.", unknown.problem())))
+}
+
+fn response(status: StatusCode, json: Option<String>) -> Response<Option<String>> {
+    let mut response = Response::new(json);
+    *response.status_mut() = status;
+    if response.body().is_some() {
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    }
+    response
+}
+
+fn new_request_id() -> String {
+    let mut bytes = [0; 16];
+    // An id only ties a reply to its log line, so a failure here is no reason to refuse a call.
+    let _ = getrandom::fill(&mut bytes);
+    uuid::Builder::from_random_bytes(bytes).into_uuid().to_string()
+}
+
+impl Body for Vec<u8> {
+    async fn read(self, limit: usize) -> Result<Vec<u8>, BodyError> {
+        if self.len() > limit { Err(BodyError::TooLarge) } else { Ok(self) }
+    }
+}

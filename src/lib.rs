@@ -1,0 +1,34 @@
+//! An MCP server for PostgreSQL. `docs/architecture.md` is the map of this crate.
+
+// A panic aborts every request that shares the isolate.
+#![cfg_attr(
+    not(test),
+    deny(
+        clippy::expect_used,
+        clippy::indexing_slicing,
+        clippy::panic,
+        clippy::string_slice,
+        clippy::unreachable,
+        clippy::unwrap_used
+    )
+)]
+
+pub mod config;
+pub mod db;
+#[cfg(target_arch = "wasm32")]
+mod edge;
+pub mod host;
+pub mod http;
+pub mod identity;
+pub mod mcp;
+pub mod output;
+pub mod pg;
+pub mod sql;
+pub mod tools;
+
+// A tool group can keep its tests in its own folder, and use the same harness as `tests/core`.
+#[cfg(test)]
+extern crate self as ntl_postgres_mcp_server;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+#[path = "../tests/support/mod.rs"]
+mod support;

@@ -1,0 +1,193 @@
+//! The MCP methods that this server answers.
+
+use rmcp::model::{
+    self, CacheScope, CallToolResult, ContentBlock, DiscoverResult, ErrorCode, ErrorData,
+    Implementation, InitializeResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, MetaObject, ProtocolVersion, ReadResourceResult, ResourceContents, ResultType,
+    ServerCapabilities, ToolAnnotations,
+};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Server,
+    message::Request,
+    revision::{Era, LEGACY, MODERN},
+};
+use crate::{
+    identity::{SERVER_NAME, SERVER_VERSION},
+    output::shorten,
+    tools::Tool,
+};
+
+/// Lists change only with a deployment.
+const LIST_TTL_MS: u64 = 300_000;
+
+/// Sets the fields that every cacheable result has in the modern era, and must lack before it.
+macro_rules! for_era {
+    ($result:expr, $era:expr) => {{
+        let mut result = $result;
+        let modern = $era == Era::Modern;
+        result.result_type = modern.then_some(ResultType::COMPLETE);
+        result.ttl_ms = modern.then_some(LIST_TTL_MS);
+        result.cache_scope = modern.then_some(CacheScope::Private);
+        result.meta = modern.then(server_meta);
+        to_json(&result)
+    }};
+}
+
+impl Server<'_> {
+    /// The result as JSON.
+    pub(super) async fn dispatch(
+        &mut self,
+        request: Request,
+        era: Era,
+    ) -> Result<String, ErrorData> {
+        match (request.method.as_str(), era) {
+            ("tools/call", _) => self.call_tool(request, era).await,
+            ("tools/list", _) => for_era!(
+                ListToolsResult::with_all_items(self.toolbox.tools().map(listing).collect()),
+                era
+            ),
+            ("resources/list", _) => for_era!(self.list_resources(), era),
+            ("resources/read", _) => for_era!(self.read_resource(&request, era)?, era),
+            ("resources/templates/list", _) => {
+                for_era!(ListResourceTemplatesResult::with_all_items(Vec::new()), era)
+            }
+            ("initialize", Era::Legacy) => to_json(&self.initialize(&request)),
+            ("ping", Era::Legacy) => Ok("{}".into()),
+            ("server/discover", Era::Modern) => to_json(&self.discover()),
+            (method, _) => Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("Unknown method {}.", shorten(method, 100)),
+                None,
+            )),
+        }
+    }
+
+    fn initialize(&self, request: &Request) -> InitializeResult {
+        let offered =
+            request.text_param("protocolVersion").filter(|version| LEGACY.contains(version));
+        let version = offered.and_then(|version| serde_json::from_value(version.into()).ok());
+        InitializeResult::new(capabilities())
+            .with_protocol_version(version.unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE))
+            .with_server_info(implementation())
+            .with_instructions(self.toolbox.instructions())
+    }
+
+    fn discover(&self) -> DiscoverResult {
+        let mut result = DiscoverResult::new(vec![MODERN], capabilities())
+            .with_server_info(implementation())
+            .with_ttl_ms(LIST_TTL_MS)
+            .with_cache_scope(CacheScope::Private);
+        result.instructions = Some(self.toolbox.instructions());
+        result
+    }
+
+    fn list_resources(&self) -> ListResourcesResult {
+        let resources = self.toolbox.resources().map(|resource| {
+            model::Resource::new(resource.uri, resource.name)
+                .with_description(resource.description)
+                .with_mime_type(resource.mime_type)
+        });
+        ListResourcesResult::with_all_items(resources.collect())
+    }
+
+    fn read_resource(&self, request: &Request, era: Era) -> Result<ReadResourceResult, ErrorData> {
+        let uri = request
+            .text_param("uri")
+            .ok_or_else(|| ErrorData::invalid_params("params.uri must be a string.", None))?;
+        let resource =
+            self.toolbox.resources().find(|resource| resource.uri == uri).ok_or_else(|| {
+                let code = if era == Era::Modern {
+                    ErrorCode::INVALID_PARAMS
+                } else {
+                    ErrorCode::RESOURCE_NOT_FOUND
+                };
+                ErrorData::new(
+                    code,
+                    "No such resource. resources/list shows them all.",
+                    Some(json!({ "uri": shorten(uri, 2_000) })),
+                )
+            })?;
+        let contents = ResourceContents::text(self.toolbox.read(resource), uri)
+            .with_mime_type(resource.mime_type);
+        Ok(ReadResourceResult::new(vec![contents]))
+    }
+
+    async fn call_tool(&mut self, mut request: Request, era: Era) -> Result<String, ErrorData> {
+        let invalid = |message: String| ErrorData::invalid_params(message, None);
+        let name = request
+            .text_param("name")
+            .ok_or_else(|| invalid("params.name must be the name of a tool.".into()))?;
+        let tool = self.toolbox.find(name).map_err(invalid)?;
+        let arguments = match request.params.remove("arguments") {
+            Some(Value::Object(arguments)) => arguments,
+            None | Some(Value::Null) => Map::new(),
+            Some(_) => return Err(invalid("params.arguments must be an object.".into())),
+        };
+
+        let started = self.host.now_ms();
+        let reply = self.toolbox.call(tool, arguments, self.session).await;
+        self.host.log(&json!({
+            "event": "tool_call",
+            "id": self.request_id,
+            "tool": tool.full_name(),
+            "ms": self.host.now_ms().saturating_sub(started),
+            "outcome": reply.outcome,
+            "sqlstate": reply.sqlstate,
+            "rows": reply.rows,
+        }));
+
+        let content = vec![ContentBlock::text(reply.text)];
+        let mut result = if reply.outcome == "ok" {
+            CallToolResult::success(content)
+        } else {
+            CallToolResult::error(content)
+        };
+        result.result_type = (era == Era::Modern).then_some(ResultType::COMPLETE);
+        result.meta = (era == Era::Modern).then(server_meta);
+        let mut json = to_json(&result)?;
+        // It is JSON already, and making a tree of it would cost more than the query.
+        if let Some(structured) = reply.structured {
+            json.pop();
+            json.extend([r#","structuredContent":"#, &structured, "}"]);
+        }
+        Ok(json)
+    }
+}
+
+fn listing(tool: &Tool) -> model::Tool {
+    let hints = tool.hints();
+    let annotations = ToolAnnotations::new()
+        .read_only(hints.read_only)
+        .destructive(hints.destructive)
+        .idempotent(hints.idempotent)
+        .open_world(false);
+    model::Tool::new(tool.full_name(), tool.full_description(), tool.input_schema())
+        .with_title(tool.title)
+        .with_annotations(annotations)
+}
+
+fn capabilities() -> ServerCapabilities {
+    let mut capabilities = ServerCapabilities::default();
+    capabilities.tools = Some(Default::default());
+    capabilities.resources = Some(Default::default());
+    capabilities
+}
+
+fn implementation() -> Implementation {
+    Implementation::new(SERVER_NAME, SERVER_VERSION)
+}
+
+fn server_meta() -> MetaObject {
+    MetaObject(Map::from_iter([(
+        "io.modelcontextprotocol/serverInfo".into(),
+        json!(implementation()),
+    )]))
+}
+
+fn to_json(result: &impl Serialize) -> Result<String, ErrorData> {
+    serde_json::to_string(result)
+        .map_err(|_| ErrorData::internal_error("The result could not be written as JSON.", None))
+}

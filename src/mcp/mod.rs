@@ -1,0 +1,61 @@
+//! JSON-RPC and the MCP revisions. It is handed the tools, and knows none of them.
+
+mod message;
+mod methods;
+mod revision;
+
+use http::{HeaderMap, StatusCode};
+use rmcp::model::ErrorData;
+use serde_json::Value;
+
+use self::message::Request;
+pub use self::message::{Payload, Response};
+use crate::{db::Session, host::Host, tools::Toolbox};
+
+/// Serves one HTTP request. Nothing outlasts it, so there is no session id.
+pub struct Server<'a> {
+    pub host: &'a dyn Host,
+    pub toolbox: &'a Toolbox<'a>,
+    pub session: &'a mut Session,
+    pub headers: &'a HeaderMap,
+    pub request_id: &'a str,
+}
+
+impl Server<'_> {
+    pub async fn respond(&mut self, payload: Payload) -> Response {
+        let messages = match payload {
+            Payload::One(message) => return self.respond_to(message).await,
+            Payload::Batch(messages) => messages,
+        };
+        if let Err(error) = revision::check_batch(self.headers, &messages) {
+            return Response::error(StatusCode::BAD_REQUEST, &Value::Null, &error);
+        }
+        let mut bodies = Vec::new();
+        for message in messages {
+            bodies.extend(self.respond_to(message).await.body);
+        }
+        if bodies.is_empty() {
+            Response::accepted()
+        } else {
+            Response::ok(format!("[{}]", bodies.join(",")))
+        }
+    }
+
+    async fn respond_to(&mut self, message: Value) -> Response {
+        let request = match Request::read(message) {
+            Ok(Some(request)) => request,
+            Ok(None) => return Response::accepted(),
+            Err(response) => return response,
+        };
+        let id = request.id.clone();
+        let era = match revision::era_of(self.headers, &request) {
+            Ok(era) => era,
+            Err(error) => return Response::error(StatusCode::BAD_REQUEST, &id, &error),
+        };
+        let result: Result<String, ErrorData> = self.dispatch(request, era).await;
+        match result {
+            Ok(result) => Response::result(&id, &result),
+            Err(error) => Response::error(era.status_for(&error), &id, &error),
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! A failed call as text: what happened, Postgres's own words, and what to do next.
+
+use super::{
+    Answer, advice,
+    budget::utf16_length,
+    excerpt::{character_number, line_number, pointer},
+    shorten,
+};
+use crate::{
+    config::Settings,
+    db::{self, Rejection},
+    pg::{self, ServerMessage},
+    sql,
+};
+
+pub type Outcome = Result<Answer, Failure>;
+
+#[derive(Debug)]
+pub struct Failure(Box<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    cause: Cause,
+    context: Option<String>,
+    /// Lines that show the place in the caller's text.
+    place: Vec<String>,
+    advice: Vec<String>,
+}
+
+#[derive(Debug)]
+enum Cause {
+    Refused(String),
+    Database(db::Error),
+}
+
+const LABELLED_FIELDS: [(u8, &str); 9] = [
+    (b'D', "Detail"),
+    (b'H', "Hint"),
+    (b'W', "Where"),
+    (b'q', "Internal query"),
+    (b's', "Schema"),
+    (b't', "Table"),
+    (b'c', "Column"),
+    (b'd', "Type"),
+    (b'n', "Constraint"),
+];
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of(Cause::Refused(message.into()))
+    }
+
+    /// For an error in SQL that the caller wrote, which is `text`.
+    pub fn in_sql(error: db::Error, text: &str) -> Self {
+        let mut place = Vec::new();
+        let mut advice = Vec::new();
+        match error {
+            db::Error::TransactionControl { at } => place.push(pointer(text, at)),
+            db::Error::Rejected(Rejection { at, statement, ref error }) => {
+                if let Some((number, start)) = statement {
+                    place.push(format!(
+                        "In statement {number}, which starts at line {}",
+                        line_number(text, start)
+                    ));
+                }
+                place.extend(
+                    at.map(|at| format!("Position: character {}", character_number(text, at))),
+                );
+                place.extend(at.or(statement.map(|(_, start)| start)).map(|at| pointer(text, at)));
+                if matches!(error.code(), "42601" | "42703" | "42P01" | "42883") {
+                    advice.extend(
+                        sql::stray_character(text).map(|what| format!("The SQL contains {what}.")),
+                    );
+                }
+                let is_one_of_several =
+                    statement.is_none() && sql::statements(text).nth(1).is_some();
+                if error.code() == "42601" && is_one_of_several {
+                    advice.push("Send one statement per call.".into());
+                }
+            }
+            _ => {}
+        }
+        Self(Box::new(Parts { cause: Cause::Database(error), context: None, place, advice }))
+    }
+
+    /// A sentence to go first, such as what became of a migration.
+    pub fn after(mut self, context: impl Into<String>) -> Self {
+        self.0.context = Some(context.into());
+        self
+    }
+
+    /// Says that `what` was rolled back, unless its outcome is unknown.
+    pub fn of_rolled_back(self, what: &str) -> Self {
+        match self.database_error() {
+            Some(db::Error::OutcomeUnknown { .. }) => self,
+            _ => self.after(format!("{what} failed and was rolled back.")),
+        }
+    }
+
+    /// A next step, in place of the general one for this kind of error.
+    pub fn advise(mut self, advice: impl Into<String>) -> Self {
+        self.0.advice.push(advice.into());
+        self
+    }
+
+    pub fn database_error(&self) -> Option<&db::Error> {
+        match &self.0.cause {
+            Cause::Database(error) => Some(error),
+            Cause::Refused(_) => None,
+        }
+    }
+
+    pub fn sqlstate(&self) -> Option<&str> {
+        self.database_error()?.sqlstate()
+    }
+
+    /// For the log, which must hold nothing that a caller or the data could have put there.
+    pub fn kind(&self) -> &'static str {
+        match self.database_error() {
+            Some(db::Error::Connect(_) | db::Error::ConnectTimeout(_)) => "connection_failed",
+            Some(db::Error::Lost(pg::Error::Copy | pg::Error::Unsendable(_))) => "refused",
+            Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
+            Some(db::Error::Rejected(_)) => "sql_error",
+            Some(db::Error::OutcomeUnknown { .. }) => "outcome_unknown",
+            Some(db::Error::Unexpected(_)) => "internal_error",
+            _ => "refused",
+        }
+    }
+
+    /// Within the output budget. Long fields give way first, so that the advice survives.
+    pub fn to_text(&self, settings: &Settings) -> String {
+        let budget = settings.max_output_chars;
+        let mut field_chars = budget / 4;
+        loop {
+            let text = self.lines(settings, field_chars).join("\n");
+            if utf16_length(&text) <= budget {
+                return text;
+            }
+            if field_chars == 0 {
+                return shorten(&text, budget / 2 - 40).into_owned();
+            }
+            field_chars /= 2;
+        }
+    }
+
+    fn of(cause: Cause) -> Self {
+        Self(Box::new(Parts { cause, context: None, place: Vec::new(), advice: Vec::new() }))
+    }
+
+    fn lines(&self, settings: &Settings, field_chars: usize) -> Vec<String> {
+        let Parts { cause, context, place, advice } = &*self.0;
+        let mut lines: Vec<String> = context.iter().cloned().collect();
+        match cause {
+            Cause::Refused(message) => lines.push(message.clone()),
+            Cause::Database(error) => describe(error, field_chars, &mut lines),
+        }
+        lines.extend_from_slice(place);
+        lines.extend_from_slice(advice);
+        if advice.is_empty() {
+            lines
+                .extend(self.database_error().and_then(|error| advice::next_step(error, settings)));
+        }
+        lines
+    }
+}
+
+impl From<db::Error> for Failure {
+    fn from(error: db::Error) -> Self {
+        Self::of(Cause::Database(error))
+    }
+}
+
+fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
+    let summary = match error {
+        db::Error::Rejected(Rejection { error, .. }) => {
+            return server_lines("Error", error, field_chars, lines);
+        }
+        db::Error::Connect(pg::Error::Fatal(error)) => {
+            return server_lines("Could not connect to the database", error, field_chars, lines);
+        }
+        db::Error::Lost(pg::Error::Fatal(error)) => {
+            return server_lines("The database ended the connection", error, field_chars, lines);
+        }
+        db::Error::OutcomeUnknown { cause, .. } => {
+            lines.push(
+                "The outcome of this write is unknown: it may or may not have been committed."
+                    .into(),
+            );
+            return describe(cause, field_chars, lines);
+        }
+        db::Error::Lost(error @ (pg::Error::Copy | pg::Error::Unsendable(_))) => {
+            format!("Refused: {}.", link_problem(error))
+        }
+        db::Error::Connect(error) => {
+            format!("Could not connect to the database: {}.", link_problem(error))
+        }
+        db::Error::Lost(error) => {
+            format!("The connection to the database was lost: {}.", link_problem(error))
+        }
+        db::Error::ConnectTimeout(limit) => {
+            format!("Could not connect to the database: no answer within {} s.", limit.as_secs())
+        }
+        db::Error::Deadline(limit) => {
+            format!(
+                "Timed out: the database did not answer within {} ms, so the connection was closed.",
+                limit.as_millis()
+            )
+        }
+        db::Error::NoStatement => {
+            "The SQL holds no statement, only comments or white space.".into()
+        }
+        db::Error::NotAQuery => {
+            "Refused: this statement is not a read-only query, and was not run.\nSQLSTATE: 25006"
+                .into()
+        }
+        db::Error::PrivilegedLogin { role } => format!(
+            "Refused: this server's database login is privileged. It can act as role {}, and a read-only \
+             transaction does not stop such a role from writing files or changing the server.",
+            sql::quote_identifier(role)
+        ),
+        db::Error::TransactionControl { .. } => {
+            "Refused, and nothing was run: this SQL would begin or end a transaction.".into()
+        }
+        db::Error::Unexpected(what) => {
+            format!("The database's answer could not be used: {}.", shorten(what, field_chars))
+        }
+    };
+    lines.push(summary);
+}
+
+fn link_problem(error: &pg::Error) -> String {
+    match error {
+        pg::Error::Io(error) => error.to_string().trim_end_matches('.').to_owned(),
+        pg::Error::Closed => "the other side closed the connection".into(),
+        pg::Error::Fatal(error) => error.message().to_owned(),
+        pg::Error::Protocol(what) | pg::Error::Unsendable(what) => what.clone(),
+        pg::Error::TlsNotOffered => "TLS is required, and the server does not offer it".into(),
+        pg::Error::TlsHandshake(error) => format!("the TLS handshake failed ({error})"),
+        pg::Error::PasswordNeeded => {
+            "the server asks for a password, and none is configured".into()
+        }
+        pg::Error::UnsupportedAuthentication => {
+            "the server asks for an authentication method other than password, md5 or SCRAM-SHA-256"
+                .into()
+        }
+        pg::Error::Copy => {
+            "COPY cannot send data to this client or take data from it, so nothing was changed"
+                .into()
+        }
+    }
+}
+
+fn server_lines(label: &str, error: &ServerMessage, field_chars: usize, lines: &mut Vec<String>) {
+    // Data can appear in a field, and indented it cannot pass for a line of ours.
+    let line = |label: &str, text: &str| {
+        let text = shorten(text, field_chars);
+        format!("{label}: {}", text.split(['\n', '\r']).collect::<Vec<_>>().join("\n  "))
+    };
+    lines.push(line(label, error.message()));
+    lines.push(format!("SQLSTATE: {}", shorten(error.code(), 5)));
+    lines.extend(
+        LABELLED_FIELDS.iter().filter_map(|(code, label)| Some(line(label, error.field(*code)?))),
+    );
+}

@@ -1,0 +1,126 @@
+//! Other people's text in Markdown, where it must stay text.
+//!
+//! Only what would otherwise take effect is escaped, since a model reads the source.
+
+use std::fmt::Write;
+
+use crate::pg::values::{Value, cut_mark};
+
+/// `text`, fit for a table cell, a heading or the middle of a line.
+pub fn inline(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    write_text(text, &mut out);
+    out
+}
+
+/// `text` as inline code outside a table. Line breaks become spaces, as they would when rendered.
+pub fn code(text: &str) -> String {
+    let fence = "`".repeat(longest_backtick_run(text) + 1);
+    let padding = if text.starts_with('`') || text.ends_with('`') { " " } else { "" };
+    [&fence, padding, &text.replace(['\n', '\r'], " "), padding, &fence].concat()
+}
+
+/// `text` in a fenced block that it cannot close.
+pub fn code_block(language: &str, text: &str) -> String {
+    let fence = fence_for(text);
+    format!("{fence}{language}\n{text}\n{fence}")
+}
+
+pub(super) fn fence_for(text: &str) -> String {
+    "`".repeat((longest_backtick_run(text) + 1).max(3))
+}
+
+pub(super) fn write_cell(value: &Value, out: &mut String) {
+    match value {
+        Value::Null => out.push_str("_null_"),
+        Value::Literal(text) => out.push_str(text),
+        Value::Text(text) => write_text(text, out),
+        Value::Json(json) => {
+            // Such characters occur only inside JSON strings, where an escape means the same.
+            let mut visible = String::with_capacity(json.len());
+            for c in json.chars() {
+                match c {
+                    '|' => visible.push_str("\\|"),
+                    _ if is_hidden(c) => write_code_point(c, &mut visible),
+                    _ => visible.push(c),
+                }
+            }
+            out.push_str(&code(&visible));
+        }
+        Value::Cut { head, length } => {
+            escape(head, out);
+            out.push_str(&cut_mark(*length));
+        }
+    }
+}
+
+/// Quotes mark the text that a table would hide: none at all, or spaces at either end.
+fn write_text(text: &str, out: &mut String) {
+    if text.is_empty()
+        || text.starts_with(char::is_whitespace)
+        || text.ends_with(char::is_whitespace)
+    {
+        out.push('"');
+        escape(text, out);
+        out.push('"');
+    } else {
+        if text.starts_with('"') && text.ends_with('"') {
+            out.push('\\');
+        }
+        escape(text, out);
+    }
+}
+
+fn escape(text: &str, out: &mut String) {
+    let is_plain = |byte| !matches!(byte, ..b' ' | 0x7f.. | b'\\' | b'|' | b'`' | b'*' | b'_' | b'~' | b'<' | b'[' | b'&');
+    if text.bytes().all(is_plain) {
+        return out.push_str(text);
+    }
+    let is_repeated = |mark| text.matches(mark).nth(1).is_some();
+    let paired: Vec<char> =
+        ['`', '*', '_', '~'].into_iter().filter(|&mark| is_repeated(mark)).collect();
+    let has_link = text.contains("](") || text.contains("]:");
+    let has_entity = text.contains(';');
+    let has_tag = text.contains('>');
+
+    let mut previous = ' ';
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        let next = chars.peek().copied().unwrap_or(' ');
+        let takes_effect = match c {
+            '\\' | '|' => true,
+            // Within a word, an underscore cannot open emphasis.
+            '_' => paired.contains(&c) && !previous.is_alphanumeric(),
+            '`' | '*' | '~' => paired.contains(&c),
+            '<' => !next.is_whitespace() && has_tag,
+            // The second case would pass for our mark on a cut value.
+            '[' => has_link || previous == '…',
+            '&' => has_entity && (next.is_ascii_alphabetic() || next == '#'),
+            _ => false,
+        };
+        match c {
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            _ if is_hidden(c) => write_code_point(c, out),
+            _ if takes_effect => out.extend(['\\', c]),
+            _ => out.push(c),
+        }
+        previous = c;
+    }
+}
+
+/// Characters that break a line, reorder it or cannot be seen.
+fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+fn write_code_point(c: char, out: &mut String) {
+    // Writing to a String cannot fail.
+    let _ = write!(out, "\\u{:04x}", u32::from(c));
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}

@@ -1,0 +1,14 @@
+//! What a tool says: reports within the output budget, as Markdown or JSON, and errors.
+
+mod advice;
+mod budget;
+mod excerpt;
+mod failure;
+mod list;
+pub mod markdown;
+mod report;
+
+pub use budget::{Answer, Form, Output, shorten};
+pub use failure::{Failure, Outcome};
+pub use list::List;
+pub use report::Report;

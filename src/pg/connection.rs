@@ -1,0 +1,176 @@
+//! Sends flights and collects their replies.
+
+use fallible_iterator::FallibleIterator;
+use postgres_protocol::{Oid, message::backend::Message};
+
+use super::{
+    Column, Error, Flight, Overflow, ResultSet, RowLimits, ServerMessage,
+    wire::{Header, Wire},
+};
+
+/// A loop in a function can raise notices without end.
+const MAX_NOTICES: usize = 50;
+const MAX_NOTICE_BYTES: usize = 64 * 1024;
+/// Reading on for this long is cheaper for a pool than replacing a connection.
+const MAX_DRAINED_BYTES: usize = 1024 * 1024;
+
+pub struct Connection {
+    wire: Wire,
+    replies_owed: usize,
+    status: TransactionStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum TransactionStatus {
+    Idle,
+    Open,
+    Failed,
+    /// An exchange broke off, so the connection can only be dropped.
+    InDoubt,
+}
+
+/// Everything up to one ReadyForQuery.
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// One for each statement that ran to its end, and one for a statement that was abandoned.
+    pub results: Vec<ResultSet>,
+    /// How many statements passed Parse.
+    pub parsed: usize,
+    pub parameter_types: Vec<Oid>,
+    pub error: Option<ServerMessage>,
+    pub notices: Vec<ServerMessage>,
+    pub notices_dropped: usize,
+}
+
+impl Reply {
+    /// Adds the reply to the next flight.
+    pub fn extend(&mut self, next: Self) {
+        self.results.extend(next.results);
+        self.parsed += next.parsed;
+        self.parameter_types = next.parameter_types;
+        self.error = next.error;
+        self.notices.extend(next.notices);
+        self.notices_dropped += next.notices_dropped;
+    }
+}
+
+impl Connection {
+    pub(super) fn new(wire: Wire) -> Self {
+        Self { wire, replies_owed: 0, status: TransactionStatus::Idle }
+    }
+
+    pub fn status(&self) -> TransactionStatus {
+        self.status
+    }
+
+    pub fn replies_owed(&self) -> usize {
+        self.replies_owed
+    }
+
+    pub async fn send(&mut self, flight: Flight) -> Result<(), Error> {
+        let status = self.doubt()?;
+        self.wire.write(&flight.bytes).await?;
+        self.replies_owed += flight.replies;
+        self.status = status;
+        Ok(())
+    }
+
+    /// `limits` gives the limits for each statement of the reply, by its index.
+    pub async fn receive(&mut self, limits: impl Fn(usize) -> RowLimits) -> Result<Reply, Error> {
+        self.doubt()?;
+        let mut reply = Reply::default();
+        let mut current = ResultSet::default();
+        let mut drained = 0_usize;
+        loop {
+            let header = self.wire.header().await?;
+            match header.tag {
+                b'D' => {
+                    let limits = limits(reply.results.len());
+                    let wanted = current.wants_row(&limits);
+                    current.rows_seen = current.rows_seen.saturating_add(1);
+                    if wanted {
+                        current.read_row(&mut self.wire, header.length, &limits).await?;
+                        continue;
+                    }
+                    drained = drained.saturating_add(header.length);
+                    if limits.overflow == Overflow::Abandon && drained > MAX_DRAINED_BYTES {
+                        reply.results.push(current);
+                        return Ok(reply);
+                    }
+                    self.wire.skip(header.length).await?;
+                }
+                b'E' => {
+                    let error = self.wire.server_message(header).await?;
+                    if matches!(error.severity(), "FATAL" | "PANIC") {
+                        return Err(Error::Fatal(error));
+                    }
+                    reply.error.get_or_insert(error);
+                }
+                b'N' => self.notice(header, &mut reply).await?,
+                b'1' | b'2' | b'n' | b'I' | b'S' | b'A' => {
+                    reply.parsed += usize::from(header.tag == b'1');
+                    self.wire.skip(header.length).await?;
+                }
+                b'G' | b'H' | b'W' => return Err(Error::Copy),
+                _ => match self.wire.message(header).await? {
+                    Message::RowDescription(body) => {
+                        let columns = body.fields().map(|field| {
+                            Ok(Column { name: field.name().to_owned(), type_oid: field.type_oid() })
+                        });
+                        current = ResultSet::default();
+                        current.columns = columns.collect().map_err(Error::protocol)?;
+                    }
+                    Message::ParameterDescription(body) => {
+                        reply.parameter_types =
+                            body.parameters().collect().map_err(Error::protocol)?;
+                    }
+                    Message::CommandComplete(body) => {
+                        body.tag().map_err(Error::protocol)?.clone_into(&mut current.tag);
+                        reply.results.push(std::mem::take(&mut current));
+                    }
+                    Message::ReadyForQuery(body) => {
+                        return self.ready(body.status()).map(|()| reply);
+                    }
+                    _ => {
+                        return Err(Error::protocol(format!(
+                            "unexpected message {:?}",
+                            header.tag as char
+                        )));
+                    }
+                },
+            }
+        }
+    }
+
+    /// Marks the connection until the exchange completes, so that an error or a dropped future
+    /// leaves it marked. Returns the status before.
+    fn doubt(&mut self) -> Result<TransactionStatus, Error> {
+        match std::mem::replace(&mut self.status, TransactionStatus::InDoubt) {
+            TransactionStatus::InDoubt => Err(Error::Closed),
+            status => Ok(status),
+        }
+    }
+
+    fn ready(&mut self, status: u8) -> Result<(), Error> {
+        self.replies_owed = self.replies_owed.saturating_sub(1);
+        self.status = match status {
+            b'I' => TransactionStatus::Idle,
+            b'T' => TransactionStatus::Open,
+            b'E' => TransactionStatus::Failed,
+            _ => return Err(Error::protocol("unknown transaction status")),
+        };
+        Ok(())
+    }
+
+    async fn notice(&mut self, header: Header, reply: &mut Reply) -> Result<(), Error> {
+        let fields = reply.notices.iter().flat_map(|notice| &notice.fields);
+        if reply.notices.len() < MAX_NOTICES
+            && fields.map(|(_, text)| text.len()).sum::<usize>() < MAX_NOTICE_BYTES
+        {
+            reply.notices.push(self.wire.server_message(header).await?);
+            return Ok(());
+        }
+        reply.notices_dropped = reply.notices_dropped.saturating_add(1);
+        self.wire.skip(header.length).await
+    }
+}

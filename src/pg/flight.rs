@@ -1,0 +1,75 @@
+//! Messages that leave in one write.
+
+use bytes::{BufMut, BytesMut};
+use postgres_protocol::{IsNull, message::frontend};
+
+use super::Error;
+use crate::{config::WriteGrant, sql::OwnSql};
+
+/// A parameter in text form, which Postgres types and parses itself. `None` is NULL.
+pub type Param<'a> = Option<&'a str>;
+
+/// Statements are unnamed and there is no Flush, which is what poolers handle best.
+#[derive(Default)]
+pub struct Flight {
+    pub(super) bytes: BytesMut,
+    /// How many ReadyForQuery messages it earns.
+    pub(super) replies: usize,
+}
+
+impl Flight {
+    /// Has one statement checked, without running it.
+    pub fn parse(&mut self, sql: &str) -> Result<(), Error> {
+        frontend::parse("", sql, [], &mut self.bytes).map_err(|_| holds_nul())
+    }
+
+    /// Asks for the parameter types of one statement, without running it.
+    pub fn describe(&mut self, sql: &str) -> Result<(), Error> {
+        self.parse(sql)?;
+        Ok(frontend::describe(b'S', "", &mut self.bytes)?)
+    }
+
+    /// Runs one statement. Postgres refuses a text that holds more.
+    pub fn run(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
+        self.parse(sql)?;
+        let as_text = |param: &Param, out: &mut BytesMut| {
+            Ok(param.map_or(IsNull::Yes, |text| {
+                out.put_slice(text.as_bytes());
+                IsNull::No
+            }))
+        };
+        frontend::bind("", "", [], params, as_text, [], &mut self.bytes)
+            .map_err(|_| Error::Unsendable("there are too many parameters".into()))?;
+        frontend::describe(b'P', "", &mut self.bytes)?;
+        Ok(frontend::execute("", 0, &mut self.bytes)?)
+    }
+
+    /// Ends a run of statements. After an error, Postgres skips to here.
+    pub fn sync(&mut self) {
+        frontend::sync(&mut self.bytes);
+        self.replies += 1;
+    }
+
+    /// Runs any number of our own statements, by the simple protocol.
+    pub fn own_script(&mut self, sql: &OwnSql) -> Result<(), Error> {
+        self.simple_query(sql.as_str())
+    }
+
+    /// Runs any number of a caller's statements, which only a deployment with writes on may do.
+    pub fn script(&mut self, _: &WriteGrant, sql: &str) -> Result<(), Error> {
+        self.simple_query(sql)
+    }
+
+    pub fn terminate(&mut self) {
+        frontend::terminate(&mut self.bytes);
+    }
+
+    fn simple_query(&mut self, sql: &str) -> Result<(), Error> {
+        self.replies += 1;
+        frontend::query(sql, &mut self.bytes).map_err(|_| holds_nul())
+    }
+}
+
+fn holds_nul() -> Error {
+    Error::Unsendable("the SQL holds a NUL character, which Postgres cannot take".into())
+}

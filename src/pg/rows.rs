@@ -1,0 +1,157 @@
+//! The rows of one statement, kept within limits.
+
+use postgres_protocol::Oid;
+
+use super::{Error, wire::Wire};
+
+#[derive(Debug, Clone)]
+pub struct Column {
+    pub name: String,
+    pub type_oid: Oid,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct RowLimits {
+    /// Rows to pass over before any is kept.
+    pub skip: usize,
+    pub rows: usize,
+    /// No further row is kept once this much is held.
+    pub bytes: usize,
+    /// A longer value keeps only its first `cut_value_bytes`.
+    pub value_bytes: usize,
+    pub cut_value_bytes: usize,
+    pub overflow: Overflow,
+}
+
+/// What to do about the rows that are not kept.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Overflow {
+    /// Read them all, so that the statement runs to its end.
+    Drain,
+    /// Give up the connection when that is cheaper than reading on.
+    Abandon,
+}
+
+/// A value in Postgres's text form.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RawValue<'a> {
+    Null,
+    Whole(&'a [u8]),
+    Cut { head: &'a [u8], length: usize },
+}
+
+#[derive(Debug, Default)]
+pub struct ResultSet {
+    pub columns: Vec<Column>,
+    /// Such as `UPDATE 3`. Empty if the statement did not finish.
+    pub tag: String,
+    /// Kept or not.
+    pub rows_seen: usize,
+    rows_kept: usize,
+    bytes: Vec<u8>,
+    values: Vec<Span>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Span {
+    start: u32,
+    kept: u32,
+    /// Negative for NULL, as on the wire.
+    length: i32,
+}
+
+/// What each value of a very wide row still gets once the row has used up the limit.
+const LEAST_VALUE_BYTES: usize = 64;
+/// A kept value costs a span too, so that a flood of NULLs is also bounded.
+const SPAN_WEIGHT: usize = 4;
+
+impl RowLimits {
+    /// Keeps no row, and lets the statement finish.
+    pub const NONE: Self = Self::whole_values(0);
+
+    pub const fn whole_values(bytes: usize) -> Self {
+        Self {
+            skip: 0,
+            rows: usize::MAX,
+            bytes,
+            value_bytes: bytes,
+            cut_value_bytes: 0,
+            overflow: Overflow::Drain,
+        }
+    }
+}
+
+impl ResultSet {
+    pub fn rows_kept(&self) -> usize {
+        self.rows_kept
+    }
+
+    pub fn row(&self, index: usize) -> impl Iterator<Item = RawValue<'_>> {
+        let width = self.columns.len();
+        let spans = self.values.get(index * width..(index + 1) * width).unwrap_or_default();
+        spans.iter().map(|span| {
+            let start = span.start as usize;
+            let head = self.bytes.get(start..start + span.kept as usize).unwrap_or_default();
+            match usize::try_from(span.length) {
+                Err(_) => RawValue::Null,
+                Ok(length) if length == head.len() => RawValue::Whole(head),
+                Ok(length) => RawValue::Cut { head, length },
+            }
+        })
+    }
+
+    /// The number that ends the tag: rows changed, or rows produced by a query.
+    pub fn tag_count(&self) -> Option<u64> {
+        self.tag.rsplit(' ').next()?.parse().ok()
+    }
+
+    pub(super) fn wants_row(&self, limits: &RowLimits) -> bool {
+        self.rows_seen >= limits.skip
+            && self.rows_kept < limits.rows
+            && self.weight() < limits.bytes
+    }
+
+    /// Reads the body of a DataRow, value by value.
+    pub(super) async fn read_row(
+        &mut self,
+        wire: &mut Wire,
+        length: usize,
+        limits: &RowLimits,
+    ) -> Result<(), Error> {
+        let malformed = || Error::protocol("a row does not match its description");
+        let mut left = length.checked_sub(2).ok_or_else(malformed)?;
+        if usize::from(u16::from_be_bytes(wire.array().await?)) != self.columns.len() {
+            return Err(malformed());
+        }
+        for _ in 0..self.columns.len() {
+            left = left.checked_sub(4).ok_or_else(malformed)?;
+            let length = i32::from_be_bytes(wire.array().await?);
+            let size = usize::try_from(length).unwrap_or(0);
+            left = left.checked_sub(size).ok_or_else(malformed)?;
+
+            let kept = self.share_of(size, limits);
+            self.values.push(Span { start: self.bytes.len() as u32, kept: kept as u32, length });
+            wire.consume(kept, |piece| self.bytes.extend_from_slice(piece)).await?;
+            if kept < size {
+                wire.skip(size - kept).await?;
+            }
+        }
+        self.rows_kept += 1;
+        if left == 0 { Ok(()) } else { Err(malformed()) }
+    }
+
+    fn share_of(&self, size: usize, limits: &RowLimits) -> usize {
+        // The row that crosses the limit may finish, unless it is far larger than the limit.
+        if self.weight() > 2 * limits.bytes {
+            size.min(LEAST_VALUE_BYTES)
+        } else if size > limits.value_bytes {
+            size.min(limits.cut_value_bytes)
+        } else {
+            size
+        }
+    }
+
+    fn weight(&self) -> usize {
+        self.bytes.len() + self.values.len() * SPAN_WEIGHT
+    }
+}

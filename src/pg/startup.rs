@@ -1,0 +1,105 @@
+//! From an open stream to a session that is ready for a query.
+
+use bytes::BytesMut;
+use fallible_iterator::FallibleIterator;
+use postgres_protocol::{
+    authentication::{
+        md5_hash,
+        sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256},
+    },
+    message::{backend::Message, frontend},
+};
+
+use super::{Connection, Error, Stream, wire::Wire};
+use crate::{config::Login, identity::SERVER_NAME};
+
+/// Asks whether the server speaks TLS. If so, the caller must start it next.
+pub async fn request_tls(stream: &mut dyn Stream) -> Result<bool, Error> {
+    let mut buffer = BytesMut::new();
+    frontend::ssl_request(&mut buffer);
+    stream.write(&buffer.split()).await?;
+    stream.read(&mut buffer).await?;
+    // Anything after the one byte could have been put there by a third party.
+    match &*buffer {
+        b"S" => Ok(true),
+        b"N" => Ok(false),
+        b"" => Err(Error::Closed),
+        _ => Err(Error::protocol("the answer to a request for TLS is not from Postgres")),
+    }
+}
+
+pub async fn start(stream: Box<dyn Stream>, login: &Login) -> Result<Connection, Error> {
+    let mut wire = Wire::new(stream);
+    let mut out = BytesMut::new();
+    // Only what every pooler accepts. All else is set inside each transaction.
+    let parameters = [
+        ("user", login.user.as_str()),
+        ("database", login.database.as_str()),
+        ("client_encoding", "UTF8"),
+        ("application_name", SERVER_NAME),
+    ];
+    let options = login.options.as_deref().map(|options| ("options", options));
+    frontend::startup_message(parameters.into_iter().chain(options), &mut out)?;
+
+    let mut scram = None;
+    loop {
+        if !out.is_empty() {
+            wire.write(&out.split()).await?;
+        }
+        let header = wire.header().await?;
+        match header.tag {
+            b'R' => authenticate(wire.message(header).await?, login, &mut scram, &mut out)?,
+            b'E' => return Err(Error::Fatal(wire.server_message(header).await?)),
+            b'S' | b'K' | b'N' => wire.skip(header.length).await?,
+            b'Z' if scram.is_none() => {
+                wire.skip(header.length).await?;
+                return Ok(Connection::new(wire));
+            }
+            _ => return Err(Error::protocol("the greeting is not from Postgres")),
+        }
+    }
+}
+
+/// Puts the answer to one authentication request in `out`. `scram` holds an unfinished exchange.
+fn authenticate(
+    request: Message,
+    login: &Login,
+    scram: &mut Option<ScramSha256>,
+    out: &mut BytesMut,
+) -> Result<(), Error> {
+    let password = || match login.password.expose() {
+        "" => Err(Error::PasswordNeeded),
+        password => Ok(password.as_bytes()),
+    };
+    match (request, scram.take()) {
+        (Message::AuthenticationOk, None) => {}
+        (Message::AuthenticationCleartextPassword, None) => {
+            frontend::password_message(password()?, out)?
+        }
+        (Message::AuthenticationMd5Password(body), None) => {
+            let hash = md5_hash(login.user.as_bytes(), password()?, body.salt());
+            frontend::password_message(hash.as_bytes(), out)?;
+        }
+        (Message::AuthenticationSasl(body), None) => {
+            if !body.mechanisms().any(|name| Ok(name == SCRAM_SHA_256))? {
+                return Err(Error::UnsupportedAuthentication);
+            }
+            // A Worker cannot see the certificate that channel binding needs.
+            let exchange =
+                scram.insert(ScramSha256::new(password()?, ChannelBinding::unsupported()));
+            frontend::sasl_initial_response(SCRAM_SHA_256, exchange.message(), out)?;
+        }
+        (Message::AuthenticationSaslContinue(body), Some(mut exchange)) => {
+            exchange.update(body.data()).map_err(Error::protocol)?;
+            frontend::sasl_response(scram.insert(exchange).message(), out)?;
+        }
+        (Message::AuthenticationSaslFinal(body), Some(mut exchange)) => {
+            exchange.finish(body.data()).map_err(Error::protocol)?;
+        }
+        (_, Some(_)) => {
+            return Err(Error::protocol("the server did not prove that it knows the password"));
+        }
+        (_, None) => return Err(Error::UnsupportedAuthentication),
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! json and jsonb values, made compact and safe for a parser that reads numbers as doubles.
+
+use serde::de::IgnoredAny;
+
+/// Parsers in clients give up at about 128 levels, and the reply adds some of its own.
+const MAX_DEPTH: usize = 100;
+/// A double holds every decimal of this many digits, exponents apart.
+const SAFE_DIGITS: usize = 15;
+
+/// Numbers that a double would change become strings. `None` if a client might fail on the value.
+pub(super) fn exact(text: &str) -> Option<String> {
+    serde_json::from_str::<IgnoredAny>(text).ok()?;
+    let mut out = String::with_capacity(text.len());
+    let mut depth = 0_usize;
+    let mut rest = text;
+    while let Some(&first) = rest.as_bytes().first() {
+        let length = match first {
+            b'"' => string_length(rest)?,
+            b'-' | b'0'..=b'9' => {
+                rest.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count()
+            }
+            _ => 1,
+        };
+        let (token, after) = rest.split_at_checked(length)?;
+        rest = after;
+        match first {
+            b' ' | b'\t' | b'\n' | b'\r' => continue,
+            b'-' | b'0'..=b'9' if !double_holds(token) => {
+                write_string(token, &mut out);
+                continue;
+            }
+            // The json type lets half of a surrogate pair through.
+            b'"' if token.contains("\\u") => drop(serde_json::from_str::<String>(token).ok()?),
+            b'[' | b'{' if depth == MAX_DEPTH => return None,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        out.push_str(token);
+    }
+    Some(out)
+}
+
+pub(super) fn is_number(text: &str) -> bool {
+    text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+        && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+pub fn write_string(text: &str, out: &mut String) {
+    // Most text needs no escape, and so no allocation.
+    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        out.push('"');
+        out.push_str(text);
+        out.push('"');
+    } else {
+        out.push_str(&serde_json::to_string(text).unwrap_or_default());
+    }
+}
+
+/// In bytes, with both quotes.
+fn string_length(text: &str) -> Option<usize> {
+    let mut bytes = text.bytes().enumerate().skip(1);
+    loop {
+        match bytes.next()? {
+            (at, b'"') => return Some(at + 1),
+            (_, b'\\') => drop(bytes.next()),
+            _ => {}
+        }
+    }
+}
+
+/// Whether reading `number` as a double and printing it again gives the same digits.
+fn double_holds(number: &str) -> bool {
+    if number.len() <= SAFE_DIGITS && !number.contains(['e', 'E']) {
+        return true;
+    }
+    let double = number.parse::<f64>().ok().filter(|double| double.is_finite());
+    double.is_some_and(|double| {
+        significant_digits(&format!("{double:e}")) == significant_digits(number)
+    })
+}
+
+fn significant_digits(number: &str) -> String {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+}

@@ -1,0 +1,141 @@
+//! Frames off a stream. Whatever length a frame claims, only a bounded part is ever held.
+
+use std::io;
+
+use bytes::{Buf, BufMut, BytesMut};
+use futures::future::LocalBoxFuture;
+use postgres_protocol::message::backend::Message;
+
+use super::{Error, ServerMessage};
+
+/// A byte stream that closes when it is dropped.
+pub trait Stream {
+    /// Appends what has arrived, and returns how much; 0 is the end of the stream.
+    fn read<'a>(&'a mut self, into: &'a mut BytesMut) -> LocalBoxFuture<'a, io::Result<usize>>;
+
+    fn write<'a>(&'a mut self, bytes: &'a [u8]) -> LocalBoxFuture<'a, io::Result<()>>;
+
+    fn start_tls(self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>>;
+}
+
+/// Above the largest frame that is held whole: a description of 1,664 columns, about 136 KB.
+const MAX_HELD_FRAME: usize = 256 * 1024;
+/// An error can quote a value of any size.
+const MAX_FIELD_BYTES: usize = 8 * 1024;
+/// Postgres defines 18.
+const MAX_FIELDS: usize = 32;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Header {
+    pub tag: u8,
+    /// Of the body alone.
+    pub length: usize,
+}
+
+pub(super) struct Wire {
+    stream: Box<dyn Stream>,
+    buffer: BytesMut,
+}
+
+impl Wire {
+    pub fn new(stream: Box<dyn Stream>) -> Self {
+        Self { stream, buffer: BytesMut::new() }
+    }
+
+    pub async fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        Ok(self.stream.write(bytes).await?)
+    }
+
+    pub async fn header(&mut self) -> Result<Header, Error> {
+        let [tag, length @ ..] = self.array::<5>().await?;
+        let length =
+            usize::try_from(i32::from_be_bytes(length)).ok().and_then(|n| n.checked_sub(4));
+        Ok(Header {
+            tag,
+            length: length.ok_or_else(|| Error::protocol("a frame has no valid length"))?,
+        })
+    }
+
+    /// The body of a frame that is small by nature.
+    pub async fn message(&mut self, header: Header) -> Result<Message, Error> {
+        if header.length > MAX_HELD_FRAME {
+            return Err(Error::protocol(format!("a frame claims {} bytes", header.length)));
+        }
+        let mut frame = BytesMut::with_capacity(5 + header.length);
+        frame.put_u8(header.tag);
+        frame.put_u32(header.length as u32 + 4);
+        self.consume(header.length, |bytes| frame.put_slice(bytes)).await?;
+        Message::parse(&mut frame).map_err(Error::protocol)?.ok_or(Error::Closed)
+    }
+
+    /// The body of an error or a notice. Each field is cut by itself, so the later ones survive.
+    pub async fn server_message(&mut self, header: Header) -> Result<ServerMessage, Error> {
+        let mut message = ServerMessage::default();
+        let mut field = Vec::new();
+        let mut field_length = 0;
+        self.consume(header.length, |bytes| {
+            for piece in bytes.split_inclusive(|&byte| byte == 0) {
+                let text = piece.strip_suffix(&[0]);
+                let part = text.unwrap_or(piece);
+                field.extend(part.iter().take(MAX_FIELD_BYTES.saturating_sub(field.len())));
+                field_length += part.len();
+                if text.is_none() {
+                    continue;
+                }
+                if let Some((&code, kept)) = field.split_first()
+                    && message.fields.len() < MAX_FIELDS
+                {
+                    let mut text = String::from_utf8_lossy(kept).into_owned();
+                    if field_length > field.len() {
+                        text.push_str(&super::values::cut_mark(field_length - 1));
+                    }
+                    message.fields.push((code, text));
+                }
+                field.clear();
+                field_length = 0;
+            }
+        })
+        .await?;
+        Ok(message)
+    }
+
+    pub async fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
+        loop {
+            if let Some(&bytes) = self.buffer.first_chunk::<N>() {
+                self.buffer.advance(N);
+                return Ok(bytes);
+            }
+            self.fill().await?;
+        }
+    }
+
+    /// Passes the next `length` bytes to `sink`, piece by piece as they arrive.
+    pub async fn consume(
+        &mut self,
+        mut length: usize,
+        mut sink: impl FnMut(&[u8]),
+    ) -> Result<(), Error> {
+        loop {
+            let piece = self.buffer.get(..length).unwrap_or(&self.buffer);
+            sink(piece);
+            let taken = piece.len();
+            self.buffer.advance(taken);
+            length -= taken;
+            if length == 0 {
+                return Ok(());
+            }
+            self.fill().await?;
+        }
+    }
+
+    pub async fn skip(&mut self, length: usize) -> Result<(), Error> {
+        self.consume(length, |_| {}).await
+    }
+
+    async fn fill(&mut self) -> Result<(), Error> {
+        match self.stream.read(&mut self.buffer).await? {
+            0 => Err(Error::Closed),
+            _ => Ok(()),
+        }
+    }
+}

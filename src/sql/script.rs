@@ -1,0 +1,176 @@
+//! Splits a caller's text into statements.
+
+use super::{Token, TokenKind, tokens};
+
+/// One statement, without the comments and semicolons around it.
+#[derive(Debug, Clone, Copy)]
+pub struct Statement<'a> {
+    pub text: &'a str,
+    /// In bytes, within the whole text.
+    pub start: usize,
+}
+
+impl<'a> Statement<'a> {
+    pub fn tokens(&self) -> impl Iterator<Item = Token<'a>> + use<'a> {
+        tokens(self.text)
+    }
+
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub fn starts_with_any(&self, keywords: &[&str]) -> bool {
+        self.tokens().next().is_some_and(|first| first.is_any_keyword(keywords))
+    }
+
+    /// Whether it would begin or end a transaction. Savepoints do neither.
+    pub fn controls_transaction(&self) -> bool {
+        let head: Vec<Token> = self.tokens().take(3).collect();
+        match head.as_slice() {
+            [first, rest @ ..] if first.is_keyword("rollback") => {
+                !rest.iter().any(|token| token.is_keyword("to"))
+            }
+            [first, second, ..] if first.is_keyword("prepare") => second.is_keyword("transaction"),
+            _ => self.starts_with_any(&["begin", "start", "commit", "end", "abort"]),
+        }
+    }
+
+    /// Whether it stays inside a pair of parentheses that is put around it.
+    pub fn is_balanced(&self) -> bool {
+        let depth = self.tokens().try_fold(0_usize, |depth, token| match token.kind {
+            TokenKind::OpenParen => Some(depth + 1),
+            TokenKind::CloseParen => depth.checked_sub(1),
+            _ => Some(depth),
+        });
+        depth == Some(0)
+    }
+}
+
+pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
+    let mut tokens = tokens(text);
+    std::iter::from_fn(move || {
+        let first = tokens.find(|token| token.kind != TokenKind::Semi)?;
+        let mut nesting = Nesting::default();
+        let mut last = first;
+        for token in std::iter::once(first).chain(&mut tokens) {
+            if token.kind == TokenKind::Semi && nesting.is_top_level() {
+                break;
+            }
+            nesting.step(&last, &token);
+            last = token;
+        }
+        Some(Statement { text: text.get(first.start..last.end())?, start: first.start })
+    })
+}
+
+/// A semicolon ends nothing within parentheses (a rule's actions) or a BEGIN ATOMIC body.
+#[derive(Default)]
+struct Nesting {
+    parentheses: usize,
+    head: Head,
+    body: Body,
+}
+
+#[derive(Default, PartialEq, Clone, Copy)]
+enum Head {
+    #[default]
+    Start,
+    Create,
+    Routine,
+    Other,
+}
+
+#[derive(Default, PartialEq, Clone, Copy)]
+enum Body {
+    #[default]
+    Outside,
+    /// Only here does END close the body; elsewhere it closes a CASE or is a label.
+    BetweenStatements,
+    InStatement,
+}
+
+impl Nesting {
+    fn is_top_level(&self) -> bool {
+        self.parentheses == 0 && self.body == Body::Outside
+    }
+
+    fn step(&mut self, previous: &Token, token: &Token) {
+        self.head = match self.head {
+            Head::Start if token.is_keyword("create") => Head::Create,
+            Head::Create if token.is_any_keyword(&["or", "replace"]) => Head::Create,
+            Head::Create if token.is_any_keyword(&["function", "procedure"]) => Head::Routine,
+            Head::Routine => Head::Routine,
+            _ => Head::Other,
+        };
+        match token.kind {
+            TokenKind::OpenParen => self.parentheses += 1,
+            TokenKind::CloseParen => self.parentheses = self.parentheses.saturating_sub(1),
+            _ => {}
+        }
+        let opens_body = self.head == Head::Routine
+            && self.parentheses == 0
+            && previous.is_keyword("begin")
+            && token.is_keyword("atomic");
+        self.body = match self.body {
+            Body::Outside if opens_body => Body::BetweenStatements,
+            Body::Outside => Body::Outside,
+            Body::BetweenStatements if token.is_keyword("end") => Body::Outside,
+            _ if token.kind == TokenKind::Semi => Body::BetweenStatements,
+            _ => Body::InStatement,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> Vec<&str> {
+        statements(text).map(|statement| statement.text).collect()
+    }
+
+    #[test]
+    fn semicolons_in_literals_bodies_and_comments_end_nothing() {
+        for whole in [
+            "SELECT $t$a;b$t$, 'c;d', \"e;f\" /* ; /* ; */ ; */ + 1",
+            "SELECT E'a'\n'\\';' -- ;\n '\\';'",
+            "CREATE RULE r AS ON INSERT TO t DO (NOTIFY a; NOTIFY b)",
+            "CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN a THEN 1 END; SELECT 2 AS end; END",
+            "create or replace procedure p() begin /* x */ atomic end",
+            "CREATE FUNCTION f(begin atomic) RETURNS int RETURN 1",
+            "SELECT begin atomic FROM t",
+        ] {
+            assert_eq!(split(&format!("\u{feff};; {whole}; -- a\r\nCOMMIT;;")), [whole, "COMMIT"]);
+        }
+    }
+
+    #[test]
+    fn an_unfinished_comment_is_kept_for_postgres_to_report() {
+        assert_eq!(split("SELECT 1 /* open"), ["SELECT 1 /* open"]);
+        assert!(split("-- nothing\n/* at all */ ;").is_empty());
+    }
+
+    #[test]
+    fn savepoints_are_not_transaction_control() {
+        let controls = |text| statements(text).all(|statement| statement.controls_transaction());
+        for text in [
+            "begin",
+            "START TRANSACTION",
+            "COMMIT AND CHAIN",
+            "end",
+            "abort",
+            "ROLLBACK WORK",
+            "PREPARE TRANSACTION 'x'",
+        ] {
+            assert!(controls(text), "{text}");
+        }
+        for text in [
+            "SAVEPOINT a",
+            "ROLLBACK TO a",
+            "ROLLBACK WORK TO SAVEPOINT a",
+            "PREPARE p AS SELECT 1",
+        ] {
+            assert!(!controls(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! A tool's arguments: one declaration gives both the input schema and the checks.
+//!
+//! Schemas stay flat, with one type for each property, since several clients reject anything
+//! else. The checks take the looser forms that models really send.
+
+use serde_json::{Map, Value, json};
+
+use crate::output::shorten;
+
+/// Above any real list, and far below the 65,535 parameters that Postgres takes.
+const MAX_LIST_ITEMS: usize = 10_000;
+
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub(super) name: &'static str,
+    pub(super) is_required: bool,
+    description: &'static str,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Text {
+        min: usize,
+        max: usize,
+    },
+    Integer {
+        min: i64,
+        max: i64,
+        default: Option<i64>,
+    },
+    Number {
+        min: f64,
+        max: f64,
+        default: Option<f64>,
+    },
+    PositiveNumber {
+        default: f64,
+    },
+    Flag {
+        default: bool,
+    },
+    /// The first option is the default.
+    Choice(&'static [&'static str]),
+    Texts {
+        most: usize,
+    },
+    /// Values for `$1`, `$2`..., as texts and nulls.
+    Params,
+}
+
+impl Argument {
+    /// Of `min` to `max` characters. If it is optional, blank counts as absent.
+    pub const fn text(name: &'static str, min: usize, max: usize) -> Self {
+        Self::new(name, Kind::Text { min, max })
+    }
+
+    pub const fn integer(name: &'static str, min: i64, max: i64, default: Option<i64>) -> Self {
+        Self::new(name, Kind::Integer { min, max, default })
+    }
+
+    pub const fn number(name: &'static str, min: f64, max: f64, default: Option<f64>) -> Self {
+        Self::new(name, Kind::Number { min, max, default })
+    }
+
+    pub const fn positive_number(name: &'static str, default: f64) -> Self {
+        Self::new(name, Kind::PositiveNumber { default })
+    }
+
+    pub const fn flag(name: &'static str, default: bool) -> Self {
+        Self::new(name, Kind::Flag { default })
+    }
+
+    pub const fn choice(name: &'static str, options: &'static [&'static str]) -> Self {
+        Self::new(name, Kind::Choice(options))
+    }
+
+    /// A list of texts, which is empty when absent.
+    pub const fn texts(name: &'static str, most: usize) -> Self {
+        Self::new(name, Kind::Texts { most })
+    }
+
+    pub const fn params() -> Self {
+        Self::new("params", Kind::Params)
+            .described("Values for $1, $2...; Postgres parses each as the type it needs")
+    }
+
+    pub const fn required(self) -> Self {
+        Self { is_required: true, ..self }
+    }
+
+    pub const fn described(self, description: &'static str) -> Self {
+        Self { description, ..self }
+    }
+
+    const fn new(name: &'static str, kind: Kind) -> Self {
+        Self { name, is_required: false, description: "", kind }
+    }
+
+    pub(super) fn schema(&self) -> Value {
+        let mut schema = match self.kind {
+            Kind::Text { .. } => json!({ "type": "string" }),
+            Kind::Integer { min, max, .. } => {
+                json!({ "type": "integer", "minimum": min, "maximum": max })
+            }
+            Kind::Number { min, max, .. } => {
+                json!({ "type": "number", "minimum": min, "maximum": max })
+            }
+            Kind::PositiveNumber { .. } => json!({ "type": "number" }),
+            Kind::Flag { .. } => json!({ "type": "boolean" }),
+            Kind::Choice(options) => json!({ "type": "string", "enum": options }),
+            Kind::Texts { .. } | Kind::Params => {
+                json!({ "type": "array", "items": { "type": "string" } })
+            }
+        };
+        if let Some(fields) = schema.as_object_mut() {
+            let default = Some(self.default())
+                .filter(|value| !self.is_required && !value.is_null() && !value.is_array());
+            fields.extend(default.map(|value| ("default".into(), value)));
+            if !self.description.is_empty() {
+                fields.insert("description".into(), self.description.into());
+            }
+        }
+        schema
+    }
+
+    fn default(&self) -> Value {
+        match self.kind {
+            Kind::Text { .. } => Value::Null,
+            Kind::Integer { default, .. } => default.into(),
+            Kind::Number { default, .. } => default.into(),
+            Kind::PositiveNumber { default } => default.into(),
+            Kind::Flag { default } => default.into(),
+            Kind::Choice(options) => options.first().copied().into(),
+            Kind::Texts { .. } | Kind::Params => json!([]),
+        }
+    }
+
+    /// The value in its one proper form, or what it must be instead.
+    fn check(&self, value: Value) -> Result<Value, String> {
+        let word = || scalar_text(&value).map(|text| text.trim().to_lowercase());
+        let number = || word()?.parse::<f64>().ok().filter(|number| number.is_finite());
+        match self.kind {
+            Kind::Text { min, max } => check_text(value, min, max),
+            Kind::Integer { min, max, .. } => number()
+                .filter(|number| {
+                    number.fract() == 0.0 && (min as f64..=max as f64).contains(number)
+                })
+                .map(|number| (number as i64).into())
+                .ok_or_else(|| format!("a whole number from {min} to {max}")),
+            Kind::Number { min, max, .. } => number()
+                .filter(|number| (min..=max).contains(number))
+                .map(Value::from)
+                .ok_or_else(|| format!("a number from {min} to {max}")),
+            Kind::PositiveNumber { .. } => number()
+                .filter(|&number| number > 0.0)
+                .map(Value::from)
+                .ok_or_else(|| "a number above 0".into()),
+            Kind::Flag { .. } => word()
+                .and_then(|word| word.parse::<bool>().ok())
+                .map(Value::from)
+                .ok_or_else(|| "true or false".into()),
+            Kind::Choice(options) => word()
+                .and_then(|word| options.iter().find(|option| same_name(option, &word)))
+                .map(|&option| option.into())
+                .ok_or_else(|| format!("one of {}", options.join(", "))),
+            Kind::Texts { most } => {
+                items(value, most)?.into_iter().map(|item| check_text(item, 1, 100_000)).collect()
+            }
+            Kind::Params => items(value, MAX_LIST_ITEMS)?.into_iter().map(check_param).collect(),
+        }
+    }
+}
+
+/// The declared arguments, each in its proper form or at its default. Others are ignored.
+pub(super) fn check<'a>(
+    declared: impl Iterator<Item = &'a Argument>,
+    mut given: Map<String, Value>,
+) -> Result<Value, String> {
+    let mut checked = Map::new();
+    for argument in declared {
+        let name = argument.name;
+        // Were `dryRun` ignored as unknown, the write would be real.
+        let spelling = if given.contains_key(name) {
+            Some(name.to_owned())
+        } else {
+            given.keys().find(|key| same_name(key, name)).cloned()
+        };
+        let is_blank = |value: &Value| {
+            !argument.is_required && value.as_str().is_some_and(|text| text.trim().is_empty())
+        };
+        let value = spelling
+            .and_then(|key| given.remove(&key))
+            .filter(|value| !value.is_null() && !is_blank(value));
+        let value = match value {
+            Some(value) => argument
+                .check(value)
+                .map_err(|needed| format!("The argument `{name}` must be {needed}."))?,
+            None if argument.is_required => return Err(missing(name, &given)),
+            None => argument.default(),
+        };
+        checked.insert(name.to_owned(), value);
+    }
+    Ok(checked.into())
+}
+
+fn missing(name: &str, others: &Map<String, Value>) -> String {
+    let others: Vec<String> =
+        others.keys().take(5).map(|key| json!(shorten(key, 40)).to_string()).collect();
+    match others.as_slice() {
+        [] => format!("The argument `{name}` is required."),
+        _ => format!("The argument `{name}` is required; this call has {}.", others.join(", ")),
+    }
+}
+
+/// Equal apart from letter case and what separates words.
+fn same_name(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
+
+fn scalar_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+fn check_text(value: Value, min: usize, max: usize) -> Result<Value, String> {
+    let text = match value {
+        Value::String(text) => text,
+        other => scalar_text(&other).ok_or("text")?,
+    };
+    if text.contains('\0') {
+        return Err(
+            "free of NUL characters, which Postgres cannot take (was it saved as UTF-16?)".into()
+        );
+    }
+    match text.chars().count() {
+        length if (min..=max).contains(&length) => Ok(text.into()),
+        length => Err(format!("text of {min} to {max} characters, not {length}")),
+    }
+}
+
+fn check_param(value: Value) -> Result<Value, String> {
+    match value {
+        Value::Null | Value::String(_) => Ok(value),
+        Value::Array(_) => {
+            Err("a flat list: a list inside it could mean a Postgres array or JSON, \
+                                so write that value as text, \"{1,2}\" or \"[1,2]\""
+                .into())
+        }
+        // Numbers keep every digit that the client sent.
+        Value::Number(_) | Value::Bool(_) | Value::Object(_) => Ok(value.to_string().into()),
+    }
+}
+
+/// Also takes a list that was sent as JSON text, and a lone item.
+fn items(value: Value, most: usize) -> Result<Vec<Value>, String> {
+    let too_many = || format!("a list of at most {most} items");
+    let items = match value {
+        Value::Array(items) => items,
+        Value::String(text) if text.trim_start().starts_with('[') => {
+            // Counted first, since a parsed item is many times the size of its text.
+            if text.matches(',').count() > MAX_LIST_ITEMS {
+                return Err(too_many());
+            }
+            serde_json::from_str(&text).map_err(|_| "a list")?
+        }
+        Value::Object(_) => return Err("a list".into()),
+        lone => vec![lone],
+    };
+    if items.len() > most { Err(too_many()) } else { Ok(items) }
+}

@@ -1,0 +1,139 @@
+//! What a tool is.
+
+use futures::future::LocalBoxFuture;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Argument, Toolbox};
+use crate::{
+    config::Settings,
+    db::{Reader, Writer},
+    identity::TOOL_PREFIX,
+    output::{Failure, Outcome, Output, Report},
+};
+
+pub struct Group {
+    pub name: &'static str,
+    pub tools: &'static [Tool],
+    pub resources: &'static [Resource],
+}
+
+pub struct Tool {
+    /// Without the prefix.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// `{prefix}` stands for the prefix of tool names.
+    pub description: &'static str,
+    /// `response_format` is added to these.
+    pub arguments: &'static [Argument],
+    pub handler: Handler,
+}
+
+/// The capability that a tool is handed, which also decides where it is listed and its hints.
+pub enum Handler {
+    /// Needs no database.
+    Offline(fn(&Call) -> Outcome),
+    /// Reads, and answers the same while the database stays the same.
+    Read(ReadFn),
+    /// Runs a caller's query.
+    Query(ReadFn),
+    /// Writes, but only adds what is missing.
+    Setup(WriteFn),
+    /// Writes. It takes the place of a reading tool of the same name.
+    Write(WriteFn),
+}
+
+type ReadFn = for<'a> fn(&'a Call<'a>, Reader<'a>) -> LocalBoxFuture<'a, Outcome>;
+type WriteFn = for<'a> fn(&'a Call<'a>, Writer<'a>) -> LocalBoxFuture<'a, Outcome>;
+
+pub struct Hints {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+}
+
+pub struct Resource {
+    pub uri: &'static str,
+    pub name: &'static str,
+    pub description: &'static str,
+    pub mime_type: &'static str,
+    pub read: fn(&Settings) -> String,
+}
+
+/// One call of a tool.
+pub struct Call<'a> {
+    pub settings: &'a Settings,
+    pub output: Output,
+    pub(super) toolbox: &'a Toolbox<'a>,
+    /// Checked against the tool's `arguments`, with defaults filled in.
+    pub(super) arguments: Value,
+}
+
+const RESPONSE_FORMAT: Argument = Argument::choice("response_format", &["markdown", "json"]);
+
+impl Group {
+    pub const fn new(name: &'static str, tools: &'static [Tool]) -> Self {
+        Self { name, tools, resources: &[] }
+    }
+
+    pub const fn with_resources(self, resources: &'static [Resource]) -> Self {
+        Self { resources, ..self }
+    }
+}
+
+impl Tool {
+    pub fn full_name(&self) -> String {
+        format!("{TOOL_PREFIX}{}", self.name)
+    }
+
+    pub fn full_description(&self) -> String {
+        self.description.replace("{prefix}", TOOL_PREFIX)
+    }
+
+    pub fn input_schema(&self) -> serde_json::Map<String, Value> {
+        let properties =
+            self.all_arguments().map(|argument| (argument.name.to_owned(), argument.schema()));
+        let required: Vec<&str> =
+            self.arguments.iter().filter(|a| a.is_required).map(|a| a.name).collect();
+        let mut schema = serde_json::Map::new();
+        schema.insert("type".into(), json!("object"));
+        schema.insert("properties".into(), properties.collect());
+        if !required.is_empty() {
+            schema.insert("required".into(), json!(required));
+        }
+        schema
+    }
+
+    pub fn hints(&self) -> Hints {
+        Hints {
+            read_only: !self.writes(),
+            destructive: matches!(self.handler, Handler::Write(_)),
+            idempotent: !matches!(self.handler, Handler::Query(_) | Handler::Write(_)),
+        }
+    }
+
+    pub(super) fn writes(&self) -> bool {
+        matches!(self.handler, Handler::Setup(_) | Handler::Write(_))
+    }
+
+    pub(super) fn all_arguments(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().chain([&RESPONSE_FORMAT])
+    }
+}
+
+impl<'a> Call<'a> {
+    /// The arguments as a struct, whose text fields can be `&str`.
+    pub fn arguments<T: Deserialize<'a>>(&'a self) -> Result<T, Failure> {
+        T::deserialize(&self.arguments)
+            .map_err(|error| Failure::new(format!("Bad arguments: {error}.")))
+    }
+
+    pub fn answer(&self, report: Report) -> Outcome {
+        self.output.render(&report)
+    }
+
+    /// Whether this server has a tool of that name (without the prefix) in any deployment.
+    pub fn knows_tool(&self, name: &str) -> bool {
+        self.toolbox.selected().any(|tool| tool.name == name)
+    }
+}

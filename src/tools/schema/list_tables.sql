@@ -1,0 +1,129 @@
+-- $1 schemas (a JSON array; empty for all), $2 search text or NULL, $3 most tables, $4 most columns.
+WITH asked AS (
+    -- A name in the wrong case counts, unless a schema has exactly that name.
+    SELECT given, n.oid
+    FROM json_array_elements_text($1) AS given
+    LEFT JOIN pg_namespace n
+           ON given IN (n.nspname, '"' || replace(n.nspname, '"', '""') || '"')
+           OR (lower(n.nspname COLLATE "default") = lower(btrim(given))
+               AND NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = given))
+),
+extension_member AS (
+    SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'e'
+),
+relation AS MATERIALIZED (
+    SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition,
+           has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS readable,
+           $1::text = '[]' AND (c.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_class'::regclass)
+                             OR n.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_namespace'::regclass)) AS of_extension
+    FROM pg_class c
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f')
+      AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+      AND ($1::text = '[]' OR n.oid IN (SELECT oid FROM asked))
+),
+-- A partition stands for itself only if the parent is not listed.
+listable AS MATERIALIZED (
+    SELECT r.*
+    FROM relation r
+    LEFT JOIN pg_inherits i ON r.relispartition AND i.inhrelid = r.oid
+    WHERE r.readable AND NOT r.of_extension
+      AND (i.inhparent IS NULL OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
+),
+hit AS (
+    SELECT oid, -1 AS place, 'name' AS what
+    FROM listable
+    WHERE strpos(lower((CASE WHEN strpos($2::text, '.') > 0 THEN nspname || '.' ELSE '' END || relname) COLLATE "default"), lower($2)) > 0
+    UNION ALL
+    SELECT attrelid, attnum, 'column ' || attname
+    FROM pg_attribute
+    WHERE $2 IS NOT NULL AND attnum > 0 AND NOT attisdropped
+      AND strpos(lower(attname COLLATE "default"), lower($2)) > 0
+    UNION ALL
+    SELECT d.objoid, d.objsubid, coalesce('comment on ' || a.attname, 'comment')
+    FROM pg_description d
+    LEFT JOIN pg_attribute a ON a.attrelid = d.objoid AND a.attnum = d.objsubid
+    WHERE $2 IS NOT NULL AND d.classoid = 'pg_class'::regclass
+      AND strpos(lower(d.description COLLATE "default"), lower($2)) > 0
+),
+matching AS MATERIALIZED (
+    SELECT l.*, m.matched
+    FROM listable l
+    LEFT JOIN (SELECT oid, array_agg(what ORDER BY place, what) AS matched
+               FROM hit
+               WHERE CASE WHEN place > 0 THEN has_column_privilege(oid, place::int2, 'SELECT') ELSE true END
+               GROUP BY oid) m USING (oid)
+    WHERE $2 IS NULL OR m.matched IS NOT NULL
+),
+shown AS MATERIALIZED (
+    SELECT * FROM matching ORDER BY nspname, relname LIMIT $3
+),
+-- Asking for the size of such a table would wait for whoever is altering it.
+locked AS MATERIALIZED (
+    SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
+),
+storage AS (
+    WITH RECURSIVE tree AS (
+        SELECT oid AS root, oid, relkind FROM shown
+        UNION ALL
+        SELECT tree.root, c.oid, c.relkind
+        FROM tree
+        JOIN pg_inherits i ON i.inhparent = tree.oid
+        JOIN pg_class c ON c.oid = i.inhrelid
+        WHERE tree.relkind = 'p'
+    )
+    SELECT root,
+           count(*) FILTER (WHERE c.oid <> root AND c.relkind <> 'p') AS partitions,
+           sum(c.reltuples::float8) FILTER (WHERE c.reltuples >= 0 AND c.relkind NOT IN ('p', 'v')) AS leaf_rows,
+           max(c.reltuples::float8) FILTER (WHERE c.reltuples >= 0 AND c.oid = root AND c.relkind = 'p') AS parent_rows,
+           sum(CASE WHEN c.oid IN (SELECT relation FROM locked)
+                    THEN c.relpages::int8 * current_setting('block_size')::int8
+                    ELSE pg_total_relation_size(c.oid) END) AS bytes
+    FROM tree JOIN pg_class c USING (oid)
+    GROUP BY root
+),
+attribute AS MATERIALIZED (
+    SELECT s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.attnotnull, a.attgenerated
+    FROM shown s
+    JOIN pg_attribute a ON a.attrelid = s.oid AND a.attnum > 0 AND NOT a.attisdropped
+    WHERE $4 > 0 AND has_column_privilege(s.oid, a.attnum, 'SELECT')
+    ORDER BY s.nspname, s.relname, a.attnum
+    LIMIT $4
+)
+SELECT
+    (SELECT coalesce(json_agg(json_build_object(
+                'schema', s.nspname,
+                'name', s.relname,
+                'kind', CASE s.relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view'
+                                       WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
+                'estimated_rows', coalesce(t.leaf_rows, t.parent_rows)::int8::text,
+                'total_size', pg_size_pretty(coalesce(t.bytes, 0)),
+                'comment', CASE WHEN length(d.description) > 200 THEN left(d.description, 197) || '...' ELSE d.description END,
+                'partitions', CASE WHEN s.relkind = 'p' THEN t.partitions END,
+                'matched', CASE WHEN cardinality(s.matched) > 8
+                                THEN s.matched[:7] || ((cardinality(s.matched) - 7) || ' more') ELSE s.matched END
+            ) ORDER BY s.nspname, s.relname), '[]')
+     FROM shown s
+     JOIN storage t ON t.root = s.oid
+     LEFT JOIN pg_description d ON d.classoid = 'pg_class'::regclass AND d.objoid = s.oid AND d.objsubid = 0) AS tables,
+    (SELECT coalesce(json_agg(json_build_object(
+                'schema', a.nspname,
+                'table', a.relname,
+                'name', a.attname,
+                -- As information_schema spells it, which has no rows for materialized views.
+                'type', CASE WHEN base.typelem <> 0 AND base.typlen = -1 THEN 'ARRAY'
+                             WHEN base.typnamespace = 'pg_catalog'::regnamespace THEN format_type(base.oid, NULL)
+                             ELSE 'USER-DEFINED' END,
+                'nullable', NOT (a.attnotnull OR t.typnotnull),
+                -- A default names no column, so it prints without the table and its lock.
+                'default', CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, 0) END
+            ) ORDER BY a.nspname, a.relname, a.attnum), '[]')
+     FROM attribute a
+     JOIN pg_type t ON t.oid = a.atttypid
+     JOIN pg_type base ON base.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
+     LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum) AS columns,
+    (SELECT count(*)::int4 FROM matching) AS table_total,
+    (SELECT count(*)::int4 FROM relation WHERE NOT readable AND NOT of_extension AND NOT relispartition) AS unreadable,
+    (SELECT count(*)::int4 FROM relation WHERE readable AND of_extension) AS extension_tables,
+    ARRAY(SELECT DISTINCT nspname::text FROM relation WHERE readable AND of_extension ORDER BY 1 LIMIT 5) AS extension_schemas,
+    ARRAY(SELECT left(given, 63) FROM asked WHERE oid IS NULL LIMIT 5) AS unknown_schemas

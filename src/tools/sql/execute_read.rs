@@ -1,0 +1,42 @@
+//! `execute_sql` with writes off.
+
+use serde::Deserialize;
+
+use super::result::{self, LIMIT, Notices, OFFSET, QUERY};
+use crate::{
+    db::{Page, Query, Reader},
+    output::{Failure, Outcome, Report},
+    pg::Param,
+    tools::{Argument, Call, Handler, Tool},
+};
+
+pub const TOOL: Tool = Tool {
+    name: "execute_sql",
+    title: "Run SQL",
+    description: "Run one READ-ONLY statement: SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN. Values are exact, so int8 \
+                  and numeric come as strings; timestamptz is in UTC. A long result is truncated: aggregate, or page \
+                  with ORDER BY and offset.",
+    arguments: &[QUERY, Argument::params(), LIMIT, OFFSET],
+    handler: Handler::Query(|call, reader| Box::pin(run(call, reader))),
+};
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    query: &'a str,
+    params: Vec<Param<'a>>,
+    limit: usize,
+    offset: usize,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let Arguments { query, params, limit, offset } = call.arguments()?;
+    let rows = reader.query(Query { text: query, params: &params }, Page { limit, offset }).await;
+    let rows = rows.map_err(|error| Failure::in_sql(error, query))?;
+
+    let list = result::row_list(&rows).counted_as("row_count").has_more(rows.more).to_get_more(|shown| {
+        format!("Repeat the call with offset={} for the next rows (pages line up only with ORDER BY), or filter or aggregate.", offset + shown)
+    });
+    let notices = Notices::new(&rows.notices, rows.notices_dropped);
+    let report = result::with_columns(Report::default().list(list), &rows);
+    call.answer(report.list(notices.list()).field("read_only", true))
+}

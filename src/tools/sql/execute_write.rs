@@ -1,0 +1,246 @@
+//! `execute_sql` with writes on.
+
+use serde::Deserialize;
+
+use super::result::{self, DRY_RUN_NOTE, LIMIT, Notices, OFFSET, QUERY};
+use crate::{
+    db::{self, Page, Rows, Script, WriteTransaction, Writer},
+    output::{Failure, List, Outcome, Report},
+    pg::{Param, Reply, ResultSet},
+    tools::{Argument, Call, Handler, Tool},
+};
+
+pub const TOOL: Tool = Tool {
+    name: "execute_sql",
+    title: "Run SQL",
+    description: "Run SQL with writes ENABLED. Each call is one transaction, committed if it succeeds; do not send BEGIN \
+                  or COMMIT. Several statements without params run as a script and return no rows. Statements always \
+                  run to their end: limit and offset only choose the rows shown. Change the schema with \
+                  {prefix}apply_migration, which keeps a record.",
+    arguments: &[
+        QUERY,
+        Argument::params(),
+        LIMIT,
+        OFFSET,
+        Argument::flag("dry_run", false).described("Run it, report, and roll back"),
+        Argument::integer("max_affected_rows", 0, 1_000_000_000_000, None)
+            .described("Roll back if more rows change, cascades and triggers included"),
+        Argument::flag("transaction", true)
+            .described("false for one statement such as VACUUM or CREATE INDEX CONCURRENTLY"),
+    ],
+    handler: Handler::Write(|call, writer| Box::pin(run(call, writer))),
+};
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    query: &'a str,
+    params: Vec<Param<'a>>,
+    limit: usize,
+    offset: usize,
+    dry_run: bool,
+    max_affected_rows: Option<u64>,
+    transaction: bool,
+}
+
+enum Ran {
+    Statement(Rows),
+    Script(Reply),
+}
+
+/// These change the connection, which a pool gives to someone else next.
+const SESSION_COMMANDS: [&str; 8] =
+    ["set", "reset", "prepare", "deallocate", "declare", "listen", "load", "discard"];
+
+async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
+    let arguments: Arguments = call.arguments()?;
+    let in_sql = |error| Failure::in_sql(error, arguments.query);
+    let script = Script::new(arguments.query).map_err(in_sql)?;
+    if let Some(conflict) = conflict(&arguments, &script) {
+        return Err(Failure::new(format!("Refused, and nothing was run: {conflict}")));
+    }
+    let ran = if arguments.transaction {
+        in_transaction(writer.begin().await?, &script, &arguments).await?
+    } else {
+        Ran::Statement(
+            writer.run_alone(&script, &arguments.params, arguments.page()).await.map_err(in_sql)?,
+        )
+    };
+    match ran {
+        Ran::Script(reply) => script_answer(call, &reply, &arguments),
+        Ran::Statement(mut rows) => {
+            writer.reader().resolve_types(&mut rows).await;
+            // The write is done, and the caller must not take a result that is too wide for its failure.
+            statement_answer(call, &rows, &arguments).or_else(|_| {
+                let note = "The rows have too many columns for the output limit, and are left out.";
+                let report =
+                    Report::default().field("rows", [(); 0]).field("returned", 0).note(note);
+                call.answer(with_outcome(with_counts(report, &rows.set), &arguments))
+            })
+        }
+    }
+}
+
+fn conflict(arguments: &Arguments, script: &Script) -> Option<&'static str> {
+    let statements = script.statements();
+    let any =
+        |keywords: &[&str]| statements.iter().any(|statement| statement.starts_with_any(keywords));
+    let needs_rollback = arguments.dry_run || arguments.max_affected_rows.is_some();
+    if statements.len() > 1 && !arguments.params.is_empty() {
+        Some(
+            "params work with one statement only. Send one statement per call, or join them with WITH.",
+        )
+    } else if arguments.max_affected_rows.is_some() && any(&["truncate", "drop"]) {
+        Some(
+            "max_affected_rows cannot count the rows that TRUNCATE or DROP removes. Use DELETE, or leave it out.",
+        )
+    } else if arguments.transaction {
+        None
+    } else if statements.len() > 1 {
+        Some("transaction: false takes one statement per call.")
+    } else if needs_rollback {
+        Some(
+            "dry_run and max_affected_rows need a transaction to roll back, so they cannot go with transaction: false.",
+        )
+    } else if any(&SESSION_COMMANDS) {
+        Some(
+            "with transaction: false this statement would stay on a pooled connection, and no state spans calls.",
+        )
+    } else {
+        None
+    }
+}
+
+async fn in_transaction(
+    mut transaction: WriteTransaction<'_>,
+    script: &Script<'_>,
+    arguments: &Arguments<'_>,
+) -> Result<Ran, Failure> {
+    let changed_before = match arguments.max_affected_rows {
+        Some(_) => rows_changed(&mut transaction).await?,
+        None => 0,
+    };
+    let ran = match script.statements() {
+        [_] => transaction
+            .run_statement(script, &arguments.params, arguments.page())
+            .await
+            .map(Ran::Statement),
+        _ => transaction.run_script(script).await.map(Ran::Script),
+    };
+    let ran =
+        ran.map_err(|error| Failure::in_sql(error, arguments.query).of_rolled_back("The call"))?;
+
+    let rolled_back = |error| Failure::from(error).of_rolled_back("The call");
+    if arguments.dry_run || arguments.max_affected_rows.is_some() {
+        transaction.run_deferred().await.map_err(rolled_back)?;
+    }
+    if let Some(most) = arguments.max_affected_rows {
+        let counted = rows_changed(&mut transaction)
+            .await
+            .map_err(rolled_back)?
+            .saturating_sub(changed_before);
+        let changed = counted.max(ran.affected_rows());
+        if changed > most {
+            transaction.roll_back().await;
+            return Err(Failure::new(format!(
+                "The call was rolled back: it changed {changed} rows, cascades and triggers included, and \
+                 max_affected_rows is {most}. Narrow the WHERE clause, or raise max_affected_rows."
+            )));
+        }
+    }
+    if arguments.dry_run {
+        transaction.roll_back().await;
+    } else {
+        transaction.commit().await.map_err(rolled_back)?;
+    }
+    Ok(ran)
+}
+
+/// A command's tag leaves out cascades, triggers, functions and WITH; the statistics do not.
+async fn rows_changed(transaction: &mut WriteTransaction<'_>) -> Result<u64, db::Error> {
+    #[derive(Deserialize)]
+    struct Counter {
+        rows: f64,
+    }
+    let counter: Option<Counter> =
+        transaction.records(include_str!("rows_changed.sql"), &[]).await?.pop();
+    Ok(counter.map_or(0, |counter| counter.rows as u64))
+}
+
+fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome {
+    let total = rows.set.rows_seen.saturating_sub(arguments.offset);
+    let list = if rows.set.columns.is_empty() {
+        List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("returned")
+    } else {
+        result::row_list(rows).out_of(total).to_get_more(|shown| {
+            format!(
+                "The statement ran in full, so do not repeat it if it writes. A SELECT can be repeated with offset={}.",
+                arguments.offset + shown
+            )
+        })
+    };
+    let notices = Notices::new(&rows.notices, rows.notices_dropped);
+    let report = result::with_columns(with_counts(Report::default(), &rows.set).list(list), rows);
+    call.answer(with_outcome(report.list(notices.list()), arguments))
+}
+
+fn script_answer(call: &Call, reply: &Reply, arguments: &Arguments) -> Outcome {
+    let (count, affected) = (reply.results.len(), affected_rows(&reply.results));
+    let notices = Notices::new(&reply.notices, reply.notices_dropped);
+    let report = Report::default()
+        .markdown(format!("Ran a script of {count} statements. Rows affected: {affected}. A script returns no rows."))
+        .list(List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("row_count").counted_as("returned"))
+        .field("script", true)
+        .field("statement_count", count)
+        .field("affected_rows", affected)
+        .list(notices.list());
+    call.answer(with_outcome(report, arguments))
+}
+
+fn with_counts<'a>(report: Report<'a>, set: &ResultSet) -> Report<'a> {
+    let command = set.tag.trim_end_matches(|c: char| c.is_ascii_digit() || c == ' ');
+    let affected = affected_rows(std::slice::from_ref(set));
+    let summary = if changes_rows(set) {
+        format!("{command}. Rows affected: {affected}.")
+    } else {
+        format!("{command}.")
+    };
+    report
+        .markdown(summary)
+        .field("command", command)
+        .field("row_count", set.tag_count().unwrap_or(set.rows_seen as u64))
+        .field("affected_rows", affected)
+}
+
+fn with_outcome<'a>(report: Report<'a>, arguments: &Arguments) -> Report<'a> {
+    let report = report.field("read_only", false).field("committed", !arguments.dry_run);
+    if arguments.dry_run { report.note(DRY_RUN_NOTE) } else { report.markdown("Committed.") }
+}
+
+fn changes_rows(set: &ResultSet) -> bool {
+    ["INSERT", "UPDATE", "DELETE", "MERGE", "COPY"]
+        .iter()
+        .any(|command| set.tag.starts_with(command))
+}
+
+fn affected_rows(results: &[ResultSet]) -> u64 {
+    results
+        .iter()
+        .filter(|set| changes_rows(set))
+        .filter_map(ResultSet::tag_count)
+        .fold(0, u64::saturating_add)
+}
+
+impl Ran {
+    fn affected_rows(&self) -> u64 {
+        match self {
+            Self::Statement(rows) => affected_rows(std::slice::from_ref(&rows.set)),
+            Self::Script(reply) => affected_rows(&reply.results),
+        }
+    }
+}
+
+impl Arguments<'_> {
+    fn page(&self) -> Page {
+        Page { limit: self.limit, offset: self.offset }
+    }
+}

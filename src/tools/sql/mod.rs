@@ -1,0 +1,15 @@
+//! Tools that run a caller's SQL.
+
+mod apply_migration;
+mod execute_read;
+mod execute_write;
+mod result;
+
+use super::Group;
+
+#[rustfmt::skip]
+pub const GROUP: Group = Group::new("sql", &[
+    execute_read::TOOL,
+    execute_write::TOOL,
+    apply_migration::TOOL,
+]);

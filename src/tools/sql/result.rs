@@ -1,0 +1,58 @@
+//! What the tools that run SQL share: their arguments, and rows and notices in a report.
+
+use crate::{
+    db::Rows,
+    output::{List, Report, markdown, shorten},
+    pg::ServerMessage,
+    tools::Argument,
+};
+
+pub const QUERY: Argument = Argument::text("query", 1, 100_000).required();
+pub const LIMIT: Argument =
+    Argument::integer("limit", 1, 10_000, Some(1_000)).described("Most rows to return");
+pub const OFFSET: Argument =
+    Argument::integer("offset", 0, 1_000_000_000, Some(0)).described("Rows to skip");
+
+pub const DRY_RUN_NOTE: &str = "Dry run: everything was rolled back. A rollback does not undo sequence values that were \
+                                drawn or set, or what functions did outside the database.";
+
+pub fn row_list(rows: &Rows) -> List<'_> {
+    let list =
+        List::rows("rows", rows.distinct_names(), rows.set.rows_kept(), |index| rows.values(index));
+    list.titled("Rows").when_empty("No rows.").counted_as("returned")
+}
+
+/// Adds the names and types of the columns.
+pub fn with_columns<'a>(report: Report<'a>, rows: &Rows) -> Report<'a> {
+    let types: Vec<&str> = rows.types.iter().map(|of| of.name.as_str()).collect();
+    let report = report.field("columns", rows.distinct_names()).field("column_types", &types);
+    match types.as_slice() {
+        [] => report,
+        _ => report.markdown(format!("Types: {}", markdown::inline(&types.join(", ")))),
+    }
+}
+
+/// Postgres's notices, as lines for `notice_list`.
+pub struct Notices {
+    lines: Vec<String>,
+    total: usize,
+}
+
+impl Notices {
+    pub fn new(notices: &[ServerMessage], dropped: usize) -> Self {
+        let line = |notice: &ServerMessage| {
+            let fields = [Some(notice.message()), notice.field(b'D'), notice.field(b'H')];
+            let text = fields.into_iter().flatten().collect::<Vec<_>>().join(" - ");
+            format!("{}: {}", notice.severity(), shorten(&text, 1_000))
+        };
+        Self {
+            lines: notices.iter().map(line).collect(),
+            total: notices.len().saturating_add(dropped),
+        }
+    }
+
+    pub fn list(&self) -> List<'_> {
+        let list = List::strings("notices", &self.lines).titled("Notices").out_of(self.total);
+        list.to_get_more(|_| "The others are not kept.".into())
+    }
+}

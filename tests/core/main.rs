@@ -1,0 +1,9 @@
+//! The core, natively, against every back end. One program, since each one costs a link.
+
+#![cfg(not(target_arch = "wasm32"))]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod list_tables;
+mod registry;

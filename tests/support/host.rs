@@ -1,0 +1,93 @@
+//! The platform, natively: tokio sockets and timers, and a log that tests can read.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    io,
+    rc::Rc,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use bytes::BytesMut;
+use futures::future::LocalBoxFuture;
+use ntl_postgres_mcp_server::{
+    config::{Login, Route},
+    host::Host,
+    pg::Stream,
+};
+use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+#[derive(Default)]
+pub struct TestHost {
+    pub settings: RefCell<HashMap<String, String>>,
+    pub log: RefCell<Vec<Value>>,
+    pub connections: Cell<usize>,
+    /// Writes to the database, those of the startup included. Each is at most one round trip.
+    pub flights: Rc<Cell<usize>>,
+    /// Tool calls allowed for each key; `None` is no limit.
+    pub rate_limit: Cell<Option<usize>>,
+    pub calls_by_key: RefCell<HashMap<String, usize>>,
+}
+
+impl Host for TestHost {
+    fn setting(&self, name: &str) -> Option<String> {
+        self.settings.borrow().get(name).cloned()
+    }
+
+    fn hyperdrive(&self) -> Option<Login> {
+        None
+    }
+
+    fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
+        let Route::Direct { host, port, .. } = route else { unreachable!("there is no binding") };
+        self.connections.set(self.connections.get() + 1);
+        Box::pin(async move {
+            let socket = tokio::net::TcpStream::connect((host.as_str(), *port)).await?;
+            socket.set_nodelay(true)?;
+            Ok(Box::new(TcpStream { socket, flights: self.flights.clone() }) as _)
+        })
+    }
+
+    fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {
+        Box::pin(tokio::time::sleep(duration))
+    }
+
+    fn now_ms(&self) -> u64 {
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64
+    }
+
+    fn log(&self, line: &Value) {
+        self.log.borrow_mut().push(line.clone());
+    }
+
+    fn admit<'a>(&'a self, key: &'a str) -> LocalBoxFuture<'a, bool> {
+        let mut calls = self.calls_by_key.borrow_mut();
+        let count = calls.entry(key.to_owned()).or_default();
+        *count += 1;
+        Box::pin(std::future::ready(self.rate_limit.get().is_none_or(|limit| *count <= limit)))
+    }
+}
+
+pub struct TcpStream {
+    socket: tokio::net::TcpStream,
+    flights: Rc<Cell<usize>>,
+}
+
+impl Stream for TcpStream {
+    fn read<'a>(&'a mut self, into: &'a mut BytesMut) -> LocalBoxFuture<'a, io::Result<usize>> {
+        into.reserve(64 * 1024);
+        Box::pin(self.socket.read_buf(into))
+    }
+
+    fn write<'a>(&'a mut self, bytes: &'a [u8]) -> LocalBoxFuture<'a, io::Result<()>> {
+        self.flights.set(self.flights.get() + 1);
+        Box::pin(self.socket.write_all(bytes))
+    }
+
+    fn start_tls(self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>> {
+        Box::pin(async {
+            Err(io::Error::other("TLS is the runtime's, and is tested in the built Worker"))
+        })
+    }
+}

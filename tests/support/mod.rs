@@ -1,0 +1,22 @@
+//! Drives the core as a client would, over TCP to real Postgres.
+
+// Two test programs share this harness, and each uses a part of it.
+#![allow(dead_code, unused_imports)]
+
+mod backends;
+mod database;
+mod host;
+mod server;
+
+pub use backends::{Backend, block_on, on_direct_servers, on_every_backend, on_real_servers};
+pub use database::Database;
+pub use host::{TcpStream, TestHost};
+pub use server::{Reply, Server, TOKEN};
+
+/// Asserts that `text` contains each of `parts`.
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "expected {part:?} in:\n{text}");
+    }
+}
