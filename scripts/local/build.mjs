@@ -29,7 +29,8 @@ export async function buildWorker(profile) {
   if ([STAMP, ...OUTPUTS].every(existsSync) && readFileSync(STAMP, "utf8") === stamp) return;
 
   rmSync(STAMP, { force: true });
-  await step("Bundling the Worker", () => run(workerBuild, [`--${profile}`], { env }));
+  // wasm-opt would double the build time, for a module a tenth smaller and no faster.
+  await step("Bundling the Worker", () => run(workerBuild, [`--${profile}`, "--no-opt"], { env }));
   writeFileSync(STAMP, stamp);
 }
 

@@ -22,7 +22,6 @@ export async function setUpWasmTools() {
     workerBuild: join(builder, "worker-build"),
     env: {
       WASM_BINDGEN_BIN: join(bindgen, "wasm-bindgen"),
-      WASM_OPT_BIN: join(PACKAGE_BIN, "wasm-opt"),
       ESBUILD_BIN: join(PACKAGE_BIN, "esbuild"),
       CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: join(bindgen, "wasm-bindgen-test-runner"),
       // worker-build sets this, and cargo recompiles whenever it differs.

@@ -70,3 +70,17 @@ test("a call logs one JSON line, without parameters or secrets", needs(POSTGRES)
     assert.ok(!server.logs.join("\n").includes(secret));
   }
 });
+
+test("the rate-limit binding turns excess calls away", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES);
+  const server = await startServer(t, database.url, { rateLimit: { limit: 2, period: 60 } });
+  const params = { name: toolName("execute_sql"), arguments: { query: "SELECT 1" } };
+  const responses = [];
+  // Five, so that one window holds three even if a minute ends among them.
+  for (let id = 0; id < 5; id++) {
+    responses.push(await server.post({ jsonrpc: "2.0", id, method: "tools/call", params }));
+  }
+  assert.equal(responses[0].status, 200);
+  const refused = responses.find(({ status }) => status === 429);
+  assert.equal(refused?.headers.get("Retry-After"), "60");
+});

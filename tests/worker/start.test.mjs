@@ -6,7 +6,7 @@ import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { test } from "node:test";
 import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
-import { listen } from "../../scripts/lib/ports.mjs";
+import { freePort, listen } from "../../scripts/lib/ports.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { clientOf, eventually, SERVER_NAME } from "./harness/server.mjs";
 
@@ -122,6 +122,13 @@ test("a DATABASE_URL that does not work is explained at once", needs(POSTGRES), 
   const database = await createDatabase(t, POSTGRES);
   const { output } = await npmStart(t, { DATABASE_URL: changeUrl(database.url, { password: "" }) });
   assert.match(output, /That call fails[\s\S]*password/);
+});
+
+test("an unescaped password is explained, and not printed", async (t) => {
+  const DATABASE_URL = `postgres://reader:Qz7/Wk4#Jx9@127.0.0.1:${await freePort()}/app`;
+  const { output } = await npmStart(t, { DATABASE_URL });
+  assert.match(output, /percent-encoding/);
+  assert.doesNotMatch(output, /Qz7|Wk4|Jx9/i);
 });
 
 test("a busy PORT is named", async (t) => {

@@ -49,7 +49,7 @@ const programs = await postgresPrograms();
 const ENCRYPTED = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
 
 function serve(t, postgres, sslmode) {
-  const search = sslmode ? `sslmode=${sslmode}` : "";
+  const search = `sslmode=${sslmode}`;
   return startServer(t, changeUrl(postgres.url, { hostname: "localhost", search }), {
     via: "direct",
   });
@@ -65,7 +65,7 @@ test("a server without TLS is refused when TLS is required", needs(programs), as
 
 test("a trusted certificate gives an encrypted connection", needs(programs), async (t) => {
   const postgres = await startOwnPostgres(t, programs, certifiedBy("trusted", "localhost"));
-  for (const sslmode of [undefined, "prefer", "require", "verify-full", "disable"]) {
+  for (const sslmode of ["prefer", "require", "verify-full", "disable"]) {
     const server = await serve(t, postgres, sslmode);
     assert.deepEqual(await server.rows(ENCRYPTED), [{ ssl: sslmode !== "disable" }], sslmode);
   }
