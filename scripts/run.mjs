@@ -4,7 +4,7 @@ import { Failure } from "./lib/failure.mjs";
 import { exitOnSignals, run } from "./lib/processes.mjs";
 import { findNewerNode, installPackages } from "./toolchain/node.mjs";
 
-const COMMANDS = ["backends", "build", "dev", "lint", "start", "test", "wrangler"];
+const COMMANDS = ["backends", "bench", "build", "dev", "lint", "start", "test", "wrangler"];
 
 async function main() {
   const [command = "", ...args] = process.argv.slice(2);

@@ -31,7 +31,7 @@ export async function startWorker(options) {
  * @param {WorkerOptions} options
  * @returns {import("miniflare").MiniflareOptions}
  */
-function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "UTC", onLog }) {
+export function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "UTC", onLog }) {
   /** @type {import("miniflare").MiniflareOptions["workers"][number]["config"]["env"]} */
   const env = {};
   for (const [name, value] of Object.entries(vars)) env[name] = { type: "text", value };

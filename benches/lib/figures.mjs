@@ -1,0 +1,54 @@
+// Summing up samples, and printing them.
+
+/**
+ * @param {number[]} samples
+ * @param {number} share From 0 to 1.
+ */
+export function quantile(samples, share) {
+  const sorted = samples.toSorted((a, b) => a - b);
+  const at = (sorted.length - 1) * share;
+  return ((sorted[Math.floor(at)] ?? Number.NaN) + (sorted[Math.ceil(at)] ?? Number.NaN)) / 2;
+}
+
+/** @param {number[]} samples */
+export const median = (samples) => quantile(samples, 0.5);
+
+/**
+ * Runs the contenders in turn, so that a busy moment hits them alike, and returns each one's
+ * samples. Who goes first rotates.
+ * @template {string} Name
+ * @param {Record<Name, (round: number) => Promise<number>>} contenders Each returns its time.
+ * @param {{warmUp: number, rounds: number}} counts
+ */
+export async function interleave(contenders, { warmUp, rounds }) {
+  const names = /** @type {Name[]} */ (Object.keys(contenders));
+  const samples = /** @type {Record<Name, number[]>} */ ({});
+  for (const name of names) samples[name] = [];
+  for (let round = 0; round < warmUp + rounds; round++) {
+    const first = round % names.length;
+    for (const name of [...names.slice(first), ...names.slice(0, first)]) {
+      const sample = await contenders[name](round);
+      if (round >= warmUp) samples[name].push(sample);
+    }
+  }
+  return samples;
+}
+
+/** @param {number} ms */
+export const milliseconds = (ms) => `${ms.toFixed(ms < 10 ? 2 : 1)} ms`;
+
+/** @param {number} bytes */
+export const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString("en-US");
+
+/**
+ * @param {string[]} header
+ * @param {(string | number)[][]} rows
+ */
+export function table(header, rows) {
+  /** @param {(string | number)[]} cells */
+  const line = (cells) => `| ${cells.join(" | ")} |`;
+  return [line(header), `|${"---|".repeat(header.length)}`, ...rows.map(line)].join("\n");
+}
