@@ -1,11 +1,13 @@
 //! SQL as text: reading a caller's with a lexer, and writing ours safely. Does no I/O.
 
 mod explain;
+mod names;
 mod own;
 mod script;
 mod tokens;
 
 pub use explain::{Explained, explained};
+pub use names::{Identifier, dotted_name};
 pub use own::{OwnSql, quote_identifier};
 pub use script::{Statement, statements};
 pub use tokens::{Token, TokenKind, stray_character, tokens};

@@ -5,6 +5,7 @@ mod definition;
 mod diagnostics;
 mod schema;
 mod sql;
+mod suggestions;
 mod toolbox;
 
 pub use arguments::Argument;

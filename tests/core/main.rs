@@ -7,3 +7,4 @@ mod support;
 
 mod list_tables;
 mod registry;
+mod suggestions;

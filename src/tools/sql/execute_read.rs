@@ -7,7 +7,10 @@ use crate::{
     db::{Page, Query, Reader},
     output::{Failure, Outcome, Report},
     pg::Param,
-    tools::{Argument, Call, Handler, Tool},
+    tools::{
+        Argument, Call, Handler, Tool,
+        suggestions::{Within, with_nearest_names},
+    },
 };
 
 pub const TOOL: Tool = Tool {
@@ -31,7 +34,12 @@ struct Arguments<'a> {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, params, limit, offset } = call.arguments()?;
     let rows = reader.query(Query { text: query, params: &params }, Page { limit, offset }).await;
-    let rows = rows.map_err(|error| Failure::in_sql(error, query))?;
+    let rows = match rows.map_err(|error| Failure::in_sql(error, query)) {
+        Ok(rows) => rows,
+        Err(failure) => {
+            return Err(with_nearest_names(&mut reader, failure, query, Within::default()).await);
+        }
+    };
 
     let list = result::row_list(&rows).counted_as("row_count").has_more(rows.more).to_get_more(|shown| {
         format!("Repeat the call with offset={} for the next rows (pages line up only with ORDER BY), or filter or aggregate.", offset + shown)

@@ -7,7 +7,10 @@ use crate::{
     db::{self, Page, Rows, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report},
     pg::{Param, Reply, ResultSet},
-    tools::{Argument, Call, Handler, Tool},
+    tools::{
+        Argument, Call, Handler, Tool,
+        suggestions::{Within, with_nearest_names},
+    },
 };
 
 pub const TOOL: Tool = Tool {
@@ -59,15 +62,21 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
         return Err(Failure::new(format!("Refused, and nothing was run: {conflict}")));
     }
     let ran = if arguments.transaction {
-        in_transaction(writer.begin().await?, &script, &arguments).await?
+        in_transaction(writer.begin().await?, &script, &arguments).await
     } else {
-        Ran::Statement(
-            writer.run_alone(&script, &arguments.params, arguments.page()).await.map_err(in_sql)?,
-        )
+        let rows = writer.run_alone(&script, &arguments.params, arguments.page()).await;
+        rows.map(Ran::Statement).map_err(in_sql)
     };
     match ran {
-        Ran::Script(reply) => script_answer(call, &reply, &arguments),
-        Ran::Statement(mut rows) => {
+        Err(failure) => Err(with_nearest_names(
+            &mut writer.reader(),
+            failure,
+            arguments.query,
+            Within::default(),
+        )
+        .await),
+        Ok(Ran::Script(reply)) => script_answer(call, &reply, &arguments),
+        Ok(Ran::Statement(mut rows)) => {
             writer.reader().resolve_types(&mut rows).await;
             // The write is done, and the caller must not take a result that is too wide for its failure.
             statement_answer(call, &rows, &arguments).or_else(|_| {

@@ -1,0 +1,36 @@
+-- Follows candidates.sql. $4 the tables that the statement may name, as JSON.
+, mentioned AS MATERIALIZED (
+    SELECT DISTINCT ON (m.place) m.place::int4 - 1 AS mention, c.oid
+    FROM json_array_elements($4) WITH ORDINALITY AS m(item, place)
+    JOIN pg_class c ON c.relname = (item ->> 'name')::name AND c.relkind IN ('r', 'v', 'm', 'p', 'f')
+    JOIN usable_schema n ON n.oid = c.relnamespace
+    WHERE coalesce(n.nspname = (item ->> 'schema')::name, n.place IS NOT NULL)
+    ORDER BY m.place, n.place
+),
+found AS (
+    (SELECT m.mention, a.attrelid, a.attnum, a.attname
+     FROM mentioned m
+     JOIN pg_attribute a ON a.attrelid = m.oid AND a.attnum > 0 AND NOT a.attisdropped
+     WHERE has_column_privilege((SELECT role FROM who), a.attrelid, a.attnum, 'SELECT')
+     ORDER BY (SELECT count(*) FROM unnest((SELECT pairs FROM pairs)) AS pair
+               WHERE strpos(' ' || lower(a.attname COLLATE "default") || ' ', pair) > 0)::float8
+              / (length(a.attname) + length($1)) DESC,
+              m.mention, a.attnum
+     LIMIT 200)
+    UNION ALL
+    -- In the rest of the database, only the very name is worth a mention.
+    (SELECT NULL, a.attrelid, a.attnum, a.attname
+     FROM pg_attribute a
+     JOIN pg_class c ON c.oid = a.attrelid AND c.relkind IN ('r', 'v', 'm', 'p', 'f') AND NOT c.relispartition
+     JOIN usable_schema n ON n.oid = c.relnamespace AND NOT n.is_system
+     WHERE a.attname IN ($1::name, lower($1)::name) AND a.attnum > 0
+       AND c.oid NOT IN (SELECT oid FROM mentioned)
+       AND has_column_privilege((SELECT role FROM who), a.attrelid, a.attnum, 'SELECT')
+     ORDER BY n.place, n.nspname, c.relname
+     LIMIT 3)
+)
+SELECT f.mention, quote_ident(n.nspname) AS schema, quote_ident(c.relname) AS "table", quote_ident(f.attname) AS name
+FROM found f
+JOIN pg_class c ON c.oid = f.attrelid
+JOIN pg_namespace n ON n.oid = c.relnamespace
+ORDER BY f.mention, n.nspname, c.relname, f.attnum

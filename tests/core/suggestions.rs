@@ -1,0 +1,103 @@
+use serde_json::json;
+
+use crate::support::{Server, assert_has, on_every_backend, on_real_servers};
+
+const TABLES: &str = r#"
+    CREATE TABLE customers (id int, email text);
+    CREATE TABLE orders (id int, customer_id int, status text, "placedAt" date, "user" text);
+    CREATE SCHEMA sales; CREATE TABLE sales.invoices (total_cents int);
+    CREATE TABLE "Line Item" (id int); CREATE TABLE U&"two\000alines" (id int)"#;
+
+async fn assert_advice(server: &Server, cases: &[(&str, &str)]) {
+    for (query, advice) in cases {
+        let error = server.sql_error(query).await;
+        assert!(error.ends_with(advice), "{query}: expected {advice:?} to end:\n{error}");
+    }
+}
+
+#[test]
+fn an_unknown_name_is_followed_by_the_nearest_ones() {
+    on_every_backend(async |db| {
+        db.execute(TABLES).await;
+        let cases = [
+            ("SELECT * FROM ordres", "Did you mean public.orders?"),
+            ("/* é😀 */ SELECT 'é' FROM Customer c;", "Did you mean public.customers?"),
+            ("EXPLAIN SELECT * FROM invoices", "Did you mean sales.invoices?"),
+            ("SELECT * FROM sale . invoices", "Did you mean sales.invoices?"),
+            ("SELECT * FROM line_item", r#"Did you mean public."Line Item"?"#),
+            ("SELECT * FROM twolines", r#"Did you mean public.U&"two\000alines"?"#),
+            ("SELECT * FROM pg_stat_activty", "Did you mean pg_catalog.pg_stat_activity?"),
+            ("SELECT * FROM zebra", "list_tables shows the names that exist."),
+            ("SELECT stauts FROM orders", "Did you mean status?"),
+            ("SELECT placed_at FROM orders", r#"Did you mean "placedAt"?"#),
+            ("SELECT o.usr FROM orders AS o", r#"Did you mean o."user"?"#),
+            ("SELECT total FROM sales.invoices", "Did you mean total_cents?"),
+            ("SELECT o.email FROM orders o, customers c", "Did you mean c.email?"),
+            ("SELECT 1 FROM orders JOIN customers USING (emial)", "Did you mean customers.email?"),
+            ("SELECT zebra FROM customers", "Readable columns: id, email."),
+            ("SELECT email FROM orders", "such as public.customers.email."),
+            (r#"SELECT 1 FROM orders WHERE status = "paid""#, "put it in 'single quotes'."),
+            ("SELECT customer.id FROM customers", "Did you mean customers?"),
+            ("SELECT x.id FROM customers", "a table or alias in FROM."),
+            ("SELECT sale.f()", "Did you mean sales?"),
+        ];
+        assert_advice(&db.server(), &cases).await;
+        db.server().sql(r#"SELECT * FROM public.U&"two\000alines""#).await;
+    });
+}
+
+#[test]
+fn a_failed_write_gets_suggestions_and_is_still_rolled_back() {
+    on_every_backend(async |db| {
+        db.execute(TABLES).await;
+        let cases = [
+            ("INSERT INTO customers VALUES (1); UPDATE orders SET statu = ''", "mean status?"),
+            ("INSERT INTO customers (mail) VALUES ('')", "Did you mean email?"),
+            ("ALTER TABLE orders DROP COLUMN stats", "Did you mean status?"),
+            ("SELECT 1; TRUNCATE TABLE order_s", "Did you mean public.orders?"),
+            ("CREATE INDEX ON custmers (id)", "Did you mean public.customers?"),
+            ("CREATE TABLE sale.t ()", "Did you mean sales?"),
+        ];
+        assert_advice(&db.admin(), &cases).await;
+        assert_eq!(db.value("SELECT count(*) FROM customers").await, "0");
+        let alone = json!({ "query": "DELETE FROM ordes", "transaction": false });
+        assert_has(&db.admin().error("execute_sql", alone).await, &["mean public.orders?"]);
+    });
+}
+
+#[test]
+fn only_readable_names_are_suggested() {
+    on_real_servers(async |db| {
+        let role = db.role("clerk", "").await;
+        db.execute(&format!(
+            "CREATE TABLE salaries (bonus int); CREATE TABLE staff (name text, bonuses int);
+             CREATE SCHEMA closed; CREATE TABLE closed.granted (bonus int);
+             GRANT SELECT ON closed.granted TO {role}; GRANT SELECT (name) ON staff TO {role}"
+        ))
+        .await;
+        let none = "list_tables shows the names that exist.";
+        let cases = [
+            ("SELECT * FROM salarie", none),
+            ("SELECT * FROM granted", none),
+            ("SELECT close.f()", none),
+            ("SELECT bonus FROM staff", "\nReadable columns: name."),
+        ];
+        assert_advice(&db.server_as(&role), &cases).await;
+    });
+}
+
+#[test]
+fn only_an_unknown_name_pays_for_the_look_up() {
+    on_real_servers(async |db| {
+        db.execute(TABLES).await;
+        let flights = async |query: &str| {
+            let server = db.server();
+            server.call("execute_sql", json!({ "query": query })).await;
+            server.host.flights.get()
+        };
+        let plain = flights("SELECT id FROM orders").await;
+        assert_eq!(flights("SELECT 1 / 0").await, plain);
+        let one_transaction = if db.pipeline { 1 } else { 3 };
+        assert_eq!(flights("SELECT idd FROM orders").await, plain + one_transaction);
+    });
+}
