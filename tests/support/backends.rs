@@ -32,7 +32,7 @@ static BACKENDS: LazyLock<Vec<Backend>> = LazyLock::new(|| {
         if url.is_none() && name != variable {
             assert!(std::env::var("CI").is_err(), "{name} is missing: {variable} is not set");
             // Past the test runner, which would hide it.
-            writeln!(std::io::stderr(), "skipped: {name} ({variable} is not set)").unwrap();
+            let _ = writeln!(std::io::stderr(), "skipped: {name} ({variable} is not set)");
         }
         Some(Backend { name, url: url?.parse().unwrap() })
     });
