@@ -35,7 +35,20 @@ impl<'s> Reader<'s> {
         self.records_in(envelope, &sql.into(), params).await
     }
 
-    /// The same under the login's own search path, where names resolve as in a caller's query.
+    /// The same for a query that joins whole catalogues. The planner cannot estimate those, and
+    /// its nested loops would take time quadratic in the number of tables.
+    pub async fn records_in_bulk<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let envelope = Envelope::for_catalog(&self.session.settings)
+            .with("SET LOCAL search_path = pg_catalog, pg_temp")
+            .with("SET LOCAL enable_nestloop = off");
+        self.records_in(envelope, &sql.into(), params).await
+    }
+
+    /// Like `records`, under the login's own search path, where names resolve as in a caller's query.
     pub async fn records_as_login<T: DeserializeOwned>(
         &mut self,
         sql: impl Into<OwnSql>,

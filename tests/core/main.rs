@@ -5,6 +5,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod activity;
+mod advisors;
 mod list_tables;
 mod registry;
 mod suggestions;

@@ -1,0 +1,58 @@
+-- $1: whether to list idle connections. $2: the pattern after which a query's text is withheld.
+WITH RECURSIVE waits AS MATERIALIZED (
+  -- pg_blocking_pids pauses the lock manager, so it is asked only about those who wait.
+  -- It names a prepared transaction as pid 0.
+  SELECT DISTINCT pid, unnest(pg_blocking_pids(pid)) AS blocker
+  FROM (SELECT DISTINCT pid FROM pg_locks WHERE NOT granted) waiting
+),
+chains(root, pid) AS (
+  SELECT blocker, pid FROM waits WHERE blocker NOT IN (SELECT pid FROM waits)
+  UNION
+  SELECT chains.root, waits.pid FROM chains JOIN waits ON waits.blocker = chains.pid
+),
+sessions AS (
+  SELECT pid, usename AS user, application_name, state, wait_event_type, wait_event, xact_start,
+         round(extract(epoch FROM clock_timestamp() - query_start)::numeric, 2) AS query_seconds,
+         round(extract(epoch FROM clock_timestamp() - xact_start)::numeric, 2) AS transaction_seconds,
+         -- A login without pg_read_all_stats sees who is connected, and nothing of what they do.
+         backend_type IS NULL AS hidden,
+         CASE WHEN backend_type IS NOT NULL THEN left(regexp_replace(query, $2, $$\1 [withheld]$$, 'i'), 200) END AS query,
+         datname = current_database() AND pid <> pg_backend_pid() AND leader_pid IS NULL AS is_local
+  FROM pg_stat_activity
+),
+listed AS (
+  SELECT * FROM sessions
+  WHERE is_local AND ($1::bool OR state IS DISTINCT FROM 'idle' OR pid IN (SELECT blocker FROM waits))
+),
+roots AS (
+  SELECT root AS pid, count(*) AS blocks FROM chains
+  WHERE pid IN (SELECT pid FROM listed) GROUP BY root
+)
+SELECT
+  (SELECT coalesce(json_agg(c), '[]') FROM (
+     SELECT pid, l.user, application_name, state, wait_event_type, wait_event,
+            query_seconds::text, transaction_seconds::text,
+            -- In a queue each waits for all before it, so those that wait for no one come first.
+            ARRAY(SELECT blocker FROM waits WHERE waits.pid = l.pid
+                  ORDER BY blocker IN (SELECT pid FROM waits), blocker LIMIT 10) AS blocked_by,
+            ARRAY(SELECT root FROM chains WHERE chains.pid = l.pid ORDER BY root LIMIT 10) AS root_blockers,
+            query
+     FROM listed l ORDER BY l.query_seconds DESC NULLS LAST, pid LIMIT 100) c) AS activity,
+  (SELECT coalesce(json_agg(r), '[]') FROM (
+     SELECT pid, blocks, s.user, CASE pid WHEN 0 THEN 'prepared transaction' ELSE state END AS state,
+            transaction_seconds::text, query
+     FROM roots LEFT JOIN sessions s USING (pid)
+     ORDER BY blocks DESC, s.transaction_seconds DESC NULLS LAST, pid LIMIT 10) r) AS blocking_roots,
+  (SELECT to_json(o) FROM (
+     SELECT pid, transaction_seconds::int AS seconds FROM listed
+     WHERE transaction_seconds IS NOT NULL ORDER BY xact_start LIMIT 1) o) AS oldest_transaction,
+  count(*)::int AS total,
+  count(*) FILTER (WHERE state = 'active')::int AS active,
+  count(*) FILTER (WHERE state LIKE 'idle in transaction%')::int AS idle_in_transaction,
+  count(*) FILTER (WHERE pid IN (SELECT pid FROM waits))::int AS blocked,
+  count(*) FILTER (WHERE hidden)::int AS hidden,
+  (SELECT count(*) FROM roots)::int AS root_count,
+  format('GRANT pg_read_all_stats TO %I;', current_user) AS grant_sql,
+  (SELECT n.nspname::text FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace
+   WHERE e.extname = 'pg_stat_statements') AS statements_schema
+FROM listed

@@ -1,0 +1,11 @@
+-- Handing the tables to another owner would lock out an application that shares the login.
+SELECT 'warning', NULL, quote_ident(session_user),
+       format('Writes are off, but this server''s login %I%s owns tables (%s, such as %s). An owner is exempt from their policies, and some of its changes outlast a rollback.',
+              session_user, l.through, count(*), min(r.name)),
+       coalesce(l.leave_sql, '-- Connect this server with a login of its own. The README has the SQL for a reader role.'),
+       count(*), NULL
+FROM login_roles l
+JOIN user_relations r ON r.relowner = l.oid
+WHERE r.relkind IN ('r', 'p', 'm') AND NOT r.relispartition AND NOT l.rolsuper
+  AND NOT (SELECT writes_on FROM request)
+GROUP BY l.through, l.leave_sql

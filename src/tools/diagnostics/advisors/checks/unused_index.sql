@@ -1,0 +1,24 @@
+-- A partitioned index is judged, and dropped, as a whole.
+WITH unused AS (
+  SELECT coalesce(pg_partition_root(indexrelid), indexrelid)::oid AS indexrelid,
+         array_agg(indexrelid) AS parts, sum(last_known_bytes) AS last_known_bytes
+  FROM user_indexes
+  WHERE relkind = 'i' AND indisvalid AND NOT indisunique AND NOT indisexclusion AND NOT pg_is_in_recovery()
+  GROUP BY 1
+  HAVING sum(pg_stat_get_numscans(indexrelid)) = 0 AND sum(greatest(reltuples, 0)) > 10000
+)
+SELECT 'info', i.schema, i.name,
+       format('Index %s on %s (%s) has not been scanned since %s, yet every write maintains it.',
+              i.name, i.table_name, pg_size_pretty(size.bytes),
+              coalesce((SELECT stats_reset::date::text FROM pg_stat_database WHERE datname = current_database()),
+                       'statistics began')),
+       E'-- Scans on replicas are not counted here: check there first.\n' || i.drop_sql,
+       size.bytes, i.family || i.indkey::text
+FROM unused u
+JOIN user_indexes i USING (indexrelid),
+     LATERAL (SELECT CASE WHEN u.parts && ARRAY(SELECT relation FROM locked_relations) THEN u.last_known_bytes
+                          ELSE (SELECT sum(pg_relation_size(part)) FROM unnest(u.parts) part) END OFFSET 0) size(bytes)
+-- Dropping the index of a foreign key would only trade this finding for a worse one.
+WHERE NOT EXISTS (SELECT FROM foreign_key_indexes k WHERE k.indexrelid = i.indexrelid)
+UNION ALL
+TABLE skipped_on_replica

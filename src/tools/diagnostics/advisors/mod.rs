@@ -1,0 +1,149 @@
+//! `get_advisors`: what is wrong with the database, worst first, with the SQL that fixes it.
+
+mod registry;
+mod survey;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use self::{
+    registry::{CATEGORIES, CHECKS, Check},
+    survey::{Finding, Skipped, Survey, survey},
+};
+use crate::{
+    db::Reader,
+    output::{Failure, List, Outcome, Report, markdown},
+    tools::{Argument, Call, Handler, Tool},
+};
+
+pub const TOOL: Tool = Tool {
+    name: "get_advisors",
+    title: "Get advisors",
+    description: "Find security and performance faults (grants, policies, indexes, keys, sequences, vacuum, \
+                  replication), worst first, each with SQL that fixes it. Scans no table. check, schema, level \
+                  and offset reach what did not fit.",
+    arguments: &[
+        Argument::choice("category", CATEGORIES),
+        Argument::choice("level", &["all", "error", "warning", "info"]),
+        Argument::text("check", 1, 100),
+        Argument::text("schema", 1, 200),
+        Argument::integer("offset", 0, 1_000_000, Some(0)),
+    ],
+    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+};
+
+/// The shortest that a finding can be.
+const FINDING_CHARS: usize = 120;
+/// However large the budget, since a finding can be several kilobytes.
+const MOST_FINDINGS: usize = 1_000;
+/// Totals and skipped checks are always shown, so each needs this much budget behind it.
+const BUDGET_PER_TOTAL: usize = 400;
+const BUDGET_PER_SKIPPED: usize = 1_500;
+/// Up to this many findings are their own overview.
+const FEW_FINDINGS: usize = 20;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    category: &'a str,
+    level: &'a str,
+    check: Option<&'a str>,
+    schema: Option<&'a str>,
+    offset: usize,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let arguments: Arguments = call.arguments()?;
+    let checks = chosen_checks(&arguments)?;
+    let writes_on = call.settings.write_grant().is_some().to_string();
+    let offset = arguments.offset.to_string();
+    let limit = call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS).to_string();
+    let level = Some(arguments.level).filter(|&level| level != "all");
+    let params = [arguments.schema, Some(&writes_on), level, Some(&offset), Some(&limit)];
+    let survey = survey(&mut reader, &checks, &params).await?;
+    if !survey.schema_found {
+        return Err(Failure::new(format!(
+            "No schema {} to check: it does not exist, or belongs to Postgres or an extension. \
+             Leave out schema to check all.",
+            json!(arguments.schema)
+        )));
+    }
+    call.answer(report(call, &survey, checks.len(), arguments.offset))
+}
+
+fn chosen_checks(arguments: &Arguments) -> Result<Vec<&'static Check>, Failure> {
+    let Some(name) = arguments.check else {
+        let is_wanted = |check: &&Check| ["all", check.category].contains(&arguments.category);
+        return Ok(CHECKS.iter().filter(is_wanted).collect());
+    };
+    let wanted = name.trim().to_lowercase().replace([' ', '-'], "_");
+    let check = CHECKS.iter().find(|check| check.name == wanted).ok_or_else(|| {
+        let names: Vec<&str> = CHECKS.iter().map(|check| check.name).collect();
+        Failure::new(format!("The argument `check` must be one of {}.", names.join(", ")))
+    })?;
+    Ok(vec![check])
+}
+
+fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> Report<'a> {
+    let [errors, warnings, infos] = ["error", "warning", "info"].map(|level| {
+        let totals = survey.totals.iter().filter(|total| total.level == level);
+        totals.map(|total| total.count).sum::<usize>()
+    });
+    let count = errors + warnings + infos;
+    let totals: Vec<_> =
+        survey.totals.iter().take(call.output.most_rows(BUDGET_PER_TOTAL)).collect();
+    let skipped: Vec<_> =
+        survey.skipped.iter().take(call.output.most_rows(BUDGET_PER_SKIPPED)).collect();
+
+    let findings = List::prose("findings", &survey.findings, describe_finding)
+        .titled("Findings")
+        .when_empty(if count == 0 { "None." } else { "None past this offset." })
+        .counted_as("returned")
+        .out_of(count.saturating_sub(offset))
+        .to_get_more(move |shown| {
+            format!("Narrow with check, schema or level, or pass offset={}.", offset + shown)
+        });
+    let mut report = Report::default().markdown(format!(
+        "Checks run: {checks}. Found: {errors} error, {warnings} warning, {infos} info."
+    ));
+    if count > FEW_FINDINGS {
+        let each: Vec<String> = totals
+            .iter()
+            .map(|total| format!("{} {} ({})", total.check, total.count, total.level))
+            .collect();
+        report = report.markdown(format!("By check: {}.", each.join(", ")));
+    }
+    report = report
+        .list(findings)
+        .field("count", count)
+        .field("by_level", json!({ "error": errors, "warning": warnings, "info": infos }))
+        .field("by_check", totals)
+        .field("checks_run", checks)
+        .field("skipped", &skipped);
+    if !skipped.is_empty() {
+        report = report.markdown(format!("## Not fully checked ({})", skipped.len()));
+    }
+    if survey.skipped.len() > skipped.len() {
+        let more = survey.skipped.len() - skipped.len();
+        report = report.note(format!("{more} more were skipped. Narrow with category or check."));
+    }
+    skipped.into_iter().map(describe_skipped).fold(report, Report::markdown)
+}
+
+/// The SQL goes in a code block, since the escapes of a table cell would change it.
+fn describe_finding(finding: &Finding) -> String {
+    format!(
+        "\n**{}** {}: {}\n{}",
+        finding.level,
+        finding.check,
+        markdown::inline(&finding.detail),
+        markdown::code_block("sql", &finding.remediation)
+    )
+}
+
+fn describe_skipped(skipped: &Skipped) -> String {
+    let line = format!("{}: {}", skipped.check, markdown::inline(&skipped.reason));
+    match &skipped.remediation {
+        Some(sql) => format!("{line}\n{}", markdown::code_block("sql", sql)),
+        None => line,
+    }
+}

@@ -1,0 +1,66 @@
+//! The checks. Each is one file in `checks/` and one line here.
+
+pub struct Check {
+    pub name: &'static str,
+    pub category: &'static str,
+    pub sql: &'static str,
+}
+
+const SECURITY: &str = "security";
+const PERFORMANCE: &str = "performance";
+
+/// For the `category` argument, whose default is the first.
+pub const CATEGORIES: &[&str] = &["all", SECURITY, PERFORMANCE];
+
+macro_rules! check {
+    ($category:ident, $name:literal) => {
+        Check {
+            name: $name,
+            category: $category,
+            sql: include_str!(concat!("checks/", $name, ".sql")),
+        }
+    };
+}
+
+/// Findings of one level come in this order.
+pub const CHECKS: &[Check] = &[
+    check!(SECURITY, "security_definer_without_search_path"),
+    check!(SECURITY, "policy_without_rls"),
+    check!(SECURITY, "view_bypasses_rls"),
+    check!(SECURITY, "public_table_grant"),
+    check!(SECURITY, "public_create_grant"),
+    check!(SECURITY, "always_true_policy"),
+    check!(SECURITY, "multiple_login_superusers"),
+    check!(SECURITY, "rls_without_policy"),
+    check!(SECURITY, "overlapping_policies"),
+    check!(SECURITY, "extension_in_public"),
+    check!(SECURITY, "privileged_login"),
+    check!(SECURITY, "login_owns_tables"),
+    check!(SECURITY, "login_can_write"),
+    check!(SECURITY, "login_can_call_dblink"),
+    check!(SECURITY, "login_can_write_wal"),
+    check!(SECURITY, "scoped_view_reads_plain_setting"),
+    check!(SECURITY, "scoped_view_without_tenant_filter"),
+    check!(SECURITY, "scoped_view_without_barrier"),
+    check!(SECURITY, "scoped_role_table_grant"),
+    check!(PERFORMANCE, "invalid_index"),
+    check!(PERFORMANCE, "unindexed_foreign_key"),
+    check!(PERFORMANCE, "missing_primary_key"),
+    check!(PERFORMANCE, "duplicate_index"),
+    check!(PERFORMANCE, "not_valid_constraint"),
+    check!(PERFORMANCE, "foreign_key_type_mismatch"),
+    check!(PERFORMANCE, "policy_calls_function_per_row"),
+    check!(PERFORMANCE, "unused_index"),
+    check!(PERFORMANCE, "sequence_near_limit"),
+    check!(PERFORMANCE, "transaction_id_wraparound"),
+    check!(PERFORMANCE, "connections_near_limit"),
+    check!(PERFORMANCE, "inactive_replication_slot"),
+    check!(PERFORMANCE, "replica_lag"),
+    check!(PERFORMANCE, "autovacuum_off"),
+    check!(PERFORMANCE, "long_transaction"),
+    check!(PERFORMANCE, "old_prepared_transaction"),
+    check!(PERFORMANCE, "table_bloat"),
+    check!(PERFORMANCE, "stale_statistics"),
+    check!(PERFORMANCE, "reg_column"),
+    check!(PERFORMANCE, "outdated_extension"),
+];

@@ -1,0 +1,48 @@
+-- Turns `checked`, the rows of all checks, into true totals and one page of findings.
+-- $3 is the level to keep, or NULL; $4 and $5 are the page's offset and length.
+
+-- Rows of one check that share a `repeat_key` are one fault, repeated across partitions.
+folded AS (
+  SELECT position, name, category, level, schema, object, detail, remediation, weight
+  FROM checked WHERE repeat_key IS NULL
+  UNION ALL
+  SELECT position, name, category, level, min(schema),
+         (array_agg(object ORDER BY weight DESC, length(object), object))[1],
+         (array_agg(detail ORDER BY weight DESC, length(object), object))[1]
+           || CASE WHEN count(*) > 1
+                   THEN format(' Likewise %s more in the same partitioned table.', count(*) - 1) ELSE '' END,
+         array_to_string((array_agg(DISTINCT remediation))[1:20], E'\n')
+           || CASE WHEN count(DISTINCT remediation) > 20
+                   THEN E'\n-- These are the first 20. Run the check again for the next.' ELSE '' END,
+         sum(weight)
+  FROM checked WHERE repeat_key IS NOT NULL
+  GROUP BY position, name, category, level, repeat_key
+),
+
+findings AS (
+  SELECT *, array_position('{error,warning,info}', level) AS severity
+  FROM folded
+  WHERE level <> 'skipped' AND level = coalesce($3::text, level)
+    AND ($1::text IS NULL OR schema = (SELECT schema FROM request))
+),
+
+-- Within a level the checks take turns, five findings each, so that a noisy one buries no other.
+ranked AS (
+  SELECT *, row_number() OVER (PARTITION BY position, level ORDER BY weight DESC, object, detail) - 1 AS rank
+  FROM findings
+)
+
+SELECT
+  (SELECT coalesce(json_agg(f), '[]') FROM (
+     SELECT level, category, name AS check, schema, object, left(detail, 1000) AS detail,
+            CASE WHEN length(remediation) <= 8000 THEN remediation
+                 ELSE '-- The SQL is too long to print. docs/advisors.md describes the change.' END AS remediation
+     FROM ranked ORDER BY severity, rank / 5, position, rank
+     LIMIT $5::int8 OFFSET $4::int8) f) AS findings,
+  (SELECT coalesce(json_agg(t), '[]') FROM (
+     SELECT name AS check, level, count(*) FROM findings
+     GROUP BY severity, position, name, level ORDER BY severity, position) t) AS totals,
+  (SELECT coalesce(json_agg(s), '[]') FROM (
+     SELECT name AS check, detail AS reason, remediation FROM checked
+     WHERE level = 'skipped' ORDER BY position) s) AS skipped,
+  $1::text IS NULL OR EXISTS (SELECT FROM user_schemas) AS schema_found

@@ -1,0 +1,8 @@
+CREATE EXTENSION dblink; -- In a schema that the login cannot use.
+CREATE FUNCTION public.dblink_exec(int) RETURNS int LANGUAGE sql AS 'SELECT 1';
+-- provoke
+GRANT USAGE ON SCHEMA "Shop" TO :"login";
+GRANT EXECUTE ON FUNCTION dblink_connect_u(text) TO :"login";
+-- expect warning login_can_call_dblink
+-- afterwards
+SELECT NOT has_function_privilege(:'login', 'dblink_exec(text, text)', 'EXECUTE');

@@ -1,0 +1,11 @@
+CREATE TABLE kept (a regclass, b regtype, c regrole, dropped regproc);
+ALTER TABLE kept DROP dropped;
+CREATE VIEW stores_nothing AS SELECT 'now'::regproc AS handler;
+-- provoke
+CREATE DOMAIN language AS regconfig;
+CREATE TABLE "Line Item" ("Handler" regproc DEFAULT 'now', languages language[]);
+INSERT INTO "Line Item" (languages) VALUES ('{english}');
+-- expect warning "Shop"."Line Item"."Handler"
+-- expect warning "Shop"."Line Item".languages
+-- afterwards
+SELECT "Handler" = 'now' AND languages = '{english}' FROM "Line Item";

@@ -1,0 +1,16 @@
+\ir ../scope.sql
+CREATE VIEW not_scoped AS SELECT body FROM notes WHERE org = current_setting('app.current_organization_id')::int;
+CREATE VIEW agent_api.other_setting AS SELECT body, current_setting('app.locale', true) FROM agent_api.sound;
+-- provoke
+CREATE VIEW agent_api."Old Notes" AS
+  SELECT body FROM notes WHERE org = current_setting('app.current_organization_id', true)::int;
+CREATE VIEW agent_api.on_top AS TABLE not_scoped;
+CREATE FUNCTION my_org() RETURNS int LANGUAGE sql STABLE RETURN current_setting('app.current_organization_id')::int;
+CREATE VIEW agent_api.by_function AS SELECT body FROM notes WHERE org = my_org();
+-- expect error agent_api."Old Notes"
+-- expect error "Shop".not_scoped
+-- expect error agent_api.by_function
+-- by hand
+CREATE OR REPLACE FUNCTION my_org() RETURNS int LANGUAGE sql STABLE RETURN agent_guard.tenant()::int;
+-- afterwards
+SELECT array_agg(body) = '{note of 1}' FROM agent_api."Old Notes";

@@ -1,0 +1,20 @@
+\ir ../scope.sql
+CREATE VIEW agent_api.on_top AS SELECT upper(body) FROM agent_api.sound;
+CREATE VIEW helper AS SELECT body FROM notes WHERE org = agent_guard.tenant()::int;
+CREATE VIEW agent_api.fences_helper WITH (security_barrier = on) AS TABLE helper LIMIT 5 OFFSET 0;
+CREATE VIEW not_scoped AS TABLE notes;
+-- provoke
+CREATE VIEW agent_api."No Offset" WITH (security_barrier) AS
+  SELECT body FROM notes WHERE org = (SELECT agent_guard.tenant())::int;
+CREATE VIEW agent_api.no_option WITH (security_barrier = false) AS
+  SELECT body FROM notes WHERE org = (SELECT agent_guard.tenant())::int OFFSET 0;
+CREATE VIEW agent_api.inner_offset WITH (security_barrier) AS
+  SELECT body FROM (TABLE notes OFFSET 0) n WHERE org = (SELECT agent_guard.tenant())::int;
+CREATE SCHEMA "Other Api" CREATE VIEW by_function AS
+  SELECT body FROM "Shop".notes WHERE org = (SELECT agent_guard.tenant())::int;
+-- expect error agent_api."No Offset"
+-- expect error agent_api.no_option
+-- expect error agent_api.inner_offset
+-- expect error "Other Api".by_function
+-- afterwards
+SELECT array_agg(body) = '{note of 1}' FROM agent_api."No Offset";
