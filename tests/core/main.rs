@@ -7,6 +7,8 @@ mod support;
 
 mod activity;
 mod advisors;
+mod generate_typescript_types;
+mod list_extensions;
 mod list_tables;
 mod registry;
 mod suggestions;

@@ -1,0 +1,82 @@
+//! `generate_typescript_types`: an interface for each table and view.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::typescript::{self, Table};
+use crate::{
+    db::Reader,
+    identity::TOOL_PREFIX,
+    output::{List, Outcome, Report, markdown, shorten},
+    tools::{Argument, Call, Handler, Tool},
+};
+
+pub const TOOL: Tool = Tool {
+    name: "generate_typescript_types",
+    title: "Generate TypeScript types",
+    description: "Generate a TypeScript interface for each table and view, with enums as unions and comments kept.",
+    arguments: &[
+        Argument::texts("schemas", 100).described("Default: this server's own, not public"),
+        Argument::texts("tables", 1000).described("Default: all"),
+        Argument::integer("offset", 0, 1_000_000, Some(0)),
+    ],
+    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+};
+
+/// The shortest that an interface can be.
+const INTERFACE_CHARS: usize = 34;
+/// The shortest that a property can be.
+const PROPERTY_CHARS: usize = 12;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    #[serde(borrow)]
+    schemas: Vec<&'a str>,
+    tables: Vec<&'a str>,
+    offset: usize,
+}
+
+#[derive(Deserialize, Default)]
+struct Listing {
+    tables: Vec<Table>,
+    total: usize,
+    /// The schemas and tables asked for in which nothing readable was found.
+    not_found: Vec<String>,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let Arguments { mut schemas, tables, offset } = call.arguments()?;
+    if schemas.is_empty() {
+        schemas.push(&call.settings.schema);
+    }
+    let params = [
+        json!(schemas),
+        json!(tables),
+        json!(offset),
+        json!(call.output.most_rows(INTERFACE_CHARS)),
+        json!(call.output.most_rows(PROPERTY_CHARS)),
+    ]
+    .map(|value| value.to_string());
+    let params = params.each_ref().map(|text| Some(text.as_str()));
+    let query = include_str!("generate_typescript_types.sql");
+    let listing: Listing = reader.records(query, &params).await?.pop().unwrap_or_default();
+
+    let interfaces = typescript::interfaces(&listing.tables);
+    let code = List::code("typescript", "typescript", &interfaces)
+        .titled("TypeScript types")
+        .when_empty("No tables.")
+        .counted_as("table_count")
+        .out_of(listing.total.saturating_sub(offset))
+        .to_get_more(|shown| {
+            format!("Pass offset: {} for the next, or name the tables.", offset + shown)
+        });
+    let mut report = Report::default().list(code);
+    if !listing.not_found.is_empty() {
+        report = report.note(format!(
+            "Nothing readable was found for {}. Names are case-sensitive, a table's schema goes in schemas, and \
+             {TOOL_PREFIX}list_tables shows what exists.",
+            markdown::inline(&shorten(&listing.not_found.join(", "), 200))
+        ));
+    }
+    call.answer(report)
+}
