@@ -3,6 +3,7 @@
 mod arguments;
 mod definition;
 mod diagnostics;
+mod ntl;
 mod schema;
 mod sql;
 mod suggestions;
@@ -18,4 +19,5 @@ const GROUPS: &[Group] = &[
     sql::GROUP,
     schema::GROUP,
     diagnostics::GROUP,
+    ntl::GROUP,
 ];

@@ -1,6 +1,6 @@
 -- A made-up openNTL node for the demo: eight peers and the last few hours of its routing.
--- Runs once, after schema.sql has made schema ntl. Times are relative to now.
-DO $$
+-- Runs once, after schema.sql. Times are relative to now.
+DO $a_tag_that_no_schema_name_can_contain_because_it_is_over_63_bytes_long$
 DECLARE
   second_ns constant bigint := 1000000000;
   hour_ns constant bigint := 3600 * second_ns;
@@ -22,14 +22,15 @@ BEGIN
     (8, 'windhoek', 'af-south', 'configured', 'forming',   0.1,    0, 0,      0)
   ) AS p (n, host, region, source, state, weight, latency_ms, error_rate, idle_hours);
 
-  INSERT INTO ntl.peers (id, addresses, region, advertised_types, last_seen_ns, source)
+  INSERT INTO {schema}.peers (id, addresses, region, advertised_types, last_seen_ns, source)
   SELECT peer, jsonb_build_array(host || '.example:4433'), region, '["Data", "Query", "Event"]',
          now_ns - idle_hours * hour_ns, source
   FROM demo_peer;
 
   -- Most traffic takes the best peer for its type. One pick in six explores.
-  INSERT INTO ntl.journal (signal, signal_type, synapse, peer, score, signal_weight, explored,
-                           decided_at_ns, outcome, resolved_at_ns)
+  INSERT INTO {schema}.journal
+    (signal, signal_type, synapse, peer, score, signal_weight, explored, decided_at_ns, outcome,
+     resolved_at_ns)
   SELECT decode(md5('signal ' || step), 'hex'), signal_type, synapse, peer,
          round(0.3 + 0.5 * weight, 3), round((0.3 + 0.7 * random())::numeric, 2), explored,
          decided_ns, outcome,
@@ -51,14 +52,14 @@ BEGIN
   ORDER BY decided_ns;
 
   -- The weakening peer has lately sent two bad signatures, for the health check to find.
-  UPDATE ntl.journal SET outcome = 'signature_failure'
-  WHERE id IN (SELECT j.id FROM ntl.journal j JOIN demo_peer USING (peer)
+  UPDATE {schema}.journal SET outcome = 'signature_failure'
+  WHERE id IN (SELECT j.id FROM {schema}.journal j JOIN demo_peer USING (peer)
                WHERE n = 5 AND outcome <> 'pending' ORDER BY j.id DESC LIMIT 2);
 
-  INSERT INTO ntl.synapses (id, peer, weight, attenuation_factor, state, type_affinity,
-                            established_at_ns, last_active_ns, signals_transmitted,
-                            signals_received, avg_latency_ns, error_rate, signature_failures,
-                            failure_window_start_ns)
+  INSERT INTO {schema}.synapses
+    (id, peer, weight, attenuation_factor, state, type_affinity, established_at_ns, last_active_ns,
+     signals_transmitted, signals_received, avg_latency_ns, error_rate, signature_failures,
+     failure_window_start_ns)
   SELECT synapse, peer, weight, 0.9, state, coalesce(affinity, '{}'),
          now_ns - CASE state WHEN 'forming' THEN 0 ELSE 720 * hour_ns END,
          coalesce(last_ns, now_ns - idle_hours * hour_ns), coalesce(sent, 0),
@@ -74,37 +75,39 @@ BEGIN
              count(*) FILTER (WHERE outcome = 'delivered') AS delivered,
              count(*) FILTER (WHERE outcome = 'signature_failure') AS bad_signatures,
              min(decided_at_ns) FILTER (WHERE outcome = 'signature_failure') AS first_bad_ns
-      FROM ntl.journal GROUP BY peer, signal_type
+      FROM {schema}.journal GROUP BY peer, signal_type
     ) AS by_type GROUP BY peer
   ) AS traffic USING (peer);
 
-  INSERT INTO ntl.influence (peer, magnitude, at_ns)
-  SELECT peer, 0.05 * signal_weight, resolved_at_ns FROM ntl.journal
+  INSERT INTO {schema}.influence (peer, magnitude, at_ns)
+  SELECT peer, 0.05 * signal_weight, resolved_at_ns FROM {schema}.journal
   WHERE outcome = 'delivered' ORDER BY id DESC LIMIT 6;
 
   -- Kept for an hour, where a node keeps five minutes, so that a running demo still has some.
-  INSERT INTO ntl.seen_signals (id, expires_ns)
-  SELECT signal, decided_at_ns + hour_ns FROM ntl.journal ORDER BY id DESC LIMIT 600;
+  INSERT INTO {schema}.seen_signals (id, expires_ns)
+  SELECT signal, decided_at_ns + hour_ns FROM {schema}.journal ORDER BY id DESC LIMIT 600;
 
-  INSERT INTO ntl.activation (potential, threshold, refractory_until_ns, signals_fired, taken_at_ns)
+  INSERT INTO {schema}.activation
+    (potential, threshold, refractory_until_ns, signals_fired, taken_at_ns)
   VALUES (0.31, 0.55, now_ns - 7 * second_ns, 1874, now_ns - 2 * second_ns);
 
-  INSERT INTO ntl.meta (key, value) VALUES ('node-id', sha256('demo node'));
+  INSERT INTO {schema}.meta (key, value) VALUES ('node-id', sha256('demo node'));
 END
-$$;
+$a_tag_that_no_schema_name_can_contain_because_it_is_over_63_bytes_long$;
 
 -- The ledger that the first migration would have made, as if the shop had been built through it.
-CREATE TABLE ntl.migrations (
+CREATE TABLE {schema}.migrations (
   version         bigint PRIMARY KEY,
   name            text NOT NULL,
   applied_at      timestamptz NOT NULL DEFAULT now(),
   statement_count integer NOT NULL DEFAULT 0
 );
-INSERT INTO ntl.migrations (version, name, applied_at, statement_count)
+INSERT INTO {schema}.migrations (version, name, applied_at, statement_count)
 SELECT extract(epoch FROM applied_at) * 1000, name, applied_at, statement_count
 FROM (VALUES ('create_shop', 700, 48), ('add_reviews', 190, 2), ('track_product_views', 31, 6))
        AS past (name, days_ago, statement_count),
      LATERAL (SELECT date_trunc('second', now()) - days_ago * interval '1 day') AS t (applied_at);
 
-ANALYZE ntl.synapses, ntl.peers, ntl.journal, ntl.activation, ntl.seen_signals, ntl.influence,
-        ntl.meta, ntl.signal_history, ntl.schema_version, ntl.migrations;
+ANALYZE {schema}.synapses, {schema}.peers, {schema}.journal, {schema}.activation,
+        {schema}.seen_signals, {schema}.influence, {schema}.meta, {schema}.signal_history,
+        {schema}.schema_version, {schema}.migrations;
