@@ -4,6 +4,7 @@ mod connection;
 mod error;
 mod flight;
 mod rows;
+mod scram;
 mod startup;
 pub mod values;
 mod wire;

@@ -3,14 +3,15 @@
 use bytes::BytesMut;
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::{
-    authentication::{
-        md5_hash,
-        sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256},
-    },
+    authentication::{md5_hash, sasl::SCRAM_SHA_256},
     message::{backend::Message, frontend},
 };
 
-use super::{Connection, Error, Stream, wire::Wire};
+use super::{
+    Connection, Error, Stream,
+    scram::{self, Scram},
+    wire::Wire,
+};
 use crate::{config::Login, identity::SERVER_NAME};
 
 /// Asks whether the server speaks TLS. If so, the caller must start it next.
@@ -64,41 +65,38 @@ pub async fn start(stream: Box<dyn Stream>, login: &Login) -> Result<Connection,
 fn authenticate(
     request: Message,
     login: &Login,
-    scram: &mut Option<ScramSha256>,
+    scram: &mut Option<Scram>,
     out: &mut BytesMut,
 ) -> Result<(), Error> {
     let password = || match login.password.expose() {
         "" => Err(Error::PasswordNeeded),
-        password => Ok(password.as_bytes()),
+        password => Ok(password),
     };
     match (request, scram.take()) {
         (Message::AuthenticationOk, None) => {}
         (Message::AuthenticationCleartextPassword, None) => {
-            frontend::password_message(password()?, out)?
+            frontend::password_message(password()?.as_bytes(), out)?
         }
         (Message::AuthenticationMd5Password(body), None) => {
-            let hash = md5_hash(login.user.as_bytes(), password()?, body.salt());
+            let hash = md5_hash(login.user.as_bytes(), password()?.as_bytes(), body.salt());
             frontend::password_message(hash.as_bytes(), out)?;
         }
         (Message::AuthenticationSasl(body), None) => {
             if !body.mechanisms().any(|name| Ok(name == SCRAM_SHA_256))? {
                 return Err(Error::UnsupportedAuthentication);
             }
-            // A Worker cannot see the certificate that channel binding needs.
-            let exchange =
-                scram.insert(ScramSha256::new(password()?, ChannelBinding::unsupported()));
-            frontend::sasl_initial_response(SCRAM_SHA_256, exchange.message(), out)?;
+            password()?;
+            let (started, message) = Scram::start()?;
+            *scram = Some(started);
+            frontend::sasl_initial_response(SCRAM_SHA_256, message.as_bytes(), out)?;
         }
-        (Message::AuthenticationSaslContinue(body), Some(mut exchange)) => {
-            exchange.update(body.data()).map_err(Error::protocol)?;
-            frontend::sasl_response(scram.insert(exchange).message(), out)?;
+        (Message::AuthenticationSaslContinue(body), Some(started)) => {
+            let (proved, message) = started.prove(password()?, body.data())?;
+            *scram = Some(proved);
+            frontend::sasl_response(message.as_bytes(), out)?;
         }
-        (Message::AuthenticationSaslFinal(body), Some(mut exchange)) => {
-            exchange.finish(body.data()).map_err(Error::protocol)?;
-        }
-        (_, Some(_)) => {
-            return Err(Error::protocol("the server did not prove that it knows the password"));
-        }
+        (Message::AuthenticationSaslFinal(body), Some(proved)) => proved.verify(body.data())?,
+        (_, Some(_)) => return Err(scram::unproved()),
         (_, None) => return Err(Error::UnsupportedAuthentication),
     }
     Ok(())
