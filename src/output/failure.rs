@@ -252,13 +252,11 @@ fn link_problem(error: &pg::Error) -> String {
 
 fn server_lines(label: &str, error: &ServerMessage, field_chars: usize, lines: &mut Vec<String>) {
     // Data can appear in a field, and indented it cannot pass for a line of ours.
-    let line = |label: &str, text: &str| {
-        let text = shorten(text, field_chars);
-        format!("{label}: {}", text.split(['\n', '\r']).collect::<Vec<_>>().join("\n  "))
+    let line = |code: u8, label: &str| {
+        let text = error.excerpt(code, field_chars)?;
+        Some(format!("{label}: {}", text.split(['\n', '\r']).collect::<Vec<_>>().join("\n  ")))
     };
-    lines.push(line(label, error.message()));
+    lines.extend(line(b'M', label));
     lines.push(format!("SQLSTATE: {}", shorten(error.code(), 5)));
-    lines.extend(
-        LABELLED_FIELDS.iter().filter_map(|(code, label)| Some(line(label, error.field(*code)?))),
-    );
+    lines.extend(LABELLED_FIELDS.iter().filter_map(|(code, label)| line(*code, label)));
 }

@@ -68,6 +68,10 @@ fn write_text(text: &str, out: &mut String) {
             out.push('\\');
         }
         escape(text, out);
+        // Table parsers take a pipe after any backslash for text, even after an escaped one.
+        if text.ends_with('\\') {
+            out.push(' ');
+        }
     }
 }
 
@@ -81,7 +85,7 @@ fn escape(text: &str, out: &mut String) {
         ['`', '*', '_', '~'].into_iter().filter(|&mark| is_repeated(mark)).collect();
     let has_link = text.contains("](") || text.contains("]:");
     let has_entity = text.contains(';');
-    let has_tag = text.contains('>');
+    let has_address = text.contains('@') && text.contains('>');
 
     let mut previous = ' ';
     let mut chars = text.chars().peekable();
@@ -92,7 +96,7 @@ fn escape(text: &str, out: &mut String) {
             // Within a word, an underscore cannot open emphasis.
             '_' => paired.contains(&c) && !previous.is_alphanumeric(),
             '`' | '*' | '~' => paired.contains(&c),
-            '<' => !next.is_whitespace() && has_tag,
+            '<' => next.is_ascii_alphabetic() || matches!(next, '/' | '!' | '?') || has_address,
             // The second case would pass for our mark on a cut value.
             '[' => has_link || previous == '…',
             '&' => has_entity && (next.is_ascii_alphabetic() || next == '#'),

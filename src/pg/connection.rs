@@ -165,7 +165,7 @@ impl Connection {
     async fn notice(&mut self, header: Header, reply: &mut Reply) -> Result<(), Error> {
         let fields = reply.notices.iter().flat_map(|notice| &notice.fields);
         if reply.notices.len() < MAX_NOTICES
-            && fields.map(|(_, text)| text.len()).sum::<usize>() < MAX_NOTICE_BYTES
+            && fields.map(|field| field.text.len()).sum::<usize>() < MAX_NOTICE_BYTES
         {
             reply.notices.push(self.wire.server_message(header).await?);
             return Ok(());

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use super::values::cut_mark;
+
 /// After any of these, the connection is of no further use.
 #[derive(Debug)]
 pub enum Error {
@@ -36,13 +38,28 @@ impl Error {
 /// An error or a notice, with every field under its protocol code.
 #[derive(Debug, Clone, Default)]
 pub struct ServerMessage {
-    pub(super) fields: Vec<(u8, String)>,
+    pub(super) fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Field {
+    pub code: u8,
+    /// Only the start, if `length` is more.
+    pub text: String,
+    pub length: usize,
 }
 
 impl ServerMessage {
     /// A field by its code in "Error and Notice Message Fields" of the Postgres manual.
     pub fn field(&self, code: u8) -> Option<&str> {
-        self.fields.iter().find(|(key, _)| *key == code).map(|(_, text)| text.as_str())
+        self.find(code).map(|field| field.text.as_str())
+    }
+
+    /// Up to `most` characters of a field, with a mark if it has more.
+    pub fn excerpt(&self, code: u8, most: usize) -> Option<String> {
+        let field = self.find(code)?;
+        let head: String = field.text.chars().take(most).collect();
+        Some(if head.len() < field.length { head + &cut_mark(field.length) } else { head })
     }
 
     pub fn severity(&self) -> &str {
@@ -60,5 +77,9 @@ impl ServerMessage {
     /// In characters of the text that was sent, from 1.
     pub fn position(&self) -> Option<usize> {
         self.field(b'P')?.parse().ok()
+    }
+
+    fn find(&self, code: u8) -> Option<&Field> {
+        self.fields.iter().find(|field| field.code == code)
     }
 }

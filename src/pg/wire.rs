@@ -6,7 +6,7 @@ use bytes::{Buf, BufMut, BytesMut};
 use futures::future::LocalBoxFuture;
 use postgres_protocol::message::backend::Message;
 
-use super::{Error, ServerMessage};
+use super::{Error, ServerMessage, error::Field};
 
 /// A byte stream that closes when it is dropped.
 pub trait Stream {
@@ -85,11 +85,8 @@ impl Wire {
                 if let Some((&code, kept)) = field.split_first()
                     && message.fields.len() < MAX_FIELDS
                 {
-                    let mut text = String::from_utf8_lossy(kept).into_owned();
-                    if field_length > field.len() {
-                        text.push_str(&super::values::cut_mark(field_length - 1));
-                    }
-                    message.fields.push((code, text));
+                    let text = String::from_utf8_lossy(kept).into_owned();
+                    message.fields.push(Field { code, text, length: field_length - 1 });
                 }
                 field.clear();
                 field_length = 0;

@@ -114,6 +114,18 @@ impl Server {
         self.error("execute_sql", json!({ "query": query })).await
     }
 
+    /// The results of several queries in one batch, and so on one connection.
+    pub async fn sql_batch(&self, queries: &[&str]) -> Vec<Value> {
+        let name = format!("{TOOL_PREFIX}execute_sql");
+        let calls = queries.iter().enumerate().map(|(id, query)| {
+            let params =
+                json!({ "name": name, "arguments": { "query": query, "response_format": "json" } });
+            json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params })
+        });
+        let reply = self.send(self.post("/mcp"), calls.collect::<Value>().to_string()).await;
+        reply.body.as_array().unwrap().iter().map(|reply| reply["result"].clone()).collect()
+    }
+
     /// The first value of the first row.
     pub async fn sql_value(&self, query: &str) -> Value {
         self.sql(query).await["rows"][0].as_object().unwrap().values().next().unwrap().clone()

@@ -80,10 +80,13 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
             writer.reader().resolve_types(&mut rows).await;
             // The write is done, and the caller must not take a result that is too wide for its failure.
             statement_answer(call, &rows, &arguments).or_else(|_| {
-                let note = "The rows have too many columns for the output limit, and are left out.";
-                let report =
-                    Report::default().field("rows", [(); 0]).field("returned", 0).note(note);
-                call.answer(with_outcome(with_counts(report, &rows.set), &arguments))
+                let none = no_rows().out_of(rows.set.rows_seen);
+                let none =
+                    none.to_get_more(|_| "They have too many columns for the output limit.".into());
+                call.answer(with_outcome(
+                    with_counts(Report::default(), &rows.set).list(none),
+                    &arguments,
+                ))
             })
         }
     }
@@ -178,7 +181,7 @@ async fn rows_changed(transaction: &mut WriteTransaction<'_>) -> Result<u64, db:
 fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome {
     let total = rows.set.rows_seen.saturating_sub(arguments.offset);
     let list = if rows.set.columns.is_empty() {
-        List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("returned")
+        no_rows()
     } else {
         result::row_list(rows).out_of(total).to_get_more(|shown| {
             format!(
@@ -197,12 +200,16 @@ fn script_answer(call: &Call, reply: &Reply, arguments: &Arguments) -> Outcome {
     let notices = Notices::new(&reply.notices, reply.notices_dropped);
     let report = Report::default()
         .markdown(format!("Ran a script of {count} statements. Rows affected: {affected}. A script returns no rows."))
-        .list(List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("row_count").counted_as("returned"))
+        .list(no_rows().counted_as("row_count"))
         .field("script", true)
         .field("statement_count", count)
         .field("affected_rows", affected)
         .list(notices.list());
     call.answer(with_outcome(report, arguments))
+}
+
+fn no_rows<'a>() -> List<'a> {
+    List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("returned")
 }
 
 fn with_counts<'a>(report: Report<'a>, set: &ResultSet) -> Report<'a> {

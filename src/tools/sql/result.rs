@@ -2,7 +2,7 @@
 
 use crate::{
     db::Rows,
-    output::{List, Report, markdown, shorten},
+    output::{List, Report, markdown},
     pg::ServerMessage,
     tools::Argument,
 };
@@ -41,9 +41,9 @@ pub struct Notices {
 impl Notices {
     pub fn new(notices: &[ServerMessage], dropped: usize) -> Self {
         let line = |notice: &ServerMessage| {
-            let fields = [Some(notice.message()), notice.field(b'D'), notice.field(b'H')];
-            let text = fields.into_iter().flatten().collect::<Vec<_>>().join(" - ");
-            format!("{}: {}", notice.severity(), shorten(&text, 1_000))
+            let fields: Vec<String> =
+                b"MDH".iter().filter_map(|&code| notice.excerpt(code, 1_000)).collect();
+            format!("{}: {}", notice.severity(), fields.join(" - "))
         };
         Self {
             lines: notices.iter().map(line).collect(),

@@ -1,0 +1,149 @@
+//! Seeded properties of framing, on what a real server sent.
+
+use std::{cell::RefCell, io, rc::Rc};
+
+use bytes::BytesMut;
+use fastrand::Rng;
+use futures::future::LocalBoxFuture;
+use ntl_postgres_mcp_server::{
+    config::{Login, Settings},
+    host::Host,
+    pg::{self, Flight, RawValue, Reply, RowLimits, Stream},
+};
+
+use crate::support::{Database, on_direct_servers};
+
+const QUERY: &str = "SELECT n, repeat('é', n * 9), NULL, chatter(n) FROM generate_series(1, 12) n";
+const LIMITS: RowLimits =
+    RowLimits { value_bytes: 100, cut_value_bytes: 10, ..RowLimits::whole_values(10_000) };
+
+/// Passes a stream through and keeps what it read, or plays such a recording back in pieces.
+enum Tape {
+    Recording(Box<dyn Stream>, Rc<RefCell<Vec<u8>>>),
+    Playing(BytesMut, Rng),
+}
+
+impl Stream for Tape {
+    fn read<'a>(&'a mut self, into: &'a mut BytesMut) -> LocalBoxFuture<'a, io::Result<usize>> {
+        Box::pin(async move {
+            assert!(into.len() < 5, "a frame is being buffered");
+            let before = into.len();
+            match self {
+                Self::Recording(stream, bytes) => {
+                    stream.read(into).await?;
+                    bytes.borrow_mut().extend(&into[before..]);
+                }
+                Self::Playing(bytes, random) => {
+                    into.extend(bytes.split_to(random.usize(1..40).min(bytes.len())))
+                }
+            }
+            Ok(into.len() - before)
+        })
+    }
+
+    fn write<'a>(&'a mut self, bytes: &'a [u8]) -> LocalBoxFuture<'a, io::Result<()>> {
+        match self {
+            Self::Recording(stream, _) => stream.write(bytes),
+            Self::Playing(..) => Box::pin(async { Ok(()) }),
+        }
+    }
+
+    fn start_tls(self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>> {
+        unreachable!("these sessions are in plain text")
+    }
+}
+
+async fn converse(tape: Tape, login: &Login) -> Result<Reply, pg::Error> {
+    let mut connection = pg::start(Box::new(tape), login).await?;
+    let mut flight = Flight::default();
+    flight.run(QUERY, &[])?;
+    flight.run("SELECT 'oops'::int", &[])?;
+    flight.sync();
+    connection.send(flight).await?;
+    let reply = connection.receive(|_| LIMITS).await;
+    assert_eq!(reply.is_err(), connection.status() == pg::TransactionStatus::InDoubt);
+    reply
+}
+
+/// A session's bytes from AuthenticationOk on, since SCRAM cannot be replayed, and its reply.
+async fn record(db: &Database) -> (Vec<u8>, Reply) {
+    db.execute("CREATE FUNCTION chatter(n int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''at %'', n; RETURN n; END'").await;
+    let host = db.server().host;
+    let endpoint = Settings::read(&*host).unwrap().endpoint;
+    let bytes = Rc::new(RefCell::new(Vec::new()));
+    let tape = Tape::Recording(host.connect(&endpoint.route).await.unwrap(), bytes.clone());
+    let reply = converse(tape, &endpoint.login).await.unwrap();
+    let bytes = bytes.take();
+    let start = bytes.windows(9).position(|frame| frame == b"R\0\0\0\x08\0\0\0\0").unwrap();
+    (bytes[start..].to_vec(), reply)
+}
+
+async fn replay(bytes: &[u8], seed: u64) -> Result<Reply, pg::Error> {
+    converse(Tape::Playing(bytes.into(), Rng::with_seed(seed)), &Login::default()).await
+}
+
+#[test]
+fn a_reply_is_the_same_however_its_bytes_are_split() {
+    on_direct_servers(async |db| {
+        let (bytes, reply) = record(db).await;
+        assert_eq!(
+            (
+                reply.results[0].rows_kept(),
+                reply.notices.len(),
+                reply.error.as_ref().unwrap().code()
+            ),
+            (12, 12, "22P02")
+        );
+        let last_row: Vec<RawValue> = reply.results[0].row(11).collect();
+        assert_eq!(
+            last_row[1..],
+            [
+                RawValue::Cut { head: "ééééé".as_bytes(), length: 216 },
+                RawValue::Null,
+                RawValue::Whole(b"12")
+            ]
+        );
+        for seed in 0..50 {
+            assert_eq!(
+                format!("{:?}", replay(&bytes, seed).await.unwrap()),
+                format!("{reply:?}"),
+                "seed {seed}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_stream_that_ends_early_is_an_error_and_never_a_short_result() {
+    on_direct_servers(async |db| {
+        let (bytes, _) = record(db).await;
+        for length in (0..bytes.len()).rev().step_by(23) {
+            assert!(
+                matches!(replay(&bytes[..length], 1).await, Err(pg::Error::Closed)),
+                "{length} bytes"
+            );
+        }
+    });
+}
+
+#[test]
+fn damaged_bytes_never_panic_and_never_grow_a_result() {
+    on_direct_servers(async |db| {
+        let (bytes, _) = record(db).await;
+        let mut refused = 0;
+        for seed in 0..300 {
+            let (mut random, mut damaged) = (Rng::with_seed(seed), bytes.clone());
+            for _ in 0..random.usize(1..6) {
+                damaged[random.usize(..bytes.len())] =
+                    [0, 0x7f, 0xff, random.u8(..)][random.usize(..4)];
+            }
+            match replay(&damaged, seed).await {
+                Ok(reply) => {
+                    assert!(reply.results.iter().all(|set| set.rows_kept() <= 12), "seed {seed}")
+                }
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > 30, "the damage should often reach a length or a tag");
+    });
+}
