@@ -1,6 +1,7 @@
 //! A PostgreSQL server for one test, which may do to it what would disturb the others.
 
 use std::{
+    cell::RefCell,
     env, fs,
     io::Write,
     net::TcpListener,
@@ -9,7 +10,9 @@ use std::{
         process::CommandExt,
     },
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
+    thread::sleep,
+    time::Duration,
 };
 
 use crate::support::{Server, block_on};
@@ -39,6 +42,7 @@ pub struct Cluster {
     owner: Option<u32>,
     port: u16,
     password: String,
+    process: RefCell<Option<Child>>,
 }
 
 /// Runs `test` on a new server of the version that `npm test` puts on PATH, and of Debian's 15.
@@ -114,7 +118,7 @@ impl Cluster {
 
     /// Moves the next transaction id to the start of a segment of the commit log, 2^20 ids each.
     pub fn skip_to_segment(&self, segment: u32) {
-        self.run("pg_ctl", "-D data stop");
+        self.stop("fast");
         self.run("pg_resetwal", &format!("-D data -x {}", segment << 20));
         self.write(&format!("data/pg_xact/{segment:04X}"), &[0; 8192]);
         self.start();
@@ -129,11 +133,29 @@ impl Cluster {
         // Below the range that outgoing connections take theirs from, so it stays free.
         let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..32_000));
         let port = ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap();
-        Self { bin: bin.to_owned(), directory, owner, port, password }
+        Self { bin: bin.to_owned(), directory, owner, port, password, process: RefCell::default() }
     }
 
+    /// As a child and not through pg_ctl, so that Ctrl-C reaches it too.
     fn start(&self) {
-        self.run("pg_ctl", &format!("-D data -l log -o --port={} start", self.port));
+        let log = self.directory.join("log");
+        let mut postgres = self.command("postgres", &format!("-D data -p {}", self.port));
+        postgres.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap());
+        self.process.replace(Some(postgres.spawn().unwrap()));
+        let has_started = |_| {
+            sleep(Duration::from_millis(20));
+            let status = fs::read_to_string(self.directory.join("data/postmaster.pid"));
+            status.is_ok_and(|status| status.contains("\nready"))
+        };
+        assert!((0..3_000).any(has_started), "{}", fs::read_to_string(&log).unwrap());
+    }
+
+    fn stop(&self, mode: &str) {
+        if let Some(mut process) = self.process.take() {
+            // It may have ended already, and a panic here would hide the test's own.
+            let _ = self.command("pg_ctl", &format!("-D data --no-wait -m {mode} stop")).output();
+            let _ = process.wait();
+        }
     }
 
     fn write(&self, file: &str, bytes: &[u8]) {
@@ -144,12 +166,7 @@ impl Cluster {
 
     fn run(&self, program: &str, arguments: &str) {
         let output = self.command(program, arguments).output().unwrap();
-        let log = fs::read_to_string(self.directory.join("log")).unwrap_or_default();
-        assert!(
-            output.status.success(),
-            "{program}: {}{log}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     fn command(&self, program: &str, arguments: &str) -> Command {
@@ -164,8 +181,7 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        // It may never have started, and a second panic would hide the first.
-        let _ = self.command("pg_ctl", "-D data -m immediate stop").output();
+        self.stop("immediate");
         let _ = fs::remove_dir_all(&self.directory);
     }
 }

@@ -45,6 +45,7 @@ fn a_new_server_is_quiet_until_its_faults_are_provoked() {
         cluster.add_login("plain");
         healthy(cluster).await;
         statements_not_loaded(cluster).await;
+        more_sequences_than_locks(cluster).await;
         connections(cluster).await;
         replica_lag(cluster).await;
         wraparound(cluster).await;
@@ -78,6 +79,22 @@ async fn statements_not_loaded(cluster: &Cluster) {
     assert_eq!(result["pg_stat_statements_installed"], true);
     assert_eq!(result["slowest_statements"], json!([]));
     assert_has(&result["notes"].to_string(), &["not loaded", "shared_preload_libraries"]);
+}
+
+/// A quarter of this server's lock table is 368 locks.
+async fn more_sequences_than_locks(cluster: &Cluster) {
+    cluster.psql(
+        "postgres",
+        "CREATE SCHEMA many;
+         SELECT format('CREATE SEQUENCE many.s%s AS int', n) FROM generate_series(1, 400) n \\gexec
+         SELECT nextval('many.s400'), nextval('many.s400'), setval('many.s400', 2147483000);
+         GRANT SELECT ON ALL SEQUENCES IN SCHEMA many TO plain;
+         SELECT pg_stat_force_next_flush();",
+    );
+    let result = run_check(&cluster.server("postgres", "plain"), "sequence_near_limit").await;
+    assert_finds(&result, &["error many.s400"]);
+    assert_has(text(&result["skipped"][0], "reason"), &["Of 402 sequences, only the 368"]);
+    cluster.psql("postgres", "DROP SCHEMA many CASCADE");
 }
 
 /// Of 20 for ordinary roles; the call itself takes one.

@@ -135,6 +135,21 @@ fn a_check_without_the_rights_is_named_and_the_rest_answer() {
 }
 
 #[test]
+fn a_check_that_fails_is_named_and_the_rest_answer() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE stock (id int)").await;
+        db.execute(&format!("ALTER DATABASE {} SET advisors.replica_lag = 'soon'", db.name)).await;
+        let error = db.server().error(TOOL, json!({ "check": "replica_lag" })).await;
+        assert_has(&error, &["soon", "22007"]);
+
+        let result = db.server().json(TOOL, json!({ "category": "performance" })).await;
+        assert!(column(&result["findings"], "object").contains(&"public.stock"));
+        assert_eq!(result["skipped"][0]["check"], "replica_lag");
+        assert_has(text(&result["skipped"][0], "reason"), &["It failed", "soon"]);
+    });
+}
+
+#[test]
 fn totals_stay_true_and_paging_reaches_every_finding() {
     on_direct_servers(async |db| {
         db.execute(

@@ -1,14 +1,26 @@
 -- $1: whether to list idle connections. $2: the pattern after which a query's text is withheld.
-WITH RECURSIVE waits AS MATERIALIZED (
+WITH RECURSIVE waiting AS MATERIALIZED (
   -- pg_blocking_pids pauses the lock manager, so it is asked only about those who wait.
   -- It names a prepared transaction as pid 0.
-  SELECT DISTINCT pid, unnest(pg_blocking_pids(pid)) AS blocker
-  FROM (SELECT DISTINCT pid FROM pg_locks WHERE NOT granted) waiting
+  SELECT pid, blockers
+  FROM (SELECT DISTINCT pid FROM pg_locks WHERE NOT granted) asked, pg_blocking_pids(pid) blockers
+  WHERE blockers <> '{}'
+),
+waits AS (
+  SELECT DISTINCT pid, unnest(blockers) AS blocker FROM waiting
 ),
 chains(root, pid) AS (
-  SELECT blocker, pid FROM waits WHERE blocker NOT IN (SELECT pid FROM waits)
+  SELECT blocker, pid FROM waits WHERE blocker NOT IN (SELECT pid FROM waiting)
   UNION
   SELECT chains.root, waits.pid FROM chains JOIN waits ON waits.blocker = chains.pid
+),
+-- In a queue each waits for all before it, so those that wait for no one come first.
+direct AS (
+  SELECT pid, (array_agg(blocker ORDER BY blocker IN (SELECT pid FROM waiting), blocker))[1:10] AS pids
+  FROM waits GROUP BY pid
+),
+ultimate AS (
+  SELECT pid, (array_agg(root ORDER BY root))[1:10] AS pids FROM chains GROUP BY pid
 ),
 sessions AS (
   SELECT pid, usename AS user, application_name, state, wait_event_type, wait_event, xact_start,
@@ -32,12 +44,9 @@ SELECT
   (SELECT coalesce(json_agg(c), '[]') FROM (
      SELECT pid, l.user, application_name, state, wait_event_type, wait_event,
             query_seconds::text, transaction_seconds::text,
-            -- In a queue each waits for all before it, so those that wait for no one come first.
-            ARRAY(SELECT blocker FROM waits WHERE waits.pid = l.pid
-                  ORDER BY blocker IN (SELECT pid FROM waits), blocker LIMIT 10) AS blocked_by,
-            ARRAY(SELECT root FROM chains WHERE chains.pid = l.pid ORDER BY root LIMIT 10) AS root_blockers,
-            query
-     FROM listed l ORDER BY l.query_seconds DESC NULLS LAST, pid LIMIT 100) c) AS activity,
+            coalesce(direct.pids, '{}') AS blocked_by, coalesce(ultimate.pids, '{}') AS root_blockers, query
+     FROM listed l LEFT JOIN direct USING (pid) LEFT JOIN ultimate USING (pid)
+     ORDER BY l.query_seconds DESC NULLS LAST, pid LIMIT 100) c) AS activity,
   (SELECT coalesce(json_agg(r), '[]') FROM (
      SELECT pid, blocks, s.user, CASE pid WHEN 0 THEN 'prepared transaction' ELSE state END AS state,
             transaction_seconds::text, query
@@ -49,7 +58,7 @@ SELECT
   count(*)::int AS total,
   count(*) FILTER (WHERE state = 'active')::int AS active,
   count(*) FILTER (WHERE state LIKE 'idle in transaction%')::int AS idle_in_transaction,
-  count(*) FILTER (WHERE pid IN (SELECT pid FROM waits))::int AS blocked,
+  count(*) FILTER (WHERE pid IN (SELECT pid FROM waiting))::int AS blocked,
   count(*) FILTER (WHERE hidden)::int AS hidden,
   (SELECT count(*) FROM roots)::int AS root_count,
   format('GRANT pg_read_all_stats TO %I;', current_user) AS grant_sql,
