@@ -56,7 +56,7 @@ pub fn on_own_servers(test: impl AsyncFn(&Cluster)) {
     if bins.is_empty() {
         assert!(env::var("CI").is_err(), "initdb is not on PATH");
         // Past the test runner, which would hide it.
-        writeln!(std::io::stderr(), "skipped: a test that needs initdb on PATH").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: a test that needs initdb on PATH");
     }
     for bin in bins {
         println!("on {}", bin.display());

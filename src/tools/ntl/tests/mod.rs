@@ -1,5 +1,6 @@
 //! The openNTL tools through the whole core, on real Postgres.
 
+mod advisors;
 mod health;
 mod journal;
 mod schema;
