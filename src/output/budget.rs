@@ -8,6 +8,8 @@ use crate::pg::values::{Value, cut_mark};
 
 /// Oversized rows share the room, so that one huge value does not hide the rows after it.
 const OVERSIZED_ROWS_PER_REPLY: usize = 10;
+/// A list's reserve is at most this part of the room.
+const RESERVES_PER_REPLY: usize = 10;
 /// A shorter value is no longer than the mark that would replace it.
 const SHORTEST_CUT_VALUE: usize = 32;
 
@@ -84,10 +86,17 @@ impl Output {
     }
 
     fn keep(&self, report: &Report, all_room: usize, oversized: Oversized) -> Vec<Kept> {
-        let mut room = all_room;
+        let reserve = |list: &List| match oversized {
+            Oversized::Cut if list.has_reserve => {
+                self.size_within(list, all_room / RESERVES_PER_REPLY)
+            }
+            _ => 0,
+        };
+        let mut room = all_room.saturating_sub(report.lists().map(reserve).sum());
         let mut row = Row::default();
         let mut keep_list = |list: &List| {
             let mut kept = Kept::default();
+            room += reserve(list);
             for index in 0..list.length {
                 let mut cells = (list.cells)(index);
                 let mut size = row.render(self.form, list, index, &cells);
@@ -117,6 +126,16 @@ impl Output {
             kept
         };
         report.lists().map(&mut keep_list).collect()
+    }
+
+    /// The size of the list's rows, or `most` if that is less.
+    fn size_within(&self, list: &List, most: usize) -> usize {
+        let mut row = Row::default();
+        let size = (0..list.length).try_fold(0, |size, index| {
+            Some(size + row.render(self.form, list, index, &(list.cells)(index)))
+                .filter(|&size| size < most)
+        });
+        size.unwrap_or(most)
     }
 }
 

@@ -17,6 +17,7 @@ pub struct List<'a> {
     pub(super) beyond: Beyond,
     pub(super) count_keys: Vec<&'static str>,
     pub(super) advice: Box<dyn Fn(usize) -> String + 'a>,
+    pub(super) has_reserve: bool,
     columns: Vec<String>,
     /// Each column's name as a JSON key, with its colon.
     json_keys: Vec<String>,
@@ -129,6 +130,11 @@ impl<'a> List<'a> {
         Self { length: length.min(limit), ..self.has_more(length > limit) }
     }
 
+    /// Keeps a little room for this list, however long the ones before it are.
+    pub fn never_crowded_out(self) -> Self {
+        Self { has_reserve: true, ..self }
+    }
+
     /// How to get the rest, given how many rows are shown.
     pub fn to_get_more(self, advice: impl Fn(usize) -> String + 'a) -> Self {
         Self { advice: Box::new(advice), ..self }
@@ -157,6 +163,7 @@ impl<'a> List<'a> {
             cells: Box::new(cells),
             beyond: Beyond::Nothing,
             count_keys: Vec::new(),
+            has_reserve: false,
             advice: Box::new(|_| "Narrow the call to get the rest.".into()),
             json_keys: json_keys.collect(),
             columns,

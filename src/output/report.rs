@@ -11,6 +11,8 @@ use crate::pg::values::write_string;
 pub struct Report<'a> {
     parts: Vec<Part<'a>>,
     notes: Vec<String>,
+    /// What the tool itself left out.
+    cuts: Vec<String>,
 }
 
 enum Part<'a> {
@@ -51,6 +53,12 @@ impl<'a> Report<'a> {
     /// One line for both forms: at the end of the Markdown, and in `notes`.
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
+        self
+    }
+
+    /// A note on something that the tool left out for its size, which also sets `truncated`.
+    pub fn cut_short(mut self, note: impl Into<String>) -> Self {
+        self.cuts.push(note.into());
         self
     }
 
@@ -146,6 +154,7 @@ impl<'a> Report<'a> {
                  A query can read such a value in pieces, with substr()."
             ));
         }
+        notes.extend_from_slice(&self.cuts);
         notes
     }
 }

@@ -7,6 +7,8 @@ mod support;
 
 mod activity;
 mod advisors;
+mod describe_table;
+mod find_joins;
 mod generate_typescript_types;
 mod list_extensions;
 mod budget;

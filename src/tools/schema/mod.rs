@@ -1,9 +1,14 @@
 //! Tools that describe what is in the database.
 
+mod describe_table;
+mod description;
+mod find_joins;
 mod generate_typescript_types;
+mod join_path;
 mod list_extensions;
 mod list_migrations;
 mod list_tables;
+mod resolve;
 mod typescript;
 
 use super::Group;
@@ -11,6 +16,8 @@ use super::Group;
 #[rustfmt::skip]
 pub const GROUP: Group = Group::new("schema", &[
     list_tables::TOOL,
+    describe_table::TOOL,
+    find_joins::TOOL,
     list_migrations::TOOL,
     list_extensions::TOOL,
     generate_typescript_types::TOOL,

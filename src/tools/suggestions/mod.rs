@@ -82,6 +82,15 @@ pub async fn with_nearest_names(
     advice.into_iter().fold(failure, Failure::advise)
 }
 
+/// A sentence that names the readable tables nearest to this one, if any is near.
+pub async fn nearest_tables(
+    reader: &mut Reader<'_>,
+    schema: Option<&str>,
+    name: &str,
+) -> Option<String> {
+    Lookup { reader, within: Within::default() }.table(schema, name).await
+}
+
 struct Lookup<'a, 's> {
     reader: &'a mut Reader<'s>,
     within: Within<'a>,

@@ -1,0 +1,46 @@
+-- Follows search_path.sql. $1 the readings of each name that the caller gave, best first, as JSON.
+reading AS MATERIALIZED (
+    SELECT * FROM json_to_recordset($1) AS r(argument int4, rank int4, schema name, name name)
+),
+exact AS MATERIALIZED (
+    SELECT DISTINCT ON (r.argument, r.rank) r.argument, r.rank, c.oid, n.oid AS namespace, n.nspname, c.relname
+    FROM reading r
+    JOIN pg_class c ON c.relname = r.name AND c.relkind IN ('r', 'v', 'm', 'p', 'f')
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    LEFT JOIN search_path p ON p.oid = n.oid
+    WHERE coalesce(n.nspname = r.schema, p.place IS NOT NULL)
+    ORDER BY r.argument, r.rank, p.place
+),
+-- In any case, and for a bare name in any schema. These have no rank: only a sole one is taken.
+loose AS (
+    SELECT r.argument, NULL::int4 AS rank, c.oid, n.oid AS namespace, n.nspname, c.relname
+    FROM reading r
+    CROSS JOIN LATERAL (SELECT oid, relname, relnamespace FROM pg_class
+                        WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND relpersistence <> 't'
+                          AND lower(relname COLLATE "default") = lower(r.name COLLATE "default")
+                        OFFSET 0) c
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE r.argument NOT IN (SELECT argument FROM exact)
+      AND coalesce(lower(n.nspname COLLATE "default") = lower(r.schema COLLATE "default"), n.nspname <> 'information_schema')
+),
+candidate AS MATERIALIZED (
+    SELECT argument, oid, nspname, relname, min(rank) AS rank,
+           row_number() OVER (PARTITION BY argument ORDER BY min(rank), nspname, relname) AS place,
+           count(*) OVER (PARTITION BY argument) AS total
+    FROM (TABLE exact UNION ALL TABLE loose) found
+    WHERE has_schema_privilege(namespace, 'USAGE') AND has_any_column_privilege(oid, 'SELECT')
+    GROUP BY argument, oid, nspname, relname
+),
+subject AS MATERIALIZED (
+    SELECT argument, oid
+    FROM candidate c
+    WHERE place = 1 AND coalesce(rank = (SELECT min(rank) FROM exact WHERE argument = c.argument), total = 1)
+),
+resolution AS (
+    SELECT coalesce(json_agg(json_build_object(
+               'argument', argument, 'schema', quote_ident(nspname), 'name', quote_ident(relname), 'total', total,
+               'is_chosen', (argument, oid) IN (TABLE subject)
+           ) ORDER BY argument, place), '[]') AS candidates
+    FROM candidate
+    WHERE place <= 10
+),
