@@ -17,8 +17,8 @@ export default async function lint(args) {
   prependPath(PACKAGE_BIN);
 
   const checks = [
-    fix ? "cargo fmt" : "cargo fmt --check",
-    "cargo clippy --all-targets -- -D warnings",
+    fix ? "cargo fmt --all" : "cargo fmt --all --check",
+    "cargo clippy --workspace --all-targets -- -D warnings",
     `cargo clippy --all-targets --target ${WASM_TARGET} -- -D warnings`,
     `biome check --error-on-warnings${fix ? " --write" : ""}`,
     "tsc",
