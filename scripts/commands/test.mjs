@@ -23,22 +23,39 @@ const PARTS = {
   },
 
   async worker(words) {
-    const files = globSync(WORKER_TESTS, { cwd: ROOT })
-      .filter((file) => words.length === 0 || words.some((word) => file.includes(word)))
-      .sort();
-    if (files.length === 0) throw new Failure(`No test file matches ${words.join(" or ")}.`);
+    const files = testFiles(WORKER_TESTS, words);
     await buildWorker("release");
-    await run(
-      process.execPath,
-      ["--test", "--test-reporter=spec", "--test-timeout=300000", ...files],
-      {
-        explainsItself: true,
-      },
-    );
+    await nodeTest(["--test-timeout=300000", ...files]);
+  },
+
+  async project(words) {
+    await nodeTest(["--test-concurrency=1", ...testFiles(["tests/project/*.test.mjs"], words)]);
   },
 };
 
-/** @param {string[]} args Nothing for every part, or one part and then its filters. */
+// It builds and tests whole copies of the project, which takes longer than all the rest.
+const ONLY_ON_REQUEST = "project";
+
+/**
+ * @param {string[]} patterns
+ * @param {string[]} words
+ */
+function testFiles(patterns, words) {
+  const files = globSync(patterns, { cwd: ROOT })
+    .filter((file) => words.length === 0 || words.some((word) => file.includes(word)))
+    .sort();
+  if (files.length === 0) throw new Failure(`No test file matches ${words.join(" or ")}.`);
+  return files;
+}
+
+/** @param {string[]} args */
+function nodeTest(args) {
+  return run(process.execPath, ["--test", "--test-reporter=spec", ...args], {
+    explainsItself: true,
+  });
+}
+
+/** @param {string[]} args Nothing for the usual parts, or one part and then its filters. */
 export default async function test([only, ...filters]) {
   if (only && !Object.hasOwn(PARTS, only)) {
     throw new Failure(`Usage: npm test -- [${Object.keys(PARTS).join("|")} [FILTER...]]`);
@@ -49,7 +66,7 @@ export default async function test([only, ...filters]) {
   prependPath(PACKAGE_BIN);
 
   for (const [name, part] of Object.entries(PARTS)) {
-    if (only && name !== only) continue;
+    if (only ? name !== only : name === ONLY_ON_REQUEST) continue;
     console.error(`==> Tests: ${name}`);
     await part(filters);
   }

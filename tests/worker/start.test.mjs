@@ -1,53 +1,15 @@
 // `npm start`, as a user runs it.
 import assert from "node:assert/strict";
-import { execFileSync, execSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { test } from "node:test";
-import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
 import { freePort, listen } from "../../scripts/lib/ports.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
-import { clientOf, eventually, SERVER_NAME } from "./harness/server.mjs";
+import { eventually, SERVER_NAME } from "./harness/server.mjs";
+import { npmStart } from "./harness/start.mjs";
 
 const ENDLESS = "SELECT count(*) FROM (SELECT generate_series(1, 1000000000000)) n";
-
-/** Resolves when the server is ready or the command has ended. */
-async function npmStart(t, env = {}, flags = []) {
-  const scratch = temporaryDirectory("start");
-  const unset = { DATABASE_URL: "", MCP_AUTH_TOKEN: "", ALLOW_WRITES: "" };
-  // In a process group of its own, which is what a terminal sends Ctrl-C to.
-  const child = spawn("npm", ["start", "--", ...flags], {
-    cwd: ROOT,
-    detached: true,
-    env: { ...process.env, ...unset, PORT: "0", TMPDIR: scratch, ...env },
-  });
-  const closed = once(child, "close");
-  const running = () =>
-    execFileSync("ps", ["-A", "-o", "pgid=,stat=,comm="], { encoding: "utf8" })
-      .split("\n")
-      .map((line) => line.trim().split(/\s+/))
-      .filter(([group, state]) => Number(group) === child.pid && !state.startsWith("Z"));
-  async function interrupt() {
-    if (running().length > 0) process.kill(-child.pid, "SIGINT");
-    await closed;
-  }
-  t.after(interrupt);
-
-  let output = "";
-  const ready = new Promise((resolve) => {
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.on("data", (chunk) => {
-        output += chunk;
-        if (output.includes("Ctrl-C")) resolve();
-      });
-    }
-  });
-  await Promise.race([ready, closed]);
-  const printed = (label) => output.match(RegExp(`^${label}: (.+)`, "m"))?.[1];
-  const client = clientOf(printed("URL"), printed("Token"));
-  return { ...client, output, exitCode: child.exitCode, scratch, running, interrupt };
-}
 
 test("the demo", async (t) => {
   const demo = await npmStart(t, { STATEMENT_TIMEOUT_MS: "3000" });

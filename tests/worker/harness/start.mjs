@@ -1,0 +1,42 @@
+// `npm start` in a process group of its own.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { ROOT, temporaryDirectory } from "../../../scripts/lib/paths.mjs";
+import { clientOf } from "./server.mjs";
+
+/** Resolves when the server is ready or the command has ended. */
+export async function npmStart(t, env = {}, flags = [], cwd = ROOT) {
+  const scratch = temporaryDirectory("start");
+  const unset = { DATABASE_URL: "", MCP_AUTH_TOKEN: "", ALLOW_WRITES: "" };
+  // In a process group of its own, which is what a terminal sends Ctrl-C to.
+  const child = spawn("npm", ["start", "--", ...flags], {
+    cwd,
+    detached: true,
+    env: { ...process.env, ...unset, PORT: "0", TMPDIR: scratch, ...env },
+  });
+  const closed = once(child, "close");
+  const running = () =>
+    execFileSync("ps", ["-A", "-o", "pgid=,stat=,comm="], { encoding: "utf8" })
+      .split("\n")
+      .map((line) => line.trim().split(/\s+/))
+      .filter(([group, state]) => Number(group) === child.pid && !state.startsWith("Z"));
+  async function interrupt() {
+    if (running().length > 0) process.kill(-child.pid, "SIGINT");
+    await closed;
+  }
+  t.after(interrupt);
+
+  let output = "";
+  const ready = new Promise((resolve) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (chunk) => {
+        output += chunk;
+        if (output.includes("Ctrl-C")) resolve();
+      });
+    }
+  });
+  await Promise.race([ready, closed]);
+  const printed = (label) => output.match(RegExp(`^${label}: (.+)`, "m"))?.[1];
+  const client = clientOf(printed("URL"), printed("Token"));
+  return { ...client, output, exitCode: child.exitCode, scratch, running, interrupt };
+}
