@@ -1,11 +1,13 @@
 //! Settings, read and checked once for each request.
 
 mod database_url;
+mod scope;
 mod secret;
 
 use std::{fmt, ops::RangeInclusive, time::Duration};
 
 pub use database_url::{Endpoint, Login, Route, Tls};
+pub use scope::Scope;
 pub use secret::Secret;
 
 use crate::host::Host;
@@ -14,7 +16,7 @@ use crate::host::Host;
 pub struct Settings {
     pub endpoint: Endpoint,
     pub mode: Mode,
-    /// Any one of these opens the server.
+    /// Any one of these opens the server. A scoped deployment has none.
     pub tokens: Vec<Secret>,
     pub allow_privileged_login: bool,
     /// Holds the migration ledger and the domain tables.
@@ -32,6 +34,8 @@ pub struct Settings {
 pub enum Mode {
     ReadOnly,
     Writes(WriteGrant),
+    /// Each caller reads one tenant's rows.
+    Scoped(Scope),
 }
 
 /// Proof that the deployment allows writes. Only this module can make one.
@@ -59,13 +63,16 @@ impl Settings {
         let pipeline_by_default = endpoint.route != Route::Hyperdrive;
         let timeout_ms = source.number("STATEMENT_TIMEOUT_MS", 1..=3_600_000)?;
         let output_chars = source.number("MAX_OUTPUT_CHARS", 1_000..=5_000_000)?;
+        let mode = source.mode()?;
+        let is_scoped = matches!(mode, Mode::Scoped(_));
+        let timeout_ms = timeout_ms.unwrap_or(if is_scoped { 20_000 } else { 15_000 });
         Ok(Self {
             endpoint,
-            mode: source.mode(),
-            tokens: source.tokens()?,
+            mode,
+            tokens: if is_scoped { Vec::new() } else { source.tokens()? },
             allow_privileged_login: source.flag("ALLOW_PRIVILEGED_LOGIN")?.unwrap_or(false),
             schema: source.name("NTL_SCHEMA")?.unwrap_or_else(|| "ntl".into()),
-            statement_timeout: Duration::from_millis(timeout_ms.unwrap_or(15_000).into()),
+            statement_timeout: Duration::from_millis(timeout_ms.into()),
             max_output_chars: output_chars.unwrap_or(25_000) as usize,
             pipeline: source.flag("PG_PIPELINE")?.unwrap_or(pipeline_by_default),
             always_structured: source.always_structured()?,
@@ -77,7 +84,14 @@ impl Settings {
     pub fn write_grant(&self) -> Option<&WriteGrant> {
         match &self.mode {
             Mode::Writes(grant) => Some(grant),
-            Mode::ReadOnly => None,
+            Mode::ReadOnly | Mode::Scoped(_) => None,
+        }
+    }
+
+    pub fn scope(&self) -> Option<&Scope> {
+        match &self.mode {
+            Mode::Scoped(scope) => Some(scope),
+            Mode::ReadOnly | Mode::Writes(_) => None,
         }
     }
 }
@@ -153,11 +167,12 @@ impl Source<'_> {
             .map_err(|problem| BadSetting::new("DATABASE_URL", problem))
     }
 
-    fn mode(&self) -> Mode {
-        match self.0.setting("ALLOW_WRITES").as_deref() {
-            Some("true") => Mode::Writes(WriteGrant(())),
-            _ => Mode::ReadOnly,
-        }
+    fn mode(&self) -> Result<Mode, BadSetting> {
+        Ok(match (self.scope()?, self.0.setting("ALLOW_WRITES").as_deref()) {
+            (Some(scope), _) => Mode::Scoped(scope),
+            (None, Some("true")) => Mode::Writes(WriteGrant(())),
+            (None, _) => Mode::ReadOnly,
+        })
     }
 
     fn tokens(&self) -> Result<Vec<Secret>, BadSetting> {

@@ -1,12 +1,12 @@
-//! Text that must not reach a log or a reply.
+//! Text or bytes that must not reach a log or a reply.
 
-use std::fmt;
+use std::{fmt, ops::Deref};
 
 #[derive(Clone, Default)]
-pub struct Secret(String);
+pub struct Secret<T = String>(T);
 
-impl Secret {
-    pub fn expose(&self) -> &str {
+impl<T: Deref> Secret<T> {
+    pub fn expose(&self) -> &T::Target {
         &self.0
     }
 }
@@ -17,7 +17,13 @@ impl From<&str> for Secret {
     }
 }
 
-impl fmt::Debug for Secret {
+impl From<Vec<u8>> for Secret<Vec<u8>> {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(bytes)
+    }
+}
+
+impl<T> fmt::Debug for Secret<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("(secret)")
     }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::Error;
+use super::{Error, seal::Seal};
 use crate::{config::Settings, pg::ServerMessage, sql::OwnSql};
 
 /// While a statement waits for a lock, everything that conflicts with it queues up behind.
@@ -35,6 +35,8 @@ pub(super) struct Envelope {
     pub prologue: Vec<OwnSql>,
     /// One text, so that a pooler runs all of it on the connection that held the transaction.
     pub epilogue: OwnSql,
+    /// Makes the transaction a tenant's, once the prologue has run.
+    pub seal: Option<Seal>,
 }
 
 impl Envelope {
@@ -47,7 +49,11 @@ impl Envelope {
             CHECK_INTERVAL.into(),
         ];
         prologue.extend(FIXED_SETTINGS.map(OwnSql::from));
-        Self { prologue, epilogue: "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()".into() }
+        Self {
+            prologue,
+            epilogue: "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()".into(),
+            seal: None,
+        }
     }
 
     pub fn read_only(settings: &Settings) -> Self {

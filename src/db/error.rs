@@ -29,8 +29,21 @@ pub enum Error {
         cause: Box<Error>,
         transaction_id: Option<String>,
     },
+    /// A scoped deployment cannot serve. The cause is for the log, and not for a tenant.
+    Scope {
+        fault: ScopeFault,
+        cause: String,
+    },
     /// A result of our own SQL is not as expected.
     Unexpected(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ScopeFault {
+    Unreachable,
+    NotSetUp,
+    /// A query could use the login to get round the views.
+    UnfitLogin,
 }
 
 /// Postgres answered with an error.

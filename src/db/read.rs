@@ -77,7 +77,7 @@ impl<'s> Reader<'s> {
         Ok(rows)
     }
 
-    async fn records_in<T: DeserializeOwned>(
+    pub(super) async fn records_in<T: DeserializeOwned>(
         &mut self,
         envelope: Envelope,
         sql: &OwnSql,

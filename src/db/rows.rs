@@ -69,12 +69,17 @@ impl Rows {
             .collect()
     }
 
+    /// For a column of ours after the caller's.
+    pub(super) fn hide_last_column(&mut self) {
+        self.types.pop();
+    }
+
     /// A repeated name gets `_2`, `_3` and so on, passing over names that are taken.
     pub fn distinct_names(&self) -> Vec<String> {
-        let given: HashSet<&str> =
-            self.set.columns.iter().map(|column| column.name.as_str()).collect();
+        let columns = || self.set.columns.iter().take(self.types.len());
+        let given: HashSet<&str> = columns().map(|column| column.name.as_str()).collect();
         let mut last_suffix = std::collections::HashMap::new();
-        let names = self.set.columns.iter().map(|column| {
+        let names = columns().map(|column| {
             let suffix = last_suffix.entry(&column.name).or_insert(0_usize);
             loop {
                 *suffix += 1;

@@ -20,15 +20,23 @@ pub(super) struct Transaction<'s> {
 
 impl<'s> Transaction<'s> {
     /// Awaits the prologue.
-    pub async fn begin(session: &'s mut Session, mut envelope: Envelope) -> Result<Self, Error> {
+    pub async fn begin(session: &'s mut Session, envelope: Envelope) -> Result<Self, Error> {
+        Ok(Self::open(session, envelope, RowLimits::NONE).await?.0)
+    }
+
+    /// Also returns the prologue's reply.
+    pub async fn open(
+        session: &'s mut Session,
+        mut envelope: Envelope,
+        limits: RowLimits,
+    ) -> Result<(Self, Reply), Error> {
         loop {
             session.make_ready().await?;
             session.epilogue = Some(envelope.epilogue.clone());
-            let reply = session
-                .own_script(&OwnSql::join(&envelope.prologue, "; "), RowLimits::NONE)
-                .await?;
-            match reply.error {
-                None if session.in_transaction() => return Ok(Self { session }),
+            let mut reply =
+                session.own_script(&OwnSql::join(&envelope.prologue, "; "), limits).await?;
+            match reply.error.take() {
+                None if session.in_transaction() => return Ok((Self { session }, reply)),
                 None => return Err(Error::Unexpected("BEGIN opened no transaction".into())),
                 Some(error) => envelope.recover(reply.results.len(), error)?,
             }
@@ -57,6 +65,9 @@ pub(super) async fn run_and_roll_back(
     steps: &[Step<'_>],
     limits: RowLimits,
 ) -> Result<Reply, Error> {
+    if let Some(seal) = envelope.seal.take() {
+        return seal.run(session, envelope, steps, limits).await;
+    }
     if !session.settings.pipeline {
         return Transaction::begin(session, envelope).await?.run(steps, limits).await;
     }

@@ -4,17 +4,30 @@ use http::{HeaderMap, header::AUTHORIZATION};
 use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
 
-use super::Refusal;
-use crate::config::Settings;
+use super::{Refusal, tenant_token};
+use crate::{config::Settings, db::Tenant};
 
 pub(super) struct Caller {
     /// Tells callers apart, and gives away nothing of the token.
     pub rate_limit_key: String,
+    pub tenant: Option<Tenant>,
 }
 
-pub(super) fn authenticate(headers: &HeaderMap, settings: &Settings) -> Result<Caller, Refusal> {
+pub(super) fn authenticate(
+    headers: &HeaderMap,
+    settings: &Settings,
+    now_ms: u64,
+) -> Result<Caller, Refusal> {
+    let token = bearer_token(headers).ok_or(Refusal::Unauthorized)?;
+    if let Some(scope) = settings.scope() {
+        let tenant = tenant_token::verify(token, scope, now_ms)?;
+        return Ok(Caller {
+            rate_limit_key: format!("tenant:{}", tenant.id),
+            tenant: Some(tenant),
+        });
+    }
     // Digests are of one length, so the time taken does not depend on the token's either.
-    let presented = Sha256::digest(bearer_token(headers).ok_or(Refusal::Unauthorized)?);
+    let presented = Sha256::digest(token);
     let matches =
         settings.tokens.iter().map(|token| Sha256::digest(token.expose()).ct_eq(&presented));
     if !bool::from(matches.fold(Choice::from(0), |any, this| any | this)) {
@@ -22,6 +35,7 @@ pub(super) fn authenticate(headers: &HeaderMap, settings: &Settings) -> Result<C
     }
     Ok(Caller {
         rate_limit_key: format!("token:{}", hex::encode(presented.get(..8).unwrap_or_default())),
+        tenant: None,
     })
 }
 

@@ -3,6 +3,7 @@
 mod auth;
 mod checks;
 mod refusal;
+mod tenant_token;
 
 use std::rc::Rc;
 
@@ -90,12 +91,12 @@ async fn route(
     let toolbox = Toolbox::new(&settings)
         .map_err(|unknown| BadSetting::new("TOOL_GROUPS", unknown.problem()))?;
     checks::origin(&request.headers, &settings.origins)?;
-    let caller = auth::authenticate(&request.headers, &settings)?;
+    let caller = auth::authenticate(&request.headers, &settings, host.now_ms())?;
     if !matches!(path, "" | "/mcp") {
         return Err(Refusal::NotFound);
     }
     checks::is_json_post(request)?;
-    let toolbox = narrow(toolbox, request.uri.query())?;
+    let toolbox = narrow(toolbox, request.uri.query())?.serving(caller.tenant.as_ref());
 
     let payload = match Payload::parse(&checks::read_body(body, &settings).await?) {
         Ok(payload) => payload,

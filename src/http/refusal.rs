@@ -9,12 +9,16 @@ pub(super) enum Refusal {
     Misconfigured(BadSetting),
     ForbiddenOrigin,
     Unauthorized,
+    /// The signature is good, and a claim is not.
+    UnusableToken(&'static str),
     NotFound,
     MethodNotAllowed,
     NotAcceptable,
     UnsupportedMediaType,
     BadRequest(String),
-    TooLarge { limit: usize },
+    TooLarge {
+        limit: usize,
+    },
     RateLimited,
 }
 
@@ -34,7 +38,9 @@ impl Refusal {
         let body = json!({ "error": error, "message": message, "requestId": request_id });
         let mut response = super::response(status, Some(body.to_string()));
         let extra = match self {
-            Self::Unauthorized => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            Self::Unauthorized | Self::UnusableToken(_) => {
+                Some((header::WWW_AUTHENTICATE, "Bearer"))
+            }
             Self::MethodNotAllowed => Some((header::ALLOW, "POST, OPTIONS")),
             // The longest period that a rate-limit binding can have.
             Self::RateLimited => Some((header::RETRY_AFTER, "60")),
@@ -63,6 +69,9 @@ impl Refusal {
                 "unauthorized",
                 "Send a valid token in the header `Authorization: Bearer <token>`.",
             ),
+            Self::UnusableToken(problem) => {
+                return (StatusCode::UNAUTHORIZED, "unauthorized", format!("The token {problem}."));
+            }
             Self::NotFound => (StatusCode::NOT_FOUND, "not_found", "The MCP endpoint is /mcp."),
             Self::MethodNotAllowed => (
                 StatusCode::METHOD_NOT_ALLOWED,

@@ -129,7 +129,7 @@ impl Server<'_> {
 
         let started = self.host.now_ms();
         let reply = self.toolbox.call(tool, arguments, self.session).await;
-        self.host.log(&json!({
+        let mut line = json!({
             "event": "tool_call",
             "id": self.request_id,
             "tool": tool.full_name(),
@@ -137,7 +137,11 @@ impl Server<'_> {
             "outcome": reply.outcome,
             "sqlstate": reply.sqlstate,
             "rows": reply.rows,
-        }));
+        });
+        if let Some(fields) = line.as_object_mut() {
+            fields.extend(reply.audit);
+        }
+        self.host.log(&line);
 
         let content = vec![ContentBlock::text(reply.text)];
         let mut result = if reply.outcome == "ok" {

@@ -2,7 +2,7 @@
 //! the message, which may be in any language.
 
 use crate::{
-    config::{Route, Settings},
+    config::{Route, Scope, Settings},
     db::{Error, Rejection},
     identity::TOOL_PREFIX,
     pg,
@@ -14,11 +14,14 @@ const READER_ROLE: &str = "CREATE ROLE mcp_reader LOGIN PASSWORD 'choose one';\n
                            ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO mcp_reader;";
 
 pub(super) fn next_step(error: &Error, settings: &Settings) -> Option<String> {
+    if let Some(scope) = settings.scope() {
+        return for_tenant(error, scope, settings);
+    }
     Some(match error {
         Error::Connect(cause) => for_connection(Some(cause), settings),
         Error::ConnectTimeout(_) => for_connection(None, settings),
         Error::Lost(pg::Error::Copy) => "Use SELECT or INSERT.".into(),
-        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unexpected(_) => return None,
+        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unexpected(_) | Error::Scope { .. } => return None,
         Error::Lost(_) => "Nothing was committed. Try again; if it recurs, check whether the database is restarting or out of memory.".into(),
         Error::Deadline(_) => format!("Nothing was committed. {}", for_timeout(settings)),
         Error::Rejected(Rejection { error, .. }) => return for_sqlstate(error.code(), settings),
@@ -39,6 +42,29 @@ pub(super) fn next_step(error: &Error, settings: &Settings) -> Option<String> {
                 status.unwrap_or_default()
             )
         }
+    })
+}
+
+/// A tenant has two tools, and can change neither the deployment nor the database.
+fn for_tenant(error: &Error, Scope { schema, .. }: &Scope, settings: &Settings) -> Option<String> {
+    Some(match (error, error.sqlstate().unwrap_or_default()) {
+        (Error::Scope { .. }, _) => {
+            "Nothing was run. The server's log gives its operator the cause.".into()
+        }
+        (Error::Deadline(_), _) | (_, "57014") => format!(
+            "A query may take {} ms. Do less at once.",
+            settings.statement_timeout.as_millis()
+        ),
+        (Error::Lost(pg::Error::Unsendable(_)), _) => return None,
+        (Error::ConnectTimeout(_) | Error::Lost(_), _) | (_, "55P03" | "40001" | "40P01") => {
+            "Try again shortly.".into()
+        }
+        (_, "25006") => "Only a SELECT that changes nothing can run here.".into(),
+        (_, "42501" | "42P01" | "42703" | "3F000") => {
+            format!("{TOOL_PREFIX}get_schema lists what can be read: the views of schema {schema}.")
+        }
+        (_, code @ ("08P01" | "42P18")) => return for_sqlstate(code, settings),
+        _ => return None,
     })
 }
 

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config::Settings,
-    db::{self, Rejection},
+    db::{self, Rejection, ScopeFault},
     pg::{self, ServerMessage},
     sql,
 };
@@ -114,10 +114,23 @@ impl Failure {
         self.database_error()?.sqlstate()
     }
 
+    /// What an operator needs to know, and a tenant is not told.
+    pub fn withheld_cause(&self) -> Option<&str> {
+        match self.database_error()? {
+            db::Error::Scope { cause, .. } => Some(cause),
+            _ => None,
+        }
+    }
+
     /// For the log, which must hold nothing that a caller or the data could have put there.
     pub fn kind(&self) -> &'static str {
         match self.database_error() {
-            Some(db::Error::Connect(_) | db::Error::ConnectTimeout(_)) => "connection_failed",
+            Some(
+                db::Error::Connect(_)
+                | db::Error::ConnectTimeout(_)
+                | db::Error::Scope { fault: ScopeFault::Unreachable, .. },
+            ) => "connection_failed",
+            Some(db::Error::Scope { .. }) => "misconfigured",
             Some(db::Error::Lost(pg::Error::Copy | pg::Error::Unsendable(_))) => "refused",
             Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
             Some(db::Error::Rejected(_)) => "sql_error",
@@ -218,6 +231,14 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
              transaction does not stop such a role from writing files or changing the server.",
             sql::quote_identifier(role)
         ),
+        db::Error::Scope { fault, .. } => match fault {
+            ScopeFault::Unreachable => "Could not connect to the database.",
+            ScopeFault::NotSetUp => "Refused: the database is not set up for this server.",
+            ScopeFault::UnfitLogin => {
+                "Refused: this server's database login is too privileged to keep tenants apart."
+            }
+        }
+        .into(),
         db::Error::TransactionControl { .. } => {
             "Refused, and nothing was run: this SQL would begin or end a transaction.".into()
         }

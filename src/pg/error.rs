@@ -74,6 +74,24 @@ impl ServerMessage {
         self.field(b'M').unwrap_or_default()
     }
 
+    /// A copy with no fields but these.
+    pub fn only(&self, codes: &[u8]) -> Self {
+        Self {
+            fields: self
+                .fields
+                .iter()
+                .filter(|field| codes.contains(&field.code))
+                .cloned()
+                .collect(),
+        }
+    }
+
+    pub fn with_message(mut self, message: &str) -> Self {
+        self.fields
+            .insert(0, Field { code: b'M', text: message.to_owned(), length: message.len() });
+        self
+    }
+
     /// In characters of the text that was sent, from 1.
     pub fn position(&self) -> Option<usize> {
         self.field(b'P')?.parse().ok()

@@ -5,9 +5,11 @@ mod names;
 mod own;
 mod script;
 mod tokens;
+mod tree;
 
 pub use explain::{Explained, explained};
 pub use names::{Identifier, dotted_name};
 pub use own::{OwnSql, quote_identifier};
 pub use script::{Statement, statements};
 pub use tokens::{Token, TokenKind, stray_character, tokens};
+pub use tree::{TooComplex, parse};

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Argument, Toolbox};
 use crate::{
     config::Settings,
-    db::{Reader, Writer},
+    db::{Reader, TenantReader, Writer},
     identity::TOOL_PREFIX,
     output::{Failure, Outcome, Output, Report},
 };
@@ -41,9 +41,14 @@ pub enum Handler {
     Setup(WriteFn),
     /// Writes. It takes the place of a reading tool of the same name.
     Write(WriteFn),
+    /// Like `Read`, for the caller's tenant.
+    TenantRead(TenantFn),
+    /// Like `Query`, for the caller's tenant.
+    TenantQuery(TenantFn),
 }
 
 type ReadFn = for<'a> fn(&'a Call<'a>, Reader<'a>) -> LocalBoxFuture<'a, Outcome>;
+type TenantFn = for<'a> fn(&'a Call<'a>, TenantReader<'a>) -> LocalBoxFuture<'a, Outcome>;
 type WriteFn = for<'a> fn(&'a Call<'a>, Writer<'a>) -> LocalBoxFuture<'a, Outcome>;
 
 pub struct Hints {
@@ -108,7 +113,10 @@ impl Tool {
         Hints {
             read_only: !self.writes(),
             destructive: matches!(self.handler, Handler::Write(_)),
-            idempotent: !matches!(self.handler, Handler::Query(_) | Handler::Write(_)),
+            idempotent: !matches!(
+                self.handler,
+                Handler::Query(_) | Handler::TenantQuery(_) | Handler::Write(_)
+            ),
         }
     }
 

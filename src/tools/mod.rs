@@ -5,6 +5,7 @@ mod definition;
 mod diagnostics;
 mod ntl;
 mod schema;
+mod scoped;
 mod sql;
 mod suggestions;
 mod toolbox;

@@ -1,11 +1,12 @@
 //! The tools that one request may use, and how they are called.
 
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
-use super::{Call, GROUPS, Group, Handler, Resource, Tool, arguments};
+use super::{Call, GROUPS, Group, Handler, Resource, Tool, arguments, scoped};
 use crate::{
     config::Settings,
-    db::{Reader, Session, Writer},
+    db::{Reader, Session, Tenant, TenantReader, Writer},
     identity::TOOL_PREFIX,
     output::{Failure, Form, Outcome, Output, shorten},
 };
@@ -13,6 +14,7 @@ use crate::{
 pub struct Toolbox<'a> {
     settings: &'a Settings,
     groups: Vec<&'static Group>,
+    tenant: Option<&'a Tenant>,
 }
 
 /// A list of groups names one that does not exist.
@@ -26,18 +28,32 @@ pub struct ToolReply {
     pub outcome: &'static str,
     pub sqlstate: Option<String>,
     pub rows: usize,
+    /// What a scoped deployment adds to the log line.
+    pub audit: Map<String, Value>,
 }
 
 impl<'a> Toolbox<'a> {
     pub fn new(settings: &'a Settings) -> Result<Self, UnknownGroup> {
-        let all = Self { settings, groups: GROUPS.iter().collect() };
+        let groups = match settings.scope() {
+            Some(_) => vec![&scoped::GROUP],
+            None => GROUPS.iter().collect(),
+        };
+        let all = Self { settings, groups, tenant: None };
         match &settings.tool_groups {
             Some(names) => all.narrowed_to(names),
             None => Ok(all),
         }
     }
 
+    pub fn serving(self, tenant: Option<&'a Tenant>) -> Self {
+        Self { tenant, ..self }
+    }
+
+    /// A scoped deployment has no groups to choose from.
     pub fn narrowed_to(mut self, names: &[String]) -> Result<Self, UnknownGroup> {
+        if self.settings.scope().is_some() {
+            return Ok(self);
+        }
         if !names.iter().all(|name| name == "all" || GROUPS.iter().any(|group| group.name == name))
         {
             return Err(UnknownGroup);
@@ -59,6 +75,9 @@ impl<'a> Toolbox<'a> {
     }
 
     pub fn instructions(&self) -> String {
+        if let Some(scope) = self.settings.scope() {
+            return scoped::instructions(scope);
+        }
         let access = match self.settings.write_grant() {
             Some(_) => {
                 "Writes are enabled: each call is one transaction, and dry_run tries one without keeping it."
@@ -87,27 +106,47 @@ impl<'a> Toolbox<'a> {
         given: Map<String, Value>,
         session: &mut Session,
     ) -> ToolReply {
-        match self.run(tool, given, session).await {
+        let arguments = arguments::check(tool.all_arguments(), given).map_err(Failure::new);
+        let mut audit = self.audit(arguments.as_ref().ok());
+        match async { self.run(tool, arguments?, session).await }.await {
             Ok(answer) => ToolReply {
                 text: answer.markdown.or_else(|| answer.json.clone()).unwrap_or_default(),
                 structured: answer.json,
                 outcome: "ok",
                 sqlstate: None,
                 rows: answer.rows,
+                audit,
             },
-            Err(failure) => ToolReply {
-                text: failure.to_text(self.settings),
-                structured: None,
-                outcome: failure.kind(),
-                sqlstate: failure.sqlstate().map(|code| shorten(code, 5).into_owned()),
-                rows: 0,
-            },
+            Err(failure) => {
+                audit.extend(failure.withheld_cause().map(|cause| ("cause".into(), cause.into())));
+                ToolReply {
+                    text: failure.to_text(self.settings),
+                    structured: None,
+                    outcome: failure.kind(),
+                    sqlstate: failure.sqlstate().map(|code| shorten(code, 5).into_owned()),
+                    rows: 0,
+                    audit,
+                }
+            }
         }
     }
 
     /// The tools of the chosen groups, in any deployment.
     pub(super) fn selected(&self) -> impl Iterator<Item = &'static Tool> {
         self.groups.iter().flat_map(|group| group.tools)
+    }
+
+    /// A query may hold a tenant's data, so only its hash is logged.
+    fn audit(&self, arguments: Option<&Value>) -> Map<String, Value> {
+        let Some(Tenant { id, subject }) = self.tenant else {
+            return Map::new();
+        };
+        let query = arguments.and_then(|arguments| arguments.get("query")?.as_str());
+        Map::from_iter([
+            ("subject".into(), subject.as_str().into()),
+            ("tenant".into(), id.as_str().into()),
+            ("query_hash".into(), query.map(|query| hex::encode(Sha256::digest(query))).into()),
+        ])
     }
 
     fn offers(&self, tool: &Tool) -> bool {
@@ -120,8 +159,7 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    async fn run(&self, tool: &Tool, given: Map<String, Value>, session: &mut Session) -> Outcome {
-        let arguments = arguments::check(tool.all_arguments(), given).map_err(Failure::new)?;
+    async fn run(&self, tool: &Tool, arguments: Value, session: &mut Session) -> Outcome {
         let form = match arguments.get("response_format").and_then(Value::as_str) {
             Some("json") => Form::Json,
             _ if self.settings.always_structured => Form::MarkdownAndJson,
@@ -132,6 +170,14 @@ impl<'a> Toolbox<'a> {
         match tool.handler {
             Handler::Offline(run) => run(&call),
             Handler::Read(run) | Handler::Query(run) => run(&call, Reader::new(session)).await,
+            Handler::TenantRead(run) | Handler::TenantQuery(run) => {
+                let (scope, tenant) = self
+                    .settings
+                    .scope()
+                    .zip(self.tenant)
+                    .ok_or_else(|| Failure::new("This call has no tenant."))?;
+                run(&call, TenantReader::new(session, scope, tenant)).await
+            }
             Handler::Setup(run) | Handler::Write(run) => {
                 let grant = self
                     .settings

@@ -1,0 +1,58 @@
+//! The settings of a deployment that serves many tenants.
+
+use super::{BadSetting, Secret, Source};
+
+/// The size of an HMAC-SHA-256 output. A shorter key would be the weakest part.
+const LEAST_KEY_BYTES: usize = 32;
+
+#[derive(Debug)]
+pub struct Scope {
+    /// Holds the views that tenants read.
+    pub schema: String,
+    /// What a tenant's query runs as.
+    pub role: String,
+    /// Signs bearer tokens. Shared with whatever issues them.
+    pub token_secret: Secret,
+    /// Signs the tenant setting. Shared with the database.
+    pub signing_key: Secret<Vec<u8>>,
+}
+
+impl Source<'_> {
+    pub(super) fn scope(&self) -> Result<Option<Scope>, BadSetting> {
+        let Some(schema) = self.name("SCOPE_SCHEMA")? else {
+            return Ok(None);
+        };
+        if self.text("ALLOW_WRITES").is_some_and(|text| !text.eq_ignore_ascii_case("false")) {
+            return Err(BadSetting::new("ALLOW_WRITES", "cannot be set beside SCOPE_SCHEMA"));
+        }
+        let role = self.name("SCOPE_ROLE")?.unwrap_or_else(|| "agent_query_reader".into());
+        if role == "none" {
+            return Err(BadSetting::new("SCOPE_ROLE", "cannot be none, which means the login"));
+        }
+        let token_secret = self.key("SCOPE_TOKEN_SECRET", "bytes", |text| {
+            (text.len() >= LEAST_KEY_BYTES).then(|| text.into())
+        })?;
+        let signing_key =
+            self.key("SCOPE_SIGNING_KEY", "bytes, each as two hex digits", |text| {
+                // Tools such as xxd break long hex into lines.
+                let digits: String = text.split_ascii_whitespace().collect();
+                hex::decode(digits)
+                    .ok()
+                    .filter(|key| key.len() >= LEAST_KEY_BYTES)
+                    .map(Secret::from)
+            })?;
+        Ok(Some(Scope { schema, role, token_secret, signing_key }))
+    }
+
+    fn key<T>(
+        &self,
+        name: &'static str,
+        unit: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<T, BadSetting> {
+        let text = self.text(name).ok_or_else(|| BadSetting::new(name, "is not set"))?;
+        let problem =
+            format!("must be at least {LEAST_KEY_BYTES} {unit}; `openssl rand -hex 32` makes one");
+        parse(&text).ok_or_else(|| BadSetting::new(name, problem))
+    }
+}

@@ -1,0 +1,137 @@
+//! The tenant capability: reads that the database confines to one tenant's rows.
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Error, Page, Query, Reader, Rows, ScopeFault, Session, caller_sql::Embedded,
+    envelope::Envelope, seal::Seal, transaction::Step,
+};
+use crate::{
+    config::Scope,
+    pg::{self, Overflow, Param, RawValue, ServerMessage},
+    sql::OwnSql,
+};
+
+/// Who a verified token says is calling.
+#[derive(Debug)]
+pub struct Tenant {
+    pub id: String,
+    pub subject: String,
+}
+
+pub struct TenantReader<'s> {
+    reader: Reader<'s>,
+    pub scope: &'s Scope,
+    tenant: &'s Tenant,
+}
+
+pub struct Preview {
+    pub rows: Rows,
+    /// Of all the query's rows, up to one past the most that were to be counted.
+    pub count: usize,
+}
+
+/// Starts a finding of `unfit_login.sql` that is about the set-up, and not about a role.
+const MISSING_MARK: &str = "missing: ";
+
+impl<'s> TenantReader<'s> {
+    pub fn new(session: &'s mut Session, scope: &'s Scope, tenant: &'s Tenant) -> Self {
+        Self { reader: Reader::new(session), scope, tenant }
+    }
+
+    /// Runs a caller's query. Postgres does the counting, so rows that are not shown never travel.
+    pub async fn preview(
+        &mut self,
+        query: Query<'_>,
+        most_shown: usize,
+        most_counted: usize,
+    ) -> Result<Preview, Error> {
+        let statement = query.trimmed()?;
+        let wrapped = Embedded::as_subquery(
+            "SELECT q.*, pg_catalog.count(*) OVER () FROM (",
+            statement,
+            &format!(" LIMIT {}) q LIMIT {most_shown}", most_counted + 1),
+        );
+        let page = Page { limit: most_shown, offset: 0 };
+        let limits = page.limits(&self.reader.session.settings, Overflow::Abandon);
+        let steps = [Step::Run(&wrapped.sql, query.params)];
+        let reply = self.reader.run_wrapped(self.envelope(), statement, &wrapped, &steps, limits);
+        let mut rows = Rows::new(reply.await.map_err(fit_for_tenant)?, &limits);
+
+        let count = match rows.set.row(0).last() {
+            Some(RawValue::Whole(digits)) => String::from_utf8_lossy(digits).parse().ok(),
+            _ => (rows.set.rows_seen == 0).then_some(0),
+        };
+        let count = count.ok_or(Error::Unexpected("the rows have no count".into()))?;
+        rows.hide_last_column();
+        self.reader.resolve_types(&mut rows).await;
+        Ok(Preview { rows, count })
+    }
+
+    /// Runs one query of ours, as the tenant, with only `pg_catalog` on the search path.
+    pub async fn records<T: DeserializeOwned>(
+        &mut self,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let records = self.reader.records_in(self.sealed(), &sql.into(), params).await;
+        records.map_err(fit_for_tenant)
+    }
+
+    /// For look-ups in the catalogue, which must keep to the scoped schema themselves.
+    pub fn catalog(&mut self) -> Reader<'_> {
+        Reader::new(self.reader.session)
+    }
+
+    fn envelope(&self) -> Envelope {
+        let path =
+            OwnSql::in_schema("SET LOCAL search_path = {schema}, pg_temp", &self.scope.schema);
+        self.sealed().with(path)
+    }
+
+    fn sealed(&self) -> Envelope {
+        let envelope = Envelope::for_catalog(&self.reader.session.settings)
+            .with("SET LOCAL search_path = pg_catalog, pg_temp")
+            .with(OwnSql::in_schema(include_str!("unfit_login.sql"), &self.scope.schema));
+        Envelope { seal: Some(Seal::new(self.scope, &self.tenant.id)), ..envelope }
+    }
+}
+
+/// Takes out what names a login, a host or anything behind the views.
+fn fit_for_tenant(error: Error) -> Error {
+    let (fault, cause) = match error {
+        Error::Rejected(mut rejection) => {
+            rejection.error = without_internals(&rejection.error);
+            return Error::Rejected(rejection);
+        }
+        Error::Lost(pg::Error::Fatal(message)) => {
+            return Error::Lost(pg::Error::Fatal(without_internals(&message)));
+        }
+        Error::PrivilegedLogin { role: finding } if finding.starts_with(MISSING_MARK) => {
+            (ScopeFault::NotSetUp, finding)
+        }
+        Error::PrivilegedLogin { role: finding } => (ScopeFault::UnfitLogin, finding),
+        Error::Connect(cause) => (ScopeFault::Unreachable, format!("{cause:?}")),
+        other => return other,
+    };
+    Error::Scope { fault, cause }
+}
+
+fn without_internals(error: &ServerMessage) -> ServerMessage {
+    // RAISE gives the operator's own words, which are meant for the caller.
+    let is_raised = error.field(b'R') == Some("exec_stmt_raise");
+    let is_in_function = error.field(b'W').is_some() && error.position().is_none();
+    let message = match error.code() {
+        _ if is_raised => None,
+        "42501" => Some("permission denied"),
+        code if is_in_function && (code.starts_with("42") || code == "3F000") => {
+            Some("a function that this query calls uses a name that it cannot resolve")
+        }
+        _ => None,
+    };
+    match message {
+        Some(message) => error.only(b"SVC").with_message(message),
+        None if error.field(b'q').is_some() => error.only(b"SVCM"),
+        None => error.only(b"SVCMDHPR"),
+    }
+}

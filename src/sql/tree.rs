@@ -1,0 +1,97 @@
+//! Parses a caller's text without overflowing the stack, which would fail every request in flight.
+//!
+//! The parser recurses on more than brackets: CASE, NOT, prefix operators, joins, and its recovery
+//! from errors. The lexer cannot foresee all that. But each level costs at least one word or
+//! symbol, so a long text is parsed in growing stages, each too short to get from the nesting that
+//! was last measured to a dangerous one. Most queries take one stage.
+
+use squawk_lexer::TokenKind;
+use squawk_syntax::{Parse, SourceFile, SyntaxNode};
+
+const MAX_TOKENS: usize = 50_000;
+/// Tokens other than values, commas and closing brackets: those that can add a level.
+const MAX_WORDS: usize = 10_000;
+const MAX_BRACKETS: usize = 200;
+/// A subquery is three or four levels.
+const MAX_NESTING: usize = 400;
+/// The parser is never led past this.
+const SAFE_NESTING: usize = 800;
+/// A chain such as `a + b + c` is parsed in a loop, but dropping its tree recurses.
+const MAX_DEPTH: usize = 2_000;
+
+/// The limit that a text is past.
+#[derive(Debug, PartialEq)]
+pub enum TooComplex {
+    Tokens(usize),
+    Words(usize),
+    Brackets(usize),
+    Nesting(usize),
+    Chain(usize),
+}
+
+pub fn parse(text: &str) -> Result<Parse<SourceFile>, TooComplex> {
+    let words = word_starts(text)?;
+    let mut parsed_words = SAFE_NESTING;
+    loop {
+        let stage = words.get(parsed_words).and_then(|&end| text.get(..end));
+        let parse = SourceFile::parse(stage.unwrap_or(text));
+        let nesting = nesting_of(&parse.syntax_node())?;
+        if stage.is_none() {
+            return Ok(parse);
+        }
+        parsed_words += SAFE_NESTING - nesting;
+    }
+}
+
+/// With the parser's own lexer, since `tokens` ends some strings elsewhere.
+fn word_starts(text: &str) -> Result<Vec<usize>, TooComplex> {
+    let mut starts = Vec::new();
+    let (mut end, mut tokens, mut brackets) = (0, 0, 0_usize);
+    for token in squawk_lexer::tokenize(text) {
+        let start = end;
+        end += token.len as usize;
+        match token.kind {
+            TokenKind::Whitespace | TokenKind::LineComment | TokenKind::BlockComment { .. } => {
+                continue;
+            }
+            TokenKind::Literal { .. } | TokenKind::PositionalParam { .. } | TokenKind::Comma => {}
+            TokenKind::CloseParen | TokenKind::CloseBracket => {
+                brackets = brackets.saturating_sub(1)
+            }
+            kind => {
+                brackets +=
+                    usize::from(matches!(kind, TokenKind::OpenParen | TokenKind::OpenBracket));
+                starts.push(start);
+            }
+        }
+        tokens += 1;
+        if brackets > MAX_BRACKETS {
+            return Err(TooComplex::Brackets(MAX_BRACKETS));
+        } else if starts.len() > MAX_WORDS {
+            return Err(TooComplex::Words(MAX_WORDS));
+        } else if tokens > MAX_TOKENS {
+            return Err(TooComplex::Tokens(MAX_TOKENS));
+        }
+    }
+    Ok(starts)
+}
+
+/// A node that starts where its parent does is a link in a chain, and adds no nesting.
+fn nesting_of(root: &SyntaxNode) -> Result<usize, TooComplex> {
+    let mut most = 0;
+    let mut pending = vec![(root.clone(), 0, 0)];
+    while let Some((node, nesting, depth)) = pending.pop() {
+        if nesting > MAX_NESTING {
+            return Err(TooComplex::Nesting(MAX_NESTING));
+        } else if depth > MAX_DEPTH {
+            return Err(TooComplex::Chain(MAX_DEPTH));
+        }
+        most = most.max(nesting);
+        let start = node.text_range().start();
+        pending.extend(node.children().map(|child| {
+            let is_nested = child.text_range().start() > start;
+            (child, nesting + usize::from(is_nested), depth + 1)
+        }));
+    }
+    Ok(most)
+}
