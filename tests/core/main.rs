@@ -7,12 +7,10 @@ mod support;
 
 mod activity;
 mod advisors;
-mod describe_table;
-mod find_joins;
-mod generate_typescript_types;
-mod list_extensions;
 mod budget;
 mod connecting;
+mod describe_table;
+mod find_joins;
 mod framing;
 mod generate_typescript_types;
 mod http;

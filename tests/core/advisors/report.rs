@@ -177,6 +177,13 @@ fn totals_stay_true_and_paging_reaches_every_finding() {
         assert_eq!(seen[5], "public.t1.handler", "the noisy check buries the other");
         assert_eq!(BTreeSet::from_iter(seen).len(), 61);
 
+        db.execute("CREATE INDEX ON t1 (id); CREATE INDEX ON t1 (id, handler)").await;
+        let overview = server.json(TOOL, json!({ "category": "performance" })).await;
+        let checks = column(&overview["findings"], "check");
+        assert_eq!(checks.iter().filter(|&&check| check == "missing_primary_key").count(), 20);
+        assert!(checks.contains(&"duplicate_index") && overview["truncated"] == true);
+        assert_has(&overview["notes"].to_string(), &["at most 20", "check, schema or level"]);
+
         let tiny =
             server.with("MAX_OUTPUT_CHARS", "1000").text(TOOL, json!({ "schema": "public" })).await;
         assert_has(&tiny, &["61 warning", "truncated"]);

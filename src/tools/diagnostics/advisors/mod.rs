@@ -39,6 +39,8 @@ const MOST_FINDINGS: usize = 1_000;
 /// Totals and skipped checks are always shown, so each needs this much budget behind it.
 const BUDGET_PER_TOTAL: usize = 400;
 const BUDGET_PER_SKIPPED: usize = 1_500;
+/// In a call that nothing narrows, so that thousands of one error do not hide every warning.
+const MOST_PER_CHECK: &str = "20";
 /// Up to this many findings are their own overview.
 const FEW_FINDINGS: usize = 20;
 
@@ -58,7 +60,10 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let offset = arguments.offset.to_string();
     let limit = call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS).to_string();
     let level = Some(arguments.level).filter(|&level| level != "all");
-    let params = [arguments.schema, Some(&writes_on), level, Some(&offset), Some(&limit)];
+    let is_narrowed = arguments.check.or(arguments.schema).or(level).is_some();
+    let per_check = (!is_narrowed).then_some(MOST_PER_CHECK);
+    let params =
+        [arguments.schema, Some(&writes_on), level, Some(&offset), Some(&limit), per_check];
     let survey = survey(&mut reader, &checks, &params).await?;
     if !survey.schema_found {
         return Err(Failure::new(format!(
@@ -100,7 +105,11 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
         .counted_as("returned")
         .out_of(count.saturating_sub(offset))
         .to_get_more(move |shown| {
-            format!("Narrow with check, schema or level, or pass offset={}.", offset + shown)
+            if survey.listed < count {
+                format!("Each check lists at most {MOST_PER_CHECK} here. Pass check, schema or level for the rest.")
+            } else {
+                format!("Narrow with check, schema or level, or pass offset={}.", offset + shown)
+            }
         });
     let mut report = Report::default().markdown(format!(
         "Checks run: {checks}. Found: {errors} error, {warnings} warning, {infos} info."
@@ -132,7 +141,7 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
 /// The SQL goes in a code block, since the escapes of a table cell would change it.
 fn describe_finding(finding: &Finding) -> String {
     format!(
-        "\n**{}** {}: {}\n{}",
+        "**{}** {}: {}\n{}",
         finding.level,
         finding.check,
         markdown::inline(&finding.detail),

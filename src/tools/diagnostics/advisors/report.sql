@@ -1,5 +1,6 @@
 -- Turns `checked`, the rows of all checks, into true totals and one page of findings.
 -- $3 is the level to keep, or NULL; $4 and $5 are the page's offset and length.
+-- $6 is the most findings to list for one check when they could never all fit, or NULL.
 
 -- Rows of one check that share a `repeat_key` are one fault, repeated across partitions.
 folded AS (
@@ -26,10 +27,15 @@ findings AS (
     AND ($1::text IS NULL OR schema = (SELECT schema FROM request))
 ),
 
--- Within a level the checks take turns, five findings each, so that a noisy one buries no other.
+-- Within a level the checks take turns, five findings each.
 ranked AS (
   SELECT *, row_number() OVER (PARTITION BY position, level ORDER BY weight DESC, object, detail) - 1 AS rank
   FROM findings
+),
+
+listed AS (
+  SELECT * FROM ranked
+  WHERE $6::int8 IS NULL OR rank < $6::int8 OR (SELECT count(*) FROM findings) <= $5::int8 / 3
 )
 
 SELECT
@@ -37,8 +43,9 @@ SELECT
      SELECT level, category, name AS check, schema, object, left(detail, 1000) AS detail,
             CASE WHEN length(remediation) <= 8000 THEN remediation
                  ELSE '-- The SQL is too long to print. docs/advisors.md describes the change.' END AS remediation
-     FROM ranked ORDER BY severity, rank / 5, position, rank
+     FROM listed ORDER BY severity, rank / 5, position, rank
      LIMIT $5::int8 OFFSET $4::int8) f) AS findings,
+  (SELECT count(*)::int FROM listed) AS listed,
   (SELECT coalesce(json_agg(t), '[]') FROM (
      SELECT name AS check, level, count(*) FROM findings
      GROUP BY severity, position, name, level ORDER BY severity, position) t) AS totals,

@@ -18,6 +18,8 @@ const NO_PRIVILEGE: &str = "42501";
 #[derive(Deserialize, Default)]
 pub struct Survey {
     pub findings: Vec<Finding>,
+    /// Fewer than all findings, if some check's were capped.
+    pub listed: usize,
     pub totals: Vec<Total>,
     pub skipped: Vec<Skipped>,
     pub schema_found: bool,

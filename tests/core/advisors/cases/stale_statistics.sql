@@ -3,7 +3,10 @@ CREATE TABLE "Line Item" WITH (autovacuum_enabled = off) AS SELECT generate_seri
 SELECT pg_stat_force_next_flush();
 ANALYZE "Line Item";
 UPDATE "Line Item" SET id = 0 WHERE id <= 2000;
+-- In one message, so that the counters arrive after the analysis.
+BEGIN \; CREATE TABLE just_loaded AS SELECT generate_series(1, 5000) AS id \; COMMIT \; ANALYZE just_loaded;
 -- provoke
+UPDATE just_loaded SET id = 0;
 UPDATE "Line Item" SET id = 0 WHERE id > 8000;
 CREATE TABLE events (day int) PARTITION BY LIST (day);
 CREATE TABLE events_0 PARTITION OF events FOR VALUES IN (0) WITH (autovacuum_enabled = off);
@@ -16,3 +19,4 @@ SELECT count(*) FROM upgraded;
 -- expect warning "Shop"."Line Item"
 -- expect warning "Shop".events_0
 -- expect warning "Shop".upgraded
+-- expect warning "Shop".just_loaded
