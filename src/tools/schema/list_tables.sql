@@ -30,33 +30,34 @@ listable AS MATERIALIZED (
     WHERE r.readable AND NOT r.of_extension
       AND (i.inhparent IS NULL OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
 ),
-hit AS (
-    SELECT oid, -1 AS place, 'name' AS what
-    FROM listable
-    WHERE strpos(lower((CASE WHEN strpos($2::text, '.') > 0 THEN nspname || '.' ELSE '' END || relname) COLLATE "default"), lower($2)) > 0
-    UNION ALL
-    SELECT attrelid, attnum, 'column ' || attname
+-- Read table by table: one hit is enough to count a table, and only those shown need them all.
+hit AS NOT MATERIALIZED (
+    SELECT attrelid AS oid, attnum::int4 AS place, 'column ' || attname AS what
     FROM pg_attribute
-    WHERE $2 IS NOT NULL AND attnum > 0 AND NOT attisdropped
-      AND strpos(lower(attname COLLATE "default"), lower($2)) > 0
+    WHERE attnum > 0 AND NOT attisdropped AND strpos(lower(attname COLLATE "default"), lower($2::text)) > 0
     UNION ALL
-    SELECT d.objoid, d.objsubid, coalesce('comment on ' || a.attname, 'comment')
-    FROM pg_description d
-    LEFT JOIN pg_attribute a ON a.attrelid = d.objoid AND a.attnum = d.objsubid
-    WHERE $2 IS NOT NULL AND d.classoid = 'pg_class'::regclass
-      AND strpos(lower(d.description COLLATE "default"), lower($2)) > 0
+    SELECT objoid, objsubid,
+           coalesce('comment on ' || (SELECT attname FROM pg_attribute WHERE attrelid = objoid AND attnum = objsubid), 'comment')
+    FROM pg_description
+    WHERE classoid = 'pg_class'::regclass AND strpos(lower(description COLLATE "default"), lower($2)) > 0
+),
+readable_hit AS NOT MATERIALIZED (
+    SELECT * FROM hit WHERE place = 0 OR has_column_privilege(oid, place::int2, 'SELECT')
 ),
 matching AS MATERIALIZED (
-    SELECT l.*, m.matched
-    FROM listable l
-    LEFT JOIN (SELECT oid, array_agg(what ORDER BY place, what) AS matched
-               FROM hit
-               WHERE CASE WHEN place > 0 THEN has_column_privilege(oid, place::int2, 'SELECT') ELSE true END
-               GROUP BY oid) m USING (oid)
-    WHERE $2 IS NULL OR m.matched IS NOT NULL
+    SELECT l.*, by_name
+    FROM listable l,
+         LATERAL (SELECT strpos(lower((CASE WHEN strpos($2, '.') > 0 THEN nspname || '.' ELSE '' END || relname) COLLATE "default"),
+                                lower($2)) > 0 AS by_name) n
+    WHERE $2 IS NULL OR by_name OR (SELECT true FROM readable_hit WHERE oid = l.oid LIMIT 1)
 ),
+-- Tables that match by name go first, so that those that only refer to them cannot hide them.
 shown AS MATERIALIZED (
-    SELECT * FROM matching ORDER BY nspname, relname LIMIT $3
+    SELECT m.*, row_number() OVER (ORDER BY by_name DESC, nspname, relname) AS place,
+           CASE WHEN $2 IS NOT NULL
+                THEN CASE WHEN by_name THEN ARRAY['name'] END
+                     || ARRAY(SELECT what FROM readable_hit h WHERE h.oid = m.oid ORDER BY h.place, what) END AS matched
+    FROM (SELECT * FROM matching ORDER BY by_name DESC, nspname, relname LIMIT $3) m
 ),
 -- Asking for the size of such a table would wait for whoever is altering it.
 locked AS MATERIALIZED (
@@ -83,11 +84,11 @@ storage AS (
     GROUP BY root
 ),
 attribute AS MATERIALIZED (
-    SELECT s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.attnotnull, a.attgenerated
+    SELECT s.place, s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.attnotnull, a.attgenerated
     FROM shown s
     JOIN pg_attribute a ON a.attrelid = s.oid AND a.attnum > 0 AND NOT a.attisdropped
     WHERE $4 > 0 AND has_column_privilege(s.oid, a.attnum, 'SELECT')
-    ORDER BY s.nspname, s.relname, a.attnum
+    ORDER BY s.place, a.attnum
     LIMIT $4
 )
 SELECT
@@ -102,7 +103,7 @@ SELECT
                 'partitions', CASE WHEN s.relkind = 'p' THEN t.partitions END,
                 'matched', CASE WHEN cardinality(s.matched) > 8
                                 THEN s.matched[:7] || ((cardinality(s.matched) - 7) || ' more') ELSE s.matched END
-            ) ORDER BY s.nspname, s.relname), '[]')
+            ) ORDER BY s.place), '[]')
      FROM shown s
      JOIN storage t ON t.root = s.oid
      LEFT JOIN pg_description d ON d.classoid = 'pg_class'::regclass AND d.objoid = s.oid AND d.objsubid = 0) AS tables,
@@ -117,7 +118,7 @@ SELECT
                 'nullable', NOT (a.attnotnull OR t.typnotnull),
                 -- A default names no column, so it prints without the table and its lock.
                 'default', CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, 0) END
-            ) ORDER BY a.nspname, a.relname, a.attnum), '[]')
+            ) ORDER BY a.place, a.attnum), '[]')
      FROM attribute a
      JOIN pg_type t ON t.oid = a.atttypid
      JOIN pg_type base ON base.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
