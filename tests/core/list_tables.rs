@@ -162,3 +162,15 @@ fn a_table_that_is_being_altered_does_not_stall_the_listing() {
         assert_eq!(db.server().json("list_tables", json!({})).await["columns"][0]["default"], "1");
     });
 }
+
+#[test]
+fn a_table_named_for_the_search_is_not_hidden_by_those_that_refer_to_it() {
+    on_every_backend(async |db| {
+        let others: String = (0..60).map(|n| format!("CREATE TABLE a{n} (zone_id int);")).collect();
+        db.execute(&format!("{others} CREATE TABLE zones (zone text)")).await;
+        let server = db.server().with("MAX_OUTPUT_CHARS", "2000");
+        let listing = server.json("list_tables", json!({ "search": "zone" })).await;
+        assert_eq!(listing["tables"][0]["matched"], json!(["name", "column zone"]));
+        assert_eq!((&listing["table_total"], &listing["truncated"]), (&json!(61), &json!(true)));
+    });
+}

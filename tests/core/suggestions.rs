@@ -33,7 +33,9 @@ fn an_unknown_name_is_followed_by_the_nearest_ones() {
             ("SELECT o.usr FROM orders AS o", r#"Did you mean o."user"?"#),
             ("SELECT total FROM sales.invoices", "Did you mean total_cents?"),
             ("SELECT o.email FROM orders o, customers c", "Did you mean c.email?"),
-            ("SELECT 1 FROM orders JOIN customers USING (emial)", "Did you mean customers.email?"),
+            ("SELECT 1 FROM orders JOIN customers USING (emial)", "Did you mean email?"),
+            ("SELECT idd FROM orders o, customers c", "Did you mean o.id or c.id?"),
+            ("SELECT status FROM (SELECT id FROM orders) o", "USING needs it on both sides."),
             ("SELECT zebra FROM customers", "Readable columns: id, email."),
             ("SELECT email FROM orders", "such as public.customers.email."),
             (r#"SELECT 1 FROM orders WHERE status = "paid""#, "put it in 'single quotes'."),
@@ -56,6 +58,8 @@ fn a_failed_write_gets_suggestions_and_is_still_rolled_back() {
             ("ALTER TABLE orders DROP COLUMN stats", "Did you mean status?"),
             ("SELECT 1; TRUNCATE TABLE order_s", "Did you mean public.orders?"),
             ("CREATE INDEX ON custmers (id)", "Did you mean public.customers?"),
+            ("UPDATE orders SET statu = email FROM customers", "Did you mean status?"),
+            ("DROP TABLE orders, zebra", "list_tables shows the names that exist."),
             ("CREATE TABLE sale.t ()", "Did you mean sales?"),
         ];
         assert_advice(&db.admin(), &cases).await;

@@ -22,6 +22,8 @@ use crate::{
 
 /// When no column is near, a table with no more than this many has them all listed.
 const MOST_COLUMNS_LISTED: usize = 40;
+/// The LIMIT of each look-up.
+const SHORT_LIST: usize = 200;
 
 /// Which names may be suggested. The default is all that the login can read.
 #[derive(Default, Clone, Copy)]
@@ -36,6 +38,8 @@ pub struct Within<'a> {
 struct Table {
     schema: Identifier,
     name: Identifier,
+    /// The name does exist, so the error is about another one.
+    is_as_given: bool,
 }
 
 #[derive(Deserialize)]
@@ -100,6 +104,9 @@ impl Lookup<'_, '_> {
     async fn table(&mut self, schema: Option<&str>, name: &str) -> Option<String> {
         let mut tables: Vec<Table> =
             self.candidates(include_str!("tables.sql"), name, &[schema]).await?;
+        if tables.iter().any(|table| table.is_as_given) {
+            return None;
+        }
         if let Some(schema) = schema {
             let score = |table: &Table| likeness(schema, &table.schema.plain()).unwrap_or(0.0);
             tables.sort_by(|a, b| score(b).total_cmp(&score(a)));
@@ -112,6 +119,9 @@ impl Lookup<'_, '_> {
         let parts = statement.unknown_name(&["schema", "table", "view", "truncate", "on"]);
         let name = parts.iter().rev().nth(1).or(parts.first())?.plain();
         let schemas: Vec<Schema> = self.candidates(include_str!("schemas.sql"), &name, &[]).await?;
+        if schemas.iter().any(|schema| schema.name.plain() == name) {
+            return None;
+        }
         let schemas = nearest(&name, schemas, |schema| schema.name.plain());
         did_you_mean(schemas.iter().map(|schema| schema.name.to_string()))
     }
@@ -163,23 +173,37 @@ fn for_column(
         qualifier.is_none() || label(column).map(Identifier::plain).as_deref() == qualifier
     };
     named.sort_by_key(|column| !is_meant(column));
-    let is_one_table = named.iter().all(|a| named.first().is_some_and(|b| a.mention == b.mention));
+    if let Some(same) = named.iter().find(|column| is_meant(column) && column.name.plain() == name)
+    {
+        return vec![format!(
+            "{}.{} has a column {}. A subquery or WITH must select it to pass it on, and USING needs it on both sides.",
+            same.schema, same.table, same.name
+        )];
+    }
+    let is_shared = |column: &Column| {
+        columns.iter().any(|other| {
+            other.name == column.name && other.mention.is_some() && other.mention != column.mention
+        })
+    };
     let spelled = |column: &&Column| match label(column) {
-        // The targets of INSERT and UPDATE take no qualifier.
-        Some(label) if qualifier.is_some() || !is_one_table => format!("{label}.{}", column.name),
+        // Bare where it can be, since the targets of INSERT and UPDATE take no qualifier.
+        Some(label) if qualifier.is_some() || is_shared(column) => {
+            format!("{label}.{}", column.name)
+        }
         _ => column.name.to_string(),
     };
     let near = nearest(name, named.iter().copied(), |column| column.name.plain());
     let mut lines = Vec::from_iter(did_you_mean(near.iter().map(spelled)));
 
     named.retain(|column| is_meant(column));
-    if near.is_empty() && (1..=MOST_COLUMNS_LISTED).contains(&named.len()) {
+    let has_all = columns.len() < SHORT_LIST;
+    if near.is_empty() && has_all && (1..=MOST_COLUMNS_LISTED).contains(&named.len()) {
         lines.push(format!("Readable columns: {}.", listed(named.iter().map(spelled))));
     }
     let is_found = near.iter().any(|column| likeness(name, &column.name.plain()) == Some(1.0));
     if !elsewhere.is_empty() && !is_found {
         let full = elsewhere.iter().map(|c| format!("{}.{}.{}", c.schema, c.table, c.name));
-        lines.push(format!("Other tables have that name, such as {}.", listed(full)));
+        lines.push(format!("Other tables have a column of that name, such as {}.", listed(full)));
     }
     lines
 }

@@ -1,5 +1,6 @@
 -- Follows candidates.sql. $4 the schema that the caller gave, or NULL.
-SELECT quote_ident(n.nspname) AS schema, quote_ident(c.relname) AS name
+SELECT quote_ident(n.nspname) AS schema, quote_ident(c.relname) AS name,
+       c.relname = $1::name AND coalesce(n.nspname = $4::name, n.place IS NOT NULL) AS is_as_given
 FROM pg_class c
 JOIN usable_schema n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f')
