@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { findOrInstallPostgres, startPostgres } from "../scripts/databases/postgres.mjs";
+import { Failure } from "../scripts/lib/failure.mjs";
 import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
 import { count, interleave, median, megabytes, milliseconds, table } from "./lib/figures.mjs";
 import { startRelay } from "./lib/relay.mjs";
@@ -31,7 +33,9 @@ const CASES = [
 ];
 
 export default async function catalogue() {
-  const postgres = await startPostgres(await findOrInstallPostgres(18));
+  const programs = await findOrInstallPostgres(18);
+  if (!programs) throw new Failure("This benchmark needs PostgreSQL 18, or micromamba to get it.");
+  const postgres = await startPostgres(programs);
   try {
     const small = await createCatalogue(postgres.url, SMALL);
     const large = await createCatalogue(postgres.url, LARGE);
@@ -89,7 +93,7 @@ async function execute(url, statements) {
 
 /**
  * Returns the time, once the reply has proved to be the right one.
- * @param {Pick<ReturnType<import("./lib/client.mjs").timedClient>, "call">} worker
+ * @param {Pick<Awaited<ReturnType<typeof startBareWorker>>, "call">} worker
  * @param {Case} testCase
  */
 async function run(worker, [label, tool, args, expected]) {
@@ -111,7 +115,7 @@ async function countAndWeigh(url) {
       for (const testCase of CASES) {
         const before = relay.roundTrips();
         await run(worker, testCase);
-        await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+        await sleep(SETTLE_MS);
         roundTrips.push(relay.roundTrips() - before);
       }
     });
