@@ -20,8 +20,9 @@ const SPLIT_PAUSE_MS = 3;
  * @property {Buffer} bytes
  *
  * @typedef {(message: Message) => "cut" | "stall" | "split" | undefined | false} Fault
- *   Decides about each message before it is passed on. `cut` closes both sides instead. `stall`
- *   swallows it and all that follows from that side. `split` sends it in three pieces.
+ *   Sees each message before it is passed on, and may edit its bytes in place. `cut` closes both
+ *   sides instead. `stall` swallows it and all that follows from that side. `split` sends it in
+ *   three pieces.
  *
  * @typedef {object} Link One connection.
  * @property {number} roundTrips How often the server spoke after the client had.

@@ -1,27 +1,50 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../lib/failure.mjs";
 import { ROOT } from "../lib/paths.mjs";
 import { step } from "../lib/progress.mjs";
 import { buildWorker } from "../local/build.mjs";
 
+/** @typedef {{attach: (name: string, contents: string) => void}} Page Saves a file in docs/. */
+
+const PAGE = join(ROOT, "docs", "performance.md");
 // A tool for tuning rather than a measurement, so it runs only by name.
 const ON_REQUEST = ["profile"];
 
 /**
  * Each file in benches/ is a part. Its default export measures, and returns Markdown.
- * @param {string[]} args The parts to run, or nothing for all.
+ * @param {string[]} args The parts to run, or none for all. `--write` puts the results in the docs.
  */
 export default async function bench(args) {
   const parts = readdirSync(join(ROOT, "benches"))
     .filter((file) => file.endsWith(".mjs"))
     .map((file) => file.slice(0, -".mjs".length));
-  if (!args.every((name) => parts.includes(name))) {
-    throw new Failure(`Usage: npm run bench -- [${parts.join("|")}]...`);
+  const write = args.includes("--write");
+  const named = args.filter((word) => word !== "--write");
+  if (!named.every((name) => parts.includes(name))) {
+    throw new Failure(`Usage: npm run bench -- [--write] [${parts.join("|")}]...`);
   }
+  /** @type {Page} */
+  const page = {
+    attach: (name, contents) => write && writeFileSync(join(ROOT, "docs", name), contents),
+  };
+
   await buildWorker("release");
-  for (const name of args.length > 0 ? args : parts.filter((name) => !ON_REQUEST.includes(name))) {
+  const chosen = named.length > 0 ? named : parts.filter((name) => !ON_REQUEST.includes(name));
+  for (const name of chosen) {
     const part = await import(`../../benches/${name}.mjs`);
-    console.log(`\n${await step(`Measuring: ${name}`, part.default)}\n`);
+    const results = await step(`Measuring: ${name}`, () => part.default(page));
+    console.log(`\n${results}\n`);
+    if (write) replaceSection(name, results);
   }
+}
+
+/**
+ * @param {string} name
+ * @param {string} results
+ */
+function replaceSection(name, results) {
+  const section = new RegExp(`(?<=<!-- ${name} -->\n).*(?=<!-- /${name} -->)`, "s");
+  const updated = readFileSync(PAGE, "utf8").replace(section, () => `\n${results}\n\n`);
+  writeFileSync(PAGE, updated);
 }

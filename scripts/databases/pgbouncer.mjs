@@ -12,12 +12,13 @@ export function findPgBouncer() {
  * @param {string} program
  * @param {string} serverUrl A URL of the user `postgres`.
  * @param {number} poolSize Server connections for each pair of database and role.
+ * @param {{users?: string, settings?: string}} extras More lines for its two files.
  */
-export async function startPgBouncer(program, serverUrl, poolSize) {
+export async function startPgBouncer(program, serverUrl, poolSize, extras = {}) {
   const server = new URL(serverUrl);
   const port = await freePort();
   const directory = serverDirectory("pgbouncer", {
-    "users.txt": `"postgres" "${server.password}"\n`,
+    "users.txt": `"postgres" "${server.password}"\n${extras.users ?? ""}`,
     "pgbouncer.ini": `
 [databases]
 * = host=${server.hostname} port=${server.port}
@@ -34,6 +35,7 @@ auth_file = users.txt
 auth_user = postgres
 ; Each test has its own database, so idle pools would use up the server's connections.
 server_idle_timeout = 2
+${extras.settings ?? ""}
 `,
   });
   const url = superuserUrl(port, server.password);

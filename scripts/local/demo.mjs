@@ -34,7 +34,7 @@ export function startDemoDatabase({ schema, statementTimeoutMs }) {
 }
 
 /** The shared files, then each tool folder's own, so that deleting a folder removes its data. */
-function demoFiles() {
+export function demoFiles() {
   const find = (/** @type {string} */ pattern) => globSync(pattern, { cwd: ROOT }).sort();
   const ofTools = find("src/tools/*/demo.sql")
     .flatMap((demo) => [join(dirname(demo), "schema.sql"), demo])

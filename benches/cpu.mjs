@@ -1,0 +1,80 @@
+// The processor time of each listed tool's default call, on the demo's data.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
+import { ROOT } from "../scripts/lib/paths.mjs";
+import { demoFiles } from "../scripts/local/demo.mjs";
+import { cpuClock } from "./lib/cpu-clock.mjs";
+import { median, milliseconds, table } from "./lib/figures.mjs";
+import { CREATE_ORDERS } from "./lib/orders.mjs";
+import { run, startDatabase, startPooler, withServers } from "./lib/stack.mjs";
+import { startBareWorker } from "./lib/workerd.mjs";
+
+const FREE_PLAN_MS = 10;
+const CALLS = 30;
+const SCHEMA = "demo";
+
+/**
+ * A value for each required argument, by its name or by `tool.name`.
+ * @type {Record<string, unknown>}
+ */
+const EXAMPLES = {
+  query: "SELECT * FROM public.orders WHERE total > 100",
+  table: "public.orders",
+  name: "example",
+  sql: "CREATE TABLE IF NOT EXISTS public.example (id int)",
+  "search_docs.query": "how does a signal propagate",
+};
+
+/** @typedef {{name: string, inputSchema: {required?: string[]}}} Tool */
+
+export default function cpu() {
+  return withServers(async (keep) => {
+    const database = await keep(startDatabase(CREATE_ORDERS));
+    for (const file of demoFiles()) {
+      await run(
+        database.url,
+        readFileSync(join(ROOT, file), "utf8").replaceAll("{schema}", SCHEMA),
+      );
+    }
+    await run(database.superuserUrl, "ANALYZE");
+    const { url } = await keep(startPooler(database));
+
+    /** @type {Map<string, string[]>} */
+    const rows = new Map();
+    for (const ALLOW_WRITES of ["false", "true"]) {
+      const options = { hyperdrive: url, vars: { ALLOW_WRITES, NTL_SCHEMA: SCHEMA } };
+      /** @type {Tool[]} */
+      const tools = (await (await keep(startBareWorker(options))).rpc("tools/list")).result.tools;
+      for (const tool of tools.filter(({ name }) => !rows.has(name))) {
+        rows.set(tool.name, [`\`${tool.name}\``, ...(await measure(options, tool))]);
+      }
+    }
+    return table(["Tool", "First call", `Median of the next ${CALLS}`], [...rows.values()]);
+  });
+}
+
+/**
+ * @param {import("./lib/workerd.mjs").WorkerOptions} options
+ * @param {Tool} tool
+ */
+function measure(options, { name, inputSchema: { required = [] } }) {
+  const example = (/** @type {string} */ argument) =>
+    EXAMPLES[`${name.slice(TOOL_PREFIX.length)}.${argument}`] ?? EXAMPLES[argument];
+  const args = Object.fromEntries(required.map((argument) => [argument, example(argument)]));
+  return withServers(async (keep) => {
+    const worker = await keep(startBareWorker(options));
+    const clock = cpuClock();
+    const samples = [];
+    for (let before = await clock(); samples.length <= CALLS; ) {
+      const { isError, text } = await worker.call(name, args);
+      if (isError) return [`Not measured: ${text.split("\n")[0]}`, ""];
+      const after = await clock();
+      samples.push(after - before);
+      before = after;
+    }
+    const [first = 0, ...later] = samples;
+    const typical = median(later);
+    return [milliseconds(first), milliseconds(typical) + (typical > FREE_PLAN_MS ? ", over" : "")];
+  });
+}

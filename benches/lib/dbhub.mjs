@@ -1,0 +1,67 @@
+// The peer that we are measured against. It is installed in the cache, and is no dependency.
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { onExit } from "../../scripts/lib/exit.mjs";
+import { Failure } from "../../scripts/lib/failure.mjs";
+import { CACHE, temporaryDirectory } from "../../scripts/lib/paths.mjs";
+import { freePort, LOOPBACK } from "../../scripts/lib/ports.mjs";
+import { run } from "../../scripts/lib/processes.mjs";
+import { installOnce } from "../../scripts/toolchain/cache.mjs";
+import { timedClient } from "./client.mjs";
+
+const PACKAGE = "@bytebase/dbhub";
+export const DBHUB_VERSION = "2.1.0";
+
+/** @param {string} databaseUrl */
+export async function startDbHub(databaseUrl) {
+  const home = join(CACHE, "dbhub");
+  const release = `${PACKAGE}@${DBHUB_VERSION}`;
+  await installOnce(home, release, () =>
+    run("npm", ["install", "--prefix", home, "--ignore-scripts", "--no-audit", release], {
+      stdio: ["ignore", "ignore", "inherit"],
+    }),
+  );
+
+  const cwd = temporaryDirectory("dbhub");
+  writeFileSync(
+    join(cwd, "dbhub.toml"),
+    `[[sources]]\nid = "bench"\ndsn = "${databaseUrl}"\n\n` +
+      '[[tools]]\nname = "execute_sql"\nsource = "bench"\nreadonly = true\nmax_rows = 1000\n',
+  );
+  const [port, token] = [await freePort(), randomUUID()];
+  const child = spawn(
+    process.execPath,
+    [
+      join(home, "node_modules", PACKAGE, "dist", "index.js"),
+      ...["--transport=http", `--host=${LOOPBACK}`, `--port=${port}`, "--config=dbhub.toml"],
+    ],
+    {
+      cwd,
+      env: { NODE_ENV: "production", DBHUB_AUTH_TOKEN: token },
+      stdio: ["ignore", "ignore", "pipe"],
+    },
+  );
+  const exited = once(child, "exit").then(onExit(() => child.kill()));
+  let log = "";
+  child.stderr.on("data", (chunk) => {
+    log = (log + chunk).slice(-4000);
+  });
+
+  const client = timedClient(`http://${LOOPBACK}:${port}/mcp`, token);
+  while (!(await client.post("{}").catch(() => false))) {
+    if (child.exitCode !== null) throw new Failure(`DBHub did not start:\n${log}`);
+    await sleep(100);
+  }
+  return {
+    ...client,
+    async stop() {
+      client.close();
+      child.kill("SIGKILL");
+      await exited;
+    },
+  };
+}

@@ -1,0 +1,104 @@
+// The time of a call beside DBHub's, both through PgBouncer.
+import { setTimeout as sleep } from "node:timers/promises";
+import { step } from "../scripts/lib/progress.mjs";
+import { barChart } from "./lib/chart.mjs";
+import { DBHUB_VERSION, startDbHub } from "./lib/dbhub.mjs";
+import { interleave, median, milliseconds, table } from "./lib/figures.mjs";
+import {
+  CREATE_ORDERS,
+  EMPTY_WORKER,
+  ordersQuery,
+  ROOMY,
+  timeDbHub,
+  timeOurs,
+} from "./lib/orders.mjs";
+import { startRelay } from "./lib/relay.mjs";
+import { startDatabase, startPooler, withServers } from "./lib/stack.mjs";
+import { startBareWorker } from "./lib/workerd.mjs";
+
+/**
+ * @typedef {object} Case
+ * @property {string} work
+ * @property {number} rows
+ * @property {number} warmUp
+ * @property {number} rounds
+ * @property {Record<string, string>} [vars]
+ * @property {number} [roundTripMs] Between the pooler and Postgres.
+ * @property {string} [format]
+ * @property {boolean} [scram]
+ * @property {number} [limit] The largest ratio that we accept.
+ */
+
+const PIPELINED = { PG_PIPELINE: "true" };
+// Both sides need many calls before their compilers have finished.
+const ONE_ROW = { rows: 1, warmUp: 1000, rounds: 1000, vars: PIPELINED };
+const MANY_ROWS = { rows: 1000, warmUp: 150, rounds: 250, vars: { ...PIPELINED, ...ROOMY } };
+const FAR = { rows: 1, warmUp: 10, rounds: 40, roundTripMs: 20 };
+
+/** @type {Case[]} */
+const CASES = [
+  { work: "One row, pipelined", ...ONE_ROW, limit: 0.75 },
+  { work: "1,000 rows, pipelined", ...MANY_ROWS, limit: 0.6 },
+  { work: "One row, 20 ms from Postgres, pipelined", ...FAR, vars: PIPELINED, limit: 0.33 },
+  { work: "One row, 20 ms from Postgres, Hyperdrive defaults", ...FAR, limit: 0.6 },
+  { work: "1,000 rows as JSON, pipelined", ...MANY_ROWS, format: "json" },
+  { work: "One row, pipelined, SCRAM login", ...ONE_ROW, rounds: 300, scram: true },
+];
+
+/** @param {import("../scripts/commands/bench.mjs").Page} page */
+export default function speed(page) {
+  return withServers(async (keep) => {
+    const database = await keep(startDatabase(CREATE_ORDERS));
+    const results = [];
+    for (const each of CASES) {
+      results.push({ ...each, ...(await step(each.work, () => measure(database, each))) });
+    }
+
+    page.attach("performance.svg", barChart(results, "DBHub"));
+    return table(
+      ["Work", "This server", `DBHub ${DBHUB_VERSION}`, "Empty Worker", "Ratio", "Target"],
+      results.map(({ work, ours, peer, floor, limit }) => [
+        work,
+        ...[ours, peer, floor].map(milliseconds),
+        `**${(ours / peer).toFixed(2)}**`,
+        limit ? `${limit}${ours / peer > limit ? ", missed" : ""}` : "",
+      ]),
+    );
+  });
+}
+
+/**
+ * @param {Awaited<ReturnType<typeof startDatabase>>} database
+ * @param {Case} work
+ */
+function measure(database, { rows, vars, roundTripMs = 0, format, scram, warmUp, rounds }) {
+  return withServers(async (keep) => {
+    const relay = roundTripMs ? await keep(startRelay(database.url, { roundTripMs })) : undefined;
+    const pooler = await keep(startPooler(database, relay?.url));
+    const url = scram ? pooler.scramUrl : pooler.url;
+    const [worker, dbhub, empty] = await Promise.all([
+      keep(startBareWorker({ hyperdrive: url, vars })),
+      keep(startDbHub(url)),
+      keep(startBareWorker({ script: EMPTY_WORKER })),
+    ]);
+
+    // What a server does after its reply must not be charged to the next one.
+    const ours = async (/** @type {number} */ round) => {
+      const ms = await timeOurs(worker, ordersQuery(round, rows), format);
+      await sleep(1 + roundTripMs);
+      return ms;
+    };
+    const peer = async (/** @type {number} */ round) => {
+      const ms = await timeDbHub(dbhub, ordersQuery(round, rows));
+      await sleep(1);
+      return ms;
+    };
+    const floor = async () => {
+      const { ms } = await empty.rpc("ping");
+      await sleep(1);
+      return ms;
+    };
+    const samples = await interleave({ ours, peer, floor }, { warmUp, rounds });
+    return { ours: median(samples.ours), peer: median(samples.peer), floor: median(samples.floor) };
+  });
+}
