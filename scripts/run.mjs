@@ -4,19 +4,31 @@ import { Failure } from "./lib/failure.mjs";
 import { exitOnSignals, run } from "./lib/processes.mjs";
 import { findNewerNode, installPackages } from "./toolchain/node.mjs";
 
-const COMMANDS = ["backends", "bench", "build", "dev", "lint", "start", "test", "wrangler"];
+const COMMANDS = [
+  "backends",
+  "bench",
+  "build",
+  "check",
+  "dev",
+  "lint",
+  "start",
+  "test",
+  "wrangler",
+];
 
 async function main() {
   const [command = "", ...args] = process.argv.slice(2);
   if (!COMMANDS.includes(command)) {
     throw new Failure(`Usage: node scripts/run.mjs ${COMMANDS.join("|")}`);
   }
-  const newerNode = await findNewerNode();
+  // Operators run the check where nothing but Node is installed.
+  const needsTools = command !== "check";
+  const newerNode = needsTools && (await findNewerNode());
   if (newerNode) {
     await run(newerNode, process.argv.slice(1), { explainsItself: true });
     return;
   }
-  await installPackages();
+  if (needsTools) await installPackages();
   const module = await import(`./commands/${command}.mjs`);
   await module.default(args);
 }

@@ -1,0 +1,193 @@
+// The checks that run SQL. None of it names a table of the operator's or writes anything, so it is
+// harmless even where every guard is missing.
+import { randomInt } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Problem } from "./endpoint.mjs";
+
+const TIMED_CALLS = 15;
+const LOOKS_FOR_LEAKS = 8;
+// A Worker beside its database needs a few milliseconds for each of two or three round trips.
+const SLOW_DATABASE_MS = 50;
+
+/**
+ * @typedef {string | {status: "note" | "skip", text: string}} Verdict A string is a pass.
+ *
+ * @typedef {object} Database
+ * @property {import("./endpoint.mjs").Endpoint} endpoint
+ * @property {{name: string, annotations?: {readOnlyHint?: boolean}}} tool The one that runs SQL.
+ * @property {boolean} expectsWrites
+ */
+
+/** @param {Database} database */
+export async function connection(database) {
+  const [row] = await rows(
+    database,
+    "SELECT current_user AS login, current_setting('server_version') AS version",
+  );
+  return `PostgreSQL ${row.version} answers, to the login ${row.login}.`;
+}
+
+/**
+ * @param {Database} database
+ * @returns {Promise<Verdict>}
+ */
+export async function login(database) {
+  const roles = await rows(
+    database,
+    `SELECT rolname FROM pg_catalog.pg_roles
+     WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER') AND (rolsuper OR rolreplication
+       OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program'))`,
+  );
+  if (roles.length === 0) return "It cannot reach the server's files, programs or replication.";
+  const text =
+    `It is privileged: it can act as ${roles.map(({ rolname }) => rolname).join(", ")}, which no ` +
+    "transaction confines. Connect as an ordinary role";
+  if (database.expectsWrites) return { status: "note", text: `${text} that owns the tables.` };
+  throw new Problem(`${text} that can only read, and unset ALLOW_PRIVILEGED_LOGIN.`);
+}
+
+/** @param {Database} database */
+export async function writes(database) {
+  const [{ mode }] = await rows(
+    database,
+    "SELECT current_setting('transaction_read_only') AS mode",
+  );
+  const canWrite = mode === "off";
+  if (database.expectsWrites) {
+    if (canWrite) return "They are on, as --admin expects. None was tried.";
+    throw new Problem(
+      "They are off. Set ALLOW_WRITES to exactly true, and connect to a database that is no replica.",
+    );
+  }
+  if (canWrite || !database.tool.annotations?.readOnlyHint) {
+    throw new Problem(
+      "They are on, so anyone with this token can change data. Unset ALLOW_WRITES or, if this is " +
+        "the admin deployment, run the check with --admin.",
+    );
+  }
+  // Each stands for a way to write, and would do nothing if it ran.
+  const refusals = { "DO $$ BEGIN END $$": "25006", "SELECT 1; SELECT 2": "42601" };
+  for (const [query, sqlstate] of Object.entries(refusals)) {
+    const { isError, text } = await call(database, query);
+    if (!isError || !text.includes(sqlstate)) {
+      throw new Problem(
+        `\`${query}\` was not refused with ${sqlstate}. Deploy the current version.`,
+      );
+    }
+  }
+  return "The transaction is read-only, and what is not one query is refused.";
+}
+
+/**
+ * @param {Database} database
+ * @returns {Promise<Verdict>}
+ */
+export async function freshness(database) {
+  // It reads its own start time. Hyperdrive never caches a text that names now() or the like.
+  const query = `SELECT query_start FROM pg_catalog.pg_stat_activity
+                 WHERE state = 'active' AND query LIKE '%check ${randomInt(2 ** 31)}%'`;
+  const seen = new Set();
+  for (let reads = 1; reads <= 4; reads++) {
+    const [row] = await rows(database, query);
+    if (!row) return { status: "skip", text: "It cannot be told while track_activities is off." };
+    if (seen.add(row.query_start).size < reads) {
+      throw new Problem(
+        "A repeated query got an old answer. Run `wrangler hyperdrive update ID " +
+          "--caching-disabled`, and turn off any cache in front of the Worker.",
+      );
+    }
+    await sleep(100);
+  }
+  return "A repeated query runs anew each time.";
+}
+
+/**
+ * @param {Database} database
+ * @returns {Promise<Verdict>}
+ */
+export async function isolation(database) {
+  const mark = randomInt(2 ** 31);
+  const planted = await call(
+    database,
+    `SELECT pg_backend_pid() AS pid, set_config('mcp_check.mark', '${mark}', false),
+            pg_try_advisory_lock_shared(${mark})`,
+  );
+  if (planted.isError) return { status: "skip", text: `No mark could be left.\n${planted.text}` };
+  const [{ pid }] = planted.rows;
+  // The clean-up follows the reply.
+  await sleep(1000);
+
+  let reused = false;
+  for (let look = 0; look < LOOKS_FOR_LEAKS; look++) {
+    const [found] = await rows(
+      database,
+      `SELECT ${look} AS look, pg_backend_pid() AS pid,
+              current_setting('mcp_check.mark', true) = '${mark}' AS setting,
+              EXISTS (SELECT FROM pg_catalog.pg_locks
+                      WHERE locktype = 'advisory' AND objid = ${mark}) AS lock`,
+    );
+    const leaked = ["setting", "lock"].filter((what) => found[what]);
+    if (leaked.length > 0) {
+      throw new Problem(
+        `A ${leaked.join(" and a ")} outlived the call that made it. The pooler must keep a ` +
+          "transaction on one connection: use transaction mode, and try PG_PIPELINE=false.",
+      );
+    }
+    reused ||= found.pid === pid;
+  }
+  return reused
+    ? "A later call on the same connection found no setting or lock of an earlier one."
+    : "No lock was left, and no later call got the same connection.";
+}
+
+/**
+ * @param {Database} database
+ * @returns {Promise<Verdict>}
+ */
+export async function latency(database) {
+  const [pings, queries] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])];
+  for (let n = 0; n < TIMED_CALLS; n++) {
+    const started = performance.now();
+    await database.endpoint.request("ping");
+    const between = performance.now();
+    const [row] = await rows(database, `SELECT ${n} AS n`);
+    if (row?.n !== n) throw new Problem("A query got another's answer. Set PG_PIPELINE=false.");
+    pings.push(between - started);
+    queries.push(performance.now() - between);
+  }
+  const [ping, query] = [median(pings), median(queries)];
+  const text = `A query takes ${query} ms, and reaching the Worker alone ${ping} ms.`;
+  if (query - ping <= SLOW_DATABASE_MS) return text;
+  return {
+    status: "note",
+    text: `${text} Connect through Hyperdrive, and set [placement] in wrangler.toml to the database's region.`,
+  };
+}
+
+/** @param {number[]} samples */
+function median(samples) {
+  return Math.round(samples.toSorted((a, b) => a - b)[samples.length >> 1] ?? 0);
+}
+
+/**
+ * @param {Database} database
+ * @param {string} query
+ * @returns {Promise<{isError?: boolean, text: string, rows: any}>}
+ */
+async function call({ endpoint, tool }, query) {
+  const params = { name: tool.name, arguments: { query, response_format: "json" } };
+  const { isError, content, structuredContent } = await endpoint.request("tools/call", params);
+  return { isError, text: content?.[0]?.text ?? "", rows: structuredContent?.rows };
+}
+
+/**
+ * The server's own errors already say what to change.
+ * @param {Database} database
+ * @param {string} query
+ * @returns {Promise<any[]>}
+ */
+async function rows(database, query) {
+  const result = await call(database, query);
+  if (result.isError || !result.rows) throw new Problem(result.text);
+  return result.rows;
+}

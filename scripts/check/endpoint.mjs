@@ -1,0 +1,144 @@
+// The deployment that is being checked, and how to talk to it.
+import { Failure } from "../lib/failure.mjs";
+
+export const LEGACY = "2025-11-25";
+export const MODERN = "2026-07-28";
+const TIMEOUT_MS = 45_000;
+const USAGE = "Usage: MCP_AUTH_TOKEN=... npm run check -- URL [--admin]";
+
+/** Something that is wrong with the deployment, and what to change. */
+export class Problem extends Error {}
+
+/** @param {string} text As an operator would paste it. */
+export function readUrl(text = "") {
+  const address = text.trim();
+  const hasScheme = address.includes("://");
+  const whole = hasScheme ? address : `https://${address}`;
+  // The text is not repeated, since a database URL is a likely mistake.
+  const url = URL.canParse(whole) ? new URL(whole) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new Failure(`The URL must be the Worker's, as in https://example.com/mcp.\n${USAGE}`, 2);
+  }
+  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+  if (isLoopback && !hasScheme) url.protocol = "http:";
+  if (url.protocol === "http:" && !isLoopback) {
+    throw new Failure("Use https: over http, anyone on the way could read the token.", 2);
+  }
+  if (url.pathname === "/") url.pathname = "/mcp";
+  return url;
+}
+
+/** @param {string} text */
+export function readToken(text = "") {
+  const token = text.trim().replace(/^Bearer\s+/i, "");
+  if (!token) throw new Failure(`MCP_AUTH_TOKEN is not set.\n${USAGE}`, 2);
+  if (/[^ -~]/.test(token)) {
+    throw new Failure("MCP_AUTH_TOKEN holds a line break or a character that is not ASCII.", 2);
+  }
+  return token;
+}
+
+export class Endpoint {
+  #token;
+
+  /**
+   * @param {URL} url
+   * @param {string} token
+   */
+  constructor(url, token) {
+    this.url = url;
+    this.#token = token;
+  }
+
+  /**
+   * The id never changes, so that a cache would take a repeated call for the same one.
+   * @param {string} method
+   * @param {object} params
+   * @param {Record<string, string>} headers
+   */
+  async post(method, params, headers) {
+    try {
+      const response = await fetch(this.url, {
+        method: "POST",
+        headers: {
+          "Content-Type": "application/json",
+          Accept: "application/json, text/event-stream",
+          ...headers,
+        },
+        body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      return { status: response.status, headers: response.headers, body: await response.text() };
+    } catch (error) {
+      const { cause, message } = /** @type {Error & {cause?: NodeJS.ErrnoException}} */ (error);
+      const reason = cause?.code ?? cause?.message ?? message;
+      throw new Problem(`No answer from ${this.url.origin} (${reason}). Check the URL.`);
+    }
+  }
+
+  /**
+   * @param {string} method
+   * @param {{name?: string, [key: string]: unknown}} params
+   * @returns {Promise<any>} The result.
+   */
+  async request(method, params = {}, revision = LEGACY) {
+    /** @type {Record<string, string>} */
+    const headers = { Authorization: `Bearer ${this.#token}`, "MCP-Protocol-Version": revision };
+    let _meta;
+    if (revision === MODERN) {
+      Object.assign(headers, { "Mcp-Method": method }, params.name && { "Mcp-Name": params.name });
+      _meta = {
+        "io.modelcontextprotocol/protocolVersion": MODERN,
+        "io.modelcontextprotocol/clientCapabilities": {},
+      };
+    }
+    const response = await this.post(method, { ...params, _meta }, headers);
+    const reply = parse(response.body);
+    if (reply?.result) return reply.result;
+    throw new Problem(explain(response.status, response.headers, reply?.error));
+  }
+
+  /**
+   * Makes a server's words safe to print.
+   * @param {string} text
+   */
+  printable(text) {
+    return text.replaceAll(this.#token, "[token]").replace(/[^\P{Cc}\n]/gu, " ");
+  }
+}
+
+/** @param {string} body */
+function parse(body) {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {number} status
+ * @param {Headers} headers
+ * @param {any} error Ours is a word at the HTTP level, and an object at the JSON-RPC level.
+ */
+function explain(status, headers, error) {
+  if (status === 401) {
+    return (
+      "The token was refused. Set MCP_AUTH_TOKEN here to one of the Worker's, or give the Worker " +
+      "this one with `wrangler secret put MCP_AUTH_TOKEN`. Each environment has its own."
+    );
+  }
+  if (error === "server_misconfigured") {
+    const id = headers.get("x-request-id");
+    return `A setting is missing or wrong. The Worker's log names it under request id ${id}.`;
+  }
+  if (status === 429) return "The rate limit was reached. Wait a minute, or raise it.";
+  if (status >= 300 && status < 400) {
+    return `The URL redirects to ${headers.get("location")}. Use the Worker's own address.`;
+  }
+  if (error?.code === -32020) {
+    return `${error.message} Let any proxy in front pass the MCP-* and Mcp-* headers.`;
+  }
+  return `HTTP ${status}: ${error?.message ?? "this is no MCP answer. The endpoint is /mcp."}`;
+}

@@ -1,0 +1,52 @@
+// The checks that need no database.
+import { randomUUID } from "node:crypto";
+import { LEGACY, MODERN, Problem } from "./endpoint.mjs";
+
+/** @typedef {import("./endpoint.mjs").Endpoint} Endpoint */
+
+/** @param {Endpoint} endpoint */
+export async function token(endpoint) {
+  await endpoint.request("tools/list");
+  return "It is accepted.";
+}
+
+/** @param {Endpoint} endpoint */
+export async function strangers(endpoint) {
+  const attempts = {
+    "no token": {},
+    "a made-up token": { Authorization: `Bearer ${randomUUID()}` },
+  };
+  for (const [what, headers] of Object.entries(attempts)) {
+    const { status } = await endpoint.post("tools/list", {}, headers);
+    if (status !== 401 && status !== 403) {
+      throw new Problem(
+        `A request with ${what} got HTTP ${status}, not 401. ` +
+          "Remove whatever adds a token or caches replies in front of the Worker.",
+      );
+    }
+  }
+  return "A missing or wrong token is refused.";
+}
+
+/** @param {Endpoint} endpoint */
+export async function legacyEra(endpoint) {
+  const { protocolVersion, serverInfo } = await endpoint.request("initialize", {
+    protocolVersion: LEGACY,
+    capabilities: {},
+    clientInfo: { name: "check", version: "1" },
+  });
+  if (protocolVersion !== LEGACY) {
+    throw new Problem(`The server answers with ${protocolVersion}. Deploy the current version.`);
+  }
+  return `${serverInfo?.name} ${serverInfo?.version} answers initialize.`;
+}
+
+/** @param {Endpoint} endpoint */
+export async function modernEra(endpoint) {
+  const { supportedVersions } = await endpoint.request("server/discover", {}, MODERN);
+  const { tools } = await endpoint.request("tools/list", {}, MODERN);
+  if (!supportedVersions?.includes(MODERN) || !tools) {
+    throw new Problem("The server does not offer this revision. Deploy the current version.");
+  }
+  return `It answers server/discover, and lists ${tools.length} tools.`;
+}

@@ -1,0 +1,164 @@
+// `npm run check` against a good deployment, and against each kind of bad one.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { cpSync, readdirSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { text as readText } from "node:stream/consumers";
+import { test } from "node:test";
+import { startRelay } from "../../benches/lib/relay.mjs";
+import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
+import { freePort, LOOPBACK, listen } from "../../scripts/lib/ports.mjs";
+import { changeUrl, sql } from "./harness/database.mjs";
+import { NEEDS_POOLER, startOwnedPostgres, startPooler } from "./harness/pooled.mjs";
+import { startServer, toolName } from "./harness/server.mjs";
+
+// Nothing but the scripts and Node: no packages, no sources, no programs on PATH.
+const copy = temporaryDirectory("check");
+cpSync(join(ROOT, "scripts"), join(copy, "scripts"), { recursive: true });
+
+function check({ url, token }, ...flags) {
+  const args = [join(copy, "scripts", "run.mjs"), "check", url, ...flags];
+  return new Promise((resolve) =>
+    execFile(process.execPath, args, { env: { MCP_AUTH_TOKEN: token } }, (error, out, err) => {
+      const failed = Array.from(out.matchAll(/^FAIL +(.+?) {2}/gm), ([, title]) => title);
+      resolve({ code: error?.code ?? 0, failed, output: out + err });
+    }),
+  );
+}
+
+async function assertFails(server, titles, advice, ...flags) {
+  const { code, failed, output } = await check(server, ...flags);
+  assert.deepEqual({ code, failed }, { code: 1, failed: titles }, output);
+  assert.match(output, advice);
+  assert.ok(!output.includes(server.token));
+}
+
+async function assertPasses(server, says, ...flags) {
+  const { code, output } = await check(server, ...flags);
+  assert.equal(code, 0, output);
+  assert.match(output, says);
+  return output;
+}
+
+/** `handle` gets a request's body, and a function that passes it on with changed headers. */
+async function behindProxy(t, server, handle) {
+  const proxy = createServer(async (request, response) => {
+    const body = await readText(request);
+    const reply = await handle(body, async (changes) => {
+      const { "content-length": _, ...headers } = { ...request.headers, ...changes };
+      const onward = await fetch(server.url, { method: "POST", headers, body });
+      return { status: onward.status, text: await onward.text() };
+    });
+    response.writeHead(reply.status).end(reply.text);
+  });
+  t.after(() => proxy.close());
+  return { ...server, url: `http://${LOOPBACK}:${await listen(proxy)}/mcp` };
+}
+
+test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
+  // Without autovacuum, only a write takes a transaction id.
+  const postgres = await startOwnedPostgres(t, { autovacuum: "off" });
+  const superuser = changeUrl(postgres.url, { username: "postgres" });
+  const good = await startServer(t, postgres.url);
+  const nextTransaction = () => sql(superuser, "SELECT pg_snapshot_xmax(pg_current_snapshot())");
+  const before = await nextTransaction();
+
+  const cases = {
+    async "passes a good deployment, given as people paste it"(t) {
+      const { url, token } = await startServer(t, await startPooler(t, postgres.url, 1));
+      const pasted = { url: new URL(url).host, token: `Bearer ${token}\n` };
+      const output = await assertPasses(pasted, /Isolation +A later call on the same connection/);
+      assert.equal(output.match(/^(ok|note) /gm).length, 10, output);
+      assert.deepEqual(readdirSync(copy), ["scripts"]);
+    },
+
+    "a wrong token": () =>
+      assertFails({ ...good, token: "not-the-one" }, ["Token"], /wrangler secret put/),
+
+    async "nothing at the URL"() {
+      const url = `http://${LOOPBACK}:${await freePort()}`;
+      await assertFails({ ...good, url }, ["Token"], /ECONNREFUSED/);
+    },
+
+    async "a bad setting"(t) {
+      const server = await startServer(t, postgres.url, { vars: { PG_PIPELINE: "perhaps" } });
+      await assertFails(server, ["Token"], /log names it under request id [\da-f-]{36}/);
+    },
+
+    async "writes on, unless --admin expects them"(t) {
+      const server = await startServer(t, postgres.url, { vars: { ALLOW_WRITES: "true" } });
+      await assertFails(server, ["Writes"], /Unset ALLOW_WRITES/);
+      await assertPasses(server, /Writes +They are on/, "--admin");
+      await assertFails(good, ["Writes"], /Set ALLOW_WRITES/, "--admin");
+    },
+
+    async "a privileged login, refused or allowed"(t) {
+      await assertFails(await startServer(t, superuser), ["Database"], /CREATE ROLE/);
+      const allowed = await startServer(t, superuser, { vars: { ALLOW_PRIVILEGED_LOGIN: "true" } });
+      await assertFails(allowed, ["Login"], /unset ALLOW_PRIVILEGED_LOGIN/);
+    },
+
+    async "a cache that, like Hyperdrive's, passes over volatile functions"(t) {
+      const cache = new Map();
+      const server = await behindProxy(t, good, (body, pass) => {
+        if (!body.includes("SELECT") || /now|timestamp|random|\w\(/i.test(body)) return pass();
+        if (!cache.has(body)) cache.set(body, pass());
+        return cache.get(body);
+      });
+      await assertFails(server, ["Fresh reads"], /--caching-disabled/);
+    },
+
+    async "a proxy that lets anyone in"(t) {
+      const authorization = `Bearer ${good.token}`;
+      const server = await behindProxy(t, good, (_, pass) => pass({ authorization }));
+      await assertFails(server, ["Strangers"], /no token got HTTP 200/);
+    },
+
+    async "a proxy that spoils the newer era's headers"(t) {
+      const server = await behindProxy(t, good, (_, pass) => pass({ "mcp-method": "" }));
+      await assertFails(server, ["MCP 2026-07-28"], /pass the MCP-\* and Mcp-\* headers/);
+    },
+
+    async "a pool in which a call's state survives"(t) {
+      const relay = await startRelay(await startPooler(t, postgres.url, 1));
+      t.after(() => relay.stop());
+      const commitInstead = ({ type, bytes }) => {
+        if (type === "Q" && bytes.includes("ROLLBACK")) {
+          bytes.write("COMMIT".padEnd(bytes.length - 6), 5);
+        }
+      };
+      const tamper = () => relay.next(commitInstead).then(tamper);
+      tamper();
+      await assertFails(await startServer(t, relay.url), ["Isolation"], /setting and a lock/);
+    },
+
+    async "a distant database"(t) {
+      const relay = await startRelay(postgres.url, { roundTripMs: 20 });
+      t.after(() => relay.stop());
+      await assertPasses(await startServer(t, relay.url), /^note +Latency.*\[placement\]/m);
+    },
+
+    "a deployment without the SQL tool": () =>
+      assertPasses({ ...good, url: `${good.url}?groups=schema` }, /^skip +Database.*sql group/m),
+
+    async "a scoped deployment"(t) {
+      const tools = ["query_data", "get_schema"].map((name) => ({ name: toolName(name) }));
+      const server = await behindProxy(t, good, async (body, pass) => {
+        const reply = await pass();
+        const isList = reply.status === 200 && body.includes("tools/list");
+        return isList ? { ...reply, text: JSON.stringify({ result: { tools } }) } : reply;
+      });
+      await assertPasses(server, /^skip +Database.*scoped deployment/m);
+    },
+
+    async "a database URL or no token is refused, and no secret repeated"() {
+      const mistaken = await check({ ...good, url: postgres.url });
+      assert.equal(mistaken.code, 2);
+      assert.ok(!mistaken.output.includes(new URL(postgres.url).password));
+      assert.match((await check({ ...good, token: "" })).output, /MCP_AUTH_TOKEN is not set/);
+    },
+  };
+  await Promise.all(Object.entries(cases).map(([name, run]) => t.test(name, run)));
+  assert.deepEqual(await nextTransaction(), before, "something was written");
+});
