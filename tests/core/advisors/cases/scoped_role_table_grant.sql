@@ -1,6 +1,5 @@
 \ir ../scope.sql
 GRANT SELECT ON notes TO :"login";
-GRANT agent_query_reader TO :"login";
 -- provoke
 CREATE TABLE "Line Item" (id int, price int);
 GRANT SELECT (id) ON "Line Item" TO agent_query_reader;

@@ -13,4 +13,5 @@ CREATE VIEW agent_api.by_function AS SELECT body FROM notes WHERE org = my_org()
 -- by hand
 CREATE OR REPLACE FUNCTION my_org() RETURNS int LANGUAGE sql STABLE RETURN agent_guard.tenant()::int;
 -- afterwards
+CREATE OR REPLACE FUNCTION agent_guard.tenant() RETURNS text LANGUAGE sql RETURN '1';
 SELECT array_agg(body) = '{note of 1}' FROM agent_api."Old Notes";

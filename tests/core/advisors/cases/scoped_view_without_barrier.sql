@@ -17,4 +17,5 @@ CREATE SCHEMA "Other Api" CREATE VIEW by_function AS
 -- expect error agent_api.inner_offset
 -- expect error "Other Api".by_function
 -- afterwards
+CREATE OR REPLACE FUNCTION agent_guard.tenant() RETURNS text LANGUAGE sql RETURN '1';
 SELECT array_agg(body) = '{note of 1}' FROM agent_api."No Offset";
