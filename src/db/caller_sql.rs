@@ -38,6 +38,10 @@ impl<'a> Embedded<'a> {
         Self { sql: statement.text.to_owned(), statement, characters_before: 0 }
     }
 
+    pub fn after(before: &str, statement: Statement<'a>) -> Self {
+        Self { sql: [before, statement.text].concat(), statement, characters_before: before.len() }
+    }
+
     /// Puts the text where Postgres accepts nothing but a query.
     pub fn as_subquery(before: &str, statement: Statement<'a>, after: &str) -> Self {
         const OPENING: &str = "SELECT * FROM (\n";

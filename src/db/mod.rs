@@ -4,6 +4,7 @@ mod caller_sql;
 mod connect;
 mod envelope;
 mod error;
+pub mod plan;
 mod read;
 mod records;
 mod rows;

@@ -141,7 +141,11 @@ impl<'s> Reader<'s> {
 
     /// Has the bare text parsed and not run. Its error is the true one; without an error, it is
     /// a valid statement of another kind.
-    async fn why_no_query(&mut self, envelope: Envelope, statement: Statement<'_>) -> Error {
+    pub(super) async fn why_no_query(
+        &mut self,
+        envelope: Envelope,
+        statement: Statement<'_>,
+    ) -> Error {
         let bare = Embedded::bare(statement);
         match run_and_roll_back(self.session, envelope, &[Step::Parse(&bare.sql)], RowLimits::NONE)
             .await

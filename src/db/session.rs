@@ -30,6 +30,10 @@ impl Session {
         self.connection.is_some()
     }
 
+    pub(super) fn now_ms(&self) -> u64 {
+        self.host.now_ms()
+    }
+
     pub async fn close(mut self) {
         self.settle().await;
         if let Some(mut connection) = self.connection.take() {

@@ -4,6 +4,7 @@ mod advice;
 mod budget;
 mod excerpt;
 mod failure;
+pub mod hypopg;
 mod list;
 pub mod markdown;
 mod report;

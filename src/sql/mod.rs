@@ -1,5 +1,6 @@
 //! SQL as text: reading a caller's with a lexer, and writing ours safely. Does no I/O.
 
+pub mod deparsed;
 mod explain;
 mod names;
 mod own;

@@ -6,11 +6,13 @@
 mod backends;
 mod database;
 mod host;
+mod hypopg;
 mod server;
 
 pub use backends::{Backend, block_on, on_direct_servers, on_every_backend, on_real_servers};
 pub use database::Database;
 pub use host::{TcpStream, TestHost};
+pub use hypopg::{on_small_pool, with_hypopg};
 pub use server::{Reply, Server, TOKEN};
 
 /// Asserts that `text` contains each of `parts`.

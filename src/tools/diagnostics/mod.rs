@@ -2,6 +2,7 @@
 
 mod activity;
 mod advisors;
+mod suggest_indexes;
 
 use super::Group;
 
@@ -9,4 +10,5 @@ use super::Group;
 pub const GROUP: Group = Group::new("diagnostics", &[
     advisors::TOOL,
     activity::TOOL,
+    suggest_indexes::TOOL,
 ]);

@@ -3,6 +3,7 @@
 mod apply_migration;
 mod execute_read;
 mod execute_write;
+mod explain_query;
 mod result;
 
 use super::Group;
@@ -11,5 +12,6 @@ use super::Group;
 pub const GROUP: Group = Group::new("sql", &[
     execute_read::TOOL,
     execute_write::TOOL,
+    explain_query::TOOL,
     apply_migration::TOOL,
 ]);

@@ -1,0 +1,204 @@
+//! Plans of a caller's query, which is never run.
+//!
+//! The text must first parse as a subquery, as in any read. It is then explained bare, since the
+//! subquery would add a node and its cost to the plan. Our option list comes first, and after an
+//! option list Postgres accepts no ANALYZE.
+
+mod catalog;
+mod tree;
+
+pub use catalog::{Extension, Scanned, ScannedTables};
+pub use tree::{Node, Plan};
+
+use super::{
+    Error, Query, Reader,
+    caller_sql::Embedded,
+    envelope::Envelope,
+    records,
+    transaction::{Step, run_and_roll_back},
+};
+use crate::{
+    pg::{Overflow, RawValue, Reply, ResultSet, RowLimits},
+    sql::{self, OwnSql, Statement},
+};
+
+/// The JSON plan of a query over about 8,000 partitions.
+const MAX_PLAN_BYTES: usize = 6 * 1024 * 1024;
+
+/// Gives one row for each definition, in order.
+const CREATE_INDEXES: &str = "
+    SELECT (SELECT indexname FROM {schema}.hypopg_create_index(definition) LIMIT 1)
+    FROM pg_catalog.json_array_elements_text($1) AS definition";
+
+/// Indexes that the planner is to believe in.
+#[derive(Clone, Copy)]
+pub struct Hypothetical<'a> {
+    pub hypopg: &'a Extension,
+    /// One CREATE INDEX statement each.
+    pub definitions: &'a [&'a str],
+}
+
+pub struct Explanation {
+    pub plan: Plan,
+    /// What the plan calls each hypothetical index.
+    pub index_names: Vec<String>,
+    /// The first lines of Postgres's text, if that was asked for.
+    pub lines: Vec<String>,
+    pub line_count: usize,
+    /// Whether the caller's text began with an EXPLAIN of its own, which was left out.
+    pub had_explain: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Forms {
+    Tree,
+    TreeAndText,
+}
+
+impl Reader<'_> {
+    pub async fn explain(
+        &mut self,
+        query: Query<'_>,
+        hypothetical: Option<Hypothetical<'_>>,
+        forms: Forms,
+    ) -> Result<Explanation, Error> {
+        let whole = query.trimmed()?;
+        let own_explain = sql::explained(&whole);
+        let statement = own_explain.map_or(whole, |explained| explained.inner);
+        let as_json = Embedded::after("EXPLAIN (VERBOSE, FORMAT JSON) ", statement);
+        let as_text = Embedded::after("EXPLAIN (FORMAT TEXT) ", statement);
+        let creation = hypothetical.map(Hypothetical::creation);
+        let definitions = [creation.as_ref().map(|(_, definitions)| definitions.as_str())];
+
+        let mut steps: Vec<Step> =
+            creation.iter().map(|(sql, _)| Step::Run(sql.as_str(), &definitions)).collect();
+        steps.push(Step::Run(&as_json.sql, query.params));
+        steps
+            .extend((forms == Forms::TreeAndText).then_some(Step::Run(&as_text.sql, query.params)));
+        let envelope = self.envelope_for_plans(hypothetical);
+        let reply = self.run_if_query(envelope, statement, steps).await?;
+        if let Some(error) = reply.error {
+            return Err(match reply.results.len().checked_sub(creation.iter().len()) {
+                Some(0) => as_json.rejection(error),
+                _ => Error::rejected(error),
+            });
+        }
+
+        let mut results = reply.results.into_iter();
+        let names = creation.and_then(|_| results.next()).unwrap_or_default();
+        let (json, text) = (results.next().unwrap_or_default(), results.next().unwrap_or_default());
+        let plan = match json.row(0).next() {
+            Some(RawValue::Whole(json)) => Plan::read(&String::from_utf8_lossy(json), false),
+            Some(RawValue::Cut { head, .. }) => Plan::read(&String::from_utf8_lossy(head), true),
+            _ => return Err(Error::Unexpected("EXPLAIN gave no plan".into())),
+        };
+        Ok(Explanation {
+            plan,
+            index_names: first_column(&names),
+            lines: first_column(&text),
+            line_count: text.rows_seen,
+            had_explain: own_explain.is_some(),
+        })
+    }
+
+    /// Fails if hypopg refuses any of the indexes.
+    pub async fn check_indexes(&mut self, hypothetical: Hypothetical<'_>) -> Result<(), Error> {
+        let (sql, definitions) = hypothetical.creation();
+        let params = [Some(definitions.as_str())];
+        let envelope = self.envelope_for_plans(Some(hypothetical));
+        let steps = [Step::Run(sql.as_str(), &params)];
+        let reply = run_and_roll_back(self.session, envelope, &steps, RowLimits::NONE).await?;
+        reply.error.map_or(Ok(()), |error| Err(Error::rejected(error)))
+    }
+
+    /// The types that Postgres infers for `$1` to `$count`, as SQL.
+    ///
+    /// A WITH query that nothing refers to is analysed, and neither planned nor run. This takes the
+    /// place of the protocol's Describe Statement, which has been reported to upset Hyperdrive.
+    pub async fn parameter_types(
+        &mut self,
+        text: &str,
+        count: usize,
+    ) -> Result<Vec<String>, Error> {
+        let statement = Query { text, params: &[] }.trimmed()?;
+        let types: Vec<String> =
+            (1..=count).map(|number| format!("pg_catalog.pg_typeof(${number})")).collect();
+        let after = format!(") SELECT pg_catalog.unnest(ARRAY[{}])", types.join(", "));
+        let probe = Embedded::as_subquery("WITH unused AS (", statement, &after);
+        let nulls = vec![None; count];
+        let envelope = Envelope::for_caller(&self.session.settings);
+        let steps = [Step::Run(&probe.sql, &nulls)];
+        let reply = self.run_wrapped(envelope, statement, &probe, &steps, records::LIMITS).await?;
+        Ok(reply.results.last().map(first_column).unwrap_or_default())
+    }
+
+    /// For work of many statements, which must keep its own time.
+    pub fn now_ms(&self) -> u64 {
+        self.session.now_ms()
+    }
+
+    /// hypopg's indexes belong to the connection and outlive ROLLBACK, and under a pooler the
+    /// connection has other users before and after us.
+    fn envelope_for_plans(&self, hypothetical: Option<Hypothetical>) -> Envelope {
+        let envelope = Envelope::for_caller(&self.session.settings);
+        let Some(Hypothetical { hypopg, .. }) = hypothetical else {
+            // Postgres accepts a dotted setting whether or not its extension exists.
+            return envelope.with("SET LOCAL hypopg.enabled = off");
+        };
+        let reset = OwnSql::in_schema("SELECT {schema}.hypopg_reset()", &hypopg.schema);
+        let mut envelope = envelope.with(reset.clone()).with("SET LOCAL hypopg.enabled = on");
+        envelope.epilogue = envelope.epilogue.push("; ").push(reset);
+        envelope
+    }
+
+    /// Runs `steps` only if `statement` is a query. Their own error is left in the reply.
+    async fn run_if_query(
+        &mut self,
+        envelope: Envelope,
+        statement: Statement<'_>,
+        steps: Vec<Step<'_>>,
+    ) -> Result<Reply, Error> {
+        if !statement.is_balanced() {
+            return Err(self.why_no_query(envelope, statement).await);
+        }
+        let check = Embedded::as_subquery("", statement, "");
+        let steps = [&[Step::Parse(&check.sql)], steps.as_slice()].concat();
+        let limits = RowLimits {
+            skip: 0,
+            // No line of a plan is shorter than this.
+            rows: self.session.settings.max_output_chars / 8 + 100,
+            bytes: self.session.settings.max_output_chars * 6,
+            value_bytes: MAX_PLAN_BYTES,
+            cut_value_bytes: MAX_PLAN_BYTES,
+            overflow: Overflow::Drain,
+        };
+        let mut reply = run_and_roll_back(self.session, envelope.clone(), &steps, limits).await?;
+        let failed_check = reply.parsed == 0;
+        match reply.error.take_if(|_| failed_check) {
+            None => Ok(reply),
+            // These may be the doing of our text around the caller's.
+            Some(error) if matches!(error.code(), "42601" | "0A000") => {
+                Err(self.why_no_query(envelope, statement).await)
+            }
+            Some(error) => Err(check.rejection(error)),
+        }
+    }
+}
+
+impl Hypothetical<'_> {
+    /// Our statement, and its one parameter.
+    fn creation(self) -> (OwnSql, String) {
+        let sql = OwnSql::in_schema(CREATE_INDEXES, &self.hypopg.schema);
+        (sql, serde_json::json!(self.definitions).to_string())
+    }
+}
+
+fn first_column(set: &ResultSet) -> Vec<String> {
+    let text = |index| match set.row(index).next() {
+        Some(RawValue::Whole(bytes) | RawValue::Cut { head: bytes, .. }) => {
+            String::from_utf8_lossy(bytes).into_owned()
+        }
+        _ => String::new(),
+    };
+    (0..set.rows_kept()).map(text).collect()
+}

@@ -1,0 +1,121 @@
+//! The size of a B-tree, from its table's statistics.
+//!
+//! hypopg's own figure takes no account of deduplication, which stores a repeated key once and
+//! makes many indexes a third of the size or less.
+
+use super::{
+    keys::Key,
+    tables::{Column, Table},
+};
+use crate::{
+    db::{Page, Query, Reader},
+    pg::RawValue,
+    sql::quote_identifier,
+};
+
+const PAGE_BYTES: f64 = 8192.0;
+/// Of each page, after its header and the tenth that a build leaves free.
+const FILLED_BYTES: f64 = 7300.0;
+const ENTRY_HEADER_BYTES: f64 = 8.0;
+const LINE_POINTER_BYTES: f64 = 4.0;
+const ROW_POINTER_BYTES: f64 = 6.0;
+/// A repeated key is stored again after about this many rows.
+const ROWS_PER_POSTING_LIST: f64 = 130.0;
+
+/// Types whose equal values are equal byte for byte.
+#[rustfmt::skip]
+const DEDUPLICATED: &[&str] = &[
+    "boolean", "smallint", "integer", "bigint", "oid", "text", "character varying", "character", "bytea", "uuid",
+    "inet", "date", "time without time zone", "timestamp without time zone", "timestamp with time zone",
+];
+
+struct Shape {
+    width: f64,
+    distinct: f64,
+    is_deduplicated: bool,
+}
+
+pub async fn estimate(reader: &mut Reader<'_>, table: &Table, keys: &[Key]) -> u64 {
+    let mut shapes = Vec::new();
+    for key in keys {
+        shapes.push(shape(reader, table, key).await);
+    }
+    let rows = table.rows().max(1.0);
+    let key_bytes: f64 = shapes.iter().map(|shape| shape.width).sum();
+    let entry = ((ENTRY_HEADER_BYTES + key_bytes) / 8.0).ceil() * 8.0 + LINE_POINTER_BYTES;
+    let mut bytes = rows * entry;
+    if shapes.iter().all(|shape| shape.is_deduplicated) {
+        // Of the possible combinations, those that so many independent draws would hit.
+        let possible = shapes.iter().map(|shape| shape.distinct.max(1.0)).product::<f64>();
+        let most_varied = shapes.iter().map(|shape| shape.distinct).fold(1.0, f64::max);
+        let distinct = (-possible * (-rows / possible).exp_m1()).max(most_varied);
+        bytes = bytes
+            .min(distinct.max(rows / ROWS_PER_POSTING_LIST) * entry + rows * ROW_POINTER_BYTES);
+    }
+    // One more page describes the index.
+    (((bytes / FILLED_BYTES).ceil() + 1.0) * PAGE_BYTES) as u64
+}
+
+async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key) -> Shape {
+    let columns: Vec<&Column> = key.columns.iter().filter_map(|name| table.column(name)).collect();
+    let of_columns = Shape {
+        width: columns.iter().map(|column| column.width).sum(),
+        distinct: columns.iter().map(|column| table.distinct_values(column)).product(),
+        is_deduplicated: table.is_analysed()
+            && columns
+                .iter()
+                .all(|column| column.is_enum || DEDUPLICATED.contains(&&*column.type_name)),
+    };
+    match columns.as_slice() {
+        [column] if !key.is_column && key.is_surely_valid(table) => {
+            sampled(reader, key, column, of_columns.distinct).await.unwrap_or(of_columns)
+        }
+        _ => of_columns,
+    }
+}
+
+/// An expression has no statistics, so it is tried on the values that `pg_stats` holds for its
+/// column. The table is not read, and the expression has only well-known functions.
+async fn sampled(
+    reader: &mut Reader<'_>,
+    key: &Key,
+    column: &Column,
+    column_distinct: f64,
+) -> Option<Shape> {
+    let (schema, table) = column.statistics_of.as_ref()?;
+    let text = format!(
+        "SELECT pg_catalog.avg(pg_catalog.pg_column_size(value)), pg_catalog.count(DISTINCT value),
+                pg_catalog.count(*), pg_catalog.min(pg_catalog.pg_typeof(value)::text)
+         FROM (SELECT {} AS value
+               FROM (SELECT pg_catalog.unnest(histogram_bounds::text::{type}[] || most_common_vals::text::{type}[]) AS {}
+                     FROM pg_catalog.pg_stats WHERE (schemaname, tablename, attname) = ($1, $2, $3)) known) sample",
+        key.sql,
+        quote_identifier(&column.name),
+        type = column.type_name.replace("character varying", "varchar").replace("character", "bpchar"),
+    );
+    let params = [Some(schema.as_str()), Some(table.as_str()), Some(column.name.as_str())];
+    let rows = reader
+        .query(Query { text: &text, params: &params }, Page { limit: 1, offset: 0 })
+        .await
+        .ok()?;
+    let values = rows.set.row(0).map(|value| match value {
+        RawValue::Whole(bytes) => str::from_utf8(bytes).ok(),
+        RawValue::Null | RawValue::Cut { .. } => None,
+    });
+    let [width, distinct, tried, type_name] =
+        <[&str; 4]>::try_from(values.collect::<Option<Vec<_>>>()?).ok()?;
+    let [width, distinct, tried] =
+        [width, distinct, tried].map(|number| number.parse::<f64>().ok());
+    let (width, distinct, tried) = (width?, distinct?, tried?);
+    let distinct = if distinct < tried * 0.9 {
+        distinct
+    } else if type_name == "date" || key.sql.contains("date_trunc") {
+        // A histogram's bounds lie too far apart to share a day. Assume ten years of them.
+        column_distinct.min(3650.0)
+    } else {
+        column_distinct
+    };
+    // In an index, a short text has a header of one byte rather than four.
+    let width = if type_name == "text" { width - 3.0 } else { width };
+    Some(Shape { width, distinct, is_deduplicated: DEDUPLICATED.contains(&type_name) })
+}

@@ -1,0 +1,91 @@
+//! What choosing and sizing an index needs to know of its table.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Deserialize;
+
+use crate::db::{
+    Error, Reader,
+    plan::{Plan, ScannedTables},
+};
+
+/// What the planner assumes of a column without statistics.
+const DEFAULT_DISTINCT: f64 = 200.0;
+const ROW_HEADER_BYTES: f64 = 28.0;
+
+#[derive(Deserialize)]
+pub struct Table {
+    oid: u32,
+    pub is_partitioned: bool,
+    known_rows: f64,
+    bytes_not_analysed: f64,
+    columns: Vec<Column>,
+    /// The keys of each valid B-tree index that covers all rows.
+    pub indexes: Vec<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct Column {
+    pub name: String,
+    /// For a domain, of the type below it.
+    pub type_name: String,
+    pub is_enum: bool,
+    pub is_orderable: bool,
+    /// In bytes, on average.
+    pub width: f64,
+    /// As in `pg_stats`: a count, or if negative a share of the rows.
+    distinct: Option<f64>,
+    /// The schema and table under which `pg_stats` lists it.
+    pub statistics_of: Option<(String, String)>,
+}
+
+/// Each table is looked up once in a call. System catalogues are never among them.
+#[derive(Default)]
+pub struct Tables(HashMap<u32, Table>);
+
+impl Tables {
+    pub async fn add_those_of(
+        &mut self,
+        reader: &mut Reader<'_>,
+        plan: &Plan,
+        scanned: &ScannedTables,
+    ) -> Result<(), Error> {
+        let oids = plan.nodes.iter().filter_map(|node| Some(scanned.of(node)?.table_oid));
+        let unseen: BTreeSet<u32> = oids.filter(|oid| !self.0.contains_key(oid)).collect();
+        if !unseen.is_empty() {
+            let unseen = serde_json::json!(unseen).to_string();
+            let found: Vec<Table> =
+                reader.records(include_str!("tables.sql"), &[Some(&unseen)]).await?;
+            self.0.extend(found.into_iter().map(|table| (table.oid, table)));
+        }
+        Ok(())
+    }
+
+    pub fn get(&self, oid: u32) -> Option<&Table> {
+        self.0.get(&oid)
+    }
+}
+
+impl Table {
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// Over all partitions.
+    pub fn rows(&self) -> f64 {
+        let width: f64 = self.columns.iter().map(|column| column.width).sum();
+        self.known_rows + self.bytes_not_analysed / (ROW_HEADER_BYTES + width)
+    }
+
+    pub fn is_analysed(&self) -> bool {
+        self.columns.iter().any(|column| column.statistics_of.is_some())
+    }
+
+    pub fn distinct_values(&self, column: &Column) -> f64 {
+        match column.distinct {
+            Some(share) if share < 0.0 => -share * self.rows(),
+            Some(count) => count,
+            None => DEFAULT_DISTINCT,
+        }
+    }
+}

@@ -1,0 +1,47 @@
+-- $1 the oids of tables, as a JSON array.
+SELECT c.oid, c.relkind = 'p' AS is_partitioned,
+       storage.known_rows, storage.pages_not_analysed * current_setting('block_size')::float8 AS bytes_not_analysed,
+       (SELECT coalesce(json_agg(json_build_object(
+                   'name', a.attname,
+                   'type_name', format_type(t.oid, NULL),
+                   'is_enum', t.typtype = 'e',
+                   'is_orderable', t.typtype IN ('e', 'r') OR t.typcategory = 'S' OR t.oid = 'cidr'::regtype
+                                   OR EXISTS (SELECT FROM pg_opclass o JOIN pg_am m ON m.oid = o.opcmethod
+                                              WHERE m.amname = 'btree' AND o.opcdefault AND o.opcintype = t.oid),
+                   'width', CASE WHEN t.typlen > 0 THEN t.typlen ELSE coalesce(nullif(s.avg_width, 0), 32) END,
+                   'distinct', nullif(s.n_distinct, 0),
+                   'statistics_of', CASE WHEN s.tablename IS NOT NULL THEN ARRAY[s.schemaname, s.tablename] END)), '[]')
+        FROM pg_attribute a
+        JOIN pg_type declared ON declared.oid = a.atttypid
+        JOIN pg_type t ON t.oid = coalesce(nullif(declared.typbasetype, 0), declared.oid)
+        -- Autovacuum does not analyse a partitioned table, so its largest partition may have to speak for it.
+        LEFT JOIN LATERAL (SELECT s.schemaname, s.tablename, s.avg_width, s.n_distinct
+                           FROM pg_class source
+                           JOIN pg_namespace n ON n.oid = source.relnamespace
+                           JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (n.nspname, source.relname, a.attname)
+                           WHERE source.oid IN (c.oid, storage.largest)
+                           ORDER BY source.oid <> c.oid, s.inherited
+                           LIMIT 1) s ON true
+        WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped) AS columns,
+       -- Each key as CREATE INDEX would spell it.
+       (SELECT coalesce(json_agg(ARRAY(
+                   SELECT pg_get_indexdef(i.indexrelid, k + 1, false)
+                          || CASE WHEN o.opcname LIKE '%pattern_ops' THEN ' text_pattern_ops' ELSE '' END
+                          || (ARRAY['', ' DESC NULLS LAST', ' NULLS FIRST', ' DESC'])[i.indoption[k] + 1]
+                   FROM generate_series(0, i.indnkeyatts - 1) AS k
+                   JOIN pg_opclass o ON o.oid = i.indclass[k]
+                   ORDER BY k)), '[]')
+        FROM pg_index i
+        JOIN pg_class index ON index.oid = i.indexrelid
+        JOIN pg_am m ON m.oid = index.relam
+        WHERE i.indrelid = c.oid AND i.indisvalid AND i.indpred IS NULL AND m.amname = 'btree') AS indexes
+FROM pg_class c,
+LATERAL (SELECT coalesce(sum(reltuples::float8 / relpages * pages) FILTER (WHERE reltuples >= 0 AND relpages > 0), 0) AS known_rows,
+                coalesce(sum(pages) FILTER (WHERE reltuples < 0 OR relpages = 0), 0) AS pages_not_analysed,
+                (array_agg(leaf.oid ORDER BY pages DESC))[1] AS largest
+         FROM pg_class leaf,
+         LATERAL (SELECT coalesce(pg_relation_size(leaf.oid), 0) / current_setting('block_size')::float8 AS pages) size
+         WHERE leaf.oid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))
+           AND leaf.relkind IN ('r', 'm')) storage
+WHERE c.oid IN (SELECT value::oid FROM json_array_elements_text($1))
+  AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)

@@ -1,0 +1,117 @@
+//! Has the planner choose among hypothetical indexes, and keeps those that it cannot do without.
+
+use super::candidates::Index;
+use crate::db::{
+    Error, Query, Reader,
+    plan::{Extension, Forms, Hypothetical},
+};
+
+/// An index clearly helps if the query costs at most this share of what it would without it.
+const CLEARLY_CHEAPER: f64 = 0.75;
+/// In the planner's units: about fifty pages read in order.
+const LEAST_SAVING: f64 = 50.0;
+
+pub struct Trials<'a, 's> {
+    pub reader: &'a mut Reader<'s>,
+    pub hypopg: &'a Extension,
+    pub query: &'a str,
+    /// On the reader's clock.
+    pub deadline_ms: u64,
+}
+
+/// The indexes that a plan uses, and its cost.
+pub struct Choice {
+    pub indexes: Vec<Index>,
+    pub cost: f64,
+}
+
+impl Trials<'_, '_> {
+    /// Offers all candidates at once, since some help only together, as in a join or an OR. Then
+    /// withdraws each one that is used, the widest first, to see whether it is missed. That takes
+    /// at most one plan for each candidate. `None` means that time ran out.
+    pub async fn choose(
+        &mut self,
+        mut offered: Vec<Index>,
+        cost_today: f64,
+    ) -> Result<Option<Choice>, Error> {
+        let nothing = Choice { indexes: Vec::new(), cost: cost_today };
+        if offered.is_empty() || cost_today < LEAST_SAVING {
+            return Ok(Some(nothing));
+        }
+        let mut choice = self.plan_with(&offered).await?;
+        let helps =
+            |cost: f64| cost <= cost_today * CLEARLY_CHEAPER && cost_today - cost >= LEAST_SAVING;
+        if !helps(choice.cost) {
+            return Ok(Some(nothing));
+        }
+        let best = choice.cost;
+        let mut needed: Vec<Index> = Vec::new();
+        loop {
+            let untested = choice.indexes.iter().filter(|index| !needed.contains(index));
+            let Some(widest) = untested.max_by_key(|index| index.keys.len()).cloned() else {
+                return Ok(Some(choice));
+            };
+            if self.is_late() {
+                return Ok(None);
+            }
+            // One that is no smaller would only take its place.
+            let remains = |index: &&Index| {
+                let is_rival =
+                    index.table_oid == widest.table_oid && index.keys.len() >= widest.keys.len();
+                **index != widest && (!is_rival || choice.indexes.contains(index))
+            };
+            let fewer: Vec<Index> = offered.iter().filter(remains).cloned().collect();
+            let without = if fewer.is_empty() { None } else { Some(self.plan_with(&fewer).await?) };
+            match without.filter(|without| helps(without.cost) && is_close(without.cost, best)) {
+                Some(without) => (offered, choice) = (fewer, without),
+                None => needed.push(widest),
+            }
+        }
+    }
+
+    pub async fn plan_with(&mut self, indexes: &[Index]) -> Result<Choice, Error> {
+        let statements: Vec<String> =
+            indexes.iter().map(|index| statement(&index.target)).collect();
+        let definitions: Vec<&str> = statements.iter().map(String::as_str).collect();
+        let hypothetical = Hypothetical { hypopg: self.hypopg, definitions: &definitions };
+        let query = Query { text: self.query, params: &[] };
+        let explained = self.reader.explain(query, Some(hypothetical), Forms::Tree).await?;
+        let named = indexes.iter().zip(&explained.index_names);
+        let used = named.filter(|(_, name)| explained.plan.uses_index(name));
+        Ok(Choice {
+            indexes: used.map(|(index, _)| index.clone()).collect(),
+            cost: explained.plan.total_cost(),
+        })
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.reader.now_ms() >= self.deadline_ms
+    }
+
+    /// Leaves out what could not be built, such as an index on an expression that is not immutable.
+    pub async fn accepted(&mut self, targets: Vec<String>) -> Result<Vec<String>, Error> {
+        let mut accepted = Vec::new();
+        for target in targets {
+            let definitions = [&*statement(&target)];
+            match self
+                .reader
+                .check_indexes(Hypothetical { hypopg: self.hypopg, definitions: &definitions })
+                .await
+            {
+                Ok(()) => accepted.push(target),
+                Err(Error::Rejected(_)) if !self.is_late() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(accepted)
+    }
+}
+
+/// Whether `cost` is not clearly above `best`.
+pub fn is_close(cost: f64, best: f64) -> bool {
+    cost * CLEARLY_CHEAPER < best
+}
+
+fn statement(target: &str) -> String {
+    format!("CREATE INDEX {target}")
+}

@@ -1,0 +1,170 @@
+//! How a plan uses each of its tables: what it filters, joins and sorts on.
+
+use std::collections::HashMap;
+
+use super::{
+    keys::{self, Comparison, Key},
+    tables::{Table, Tables},
+};
+use crate::db::plan::{Node, Plan, ScannedTables};
+
+const MAX_COMPARISONS: usize = 50;
+/// A parallel scan gives the rows of one process. By default, this many share the work.
+const PARALLEL_SHARES: f64 = 2.4;
+
+/// One mention of a table in a query. The partitions of a table count as one.
+pub struct Usage<'a> {
+    /// Qualified and quoted.
+    pub name: &'a str,
+    pub oid: u32,
+    pub table: &'a Table,
+    pub aliases: Vec<&'a str>,
+    pub is_scanned_in_full: bool,
+    /// The share of the rows scanned that pass the filter.
+    pub selectivity: f64,
+    pub rows_passed: f64,
+    pub comparisons: Vec<Comparison>,
+    pub orders: Vec<Order>,
+}
+
+pub struct Order {
+    pub keys: Vec<Key>,
+    /// Whether only the first few rows are wanted.
+    pub is_limited: bool,
+}
+
+pub fn of<'a>(plan: &'a Plan, scanned: &'a ScannedTables, tables: &'a Tables) -> Vec<Usage<'a>> {
+    let mut usages = Usages::scans(plan, scanned, tables);
+    for node in &plan.nodes {
+        // A filter on these tests their results, which no index holds.
+        if !matches!(node.kind.as_str(), "Aggregate" | "WindowAgg") {
+            let found = node.conditions.iter().flat_map(|condition| keys::comparisons(condition));
+            found.for_each(|comparison| usages.add_comparison(comparison));
+        }
+        usages.add_sort(plan, node);
+        usages.add_extremes(plan, node);
+    }
+    usages.all
+}
+
+#[derive(Default)]
+struct Usages<'a> {
+    all: Vec<Usage<'a>>,
+    by_alias: HashMap<&'a str, usize>,
+}
+
+impl<'a> Usages<'a> {
+    fn scans(plan: &'a Plan, scanned: &'a ScannedTables, tables: &'a Tables) -> Self {
+        let mut usages = Self::default();
+        let mut rows_scanned: HashMap<usize, f64> = HashMap::new();
+        for node in &plan.nodes {
+            let Some((alias, relation)) = node.alias.as_deref().zip(scanned.of(node)) else {
+                continue;
+            };
+            let Some(table) = tables.get(relation.table_oid) else { continue };
+            // Under an Append, the partitions of `o` are `o_1`, `o_2`..., and joins and sorts say `o`.
+            let is_member = relation.is_partition && is_under_append(plan, node);
+            let numbered =
+                alias.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok());
+            let parent = numbered.filter(|_| is_member).map_or(alias, |(parent, _)| parent);
+            let known = usages.by_alias.get(parent).copied();
+            let is_same_table = |index: &usize| {
+                usages.all.get(*index).is_some_and(|usage| usage.oid == relation.table_oid)
+            };
+            let index = known.filter(is_same_table).unwrap_or(usages.all.len());
+            if index == usages.all.len() {
+                usages.all.push(Usage::new(&relation.table, relation.table_oid, table, parent));
+            }
+            usages.by_alias.entry(parent).or_insert(index);
+            usages.by_alias.insert(alias, index);
+
+            let Some(usage) = usages.all.get_mut(index) else { continue };
+            let in_all = rows_scanned.entry(index).or_default();
+            *in_all += relation.rows;
+            usage.aliases.push(alias);
+            usage.is_scanned_in_full |= node.kind == "Seq Scan";
+            usage.rows_passed += node.rows * if node.is_parallel { PARALLEL_SHARES } else { 1.0 };
+            usage.selectivity = usage.rows_passed / in_all.max(1.0);
+        }
+        usages
+    }
+
+    fn named(&mut self, alias: &str) -> Option<&mut Usage<'a>> {
+        self.all.get_mut(*self.by_alias.get(alias)?)
+    }
+
+    fn add_comparison(&mut self, comparison: Comparison) {
+        let Some(usage) = self.named(&comparison.alias) else { return };
+        let Some(key) = comparison.key.clone().in_table(usage.table) else { return };
+        let new = Comparison { key, ..comparison };
+        let is_repeat = usage.comparisons.iter().any(|old| {
+            (&old.key, old.test, &old.partner, old.alternative)
+                == (&new.key, new.test, &new.partner, new.alternative)
+        });
+        if !is_repeat && usage.comparisons.len() < MAX_COMPARISONS {
+            usage.comparisons.push(new);
+        }
+    }
+
+    fn add_sort(&mut self, plan: &Plan, node: &Node) {
+        if node.sort_keys.is_empty() {
+            return;
+        }
+        let is_of_groups = plan
+            .subtree(node)
+            .iter()
+            .any(|below| matches!(below.kind.as_str(), "Aggregate" | "WindowAgg"));
+        let keys = node.sort_keys.iter().map_while(|text| keys::sort_key(text));
+        let keys = keys.take_while(|(_, key)| key.is_column || !is_of_groups).collect();
+        let above = std::iter::successors(plan.parent(node), |node| plan.parent(node));
+        let mut above =
+            above.skip_while(|node| matches!(node.kind.as_str(), "Gather Merge" | "Result"));
+        self.add_order(
+            keys,
+            !is_of_groups && above.next().is_some_and(|node| node.kind == "Limit"),
+        );
+    }
+
+    /// Only without GROUP BY, where the aggregate gives one row.
+    fn add_extremes(&mut self, plan: &Plan, node: &Node) {
+        for output in node.outputs.iter().filter(|_| node.rows <= 1.0) {
+            let alias = plan.subtree(node).iter().find_map(|below| below.alias.as_deref());
+            if let Some(extreme) = alias.and_then(|alias| keys::extreme_key(output, alias)) {
+                self.add_order(vec![extreme], true);
+            }
+        }
+    }
+
+    /// Keeps the leading keys that are all of one table.
+    fn add_order(&mut self, keys: Vec<(String, Key)>, is_limited: bool) {
+        let Some(alias) = keys.first().map(|(alias, _)| alias.clone()) else { return };
+        let Some(usage) = self.named(&alias) else { return };
+        let own = keys.into_iter().take_while(|(of, _)| *of == alias);
+        let keys: Vec<Key> = own.map_while(|(_, key)| key.in_table(usage.table)).collect();
+        if !keys.is_empty() && usage.orders.iter().all(|order| order.keys != keys) {
+            usage.orders.push(Order { keys, is_limited });
+        }
+    }
+}
+
+impl<'a> Usage<'a> {
+    fn new(name: &'a str, oid: u32, table: &'a Table, alias: &'a str) -> Self {
+        Self {
+            name,
+            oid,
+            table,
+            aliases: vec![alias],
+            is_scanned_in_full: false,
+            selectivity: 1.0,
+            rows_passed: 0.0,
+            comparisons: Vec::new(),
+            orders: Vec::new(),
+        }
+    }
+}
+
+/// Each partition may have a sort or an aggregate of its own in between.
+fn is_under_append(plan: &Plan, node: &Node) -> bool {
+    let upwards = std::iter::successors(Some(node), |node| plan.parent(node));
+    upwards.take(3).any(|node| node.relationship == "Member")
+}

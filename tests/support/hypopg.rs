@@ -1,0 +1,44 @@
+//! Databases with hypopg, which PostgreSQL 15 has here and the other back ends may lack.
+
+use std::io::Write;
+
+use url::Url;
+
+use super::{Database, on_real_servers};
+
+/// Runs `test` wherever hypopg can be installed. It goes in a schema that is on no search path.
+pub fn with_hypopg(test: impl AsyncFn(&Database)) {
+    on_real_servers(async |db| {
+        if db
+            .column("SELECT name FROM pg_available_extensions WHERE name = 'hypopg'")
+            .await
+            .is_empty()
+        {
+            let is_expected = matches!(db.backend.name, "PostgreSQL 15" | "PgBouncer");
+            return skip(is_expected, &format!("hypopg on {}", db.backend.name));
+        }
+        db.execute(r#"CREATE SCHEMA "Add ons"; CREATE EXTENSION hypopg SCHEMA "Add ons""#).await;
+        test(db).await;
+    });
+}
+
+/// With hypopg, and a superuser's URL through the pool of two connections.
+pub fn on_small_pool(test: impl AsyncFn(&Database, &Url)) {
+    let Ok(small) = std::env::var("TEST_PGBOUNCER_SMALL_URL") else {
+        return skip(true, "TEST_PGBOUNCER_SMALL_URL");
+    };
+    with_hypopg(async |db| {
+        if db.backend.is_pooled() {
+            let mut url: Url = small.parse().unwrap();
+            url.set_path(&db.name);
+            test(db, &url).await;
+        }
+    });
+}
+
+fn skip(is_expected: bool, what: &str) {
+    if is_expected {
+        assert!(std::env::var("CI").is_err(), "{what} is missing");
+        let _ = writeln!(std::io::stderr(), "skipped: {what} is missing");
+    }
+}
