@@ -58,10 +58,12 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 
 /// Describes a character that came with a paste and is not SQL, outside literals and comments.
 pub fn stray_character(text: &str) -> Option<&'static str> {
-    let bare =
-        tokens(text).filter(|token| matches!(token.kind, TokenKind::Ident | TokenKind::Backtick));
+    let bare = tokens(text).filter(|token| {
+        matches!(token.kind, TokenKind::Ident | TokenKind::Backtick | TokenKind::Unknown)
+    });
     bare.flat_map(|token| token.text.chars()).find_map(|c| match c {
         '`' => Some("a backtick. Leave out Markdown fences, and put names in \"double quotes\""),
+        '\\' => Some("a backslash command, which only psql understands. Leave it out"),
         '‘' | '’' | '“' | '”' => {
             Some("a curly quote. Use ' around text and \" around names")
         }

@@ -195,6 +195,7 @@ fn pasted_characters_that_are_not_sql_are_named() {
         for (query, cause) in [
             ("```sql\nSELECT 1\n```", "backtick"),
             ("SELECT\u{a0}1", "non-breaking"),
+            ("\\dt", "only psql"),
             ("SELECT ‘a’", "curly quote"),
             ("\u{200b}SELECT 1", "invisible"),
             ("-- only this\n;", "no statement"),
