@@ -6,7 +6,7 @@ use futures::future::LocalBoxFuture;
 use serde_json::json;
 use wasm_bindgen::{JsCast, JsValue};
 use worker::{
-    Delay, Env, RateLimiter,
+    Env, RateLimiter,
     js_sys::{Date, JSON, Reflect},
     web_sys::console,
     worker_sys,
@@ -79,7 +79,7 @@ impl Host for Workers {
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {
-        Box::pin(Delay::from(duration))
+        super::timer::sleep(duration)
     }
 
     fn now_ms(&self) -> u64 {

@@ -4,6 +4,7 @@ mod bindings;
 mod exchange;
 mod host;
 mod socket;
+mod timer;
 
 use std::rc::Rc;
 
