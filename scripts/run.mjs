@@ -13,6 +13,7 @@ const COMMANDS = [
   "lint",
   "start",
   "test",
+  "token",
   "wrangler",
 ];
 

@@ -14,18 +14,28 @@ const LOADING_TIMEOUT_MS = 120_000;
  * @param {{schema: string, statementTimeoutMs: number}} settings
  */
 export function startDemoDatabase({ schema, statementTimeoutMs }) {
+  const scripts = demoFiles().map((file) => {
+    const sql = readFileSync(join(ROOT, file), "utf8");
+    return [file, sql.replaceAll("{schema}", () => pg.escapeIdentifier(schema))];
+  });
+  return startDatabase(Object.fromEntries(scripts), statementTimeoutMs);
+}
+
+/**
+ * Returns the database's URL.
+ * @param {Record<string, string>} scripts By name, in the order in which they run.
+ * @param {number} statementTimeoutMs
+ */
+export function startDatabase(scripts, statementTimeoutMs) {
   return step("Starting the demo database", async () => {
     const limits = { statementTimeoutMs: LOADING_TIMEOUT_MS };
     const { url } = await startPGlite(limits);
     const client = new pg.Client(url);
     await client.connect();
-    for (const file of demoFiles()) {
-      const sql = readFileSync(join(ROOT, file), "utf8");
-      await client
-        .query(sql.replaceAll("{schema}", () => pg.escapeIdentifier(schema)))
-        .catch((error) => {
-          throw new Failure(`${file} failed: ${error.message}`);
-        });
+    for (const [name, sql] of Object.entries(scripts)) {
+      await client.query(sql).catch((error) => {
+        throw new Failure(`${name} failed: ${error.message}`);
+      });
     }
     await client.end();
     limits.statementTimeoutMs = statementTimeoutMs;

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { TOOL_PREFIX } from "../lib/identity.mjs";
 import { startDemoDatabase } from "./demo.mjs";
+import { scopedDemo } from "./scoped.mjs";
 
 /**
  * @typedef {object} Deployment
@@ -28,6 +29,7 @@ const PASSED_THROUGH = [
 /** @type {Record<string, () => Promise<Deployment>>} Each key is a flag of `npm start`. */
 export const FLAGGED_MODES = {
   admin: () => singleTenant({ ALLOW_WRITES: "true" }),
+  scoped: () => scopedDemo(settingsFromEnvironment()),
 };
 
 export const defaultMode = () => singleTenant({});

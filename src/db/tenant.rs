@@ -9,7 +9,7 @@ use super::{
 use crate::{
     config::Scope,
     pg::{self, Overflow, Param, RawValue, ServerMessage},
-    sql::OwnSql,
+    sql::{self, OwnSql, TokenKind},
 };
 
 /// Who a verified token says is calling.
@@ -129,9 +129,31 @@ fn without_internals(error: &ServerMessage) -> ServerMessage {
         }
         _ => None,
     };
-    match message {
-        Some(message) => error.only(b"SVC").with_message(message),
-        None if error.field(b'q').is_some() => error.only(b"SVCM"),
-        None => error.only(b"SVCMDHPR"),
+    if let Some(message) = message {
+        return error.only(b"SVC").with_message(message);
     }
+    // A detail or hint about a function's own query names what that query reads.
+    let kept = error.only(if error.field(b'q').is_some() { b"SVCM" } else { b"SVCMDHPR" });
+    match error.code() {
+        // These name a type, with the schema that holds it.
+        "22P02" | "23502" | "23514" | "42725" | "42804" | "42846" | "42883" => {
+            kept.with_message(&without_qualifiers(error.message()))
+        }
+        _ => kept,
+    }
+}
+
+/// Turns `app.mood` into `mood`, outside quotes.
+fn without_qualifiers(message: &str) -> String {
+    let tokens: Vec<_> = sql::tokens(message).collect();
+    let (mut kept, mut from) = (String::new(), 0);
+    for [schema, dot, name] in tokens.array_windows() {
+        let is_name = |kind| matches!(kind, TokenKind::Ident | TokenKind::QuotedIdent { .. });
+        let is_dotted = dot.kind == TokenKind::Dot && schema.end() + 1 == name.start;
+        if is_dotted && is_name(schema.kind) && is_name(name.kind) {
+            kept.extend(message.get(from..schema.start));
+            from = name.start;
+        }
+    }
+    kept + message.get(from..).unwrap_or_default()
 }

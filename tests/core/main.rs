@@ -24,6 +24,7 @@ mod psql_values;
 mod queries;
 mod read_only;
 mod registry;
+mod scoped;
 mod suggest_indexes;
 mod suggestions;
 mod values;

@@ -23,7 +23,7 @@ fn with_writes() -> Server {
 }
 
 fn every_tool() -> Vec<Value> {
-    [tools(&read_only()), tools(&with_writes())].concat()
+    [tools(&read_only()), tools(&with_writes()), tools(&crate::scoped::offline())].concat()
 }
 
 fn short_name(tool: &Value) -> &str {

@@ -6,7 +6,7 @@ import { createServer } from "node:net";
 import { test } from "node:test";
 import { freePort, listen } from "../../scripts/lib/ports.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
-import { eventually, SERVER_NAME } from "./harness/server.mjs";
+import { clientOf, eventually, SERVER_NAME } from "./harness/server.mjs";
 import { npmStart } from "./harness/start.mjs";
 
 const ENDLESS = "SELECT count(*) FROM (SELECT generate_series(1, 1000000000000)) n";
@@ -71,6 +71,28 @@ test("--admin allows writes, with the token given", async (t) => {
   assert.ok(JSON.parse(execSync(demo.output.match(/^curl .+/m)[0])).result);
   await demo.rows("CREATE TABLE public.mine AS SELECT 7 AS n");
   assert.deepEqual(await demo.rows("TABLE public.mine"), [{ n: 7 }]);
+});
+
+test("--scoped prints two tokens, each for its own tenant's rows", async (t) => {
+  const demo = await npmStart(t, {}, ["--scoped"]);
+  const [one, two] = [...demo.output.matchAll(/^Token of tenant \d: (.+)/gm)].map(([, token]) =>
+    clientOf(demo.url, token),
+  );
+  const query = "SELECT array_agg(id ORDER BY id) AS ids FROM tickets";
+  assert.deepEqual((await one.json("query_data", { query })).preview_rows, [{ ids: [1, 2, 3] }]);
+  assert.deepEqual((await two.json("query_data", { query })).preview_rows, [{ ids: [4, 5] }]);
+  assert.match((await two.call("get_schema")).text, /open or closed/);
+
+  for (const params of [
+    ["app.current_organization_id", "2", "TABLE agent_api.tickets"],
+    ["role", "none", "TABLE desk.tickets"],
+    ["role", "postgres", "TABLE desk.tickets"],
+    ["Session_Authorization", "postgres", "TABLE desk.tickets"],
+  ]) {
+    const query =
+      "SELECT set_config($1, $2, true), query_to_xml($3, true, true, '') FROM customers";
+    assert.match((await one.call("query_data", { query, params })).text, /SQLSTATE: 42501/);
+  }
 });
 
 test("DATABASE_URL is served, and its password is not printed", needs(POSTGRES), async (t) => {
