@@ -161,6 +161,8 @@ fn partitions_add_up_and_a_table_never_analysed_is_judged_by_its_size() {
             &[r#"Full scan of public."Log": reads about 70"#, "no statistics"],
         );
         db.execute("ANALYZE a, b").await;
+        let crossed = r#"SELECT * FROM "Log" x, "Log" y, "Log" z WHERE x.k = y.v AND x.v < 100"#;
+        assert_has(&warnings(&db.server(), crossed).await[0], &["Join with no condition"]);
         assert_eq!(warnings(&db.server(), r#"SELECT * FROM "Log" WHERE k = 1"#).await, [""; 0]);
     });
 }

@@ -126,6 +126,7 @@ fn placeholders_and_writes_are_planned_for_a_login_that_can_only_read() {
         let queries = [
             "SELECT $4, concat($7, id), $8 * $9 FROM orders WHERE user_id = $2 LIMIT $5 OFFSET $6",
             "SELECT extract($3 FROM at), date $4 FROM orders WHERE user_id = $1 AND at - interval $2 < now()",
+            "SELECT date_trunc($1, at), count(*) FROM orders WHERE user_id = $2 GROUP BY date_trunc($3, at)",
             "SELECT * FROM orders WHERE user_id = ANY($1) FETCH FIRST $2 ROWS ONLY",
             "SELECT * FROM orders WHERE user_id IN ($1, $2) AND ($3 IS NULL OR state = $3)",
             "UPDATE ONLY orders o SET state = $1, shop = (total IS DISTINCT FROM 1)::int WHERE user_id = $2 RETURNING id",
@@ -142,6 +143,12 @@ fn placeholders_and_writes_are_planned_for_a_login_that_can_only_read() {
         assert_eq!(
             db.value("SELECT count(*) || ' ' || sum(state) FROM orders").await,
             "20000 30000"
+        );
+
+        let mistyped = "SELECT * FROM orders WHERE id::text = $1 AND at > now() - $2";
+        assert_has(
+            &suggest(&db.server(), &[mistyped]).await.to_string(),
+            &["time zone > interval"],
         );
 
         let hidden = [

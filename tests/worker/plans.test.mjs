@@ -49,7 +49,7 @@ for (const [name, url] of Object.entries(BACKENDS)) {
         params: ["u7"],
         hypothetical_indexes: [suggestion.sql],
       });
-      assert.match(plan, /btree_orders_lower/);
+      assert.match(plan, /Index Scan .*btree_orders/);
       await eventually(async () => assert.deepEqual(await database.sql("SELECT hypopg()"), []));
     });
   });

@@ -99,6 +99,15 @@ impl Plan {
         .take_while(move |child| child.subtree.start < end)
     }
 
+    /// For the scan of a partition, what joins and sorts call its table: `o` for `o_1` and `o_2`.
+    pub fn parent_alias<'n>(&self, scan: &'n Node) -> Option<&'n str> {
+        let (parent, number) = scan.alias.as_deref()?.rsplit_once('_')?;
+        // Each partition may have a sort or an aggregate of its own below the Append.
+        let mut upwards = std::iter::successors(Some(scan), |node| self.parent(node)).take(3);
+        let is_member = upwards.any(|node| node.relationship == "Member");
+        (is_member && number.parse::<u32>().is_ok()).then_some(parent)
+    }
+
     pub fn uses_index(&self, name: &str) -> bool {
         self.nodes.iter().any(|node| node.index.as_deref() == Some(name))
     }

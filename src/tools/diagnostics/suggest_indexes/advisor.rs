@@ -99,10 +99,10 @@ impl Advisor<'_, '_> {
             if trials.is_late() {
                 break;
             }
-            // A second index must earn its upkeep: most of the saving is enough.
+            // A second index must earn its upkeep: half of the saving is enough.
             let is_enough = |cost: f64| {
                 is_close(cost, own_cost)
-                    || advice.cost_before - cost >= (advice.cost_before - own_cost) * 0.9
+                    || advice.cost_before - cost >= (advice.cost_before - own_cost) * 0.5
             };
             match trials.plan_with(&shared).await {
                 Ok(Choice { indexes, cost }) if !indexes.is_empty() && is_enough(cost) => {

@@ -211,7 +211,10 @@ impl Considered {
             }
             Verdict::Advised(advice) if advice.indexes.len() > 1 => (
                 "index suggested",
-                Some(format!("Its cost assumes all {} of its indexes.", advice.indexes.len())),
+                Some(format!(
+                    "Its cost assumes that its {} indexes are all built.",
+                    advice.indexes.len()
+                )),
             ),
             Verdict::Advised(_) => ("index suggested", None),
         };

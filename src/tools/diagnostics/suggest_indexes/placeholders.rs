@@ -45,6 +45,7 @@ pub async fn fill(reader: &mut Reader<'_>, text: &str) -> Result<String, Error> 
         return Err(Error::Unexpected(problem));
     }
     let mut guesses: HashMap<usize, &str> = HashMap::new();
+    let mut first_mismatch = None;
     let types = loop {
         let (probe, starts) = template.render(|index| match guesses.get(&index) {
             Some(guess) => format!("(${}::{guess})", index + 1),
@@ -55,10 +56,16 @@ pub async fn fill(reader: &mut Reader<'_>, text: &str) -> Result<String, Error> 
             Err(error) => error,
         };
         let unguessed = starts.iter().filter(|(_, index)| !guesses.contains_key(index));
-        match guess(&error, unguessed).filter(|_| guesses.len() < MAX_GUESSED_TYPES) {
-            Some((index, guess)) => guesses.insert(index, guess),
-            None => return Err(error),
+        let next = guess(&error, unguessed).filter(|_| guesses.len() < MAX_GUESSED_TYPES);
+        let is_mismatch = matches!(error.sqlstate(), Some("42725" | "42883" | "42804"));
+        let Some((index, guess)) = next else {
+            // A later mismatch may be the doing of a wrong guess.
+            return Err(first_mismatch.filter(|_| is_mismatch).unwrap_or(error));
         };
+        guesses.insert(index, guess);
+        if is_mismatch {
+            first_mismatch.get_or_insert(error);
+        }
     };
     // The outer cast keeps `= ANY (..)` from being read as a test against a subquery's rows.
     let opaque = |name: &String| format!("((SELECT NULL::{name})::{name})");
@@ -103,7 +110,7 @@ impl Template {
             sql.push_str(form.opening);
             if let Some(closing) = form.closing {
                 let next = indexes.len();
-                let index = *indexes.entry(token.text).or_insert(next);
+                let index = *indexes.entry(form.shared_as.unwrap_or(token.text)).or_insert(next);
                 pieces.push((std::mem::replace(&mut sql, closing), index));
             }
             from = after.get(form.tokens_after).unwrap_or(token).end();
@@ -131,6 +138,9 @@ struct Form {
     opening: &'static str,
     /// `None` leaves the placeholder itself out.
     closing: Option<String>,
+    /// Placeholders with the same name here become one. An expression in GROUP BY must match its
+    /// twin in the select list, to which pg_stat_statements gives other numbers.
+    shared_as: Option<&'static str>,
 }
 
 impl Form {
@@ -159,7 +169,18 @@ impl Form {
             return Self { opening: "0", ..Self::default() };
         }
         if follows(&["extract", "("]) && next.is_some_and(|next| next.is_keyword("from")) {
-            return Self { tokens_before: 2, tokens_after: 1, ..kept("date_part(", ",") };
+            return Self {
+                tokens_before: 2,
+                tokens_after: 1,
+                shared_as: Some("unit"),
+                ..kept("date_part(", ",")
+            };
+        }
+        if follows(&["date_trunc", "("])
+            || follows(&["date_part", "("])
+            || follows(&["at", "time", "zone"])
+        {
+            return Self { shared_as: Some("unit"), ..kept("", "") };
         }
         match TYPES_BEFORE_LITERALS.iter().find(|words| follows(words)) {
             Some(words) => {

@@ -62,11 +62,7 @@ impl<'a> Usages<'a> {
                 continue;
             };
             let Some(table) = tables.get(relation.table_oid) else { continue };
-            // Under an Append, the partitions of `o` are `o_1`, `o_2`..., and joins and sorts say `o`.
-            let is_member = relation.is_partition && is_under_append(plan, node);
-            let numbered =
-                alias.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok());
-            let parent = numbered.filter(|_| is_member).map_or(alias, |(parent, _)| parent);
+            let parent = plan.parent_alias(node).filter(|_| relation.is_partition).unwrap_or(alias);
             let known = usages.by_alias.get(parent).copied();
             let is_same_table = |index: &usize| {
                 usages.all.get(*index).is_some_and(|usage| usage.oid == relation.table_oid)
@@ -161,10 +157,4 @@ impl<'a> Usage<'a> {
             orders: Vec::new(),
         }
     }
-}
-
-/// Each partition may have a sort or an aggregate of its own in between.
-fn is_under_append(plan: &Plan, node: &Node) -> bool {
-    let upwards = std::iter::successors(Some(node), |node| plan.parent(node));
-    upwards.take(3).any(|node| node.relationship == "Member")
 }

@@ -174,7 +174,11 @@ impl Reading<'_> {
     }
 
     fn aliases(&self, node: &Node) -> HashSet<&str> {
-        self.plan.subtree(node).iter().filter_map(|node| node.alias.as_deref()).collect()
+        let scans = self.plan.subtree(node).iter();
+        scans
+            .flat_map(|scan| [scan.alias.as_deref(), self.plan.parent_alias(scan)])
+            .flatten()
+            .collect()
     }
 
     /// The values that something is required to equal.
