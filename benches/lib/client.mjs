@@ -72,5 +72,10 @@ export function timedClient(url, token) {
     return { ms, text: content[0]?.text ?? "", isError, structuredContent };
   }
 
-  return { post, rpc, call, close: () => agent.destroy() };
+  /** Resets the connections of the calls under way. workerd does not notice a plain close. */
+  function hangUp() {
+    for (const socket of Object.values(agent.sockets).flat()) socket?.resetAndDestroy();
+  }
+
+  return { post, rpc, call, hangUp, close: () => agent.destroy() };
 }

@@ -8,6 +8,7 @@ mod timer;
 
 use std::rc::Rc;
 
+use futures::channel::oneshot;
 use worker::{Context, Env, event, web_sys};
 
 #[event(fetch)]
@@ -16,10 +17,16 @@ async fn fetch(
     env: Env,
     context: Context,
 ) -> worker::Result<web_sys::Response> {
-    let served =
-        crate::http::serve(Rc::new(host::Workers::new(env)), exchange::request(request)).await;
-    if let Some(afterwards) = served.afterwards {
-        context.wait_until(afterwards);
-    }
-    Ok(exchange::response(served.response)?)
+    let (sender, response) = oneshot::channel();
+    // When a client hangs up, the runtime abandons its request without dropping our future, whose
+    // memory would be lost for good. Under `wait_until` the call runs to its end.
+    context.wait_until(async move {
+        let served =
+            crate::http::serve(Rc::new(host::Workers::new(env)), exchange::request(request)).await;
+        drop(sender.send(exchange::response(served.response)));
+        if let Some(afterwards) = served.afterwards {
+            afterwards.await;
+        }
+    });
+    Ok(response.await.map_err(|_| worker::Error::from("the call ended without a response"))??)
 }

@@ -1,6 +1,5 @@
 // The database, the pool or the client fails while a call is under way.
 import assert from "node:assert/strict";
-import { request } from "node:http";
 import { describe, test } from "node:test";
 import { startRelay } from "../../benches/lib/relay.mjs";
 import { startBareWorker } from "../../benches/lib/workerd.mjs";
@@ -19,8 +18,7 @@ import { clientOf, eventually, startServer, toolName } from "./harness/server.mj
 
 const ONE = "SELECT 1 AS n";
 const WRITES = { ALLOW_WRITES: "true" };
-const SLOW_READ = `SELECT pg_sleep(60) FROM ${LITTER}`;
-const SLOW_WRITE = `INSERT INTO notes VALUES (1); ${SLOW_READ}`;
+const SLOW_WRITE = "INSERT INTO notes VALUES (1); SELECT pg_sleep(60)";
 
 async function startWithNotes(t, settings) {
   const postgres = await startOwnedPostgres(t, settings);
@@ -102,38 +100,31 @@ describe("outages", { ...NEEDS_POOLER, concurrency: 3 }, () => {
     assert.deepEqual(await postgres.notes(), []);
   });
 
-  test("the client hangs up during a call", async (t) => {
+  test("a call whose client hangs up runs to its end, and leaves nothing", async (t) => {
     const postgres = await startWithNotes(t);
-    const url = await startPooler(t, postgres.url, 1);
-    const [direct, pooled] = [await connect(t, postgres.url), await connect(t, url)];
-    for (const [vars, query] of [
-      [{ PG_PIPELINE: "false" }, SLOW_READ],
-      [{ PG_PIPELINE: "true" }, SLOW_READ],
-      [WRITES, SLOW_WRITE],
+    const hyperdrive = await startPooler(t, postgres.url, 1);
+    const [direct, pooled] = [await connect(t, postgres.url), await connect(t, hyperdrive)];
+    const read = `SELECT pg_sleep(2) FROM ${LITTER}`;
+    const write = `INSERT INTO notes VALUES (1); ${read}; INSERT INTO notes VALUES (2)`;
+    for (const [vars, query, notes] of [
+      [{ PG_PIPELINE: "false" }, read, []],
+      [{ PG_PIPELINE: "true" }, read, []],
+      [WRITES, write, [{ id: 1 }, { id: 2 }]],
     ]) {
-      // With Miniflare's entry Worker in between, ours might not notice.
       const logs = [];
-      const onLog = (line) => logs.push(line);
-      const timeout = { STATEMENT_TIMEOUT_MS: "5000" };
-      const worker = await startBareWorker({
-        hyperdrive: url,
-        vars: { ...vars, ...timeout },
-        onLog,
-      });
+      // With Miniflare's entry Worker in between, ours might not notice.
+      const worker = await startBareWorker({ hyperdrive, vars, onLog: (line) => logs.push(line) });
       t.after(() => worker.stop());
-      const headers = {
-        Authorization: `Bearer ${worker.token}`,
-        "Content-Type": "application/json",
-      };
-      const params = { name: toolName("execute_sql"), arguments: { query } };
-      const call = request(worker.url, { method: "POST", headers }).on("error", () => {});
-      call.end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }));
+      const call = worker.call(toolName("execute_sql"), { query });
       await untilAsleep(postgres.url, 1);
 
-      call.destroy();
+      worker.hangUp();
+      await assert.rejects(call);
+      // A call that the runtime abandons logs nothing, and never frees its memory.
+      await eventually(() => assert.match(logs.join(), /"outcome":"ok"/));
       await untilQuiet(direct);
       await assertPristine(pooled);
-      assert.deepEqual(await postgres.notes(), []);
+      assert.deepEqual(await postgres.notes(), notes);
       assert.deepEqual(await clientOf(worker.url, worker.token).rows(ONE), [{ n: 1 }]);
       assertNoTrap(logs);
     }
