@@ -6,7 +6,6 @@ import { ROOT } from "../scripts/lib/paths.mjs";
 import { demoFiles } from "../scripts/local/demo.mjs";
 import { cpuClock } from "./lib/cpu-clock.mjs";
 import { median, milliseconds, table } from "./lib/figures.mjs";
-import { CREATE_ORDERS } from "./lib/orders.mjs";
 import { run, startDatabase, startPooler, withServers } from "./lib/stack.mjs";
 import { startBareWorker } from "./lib/workerd.mjs";
 
@@ -19,9 +18,12 @@ const SCHEMA = "demo";
  * @type {Record<string, unknown>}
  */
 const EXAMPLES = {
-  query: "SELECT * FROM public.orders WHERE total > 100",
+  query: "SELECT * FROM public.orders",
+  from: "public.order_items",
+  to: "public.customers",
   table: "public.orders",
   name: "example",
+  confirm: true,
   sql: "CREATE TABLE IF NOT EXISTS public.example (id int)",
   "search_docs.query": "how does a signal propagate",
 };
@@ -30,7 +32,7 @@ const EXAMPLES = {
 
 export default function cpu() {
   return withServers(async (keep) => {
-    const database = await keep(startDatabase(CREATE_ORDERS));
+    const database = await keep(startDatabase());
     for (const file of demoFiles()) {
       await run(
         database.url,

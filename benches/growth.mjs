@@ -1,6 +1,7 @@
 // Whether a long-lived isolate grows: after ordinary calls, and after calls whose client hung up.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
 import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
 import { timedClient } from "./lib/client.mjs";
 import { count, megabytes, table } from "./lib/figures.mjs";
@@ -9,11 +10,12 @@ import { startDatabase, startPooler, withServers } from "./lib/stack.mjs";
 import { startProbedWorker } from "./lib/workerd.mjs";
 
 const AT_ONCE = 100;
-const HANG_UP_AFTER_MS = 300;
+const HANG_UP_AFTER_MS = 1000;
 
 export default function growth() {
   return withServers(async (keep) => {
-    const pooler = await keep(startPooler(await keep(startDatabase())));
+    const database = await keep(startDatabase());
+    const pooler = await keep(startPooler(database));
     const worker = await keep(startProbedWorker({ hyperdrive: pooler.url }));
     /** @type {string[][]} */
     const rows = [];
@@ -30,24 +32,37 @@ export default function growth() {
       made += calls;
       await record(`${count(made)} mixed calls`);
     }
-    for (let abandoned = AT_ONCE; abandoned <= 2000; abandoned += AT_ONCE) {
-      await abandonCalls(worker);
-      if (abandoned % 1000 === 0) await record(`${count(abandoned)} more, whose client hung up`);
+    for (let abandoned = AT_ONCE; abandoned <= 1000; abandoned += AT_ONCE) {
+      await abandonCalls(worker, database.url);
+      if (abandoned === AT_ONCE || abandoned % 500 === 0) {
+        await record(`${count(abandoned)} calls of 50 KB whose client hung up`);
+      }
     }
     return table(["After", "Wasm", "JavaScript"], rows);
   });
 }
 
-/** @param {{url: string, token: string}} worker */
-async function abandonCalls({ url, token }) {
+/**
+ * Hangs up while the calls wait for a lock, and returns once the pool has worked them off.
+ * @param {{url: string, token: string}} worker
+ * @param {string} databaseUrl
+ */
+async function abandonCalls({ url, token }, databaseUrl) {
+  const holder = new pg.Client(databaseUrl);
+  await holder.connect();
+  await holder.query("SELECT pg_advisory_lock(1)");
   const client = timedClient(url, token);
-  const args = { query: "SELECT pg_sleep(0.4), $1::text", params: ["x".repeat(10_000)] };
-  const calls = Promise.allSettled(
-    Array.from({ length: AT_ONCE }, () => client.call(`${TOOL_PREFIX}execute_sql`, args)),
-  );
+  const args = {
+    query: "SELECT pg_advisory_lock_shared(1), length($1)",
+    params: ["x".repeat(5e4)],
+  };
+  const call = () => client.call(`${TOOL_PREFIX}execute_sql`, args);
+  const calls = Promise.allSettled(Array.from({ length: AT_ONCE }, call));
   await sleep(HANG_UP_AFTER_MS);
-  client.close();
+  client.hangUp();
   await calls;
-  // Time for every call to end, were it left to run: five turns of the pool.
-  await sleep(2000);
+  await holder.end();
+  // The pool serves in order, so this one is the last.
+  await call();
+  client.close();
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { TOOL_PREFIX } from "../../scripts/lib/identity.mjs";
 
 /**
- * @typedef {Omit<ReturnType<typeof import("./client.mjs").timedClient>, "close">} Client
+ * @typedef {ReturnType<typeof import("./client.mjs").timedClient>} Client
  * @typedef {(client: Client, n: number) => Promise<void>} Call
  */
 
