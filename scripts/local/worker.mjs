@@ -56,12 +56,15 @@ export function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "U
     telemetry: { enabled: false },
     unsafeRuntimeEnv: { TZ: timeZone },
     handleStructuredLogs: ({ message }) => onLog(message),
-    workers: [{ config: { name: "local", compatibilityDate: compatibilityDate(), manifest, env } }],
+    workers: [{ config: { name: "local", ...compatibility(), manifest, env } }],
   };
 }
 
-/** Local runs behave as a deployment does only if they share its date. */
-function compatibilityDate() {
+/** Local runs behave as a deployment does only if they share its date and flags. */
+function compatibility() {
   const config = readFileSync(join(ROOT, "wrangler.toml"), "utf8");
-  return config.match(/^compatibility_date = "(.+)"/m)?.[1] ?? "";
+  return {
+    compatibilityDate: config.match(/^compatibility_date = "(.+)"/m)?.[1] ?? "",
+    compatibilityFlags: JSON.parse(config.match(/^compatibility_flags = (.+)/m)?.[1] ?? "[]"),
+  };
 }

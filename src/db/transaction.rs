@@ -94,7 +94,7 @@ pub(super) async fn run_and_roll_back(
 pub(super) fn flight(prologue: &[OwnSql], steps: &[Step]) -> Result<Flight, pg::Error> {
     let mut flight = Flight::default();
     for statement in prologue {
-        flight.run(statement.as_str(), &[])?;
+        flight.command(statement)?;
     }
     for step in steps {
         match step {

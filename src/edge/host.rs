@@ -1,6 +1,6 @@
 //! The `Host` of a deployed Worker.
 
-use std::{io, time::Duration};
+use std::{cell::RefCell, io, time::Duration};
 
 use futures::future::LocalBoxFuture;
 use serde_json::json;
@@ -24,11 +24,19 @@ use crate::{
 
 pub struct Workers {
     env: Env,
+    /// Writing a line takes long enough to be worth doing after the reply.
+    unwritten_log: RefCell<Vec<String>>,
 }
 
 impl Workers {
     pub fn new(env: Env) -> Self {
-        Self { env }
+        Self { env, unwritten_log: RefCell::default() }
+    }
+
+    pub fn write_log(&self) {
+        for line in self.unwritten_log.take() {
+            console::log_1(&line.into());
+        }
     }
 
     fn binding(&self, name: &str) -> Option<JsValue> {
@@ -87,7 +95,7 @@ impl Host for Workers {
     }
 
     fn log(&self, line: &serde_json::Value) {
-        console::log_1(&line.to_string().into());
+        self.unwritten_log.borrow_mut().push(line.to_string());
     }
 
     fn admit<'a>(&'a self, key: &'a str) -> LocalBoxFuture<'a, bool> {

@@ -6,7 +6,7 @@ mod host;
 mod socket;
 mod timer;
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 use futures::channel::oneshot;
 use worker::{Context, Env, event, web_sys};
@@ -21,9 +21,12 @@ async fn fetch(
     // When a client hangs up, the runtime abandons its request without dropping our future, whose
     // memory would be lost for good. Under `wait_until` the call runs to its end.
     context.wait_until(async move {
-        let served =
-            crate::http::serve(Rc::new(host::Workers::new(env)), exchange::request(request)).await;
+        let host = Rc::new(host::Workers::new(env));
+        let served = crate::http::serve(host.clone(), exchange::request(request)).await;
         drop(sender.send(exchange::response(served.response)));
+        // The runtime sends the response only once we have yielded to it.
+        timer::sleep(Duration::ZERO).await;
+        host.write_log();
         if let Some(afterwards) = served.afterwards {
             afterwards.await;
         }

@@ -4,10 +4,10 @@ use std::io;
 
 use bytes::BytesMut;
 use futures::future::LocalBoxFuture;
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::{JsCast, JsValue, closure::Closure};
 use worker::{
     js_sys::{Promise, Uint8Array},
-    wasm_bindgen_futures::{JsFuture, spawn_local},
+    wasm_bindgen_futures::JsFuture,
     web_sys::{ReadableStream, WritableStreamDefaultWriter},
     worker_sys,
 };
@@ -15,7 +15,9 @@ use worker::{
 use super::bindings::{ReadResult, Readable, Reader, io_error, object};
 use crate::pg::Stream;
 
-const READ_BUFFER_BYTES: u32 = 64 * 1024;
+/// Most requests and replies are small, and large buffers make the garbage collector run often.
+const FIRST_BUFFER_BYTES: u32 = 4 * 1024;
+const LARGE_BUFFER_BYTES: u32 = 128 * 1024;
 
 /// Reads a byte stream through one buffer, so that a long stream leaves no garbage behind.
 pub struct ByteReader {
@@ -32,7 +34,7 @@ impl ByteReader {
 
     pub async fn read(&mut self, into: &mut BytesMut) -> Result<usize, JsValue> {
         let buffer =
-            self.buffer.take().unwrap_or_else(|| Uint8Array::new_with_length(READ_BUFFER_BYTES));
+            self.buffer.take().unwrap_or_else(|| Uint8Array::new_with_length(FIRST_BUFFER_BYTES));
         let result: ReadResult = JsFuture::from(self.reader.read(&buffer)?).await?.unchecked_into();
         let Some(bytes) = result.value().filter(|bytes| bytes.length() > 0) else {
             return Ok(0);
@@ -41,7 +43,14 @@ impl ByteReader {
         into.resize(start + length, 0);
         bytes.copy_to(into.split_at_mut(start).1);
         // The read took our buffer, and `bytes` is a view of the same memory.
-        self.buffer = Some(Uint8Array::new(&bytes.buffer()));
+        let memory = bytes.buffer();
+        let is_outgrown =
+            length == FIRST_BUFFER_BYTES as usize && memory.byte_length() == FIRST_BUFFER_BYTES;
+        self.buffer = Some(if is_outgrown {
+            Uint8Array::new_with_length(LARGE_BUFFER_BYTES)
+        } else {
+            Uint8Array::new(&memory)
+        });
         Ok(length)
     }
 }
@@ -100,8 +109,9 @@ impl Drop for Socket {
 
 /// Reads and writes report a broken socket. Left alone, these promises would log it as uncaught.
 fn ignore(promise: Result<Promise, JsValue>) {
+    thread_local!(static NOTHING: Closure<dyn FnMut(JsValue)> = Closure::new(drop::<JsValue>));
     if let Ok(promise) = promise {
-        spawn_local(async { drop(JsFuture::from(promise).await) });
+        drop(NOTHING.with(|nothing| promise.catch(nothing)));
     }
 }
 

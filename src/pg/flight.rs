@@ -31,16 +31,14 @@ impl Flight {
 
     /// Runs one statement. Postgres refuses a text that holds more.
     pub fn run(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
-        self.parse(sql)?;
-        let as_text = |param: &Param, out: &mut BytesMut| {
-            Ok(param.map_or(IsNull::Yes, |text| {
-                out.put_slice(text.as_bytes());
-                IsNull::No
-            }))
-        };
-        frontend::bind("", "", [], params, as_text, [], &mut self.bytes)
-            .map_err(|_| Error::Unsendable("there are too many parameters".into()))?;
+        self.bind(sql, params)?;
         frontend::describe(b'P', "", &mut self.bytes)?;
+        Ok(frontend::execute("", 0, &mut self.bytes)?)
+    }
+
+    /// Runs one statement of ours whose rows, if it has any, are not read.
+    pub fn command(&mut self, sql: &OwnSql) -> Result<(), Error> {
+        self.bind(sql.as_str(), &[])?;
         Ok(frontend::execute("", 0, &mut self.bytes)?)
     }
 
@@ -62,6 +60,18 @@ impl Flight {
 
     pub fn terminate(&mut self) {
         frontend::terminate(&mut self.bytes);
+    }
+
+    fn bind(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
+        self.parse(sql)?;
+        let as_text = |param: &Param, out: &mut BytesMut| {
+            Ok(param.map_or(IsNull::Yes, |text| {
+                out.put_slice(text.as_bytes());
+                IsNull::No
+            }))
+        };
+        frontend::bind("", "", [], params, as_text, [], &mut self.bytes)
+            .map_err(|_| Error::Unsendable("there are too many parameters".into()))
     }
 
     fn simple_query(&mut self, sql: &str) -> Result<(), Error> {

@@ -33,20 +33,20 @@ pub enum Value<'a> {
 pub fn decode<'a>(raw: RawValue<'a>, shape: Shape) -> Value<'a> {
     let text = match raw {
         RawValue::Null => return Value::Null,
-        RawValue::Whole(bytes) => String::from_utf8_lossy(bytes),
+        RawValue::Whole(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(_) => return Value::Text(String::from_utf8_lossy(bytes)),
+        },
         RawValue::Cut { head, length } => {
             let head = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
             let hex = head.strip_prefix("\\x").filter(|_| shape == Shape::Scalar(Scalar::Bytes));
             return Value::Cut { head: hex.unwrap_or(head).into(), length };
         }
     };
-    match (text, shape) {
-        (Cow::Borrowed(text), Shape::Scalar(scalar)) => decode_scalar(text, scalar),
-        (Cow::Borrowed(text), Shape::Array { element, delimiter }) => {
-            array::to_json(text, element, delimiter)
-                .map_or(Value::Text(text.into()), |json| Value::Json(json.into()))
-        }
-        (repaired, _) => Value::Text(repaired),
+    match shape {
+        Shape::Scalar(scalar) => decode_scalar(text, scalar),
+        Shape::Array { element, delimiter } => array::to_json(text, element, delimiter)
+            .map_or(Value::Text(text.into()), |json| Value::Json(json.into())),
     }
 }
 
