@@ -13,9 +13,9 @@ const MAX_TOKENS: usize = 50_000;
 const MAX_WORDS: usize = 10_000;
 const MAX_BRACKETS: usize = 200;
 /// A subquery is three or four levels.
-const MAX_NESTING: usize = 400;
+const MAX_NESTING: usize = 300;
 /// The parser is never led past this.
-const SAFE_NESTING: usize = 800;
+const SAFE_NESTING: usize = 500;
 /// A chain such as `a + b + c` is parsed in a loop, but dropping its tree recurses.
 const MAX_DEPTH: usize = 2_000;
 
