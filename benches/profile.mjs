@@ -78,7 +78,7 @@ function layers(hyperdrive, { rows, rounds }) {
     /** @param {() => Promise<number | {ms: number}>} call */
     const settled = (call) => async () => {
       const outcome = await call();
-      await sleep(1);
+      await sleep(4);
       return typeof outcome === "number" ? outcome : outcome.ms;
     };
     const samples = await interleave(

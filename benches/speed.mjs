@@ -29,6 +29,7 @@ import { startBareWorker } from "./lib/workerd.mjs";
  * @property {number} [limit] The largest ratio that we accept.
  */
 
+const PAUSE_MS = 4;
 const PIPELINED = { PG_PIPELINE: "true" };
 // Both sides need many calls before their compilers have finished.
 const ONE_ROW = { rows: 1, warmUp: 1000, rounds: 1000, vars: PIPELINED };
@@ -85,17 +86,17 @@ function measure(database, { rows, vars, roundTripMs = 0, format, scram, warmUp,
     // What a server does after its reply must not be charged to the next one.
     const ours = async (/** @type {number} */ round) => {
       const ms = await timeOurs(worker, ordersQuery(round, rows), format);
-      await sleep(1 + roundTripMs);
+      await sleep(PAUSE_MS + roundTripMs);
       return ms;
     };
     const peer = async (/** @type {number} */ round) => {
       const ms = await timeDbHub(dbhub, ordersQuery(round, rows));
-      await sleep(1);
+      await sleep(PAUSE_MS);
       return ms;
     };
     const floor = async () => {
       const { ms } = await empty.rpc("ping");
-      await sleep(1);
+      await sleep(PAUSE_MS);
       return ms;
     };
     const samples = await interleave({ ours, peer, floor }, { warmUp, rounds });

@@ -41,7 +41,8 @@ impl Stream for Pieces {
 
 async fn read(bytes: &[u8], piece: usize) -> Option<String> {
     let login = Login { password: "password".into(), ..Login::default() };
-    let mut connection = pg::start(Box::new(Pieces(bytes.into(), piece)), &login).await.ok()?;
+    let mut connection =
+        pg::start(Box::new(Pieces(bytes.into(), piece)), &login, &mut None).await.ok()?;
     let reply = connection.receive(|_| LIMITS).await.ok()?;
     for set in &reply.results {
         assert!(set.rows_kept() <= LIMITS.rows);

@@ -8,17 +8,25 @@ use super::Error;
 use crate::{
     config::{Endpoint, Route, Tls},
     host::{Host, within},
-    pg::{self, Connection},
+    pg::{self, Connection, Flight},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) async fn connect(host: &dyn Host, endpoint: &Endpoint) -> Result<Connection, Error> {
-    let opened = within(host, CONNECT_TIMEOUT, open(host, endpoint)).await;
+pub(super) async fn connect(
+    host: &dyn Host,
+    endpoint: &Endpoint,
+    early: &mut Option<Flight>,
+) -> Result<Connection, Error> {
+    let opened = within(host, CONNECT_TIMEOUT, open(host, endpoint, early)).await;
     opened.ok_or(Error::ConnectTimeout(CONNECT_TIMEOUT))?.map_err(Error::Connect)
 }
 
-async fn open(host: &dyn Host, endpoint: &Endpoint) -> Result<Connection, pg::Error> {
+async fn open(
+    host: &dyn Host,
+    endpoint: &Endpoint,
+    early: &mut Option<Flight>,
+) -> Result<Connection, pg::Error> {
     let mut stream = host.connect(&endpoint.route).await?;
     if let Route::Direct { tls, .. } = endpoint.route
         && tls != Tls::Off
@@ -33,5 +41,5 @@ async fn open(host: &dyn Host, endpoint: &Endpoint) -> Result<Connection, pg::Er
             host.log(&json!({ "event": "unencrypted_connection", "message": warning }));
         }
     }
-    pg::start(stream, &endpoint.login).await
+    pg::start(stream, &endpoint.login, early).await
 }

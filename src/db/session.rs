@@ -46,9 +46,24 @@ impl Session {
 
     /// Leaves the session with an idle connection.
     pub(super) async fn make_ready(&mut self) -> Result<(), Error> {
+        self.make_ready_with(&mut None).await
+    }
+
+    /// `make_ready` and `exchange` at once, for a flight that begins its own transaction.
+    pub(super) async fn pipeline(
+        &mut self,
+        flight: Flight,
+        limits: impl Fn(usize) -> RowLimits,
+    ) -> Result<Reply, Error> {
+        let mut unsent = Some(flight);
+        self.make_ready_with(&mut unsent).await?;
+        self.exchange(unsent.unwrap_or_default(), 1, limits).await
+    }
+
+    async fn make_ready_with(&mut self, early: &mut Option<Flight>) -> Result<(), Error> {
         self.settle().await;
         if self.connection.is_none() {
-            self.connection = Some(connect(&*self.host, &self.settings.endpoint).await?);
+            self.connection = Some(connect(&*self.host, &self.settings.endpoint, early).await?);
         }
         Ok(())
     }

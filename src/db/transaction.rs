@@ -73,12 +73,11 @@ pub(super) async fn run_and_roll_back(
     }
     loop {
         // The prologue shares the steps' Sync: if any of it fails, even BEGIN, they are skipped.
-        let mut flight = flight(&envelope.prologue, steps).map_err(Error::Lost)?;
-        flight.own_script(&envelope.epilogue).map_err(Error::Lost)?;
-        session.make_ready().await?;
+        let flight = flight(&envelope.prologue, steps).map_err(Error::Lost)?;
         let ours = envelope.prologue.len();
         let limits_at = |index| if index < ours { RowLimits::NONE } else { limits };
-        let mut reply = session.exchange(flight, 1, limits_at).await?;
+        let mut reply = session.pipeline(flight, limits_at).await?;
+        session.epilogue = Some(envelope.epilogue.clone());
         let done = reply.results.len();
         match reply.error.take_if(|_| done < ours) {
             Some(error) => envelope.recover(done, error)?,

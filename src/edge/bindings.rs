@@ -2,7 +2,7 @@
 //!
 //! The `worker` crate's wrappers of these unwrap, and a panic would fail every request in flight.
 
-use std::io;
+use std::{cell::RefCell, collections::BTreeMap, io};
 
 use wasm_bindgen::prelude::*;
 use worker::{
@@ -22,6 +22,10 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     pub fn database(this: &Hyperdrive) -> Option<String>;
 
+    pub type Headers;
+    #[wasm_bindgen(method)]
+    pub fn get(this: &Headers, name: &JsValue) -> Option<String>;
+
     pub type Readable;
     #[wasm_bindgen(method, catch, js_name = getReader)]
     pub fn get_reader(this: &Readable, options: &JsValue) -> Result<Reader, JsValue>;
@@ -38,12 +42,21 @@ extern "C" {
     pub fn value(this: &ReadResult) -> Option<Uint8Array>;
 }
 
+/// One of a fixed set of names. Decoding a string is a call into the runtime, so each is kept.
+pub fn constant(name: &str) -> JsValue {
+    thread_local!(static NAMES: RefCell<BTreeMap<String, JsValue>> = RefCell::default());
+    NAMES.with_borrow_mut(|names| match names.get(name) {
+        Some(known) => known.clone(),
+        None => names.entry(name.into()).or_insert(name.into()).clone(),
+    })
+}
+
 /// A plain object with these properties.
 pub fn object(properties: &[(&str, JsValue)]) -> JsValue {
     let object = worker::js_sys::Object::new();
     for (name, value) in properties {
         // Setting a property of a new plain object cannot fail.
-        let _ = worker::js_sys::Reflect::set(&object, &JsValue::from_str(name), value);
+        let _ = worker::js_sys::Reflect::set(&object, &constant(name), value);
     }
     object.into()
 }

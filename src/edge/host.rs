@@ -13,8 +13,9 @@ use worker::{
 };
 
 use super::{
-    bindings::{Hyperdrive, object},
+    bindings::{Hyperdrive, constant, object},
     socket::Socket,
+    timer::Alarm,
 };
 use crate::{
     config::{Login, Route, Tls},
@@ -24,13 +25,14 @@ use crate::{
 
 pub struct Workers {
     env: Env,
+    alarm: Alarm,
     /// Writing a line takes long enough to be worth doing after the reply.
     unwritten_log: RefCell<Vec<String>>,
 }
 
 impl Workers {
     pub fn new(env: Env) -> Self {
-        Self { env, unwritten_log: RefCell::default() }
+        Self { env, alarm: Alarm::default(), unwritten_log: RefCell::default() }
     }
 
     pub fn write_log(&self) {
@@ -40,7 +42,7 @@ impl Workers {
     }
 
     fn binding(&self, name: &str) -> Option<JsValue> {
-        Reflect::get(&self.env, &name.into())
+        Reflect::get(&self.env, &constant(name))
             .ok()
             .filter(|value| !value.is_undefined() && !value.is_null())
     }
@@ -83,11 +85,11 @@ impl Host for Workers {
                 )]),
             ),
         };
-        Box::pin(Socket::open(raw))
+        Box::pin(std::future::ready(Socket::new(raw).map(|socket| Box::new(socket) as _)))
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {
-        super::timer::sleep(duration)
+        Box::pin(self.alarm.clone().sleep(duration))
     }
 
     fn now_ms(&self) -> u64 {
@@ -151,5 +153,14 @@ mod tests {
             None
         );
         assert_eq!(within(&host, Duration::from_secs(60), async { 7 }).await, Some(7));
+    }
+
+    #[wasm_bindgen_test]
+    async fn a_deadline_neither_ends_with_an_earlier_one_nor_waits_for_a_later_one() {
+        let host = host("{}");
+        let pause = |ms| super::super::timer::sleep(Duration::from_millis(ms));
+        assert_eq!(within(&host, Duration::from_millis(20), pause(1)).await, Some(()));
+        assert_eq!(within(&host, Duration::from_secs(600), pause(40)).await, Some(()));
+        assert_eq!(within(&host, Duration::from_millis(1), pause(60_000)).await, None);
     }
 }

@@ -24,8 +24,9 @@ async fn fetch(
         let host = Rc::new(host::Workers::new(env));
         let served = crate::http::serve(host.clone(), exchange::request(request)).await;
         drop(sender.send(exchange::response(served.response)));
-        // The runtime sends the response only once we have yielded to it.
-        timer::sleep(Duration::ZERO).await;
+        // The runtime sends the response only once we have yielded to it. It would spin through
+        // a shorter wait.
+        timer::sleep(Duration::from_millis(2)).await;
         host.write_log();
         if let Some(afterwards) = served.afterwards {
             afterwards.await;

@@ -12,7 +12,7 @@ use worker::{
     worker_sys,
 };
 
-use super::bindings::{ReadResult, Readable, Reader, io_error, object};
+use super::bindings::{ReadResult, Readable, Reader, constant, io_error, object};
 use crate::pg::Stream;
 
 /// Most requests and replies are small, and large buffers make the garbage collector run often.
@@ -27,8 +27,9 @@ pub struct ByteReader {
 
 impl ByteReader {
     pub fn new(stream: ReadableStream) -> Result<Self, JsValue> {
-        let reader =
-            stream.unchecked_into::<Readable>().get_reader(&object(&[("mode", "byob".into())]))?;
+        let reader = stream
+            .unchecked_into::<Readable>()
+            .get_reader(&object(&[("mode", constant("byob"))]))?;
         Ok(Self { reader, buffer: None })
     }
 
@@ -63,18 +64,14 @@ pub struct Socket {
 }
 
 impl Socket {
-    pub async fn open(raw: Result<worker_sys::Socket, JsValue>) -> io::Result<Box<dyn Stream>> {
-        let opening = async {
-            let raw = raw?;
-            ignore(raw.closed());
+    /// The socket need not be open yet: writes wait for that, and reads report a failure.
+    pub fn new(raw: Result<worker_sys::Socket, JsValue>) -> io::Result<Self> {
+        let with_streams = |raw: worker_sys::Socket| {
             let (reader, writer) =
                 (ByteReader::new(raw.readable()?)?, raw.writable()?.get_writer()?);
-            let opened = raw.opened()?;
-            let socket = Self { raw: Some(raw), reader, writer };
-            JsFuture::from(opened).await?;
-            Ok(Box::new(socket) as Box<dyn Stream>)
+            Ok(Self { raw: Some(raw), reader, writer })
         };
-        opening.await.map_err(io_error)
+        raw.and_then(with_streams).map_err(io_error)
     }
 }
 
@@ -95,7 +92,12 @@ impl Stream for Socket {
             .reader
             .release_lock()
             .and_then(|()| self.raw.take().ok_or(JsValue::UNDEFINED)?.start_tls());
-        Box::pin(Self::open(secure))
+        Box::pin(async {
+            let opened = secure.clone().and_then(|raw| raw.opened()).map_err(io_error)?;
+            let socket = Self::new(secure)?;
+            JsFuture::from(opened).await.map_err(io_error)?;
+            Ok(Box::new(socket) as _)
+        })
     }
 }
 
@@ -107,7 +109,7 @@ impl Drop for Socket {
     }
 }
 
-/// Reads and writes report a broken socket. Left alone, these promises would log it as uncaught.
+/// Reads and writes report a broken socket. Left alone, this promise would log it as uncaught.
 fn ignore(promise: Result<Promise, JsValue>) {
     thread_local!(static NOTHING: Closure<dyn FnMut(JsValue)> = Closure::new(drop::<JsValue>));
     if let Ok(promise) = promise {

@@ -55,8 +55,8 @@ impl Reply {
 }
 
 impl Connection {
-    pub(super) fn new(wire: Wire) -> Self {
-        Self { wire, replies_owed: 0, status: TransactionStatus::Idle }
+    pub(super) fn new(wire: Wire, replies_owed: usize) -> Self {
+        Self { wire, replies_owed, status: TransactionStatus::Idle }
     }
 
     pub fn status(&self) -> TransactionStatus {
@@ -69,7 +69,9 @@ impl Connection {
 
     pub async fn send(&mut self, flight: Flight) -> Result<(), Error> {
         let status = self.doubt()?;
-        self.wire.write(&flight.bytes).await?;
+        if !flight.bytes.is_empty() {
+            self.wire.write(&flight.bytes).await?;
+        }
         self.replies_owed += flight.replies;
         self.status = status;
         Ok(())

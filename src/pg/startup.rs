@@ -8,7 +8,7 @@ use postgres_protocol::{
 };
 
 use super::{
-    Connection, Error, Stream,
+    Connection, Error, Flight, Stream,
     scram::{self, Scram},
     wire::Wire,
 };
@@ -29,7 +29,13 @@ pub async fn request_tls(stream: &mut dyn Stream) -> Result<bool, Error> {
     }
 }
 
-pub async fn start(stream: Box<dyn Stream>, login: &Login) -> Result<Connection, Error> {
+/// If there is a password to send, `early` is taken and sent behind it, which saves a round trip.
+/// A server reads it only once the login has succeeded.
+pub async fn start(
+    stream: Box<dyn Stream>,
+    login: &Login,
+    early: &mut Option<Flight>,
+) -> Result<Connection, Error> {
     let mut wire = Wire::new(stream);
     let mut out = BytesMut::new();
     // Only what every pooler accepts. All else is set inside each transaction.
@@ -43,18 +49,27 @@ pub async fn start(stream: Box<dyn Stream>, login: &Login) -> Result<Connection,
     frontend::startup_message(parameters.into_iter().chain(options), &mut out)?;
 
     let mut scram = None;
+    let mut replies_owed = 0;
     loop {
         if !out.is_empty() {
-            wire.write(&out.split()).await?;
+            wire.write(&std::mem::take(&mut out)).await?;
         }
         let header = wire.header().await?;
         match header.tag {
-            b'R' => authenticate(wire.message(header).await?, login, &mut scram, &mut out)?,
+            b'R' => {
+                authenticate(wire.message(header).await?, login, &mut scram, &mut out)?;
+                let is_last_answer =
+                    !out.is_empty() && !matches!(scram, Some(Scram::Started { .. }));
+                if let Some(flight) = early.take_if(|_| is_last_answer) {
+                    out.extend_from_slice(&flight.bytes);
+                    replies_owed = flight.replies;
+                }
+            }
             b'E' => return Err(Error::Fatal(wire.server_message(header).await?)),
             b'S' | b'K' | b'N' => wire.skip(header.length).await?,
             b'Z' if scram.is_none() => {
                 wire.skip(header.length).await?;
-                return Ok(Connection::new(wire));
+                return Ok(Connection::new(wire, replies_owed));
             }
             _ => return Err(Error::protocol("the greeting is not from Postgres")),
         }

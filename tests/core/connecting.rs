@@ -101,15 +101,15 @@ fn a_closed_port_says_what_to_check_and_nothing_secret() {
 }
 
 #[test]
-fn a_query_takes_one_flight_when_pipelined_and_three_when_not() {
+fn a_query_rides_with_the_password_when_pipelined_and_takes_two_flights_when_not() {
     on_direct_servers(async |db| {
         let server = db.server();
         assert_eq!(
             server.json("execute_sql", json!({ "query": "SELECT 1 AS n" })).await["rows"],
             json!([{ "n": 1 }])
         );
-        // SCRAM takes three, and the goodbye one. The third of the query's follows the reply.
-        assert_eq!(server.host.flights.get() - 4, if db.pipeline { 1 } else { 3 });
+        // SCRAM takes three. The ROLLBACK and the goodbye follow the reply.
+        assert_eq!(server.host.flights.get() - 5, if db.pipeline { 0 } else { 2 });
     });
 }
 

@@ -54,7 +54,7 @@ impl Stream for Tape {
 }
 
 async fn converse(tape: Tape, login: &Login) -> Result<Reply, pg::Error> {
-    let mut connection = pg::start(Box::new(tape), login).await?;
+    let mut connection = pg::start(Box::new(tape), login, &mut None).await?;
     let mut flight = Flight::default();
     flight.run(QUERY, &[])?;
     flight.run("SELECT 'oops'::int", &[])?;

@@ -101,7 +101,7 @@ fn only_an_unknown_name_pays_for_the_look_up() {
         };
         let plain = flights("SELECT id FROM orders").await;
         assert_eq!(flights("SELECT 1 / 0").await, plain);
-        let one_transaction = if db.pipeline { 1 } else { 3 };
+        let one_transaction = if db.pipeline { 2 } else { 3 };
         assert_eq!(flights("SELECT idd FROM orders").await, plain + one_transaction);
     });
 }
