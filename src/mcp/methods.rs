@@ -2,9 +2,9 @@
 
 use rmcp::model::{
     self, CacheScope, CallToolResult, ContentBlock, DiscoverResult, ErrorCode, ErrorData,
-    Implementation, InitializeResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, MetaObject, ProtocolVersion, ReadResourceResult, ResourceContents, ResultType,
-    ServerCapabilities, ToolAnnotations,
+    Implementation, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, MetaObject, ProtocolVersion, ReadResourceResult,
+    ResourceContents, ResultType, ServerCapabilities, ToolAnnotations,
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -54,6 +54,10 @@ impl Server<'_> {
             ("resources/templates/list", _) => {
                 for_era!(ListResourceTemplatesResult::with_all_items(Vec::new()), era)
             }
+            // There is no prompt and no log message, but some clients ask regardless.
+            ("prompts/list", _) => for_era!(ListPromptsResult::with_all_items(Vec::new()), era),
+            ("prompts/get", _) => Err(ErrorData::invalid_params("There are no prompts.", None)),
+            ("logging/setLevel", Era::Legacy) => Ok("{}".into()),
             ("initialize", Era::Legacy) => to_json(&self.initialize(&request)),
             ("ping", Era::Legacy) => Ok("{}".into()),
             ("server/discover", Era::Modern) => to_json(&self.discover()),
@@ -127,6 +131,8 @@ impl Server<'_> {
             Some(_) => return Err(invalid("params.arguments must be an object.".into())),
         };
 
+        drop(request);
+
         let started = self.host.now_ms();
         let reply = self.toolbox.call(tool, arguments, self.session).await;
         let mut line = json!({
@@ -175,6 +181,7 @@ fn listing(tool: &Tool) -> model::Tool {
 
 fn capabilities() -> ServerCapabilities {
     let mut capabilities = ServerCapabilities::default();
+    capabilities.prompts = Some(Default::default());
     capabilities.tools = Some(Default::default());
     capabilities.resources = Some(Default::default());
     capabilities

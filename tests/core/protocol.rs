@@ -50,7 +50,7 @@ fn initialize_echoes_a_legacy_version_or_offers_the_newest() {
             (&result["protocolVersion"], &result["serverInfo"]["name"]),
             (&json!(answered), &json!(SERVER_NAME))
         );
-        assert_eq!(result["capabilities"], json!({ "resources": {}, "tools": {} }));
+        assert_eq!(result["capabilities"], json!({ "prompts": {}, "resources": {}, "tools": {} }));
         assert!((50..1000).contains(&result["instructions"].as_str().unwrap().len()));
     }
 }
@@ -69,7 +69,8 @@ fn legacy_results_have_no_modern_fields() {
 #[test]
 fn legacy_errors() {
     for (method, params, code) in [
-        ("prompts/get", json!({}), -32601),
+        ("completion/complete", json!({}), -32601),
+        ("prompts/get", json!({ "name": "any" }), -32602),
         ("tools/call", json!({ "name": "execute_sql" }), -32602),
         ("tools/call", json!({}), -32602),
         (

@@ -45,9 +45,6 @@ server:
   - completion-complete # test_prompt_with_arguments
   - input-required-result-non-tool-request # test_input_required_result_prompt
 
-  # These assume an optional feature of that server, which this one does not declare.
-  - prompts-list # prompts
-  - caching:sep-2549-prompts-list-caching-hints # prompts
-  - logging-set-level # logging
-  - server-sse-multiple-streams:server-sse-multiple-streams-session # sessions (a warning)
-  - server-sse-polling:server-sse-polling-session # sessions (a warning)
+  # Warnings, not failures: these want a session id, which a stateless server does not issue.
+  - server-sse-multiple-streams:server-sse-multiple-streams-session
+  - server-sse-polling:server-sse-polling-session
