@@ -58,14 +58,14 @@ const CASES = [
     { work: "500 columns of 10 KB", args: heldOpen(Array(500).fill("repeat('x', 10000)").join()) },
     { work: "arrays of 45,000 items", args: heldOpen("array_fill(1, ARRAY[45000]) AS v") },
     {
-      work: "a 1 MB request of one parameter",
-      args: { query: `SELECT length($1), ${WAIT}`, params: ["x".repeat(1e6)] },
+      work: "the largest request, of one parameter",
+      args: { query: `SELECT length($1), ${WAIT}`, params: ["x".repeat(655_000)] },
     },
     {
-      work: "a 1 MB request of 19,000 JSON values",
+      work: "the largest request, of 5,900 JSON values",
       args: {
         query: `SELECT length($1), ${WAIT}`,
-        params: [{ list: Array(9500).fill({ a: "x".repeat(100) }) }],
+        params: [{ list: Array(2950).fill({ a: "x".repeat(212) }) }],
       },
     },
     {

@@ -6,7 +6,8 @@ use super::{Body, BodyError, Refusal};
 use crate::config::{Origins, Settings, is_loopback, origin_of};
 
 /// Room for the longest query, or the longest migration, with every character escaped.
-const MAX_BODY_BYTES: usize = 1024 * 1024;
+/// Fifty requests of the smaller size fit one isolate; migrations run one at a time anyway.
+const MAX_BODY_BYTES: usize = 640 * 1024;
 const MAX_BODY_BYTES_WITH_WRITES: usize = 8 * 1024 * 1024;
 
 /// Only browsers send an Origin. Matching it to the Host would let DNS rebinding through.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 const MAX_BATCH: usize = 20;
 const MAX_DEPTH: usize = 64;
 /// A parsed value is some fifty times the size of `0,`, so the body limit alone is not enough.
-const MAX_VALUES: usize = 20_000;
+const MAX_VALUES: usize = 6_000;
 
 pub enum Payload {
     One(Value),

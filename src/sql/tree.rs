@@ -17,7 +17,7 @@ const MAX_NESTING: usize = 300;
 /// The parser is never led past this.
 const SAFE_NESTING: usize = 500;
 /// A chain such as `a + b + c` is parsed in a loop, but dropping its tree recurses.
-const MAX_DEPTH: usize = 2_000;
+const MAX_DEPTH: usize = 1_000;
 
 /// The limit that a text is past.
 #[derive(Debug, PartialEq)]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::output::shorten;
 
 /// Above any real list, and far below the 65,535 parameters that Postgres takes.
-const MAX_LIST_ITEMS: usize = 10_000;
+const MAX_LIST_ITEMS: usize = 5_000;
 
 #[derive(Clone, Copy)]
 pub struct Argument {

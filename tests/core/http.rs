@@ -163,13 +163,13 @@ fn size_nesting_and_batch_length_are_limited() {
     let nested = |depth| padded("[".repeat(depth) + &"]".repeat(depth));
     let batch = |length| format!("[{}]", vec![PING; length].join(","));
 
-    assert_eq!(send(padded(json!("[{,\\\"".repeat(100_000)).to_string())).status, 200);
+    assert_eq!(send(padded(json!("[{,\\\"".repeat(90_000)).to_string())).status, 200);
     assert_eq!([send(nested(62)).status, send(batch(20)).status], [200; 2]);
     for (body, status, message) in [
-        (padded(json!("x".repeat(1 << 20)).to_string()), 413, "1048576 bytes"),
+        (padded(json!("x".repeat(640 * 1024)).to_string()), 413, "655360 bytes"),
         (nested(63), 400, "64 levels"),
         (nested(100_000), 400, "64 levels"),
-        (padded(json!(vec![0; 30_000]).to_string()), 400, "20000 values"),
+        (padded(json!(vec![0; 30_000]).to_string()), 400, "6000 values"),
         (batch(21), 400, "1 to 20"),
         (batch(0), 400, "1 to 20"),
     ] {

@@ -245,7 +245,7 @@ fn bad_arguments_are_named_before_any_connection() {
         (json!({ "query": "SELECT 1", "limit": 1.5 }), "`limit`"),
         (json!({ "query": "SELECT 1", "offset": "-1" }), "`offset`"),
         (json!({ "query": "SELECT $1", "params": [[1, 2]] }), "`params` must be a flat list"),
-        (json!({ "query": "SELECT $1", "params": vec![0; 10_001] }), "at most 10000"),
+        (json!({ "query": "SELECT $1", "params": vec![0; 5_001] }), "at most 5000"),
         (json!({ "query": "SELECT 1", "response_format": "csv" }), "one of markdown, json"),
     ] {
         assert_has(&block_on(server.error("execute_sql", arguments)), &[expected]);

@@ -38,7 +38,7 @@ test("HTTP", needs(POSTGRES), async (t) => {
 
   await t.test("an oversized body is refused", async () => {
     // Only just over: with more left to send, the client may see the connection close first.
-    const limit = 1024 * 1024;
+    const limit = 640 * 1024;
     assert.equal((await server.post(JSON.stringify(PING).padEnd(limit))).status, 200);
     assert.equal((await server.post(JSON.stringify(PING).padEnd(limit + 1))).status, 413);
   });
