@@ -19,7 +19,10 @@ const PARTS = {
 
   async wasm(args) {
     const { env } = await setUpWasmTools();
-    await run("cargo", ["test", "--target", WASM_TARGET, "--lib", ...args], { env });
+    const NODE_OPTIONS = `--import=${import.meta.resolve("../toolchain/without-sockets.mjs")}`;
+    await run("cargo", ["test", "--target", WASM_TARGET, "--lib", ...args], {
+      env: { ...env, NODE_OPTIONS },
+    });
   },
 
   async worker(words) {
