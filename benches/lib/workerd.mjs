@@ -101,7 +101,7 @@ export async function startProbedWorker(options) {
  * @param {Record<string, string>} modules Added to the build's. The first is the main one.
  * @param {number} [inspectorPort]
  */
-async function launch({ vars, onLog = () => {}, ...options }, modules, inspectorPort) {
+export async function launch({ vars, onLog = () => {}, ...options }, modules, inspectorPort) {
   const token = vars?.MCP_AUTH_TOKEN ?? randomUUID();
   const settings = configure({ ...options, vars: { MCP_AUTH_TOKEN: token, ...vars }, onLog });
   const [worker] = settings.workers;

@@ -6,6 +6,7 @@ import { outputOf, run } from "../lib/processes.mjs";
 import { step } from "../lib/progress.mjs";
 import { WASM_TARGET } from "../toolchain/rust.mjs";
 import { setUpWasmTools } from "../toolchain/wasm-tools.mjs";
+import { bundle } from "./bundle.mjs";
 
 const STAMP = join(BUILD, ".stamp");
 const OUTPUTS = ["index.js", "index_bg.wasm"].map((name) => join(BUILD, name));
@@ -15,22 +16,22 @@ const OUTPUTS = ["index.js", "index_bg.wasm"].map((name) => join(BUILD, name));
  * @param {"release" | "dev"} profile
  */
 export async function buildWorker(profile) {
-  const { workerBuild, env } = await setUpWasmTools();
+  const { wasmBindgen, env } = await setUpWasmTools();
   // Cargo knows every input, included files too, so its output tells whether anything changed.
   await step(`Compiling the Worker (${profile})`, () =>
     run("cargo", ["build", "--lib", "--target", WASM_TARGET, "--profile", profile], { env }),
   );
+  const module = compiledModule(profile);
   const stamp = createHash("sha256")
-    .update(readFileSync(compiledModule(profile)))
+    .update(readFileSync(module))
     .update(readFileSync(join(ROOT, "package.json")))
-    .update(readFileSync(join(ROOT, "Cargo.toml")))
-    .update(workerBuild)
+    .update(readFileSync(new URL("bundle.mjs", import.meta.url)))
     .digest("hex");
   if ([STAMP, ...OUTPUTS].every(existsSync) && readFileSync(STAMP, "utf8") === stamp) return;
 
   rmSync(STAMP, { force: true });
   // wasm-opt would double the build time, for a module a tenth smaller and no faster.
-  await step("Bundling the Worker", () => run(workerBuild, [`--${profile}`, "--no-opt"], { env }));
+  await step("Bundling the Worker", () => bundle(wasmBindgen, module));
   writeFileSync(STAMP, stamp);
 }
 

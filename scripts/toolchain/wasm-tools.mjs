@@ -1,30 +1,21 @@
-// The programs that turn cargo's output into a Worker. All come from crates.io
-// or npm, so worker-build downloads nothing itself.
+// wasm-bindgen, which writes the JavaScript side of the module and runs its tests.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../lib/failure.mjs";
-import { CACHE, PACKAGE_BIN, ROOT, temporaryDirectory } from "../lib/paths.mjs";
+import { CACHE, ROOT, temporaryDirectory } from "../lib/paths.mjs";
 import { run } from "../lib/processes.mjs";
 import { installOnce } from "./cache.mjs";
 import { setUpRust } from "./rust.mjs";
 
-const WORKER_BUILD_VERSION = "0.8.7";
-
-/** @type {string | undefined} */
-let sharedTargetDirectory;
-
-/** Installs what is missing. `env` belongs on every cargo or worker-build command for wasm32. */
+/** Installs what is missing. `env` belongs on every cargo command for wasm32. */
 export async function setUpWasmTools() {
   await setUpRust();
-  const bindgen = await cargoInstall("wasm-bindgen", "wasm-bindgen-cli", lockedBindgenVersion());
-  const builder = await cargoInstall("worker-build", "worker-build", WORKER_BUILD_VERSION);
+  const bin = await installBindgen(lockedBindgenVersion());
   return {
-    workerBuild: join(builder, "worker-build"),
+    wasmBindgen: join(bin, "wasm-bindgen"),
     env: {
-      WASM_BINDGEN_BIN: join(bindgen, "wasm-bindgen"),
-      ESBUILD_BIN: join(PACKAGE_BIN, "esbuild"),
-      CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: join(bindgen, "wasm-bindgen-test-runner"),
-      // worker-build sets this, and cargo recompiles whenever it differs.
+      CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: join(bin, "wasm-bindgen-test-runner"),
+      // The `worker` crate expects its async exports to run on js-sys's executor.
       WASM_BINDGEN_USE_JS_SYS: "1",
     },
   };
@@ -38,18 +29,13 @@ function lockedBindgenVersion() {
   return version;
 }
 
-/**
- * @param {string} name
- * @param {string} crate
- * @param {string} version
- */
-function cargoInstall(name, crate, version) {
-  const directory = join(CACHE, `${name}-${version}`);
-  return installOnce(directory, `${crate} ${version}`, async () => {
-    sharedTargetDirectory ??= temporaryDirectory("tools");
-    // Unoptimised, because compiling these tools takes far longer than running them.
-    const args = ["install", "--debug", "--root", directory, `${crate}@${version}`];
-    const env = { CARGO_PROFILE_DEV_DEBUG: "0", CARGO_TARGET_DIR: sharedTargetDirectory };
+/** @param {string} version */
+function installBindgen(version) {
+  const directory = join(CACHE, `wasm-bindgen-${version}`);
+  return installOnce(directory, `wasm-bindgen-cli ${version}`, async () => {
+    // Unoptimised, because compiling the tool takes far longer than running it.
+    const args = ["install", "--debug", "--root", directory, `wasm-bindgen-cli@${version}`];
+    const env = { CARGO_PROFILE_DEV_DEBUG: "0", CARGO_TARGET_DIR: temporaryDirectory("tools") };
     await run("cargo", [...args, "--locked"], { env }).catch(() => {
       console.error("Trying again without its lock file, which a registry mirror may not satisfy.");
       return run("cargo", args, { env });
