@@ -7,7 +7,7 @@ import { buildWorker } from "../local/build.mjs";
 
 /** @typedef {{attach: (name: string, contents: string) => void}} Page Saves a file in docs/. */
 
-const PAGE = join(ROOT, "docs", "performance.md");
+const DOCS = join(ROOT, "docs");
 // A tool for tuning rather than a measurement, so it runs only by name.
 const ON_REQUEST = ["profile"];
 
@@ -26,7 +26,7 @@ export default async function bench(args) {
   }
   /** @type {Page} */
   const page = {
-    attach: (name, contents) => write && writeFileSync(join(ROOT, "docs", name), contents),
+    attach: (name, contents) => write && writeFileSync(join(DOCS, name), contents),
   };
 
   await buildWorker("release");
@@ -45,6 +45,12 @@ export default async function bench(args) {
  */
 function replaceSection(name, results) {
   const section = new RegExp(`(?<=<!-- ${name} -->\n).*(?=<!-- /${name} -->)`, "s");
-  const updated = readFileSync(PAGE, "utf8").replace(section, () => `\n${results}\n\n`);
-  writeFileSync(PAGE, updated);
+  for (const page of readdirSync(DOCS).map((file) => join(DOCS, file))) {
+    const text = readFileSync(page, "utf8");
+    if (section.test(text))
+      writeFileSync(
+        page,
+        text.replace(section, () => `\n${results}\n\n`),
+      );
+  }
 }
