@@ -26,6 +26,8 @@ const SETTINGS = {
   max_prepared_transactions: "10",
   wal_level: "logical",
   shared_preload_libraries: "pg_stat_statements",
+  // Entries of dropped test databases stay. Once it is full, a test's new ones are evicted first.
+  "pg_stat_statements.max": "100000",
   timezone: "UTC",
 };
 
