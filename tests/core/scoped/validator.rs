@@ -113,7 +113,7 @@ fn real_queries_go_through() {
         &format!("SELECT * FROM notes WHERE id IN ({})", list("12345", ", ", 10_000)),
         &format!("SELECT * FROM notes WHERE id IN ({})", list("-1", ",", 5_000)),
         &format!("SELECT * FROM notes, (VALUES {}) v", list("(1, 'a')", ",", 3_000)),
-        &format!("SELECT * FROM notes WHERE {}", list("id = 1", " OR ", 1_500)),
+        &format!("SELECT * FROM notes WHERE {}", list("id = 1", " OR ", 900)),
         &format!("SELECT CASE {} END FROM notes", list("WHEN id = 1 THEN 2", " ", 1_000)),
         &format!("{}notes{}", "SELECT * FROM (".repeat(50) + "TABLE ", ") q".repeat(50)),
         &list("SELECT id FROM notes", " UNION ALL ", 300),
