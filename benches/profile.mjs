@@ -4,8 +4,16 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ROOT } from "../scripts/lib/paths.mjs";
-import { count, interleave, median, milliseconds, table } from "./lib/figures.mjs";
-import { CREATE_ORDERS, EMPTY_WORKER, ordersQuery, ROOMY, timeOurs } from "./lib/orders.mjs";
+import { startDbHub } from "./lib/dbhub.mjs";
+import { count, interleave, median, milliseconds, PAUSE_MS, table } from "./lib/figures.mjs";
+import {
+  CREATE_ORDERS,
+  EMPTY_WORKER,
+  ordersQuery,
+  ROOMY,
+  timeDbHub,
+  timeOurs,
+} from "./lib/orders.mjs";
 import { startRelay } from "./lib/relay.mjs";
 import { startDatabase, startPooler, withServers } from "./lib/stack.mjs";
 import { startBareWorker, startProbedWorker } from "./lib/workerd.mjs";
@@ -37,17 +45,20 @@ export default {
         if (isLast(value)) return value.slice(-4);
       }
     };
-    const isIdle = (chunk) => chunk.at(-2) === 5 && chunk.at(-1) === 73;
+    const isReady = (chunk) => chunk.at(-6) === 90 && chunk.at(-2) === 5;
     const flight = (name) => (flights[name] ??= bytes(env[name]));
     await socket.opened;
     if (method !== "connect") {
       const salt = await exchange(flight("startup"), () => true);
       const secret = await md5(ascii(env.HYPERDRIVE.password + env.HYPERDRIVE.user));
       const proof = await md5(Uint8Array.of(...ascii(secret), ...salt));
-      await exchange(ascii("p\\0\\0\\0(md5" + proof + "\\0"), isIdle);
-      if (method !== "login") await exchange(flight(method), isIdle);
+      await exchange(ascii("p\\0\\0\\0(md5" + proof + "\\0"), isReady);
+      if (method !== "login") await exchange(flight(method), isReady);
     }
-    context.waitUntil(scheduler.wait(0).then(() => socket.close()));
+    context.waitUntil(scheduler.wait(2).then(async () => {
+      if (method === "envelope") await exchange(ascii("Q\\0\\0\\0\\rROLLBACK\\0"), isReady);
+      await socket.close();
+    }));
     return Response.json({ id, result: {} });
   },
 };`;
@@ -75,10 +86,11 @@ function layers(hyperdrive, { rows, rounds }) {
     const empty = await keep(startBareWorker({ script: EMPTY_WORKER }));
     const replayer = await keep(startBareWorker({ hyperdrive, script: REPLAYER, vars: flights }));
     const ours = await keep(startBareWorker({ hyperdrive, vars }));
+    const dbhub = await keep(startDbHub(hyperdrive));
     /** @param {() => Promise<number | {ms: number}>} call */
     const settled = (call) => async () => {
       const outcome = await call();
-      await sleep(4);
+      await sleep(PAUSE_MS);
       return typeof outcome === "number" ? outcome : outcome.ms;
     };
     const samples = await interleave(
@@ -90,11 +102,18 @@ function layers(hyperdrive, { rows, rounds }) {
         "or our whole envelope": settled(() => replayer.rpc("envelope")),
         "This server": settled(() => timeOurs(ours, query)),
         "This server's ping": settled(() => ours.rpc("ping")),
+        DBHub: settled(() => timeDbHub(dbhub, query)),
       },
       { warmUp: rounds, rounds },
     );
-    const medians = Object.entries(samples).map(([name, ms]) => [name, milliseconds(median(ms))]);
-    return table(["Layer", "Median"], medians);
+    return table(
+      ["Layer", "Median", "Over DBHub's"],
+      Object.entries(samples).map(([name, ms]) => [
+        name,
+        milliseconds(median(ms)),
+        (median(ms) / median(samples.DBHub)).toFixed(2),
+      ]),
+    );
   });
 }
 
@@ -108,7 +127,7 @@ function recordFlights(url, query) {
     const relay = await keep(startRelay(url));
     const worker = await keep(startBareWorker({ hyperdrive: relay.url, vars }));
     const [link] = await Promise.all([relay.next(() => undefined), timeOurs(worker, query)]);
-    const sent = link.messages.filter(({ from, type }) => from === "client" && type !== "X");
+    const sent = link.messages.filter(({ from }) => from === "client");
     const parse = sent.findIndex(({ bytes }) => bytes.includes(query.sql));
     assert.ok(parse > 0);
     /** @param {typeof sent} messages */
@@ -118,7 +137,7 @@ function recordFlights(url, query) {
     return {
       startup: encode(sent.slice(0, 1)),
       bare: encode(sent.slice(parse, sync + 1)),
-      envelope: encode(sent.slice(2)),
+      envelope: encode(sent.slice(2, sync + 1)),
     };
   });
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { step } from "../scripts/lib/progress.mjs";
 import { barChart } from "./lib/chart.mjs";
 import { DBHUB_VERSION, startDbHub } from "./lib/dbhub.mjs";
-import { interleave, median, milliseconds, table } from "./lib/figures.mjs";
+import { interleave, median, milliseconds, PAUSE_MS, table } from "./lib/figures.mjs";
 import {
   CREATE_ORDERS,
   EMPTY_WORKER,
@@ -29,7 +29,6 @@ import { startBareWorker } from "./lib/workerd.mjs";
  * @property {number} [limit] The largest ratio that we accept.
  */
 
-const PAUSE_MS = 4;
 const PIPELINED = { PG_PIPELINE: "true" };
 // Both sides need many calls before their compilers have finished.
 const ONE_ROW = { rows: 1, warmUp: 1000, rounds: 1000, vars: PIPELINED };
@@ -83,7 +82,6 @@ function measure(database, { rows, vars, roundTripMs = 0, format, scram, warmUp,
       keep(startBareWorker({ script: EMPTY_WORKER })),
     ]);
 
-    // What a server does after its reply must not be charged to the next one.
     const ours = async (/** @type {number} */ round) => {
       const ms = await timeOurs(worker, ordersQuery(round, rows), format);
       await sleep(PAUSE_MS + roundTripMs);

@@ -1,4 +1,7 @@
-// Summing up samples, and printing them.
+// Taking samples, summing them up, and printing them.
+
+/** Outlasts what a server does after its reply, which must not be charged to the next one. */
+export const PAUSE_MS = 10;
 
 /**
  * @param {number[]} samples
