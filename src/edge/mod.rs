@@ -8,22 +8,24 @@ mod timer;
 
 use std::{rc::Rc, time::Duration};
 
-use futures::channel::oneshot;
-use worker::{Context, Env, event, web_sys};
+use wasm_bindgen::prelude::*;
+use worker::{Context, Env, js_sys::Promise, web_sys, worker_sys};
 
-#[event(fetch)]
-async fn fetch(
-    request: web_sys::Request,
-    env: Env,
-    context: Context,
-) -> worker::Result<web_sys::Response> {
-    let (sender, response) = oneshot::channel();
+#[wasm_bindgen]
+pub fn fetch(request: web_sys::Request, env: Env, context: worker_sys::Context) -> Promise {
+    let mut outcomes = None;
+    let response = Promise::new(&mut |resolve, reject| outcomes = Some((resolve, reject)));
     // When a client hangs up, the runtime abandons its request without dropping our future, whose
     // memory would be lost for good. Under `wait_until` the call runs to its end.
-    context.wait_until(async move {
+    Context::new(context).wait_until(async move {
+        let Some((resolve, reject)) = outcomes else { return };
         let host = Rc::new(host::Workers::new(env));
         let served = crate::http::serve(host.clone(), exchange::request(request)).await;
-        drop(sender.send(exchange::response(served.response)));
+        // Settling a promise cannot throw.
+        let _ = match exchange::response(served.response) {
+            Ok(response) => resolve.call1(&JsValue::UNDEFINED, &response),
+            Err(error) => reject.call1(&JsValue::UNDEFINED, &error),
+        };
         // The runtime sends the response only once we have yielded to it. It would spin through
         // a shorter wait.
         timer::sleep(Duration::from_millis(2)).await;
@@ -32,5 +34,5 @@ async fn fetch(
             afterwards.await;
         }
     });
-    Ok(response.await.map_err(|_| worker::Error::from("the call ended without a response"))??)
+    response
 }
