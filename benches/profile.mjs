@@ -2,10 +2,9 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { ROOT } from "../scripts/lib/paths.mjs";
 import { startDbHub } from "./lib/dbhub.mjs";
-import { count, interleave, median, milliseconds, PAUSE_MS, table } from "./lib/figures.mjs";
+import { count, interleave, median, milliseconds, settled, table } from "./lib/figures.mjs";
 import {
   CREATE_ORDERS,
   EMPTY_WORKER,
@@ -87,12 +86,6 @@ function layers(hyperdrive, { rows, rounds }) {
     const replayer = await keep(startBareWorker({ hyperdrive, script: REPLAYER, vars: flights }));
     const ours = await keep(startBareWorker({ hyperdrive, vars }));
     const dbhub = await keep(startDbHub(hyperdrive));
-    /** @param {() => Promise<number | {ms: number}>} call */
-    const settled = (call) => async () => {
-      const outcome = await call();
-      await sleep(PAUSE_MS);
-      return typeof outcome === "number" ? outcome : outcome.ms;
-    };
     const samples = await interleave(
       {
         "An empty Worker": settled(() => empty.rpc("ping")),

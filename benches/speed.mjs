@@ -1,9 +1,8 @@
 // The time of a call beside DBHub's, both through PgBouncer.
-import { setTimeout as sleep } from "node:timers/promises";
 import { step } from "../scripts/lib/progress.mjs";
 import { barChart } from "./lib/chart.mjs";
 import { DBHUB_VERSION, startDbHub } from "./lib/dbhub.mjs";
-import { interleave, median, milliseconds, PAUSE_MS, table } from "./lib/figures.mjs";
+import { interleave, median, milliseconds, settled, table } from "./lib/figures.mjs";
 import {
   CREATE_ORDERS,
   EMPTY_WORKER,
@@ -82,21 +81,12 @@ function measure(database, { rows, vars, roundTripMs = 0, format, scram, warmUp,
       keep(startBareWorker({ script: EMPTY_WORKER })),
     ]);
 
-    const ours = async (/** @type {number} */ round) => {
-      const ms = await timeOurs(worker, ordersQuery(round, rows), format);
-      await sleep(PAUSE_MS + roundTripMs);
-      return ms;
-    };
-    const peer = async (/** @type {number} */ round) => {
-      const ms = await timeDbHub(dbhub, ordersQuery(round, rows));
-      await sleep(PAUSE_MS);
-      return ms;
-    };
-    const floor = async () => {
-      const { ms } = await empty.rpc("ping");
-      await sleep(PAUSE_MS);
-      return ms;
-    };
+    const ours = settled(
+      (round) => timeOurs(worker, ordersQuery(round, rows), format),
+      roundTripMs,
+    );
+    const peer = settled((round) => timeDbHub(dbhub, ordersQuery(round, rows)));
+    const floor = settled(() => empty.rpc("ping"));
     const samples = await interleave({ ours, peer, floor }, { warmUp, rounds });
     return { ours: median(samples.ours), peer: median(samples.peer), floor: median(samples.floor) };
   });

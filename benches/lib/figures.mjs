@@ -1,7 +1,21 @@
 // Taking samples, summing them up, and printing them.
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** Outlasts what a server does after its reply, which must not be charged to the next one. */
-export const PAUSE_MS = 10;
+const PAUSE_MS = 10;
+
+/**
+ * A contender for `interleave` that pauses after each call.
+ * @param {(round: number) => Promise<number | {ms: number}>} call
+ * @param {number} extraMs For a clean-up that crosses a slow link.
+ */
+export function settled(call, extraMs = 0) {
+  return async (/** @type {number} */ round) => {
+    const outcome = await call(round);
+    await sleep(PAUSE_MS + extraMs);
+    return typeof outcome === "number" ? outcome : outcome.ms;
+  };
+}
 
 /**
  * @param {number[]} samples
