@@ -1,20 +1,20 @@
 //! What the core needs from the platform: Workers in production, tokio in tests.
 
-use std::{io, pin::pin, time::Duration};
+use std::{io, pin::pin, rc::Rc, time::Duration};
 
 use futures::future::{Either, LocalBoxFuture, select};
 
 use crate::{
-    config::{Login, Route},
+    config::{BadSetting, Route, Settings},
     pg::Stream,
 };
 
-pub trait Host {
-    /// A variable or secret of the deployment.
-    fn setting(&self, name: &str) -> Option<String>;
+/// Makes a line when the host has time for it.
+pub type LogLine = Box<dyn FnOnce() -> serde_json::Value>;
 
-    /// The credentials of the Hyperdrive binding, if there is one.
-    fn hyperdrive(&self) -> Option<Login>;
+pub trait Host {
+    /// As they are now.
+    fn settings(&self) -> Result<Rc<Settings>, BadSetting>;
 
     fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
 
@@ -23,7 +23,7 @@ pub trait Host {
     /// Milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;
 
-    fn log(&self, line: &serde_json::Value);
+    fn log(&self, line: LogLine);
 
     /// Counts one tool call against `key`, and says whether it is within the rate limit.
     fn admit<'a>(&'a self, key: &'a str) -> LocalBoxFuture<'a, bool>;

@@ -7,8 +7,8 @@ use std::{io, rc::Rc, time::Duration};
 
 use futures::{executor::block_on, future::LocalBoxFuture};
 use ntl_postgres_mcp_server::{
-    config::{Login, Route, Settings},
-    host::Host,
+    config::{BadSetting, Login, Route, Settings, Variables},
+    host::{Host, LogLine},
     http::serve,
     pg::Stream,
     tools::Toolbox,
@@ -18,7 +18,7 @@ struct Offline {
     writes: bool,
 }
 
-impl Host for Offline {
+impl Variables for Offline {
     fn setting(&self, name: &str) -> Option<String> {
         match name {
             "MCP_AUTH_TOKEN" => Some("token".into()),
@@ -29,6 +29,12 @@ impl Host for Offline {
 
     fn hyperdrive(&self) -> Option<Login> {
         Some(Login::default())
+    }
+}
+
+impl Host for Offline {
+    fn settings(&self) -> Result<Rc<Settings>, BadSetting> {
+        Settings::read(self).map(Rc::new)
     }
 
     fn connect<'a>(&'a self, _: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
@@ -43,7 +49,9 @@ impl Host for Offline {
         0
     }
 
-    fn log(&self, _: &serde_json::Value) {}
+    fn log(&self, line: LogLine) {
+        assert!(line().is_object());
+    }
 
     fn admit<'a>(&'a self, _: &'a str) -> LocalBoxFuture<'a, bool> {
         Box::pin(async { true })

@@ -10,9 +10,6 @@ import { run } from "../lib/processes.mjs";
 
 const ENTRY = 'import { fetch } from "./index.js"; export default { fetch };';
 
-// Each wake of a Rust future queues a microtask. A promise does that faster than workerd's function.
-const MICROTASKS = "const queueMicrotask = (task) => void Promise.resolve().then(task);";
-
 // With these, the first call after a trap gets a new instance.
 const RECOVERY = ["--experimental-reset-state-function", "--force-enable-abort-handler"];
 
@@ -29,8 +26,9 @@ export async function bundle(wasmBindgen, module) {
     absWorkingDir: bindings,
     bundle: true,
     format: "esm",
-    banner: { js: MICROTASKS },
     external: ["./index_bg.wasm", "cloudflare:*"],
+    // wasm-bindgen lists a script once for each function that is imported straight from it.
+    logOverride: { "duplicate-object-key": "silent" },
     write: false,
   });
   mkdirSync(BUILD, { recursive: true });

@@ -2,11 +2,11 @@
 import { registerHooks } from "node:module";
 
 const SOCKETS = "cloudflare:sockets";
-const source = 'exports.connect = () => { throw new Error("only workerd has these sockets"); };';
+const source = 'export function connect() { throw new Error("only workerd has these sockets"); }';
 
 registerHooks({
   resolve: (specifier, context, next) =>
     specifier === SOCKETS ? { url: SOCKETS, shortCircuit: true } : next(specifier, context),
   load: (url, context, next) =>
-    url === SOCKETS ? { format: "commonjs", source, shortCircuit: true } : next(url, context),
+    url === SOCKETS ? { format: "module", source, shortCircuit: true } : next(url, context),
 });

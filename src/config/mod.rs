@@ -1,4 +1,4 @@
-//! Settings, read and checked once for each request.
+//! Settings, read and checked.
 
 mod database_url;
 mod scope;
@@ -10,7 +10,14 @@ pub use database_url::{Endpoint, Login, Route, Tls};
 pub use scope::Scope;
 pub use secret::Secret;
 
-use crate::host::Host;
+/// Where settings come from.
+pub trait Variables {
+    /// A variable or secret of the deployment.
+    fn setting(&self, name: &str) -> Option<String>;
+
+    /// The credentials of the Hyperdrive binding, if there is one.
+    fn hyperdrive(&self) -> Option<Login>;
+}
 
 #[derive(Debug)]
 pub struct Settings {
@@ -57,8 +64,8 @@ pub struct BadSetting {
 }
 
 impl Settings {
-    pub fn read(host: &dyn Host) -> Result<Self, BadSetting> {
-        let source = Source(host);
+    pub fn read(variables: &dyn Variables) -> Result<Self, BadSetting> {
+        let source = Source(variables);
         let endpoint = source.endpoint()?;
         let pipeline_by_default = endpoint.route != Route::Hyperdrive;
         let timeout_ms = source.number("STATEMENT_TIMEOUT_MS", 1..=3_600_000)?;
@@ -116,7 +123,7 @@ impl fmt::Display for BadSetting {
     }
 }
 
-struct Source<'a>(&'a dyn Host);
+struct Source<'a>(&'a dyn Variables);
 
 impl Source<'_> {
     /// Secrets that are piped in from a file often bring a newline or a byte-order mark.

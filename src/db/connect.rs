@@ -38,7 +38,9 @@ async fn open(
         } else {
             let warning =
                 "The database offers no TLS, and sslmode in DATABASE_URL allows going on without.";
-            host.log(&json!({ "event": "unencrypted_connection", "message": warning }));
+            host.log(Box::new(
+                move || json!({ "event": "unencrypted_connection", "message": warning }),
+            ));
         }
     }
     pg::start(stream, &endpoint.login, early).await

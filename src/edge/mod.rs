@@ -1,38 +1,37 @@
 //! Cloudflare Workers: the entry point, and the only code that knows the platform.
+//!
+//! A small call spends more on crossing between Rust and the runtime than on its own work. So each
+//! `.mjs` file does in one call what its `.rs` file would need several for.
 
 mod bindings;
 mod exchange;
 mod host;
 mod socket;
-mod timer;
+mod task;
 
 use std::{rc::Rc, time::Duration};
 
 use wasm_bindgen::prelude::*;
-use worker::{Context, Env, js_sys::Promise, web_sys, worker_sys};
+use worker::{js_sys::Promise, web_sys::Request, worker_sys::Context};
+
+use self::{bindings::Env, exchange::Exchange, host::Workers};
 
 #[wasm_bindgen]
-pub fn fetch(request: web_sys::Request, env: Env, context: worker_sys::Context) -> Promise {
-    let mut outcomes = None;
-    let response = Promise::new(&mut |resolve, reject| outcomes = Some((resolve, reject)));
-    // When a client hangs up, the runtime abandons its request without dropping our future, whose
-    // memory would be lost for good. Under `wait_until` the call runs to its end.
-    Context::new(context).wait_until(async move {
-        let Some((resolve, reject)) = outcomes else { return };
-        let host = Rc::new(host::Workers::new(env));
-        let served = crate::http::serve(host.clone(), exchange::request(request)).await;
-        // Settling a promise cannot throw.
-        let _ = match exchange::response(served.response) {
-            Ok(response) => resolve.call1(&JsValue::UNDEFINED, &response),
-            Err(error) => reject.call1(&JsValue::UNDEFINED, &error),
-        };
-        // The runtime sends the response only once we have yielded to it. It would spin through
-        // a shorter wait.
-        timer::sleep(Duration::from_millis(2)).await;
-        host.write_log();
-        if let Some(afterwards) = served.afterwards {
-            afterwards.await;
-        }
-    });
-    response
+pub fn fetch(request: Request, env: Env, context: Context) -> Promise {
+    let exchange = Rc::new(Exchange::new(request));
+    let work = task::spawn(Box::pin(answer(exchange.clone(), env)));
+    exchange.response_of(context, work)
+}
+
+async fn answer(exchange: Rc<Exchange>, env: Env) {
+    let host = Rc::new(Workers::new(env));
+    let served = crate::http::serve(host.clone(), exchange.request()).await;
+    exchange.send(served.response);
+    // The runtime sends the response only once we have yielded to it. It would spin through a
+    // shorter wait.
+    task::sleep(Duration::from_millis(2)).await;
+    host.write_log();
+    if let Some(afterwards) = served.afterwards {
+        afterwards.await;
+    }
 }

@@ -1,119 +1,75 @@
 //! A Workers TCP socket as a `Stream`.
+//!
+//! The `worker` crate's socket unwraps what the runtime throws, and a panic would fail every
+//! request in flight.
 
 use std::io;
 
 use bytes::BytesMut;
 use futures::future::LocalBoxFuture;
-use wasm_bindgen::{JsCast, JsValue, closure::Closure};
-use worker::{
-    js_sys::{Promise, Uint8Array},
-    wasm_bindgen_futures::JsFuture,
-    web_sys::{ReadableStream, WritableStreamDefaultWriter},
-    worker_sys,
-};
+use wasm_bindgen::prelude::*;
+use worker::{js_sys::Promise, web_sys::ReadableStream};
 
-use super::bindings::{ReadResult, Readable, Reader, constant, io_error, object};
+use super::task::{io_error, settled};
 use crate::pg::Stream;
 
-/// Most requests and replies are small, and large buffers make the garbage collector run often.
-const FIRST_BUFFER_BYTES: u32 = 4 * 1024;
-const LARGE_BUFFER_BYTES: u32 = 128 * 1024;
+#[wasm_bindgen(module = "/src/edge/socket.mjs")]
+extern "C" {
+    pub type ByteReader;
+    #[wasm_bindgen(constructor, catch)]
+    pub fn new(stream: ReadableStream) -> Result<ByteReader, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn read(this: &ByteReader) -> Result<Promise, JsValue>;
 
-/// Reads a byte stream through one buffer, so that a long stream leaves no garbage behind.
-pub struct ByteReader {
-    reader: Reader,
-    buffer: Option<Uint8Array>,
+    type Socket;
+    #[wasm_bindgen(static_method_of = Socket, catch)]
+    fn through(hyperdrive: &JsValue) -> Result<Socket, JsValue>;
+    #[wasm_bindgen(static_method_of = Socket, catch)]
+    fn to(hostname: &str, port: u16, may_start_tls: bool) -> Result<Socket, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    fn read(this: &Socket) -> Result<Promise, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    fn write(this: &Socket, bytes: &[u8]) -> Result<Promise, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = startTls)]
+    fn start_tls(this: &Socket) -> Result<Promise, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    fn close(this: &Socket) -> Result<(), JsValue>;
 }
 
-impl ByteReader {
-    pub fn new(stream: ReadableStream) -> Result<Self, JsValue> {
-        let reader = stream
-            .unchecked_into::<Readable>()
-            .get_reader(&object(&[("mode", constant("byob"))]))?;
-        Ok(Self { reader, buffer: None })
+pub struct Tcp(Socket);
+
+impl Tcp {
+    pub fn through(hyperdrive: &JsValue) -> io::Result<Self> {
+        Socket::through(hyperdrive).map(Self).map_err(io_error)
     }
 
-    pub async fn read(&mut self, into: &mut BytesMut) -> Result<usize, JsValue> {
-        let buffer =
-            self.buffer.take().unwrap_or_else(|| Uint8Array::new_with_length(FIRST_BUFFER_BYTES));
-        let result: ReadResult = JsFuture::from(self.reader.read(&buffer)?).await?.unchecked_into();
-        let Some(bytes) = result.value().filter(|bytes| bytes.length() > 0) else {
-            return Ok(0);
-        };
-        let (start, length) = (into.len(), bytes.length() as usize);
-        into.resize(start + length, 0);
-        bytes.copy_to(into.split_at_mut(start).1);
-        // The read took our buffer, and `bytes` is a view of the same memory.
-        let memory = bytes.buffer();
-        let is_outgrown =
-            length == FIRST_BUFFER_BYTES as usize && memory.byte_length() == FIRST_BUFFER_BYTES;
-        self.buffer = Some(if is_outgrown {
-            Uint8Array::new_with_length(LARGE_BUFFER_BYTES)
-        } else {
-            Uint8Array::new(&memory)
-        });
-        Ok(length)
+    pub fn to(hostname: &str, port: u16, may_start_tls: bool) -> io::Result<Self> {
+        Socket::to(hostname, port, may_start_tls).map(Self).map_err(io_error)
     }
 }
 
-pub struct Socket {
-    /// `None` once TLS has taken it over.
-    raw: Option<worker_sys::Socket>,
-    reader: ByteReader,
-    writer: WritableStreamDefaultWriter,
-}
-
-impl Socket {
-    /// The socket need not be open yet: writes wait for that, and reads report a failure.
-    pub fn new(raw: Result<worker_sys::Socket, JsValue>) -> io::Result<Self> {
-        let with_streams = |raw: worker_sys::Socket| {
-            let (reader, writer) =
-                (ByteReader::new(raw.readable()?)?, raw.writable()?.get_writer()?);
-            Ok(Self { raw: Some(raw), reader, writer })
-        };
-        raw.and_then(with_streams).map_err(io_error)
-    }
-}
-
-impl Stream for Socket {
+impl Stream for Tcp {
     fn read<'a>(&'a mut self, into: &'a mut BytesMut) -> LocalBoxFuture<'a, io::Result<usize>> {
-        Box::pin(async { self.reader.read(into).await.map_err(io_error) })
+        Box::pin(async {
+            let bytes = settled(self.0.read()).await?;
+            into.extend_from_slice(&bytes);
+            Ok(bytes.len())
+        })
     }
 
     fn write<'a>(&'a mut self, bytes: &'a [u8]) -> LocalBoxFuture<'a, io::Result<()>> {
-        let written = JsFuture::from(self.writer.write_with_chunk(&Uint8Array::from(bytes)));
-        Box::pin(async { written.await.map(drop).map_err(io_error) })
+        Box::pin(async { settled(self.0.write(bytes)).await.map(drop) })
     }
 
-    fn start_tls(mut self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>> {
-        self.writer.release_lock();
-        let secure = self
-            .reader
-            .reader
-            .release_lock()
-            .and_then(|()| self.raw.take().ok_or(JsValue::UNDEFINED)?.start_tls());
-        Box::pin(async {
-            let opened = secure.clone().and_then(|raw| raw.opened()).map_err(io_error)?;
-            let socket = Self::new(secure)?;
-            JsFuture::from(opened).await.map_err(io_error)?;
-            Ok(Box::new(socket) as _)
-        })
+    fn start_tls(self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>> {
+        Box::pin(async { settled(self.0.start_tls()).await.map(|_| self as _) })
     }
 }
 
-impl Drop for Socket {
+impl Drop for Tcp {
     fn drop(&mut self) {
-        if let Some(raw) = &self.raw {
-            ignore(raw.close());
-        }
-    }
-}
-
-/// Reads and writes report a broken socket. Left alone, this promise would log it as uncaught.
-fn ignore(promise: Result<Promise, JsValue>) {
-    thread_local!(static NOTHING: Closure<dyn FnMut(JsValue)> = Closure::new(drop::<JsValue>));
-    if let Ok(promise) = promise {
-        drop(NOTHING.with(|nothing| promise.catch(nothing)));
+        // There is nothing more to do with a socket that will not close.
+        let _ = self.0.close();
     }
 }
 
@@ -122,14 +78,19 @@ mod tests {
     use wasm_bindgen_test::wasm_bindgen_test;
     use worker::web_sys::Response;
 
-    use super::*;
+    use super::{super::task::in_task, *};
 
     #[wasm_bindgen_test]
     async fn a_stream_longer_than_the_buffer_arrives_whole() {
-        let text: String = (0..50_000).map(|n| format!("{n},")).collect();
-        let stream = Response::new_with_opt_str(Some(&text)).unwrap().body().unwrap();
-        let (mut reader, mut bytes) = (ByteReader::new(stream).unwrap(), BytesMut::new());
-        while reader.read(&mut bytes).await.unwrap() > 0 {}
-        assert_eq!(bytes, text.as_bytes());
+        in_task(async {
+            let text: String = (0..50_000).map(|n| format!("{n},")).collect();
+            let stream = Response::new_with_opt_str(Some(&text)).unwrap().body().unwrap();
+            let (reader, mut bytes) = (ByteReader::new(stream).unwrap(), Vec::new());
+            while let piece @ [_, ..] = &*settled(reader.read()).await.unwrap() {
+                bytes.extend_from_slice(piece);
+            }
+            assert_eq!(bytes, text.as_bytes());
+        })
+        .await;
     }
 }

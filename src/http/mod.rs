@@ -13,7 +13,7 @@ use serde_json::json;
 
 use self::refusal::Refusal;
 use crate::{
-    config::{BadSetting, Settings, lower_case_list},
+    config::{BadSetting, lower_case_list},
     db::Session,
     host::Host,
     identity::SERVER_NAME,
@@ -36,6 +36,8 @@ pub struct Served {
     /// Ends the transaction and closes the connection. The caller need not wait for it.
     pub afterwards: Option<LocalBoxFuture<'static, ()>>,
 }
+
+pub const REQUEST_ID: header::HeaderName = header::HeaderName::from_static("x-request-id");
 
 const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 6] = [
     // Access rests on the token and the Origin check, never on cookies.
@@ -62,7 +64,7 @@ pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
     let headers = response.headers_mut();
     headers.extend(ON_EVERY_RESPONSE.map(|(name, value)| (name, HeaderValue::from_static(value))));
     if let Ok(id) = request_id.try_into() {
-        headers.insert("x-request-id", id);
+        headers.insert(REQUEST_ID, id);
     }
     let afterwards =
         session.filter(Session::is_connected).map(|session| Box::pin(session.close()) as _);
@@ -87,7 +89,7 @@ async fn route(
         ));
     }
 
-    let settings = Rc::new(Settings::read(&**host)?);
+    let settings = host.settings()?;
     let toolbox = Toolbox::new(&settings)
         .map_err(|unknown| BadSetting::new("TOOL_GROUPS", unknown.problem()))?;
     checks::origin(&request.headers, &settings.origins)?;

@@ -32,7 +32,8 @@ impl Refusal {
     pub fn into_response(self, host: &dyn Host, request_id: &str) -> Response<Option<String>> {
         // The caller may be anyone, so the cause goes to the log alone.
         if let Self::Misconfigured(setting) = &self {
-            host.log(&json!({ "event": "misconfigured", "id": request_id, "setting": setting.name, "message": setting.to_string() }));
+            let line = json!({ "event": "misconfigured", "id": request_id, "setting": setting.name, "message": setting.to_string() });
+            host.log(Box::new(|| line));
         }
         let (status, error, message) = self.describe();
         let body = json!({ "error": error, "message": message, "requestId": request_id });

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     identity::{SERVER_NAME, SERVER_VERSION},
     output::shorten,
-    tools::Tool,
+    tools::{Tool, ToolReply},
 };
 
 /// Lists change only with a deployment.
@@ -135,22 +135,26 @@ impl Server<'_> {
 
         let started = self.host.now_ms();
         let reply = self.toolbox.call(tool, arguments, self.session).await;
-        let mut line = json!({
-            "event": "tool_call",
-            "id": self.request_id,
-            "tool": tool.full_name(),
-            "ms": self.host.now_ms().saturating_sub(started),
-            "outcome": reply.outcome,
-            "sqlstate": reply.sqlstate,
-            "rows": reply.rows,
-        });
-        if let Some(fields) = line.as_object_mut() {
-            fields.extend(reply.audit);
-        }
-        self.host.log(&line);
+        let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));
+        let ToolReply { outcome, sqlstate, rows, audit, .. } = reply;
+        self.host.log(Box::new(move || {
+            let mut line = json!({
+                "event": "tool_call",
+                "id": id,
+                "tool": tool.full_name(),
+                "ms": ms,
+                "outcome": outcome,
+                "sqlstate": sqlstate,
+                "rows": rows,
+            });
+            if let Some(fields) = line.as_object_mut() {
+                fields.extend(audit);
+            }
+            line
+        }));
 
         let content = vec![ContentBlock::text(reply.text)];
-        let mut result = if reply.outcome == "ok" {
+        let mut result = if outcome == "ok" {
             CallToolResult::success(content)
         } else {
             CallToolResult::error(content)

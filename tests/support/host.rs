@@ -11,8 +11,8 @@ use std::{
 use bytes::BytesMut;
 use futures::future::LocalBoxFuture;
 use ntl_postgres_mcp_server::{
-    config::{Login, Route},
-    host::Host,
+    config::{BadSetting, Login, Route, Settings, Variables},
+    host::{Host, LogLine},
     pg::Stream,
 };
 use serde_json::Value;
@@ -30,13 +30,19 @@ pub struct TestHost {
     pub calls_by_key: RefCell<HashMap<String, usize>>,
 }
 
-impl Host for TestHost {
+impl Variables for TestHost {
     fn setting(&self, name: &str) -> Option<String> {
         self.settings.borrow().get(name).cloned()
     }
 
     fn hyperdrive(&self) -> Option<Login> {
         None
+    }
+}
+
+impl Host for TestHost {
+    fn settings(&self) -> Result<Rc<Settings>, BadSetting> {
+        Settings::read(self).map(Rc::new)
     }
 
     fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
@@ -57,8 +63,8 @@ impl Host for TestHost {
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64
     }
 
-    fn log(&self, line: &Value) {
-        self.log.borrow_mut().push(line.clone());
+    fn log(&self, line: LogLine) {
+        self.log.borrow_mut().push(line());
     }
 
     fn admit<'a>(&'a self, key: &'a str) -> LocalBoxFuture<'a, bool> {

@@ -3,26 +3,27 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { launch } from "../../benches/lib/workerd.mjs";
 
-// The `worker` crate panics when a request's context has no waitUntil.
+// Like a trap, an exception that passes through the module leaves its state half changed.
 const SABOTEUR = `
 import worker from "./index.js";
 export default {
   async fetch(request, env, context) {
     if (request.method !== "DELETE") return worker.fetch(request, env, context);
-    worker.fetch(request, env, {}).catch(() => {});
-    await scheduler.wait(10);
-    return new Response();
+    const throwing = { get HYPERDRIVE() { throw new Error("sabotage"); } };
+    const outcomes = await Promise.allSettled(
+      [throwing, env].map((each) => worker.fetch(request, each, context)),
+    );
+    return Response.json(outcomes.map(({ status }) => status));
   },
 };`;
 
-test("the call after a panic gets a new instance", async (t) => {
-  const logs = [];
+test("a broken instance fails its calls at once, and the next call gets a new one", async (t) => {
   const vars = { DATABASE_URL: "postgres://nobody@127.0.0.1:0/nothing" };
-  const worker = await launch({ vars, onLog: (line) => logs.push(line) }, { "main.js": SABOTEUR });
+  const worker = await launch({ vars }, { "main.js": SABOTEUR });
   t.after(() => worker.stop());
   for (let round = 0; round < 2; round++) {
-    await fetch(worker.url, { method: "DELETE" });
+    const sabotaged = await fetch(worker.url, { method: "DELETE" });
+    assert.deepEqual(await sabotaged.json(), ["rejected", "rejected"]);
     assert.deepEqual((await worker.rpc("ping")).result, {});
   }
-  assert.match(logs.join("\n"), /Rust panic/);
 });
