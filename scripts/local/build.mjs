@@ -9,7 +9,9 @@ import { setUpWasmTools } from "../toolchain/wasm-tools.mjs";
 import { bundle } from "./bundle.mjs";
 
 const STAMP = join(BUILD, ".stamp");
-const OUTPUTS = ["index.js", "index_bg.wasm"].map((name) => join(BUILD, name));
+const WASM = join(BUILD, "index_bg.wasm");
+const OUTPUTS = [join(BUILD, "index.js"), WASM];
+const WASM_OPT = join(ROOT, "node_modules", "binaryen", "bin", "wasm-opt");
 
 /**
  * Writes build/index.js and build/index_bg.wasm, unless they are current.
@@ -25,14 +27,21 @@ export async function buildWorker(profile) {
   const stamp = createHash("sha256")
     .update(readFileSync(module))
     .update(readFileSync(join(ROOT, "package.json")))
+    .update(readFileSync(new URL(import.meta.url)))
     .update(readFileSync(new URL("bundle.mjs", import.meta.url)))
     .digest("hex");
   if ([STAMP, ...OUTPUTS].every(existsSync) && readFileSync(STAMP, "utf8") === stamp) return;
 
   rmSync(STAMP, { force: true });
-  // wasm-opt would double the build time, for a module a tenth smaller and no faster.
   await step("Bundling the Worker", () => bundle(wasmBindgen, module));
+  if (profile === "release") await step("Optimising the Worker", optimise);
   writeFileSync(STAMP, stamp);
+}
+
+/** Function names stay, for profiles and for the stack of a trap. */
+function optimise() {
+  const options = ["-O2", "--debuginfo", "--enable-exception-handling"];
+  return run(process.execPath, [WASM_OPT, ...options, WASM, "--output", WASM]);
 }
 
 /** @param {"release" | "dev"} profile */

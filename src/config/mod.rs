@@ -9,6 +9,7 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 pub use database_url::{Endpoint, Login, Route, Tls};
 pub use scope::Scope;
 pub use secret::Secret;
+use sha2::{Digest, Sha256};
 
 /// Where settings come from.
 pub trait Variables {
@@ -23,8 +24,8 @@ pub trait Variables {
 pub struct Settings {
     pub endpoint: Endpoint,
     pub mode: Mode,
-    /// Any one of these opens the server. A scoped deployment has none.
-    pub tokens: Vec<Secret>,
+    /// The SHA-256 of each token that opens the server. A scoped deployment has none.
+    pub token_digests: Vec<Secret<Vec<u8>>>,
     pub allow_privileged_login: bool,
     /// Holds the migration ledger and the domain tables.
     pub schema: String,
@@ -76,7 +77,7 @@ impl Settings {
         Ok(Self {
             endpoint,
             mode,
-            tokens: if is_scoped { Vec::new() } else { source.tokens()? },
+            token_digests: if is_scoped { Vec::new() } else { source.token_digests()? },
             allow_privileged_login: source.flag("ALLOW_PRIVILEGED_LOGIN")?.unwrap_or(false),
             schema: source.name("NTL_SCHEMA")?.unwrap_or_else(|| "ntl".into()),
             statement_timeout: Duration::from_millis(timeout_ms.into()),
@@ -182,18 +183,18 @@ impl Source<'_> {
         })
     }
 
-    fn tokens(&self) -> Result<Vec<Secret>, BadSetting> {
+    fn token_digests(&self) -> Result<Vec<Secret<Vec<u8>>>, BadSetting> {
         let whole = self.text("MCP_AUTH_TOKEN").unwrap_or_default();
         let parts = whole.split(',').map(str::trim).filter(|token| !token.is_empty());
-        let mut tokens: Vec<Secret> = parts.map(Secret::from).collect();
+        let mut tokens: Vec<&str> = parts.collect();
         if tokens.is_empty() {
             return Err(BadSetting::new("MCP_AUTH_TOKEN", "is not set"));
         }
         // A client may hold one token that happens to contain a comma.
         if whole.contains(',') {
-            tokens.push(whole.as_str().into());
+            tokens.push(&whole);
         }
-        Ok(tokens)
+        Ok(tokens.iter().map(|token| Sha256::digest(token).to_vec().into()).collect())
     }
 
     fn always_structured(&self) -> Result<bool, BadSetting> {

@@ -76,6 +76,7 @@ impl Variables for Bindings {
 
 #[cfg(test)]
 mod tests {
+    use sha2::{Digest, Sha256};
     use wasm_bindgen_test::wasm_bindgen_test;
     use worker::js_sys::Reflect;
 
@@ -109,7 +110,8 @@ mod tests {
             env.settings()
         };
         assert!(Rc::ptr_eq(&env.settings().unwrap(), &env.settings().unwrap()));
-        assert_eq!(after("MCP_AUTH_TOKEN", "new".into()).unwrap().tokens[0].expose(), "new");
+        let settings = after("MCP_AUTH_TOKEN", "new".into()).unwrap();
+        assert_eq!(*settings.token_digests[0].expose(), *Sha256::digest("new"));
         assert!(after("ALLOW_WRITES", "true".into()).unwrap().write_grant().is_some());
         assert!(after("ALLOW_WRITES", JsValue::UNDEFINED).unwrap().write_grant().is_none());
         for password in ["one", "two"] {

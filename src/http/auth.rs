@@ -28,13 +28,12 @@ pub(super) fn authenticate(
     }
     // Digests are of one length, so the time taken does not depend on the token's either.
     let presented = Sha256::digest(token);
-    let matches =
-        settings.tokens.iter().map(|token| Sha256::digest(token.expose()).ct_eq(&presented));
+    let matches = settings.token_digests.iter().map(|digest| digest.expose().ct_eq(&presented));
     if !bool::from(matches.fold(Choice::from(0), |any, this| any | this)) {
         return Err(Refusal::Unauthorized);
     }
     Ok(Caller {
-        rate_limit_key: format!("token:{}", hex::encode(presented.get(..8).unwrap_or_default())),
+        rate_limit_key: ["token:", &hex::encode(presented.get(..8).unwrap_or_default())].concat(),
         tenant: None,
     })
 }

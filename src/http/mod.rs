@@ -3,6 +3,7 @@
 mod auth;
 mod checks;
 mod refusal;
+mod request_id;
 mod tenant_token;
 
 use std::rc::Rc;
@@ -53,7 +54,7 @@ const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 6] = [
 ];
 
 pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
-    let request_id = new_request_id();
+    let request_id = request_id::next();
     let mut session = None;
     let (parts, body) = request.into_parts();
     let mut response = match route(&host, &parts, body, &request_id, &mut session).await {
@@ -146,13 +147,6 @@ fn response(status: StatusCode, json: Option<String>) -> Response<Option<String>
             .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     }
     response
-}
-
-fn new_request_id() -> String {
-    let mut bytes = [0; 16];
-    // An id only ties a reply to its log line, so a failure here is no reason to refuse a call.
-    let _ = getrandom::fill(&mut bytes);
-    uuid::Builder::from_random_bytes(bytes).into_uuid().to_string()
 }
 
 impl Body for Vec<u8> {

@@ -1,32 +1,34 @@
 //! SQL that this server wrote.
 
+use std::borrow::Cow;
+
 /// Made only from our source code, numbers and quoted names, so no caller can add a statement.
 #[derive(Debug, Clone, Default)]
-pub struct OwnSql(String);
+pub struct OwnSql(Cow<'static, str>);
 
 impl OwnSql {
     /// `template`, with the quoted `schema` in place of each `{schema}`.
     pub fn in_schema(template: &'static str, schema: &str) -> Self {
-        Self(template.replace("{schema}", &quote_identifier(schema)))
+        Self(template.replace("{schema}", &quote_identifier(schema)).into())
     }
 
     pub fn push(mut self, more: impl Into<Self>) -> Self {
-        self.0.push_str(&more.into().0);
+        self.0.to_mut().push_str(&more.into().0);
         self
     }
 
     pub fn number(mut self, number: u128) -> Self {
-        self.0.push_str(&number.to_string());
+        self.0.to_mut().push_str(&number.to_string());
         self
     }
 
     pub fn identifier(mut self, name: &str) -> Self {
-        self.0.push_str(&quote_identifier(name));
+        self.0.to_mut().push_str(&quote_identifier(name));
         self
     }
 
     pub fn join(parts: &[Self], separator: &'static str) -> Self {
-        Self(parts.iter().map(Self::as_str).collect::<Vec<_>>().join(separator))
+        Self(parts.iter().map(Self::as_str).collect::<Vec<_>>().join(separator).into())
     }
 
     pub fn as_str(&self) -> &str {
@@ -36,7 +38,7 @@ impl OwnSql {
 
 impl From<&'static str> for OwnSql {
     fn from(text: &'static str) -> Self {
-        Self(text.to_owned())
+        Self(text.into())
     }
 }
 
