@@ -12,6 +12,14 @@ const STAMP = join(BUILD, ".stamp");
 const WASM = join(BUILD, "index_bg.wasm");
 const OUTPUTS = [join(BUILD, "index.js"), WASM];
 const WASM_OPT = join(ROOT, "node_modules", "binaryen", "bin", "wasm-opt");
+const WASM_OPT_OPTIONS = [
+  "-O2",
+  "--enable-exception-handling",
+  // Keeps function names, for profiles and for the stack of a trap.
+  "--debuginfo",
+  // V8 compiles a function on its first use, so merging large ones slows an isolate's first call.
+  "--one-caller-inline-max-function-size=40",
+];
 
 /**
  * Writes build/index.js and build/index_bg.wasm, unless they are current.
@@ -34,14 +42,11 @@ export async function buildWorker(profile) {
 
   rmSync(STAMP, { force: true });
   await step("Bundling the Worker", () => bundle(wasmBindgen, module));
-  if (profile === "release") await step("Optimising the Worker", optimise);
+  if (profile === "release") {
+    const args = [WASM_OPT, ...WASM_OPT_OPTIONS, WASM, "--output", WASM];
+    await step("Optimising the Worker", () => run(process.execPath, args));
+  }
   writeFileSync(STAMP, stamp);
-}
-
-/** Function names stay, for profiles and for the stack of a trap. */
-function optimise() {
-  const options = ["-O2", "--debuginfo", "--enable-exception-handling"];
-  return run(process.execPath, [WASM_OPT, ...options, WASM, "--output", WASM]);
 }
 
 /** @param {"release" | "dev"} profile */

@@ -15,7 +15,7 @@ export async function setUpWasmTools() {
     wasmBindgen: join(bin, "wasm-bindgen"),
     env: {
       CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: join(bin, "wasm-bindgen-test-runner"),
-      // The `worker` crate expects its async exports to run on js-sys's executor.
+      // Puts the `worker` crate's async bindings on js-sys's executor, as worker-build does.
       WASM_BINDGEN_USE_JS_SYS: "1",
     },
   };
