@@ -27,8 +27,8 @@ export async function bundle(wasmBindgen, module) {
     bundle: true,
     format: "esm",
     external: ["./index_bg.wasm", "cloudflare:*"],
-    // wasm-bindgen lists a script once for each function that is imported straight from it.
-    logOverride: { "duplicate-object-key": "silent" },
+    // Otherwise `wrangler deploy`, which bundles again, would show the warning to every user.
+    logOverride: { "duplicate-object-key": "error" },
     write: false,
   });
   mkdirSync(BUILD, { recursive: true });

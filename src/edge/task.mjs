@@ -46,7 +46,7 @@ export class Task {
    * once the earlier one has rung.
    * @param {number} dueMs
    */
-  hasReached(dueMs) {
+  #hasReached(dueMs) {
     if (dueMs <= this.#rungMs) return true;
     if (dueMs < this.#nextRingMs) {
       this.#nextRingMs = dueMs;
@@ -61,33 +61,33 @@ export class Task {
     this.#nextRingMs = Infinity;
     this.step();
   }
-}
 
-/** @param {number} dueMs */
-export function hasReached(dueMs) {
-  return running.hasReached(dueMs);
-}
+  /** @param {number} dueMs */
+  static hasReached(dueMs) {
+    return running.#hasReached(dueMs);
+  }
 
-/** @param {Promise<unknown>} promise */
-export function watch(promise) {
-  const task = running;
-  /** @type {Outcome} */
-  const outcome = { bytes: undefined, failure: undefined };
-  promise.then(
-    (value) => {
-      outcome.bytes = value instanceof Uint8Array ? value : NO_BYTES;
-      task.step();
-    },
-    (thrown) => {
-      outcome.failure = { thrown };
-      task.step();
-    },
-  );
-  return outcome;
-}
+  /** @param {Promise<unknown>} promise */
+  static watch(promise) {
+    const task = running;
+    /** @type {Outcome} */
+    const outcome = { bytes: undefined, failure: undefined };
+    promise.then(
+      (value) => {
+        outcome.bytes = value instanceof Uint8Array ? value : NO_BYTES;
+        task.step();
+      },
+      (thrown) => {
+        outcome.failure = { thrown };
+        task.step();
+      },
+    );
+    return outcome;
+  }
 
-/** @param {Outcome} outcome */
-export function bytesOf({ bytes, failure }) {
-  if (failure) throw failure.thrown;
-  return bytes;
+  /** @param {Outcome} outcome */
+  static bytesOf({ bytes, failure }) {
+    if (failure) throw failure.thrown;
+    return bytes;
+  }
 }

@@ -29,11 +29,12 @@ extern "C" {
     #[wasm_bindgen(method, js_name = wake)]
     fn poll_soon(this: &Task);
 
-    #[wasm_bindgen(js_name = hasReached)]
+    // For free functions, wasm-bindgen writes duplicate keys, which `wrangler deploy` warns of.
+    #[wasm_bindgen(static_method_of = Task, js_name = hasReached)]
     fn has_reached(due_ms: f64) -> bool;
-
+    #[wasm_bindgen(static_method_of = Task)]
     fn watch(promise: Promise) -> JsValue;
-    #[wasm_bindgen(catch, js_name = bytesOf)]
+    #[wasm_bindgen(static_method_of = Task, catch, js_name = bytesOf)]
     fn bytes_of(outcome: &JsValue) -> Result<Option<Vec<u8>>, JsValue>;
 }
 
@@ -58,14 +59,15 @@ pub fn spawn(mut work: LocalBoxFuture<'static, ()>) -> Promise {
 
 /// The bytes that a promise gives. Any other value counts as none.
 pub async fn settled(promise: Result<Promise, JsValue>) -> io::Result<Vec<u8>> {
-    let outcome = watch(promise.map_err(io_error)?);
-    let bytes = poll_fn(|_| bytes_of(&outcome).transpose().map_or(Poll::Pending, Poll::Ready));
+    let outcome = Task::watch(promise.map_err(io_error)?);
+    let bytes =
+        poll_fn(|_| Task::bytes_of(&outcome).transpose().map_or(Poll::Pending, Poll::Ready));
     bytes.await.map_err(io_error)
 }
 
 pub async fn sleep(duration: Duration) {
     let due_ms = Date::now() + duration.as_secs_f64() * 1000.0;
-    poll_fn(|_| if has_reached(due_ms) { Poll::Ready(()) } else { Poll::Pending }).await;
+    poll_fn(|_| if Task::has_reached(due_ms) { Poll::Ready(()) } else { Poll::Pending }).await;
 }
 
 pub fn io_error(thrown: JsValue) -> io::Error {
