@@ -31,6 +31,30 @@ test("HTTP", needs(POSTGRES), async (t) => {
     assert.deepEqual([response.status, await response.text()], [202, ""]);
   });
 
+  await t.test("every kind of response has the CORS headers", async () => {
+    const responses = [
+      await fetch(new URL("/health", server.url)),
+      await fetch(server.url, { method: "OPTIONS" }),
+      await server.post(PING),
+      await server.post({ jsonrpc: "2.0", method: "notifications/initialized" }),
+      await server.post("{"),
+      await server.post(PING, { Authorization: "Bearer wrong" }),
+      await server.post(PING, { Origin: "https://other.invalid" }),
+      await server.post(PING, { Accept: "text/html" }),
+    ];
+    assert.deepEqual(
+      responses.map(({ status }) => status),
+      [200, 204, 200, 202, 400, 401, 403, 406],
+    );
+    for (const { headers } of responses) {
+      const cors = (name) => headers.get(`Access-Control-${name}`);
+      assert.equal(cors("Allow-Origin"), "*");
+      assert.equal(cors("Allow-Methods"), "POST, GET, OPTIONS");
+      assert.match(cors("Allow-Headers"), /^Content-Type, Authorization, Mcp-Session-Id\b/);
+      assert.equal(cors("Max-Age"), "86400");
+    }
+  });
+
   await t.test("deep JSON is refused without a trap", async () => {
     assert.equal((await server.post("[".repeat(100_000))).status, 400);
     assert.deepEqual(await server.rpc("ping"), {});
