@@ -1,6 +1,7 @@
 // The time of a call beside DBHub's, both through PgBouncer.
 import { step } from "../scripts/lib/progress.mjs";
 import { barChart } from "./lib/chart.mjs";
+import { stealMeter } from "./lib/cpu-clock.mjs";
 import { DBHUB_VERSION, startDbHub } from "./lib/dbhub.mjs";
 import { interleave, median, milliseconds, settled, table } from "./lib/figures.mjs";
 import {
@@ -55,10 +56,19 @@ export default function speed(page) {
 
     page.attach("performance.svg", barChart(results, "DBHub"));
     return table(
-      ["Work", "This server", `DBHub ${DBHUB_VERSION}`, "Empty Worker", "Ratio", "Target"],
-      results.map(({ work, ours, peer, floor, limit }) => [
+      [
+        "Work",
+        "This server",
+        `DBHub ${DBHUB_VERSION}`,
+        "Empty Worker",
+        "Stolen",
+        "Ratio",
+        "Target",
+      ],
+      results.map(({ work, ours, peer, floor, stolen, limit }) => [
         work,
         ...[ours, peer, floor].map(milliseconds),
+        `${Math.round(stolen * 100)}%`,
         `**${(ours / peer).toFixed(2)}**`,
         limit ? `${limit}${ours / peer > limit ? ", missed" : ""}` : "",
       ]),
@@ -87,7 +97,13 @@ function measure(database, { rows, vars, roundTripMs = 0, format, scram, warmUp,
     );
     const peer = settled((round) => timeDbHub(dbhub, ordersQuery(round, rows)));
     const floor = settled(() => empty.rpc("ping"));
+    const stolen = stealMeter();
     const samples = await interleave({ ours, peer, floor }, { warmUp, rounds });
-    return { ours: median(samples.ours), peer: median(samples.peer), floor: median(samples.floor) };
+    return {
+      ours: median(samples.ours),
+      peer: median(samples.peer),
+      floor: median(samples.floor),
+      stolen: stolen(),
+    };
   });
 }

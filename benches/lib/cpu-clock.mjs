@@ -17,3 +17,18 @@ export function cpuClock() {
     return Number.parseInt(readFileSync(file, "utf8"), 10) / 1e6;
   };
 }
+
+/** Of the processor time that this machine wants from now on, the share that its host withholds. */
+export function stealMeter() {
+  const before = machineTicks();
+  return () => {
+    const { used, stolen } = machineTicks();
+    return (stolen - before.stolen) / (stolen - before.stolen + used - before.used);
+  };
+}
+
+function machineTicks() {
+  const totals = readFileSync("/proc/stat", "utf8").split(/\s+/, 9).slice(1).map(Number);
+  const [user = 0, nice = 0, system = 0, , , irq = 0, softIrq = 0, stolen = 0] = totals;
+  return { used: user + nice + system + irq + softIrq, stolen };
+}
