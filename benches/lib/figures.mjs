@@ -32,7 +32,8 @@ export const median = (samples) => quantile(samples, 0.5);
 
 /**
  * Runs the contenders in turn, so that a busy moment hits them alike, and returns each one's
- * samples. Who goes first rotates.
+ * samples. A call finds the caches as the one before left them, so every other round runs the other
+ * way round: of three contenders, each then follows both others equally often.
  * @template {string} Name
  * @param {Record<Name, (round: number) => Promise<number>>} contenders Each returns its time.
  * @param {{warmUp: number, rounds: number}} counts
@@ -41,9 +42,9 @@ export async function interleave(contenders, { warmUp, rounds }) {
   const names = /** @type {Name[]} */ (Object.keys(contenders));
   const samples = /** @type {Record<Name, number[]>} */ ({});
   for (const name of names) samples[name] = [];
+  const otherWayRound = [...names.slice(0, 1), ...names.slice(1).reverse()];
   for (let round = 0; round < warmUp + rounds; round++) {
-    const first = round % names.length;
-    for (const name of [...names.slice(first), ...names.slice(0, first)]) {
+    for (const name of round % 2 === 0 ? names : otherWayRound) {
       const sample = await contenders[name](round);
       if (round >= warmUp) samples[name].push(sample);
     }
