@@ -8,7 +8,11 @@ import { buildWorker } from "../local/build.mjs";
 import { setUpRust, WASM_TARGET } from "../toolchain/rust.mjs";
 import { setUpWasmTools } from "../toolchain/wasm-tools.mjs";
 
-const WORKER_TESTS = ["tests/worker/*.test.mjs", "src/tools/*/*.test.mjs"];
+const WORKER_TESTS = [
+  "tests/worker/*.test.mjs",
+  "tests/compatibility/*.test.mjs",
+  "src/tools/*/*.test.mjs",
+];
 
 /** @type {Record<string, (args: string[]) => Promise<void>>} */
 const PARTS = {
