@@ -9,6 +9,22 @@ const LOOKS_FOR_LEAKS = 8;
 // A Worker beside its database needs a few milliseconds for each of two or three round trips.
 const SLOW_DATABASE_MS = 50;
 
+const PRIVILEGED_ROLES = [
+  "pg_read_server_files",
+  "pg_write_server_files",
+  "pg_execute_server_program",
+  "pg_signal_backend",
+  // What managed services give their master login in place of SUPERUSER or REPLICATION.
+  "rds_superuser",
+  "rds_replication",
+  "cloudsqlsuperuser",
+  "alloydbsuperuser",
+  "azure_pg_admin",
+  "neon_superuser",
+  "pscale_superuser",
+  "supabase_admin",
+];
+
 /**
  * @typedef {string | {status: "note" | "skip", text: string}} Verdict A string is a pass.
  *
@@ -35,10 +51,13 @@ export async function login(database) {
   const roles = await rows(
     database,
     `SELECT rolname FROM pg_catalog.pg_roles
-     WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER') AND (rolsuper OR rolreplication
-       OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program'))`,
+     WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER')
+       AND (rolsuper OR rolreplication OR rolname = ANY ('{${PRIVILEGED_ROLES.join(",")}}'))
+     ORDER BY rolname`,
   );
-  if (roles.length === 0) return "It cannot reach the server's files, programs or replication.";
+  if (roles.length === 0) {
+    return "It cannot reach the server's files, programs or replication, or end other roles' connections.";
+  }
   const text =
     `It is privileged: it can act as ${roles.map(({ rolname }) => rolname).join(", ")}, which no ` +
     "transaction confines. Connect as an ordinary role";

@@ -162,3 +162,31 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
   await Promise.all(Object.entries(cases).map(([name, run]) => t.test(name, run)));
   assert.deepEqual(await nextTransaction(), before, "something was written");
 });
+
+// On a server of its own, since these roles would be there for every other test too.
+test("npm run check knows each privileged role", NEEDS_POOLER, async (t) => {
+  const postgres = await startOwnedPostgres(t);
+  const asSuperuser = (text) => sql(changeUrl(postgres.url, { username: "postgres" }), text);
+  const builtIn = [
+    ...["pg_read_server_files", "pg_write_server_files", "pg_execute_server_program"],
+    "pg_signal_backend",
+  ];
+  const managed = [
+    ...["rds_superuser", "rds_replication", "cloudsqlsuperuser", "alloydbsuperuser"],
+    ...["azure_pg_admin", "neon_superuser", "pscale_superuser", "supabase_admin"],
+  ];
+  await asSuperuser(`
+    ${managed.map((role) => `CREATE ROLE ${role};`).join("")}
+    CREATE ROLE chief SUPERUSER;
+    CREATE ROLE copier REPLICATION;
+    CREATE ROLE team NOINHERIT ROLE app`);
+  const vars = { ALLOW_PRIVILEGED_LOGIN: "true" };
+  const reader = await startServer(t, postgres.url, { vars });
+  const admin = await startServer(t, postgres.url, { vars: { ...vars, ALLOW_WRITES: "true" } });
+  await assertPasses(reader, /^ok +Login/m);
+
+  const roles = [...builtIn, ...managed, "chief", "copier"].sort().join(", ");
+  await asSuperuser(`GRANT ${roles} TO team`);
+  await assertFails(reader, ["Login"], RegExp(`can act as ${roles}, which`));
+  await assertPasses(admin, RegExp(`^note +Login.*${roles}`, "m"), "--admin");
+});
