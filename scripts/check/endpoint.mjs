@@ -1,9 +1,11 @@
 // The deployment that is being checked, and how to talk to it.
 import { Failure } from "../lib/failure.mjs";
+import { isWeak } from "./strength.mjs";
 
 export const LEGACY = "2025-11-25";
 export const MODERN = "2026-07-28";
 const TIMEOUT_MS = 45_000;
+const LONGEST_COMMON_FRAGMENT = 3;
 const USAGE = "Usage: MCP_AUTH_TOKEN=... npm run check -- URL [--admin]";
 
 /** Something that is wrong with the deployment, and what to change. */
@@ -48,6 +50,7 @@ export class Endpoint {
   constructor(url, token) {
     this.url = url;
     this.#token = token;
+    this.hasWeakToken = isWeak(token);
   }
 
   /**
@@ -104,7 +107,9 @@ export class Endpoint {
    * @param {string} text
    */
   printable(text) {
-    return text.replaceAll(this.#token, "[token]").replace(/[^\P{Cc}\n]/gu, " ");
+    // A token such as "a" is in every sentence, and masking it there would spell it out.
+    const lead = this.#token.length > LONGEST_COMMON_FRAGMENT ? "" : "Bearer ";
+    return text.replaceAll(lead + this.#token, `${lead}[token]`).replace(/[^\P{Cc}\n]/gu, " ");
   }
 }
 

@@ -1,6 +1,7 @@
 // The checks that need no database.
 import { randomUUID } from "node:crypto";
 import { LEGACY, MODERN, Problem } from "./endpoint.mjs";
+import { LEAST_CHARACTERS, LEAST_DIFFERENT_CHARACTERS } from "./strength.mjs";
 
 /** @typedef {import("./endpoint.mjs").Endpoint} Endpoint */
 
@@ -8,6 +9,16 @@ import { LEGACY, MODERN, Problem } from "./endpoint.mjs";
 export async function token(endpoint) {
   await endpoint.request("tools/list");
   return "It is accepted.";
+}
+
+/** @param {Endpoint} endpoint */
+export async function strength(endpoint) {
+  const rule = `at least ${LEAST_CHARACTERS} characters, ${LEAST_DIFFERENT_CHARACTERS} of them different`;
+  if (!endpoint.hasWeakToken) return `It has ${rule}.`;
+  throw new Problem(
+    `It is easy to guess: each token needs ${rule}. Make one with \`openssl rand -hex 32\`, and ` +
+      "give it to the Worker with `wrangler secret put MCP_AUTH_TOKEN`.",
+  );
 }
 
 /** @param {Endpoint} endpoint */

@@ -58,6 +58,7 @@ export default async function check(args) {
   }
 
   if (await report("Token", () => protocol.token(endpoint))) {
+    await report("Token strength", () => protocol.strength(endpoint));
     await report("Strangers", () => protocol.strangers(endpoint));
     await report(`MCP ${LEGACY}`, () => protocol.legacyEra(endpoint));
     await report(`MCP ${MODERN}`, () => protocol.modernEra(endpoint));

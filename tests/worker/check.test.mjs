@@ -69,12 +69,45 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       const { url, token } = await startServer(t, await startPooler(t, postgres.url, 1));
       const pasted = { url: new URL(url).host, token: `Bearer ${token}\n` };
       const output = await assertPasses(pasted, /Isolation +A later call on the same connection/);
-      assert.equal(output.match(/^(ok|note) /gm).length, 10, output);
+      assert.equal(output.match(/^(ok|note) /gm).length, 11, output);
       assert.deepEqual(readdirSync(copy), ["scripts"]);
     },
 
     "a wrong token": () =>
       assertFails({ ...good, token: "not-the-one" }, ["Token"], /wrangler secret put/),
+
+    async "a weak token, after which the other checks still run"(t) {
+      const weak = ["0123456789abcde", "wxyz".repeat(10), `${good.token},q7Zk`];
+      for (const token of weak) {
+        const server = await startServer(t, postgres.url, { vars: { MCP_AUTH_TOKEN: token } });
+        await assertFails({ ...server, token }, ["Token strength"], /rand -hex 32.*Latency/s);
+      }
+    },
+
+    async "the least token that is not weak"(t) {
+      const token = "vwxyz".padEnd(16, "z");
+      const server = await startServer(t, postgres.url, { vars: { MCP_AUTH_TOKEN: token } });
+      await assertPasses({ ...server, token }, /^ok +Token strength/m);
+    },
+
+    async "a weak token with writes on, or without the SQL tool"(t) {
+      const token = "hunter2";
+      const vars = { MCP_AUTH_TOKEN: token, ALLOW_WRITES: "true" };
+      const { url } = await startServer(t, postgres.url, { vars });
+      await assertFails({ url, token }, ["Token strength"], /They are on/, "--admin");
+      await assertFails({ url: `${url}?groups=schema`, token }, ["Token strength"], /sql group/);
+    },
+
+    async "a one-letter token is masked where it is echoed, and nowhere else"(t) {
+      const server = await startServer(t, postgres.url, { vars: { MCP_AUTH_TOKEN: "a" } });
+      const { failed, output } = await check({ ...server, token: "a" });
+      assert.deepEqual(failed, ["Token strength"]);
+      assert.doesNotMatch(output, /\[token\]/);
+
+      const text = JSON.stringify({ error: { message: "Got Bearer a" } });
+      const echo = await behindProxy(t, server, () => ({ status: 400, text }));
+      assert.match((await check({ ...echo, token: "a" })).output, /Got Bearer \[token\]$/m);
+    },
 
     async "nothing at the URL"() {
       const url = `http://${LOOPBACK}:${await freePort()}`;
