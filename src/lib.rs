@@ -20,6 +20,7 @@ mod edge;
 pub mod host;
 pub mod http;
 pub mod identity;
+mod json;
 pub mod mcp;
 pub mod output;
 pub mod pg;

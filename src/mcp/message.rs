@@ -4,10 +4,12 @@ use http::StatusCode;
 use rmcp::model::ErrorData;
 use serde_json::{Map, Value, json};
 
+use crate::{
+    json::{self, Refusal},
+    output::shorten,
+};
+
 const MAX_BATCH: usize = 20;
-const MAX_DEPTH: usize = 64;
-/// A parsed value is some fifty times the size of `0,`, so the body limit alone is not enough.
-const MAX_VALUES: usize = 6_000;
 
 pub enum Payload {
     One(Value),
@@ -31,8 +33,7 @@ impl Payload {
         let refuse = |error| Response::error(StatusCode::BAD_REQUEST, &Value::Null, &error);
         let invalid = |message: String| refuse(ErrorData::invalid_request(message, None));
         let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-        check_size(body).map_err(invalid)?;
-        match serde_json::from_slice(body) {
+        match json::parse_request(body) {
             Ok(Value::Array(batch)) if (1..=MAX_BATCH).contains(&batch.len()) => {
                 Ok(Self::Batch(batch))
             }
@@ -40,7 +41,17 @@ impl Payload {
                 Err(invalid(format!("A batch must hold 1 to {MAX_BATCH} messages.")))
             }
             Ok(message) => Ok(Self::One(message)),
-            Err(error) => Err(refuse(ErrorData::parse_error(
+            Err(Refusal::TooDeep(most)) => {
+                Err(invalid(format!("The JSON is nested more than {most} levels deep.")))
+            }
+            Err(Refusal::TooManyValues(most)) => Err(invalid(format!(
+                "The JSON holds more than {most} values. Pass a long list as one text parameter."
+            ))),
+            Err(Refusal::Contradiction(key)) => Err(invalid(format!(
+                "An object gives the key {} two different values, so nothing was run.",
+                json!(shorten(&key, 100))
+            ))),
+            Err(Refusal::Malformed(error)) => Err(refuse(ErrorData::parse_error(
                 format!("The body is not JSON in UTF-8: {error}."),
                 None,
             ))),
@@ -57,31 +68,6 @@ impl Payload {
             .filter(|message| message.get("method").is_some_and(|method| method == "tools/call"))
             .count()
     }
-}
-
-/// Bounds what parsing would build, before it does.
-fn check_size(body: &[u8]) -> Result<(), String> {
-    let (mut depth, mut values, mut in_string) = (0_usize, 0_usize, false);
-    let mut bytes = body.iter();
-    while let Some(byte) = bytes.next() {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => drop(bytes.next()),
-            (false, b'[' | b'{') => (depth, values) = (depth + 1, values + 1),
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
-            (false, b',') => values += 1,
-            _ => continue,
-        }
-        if depth > MAX_DEPTH {
-            return Err(format!("The JSON is nested more than {MAX_DEPTH} levels deep."));
-        }
-        if values > MAX_VALUES {
-            return Err(format!(
-                "The JSON holds more than {MAX_VALUES} values. Pass a long list as one text parameter."
-            ));
-        }
-    }
-    Ok(())
 }
 
 impl Request {

@@ -45,10 +45,7 @@ impl Server<'_> {
     ) -> Result<String, ErrorData> {
         match (request.method.as_str(), era) {
             ("tools/call", _) => self.call_tool(request, era).await,
-            ("tools/list", _) => for_era!(
-                ListToolsResult::with_all_items(self.toolbox.tools().map(listing).collect()),
-                era
-            ),
+            ("tools/list", _) => for_era!(self.list_tools(), era),
             ("resources/list", _) => for_era!(self.list_resources(), era),
             ("resources/read", _) => for_era!(self.read_resource(&request, era)?, era),
             ("resources/templates/list", _) => {
@@ -86,6 +83,12 @@ impl Server<'_> {
             .with_cache_scope(CacheScope::Private);
         result.instructions = Some(self.toolbox.instructions());
         result
+    }
+
+    fn list_tools(&self) -> ListToolsResult {
+        let tools =
+            self.toolbox.tools().map(|tool| listing(tool, self.toolbox.description_of(tool)));
+        ListToolsResult::with_all_items(tools.collect())
     }
 
     fn list_resources(&self) -> ListResourcesResult {
@@ -171,14 +174,14 @@ impl Server<'_> {
     }
 }
 
-fn listing(tool: &Tool) -> model::Tool {
+fn listing(tool: &Tool, description: String) -> model::Tool {
     let hints = tool.hints();
     let annotations = ToolAnnotations::new()
         .read_only(hints.read_only)
         .destructive(hints.destructive)
         .idempotent(hints.idempotent)
         .open_world(false);
-    model::Tool::new(tool.full_name(), tool.full_description(), tool.input_schema())
+    model::Tool::new(tool.full_name(), description, tool.input_schema())
         .with_title(tool.title)
         .with_annotations(annotations)
 }

@@ -5,7 +5,10 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::output::shorten;
+use crate::{
+    json::{self, Refusal},
+    output::shorten,
+};
 
 /// Above any real list, and far below the 65,535 parameters that Postgres takes.
 const MAX_LIST_ITEMS: usize = 5_000;
@@ -260,18 +263,23 @@ fn check_param(value: Value) -> Result<Value, String> {
 
 /// Also takes a list that was sent as JSON text, and a lone item.
 fn items(value: Value, most: usize) -> Result<Vec<Value>, String> {
-    let too_many = || format!("a list of at most {most} items");
-    let items = match value {
-        Value::Array(items) => items,
+    let value = match value {
         Value::String(text) if text.trim_start().starts_with('[') => {
-            // Counted first, since a parsed item is many times the size of its text.
-            if text.matches(',').count() > MAX_LIST_ITEMS {
-                return Err(too_many());
-            }
-            serde_json::from_str(&text).map_err(|_| "a list")?
+            json::parse_request(text.as_bytes()).map_err(|refusal| match refusal {
+                Refusal::TooDeep(levels) => format!("nested at most {levels} levels deep"),
+                Refusal::TooManyValues(values) => {
+                    format!("a list of at most {most} items, and {values} JSON values in all")
+                }
+                Refusal::Contradiction(_) => "free of objects that give one key two values".into(),
+                Refusal::Malformed(_) => "a list".to_owned(),
+            })?
         }
-        Value::Object(_) => return Err("a list".into()),
-        lone => vec![lone],
+        other => other,
     };
-    if items.len() > most { Err(too_many()) } else { Ok(items) }
+    match value {
+        Value::Array(items) if items.len() > most => Err(format!("a list of at most {most} items")),
+        Value::Array(items) => Ok(items),
+        Value::Object(_) => Err("a list".into()),
+        lone => Ok(vec![lone]),
+    }
 }

@@ -22,7 +22,8 @@ pub struct Tool {
     /// Without the prefix.
     pub name: &'static str,
     pub title: &'static str,
-    /// `{prefix}` stands for the prefix of tool names.
+    /// `{prefix}` stands for the prefix of tool names. The text in `{?name: text}` is kept only for
+    /// callers who have the tool `name`.
     pub description: &'static str,
     /// `response_format` is added to these.
     pub arguments: &'static [Argument],
@@ -92,7 +93,19 @@ impl Tool {
     }
 
     pub fn full_description(&self) -> String {
-        self.description.replace("{prefix}", TOOL_PREFIX)
+        self.description_where(|_| true)
+    }
+
+    pub(super) fn description_where(&self, is_listed: impl Fn(&str) -> bool) -> String {
+        let whole = self.description.replace("{prefix}", TOOL_PREFIX);
+        let mut parts = whole.split("{?");
+        let mut description = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let (conditional, rest) = part.split_once('}').unwrap_or((part, ""));
+            let text = conditional.split_once(':').filter(|(name, _)| is_listed(name));
+            description.extend([text.map_or("", |(_, text)| text), rest]);
+        }
+        description
     }
 
     pub fn input_schema(&self) -> serde_json::Map<String, Value> {
@@ -138,6 +151,11 @@ impl<'a> Call<'a> {
 
     pub fn answer(&self, report: Report) -> Outcome {
         self.output.render(&report)
+    }
+
+    /// The full name of the tool `name`, if this caller has it. Advice must name no other.
+    pub fn tool(&self, name: &str) -> Option<String> {
+        self.toolbox.listed(name)
     }
 
     /// Whether this server has a tool of that name (without the prefix) in any deployment.

@@ -66,6 +66,14 @@ impl<'a> Toolbox<'a> {
         self.selected().filter(|tool| self.offers(tool))
     }
 
+    pub(crate) fn description_of(&self, tool: &Tool) -> String {
+        tool.description_where(|name| self.listed(name).is_some())
+    }
+
+    pub(super) fn listed(&self, name: &str) -> Option<String> {
+        self.tools().find(|tool| tool.name == name).map(Tool::full_name)
+    }
+
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
         self.groups.iter().flat_map(|group| group.resources)
     }
