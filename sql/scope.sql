@@ -112,4 +112,58 @@ END $$;
 
 REVOKE ALL ON FUNCTION agent_guard.tenant() FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION agent_guard.tenant() TO :"reader";
+
+-- Each tenant's query runs inside this function, which belongs to the reader. There Postgres lets
+-- no one change role, so a query cannot go back to the login that all tenants share, and through
+-- it read or end the others' queries.
+DO $install$
+DECLARE
+  reader text := current_setting('scope.reader');
+  routine text := format('agent_guard.%I(query text, params text[], path text)', ('run_as_' || reader)::name);
+  installer text := current_user;
+  may_be_reader boolean := pg_has_role(
+    reader, CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'SET' ELSE 'MEMBER' END);
+BEGIN
+  IF NOT may_be_reader THEN
+    EXECUTE format('GRANT %I TO %I', reader, installer);
+  END IF;
+  EXECUTE format('GRANT CREATE ON SCHEMA agent_guard TO %I', reader);
+  EXECUTE format('SET LOCAL ROLE %I', reader);
+
+  EXECUTE 'CREATE OR REPLACE FUNCTION ' || routine || $definition$ RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+    DECLARE
+      result refcursor := 'agent_rows';
+      given int := cardinality(params);
+      needed int;
+      run text := concat('EXECUTE agent_query',
+                         '(' || (SELECT string_agg(quote_nullable(param), ', ') FROM unnest(params) param) || ')');
+    BEGIN
+      PERFORM set_config('search_path', path, true);
+      -- Unlike EXECUTE ... USING, PREPARE infers the types of parameters. The server deallocates it.
+      EXECUTE 'PREPARE agent_query AS ' || query;
+      SELECT pg_catalog.cardinality(parameter_types) INTO needed
+      FROM pg_catalog.pg_prepared_statements WHERE name = 'agent_query';
+      IF given <> needed THEN
+        RAISE protocol_violation USING MESSAGE =
+          pg_catalog.format('the call supplies %s parameters, but the query requires %s', given, needed);
+      END IF;
+      -- A cursor over EXECUTE stores all its rows at the first move, so none is made outside.
+      OPEN result SCROLL FOR EXECUTE run;
+      MOVE FORWARD ALL IN result;
+      MOVE ABSOLUTE 0 IN result;
+    END $$ $definition$;
+  EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', routine);
+
+  EXECUTE format('SET LOCAL ROLE %I', installer);
+  EXECUTE format('REVOKE CREATE ON SCHEMA agent_guard FROM %I', reader);
+  IF NOT may_be_reader THEN
+    EXECUTE format('REVOKE %I FROM %I', reader, installer);
+  END IF;
+EXCEPTION WHEN insufficient_privilege THEN
+  -- The keys above are still worth having.
+  RAISE WARNING 'could not install the function that confines tenants: %', SQLERRM
+    USING HINT = format('Unless it is there already, run this again as a role that may grant %I.', reader);
+END $install$;
 COMMIT;

@@ -4,7 +4,7 @@ mod database_url;
 mod scope;
 mod secret;
 
-use std::{fmt, ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeSet, fmt, ops::RangeInclusive, time::Duration};
 
 pub use database_url::{Endpoint, Login, Route, Tls};
 pub use scope::Scope;
@@ -36,6 +36,10 @@ pub struct Settings {
     /// Lower-case names; `None` is every group.
     pub tool_groups: Option<Vec<String>>,
     pub origins: Origins,
+    /// In place of the login's own.
+    pub(crate) time_zone: Option<String>,
+    /// Whether a token that opens the server is easy to guess.
+    pub has_weak_token: bool,
 }
 
 #[derive(Debug)]
@@ -74,10 +78,15 @@ impl Settings {
         let mode = source.mode()?;
         let is_scoped = matches!(mode, Mode::Scoped(_));
         let timeout_ms = timeout_ms.unwrap_or(if is_scoped { 20_000 } else { 15_000 });
+        let tokens = if is_scoped { Vec::new() } else { source.tokens()? };
         Ok(Self {
             endpoint,
             mode,
-            token_digests: if is_scoped { Vec::new() } else { source.token_digests()? },
+            token_digests: tokens
+                .iter()
+                .map(|token| Sha256::digest(token).to_vec().into())
+                .collect(),
+            has_weak_token: tokens.iter().any(|token| is_weak(token)),
             allow_privileged_login: source.flag("ALLOW_PRIVILEGED_LOGIN")?.unwrap_or(false),
             schema: source.name("NTL_SCHEMA")?.unwrap_or_else(|| "ntl".into()),
             statement_timeout: Duration::from_millis(timeout_ms.into()),
@@ -86,6 +95,7 @@ impl Settings {
             always_structured: source.always_structured()?,
             tool_groups: source.text("TOOL_GROUPS").map(|text| lower_case_list(&text)),
             origins: source.origins()?,
+            time_zone: source.time_zone()?,
         })
     }
 
@@ -102,6 +112,11 @@ impl Settings {
             Mode::ReadOnly | Mode::Writes(_) => None,
         }
     }
+}
+
+/// `scripts/check/` judges a token by the same rule.
+fn is_weak(token: &str) -> bool {
+    token.chars().count() < 16 || token.chars().collect::<BTreeSet<_>>().len() < 5
 }
 
 /// The items of a list that commas or spaces separate.
@@ -183,18 +198,33 @@ impl Source<'_> {
         })
     }
 
-    fn token_digests(&self) -> Result<Vec<Secret<Vec<u8>>>, BadSetting> {
+    fn tokens(&self) -> Result<Vec<String>, BadSetting> {
         let whole = self.text("MCP_AUTH_TOKEN").unwrap_or_default();
         let parts = whole.split(',').map(str::trim).filter(|token| !token.is_empty());
-        let mut tokens: Vec<&str> = parts.collect();
+        let mut tokens: Vec<String> = parts.map(String::from).collect();
         if tokens.is_empty() {
             return Err(BadSetting::new("MCP_AUTH_TOKEN", "is not set"));
         }
         // A client may hold one token that happens to contain a comma.
         if whole.contains(',') {
-            tokens.push(&whole);
+            tokens.push(whole);
         }
-        Ok(tokens.iter().map(|token| Sha256::digest(token).to_vec().into()).collect())
+        Ok(tokens)
+    }
+
+    fn time_zone(&self) -> Result<Option<String>, BadSetting> {
+        let Some(text) = self.text("TIME_ZONE") else {
+            return Ok(None);
+        };
+        let zone = text.trim_matches(['"', '\'']);
+        let is_offset = !zone.contains('/') && zone.contains(['+', '-']);
+        let is_name = zone.starts_with(|c: char| c.is_ascii_alphabetic())
+            && zone.chars().all(|c| c.is_ascii_alphanumeric() || "/_+-".contains(c));
+        let problem = "must be a name such as UTC or America/New_York. An offset will not do, since \
+                       Postgres reads UTC+9 as nine hours west";
+        (is_name && !is_offset)
+            .then(|| Some(zone.to_owned()))
+            .ok_or_else(|| BadSetting::new("TIME_ZONE", problem))
     }
 
     fn always_structured(&self) -> Result<bool, BadSetting> {

@@ -5,54 +5,68 @@
 
 use std::time::Duration;
 
-use super::{Error, seal::Seal};
-use crate::{config::Settings, pg::ServerMessage, sql::OwnSql};
+use super::{
+    Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard, seal::Seal,
+};
+use crate::{
+    config::Settings,
+    pg::{ResultSet, ServerMessage},
+    sql::OwnSql,
+};
 
 /// While a statement waits for a lock, everything that conflicts with it queues up behind.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
-const FIXED_SETTINGS: [&str; 8] = [
+/// These fix the form of values. The time zone and the order of day and month stay the login's.
+const FIXED_SETTINGS: [&str; 7] = [
     "SET LOCAL idle_in_transaction_session_timeout = '10s'",
     "SET LOCAL client_encoding = 'UTF8'",
     // So that Postgres and our lexer agree on where a string ends.
     "SET LOCAL standard_conforming_strings = on",
     "SET LOCAL DateStyle = ISO",
     "SET LOCAL IntervalStyle = postgres",
-    "SET LOCAL TimeZone = 'UTC'",
     "SET LOCAL bytea_output = hex",
     "SET LOCAL extra_float_digits = 1",
 ];
 
-/// Stops a query whose caller has gone. Servers before 14, and some platforms, refuse it.
-const CHECK_INTERVAL: &str = "SET LOCAL client_connection_check_interval = '1s'";
-
-/// Fails, rather than returning a row, so that Postgres skips the rest of a pipeline.
-const REFUSE_PRIVILEGED_LOGIN: &str = include_str!("privileged_login.sql");
-const PRIVILEGED_MARK: &str = "privileged login <";
-
 #[derive(Clone)]
 pub(super) struct Envelope {
-    pub prologue: Vec<OwnSql>,
-    /// One text, so that a pooler runs all of it on the connection that held the transaction.
+    prologue: Vec<(Purpose, OwnSql)>,
+    /// Ends the prologue, and is the only part of it whose rows are kept.
+    question: Option<Question>,
     pub epilogue: OwnSql,
     /// Makes the transaction a tenant's, once the prologue has run.
     pub seal: Option<Seal>,
 }
 
+/// Decides what the failure of a statement in the prologue means.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Plain,
+    /// Not every server has the setting.
+    Optional,
+    Isolation,
+    TimeZone,
+    LoginGuard,
+    TenantRole,
+}
+
 impl Envelope {
     pub fn new(begin: &'static str, settings: &Settings) -> Self {
-        let timeout = settings.statement_timeout;
-        let mut prologue = vec![
-            begin.into(),
-            OwnSql::from("SET LOCAL statement_timeout = ").number(timeout.as_millis()),
-            lock_timeout(settings),
-            CHECK_INTERVAL.into(),
-        ];
-        prologue.extend(FIXED_SETTINGS.map(OwnSql::from));
-        Self {
-            prologue,
-            epilogue: "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()".into(),
-            seal: None,
+        let timeout = settings.statement_timeout.as_millis();
+        let empty =
+            Self { prologue: vec![], question: None, epilogue: epilogue::roll_back(), seal: None };
+        let envelope = empty
+            .with(begin)
+            .with(OwnSql::from("SET LOCAL statement_timeout = ").number(timeout))
+            .with(lock_timeout(settings))
+            // Stops a query whose caller has gone. Servers before 14, and some platforms, refuse it.
+            .line(Purpose::Optional, "SET LOCAL client_connection_check_interval = '1s'");
+        let envelope = FIXED_SETTINGS.into_iter().fold(envelope, Self::with);
+        match &settings.time_zone {
+            Some(zone) => envelope
+                .line(Purpose::TimeZone, OwnSql::from("SET LOCAL TimeZone = ").identifier(zone)),
+            None => envelope,
         }
     }
 
@@ -66,32 +80,84 @@ impl Envelope {
         if settings.allow_privileged_login || settings.write_grant().is_some() {
             return envelope;
         }
-        envelope.with(REFUSE_PRIVILEGED_LOGIN)
+        envelope.line(Purpose::LoginGuard, login_guard::for_reader())
     }
 
     /// For our own queries, on whose large cost estimates the JIT compiler would waste seconds.
     pub fn for_catalog(settings: &Settings) -> Self {
-        Self::read_only(settings).with("SET LOCAL jit = off")
+        let envelope = Self::new("BEGIN READ ONLY, ISOLATION LEVEL READ COMMITTED", settings);
+        Self { epilogue: epilogue::after_own_read(), ..envelope }.with("SET LOCAL jit = off")
     }
 
-    pub fn with(mut self, statement: impl Into<OwnSql>) -> Self {
-        self.prologue.push(statement.into());
-        self
+    /// Checks the login, and leaves it for the tenants' role.
+    pub fn for_tenant(settings: &Settings, schema: &str, role: &str) -> Self {
+        Self::read_only(settings)
+            .with("SET LOCAL jit = off")
+            .with("SET LOCAL search_path = pg_catalog, pg_temp")
+            .line(Purpose::LoginGuard, login_guard::for_tenants(schema))
+            .line(Purpose::TenantRole, OwnSql::from("SET LOCAL ROLE ").identifier(role))
+    }
+
+    pub fn with(self, statement: impl Into<OwnSql>) -> Self {
+        self.line(Purpose::Plain, statement)
+    }
+
+    pub fn asking(self, question: Option<Question>) -> Self {
+        Self { question, ..self }
+    }
+
+    /// The prologue, up to the question.
+    pub fn commands(&self) -> impl Iterator<Item = &OwnSql> {
+        self.prologue.iter().map(|(_, sql)| sql)
+    }
+
+    pub fn question(&self) -> Option<OwnSql> {
+        self.question.as_ref().map(Question::sql)
+    }
+
+    /// The number of statements in the prologue.
+    pub fn length(&self) -> usize {
+        self.prologue.len() + usize::from(self.question.is_some())
+    }
+
+    /// `last` is the result of the prologue's last statement.
+    pub fn take_answer(&self, last: Option<ResultSet>, session: &Session) {
+        if let Some((question, answer)) = self.question.as_ref().zip(last) {
+            session.circumstances.borrow_mut().learn(answer, question);
+        }
     }
 
     /// Deals with the failure of the prologue's statement at `index`. `Ok` means: try again.
     pub fn recover(&mut self, index: usize, error: ServerMessage) -> Result<(), Error> {
-        let failed = self.prologue.get(index).map(OwnSql::as_str);
-        if failed == Some(CHECK_INTERVAL) && matches!(error.code(), "22023" | "42704") {
-            self.prologue.remove(index);
+        let has_isolation = self.prologue.iter().any(|(purpose, _)| *purpose == Purpose::Isolation);
+        if error.routine() == Some("GetSerializableTransactionSnapshot") && !has_isolation {
+            // The nearest that a replica has.
+            let isolation = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ";
+            self.prologue.insert(1, (Purpose::Isolation, isolation.into()));
             return Ok(());
         }
-        let marked =
-            error.message().split_once(PRIVILEGED_MARK).and_then(|(_, rest)| rest.rsplit_once('>'));
-        match marked {
-            Some((role, _)) => Err(Error::PrivilegedLogin { role: role.to_owned() }),
-            None => Err(Error::rejected(error)),
+        match (self.prologue.get(index).map(|(purpose, _)| purpose), error.code()) {
+            (Some(Purpose::Optional), "22023" | "42704") => {
+                self.prologue.remove(index);
+                Ok(())
+            }
+            (Some(Purpose::TimeZone), "22023") => Err(Error::UnknownTimeZone),
+            (Some(Purpose::LoginGuard), _) => {
+                Err(login_guard::finding(&error).unwrap_or_else(|| Error::rejected(error)))
+            }
+            (Some(Purpose::TenantRole), "22023" | "42501" | "42704") => Err(Error::Scope {
+                fault: ScopeFault::NotSetUp,
+                cause: format!("could not become SCOPE_ROLE: {}", error.message()),
+            }),
+            // A note is no reason to fail the call, as where the catalogue is closed to the login.
+            (None, _) if self.question.as_mut().is_some_and(Question::ask_less) => Ok(()),
+            _ => Err(Error::rejected(error)),
         }
+    }
+
+    fn line(mut self, purpose: Purpose, statement: impl Into<OwnSql>) -> Self {
+        self.prologue.push((purpose, statement.into()));
+        self
     }
 }
 

@@ -12,6 +12,10 @@ pub enum Error {
     Lost(pg::Error),
     /// Postgres did not answer, not even with its own timeout.
     Deadline(Duration),
+    /// The transaction did not begin in this time, as when a pool has no connection free.
+    Busy(Duration),
+    /// Postgres does not know the zone in `TIME_ZONE`.
+    UnknownTimeZone,
     Rejected(Rejection),
     /// The text holds only comments or white space.
     NoStatement,
@@ -41,6 +45,8 @@ pub enum Error {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ScopeFault {
     Unreachable,
+    /// The database has no connection free.
+    Busy,
     NotSetUp,
     /// A query could use the login to get round the views.
     UnfitLogin,

@@ -1,9 +1,14 @@
 //! What a tool may do with the database: a `Reader`, `Writer` or `TenantReader`, over a `Session`.
 
 mod caller_sql;
+mod circumstances;
+mod confined;
 mod connect;
 mod envelope;
+mod epilogue;
 mod error;
+mod input_types;
+mod login_guard;
 pub mod plan;
 mod read;
 mod records;
@@ -13,10 +18,13 @@ mod session;
 mod tenant;
 mod transaction;
 mod write;
+mod write_alone;
 mod write_script;
 
 pub use caller_sql::Query;
+pub(crate) use circumstances::Circumstances;
 pub use error::{Error, Rejection, ScopeFault};
+pub(crate) use input_types::InputTypes;
 pub use read::Reader;
 pub use records::Record;
 pub use rows::{Page, Rows};

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use super::{
     Error, Page, Query, Rows, Session,
     caller_sql::Embedded,
+    circumstances::Question,
     envelope::Envelope,
     records,
     transaction::{Step, run_and_roll_back},
@@ -60,7 +61,8 @@ impl<'s> Reader<'s> {
     /// Runs a caller's query, SHOW or EXPLAIN.
     pub async fn query(&mut self, query: Query<'_>, page: Page) -> Result<Rows, Error> {
         let statement = query.trimmed()?;
-        let envelope = Envelope::for_caller(&self.session.settings);
+        let envelope =
+            Envelope::for_caller(&self.session.settings).asking(Some(Question::about(query)));
         let mut limits = page.limits(&self.session.settings, Overflow::Abandon);
         // The first word picks the form and grants nothing: Postgres parses either one itself.
         let reply = if statement.starts_with_any(&["show", "explain"]) {

@@ -7,7 +7,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::{
-    Error, ScopeFault, Session,
+    Error, Query, ScopeFault, Session, confined,
     envelope::Envelope,
     records,
     transaction::{Step, Transaction},
@@ -17,29 +17,33 @@ use crate::{
     pg::{Reply, RowLimits},
 };
 
-const IDENTIFY_TRANSACTION: &str = "SELECT pg_catalog.concat(pg_catalog.pg_backend_pid(), ':', \
-     EXTRACT(epoch FROM pg_catalog.transaction_timestamp())) AS id";
+/// Also finds the function that confines the role, which an earlier `sql/scope.sql` did not make.
+const IDENTIFY_TRANSACTION: &str = include_str!("identify_transaction.sql");
 
-/// Postgres evaluates these from left to right, so the role goes last.
 const BECOME_TENANT: &str = "SELECT pg_catalog.set_config('app.current_organization_id', $1, true), \
-     pg_catalog.set_config('app.current_organization_signature', $2, true), \
-     pg_catalog.set_config('role', $3, true)";
+     pg_catalog.set_config('app.current_organization_signature', $2, true)";
 
 #[derive(Clone)]
 pub(super) struct Seal {
     tenant: String,
-    role: String,
+    /// Whether the steps are a tenant's own.
+    is_confined: bool,
     key: Secret<Vec<u8>>,
 }
 
 #[derive(serde::Deserialize)]
 struct Identity {
     id: String,
+    confining_function: Option<String>,
 }
 
 impl Seal {
     pub fn new(scope: &Scope, tenant: &str) -> Self {
-        Self { tenant: tenant.into(), role: scope.role.clone(), key: scope.signing_key.clone() }
+        Self { tenant: tenant.into(), is_confined: false, key: scope.signing_key.clone() }
+    }
+
+    pub fn confined(self) -> Self {
+        Self { is_confined: true, ..self }
     }
 
     /// Runs `steps` as the tenant, in a transaction that is rolled back. The reply covers only them.
@@ -53,16 +57,22 @@ impl Seal {
         let envelope = envelope.with(IDENTIFY_TRANSACTION);
         let (mut transaction, opening) =
             Transaction::open(session, envelope, records::LIMITS).await?;
-        let identity = records::of_last::<Identity>(opening)?.pop();
-        let signature = identity.and_then(|identity| self.sign(&identity.id));
-        let signature = signature.ok_or(Error::Unexpected("the transaction has no id".into()))?;
+        let no_id = || Error::Unexpected("the transaction has no id".into());
+        let identity = records::of_last::<Identity>(opening)?.pop().ok_or_else(no_id)?;
+        let signature = self.sign(&identity.id).ok_or_else(no_id)?;
+        let proof = [Some(&*self.tenant), Some(&*signature)];
 
-        let params = [Some(&*self.tenant), Some(&*signature), Some(&*self.role)];
-        let steps = [&[Step::Run(BECOME_TENANT, &params)], steps].concat();
+        if let (true, Some(function), &[Step::Run(text, params)]) =
+            (self.is_confined, &identity.confining_function, steps)
+        {
+            let opening = confined::Opening { select: BECOME_TENANT, params: proof, function };
+            return confined::run(&mut transaction, opening, Query { text, params }, limits).await;
+        }
+        let steps = [&[Step::Run(BECOME_TENANT, &proof)], steps].concat();
         let mut reply = transaction.run(&steps, limits).await?;
         if reply.results.is_empty() {
             let why = reply.error.unwrap_or_default();
-            let cause = format!("could not become SCOPE_ROLE: {}", why.message());
+            let cause = format!("could not set the tenant: {}", why.message());
             return Err(Error::Scope { fault: ScopeFault::NotSetUp, cause });
         }
         reply.results.remove(0);

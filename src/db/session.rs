@@ -1,8 +1,8 @@
 //! The one connection of a request: opened when first needed, and closed after the reply.
 
-use std::{rc::Rc, time::Duration};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
-use super::{Error, connect::connect};
+use super::{Circumstances, Error, connect::connect};
 use crate::{
     config::Settings,
     host::{Host, within},
@@ -19,18 +19,20 @@ pub struct Session {
     connection: Option<Connection>,
     /// Ends the open transaction. It is sent before the next one begins, or on closing.
     pub(super) epilogue: Option<OwnSql>,
+    /// Of the current call, which reads them while a capability holds the session.
+    pub(crate) circumstances: Rc<RefCell<Circumstances>>,
 }
 
 impl Session {
     pub fn new(host: Rc<dyn Host>, settings: Rc<Settings>) -> Self {
-        Self { host, settings, connection: None, epilogue: None }
+        Self { host, settings, connection: None, epilogue: None, circumstances: Rc::default() }
     }
 
     pub fn is_connected(&self) -> bool {
         self.connection.is_some()
     }
 
-    pub(super) fn now_ms(&self) -> u64 {
+    pub(crate) fn now_ms(&self) -> u64 {
         self.host.now_ms()
     }
 

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use super::{
-    Error, Page, Query, Reader, Rows, ScopeFault, Session, caller_sql::Embedded,
-    envelope::Envelope, seal::Seal, transaction::Step,
+    Error, InputTypes, Page, Query, Reader, Rows, ScopeFault, Session, caller_sql::Embedded,
+    circumstances::Question, envelope::Envelope, seal::Seal, transaction::Step,
 };
 use crate::{
     config::Scope,
@@ -31,9 +31,6 @@ pub struct Preview {
     pub count: usize,
 }
 
-/// Starts a finding of `unfit_login.sql` that is about the set-up, and not about a role.
-const MISSING_MARK: &str = "missing: ";
-
 impl<'s> TenantReader<'s> {
     pub fn new(session: &'s mut Session, scope: &'s Scope, tenant: &'s Tenant) -> Self {
         Self { reader: Reader::new(session), scope, tenant }
@@ -55,7 +52,8 @@ impl<'s> TenantReader<'s> {
         let page = Page { limit: most_shown, offset: 0 };
         let limits = page.limits(&self.reader.session.settings, Overflow::Abandon);
         let steps = [Step::Run(&wrapped.sql, query.params)];
-        let reply = self.reader.run_wrapped(self.envelope(), statement, &wrapped, &steps, limits);
+        let envelope = self.envelope().asking(Some(Question::about(query).without_policies()));
+        let reply = self.reader.run_wrapped(envelope, statement, &wrapped, &steps, limits);
         let mut rows = Rows::new(reply.await.map_err(fit_for_tenant)?, &limits);
 
         let count = match rows.set.row(0).last() {
@@ -74,7 +72,7 @@ impl<'s> TenantReader<'s> {
         sql: &'static str,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        let records = self.reader.records_in(self.sealed(), &sql.into(), params).await;
+        let records = self.reader.records_in(self.sealed(self.seal()), &sql.into(), params).await;
         records.map_err(fit_for_tenant)
     }
 
@@ -86,14 +84,24 @@ impl<'s> TenantReader<'s> {
     fn envelope(&self) -> Envelope {
         let path =
             OwnSql::in_schema("SET LOCAL search_path = {schema}, pg_temp", &self.scope.schema);
-        self.sealed().with(path)
+        self.sealed(self.seal().confined()).with(path)
     }
 
-    fn sealed(&self) -> Envelope {
-        let envelope = Envelope::for_catalog(&self.reader.session.settings)
-            .with("SET LOCAL search_path = pg_catalog, pg_temp")
-            .with(OwnSql::in_schema(include_str!("unfit_login.sql"), &self.scope.schema));
-        Envelope { seal: Some(Seal::new(self.scope, &self.tenant.id)), ..envelope }
+    fn seal(&self) -> Seal {
+        Seal::new(self.scope, &self.tenant.id)
+    }
+
+    fn sealed(&self, seal: Seal) -> Envelope {
+        let Scope { schema, role, .. } = self.scope;
+        let mut envelope = Envelope::for_tenant(&self.reader.session.settings, schema, role);
+        envelope.seal = Some(seal);
+        envelope
+    }
+}
+
+impl InputTypes for TenantReader<'_> {
+    async fn input_types(&mut self, statement: &str) -> Option<Vec<u32>> {
+        self.reader.describe(self.envelope(), statement).await
     }
 }
 
@@ -107,10 +115,12 @@ fn fit_for_tenant(error: Error) -> Error {
         Error::Lost(pg::Error::Fatal(message)) => {
             return Error::Lost(pg::Error::Fatal(without_internals(&message)));
         }
-        Error::PrivilegedLogin { role: finding } if finding.starts_with(MISSING_MARK) => {
-            (ScopeFault::NotSetUp, finding)
+        Error::UnknownTimeZone => {
+            (ScopeFault::NotSetUp, "Postgres does not know the zone in TIME_ZONE".into())
         }
-        Error::PrivilegedLogin { role: finding } => (ScopeFault::UnfitLogin, finding),
+        Error::Connect(pg::Error::Fatal(message)) if message.code() == "53300" => {
+            (ScopeFault::Busy, message.message().to_owned())
+        }
         Error::Connect(cause) => (ScopeFault::Unreachable, format!("{cause:?}")),
         other => return other,
     };
@@ -119,7 +129,7 @@ fn fit_for_tenant(error: Error) -> Error {
 
 fn without_internals(error: &ServerMessage) -> ServerMessage {
     // RAISE gives the operator's own words, which are meant for the caller.
-    let is_raised = error.field(b'R') == Some("exec_stmt_raise");
+    let is_raised = error.routine() == Some("exec_stmt_raise");
     let is_in_function = error.field(b'W').is_some() && error.position().is_none();
     let message = match error.code() {
         _ if is_raised => None,
@@ -130,10 +140,10 @@ fn without_internals(error: &ServerMessage) -> ServerMessage {
         _ => None,
     };
     if let Some(message) = message {
-        return error.only(b"SVC").with_message(message);
+        return error.only(b"SVCR").with_message(message);
     }
     // A detail or hint about a function's own query names what that query reads.
-    let kept = error.only(if error.field(b'q').is_some() { b"SVCM" } else { b"SVCMDHPR" });
+    let kept = error.only(if error.field(b'q').is_some() { b"SVCMRF" } else { b"SVCMDHPRF" });
     match error.code() {
         // These name a type, with the schema that holds it.
         "22P02" | "23502" | "23514" | "42725" | "42804" | "42846" | "42883" => {

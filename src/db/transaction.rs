@@ -1,6 +1,6 @@
 //! Runs statements inside an envelope, in one flight or step by step.
 
-use super::{Error, Session, envelope::Envelope};
+use super::{Error, Session, circumstances, envelope::Envelope};
 use crate::{
     pg::{self, Flight, Param, Reply, RowLimits},
     sql::OwnSql,
@@ -11,6 +11,8 @@ pub(super) enum Step<'a> {
     Run(&'a str, &'a [Param<'a>]),
     /// Checks a statement without running it.
     Parse(&'a str),
+    /// The same, and asks for the types of its parameters.
+    Describe(&'a str),
 }
 
 /// Dropping it leaves the epilogue with the session, so every path ends in ROLLBACK.
@@ -21,10 +23,10 @@ pub(super) struct Transaction<'s> {
 impl<'s> Transaction<'s> {
     /// Awaits the prologue.
     pub async fn begin(session: &'s mut Session, envelope: Envelope) -> Result<Self, Error> {
-        Ok(Self::open(session, envelope, RowLimits::NONE).await?.0)
+        Ok(Self::open(session, envelope, circumstances::LIMITS).await?.0)
     }
 
-    /// Also returns the prologue's reply.
+    /// Also returns the reply to the prologue's commands.
     pub async fn open(
         session: &'s mut Session,
         mut envelope: Envelope,
@@ -33,10 +35,20 @@ impl<'s> Transaction<'s> {
         loop {
             session.make_ready().await?;
             session.epilogue = Some(envelope.epilogue.clone());
-            let mut reply =
-                session.own_script(&OwnSql::join(&envelope.prologue, "; "), limits).await?;
+            let prologue: Vec<OwnSql> =
+                envelope.commands().cloned().chain(envelope.question()).collect();
+            let reply = session.own_script(&OwnSql::join(&prologue, "; "), limits).await;
+            let mut reply = reply.map_err(|error| match error {
+                // Nothing in a prologue takes long.
+                Error::Deadline(waited) => Error::Busy(waited),
+                other => other,
+            })?;
             match reply.error.take() {
-                None if session.in_transaction() => return Ok((Self { session }, reply)),
+                None if session.in_transaction() => {
+                    let commands = envelope.commands().count().min(reply.results.len());
+                    envelope.take_answer(reply.results.drain(commands..).next(), session);
+                    return Ok((Self { session }, reply));
+                }
                 None => return Err(Error::Unexpected("BEGIN opened no transaction".into())),
                 Some(error) => envelope.recover(reply.results.len(), error)?,
             }
@@ -48,7 +60,7 @@ impl<'s> Transaction<'s> {
         let together = if self.session.settings.pipeline { steps.len().max(1) } else { 1 };
         let mut all = Reply::default();
         for group in steps.chunks(together) {
-            let flight = flight(&[], group).map_err(Error::Lost)?;
+            let flight = flight(group).map_err(Error::Lost)?;
             all.extend(self.session.exchange(flight, 1, |_| limits).await?);
             if all.error.is_some() {
                 break;
@@ -73,16 +85,20 @@ pub(super) async fn run_and_roll_back(
     }
     loop {
         // The prologue shares the steps' Sync: if any of it fails, even BEGIN, they are skipped.
-        let flight = flight(&envelope.prologue, steps).map_err(Error::Lost)?;
-        let ours = envelope.prologue.len();
-        let limits_at = |index| if index < ours { RowLimits::NONE } else { limits };
+        let flight = flight_within(&envelope, steps).map_err(Error::Lost)?;
+        let ours = envelope.length();
+        let limits_at = |index| match index + 1 {
+            number if number > ours => limits,
+            number if number > envelope.commands().count() => circumstances::LIMITS,
+            _ => RowLimits::NONE,
+        };
         let mut reply = session.pipeline(flight, limits_at).await?;
         session.epilogue = Some(envelope.epilogue.clone());
         let done = reply.results.len();
         match reply.error.take_if(|_| done < ours) {
             Some(error) => envelope.recover(done, error)?,
             None => {
-                reply.results.drain(..ours.min(done));
+                envelope.take_answer(reply.results.drain(..ours.min(done)).next_back(), session);
                 reply.parsed = reply.parsed.saturating_sub(ours);
                 return Ok(reply);
             }
@@ -90,15 +106,25 @@ pub(super) async fn run_and_roll_back(
     }
 }
 
-pub(super) fn flight(prologue: &[OwnSql], steps: &[Step]) -> Result<Flight, pg::Error> {
+pub(super) fn flight(steps: &[Step]) -> Result<Flight, pg::Error> {
+    finish(Flight::default(), steps)
+}
+
+fn flight_within(envelope: &Envelope, steps: &[Step]) -> Result<Flight, pg::Error> {
     let mut flight = Flight::default();
-    for statement in prologue {
-        flight.command(statement)?;
+    envelope.commands().try_for_each(|command| flight.command(command))?;
+    if let Some(question) = envelope.question() {
+        flight.run(question.as_str(), &[])?;
     }
+    finish(flight, steps)
+}
+
+fn finish(mut flight: Flight, steps: &[Step]) -> Result<Flight, pg::Error> {
     for step in steps {
         match step {
             Step::Run(sql, params) => flight.run(sql, params)?,
             Step::Parse(sql) => flight.parse(sql)?,
+            Step::Describe(sql) => flight.describe(sql)?,
         }
     }
     flight.sync();

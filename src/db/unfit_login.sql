@@ -1,4 +1,4 @@
--- Fails if a query could get round the views. It can reset its role and then take any role that
+-- Fails if a query could get round the views. Unless it is confined, it can take any role that
 -- the login is a member of, inherited or not, so all of those are checked.
 WITH RECURSIVE reachable AS MATERIALIZED (
     SELECT * FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER')
@@ -27,14 +27,18 @@ finding(text) AS (
     FROM reachable WHERE rolsuper OR rolbypassrls OR rolcreaterole OR rolreplication
     UNION ALL
     SELECT format('the login is a member of %I', rolname) FROM reachable
-    WHERE rolname IN ('pg_read_all_data', 'pg_write_all_data', 'pg_read_all_stats', 'pg_database_owner',
-                      'pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')
+    WHERE rolname IN ('pg_read_all_data', 'pg_write_all_data', 'pg_read_all_stats', 'pg_database_owner')
+       OR rolname = ANY ({privileged})
     UNION ALL
     SELECT format('role %I owns %s', r.rolname, pg_describe_object(d.classid, d.objid, 0))
     FROM reachable r
     JOIN pg_shdepend d ON d.refclassid = 'pg_authid'::regclass AND d.refobjid = r.oid AND d.deptype = 'o'
     WHERE d.dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
       AND d.classid IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_namespace'::regclass)
+      -- The function that confines tenants must belong to their role.
+      AND NOT (d.classid = 'pg_proc'::regclass AND d.objid IN (
+          SELECT oid FROM pg_proc
+          WHERE proname = concat('run_as_', r.rolname)::name AND pronamespace = to_regnamespace('agent_guard')))
     UNION ALL
     SELECT format('role %I has a grant on %s', r.rolname, keys.oid::regclass)
     FROM reachable r, keys WHERE has_any_column_privilege(r.oid, keys.oid, 'SELECT, INSERT, UPDATE')
@@ -46,8 +50,10 @@ finding(text) AS (
       AND (SELECT NOT (relkind = 'v' AND relnamespace = to_regnamespace('{schema}'))
                   AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')
            FROM pg_class WHERE oid = behind.oid)
-    UNION ALL
-    SELECT 'missing: the schema in SCOPE_SCHEMA, or agent_guard.signing_keys. Run sql/scope.sql'
-    WHERE to_regnamespace('{schema}') IS NULL OR NOT EXISTS (SELECT FROM keys)
 )
-SELECT concat('privileged login <', text, '>')::int4 FROM finding
+SELECT text::int4
+FROM (SELECT concat('<<unfit:', text, '>>') FROM finding
+      UNION ALL
+      SELECT '<<missing:the schema in SCOPE_SCHEMA, or agent_guard.signing_keys. Run sql/scope.sql>>'
+      WHERE to_regnamespace('{schema}') IS NULL OR NOT EXISTS (SELECT FROM keys)
+      OFFSET 0) marked(text)

@@ -3,11 +3,12 @@
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
-    Error, Page, Reader, Rows, Script, Session,
+    Error, Page, Query, Reader, Rows, Script, Session,
     caller_sql::Embedded,
+    circumstances::Question,
     envelope::{self, Envelope},
-    records,
-    transaction::{self, Step, Transaction},
+    epilogue, records,
+    transaction::{Step, Transaction},
 };
 use crate::{
     config::WriteGrant,
@@ -19,20 +20,16 @@ use crate::{
 /// at most. With the default timeout that is Hyperdrive's limit for one query.
 const MAX_TIMEOUTS_PER_SCRIPT: usize = 4;
 
-/// After COMMIT, a plain SET or a lock of the caller's would outlive the call.
-const RESET_SESSION: &str = "; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; \
-                             SELECT pg_catalog.pg_advisory_unlock_all()";
-
 pub struct Writer<'s> {
-    session: &'s mut Session,
+    pub(super) session: &'s mut Session,
     grant: &'s WriteGrant,
+    question: Option<Question>,
 }
 
 /// Rolls back unless it is committed.
 pub struct WriteTransaction<'s> {
     inner: Transaction<'s>,
     grant: &'s WriteGrant,
-    cleanup: OwnSql,
 }
 
 #[derive(Deserialize, Default)]
@@ -43,7 +40,12 @@ struct BeforeCommit {
 
 impl<'s> Writer<'s> {
     pub fn new(session: &'s mut Session, grant: &'s WriteGrant) -> Self {
-        Self { session, grant }
+        Self { session, grant, question: None }
+    }
+
+    /// Has each transaction learn the circumstances of `query` as it begins.
+    pub(crate) fn expect(&mut self, query: Query) {
+        self.question = Some(Question::about(query));
     }
 
     pub fn reader(&mut self) -> Reader<'_> {
@@ -59,34 +61,10 @@ impl<'s> Writer<'s> {
         self.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await
     }
 
-    /// Runs one statement that commits by itself. No setting of ours can apply to it.
-    pub async fn run_alone(
-        &mut self,
-        script: &Script<'_>,
-        params: &[Param<'_>],
-        page: Page,
-    ) -> Result<Rows, Error> {
-        let bare = Embedded::bare(script.whole);
-        let flight =
-            transaction::flight(&[], &[Step::Run(&bare.sql, params)]).map_err(Error::Lost)?;
-        let limits = page.limits(&self.session.settings, Overflow::Drain);
-        self.session.make_ready().await?;
-        let mut reply = self
-            .session
-            .exchange(flight, 1, |_| limits)
-            .await
-            .map_err(|cause| unknown(cause, None))?;
-        match reply.error.take() {
-            None => Ok(Rows::new(reply, &limits)),
-            Some(error) if is_from_the_link(&error) => Err(unknown(Error::rejected(error), None)),
-            Some(error) => Err(bare.rejection(error)),
-        }
-    }
-
     async fn begin_with(&mut self, begin: &'static str) -> Result<WriteTransaction<'_>, Error> {
-        let envelope = Envelope::new(begin, &self.session.settings);
+        let envelope = Envelope::new(begin, &self.session.settings).asking(self.question.clone());
         let inner = Transaction::begin(self.session, envelope).await?;
-        Ok(WriteTransaction { inner, grant: self.grant, cleanup: OwnSql::default() })
+        Ok(WriteTransaction { inner, grant: self.grant })
     }
 }
 
@@ -123,7 +101,6 @@ impl<'s> WriteTransaction<'s> {
         params: &[Param<'_>],
         page: Page,
     ) -> Result<Rows, Error> {
-        self.clean_up_after(script);
         let bare = Embedded::bare(script.whole);
         let limits = page.limits(&self.inner.session.settings, Overflow::Drain);
         let mut reply = self.inner.run(&[Step::Run(&bare.sql, params)], limits).await?;
@@ -135,7 +112,6 @@ impl<'s> WriteTransaction<'s> {
 
     /// Runs a caller's statements in one round trip, and keeps none of their rows.
     pub async fn run_script(&mut self, script: &Script<'_>) -> Result<Reply, Error> {
-        self.clean_up_after(script);
         let mut flight = Flight::default();
         flight.script(self.grant, script.whole.text).map_err(Error::Lost)?;
         let count = script.statements().len();
@@ -163,20 +139,28 @@ impl<'s> WriteTransaction<'s> {
         Reader::new(self.inner.session)
     }
 
-    pub async fn commit(mut self) -> Result<(), Error> {
+    pub async fn commit(self) -> Result<(), Error> {
+        self.commit_and_report().await.map(drop)
+    }
+
+    /// Says whether temporary objects were dropped afterwards.
+    pub(crate) async fn commit_and_report(mut self) -> Result<bool, Error> {
         let before = self.before_commit().await?;
-        let discard = if before.has_temporary_objects { "; DISCARD TEMP" } else { "" };
-        let script = OwnSql::from("COMMIT").push(RESET_SESSION).push(self.cleanup).push(discard);
         let session = self.inner.session;
         session.epilogue = None;
 
-        let reply = session.own_script(&script, RowLimits::NONE).await;
+        let reply = session.own_script(&epilogue::commit(), RowLimits::NONE).await;
         let reply = reply.map_err(|cause| unknown(cause, before.transaction_id.clone()))?;
-        if reply.error.is_some() {
-            session.disconnect();
+        match &reply.error {
+            // A COMMIT that fails takes the clean-up behind it along.
+            Some(_) if reply.results.is_empty() => {
+                session.epilogue = Some(epilogue::after_the_fact());
+            }
+            Some(_) => session.disconnect(),
+            None => {}
         }
         match (reply.results.first(), reply.error) {
-            (Some(first), _) if first.tag == "COMMIT" => Ok(()),
+            (Some(first), _) if first.tag == "COMMIT" => Ok(before.has_temporary_objects),
             (_, Some(error)) if is_from_the_link(&error) => {
                 Err(unknown(Error::rejected(error), before.transaction_id))
             }
@@ -188,15 +172,9 @@ impl<'s> WriteTransaction<'s> {
     async fn before_commit(&mut self) -> Result<BeforeCommit, Error> {
         Ok(self.own_script(include_str!("before_commit.sql")).await?.pop().unwrap_or_default())
     }
-
-    fn clean_up_after(&mut self, script: &Script) {
-        self.cleanup = script.cleanup();
-        let epilogue = &mut self.inner.session.epilogue;
-        *epilogue = epilogue.take().map(|rollback| rollback.push(self.cleanup.clone()));
-    }
 }
 
-fn unknown(cause: Error, transaction_id: Option<String>) -> Error {
+pub(super) fn unknown(cause: Error, transaction_id: Option<String>) -> Error {
     match cause {
         Error::Lost(pg::Error::Copy) => cause,
         cause => Error::OutcomeUnknown { cause: Box::new(cause), transaction_id },
@@ -204,7 +182,7 @@ fn unknown(cause: Error, transaction_id: Option<String>) -> Error {
 }
 
 /// A pooler reports a broken connection as an error, which says nothing of what Postgres did.
-fn is_from_the_link(error: &ServerMessage) -> bool {
+pub(super) fn is_from_the_link(error: &ServerMessage) -> bool {
     error.code() != "08P01"
         && ["08", "57P", "58"].iter().any(|class| error.code().starts_with(class))
 }

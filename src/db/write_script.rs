@@ -3,7 +3,7 @@
 use super::{Error, Rejection, caller_sql::byte_of};
 use crate::{
     pg::ServerMessage,
-    sql::{self, OwnSql, Statement},
+    sql::{self, Statement},
 };
 
 /// Holds at least one statement, and none that begins or ends a transaction.
@@ -50,24 +50,6 @@ impl<'a> Script<'a> {
         let index = at.map_or(finished, holding);
         let statement = self.statements.get(index).map(|statement| (index + 1, statement.start));
         Error::Rejected(Rejection { error, at, statement })
-    }
-
-    /// Removes what the script may leave on a pooled connection. Hyperdrive supports none of
-    /// these statements, so each is sent only after a script that calls for it.
-    pub(super) fn cleanup(&self) -> OwnSql {
-        let mut cleanup = OwnSql::default();
-        let has_statement =
-            |keyword| self.statements.iter().any(|statement| statement.starts_with_any(&[keyword]));
-        if has_statement("prepare") {
-            cleanup = cleanup.push("; DEALLOCATE ALL");
-        }
-        if has_statement("listen") {
-            cleanup = cleanup.push("; UNLISTEN *");
-        }
-        if has_statement("declare") {
-            cleanup = cleanup.push("; CLOSE ALL");
-        }
-        cleanup
     }
 }
 

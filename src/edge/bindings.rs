@@ -3,9 +3,11 @@
 use std::{cell::RefCell, rc::Rc};
 
 use wasm_bindgen::prelude::*;
-use worker::js_sys::JSON;
+use worker::{js_sys::JSON, web_sys::console};
 
 use crate::config::{BadSetting, Login, Settings, Variables};
+
+const WEAK_TOKEN: &str = r#"{"event":"weak_token","level":"warning","setting":"MCP_AUTH_TOKEN","message":"MCP_AUTH_TOKEN holds a weak token, which is short or easy to guess. `openssl rand -hex 32` makes a good one."}"#;
 
 #[wasm_bindgen]
 extern "C" {
@@ -47,6 +49,9 @@ impl Env {
             _ => {
                 let bindings = Bindings::new(self);
                 let settings = Rc::new(Settings::read(&bindings)?);
+                if settings.has_weak_token {
+                    console::log_1(&WEAK_TOKEN.into());
+                }
                 *last = Some((bindings, settings.clone()));
                 Ok(settings)
             }

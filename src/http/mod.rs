@@ -18,7 +18,7 @@ use crate::{
     db::Session,
     host::Host,
     identity::SERVER_NAME,
-    mcp::{self, Payload},
+    mcp,
     tools::Toolbox,
 };
 
@@ -101,10 +101,11 @@ async fn route(
     checks::is_json_post(request)?;
     let toolbox = narrow(toolbox, request.uri.query())?.serving(caller.tenant.as_ref());
 
-    let payload = match Payload::parse(&checks::read_body(body, &settings).await?) {
-        Ok(payload) => payload,
-        Err(mcp::Response { status, body }) => return Ok(response(status, body)),
-    };
+    let payload =
+        match mcp::read_payload(&checks::read_body(body, &settings).await?, &request.headers) {
+            Ok(payload) => payload,
+            Err(mcp::Response { status, body }) => return Ok(response(status, body)),
+        };
     for _ in 0..payload.tool_calls() {
         if !host.admit(&caller.rate_limit_key).await {
             return Err(Refusal::RateLimited);

@@ -130,6 +130,19 @@ impl Response {
         )
     }
 
+    /// From revision 2025-11-25, an error that answers no id has none, in place of a null one.
+    pub(crate) fn without_null_id(self) -> Self {
+        const START: &str = r#"{"jsonrpc":"2.0","#;
+        let rest = self
+            .body
+            .as_ref()
+            .and_then(|body| body.strip_prefix(START)?.strip_prefix(r#""id":null,"#));
+        match rest {
+            Some(rest) => Self { body: Some([START, rest].concat()), ..self },
+            None => self,
+        }
+    }
+
     pub(super) fn error(status: StatusCode, id: &Value, error: &ErrorData) -> Self {
         Self {
             status,

@@ -20,6 +20,9 @@ use crate::{
     tools::{Tool, ToolReply},
 };
 
+/// What the protocol has beside `arguments`.
+const CALL_FIELDS: [&str; 5] = ["name", "_meta", "task", "inputResponses", "requestState"];
+
 /// Lists change only with a deployment.
 const LIST_TTL_MS: u64 = 300_000;
 
@@ -134,6 +137,9 @@ impl Server<'_> {
             Some(_) => return Err(invalid("params.arguments must be an object.".into())),
         };
 
+        request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
+        tool.refuse_safeguards(&request.params)
+            .map_err(|refusal| invalid(refusal + " They all go inside params.arguments."))?;
         drop(request);
 
         let started = self.host.now_ms();

@@ -21,6 +21,14 @@ pub struct Server<'a> {
     pub request_id: &'a str,
 }
 
+/// The body's messages, or the error as the request's revision has it.
+pub(crate) fn read_payload(body: &[u8], headers: &HeaderMap) -> Result<Payload, Response> {
+    Payload::parse(body).map_err(|response| match revision::omits_null_id(headers, &Value::Null) {
+        true => response.without_null_id(),
+        false => response,
+    })
+}
+
 impl Server<'_> {
     pub async fn respond(&mut self, payload: Payload) -> Response {
         let messages = match payload {
@@ -28,7 +36,8 @@ impl Server<'_> {
             Payload::Batch(messages) => messages,
         };
         if let Err(error) = revision::check_batch(self.headers, &messages) {
-            return Response::error(StatusCode::BAD_REQUEST, &Value::Null, &error);
+            return Response::error(StatusCode::BAD_REQUEST, &Value::Null, &error)
+                .without_null_id();
         }
         let mut bodies = Vec::new();
         for message in messages {
@@ -42,9 +51,11 @@ impl Server<'_> {
     }
 
     async fn respond_to(&mut self, message: Value) -> Response {
+        let omits_null_id = revision::omits_null_id(self.headers, &message);
         let request = match Request::read(message) {
             Ok(Some(request)) => request,
             Ok(None) => return Response::accepted(),
+            Err(response) if omits_null_id => return response.without_null_id(),
             Err(response) => return response,
         };
         let id = request.id.clone();

@@ -85,6 +85,16 @@ pub(super) fn check_batch(headers: &HeaderMap, messages: &[Value]) -> Result<(),
     ))
 }
 
+/// Revisions are dates, so they compare as text.
+pub(super) fn omits_null_id(headers: &HeaderMap, message: &Value) -> bool {
+    let params = message.get("params");
+    let in_body = params.and_then(|params| {
+        params.get("_meta").and_then(|meta| meta.get(VERSION_KEY)).or(params.get("protocolVersion"))
+    });
+    let version = header(headers, VERSION_HEADER).or(in_body.and_then(Value::as_str));
+    version.is_some_and(|version| version >= "2025-11-25")
+}
+
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default().trim())
 }

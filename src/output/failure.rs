@@ -1,13 +1,12 @@
 //! A failed call as text: what happened, Postgres's own words, and what to do next.
 
 use super::{
-    Answer, advice,
+    Answer,
     budget::utf16_length,
     excerpt::{character_number, line_number, pointer},
     shorten,
 };
 use crate::{
-    config::Settings,
     db::{self, Rejection, ScopeFault},
     pg::{self, ServerMessage},
     sql,
@@ -25,6 +24,8 @@ struct Parts {
     /// Lines that show the place in the caller's text.
     place: Vec<String>,
     advice: Vec<String>,
+    /// The kind of the caller's statement that failed.
+    command: Option<String>,
 }
 
 #[derive(Debug)]
@@ -80,7 +81,18 @@ impl Failure {
             }
             _ => {}
         }
-        Self(Box::new(Parts { cause: Cause::Database(error), context: None, place, advice }))
+        let start = match error {
+            db::Error::Rejected(Rejection { statement: Some((_, start)), .. }) => start,
+            _ => 0,
+        };
+        let command = sql::statements(text).find(|one| one.start >= start).map(|one| one.command());
+        Self(Box::new(Parts {
+            cause: Cause::Database(error),
+            context: None,
+            place,
+            advice,
+            command,
+        }))
     }
 
     /// A sentence to go first, such as what became of a migration.
@@ -110,6 +122,10 @@ impl Failure {
         }
     }
 
+    pub(crate) fn command(&self) -> Option<&str> {
+        self.0.command.as_deref()
+    }
+
     pub fn sqlstate(&self) -> Option<&str> {
         self.database_error()?.sqlstate()
     }
@@ -128,9 +144,10 @@ impl Failure {
             Some(
                 db::Error::Connect(_)
                 | db::Error::ConnectTimeout(_)
-                | db::Error::Scope { fault: ScopeFault::Unreachable, .. },
+                | db::Error::Busy(_)
+                | db::Error::Scope { fault: ScopeFault::Unreachable | ScopeFault::Busy, .. },
             ) => "connection_failed",
-            Some(db::Error::Scope { .. }) => "misconfigured",
+            Some(db::Error::Scope { .. } | db::Error::UnknownTimeZone) => "misconfigured",
             Some(db::Error::Lost(pg::Error::Copy | pg::Error::Unsendable(_))) => "refused",
             Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
             Some(db::Error::Rejected(_)) => "sql_error",
@@ -140,12 +157,12 @@ impl Failure {
         }
     }
 
-    /// Within the output budget. Long fields give way first, so that the advice survives.
-    pub fn to_text(&self, settings: &Settings) -> String {
-        let budget = settings.max_output_chars;
+    /// Long fields give way first, so that the advice survives. `next_step` is for a failure that
+    /// has no advice of its own.
+    pub(crate) fn render(&self, budget: usize, next_step: Option<String>) -> String {
         let mut field_chars = budget / 4;
         loop {
-            let text = self.lines(settings, field_chars).join("\n");
+            let text = self.lines(next_step.clone(), field_chars).join("\n");
             if utf16_length(&text) <= budget {
                 return text;
             }
@@ -157,11 +174,17 @@ impl Failure {
     }
 
     fn of(cause: Cause) -> Self {
-        Self(Box::new(Parts { cause, context: None, place: Vec::new(), advice: Vec::new() }))
+        Self(Box::new(Parts {
+            cause,
+            context: None,
+            place: Vec::new(),
+            advice: Vec::new(),
+            command: None,
+        }))
     }
 
-    fn lines(&self, settings: &Settings, field_chars: usize) -> Vec<String> {
-        let Parts { cause, context, place, advice } = &*self.0;
+    fn lines(&self, next_step: Option<String>, field_chars: usize) -> Vec<String> {
+        let Parts { cause, context, place, advice, .. } = &*self.0;
         let mut lines: Vec<String> = context.iter().cloned().collect();
         match cause {
             Cause::Refused(message) => lines.push(message.clone()),
@@ -169,10 +192,7 @@ impl Failure {
         }
         lines.extend_from_slice(place);
         lines.extend_from_slice(advice);
-        if advice.is_empty() {
-            lines
-                .extend(self.database_error().and_then(|error| advice::next_step(error, settings)));
-        }
+        lines.extend(next_step.filter(|_| advice.is_empty()));
         lines
     }
 }
@@ -219,6 +239,13 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
                 limit.as_millis()
             )
         }
+        db::Error::Busy(limit) => format!(
+            "Timed out: the database did not answer within {} ms, before any of this call had run.",
+            limit.as_millis()
+        ),
+        db::Error::UnknownTimeZone => {
+            "Refused: Postgres does not know the zone in this server's TIME_ZONE.".into()
+        }
         db::Error::NoStatement => {
             "The SQL holds no statement, only comments or white space.".into()
         }
@@ -228,11 +255,11 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
         }
         db::Error::PrivilegedLogin { role } => format!(
             "Refused: this server's database login is privileged. It can act as role {}, and a read-only \
-             transaction does not stop such a role from writing files or changing the server.",
+             transaction does not stop such a role from ending connections, writing files or changing the server.",
             sql::quote_identifier(role)
         ),
         db::Error::Scope { fault, .. } => match fault {
-            ScopeFault::Unreachable => "Could not connect to the database.",
+            ScopeFault::Unreachable | ScopeFault::Busy => "Could not connect to the database.",
             ScopeFault::NotSetUp => "Refused: the database is not set up for this server.",
             ScopeFault::UnfitLogin => {
                 "Refused: this server's database login is too privileged to keep tenants apart."

@@ -1,6 +1,5 @@
 //! What a tool says: reports within the output budget, as Markdown or JSON, and errors.
 
-mod advice;
 mod budget;
 mod excerpt;
 mod failure;

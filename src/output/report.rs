@@ -56,6 +56,16 @@ impl<'a> Report<'a> {
         self
     }
 
+    /// Notes that share `room` characters, so that they never crowd out the result.
+    pub(crate) fn notes_within(self, notes: &[String], room: usize) -> Self {
+        let fit = notes.iter().map(String::len).sum::<usize>() <= room;
+        let share = if fit { room } else { room / notes.len().max(1) };
+        notes.iter().fold(self, |report, note| match note.char_indices().nth(share) {
+            Some((end, _)) => report.note([note.get(..end).unwrap_or_default(), "…"].concat()),
+            None => report.note(note),
+        })
+    }
+
     /// A note on something that the tool left out for its size, which also sets `truncated`.
     pub fn cut_short(mut self, note: impl Into<String>) -> Self {
         self.cuts.push(note.into());

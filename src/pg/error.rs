@@ -74,6 +74,12 @@ impl ServerMessage {
         self.field(b'M').unwrap_or_default()
     }
 
+    /// The function in Postgres's source that raised it. It tells apart errors that share a
+    /// SQLSTATE, in any language. A pooler's own errors have none.
+    pub(crate) fn routine(&self) -> Option<&str> {
+        self.field(b'R')
+    }
+
     /// A copy with no fields but these.
     pub fn only(&self, codes: &[u8]) -> Self {
         Self {
@@ -86,9 +92,17 @@ impl ServerMessage {
         }
     }
 
-    pub fn with_message(mut self, message: &str) -> Self {
-        self.fields
-            .insert(0, Field { code: b'M', text: message.to_owned(), length: message.len() });
+    pub fn with_message(self, message: &str) -> Self {
+        self.with_field(b'M', message)
+    }
+
+    pub(crate) fn with_field(mut self, code: u8, text: &str) -> Self {
+        self.fields.insert(0, Field { code, text: text.to_owned(), length: text.len() });
+        self
+    }
+
+    pub(crate) fn without(mut self, codes: &[u8]) -> Self {
+        self.fields.retain(|field| !codes.contains(&field.code));
         self
     }
 

@@ -1,6 +1,6 @@
 //! SQL that this server wrote.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 
 /// Made only from our source code, numbers and quoted names, so no caller can add a statement.
 #[derive(Debug, Clone, Default)]
@@ -10,6 +10,20 @@ impl OwnSql {
     /// `template`, with the quoted `schema` in place of each `{schema}`.
     pub fn in_schema(template: &'static str, schema: &str) -> Self {
         Self(template.replace("{schema}", &quote_identifier(schema)).into())
+    }
+
+    /// A `name[]`. As hex, no name can be read as anything else, whatever the connection's encoding.
+    pub(crate) fn names(names: &BTreeSet<String>) -> Self {
+        let quoted =
+            |name: &String| format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
+        let array = format!("{{{}}}", names.iter().map(quoted).collect::<Vec<_>>().join(","));
+        let bytes = format!("pg_catalog.decode('{}', 'hex')", hex::encode(array));
+        Self(format!("pg_catalog.convert_from({bytes}, 'UTF8')::pg_catalog.name[]").into())
+    }
+
+    /// With `part` in place of each `placeholder`.
+    pub(crate) fn filled(self, placeholder: &'static str, part: impl Into<Self>) -> Self {
+        Self(self.0.replace(placeholder, part.into().as_str()).into())
     }
 
     pub fn push(mut self, more: impl Into<Self>) -> Self {

@@ -23,6 +23,15 @@ impl<'a> Statement<'a> {
         self.tokens().next().is_some_and(|first| first.is_any_keyword(keywords))
     }
 
+    /// Its first word in lower case, or `copy to` for a COPY that only reads.
+    pub(crate) fn command(&self) -> String {
+        if self.starts_with_any(&["copy"]) && self.tokens().any(|token| token.is_keyword("stdout"))
+        {
+            return "copy to".into();
+        }
+        self.tokens().next().map(|first| first.text.to_ascii_lowercase()).unwrap_or_default()
+    }
+
     /// Whether it would begin or end a transaction. Savepoints do neither.
     pub fn controls_transaction(&self) -> bool {
         let head: Vec<Token> = self.tokens().take(3).collect();

@@ -13,7 +13,22 @@ pub struct Token<'a> {
     pub start: usize,
 }
 
-impl Token<'_> {
+impl<'a> Token<'a> {
+    /// What a string literal holds. Backslash escapes stay as they are written.
+    pub(crate) fn string(&self) -> Option<Cow<'a, str>> {
+        let TokenKind::Literal { kind } = self.kind else { return None };
+        let (_, quoted) = match kind {
+            LiteralKind::Str { .. } | LiteralKind::EscStr { .. } => self.text.split_once('\'')?,
+            LiteralKind::DollarQuotedString { .. } => {
+                let (tag, rest) = self.text.get(1..)?.split_once('$')?;
+                return rest.get(..rest.len().checked_sub(tag.len() + 2)?).map(Cow::from);
+            }
+            _ => return None,
+        };
+        let inside = quoted.strip_suffix('\'')?;
+        Some(if inside.contains('\'') { inside.replace("''", "'").into() } else { inside.into() })
+    }
+
     pub fn is_keyword(&self, keyword: &str) -> bool {
         self.kind == TokenKind::Ident && self.text.eq_ignore_ascii_case(keyword)
     }

@@ -1,13 +1,15 @@
 //! What a tool is.
 
+use std::{cell::RefCell, rc::Rc};
+
 use futures::future::LocalBoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Argument, Toolbox};
+use super::{Argument, Toolbox, arguments, notes};
 use crate::{
     config::Settings,
-    db::{Reader, TenantReader, Writer},
+    db::{Circumstances, Reader, TenantReader, Writer},
     identity::TOOL_PREFIX,
     output::{Failure, Outcome, Output, Report},
 };
@@ -73,7 +75,12 @@ pub struct Call<'a> {
     pub(super) toolbox: &'a Toolbox<'a>,
     /// Checked against the tool's `arguments`, with defaults filled in.
     pub(super) arguments: Value,
+    pub(super) notes: RefCell<Vec<String>>,
+    pub(super) circumstances: Rc<RefCell<Circumstances>>,
 }
+
+/// The notes of a call get at most this part of the budget.
+const NOTES_PER_REPLY: usize = 3;
 
 const RESPONSE_FORMAT: Argument = Argument::choice("response_format", &["markdown", "json"]);
 
@@ -133,6 +140,14 @@ impl Tool {
         }
     }
 
+    /// For fields that a client put beside the arguments, where they would be ignored.
+    pub(crate) fn refuse_safeguards(
+        &self,
+        strays: &serde_json::Map<String, Value>,
+    ) -> Result<(), String> {
+        arguments::refuse_safeguards(self, strays)
+    }
+
     pub(super) fn writes(&self) -> bool {
         matches!(self.handler, Handler::Setup(_) | Handler::Write(_))
     }
@@ -150,7 +165,18 @@ impl<'a> Call<'a> {
     }
 
     pub fn answer(&self, report: Report) -> Outcome {
-        self.output.render(&report)
+        let mut notes = notes::on_policies(&self.circumstances.borrow());
+        notes.extend_from_slice(&self.notes.borrow());
+        self.output.render(&report.notes_within(&notes, self.output.max_chars / NOTES_PER_REPLY))
+    }
+
+    /// Adds a note to whatever answer is given.
+    pub(super) fn note(&self, note: impl Into<String>) {
+        self.notes.borrow_mut().push(note.into());
+    }
+
+    pub(super) fn circumstances(&self) -> Circumstances {
+        self.circumstances.borrow().clone()
     }
 
     /// The full name of the tool `name`, if this caller has it. Advice must name no other.

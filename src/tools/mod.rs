@@ -1,8 +1,10 @@
 //! The tools. Each is one file with one `Tool`, and one line in its group's list.
 
+mod advice;
 mod arguments;
 mod definition;
 mod diagnostics;
+mod notes;
 mod ntl;
 mod schema;
 mod scoped;

@@ -1,9 +1,16 @@
 //! The tools that one request may use, and how they are called.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::{Call, GROUPS, Group, Handler, Resource, Tool, arguments, scoped};
+use super::{
+    Call, GROUPS, Group, Handler, Resource, Tool,
+    advice::Situation,
+    arguments::{self, Checked},
+    scoped,
+};
 use crate::{
     config::Settings,
     db::{Reader, Session, Tenant, TenantReader, Writer},
@@ -87,9 +94,10 @@ impl<'a> Toolbox<'a> {
             return scoped::instructions(scope);
         }
         let access = match self.settings.write_grant() {
-            Some(_) => {
+            Some(_) if self.listed("execute_sql").is_some() => {
                 "Writes are enabled: each call is one transaction, and dry_run tries one without keeping it."
             }
+            Some(_) => "Writes are enabled, for the tools that say so.",
             None => "Postgres itself keeps every call read-only.",
         };
         format!(
@@ -114,8 +122,10 @@ impl<'a> Toolbox<'a> {
         given: Map<String, Value>,
         session: &mut Session,
     ) -> ToolReply {
-        let arguments = arguments::check(tool.all_arguments(), given).map_err(Failure::new);
-        let mut audit = self.audit(arguments.as_ref().ok());
+        let started_ms = session.now_ms();
+        session.circumstances.take();
+        let arguments = arguments::check(tool, given).map_err(Failure::new);
+        let mut audit = self.audit(arguments.as_ref().ok().map(|checked| &checked.values));
         match async { self.run(tool, arguments?, session).await }.await {
             Ok(answer) => ToolReply {
                 text: answer.markdown.or_else(|| answer.json.clone()).unwrap_or_default(),
@@ -127,8 +137,14 @@ impl<'a> Toolbox<'a> {
             },
             Err(failure) => {
                 audit.extend(failure.withheld_cause().map(|cause| ("cause".into(), cause.into())));
+                let situation = Situation {
+                    settings: self.settings,
+                    toolbox: Some(self),
+                    circumstances: session.circumstances.take(),
+                    elapsed: Duration::from_millis(session.now_ms().saturating_sub(started_ms)),
+                };
                 ToolReply {
-                    text: failure.to_text(self.settings),
+                    text: situation.explain(&failure),
                     structured: None,
                     outcome: failure.kind(),
                     sqlstate: failure.sqlstate().map(|code| shorten(code, 5).into_owned()),
@@ -167,14 +183,22 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    async fn run(&self, tool: &Tool, arguments: Value, session: &mut Session) -> Outcome {
+    async fn run(&self, tool: &Tool, checked: Checked, session: &mut Session) -> Outcome {
+        let Checked { values: arguments, notes } = checked;
         let form = match arguments.get("response_format").and_then(Value::as_str) {
             Some("json") => Form::Json,
             _ if self.settings.always_structured => Form::MarkdownAndJson,
             _ => Form::Markdown,
         };
         let output = Output { form, max_chars: self.settings.max_output_chars };
-        let call = Call { settings: self.settings, output, toolbox: self, arguments };
+        let call = Call {
+            settings: self.settings,
+            output,
+            toolbox: self,
+            arguments,
+            notes: notes.into(),
+            circumstances: session.circumstances.clone(),
+        };
         match tool.handler {
             Handler::Offline(run) => run(&call),
             Handler::Read(run) | Handler::Query(run) => run(&call, Reader::new(session)).await,

@@ -35,6 +35,7 @@ fn a_login_that_can_reach_a_privileged_role_is_refused() {
             ("NOINHERIT IN ROLE pg_read_server_files".into(), "pg_read_server_files"),
             ("IN ROLE pg_write_server_files".into(), "pg_write_server_files"),
             ("IN ROLE pg_execute_server_program".into(), "pg_execute_server_program"),
+            ("NOINHERIT IN ROLE pg_signal_backend".into(), "pg_signal_backend"),
         ];
         for (index, (options, named)) in cases.iter().enumerate() {
             let login = db.role(&format!("login{index}"), options).await;

@@ -265,7 +265,7 @@ fn arguments_work_in_the_forms_that_models_send() {
             )
             .await;
         for loose in [
-            json!({ "query": query, "params": "[3]", "limit": " 2", "offset": null, "response_format": "JSON", "extra": 1 }),
+            json!({ "query": query, "params": "[3]", "limit": " 2", "offset": null, "response_format": "JSON" }),
             json!({ "Query": query, "params": "3", "limit": 2.0, "offset": "", "responseFormat": "json" }),
         ] {
             assert_eq!(db.server().call("execute_sql", loose).await, clean);

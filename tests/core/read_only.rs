@@ -118,14 +118,14 @@ async fn all_refused(db: &Database, statements: &[&str], expected: &[&str]) {
 
 #[test]
 fn writes_that_look_like_reads_are_refused() {
-    let expected = ["SQLSTATE: 25006", "read-only", "ALLOW_WRITES=true", "apply_migration"];
+    let expected = ["SQLSTATE: 25006", "read-only", "ALLOW_WRITES=true"];
     on_every_backend(async |db| all_refused(db, &HIDDEN_WRITES, &expected).await);
 }
 
 #[test]
 fn statements_that_are_no_query_are_refused() {
     on_every_backend(async |db| {
-        all_refused(db, &OTHER_STATEMENTS, &["SQLSTATE: 25006", "ALLOW_WRITES=true"]).await
+        all_refused(db, &OTHER_STATEMENTS, &["SQLSTATE: 25006", "was not run"]).await
     });
 }
 
@@ -155,13 +155,19 @@ fn what_a_read_only_transaction_lets_through_is_rolled_back() {
     on_every_backend(async |db| {
         db.execute(FIXTURE).await;
         let before = db.value(STATE).await;
-        for query in [
-            "SELECT set_config('transaction_read_only', NULL, true), wipe()",
-            "SELECT lo_create(0)",
-            "SELECT lo_put(4242, 0, 'new')",
-            "SELECT lo_unlink(4242)",
+        let version: u32 = db.value("SHOW server_version_num").await.parse().unwrap();
+        for (query, refusal) in [
+            ("SELECT set_config('transaction_read_only', NULL, true), wipe()", "SQLSTATE: 0A000"),
+            ("SELECT lo_create(0)", "SQLSTATE: 25006"),
+            ("SELECT lo_put(4242, 0, 'new')", "SQLSTATE: 25006"),
+            ("SELECT lo_unlink(4242)", "SQLSTATE: 25006"),
         ] {
-            db.privileged_server().call("execute_sql", json!({ "query": query })).await;
+            if version < 160_000 {
+                assert_eq!(db.privileged_server().sql(query).await["row_count"], 1);
+            } else {
+                assert_has(&db.privileged_server().sql_error(query).await, &[refusal]);
+            }
+            assert_eq!(db.value(STATE).await, before, "{query}");
         }
         // The rollback would not undo this one, which is why the login must hold no write grant.
         if !db.backend.is_pglite() {

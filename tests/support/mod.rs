@@ -22,3 +22,9 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "expected {part:?} in:\n{text}");
     }
 }
+
+/// The notes of a structured result, a line each.
+pub fn notes(result: &serde_json::Value) -> String {
+    let notes = result["notes"].as_array().into_iter().flatten();
+    notes.map(|note| note.as_str().unwrap()).collect::<Vec<_>>().join("\n")
+}

@@ -9,6 +9,7 @@ import { findPgBouncer, startPgBouncer } from "../../scripts/databases/pgbouncer
 import { ROOT } from "../../scripts/lib/paths.mjs";
 import { tenantToken } from "../../scripts/lib/tenant-token.mjs";
 import { BACKENDS, changeUrl, createDatabase, needs, POSTGRES, sql } from "./harness/database.mjs";
+import { connect } from "./harness/pooled.mjs";
 import { clientOf, eventually, startServer, toolName } from "./harness/server.mjs";
 
 const KEY = randomBytes(32).toString("hex");
@@ -43,7 +44,7 @@ async function startScoped(t, superuserUrl, { via = superuserUrl, vars, ...optio
   });
   const as = (tenant, subject = "ana") =>
     clientOf(server.url, tenantToken(SECRET, { subject, tenant: String(tenant), hours: 1 }));
-  return { ...server, database, as };
+  return { ...server, database, as, loginUrl: url };
 }
 
 const callOf = (query) => ({
@@ -195,3 +196,28 @@ test("in other deployments it is each token's own", needs(POSTGRES), async (t) =
   call.params.name = toolName("execute_sql");
   await assertThrottled(() => clientOf(url, "one"), clientOf(url, "two"), call);
 });
+
+test("a tenant cannot go back to the shared login", needs(POSTGRES), async (t) => {
+  const server = await startScoped(t, POSTGRES);
+  const query = `SELECT set_config('role', 'none', true),
+    query_to_xml('SELECT query, pg_terminate_backend(pid) FROM pg_stat_activity', true, false, '') FROM notes`;
+  const result = await server.as(1).call("query_data", { query });
+  assert.ok(result.isError);
+  assert.match(result.text, /SQLSTATE: 42501/);
+});
+
+test(
+  "a tenant who waits for a full pool is told that the server is busy",
+  needs(POSTGRES && findPgBouncer()),
+  async (t) => {
+    const pooler = await startPgBouncer(findPgBouncer(), POSTGRES, 1);
+    t.after(() => pooler.stop());
+    const vars = { STATEMENT_TIMEOUT_MS: "500" };
+    const server = await startScoped(t, POSTGRES, { via: pooler.url, vars });
+    const holder = await connect(t, server.loginUrl);
+    await holder.query("BEGIN");
+    const { text } = await server.as(1).call("query_data", { query: "TABLE notes" });
+    assert.match(text, /The server is busy/);
+    assert.doesNotMatch(text, /Do less/);
+  },
+);

@@ -13,6 +13,7 @@ pub use tree::{Node, Plan};
 use super::{
     Error, Query, Reader,
     caller_sql::Embedded,
+    circumstances::Question,
     envelope::Envelope,
     records,
     transaction::{Step, run_and_roll_back},
@@ -75,7 +76,8 @@ impl Reader<'_> {
         steps.push(Step::Run(&as_json.sql, query.params));
         steps
             .extend((forms == Forms::TreeAndText).then_some(Step::Run(&as_text.sql, query.params)));
-        let envelope = self.envelope_for_plans(hypothetical);
+        let question = (forms == Forms::TreeAndText).then(|| Question::about(query));
+        let envelope = self.envelope_for_plans(hypothetical).asking(question);
         let reply = self.run_if_query(envelope, statement, steps).await?;
         if let Some(error) = reply.error {
             return Err(match reply.results.len().checked_sub(creation.iter().len()) {
@@ -137,8 +139,8 @@ impl Reader<'_> {
         self.session.now_ms()
     }
 
-    /// hypopg's indexes belong to the connection and outlive ROLLBACK, and under a pooler the
-    /// connection has other users before and after us.
+    /// hypopg's indexes belong to the connection, which under a pooler had other users before us.
+    /// The epilogue removes ours.
     fn envelope_for_plans(&self, hypothetical: Option<Hypothetical>) -> Envelope {
         let envelope = Envelope::for_caller(&self.session.settings);
         let Some(Hypothetical { hypopg, .. }) = hypothetical else {
@@ -146,9 +148,7 @@ impl Reader<'_> {
             return envelope.with("SET LOCAL hypopg.enabled = off");
         };
         let reset = OwnSql::in_schema("SELECT {schema}.hypopg_reset()", &hypopg.schema);
-        let mut envelope = envelope.with(reset.clone()).with("SET LOCAL hypopg.enabled = on");
-        envelope.epilogue = envelope.epilogue.push("; ").push(reset);
-        envelope
+        envelope.with(reset).with("SET LOCAL hypopg.enabled = on")
     }
 
     /// Runs `steps` only if `statement` is a query. Their own error is left in the reply.

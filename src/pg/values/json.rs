@@ -12,17 +12,7 @@ pub(super) fn exact(text: &str) -> Option<String> {
     serde_json::from_str::<IgnoredAny>(text).ok()?;
     let mut out = String::with_capacity(text.len());
     let mut depth = 0_usize;
-    let mut rest = text;
-    while let Some(&first) = rest.as_bytes().first() {
-        let length = match first {
-            b'"' => string_length(rest)?,
-            b'-' | b'0'..=b'9' => {
-                rest.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count()
-            }
-            _ => 1,
-        };
-        let (token, after) = rest.split_at_checked(length)?;
-        rest = after;
+    for (first, token) in tokens(text) {
         match first {
             b' ' | b'\t' | b'\n' | b'\r' => continue,
             b'-' | b'0'..=b'9' if !double_holds(token) => {
@@ -39,6 +29,28 @@ pub(super) fn exact(text: &str) -> Option<String> {
         out.push_str(token);
     }
     Some(out)
+}
+
+/// Whether `exact` would make a string of a number.
+pub fn has_long_number(text: &str) -> bool {
+    tokens(text).any(|(first, token)| matches!(first, b'-' | b'0'..=b'9') && !double_holds(token))
+}
+
+/// Each string, number and other byte of valid JSON, with its first byte.
+fn tokens(mut rest: &str) -> impl Iterator<Item = (u8, &str)> {
+    std::iter::from_fn(move || {
+        let first = *rest.as_bytes().first()?;
+        let length = match first {
+            b'"' => string_length(rest)?,
+            b'-' | b'0'..=b'9' => {
+                rest.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count()
+            }
+            _ => 1,
+        };
+        let (token, after) = rest.split_at_checked(length)?;
+        rest = after;
+        Some((first, token))
+    })
 }
 
 pub(super) fn is_number(text: &str) -> bool {

@@ -10,7 +10,9 @@ mod types;
 
 use std::borrow::Cow;
 
+pub(crate) use json::has_long_number;
 pub use json::write_string;
+pub(crate) use time::days_in_month;
 pub use types::{Scalar, Shape, Type};
 
 use super::RawValue;

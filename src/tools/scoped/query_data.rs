@@ -8,7 +8,7 @@ use crate::{
     output::{Failure, List, Outcome, Report},
     pg::Param,
     tools::{
-        Argument, Call, Handler, Tool,
+        Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
     },
 };
@@ -36,8 +36,13 @@ async fn run(call: &Call<'_>, mut reader: TenantReader<'_>) -> Outcome {
     let Arguments { query, params } = call.arguments()?;
     let scope = reader.scope;
     validator::check(query, &scope.schema).map_err(Failure::new)?;
-    match reader.preview(Query { text: query, params: &params }, MOST_SHOWN, MOST_COUNTED).await {
-        Ok(preview) => call.answer(report(&preview)),
+    let asked = Query { text: query, params: &params };
+    match reader.preview(asked, MOST_SHOWN, MOST_COUNTED).await {
+        Ok(preview) => {
+            notes::on_inputs(call, &mut reader, asked).await;
+            notes::on_rows(call, &preview.rows);
+            call.answer(report(&preview))
+        }
         Err(error) => {
             let within = Within { schema: Some(&scope.schema), role: Some(&scope.role) };
             let failure = Failure::in_sql(error, query);
@@ -55,6 +60,7 @@ fn report(Preview { rows, count }: &Preview) -> Report<'_> {
     let list = if is_capped { list.has_more(true) } else { list.out_of(*count) };
     let list = list.titled("Rows").when_empty("No rows.").to_get_more(|shown| {
         let cap = match shown {
+            0 => return "Not even one row fits, so select fewer columns.".into(),
             MOST_SHOWN => format!("A reply holds at most {MOST_SHOWN} rows."),
             _ => "Fewer or shorter columns leave room for more rows.".into(),
         };

@@ -3,17 +3,15 @@
 //! This is for good messages. It is not what keeps tenants apart: a function can run SQL that no
 //! parser sees. So where the parser is unsure, the text goes on to Postgres.
 
-use std::{collections::HashMap, ops::Range};
-
 use squawk_syntax::{
     SyntaxKind, SyntaxNode,
-    ast::{self, AstNode, NameLike},
+    ast::{self, AstNode},
 };
 
 use crate::{
     identity::TOOL_PREFIX,
     output::shorten,
-    sql::{self, TokenKind, TooComplex, quote_identifier},
+    sql::{self, Name, TokenKind, TooComplex, quote_identifier},
 };
 
 const ONLY_SELECT: &str = "only a SELECT can run here, and nothing that writes or locks";
@@ -44,8 +42,8 @@ fn find_problem(text: &str, schema: &str) -> Result<(), String> {
         return Err(ONLY_SELECT.into());
     }
     let where_to_look = format!("{TOOL_PREFIX}get_schema lists the views of schema {schema}");
-    let relations = relations(&root);
-    if let Some(foreign) = relations.iter().find(|relation| !relation.is_in(schema)) {
+    let relations = sql::relations(&root);
+    if let Some(foreign) = relations.iter().find(|relation| !is_in(relation, schema)) {
         let name = quote_identifier(&shorten(&foreign.name, 63));
         return Err(format!("the relation {name} is in another schema. {where_to_look}"));
     }
@@ -62,58 +60,12 @@ fn is_no_query(node: &SyntaxNode) -> bool {
         || ast::Stmt::can_cast(kind) && !ast::SelectVariant::can_cast(kind)
 }
 
-struct Relation {
-    schema: Option<String>,
-    name: String,
-}
-
-impl Relation {
-    fn is_in(&self, schema: &str) -> bool {
-        match &self.schema {
-            Some(given) => given == schema,
-            // Postgres looks in pg_catalog before any search path.
-            None => !self.name.starts_with("pg_"),
-        }
+fn is_in(relation: &Name, schema: &str) -> bool {
+    match &relation.schema {
+        Some(given) => given == schema,
+        // Postgres looks in pg_catalog before any search path.
+        None => !relation.name.starts_with("pg_"),
     }
-}
-
-/// Every relation that the tree names, apart from CTEs.
-fn relations(root: &SyntaxNode) -> Vec<Relation> {
-    let ctes = cte_scopes(root);
-    let named = root.descendants().filter_map(ast::RelationNameRef::cast).filter_map(|node| {
-        let path = node.path_ref()?;
-        let name = path.segment()?.text();
-        let schema = path.qualifier().and_then(|path| path.segment()).map(|part| part.text());
-        let at = span(node.syntax()).start;
-        let scopes = ctes.get(&name).filter(|_| schema.is_none());
-        let is_cte = scopes.is_some_and(|scopes| scopes.iter().any(|scope| scope.contains(&at)));
-        (!is_cte).then_some(Relation { schema, name })
-    });
-    named.collect()
-}
-
-/// For each name, the parts of the text in which it means a CTE.
-fn cte_scopes(root: &SyntaxNode) -> HashMap<String, Vec<Range<usize>>> {
-    let mut scopes: HashMap<_, Vec<_>> = HashMap::new();
-    for clause in root.descendants().filter_map(ast::WithClause::cast) {
-        // The tree hangs a WITH on the first branch of a UNION, though it covers every branch.
-        let start = span(clause.syntax()).start;
-        let owners = clause.syntax().ancestors().skip(1).enumerate().take_while(|(up, node)| {
-            *up == 0 || node.kind() == SyntaxKind::COMPOUND_SELECT && span(node).start == start
-        });
-        let end = owners.last().map_or(start, |(_, owner)| span(&owner).end);
-        let is_recursive = clause.recursive_token().is_some();
-        for cte in clause.with_tables() {
-            let Some(name) = cte.name() else { continue };
-            let from = if is_recursive { start } else { span(cte.syntax()).end };
-            scopes.entry(name.text()).or_default().push(from..end);
-        }
-    }
-    scopes
-}
-
-fn span(node: &SyntaxNode) -> Range<usize> {
-    node.text_range().into()
 }
 
 fn too_complex(limit: TooComplex) -> String {

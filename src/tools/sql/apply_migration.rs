@@ -4,12 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::result::{DRY_RUN_NOTE, Notices};
 use crate::{
-    db::{self, Record, Script, WriteTransaction, Writer},
-    identity::TOOL_PREFIX,
+    db::{self, Query, Record, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report, markdown},
     pg::Reply,
     sql::OwnSql,
-    tools::{Argument, Call, Handler, Tool},
+    tools::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {
@@ -45,6 +44,13 @@ struct Lock {
     blocks: String,
 }
 
+struct Done {
+    version: u64,
+    reply: Reply,
+    /// Of a dry run.
+    locks: Option<Vec<Lock>>,
+}
+
 async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
     let name = arguments.name.trim();
@@ -57,12 +63,18 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
     let script =
         Script::new(arguments.sql).map_err(|error| Failure::in_sql(error, arguments.sql))?;
 
+    let query = Query { text: arguments.sql, params: &[] };
+    writer.expect(query);
+
     let mut tries = 1;
     loop {
         let mut transaction = writer.begin_read_committed().await?;
         match open_ledger(&mut transaction, &call.settings.schema).await {
             Ok(()) => {
-                return migrate(call, transaction, &script, &Arguments { name, ..arguments }).await;
+                let arguments = Arguments { name, ..arguments };
+                let done = migrate(call, transaction, &script, &arguments).await?;
+                notes::on_inputs(call, &mut writer.reader(), query).await;
+                return answer(call, &done, &arguments);
             }
             // None of the caller's SQL has run, so this is no retry of a write.
             Err(error) if tries < TRIES_TO_OPEN_LEDGER && is_duplicate(&error) => tries += 1,
@@ -109,14 +121,15 @@ async fn migrate(
     mut transaction: WriteTransaction<'_>,
     script: &Script<'_>,
     arguments: &Arguments<'_>,
-) -> Outcome {
+) -> Result<Done, Failure> {
     let failed = |error| {
         let is_unknown = matches!(error, db::Error::OutcomeUnknown { .. });
         let failure = Failure::in_sql(error, arguments.sql).of_rolled_back("The migration");
         if is_unknown {
-            failure.after(format!(
-                "{TOOL_PREFIX}list_migrations shows this migration only if it was applied."
-            ))
+            let ledger = call.tool("list_migrations");
+            let ledger =
+                ledger.unwrap_or_else(|| format!("\"{}\".migrations", call.settings.schema));
+            failure.after(format!("{ledger} shows this migration only if it was applied."))
         } else {
             failure
         }
@@ -134,7 +147,11 @@ async fn migrate(
         transaction.commit().await.map_err(failed)?;
         (reply, None)
     };
+    Ok(Done { version, reply, locks })
+}
 
+fn answer(call: &Call, Done { version, reply, locks }: &Done, arguments: &Arguments) -> Outcome {
+    let (schema, count) = (&call.settings.schema, reply.results.len());
     let name = markdown::code(arguments.name);
     let report = Report::default()
         .field("applied", locks.is_none())
@@ -142,7 +159,7 @@ async fn migrate(
         .field("version", locks.is_none().then_some(version))
         .field("statement_count", count)
         .field("schema", schema);
-    let report = match &locks {
+    let report = match locks {
         None => report.markdown(format!(
             "## Migration applied\n\n{name} is version {version}. Statements: {count}."
         )),

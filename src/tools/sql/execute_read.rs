@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::result::{self, LIMIT, Notices, OFFSET, QUERY};
+use super::result::{self, LIMIT, Notices, OFFSET, QUERY, TOO_WIDE};
 use crate::{
     db::{Page, Query, Reader},
     output::{Failure, Outcome, Report},
     pg::Param,
     tools::{
-        Argument, Call, Handler, Tool,
+        Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
     },
 };
@@ -33,7 +33,8 @@ struct Arguments<'a> {
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, params, limit, offset } = call.arguments()?;
-    let rows = reader.query(Query { text: query, params: &params }, Page { limit, offset }).await;
+    let asked = Query { text: query, params: &params };
+    let rows = reader.query(asked, Page { limit, offset }).await;
     let rows = match rows.map_err(|error| Failure::in_sql(error, query)) {
         Ok(rows) => rows,
         Err(failure) => {
@@ -41,9 +42,18 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         }
     };
 
-    let list = result::row_list(&rows).counted_as("row_count").has_more(rows.more).to_get_more(|shown| {
-        format!("Repeat the call with offset={} for the next rows (pages line up only with ORDER BY), or filter or aggregate.", offset + shown)
-    });
+    notes::on_inputs(call, &mut reader, asked).await;
+    notes::on_rows(call, &rows);
+
+    let next_rows = |shown| match shown {
+        0 => TOO_WIDE.into(),
+        _ => format!(
+            "Repeat the call with offset={} for the next rows (pages line up only with ORDER BY), or filter or aggregate.",
+            offset + shown
+        ),
+    };
+    let list = result::row_list(&rows).counted_as("row_count").has_more(rows.more);
+    let list = list.to_get_more(next_rows);
     let notices = Notices::new(&rows.notices, rows.notices_dropped);
     let report = result::with_columns(Report::default().list(list), &rows);
     call.answer(report.list(notices.list()).field("read_only", true))

@@ -2,13 +2,16 @@
 
 use serde::Deserialize;
 
-use super::result::{self, DRY_RUN_NOTE, LIMIT, Notices, OFFSET, QUERY};
+use super::{
+    result::{self, DRY_RUN_NOTE, LIMIT, Notices, OFFSET, QUERY, TOO_WIDE},
+    row_limit::RowLimit,
+};
 use crate::{
-    db::{self, Page, Rows, Script, WriteTransaction, Writer},
+    db::{Page, Query, Rows, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report},
     pg::{Param, Reply, ResultSet},
     tools::{
-        Argument, Call, Handler, Tool,
+        Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
     },
 };
@@ -54,6 +57,11 @@ enum Ran {
 const SESSION_COMMANDS: [&str; 8] =
     ["set", "reset", "prepare", "deallocate", "declare", "listen", "load", "discard"];
 
+const ALONE_FAILED: &str =
+    "This ran outside a transaction, so any part that it finished stays done.";
+const COMMITS_BY_ITSELF: &str = "This commits by itself, so it ran outside a transaction: none of this server's \
+    timeouts or settings applied, and what it left in its session may stay on a pooled connection.";
+
 async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
     let in_sql = |error| Failure::in_sql(error, arguments.query);
@@ -61,12 +69,24 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
     if let Some(conflict) = conflict(&arguments, &script) {
         return Err(Failure::new(format!("Refused, and nothing was run: {conflict}")));
     }
-    let ran = if arguments.transaction {
-        in_transaction(writer.begin().await?, &script, &arguments).await
-    } else {
-        let rows = writer.run_alone(&script, &arguments.params, arguments.page()).await;
-        rows.map(Ran::Statement).map_err(in_sql)
+    let query = Query { text: arguments.query, params: &arguments.params };
+    writer.expect(query);
+    let ran = match in_transaction(call, writer.begin().await?, &script, &arguments).await {
+        Ok(Some(ran)) => Ok(ran),
+        Ok(None) => {
+            let rows = writer.run_alone(&script, &arguments.params, arguments.page()).await;
+            rows.map(Ran::Statement).map_err(|error| in_sql(error).after(ALONE_FAILED))
+        }
+        Err(failure) => Err(failure),
     };
+    if ran.is_ok() {
+        notes::on_inputs(call, &mut writer.reader(), query).await;
+        if script.statements().iter().all(|one| one.starts_with_any(&SESSION_COMMANDS)) {
+            call.note(
+                "This has no effect on later calls, since nothing of a session outlasts one.",
+            );
+        }
+    }
     match ran {
         Err(failure) => Err(with_nearest_names(
             &mut writer.reader(),
@@ -78,11 +98,11 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
         Ok(Ran::Script(reply)) => script_answer(call, &reply, &arguments),
         Ok(Ran::Statement(mut rows)) => {
             writer.reader().resolve_types(&mut rows).await;
+            notes::on_rows(call, &rows);
             // The write is done, and the caller must not take a result that is too wide for its failure.
             statement_answer(call, &rows, &arguments).or_else(|_| {
                 let none = no_rows().out_of(rows.set.rows_seen);
-                let none =
-                    none.to_get_more(|_| "They have too many columns for the output limit.".into());
+                let none = none.to_get_more(|_| TOO_WIDE.into());
                 call.answer(with_outcome(
                     with_counts(Report::default(), &rows.set).list(none),
                     &arguments,
@@ -122,14 +142,20 @@ fn conflict(arguments: &Arguments, script: &Script) -> Option<&'static str> {
     }
 }
 
+/// `None` if the caller allows it to run outside one, and it has to. Nothing of it has run then.
 async fn in_transaction(
+    call: &Call<'_>,
     mut transaction: WriteTransaction<'_>,
     script: &Script<'_>,
     arguments: &Arguments<'_>,
-) -> Result<Ran, Failure> {
-    let changed_before = match arguments.max_affected_rows {
-        Some(_) => rows_changed(&mut transaction).await?,
-        None => 0,
+) -> Result<Option<Ran>, Failure> {
+    if !arguments.transaction && transaction.commits_by_itself(script).await? {
+        call.note(COMMITS_BY_ITSELF);
+        return Ok(None);
+    }
+    let limit = match arguments.max_affected_rows {
+        Some(most) => Some(RowLimit::start(&mut transaction, most).await?),
+        None => None,
     };
     let ran = match script.statements() {
         [_] => transaction
@@ -138,44 +164,34 @@ async fn in_transaction(
             .map(Ran::Statement),
         _ => transaction.run_script(script).await.map(Ran::Script),
     };
-    let ran =
-        ran.map_err(|error| Failure::in_sql(error, arguments.query).of_rolled_back("The call"))?;
+    let ran = match ran {
+        Err(error) if !arguments.transaction && script.needs_no_transaction(&error) => {
+            return Ok(None);
+        }
+        ran => {
+            ran.map_err(|error| Failure::in_sql(error, arguments.query).of_rolled_back("The call"))?
+        }
+    };
 
     let rolled_back = |error| Failure::from(error).of_rolled_back("The call");
-    if arguments.dry_run || arguments.max_affected_rows.is_some() {
+    if arguments.dry_run || limit.is_some() {
         transaction.run_deferred().await.map_err(rolled_back)?;
     }
-    if let Some(most) = arguments.max_affected_rows {
-        let counted = rows_changed(&mut transaction)
-            .await
-            .map_err(rolled_back)?
-            .saturating_sub(changed_before);
-        let changed = counted.max(ran.affected_rows());
-        if changed > most {
+    if let Some(limit) = limit {
+        let breach = limit.breach(&mut transaction, script, ran.affected_rows()).await;
+        if let Some(failure) = breach.map_err(rolled_back)? {
             transaction.roll_back().await;
-            return Err(Failure::new(format!(
-                "The call was rolled back: it changed {changed} rows, cascades and triggers included, and \
-                 max_affected_rows is {most}. Narrow the WHERE clause, or raise max_affected_rows."
-            )));
+            return Err(failure);
         }
     }
     if arguments.dry_run {
         transaction.roll_back().await;
-    } else {
-        transaction.commit().await.map_err(rolled_back)?;
+    } else if transaction.commit_and_report().await.map_err(rolled_back)? {
+        call.note(
+            "Temporary objects were dropped when this call ended, so later calls do not see them.",
+        );
     }
-    Ok(ran)
-}
-
-/// A command's tag leaves out cascades, triggers, functions and WITH; the statistics do not.
-async fn rows_changed(transaction: &mut WriteTransaction<'_>) -> Result<u64, db::Error> {
-    #[derive(Deserialize)]
-    struct Counter {
-        rows: f64,
-    }
-    let counter: Option<Counter> =
-        transaction.records(include_str!("rows_changed.sql"), &[]).await?.pop();
-    Ok(counter.map_or(0, |counter| counter.rows as u64))
+    Ok(Some(ran))
 }
 
 fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome {
@@ -184,10 +200,11 @@ fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome 
         no_rows()
     } else {
         result::row_list(rows).out_of(total).to_get_more(|shown| {
-            format!(
-                "The statement ran in full, so do not repeat it if it writes. A SELECT can be repeated with offset={}.",
-                arguments.offset + shown
-            )
+            let rest = match shown {
+                0 => TOO_WIDE.into(),
+                _ => format!("A SELECT can be repeated with offset={}.", arguments.offset + shown),
+            };
+            format!("The statement ran in full, so do not repeat it if it writes. {rest}")
         })
     };
     let notices = Notices::new(&rows.notices, rows.notices_dropped);

@@ -5,6 +5,7 @@ mod execute_read;
 mod execute_write;
 mod explain_query;
 mod result;
+mod row_limit;
 
 use super::Group;
 

@@ -16,6 +16,9 @@ pub const OFFSET: Argument =
 pub const DRY_RUN_NOTE: &str = "Dry run: everything was rolled back. A rollback does not undo sequence values that were \
                                 drawn or set, or what functions did outside the database.";
 
+/// Paging cannot help where not even one row has room.
+pub const TOO_WIDE: &str = "Not even one row fits, so select fewer columns.";
+
 pub fn row_list(rows: &Rows) -> List<'_> {
     let list =
         List::rows("rows", rows.distinct_names(), rows.set.rows_kept(), |index| rows.values(index));

@@ -56,8 +56,22 @@ struct Column {
     name: Identifier,
 }
 
+#[derive(Deserialize)]
+struct Grant {
+    schema: Identifier,
+    table: Identifier,
+    privilege: String,
+    columns: Vec<Identifier>,
+}
+
+macro_rules! after_mentions {
+    ($file:literal) => {
+        concat!(include_str!("mentioned.sql"), include_str!($file))
+    };
+}
+
 /// Adds the nearest names to the failure of the caller's `text`, if that names an unknown table,
-/// column or schema. Any other failure comes back as it is, and costs nothing.
+/// column or schema, or a column that is not granted. Any other failure comes back as it is, and costs nothing.
 pub async fn with_nearest_names(
     reader: &mut Reader<'_>,
     failure: Failure,
@@ -66,13 +80,17 @@ pub async fn with_nearest_names(
 ) -> Failure {
     let Some(db::Error::Rejected(rejection)) = failure.database_error() else { return failure };
     let code = rejection.error.code();
-    if !matches!(code, "42P01" | "42703" | "3F000") {
+    if !matches!(code, "42P01" | "42703" | "3F000" | "42501") {
         return failure;
     }
     let Some(statement) = FailedStatement::new(rejection, text) else { return failure };
     let mut lookup = Lookup { reader, within };
     let advice = match code {
         "42703" => lookup.column(&statement).await,
+        "42501" if rejection.error.routine() == Some("aclcheck_error") => {
+            lookup.granted_columns(&statement).await
+        }
+        "42501" => None,
         "3F000" => lookup.schema(&statement).await,
         // The `x` of `x.id` has a table's SQLSTATE; the routine that raised it tells them apart.
         _ if rejection.error.field(b'R') == Some("errorMissingRTE") => for_qualifier(&statement),
@@ -130,19 +148,34 @@ impl Lookup<'_, '_> {
         let mut parts = statement.unknown_name(&["column", "using"]);
         let (unknown, qualifier) = (parts.pop()?, parts.pop().map(|label| label.plain()));
         let mentions = statement.mentions();
-        let tables = mentions.iter().map(|mention| {
-            json!({ "schema": mention.schema.as_ref().map(Identifier::plain), "name": mention.table.plain() })
-        });
-        let tables = tables.collect::<serde_json::Value>().to_string();
+        let tables = as_json(&mentions);
         let name = unknown.plain();
         let columns: Vec<Column> =
-            self.candidates(include_str!("columns.sql"), &name, &[Some(&tables)]).await?;
+            self.candidates(after_mentions!("columns.sql"), &name, &[Some(&tables)]).await?;
 
         let mut lines = for_column(&name, qualifier.as_deref(), &columns, &mentions);
         if unknown.is_quoted() && qualifier.is_none() {
             lines.push("If it is text and no name, put it in 'single quotes'.".into());
         }
         (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
+    /// Postgres refuses the whole table, where it is one column that is not granted.
+    async fn granted_columns(&mut self, statement: &FailedStatement<'_>) -> Option<String> {
+        let tables = as_json(&statement.mentions());
+        let found: Vec<Grant> =
+            self.candidates(after_mentions!("granted_columns.sql"), "", &[Some(&tables)]).await?;
+        let lines = found.iter().map(|Grant { schema, table, privilege, columns }| {
+            let first = listed(columns.iter().take(MOST_COLUMNS_LISTED).map(ToString::to_string));
+            let more = if columns.len() > MOST_COLUMNS_LISTED { ", and more" } else { "" };
+            format!(
+                "Of {schema}.{table}, this login may {privilege} only these columns: {first}{more}."
+            )
+        });
+        let lines: Vec<String> = lines.collect();
+        (!lines.is_empty()).then(|| {
+            lines.join("\n") + "\nName them in place of *. Only an operator can grant more."
+        })
     }
 
     /// `None` if the look-up fails: the caller's own error matters more.
@@ -158,6 +191,13 @@ impl Lookup<'_, '_> {
         let params = [&[Some(name), self.within.schema, self.within.role], more].concat();
         self.reader.records(sql, &params).await.ok()
     }
+}
+
+fn as_json(mentions: &[Mention]) -> String {
+    let tables = mentions.iter().map(|mention| {
+        json!({ "schema": mention.schema.as_ref().map(Identifier::plain), "name": mention.table.plain() })
+    });
+    tables.collect::<serde_json::Value>().to_string()
 }
 
 fn for_column(

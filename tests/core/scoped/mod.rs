@@ -1,5 +1,6 @@
 //! Scoped mode, on a database that an ordinary owner sets up with `sql/scope.sql`.
 
+mod confinement;
 mod isolation;
 mod login;
 mod set_up;

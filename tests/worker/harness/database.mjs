@@ -72,7 +72,8 @@ export async function startOwnPostgres(t, programs, extras) {
   t.after(() => server.stop());
   const password = randomHex();
   await sql(server.url, `CREATE ROLE reader LOGIN PASSWORD '${password}'`);
-  return { ...server, password, url: changeUrl(server.url, { username: "reader", password }) };
+  const url = changeUrl(server.url, { username: "reader", password });
+  return { ...server, password, url, superuserUrl: server.url };
 }
 
 function randomHex() {

@@ -15,7 +15,7 @@ use crate::{
     pg::Param,
     sql::{self, Statement},
     tools::{
-        Argument, Call, Handler, Tool,
+        Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
     },
 };
@@ -66,8 +66,11 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         Err(error) => return Err(failure(&mut reader, error, query, hypothetical).await),
     };
 
+    notes::on_inputs(call, &mut reader, asked).await;
+
     let plan = &explanation.plan;
-    let warnings = warnings::about(plan, &reader.scanned_tables(plan).await?);
+    let warnings =
+        warnings::about(plan, &reader.scanned_tables(plan).await?, call.tool("suggest_indexes"));
     let tried = definitions.iter().zip(&explanation.index_names);
     let tried: Vec<TriedIndex> =
         tried.map(|(sql, name)| TriedIndex { sql, name, used: plan.uses_index(name) }).collect();

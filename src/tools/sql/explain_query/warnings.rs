@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::{
     db::plan::{Node, Plan, ScannedTables},
-    identity::TOOL_PREFIX,
     output::shorten,
     sql::{self, Token, TokenKind, deparsed},
 };
@@ -23,13 +22,14 @@ pub struct Warnings {
     pub total: usize,
 }
 
-pub fn about(plan: &Plan, tables: &ScannedTables) -> Warnings {
+/// `index_tool` is the tool that suggests indexes, if the caller has it.
+pub fn about(plan: &Plan, tables: &ScannedTables, index_tool: Option<String>) -> Warnings {
     let mentions: Vec<Vec<String>> = plan.nodes.iter().map(aliases_mentioned).collect();
     let reading = Reading { plan, tables, mentions };
     let mut all: Vec<String> = Vec::new();
     all.extend(plan.nodes.iter().filter_map(|node| reading.join_without_condition(node)));
     all.extend(plan.nodes.iter().filter_map(|node| reading.repeated_scan(node)));
-    all.extend(reading.full_scans());
+    all.extend(reading.full_scans(index_tool));
     all.extend(reading.missing_statistics());
     let mut seen = HashSet::new();
     all.retain(|warning| seen.insert(warning.clone()));
@@ -45,7 +45,7 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     /// Judged by the rows that are read, not by those that pass the filter. Partitions add up.
-    fn full_scans(&self) -> Vec<String> {
+    fn full_scans(&self, index_tool: Option<String>) -> Vec<String> {
         let mut by_table: BTreeMap<&str, (f64, Option<&String>)> = BTreeMap::new();
         let mut counted = HashSet::new();
         for (node, share) in self.plan.nodes.iter().zip(self.shares_read()) {
@@ -64,13 +64,12 @@ impl Reading<'_> {
         let mut large: Vec<_> =
             by_table.into_iter().filter(|(_, (rows, _))| *rows >= MANY_ROWS).collect();
         large.sort_by(|(_, (one, _)), (_, (other, _))| other.total_cmp(one));
+        let advice = index_tool.map(|tool| format!(" {tool} says whether an index would help."));
+        let advice = advice.unwrap_or_default();
         let describe = |(table, (rows, filter)): (&str, (f64, Option<&String>))| {
             let scan = format!("Full scan of {table}: reads about {rows:.0} rows");
             match filter {
-                Some(filter) => format!(
-                    "{scan} to test {}. {TOOL_PREFIX}suggest_indexes says whether an index would help.",
-                    shorten(filter, 200)
-                ),
+                Some(filter) => format!("{scan} to test {}.{advice}", shorten(filter, 200)),
                 None => format!("{scan}, with no filter."),
             }
         };

@@ -3,12 +3,12 @@
 //! Schemas stay flat, with one type for each property, since several clients reject anything
 //! else. The checks take the looser forms that models really send.
 
+mod unknown;
+
 use serde_json::{Map, Value, json};
 
-use crate::{
-    json::{self, Refusal},
-    output::shorten,
-};
+use super::Tool;
+use crate::json::{self, Refusal};
 
 /// Above any real list, and far below the 65,535 parameters that Postgres takes.
 const MAX_LIST_ITEMS: usize = 5_000;
@@ -139,6 +139,16 @@ impl Argument {
         }
     }
 
+    /// `None` if it counts as absent.
+    fn read(&self, given: Option<Value>) -> Result<Option<Value>, String> {
+        let is_blank = |value: &Value| {
+            !self.is_required && value.as_str().is_some_and(|text| text.trim().is_empty())
+        };
+        let given = given.filter(|value| !value.is_null() && !is_blank(value));
+        let checked = given.map(|value| self.check(value)).transpose();
+        checked.map_err(|needed| format!("The argument `{}` must be {needed}.", self.name))
+    }
+
     /// The value in its one proper form, or what it must be instead.
     fn check(&self, value: Value) -> Result<Value, String> {
         let word = || scalar_text(&value).map(|text| text.trim().to_lowercase());
@@ -175,41 +185,62 @@ impl Argument {
     }
 }
 
-/// The declared arguments, each in its proper form or at its default. Others are ignored.
-pub(super) fn check<'a>(
-    declared: impl Iterator<Item = &'a Argument>,
-    mut given: Map<String, Value>,
-) -> Result<Value, String> {
-    let mut checked = Map::new();
-    for argument in declared {
+pub(super) struct Checked {
+    /// The declared arguments, each in its proper form or at its default.
+    pub values: Value,
+    /// On what was ignored.
+    pub notes: Vec<String>,
+}
+
+/// A tool that can write is refused whatever leaves it in doubt. One that reads says what it ignored.
+pub(super) fn check(tool: &Tool, mut given: Map<String, Value>) -> Result<Checked, String> {
+    let declared: Vec<&Argument> = tool.all_arguments().collect();
+    let (mut values, mut notes) = (Map::new(), Vec::new());
+    for argument in &declared {
         let name = argument.name;
-        // Were `dryRun` ignored as unknown, the write would be real.
-        let spelling = if given.contains_key(name) {
-            Some(name.to_owned())
-        } else {
-            given.keys().find(|key| same_name(key, name)).cloned()
+        let mut spellings: Vec<String> =
+            given.keys().filter(|key| same_name(key, name)).cloned().collect();
+        spellings.sort_by_key(|key| key != name);
+        let mut readings =
+            spellings.iter().map(|key| (key, argument.read(given.shift_remove(key))));
+        let (used, first) = readings.next().unzip();
+        let first = first.transpose()?.flatten();
+        let is_missing = first.is_none() && argument.is_required;
+        let value = first.unwrap_or_else(|| argument.default());
+
+        let differs = |other: &Result<Option<Value>, String>| {
+            !other
+                .as_ref()
+                .is_ok_and(|other| *other.as_ref().unwrap_or(&argument.default()) == value)
         };
-        let is_blank = |value: &Value| {
-            !argument.is_required && value.as_str().is_some_and(|text| text.trim().is_empty())
-        };
-        let value = spelling
-            .and_then(|key| given.remove(&key))
-            .filter(|value| !value.is_null() && !is_blank(value));
-        let value = match value {
-            Some(value) => argument
-                .check(value)
-                .map_err(|needed| format!("The argument `{name}` must be {needed}."))?,
-            None if argument.is_required => return Err(missing(name, &given)),
-            None => argument.default(),
-        };
-        checked.insert(name.to_owned(), value);
+        let rivals: Vec<&String> =
+            readings.filter(|(_, other)| differs(other)).map(|(key, _)| key).collect();
+        if let Some((used, rival)) = used.zip(rivals.first()) {
+            let (used, rival) = (unknown::quoted(used), unknown::quoted(rival));
+            let clash =
+                format!("{used} and {rival} both stand for the argument `{name}`, and differ.");
+            if tool.writes() || is_missing {
+                return Err(format!("Refused, and nothing was run: {clash} Send it once."));
+            }
+            notes.push(format!("{clash} The first was used."));
+        } else if is_missing {
+            return Err(missing(name, &given));
+        }
+        values.insert(name.to_owned(), value);
     }
-    Ok(checked.into())
+    refuse_safeguards(tool, &given)?;
+    notes.extend(unknown::note(&given));
+    Ok(Checked { values: values.into(), notes })
+}
+
+/// Fails if a tool that can write would otherwise ignore what may be a safeguard.
+pub(super) fn refuse_safeguards(tool: &Tool, ignored: &Map<String, Value>) -> Result<(), String> {
+    let declared: Vec<&Argument> = tool.all_arguments().collect();
+    tool.writes().then(|| unknown::refusal(&declared, ignored)).flatten().map_or(Ok(()), Err)
 }
 
 fn missing(name: &str, others: &Map<String, Value>) -> String {
-    let others: Vec<String> =
-        others.keys().take(5).map(|key| json!(shorten(key, 40)).to_string()).collect();
+    let others: Vec<String> = others.keys().take(5).map(|key| unknown::quoted(key)).collect();
     match others.as_slice() {
         [] => format!("The argument `{name}` is required."),
         _ => format!("The argument `{name}` is required; this call has {}.", others.join(", ")),

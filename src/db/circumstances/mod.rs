@@ -1,0 +1,135 @@
+//! What a statement's answer depends on, and does not show: the time zone, the order of day and
+//! month, and row-level security. The prologue asks, so that it costs no round trip.
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use serde::Deserialize;
+
+use super::{Query, records};
+use crate::{
+    pg::{Reply, ResultSet, RowLimits},
+    sql::{self, Mentions, OwnSql},
+};
+
+pub(super) const LIMITS: RowLimits = RowLimits::whole_values(512 * 1024);
+
+const SETTINGS: &str = "SELECT pg_catalog.current_setting('TimeZone') AS time_zone, \
+     pg_catalog.current_setting('DateStyle') AS date_style, \
+     pg_catalog.current_setting('server_encoding') AS encoding";
+
+/// Blank until a statement has run.
+#[derive(Debug, Default, Clone)]
+pub struct Circumstances {
+    pub time_zone: String,
+    /// Such as `ISO, DMY`.
+    pub date_style: String,
+    /// Of the database.
+    pub encoding: String,
+    /// Whether a value that looks like hex might be meant as a bytea.
+    pub involves_bytes: bool,
+    /// The tables whose policies apply, qualified and quoted.
+    pub filtered: BTreeSet<String>,
+    /// Those that only the body of a function names.
+    pub perhaps_filtered: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Question {
+    text: Rc<str>,
+    /// Those in the statement, as an array.
+    names: OwnSql,
+    about_policies: bool,
+    about_bytes: bool,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    time_zone: String,
+    date_style: String,
+    encoding: String,
+    filtered: Option<String>,
+    #[serde(default)]
+    involves_bytes: bool,
+}
+
+/// A protected table, and the name in the statement that may lead to it.
+#[derive(Deserialize)]
+struct Lead {
+    table: String,
+    is_guess: bool,
+    schema: String,
+    name: String,
+    is_function: bool,
+    /// Whether the name alone, without its schema, would mean it.
+    is_visible: bool,
+}
+
+impl Question {
+    pub fn about(query: Query) -> Self {
+        Self {
+            text: query.text.into(),
+            names: OwnSql::names(&sql::names_in(query.text)),
+            about_policies: true,
+            about_bytes: sql::inputs(query.text, query.params).any(|input| input.hex().is_some()),
+        }
+    }
+
+    /// A tenant expects to see only some rows, and is not told what lies behind a view.
+    pub fn without_policies(self) -> Self {
+        Self { about_policies: false, ..self }
+    }
+
+    /// False if there is nothing more to leave out.
+    pub fn ask_less(&mut self) -> bool {
+        std::mem::take(&mut self.about_policies) | std::mem::take(&mut self.about_bytes)
+    }
+
+    /// Planning `follow.sql` takes longer than most calls do, so it is passed as text, to a function
+    /// that runs only if one of the names needs it.
+    pub fn sql(&self) -> OwnSql {
+        let mut sql = OwnSql::from(SETTINGS);
+        if self.about_policies {
+            sql = sql.push(", ").push(include_str!("filtered.sql"));
+        }
+        if self.about_bytes {
+            sql = sql.push(", ").push(include_str!("bytes.sql"));
+        }
+        sql.filled("{names}", self.names.clone()).filled("{follow}", include_str!("follow.sql"))
+    }
+}
+
+impl Circumstances {
+    pub(super) fn learn(&mut self, answer: ResultSet, Question { text, .. }: &Question) {
+        let reply = Reply { results: vec![answer], ..Reply::default() };
+        let Some(answer) = records::of_last::<Answer>(reply).ok().and_then(|mut rows| rows.pop())
+        else {
+            return;
+        };
+        self.time_zone = answer.time_zone;
+        self.date_style = answer.date_style;
+        self.encoding = answer.encoding;
+        self.involves_bytes = answer.involves_bytes;
+
+        let leads = answer.filtered.as_deref().and_then(leads).unwrap_or_default();
+        if leads.is_empty() {
+            return;
+        }
+        // A column or an alias can have the name of a table, so the text is now read properly.
+        let mentions = Mentions::of(text, &leads.iter().map(|lead| lead.name.as_str()).collect());
+        for lead in leads {
+            let names = if lead.is_function { &mentions.functions } else { &mentions.relations };
+            let means_it = |name: &sql::Name| name.means(&lead.schema, &lead.name, lead.is_visible);
+            if !lead.is_guess && names.iter().any(means_it) {
+                self.filtered.insert(lead.table);
+            } else if names.iter().chain(&mentions.unparsed).any(means_it) {
+                self.perhaps_filtered.insert(lead.table);
+            }
+        }
+        self.perhaps_filtered.retain(|table| !self.filtered.contains(table));
+    }
+}
+
+fn leads(xml: &str) -> Option<Vec<Lead>> {
+    let (digits, _) = xml.split_once("<found>")?.1.split_once('<')?;
+    serde_json::from_slice(&hex::decode(digits).ok()?).ok()
+}

@@ -1,0 +1,35 @@
+//! How a transaction ends, and leaves its connection as it was found.
+//!
+//! Each is one text, so that a pooler runs all of it on the connection that held the transaction.
+//! The clean-up has a transaction of its own. If it fails, that stays open, we hang up, and the
+//! pooler discards the connection.
+
+use crate::sql::OwnSql;
+
+/// A replica refuses every statement under a default of serializable.
+const BEGIN_CLEAN_UP: &str =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_catalog.pg_advisory_unlock_all(); ";
+
+/// A function can leave any of these without the caller's text showing it, so Postgres looks for
+/// them. Hyperdrive, which supports none of the statements, sees only a DO block.
+const REMOVE_LEFTOVERS: &str = concat!(include_str!("clean_up.sql"), "; ");
+
+/// A plain SET outlives a COMMIT.
+const RESET_SETTINGS: &str = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; ";
+
+pub(super) fn after_own_read() -> OwnSql {
+    OwnSql::from("ROLLBACK; ").push(BEGIN_CLEAN_UP).push("COMMIT")
+}
+
+pub(super) fn roll_back() -> OwnSql {
+    OwnSql::from("ROLLBACK; ").push(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push("COMMIT")
+}
+
+pub(super) fn commit() -> OwnSql {
+    OwnSql::from("COMMIT; ").push(after_the_fact())
+}
+
+/// For a transaction that has already ended. Behind a pooler it may reach another connection.
+pub(super) fn after_the_fact() -> OwnSql {
+    OwnSql::from(RESET_SETTINGS).push(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push("COMMIT")
+}

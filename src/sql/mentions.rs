@@ -1,0 +1,147 @@
+//! The relations and functions that a text names.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Range,
+};
+
+use squawk_syntax::{
+    SyntaxKind, SyntaxNode,
+    ast::{self, AstNode, NameLike},
+};
+
+use super::{Identifier, Statement, Token, TokenKind, parse, statements, tokens};
+
+/// Far more than a real statement has, and still a quick look-up.
+const MOST_NAMES: usize = 20_000;
+
+/// As the catalogue would spell it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+#[derive(Default)]
+pub struct Mentions {
+    pub relations: BTreeSet<Name>,
+    pub functions: BTreeSet<Name>,
+    /// In the body of a DO block, or in a statement that is too much for the parser.
+    pub unparsed: BTreeSet<Name>,
+}
+
+impl Name {
+    /// `is_visible` says whether the search path leads to that object.
+    pub fn means(&self, schema: &str, name: &str, is_visible: bool) -> bool {
+        self.name == name && self.schema.as_ref().map_or(is_visible, |given| given == schema)
+    }
+}
+
+impl Mentions {
+    /// Those of `wanted` that `text` mentions. Only the statements that hold one are parsed.
+    pub fn of(text: &str, wanted: &BTreeSet<&str>) -> Self {
+        let is_wanted = |name: &Name| wanted.contains(name.name.as_str());
+        let mut mentions = Self::default();
+        for statement in statements(text) {
+            let body = do_block_body(&statement);
+            let names = dotted_names(body.as_deref().unwrap_or(statement.text));
+            let names: Vec<_> = names.filter(|(name, _)| is_wanted(name)).collect();
+            if names.is_empty() {
+                continue;
+            }
+            let tree = parse(statement.text).ok();
+            let Some(tree) = tree.filter(|tree| body.is_none() && tree.errors().is_empty()) else {
+                mentions.unparsed.extend(names.into_iter().map(|(name, _)| name));
+                continue;
+            };
+            mentions.relations.extend(relations(&tree.syntax_node()).into_iter().filter(is_wanted));
+            let calls = names.into_iter().filter(|(_, is_called)| *is_called);
+            mentions.functions.extend(calls.map(|(name, _)| name));
+        }
+        mentions
+    }
+}
+
+/// Every word that could be a name, found without the parser.
+pub fn names_in(text: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for statement in statements(text) {
+        let body = do_block_body(&statement);
+        for token in tokens(body.as_deref().unwrap_or(statement.text)) {
+            names.extend(Identifier::of(&token).map(|name| name.plain()));
+            if names.len() >= MOST_NAMES {
+                return names;
+            }
+        }
+    }
+    names
+}
+
+pub fn do_block_body(statement: &Statement) -> Option<String> {
+    let texts = || statement.tokens().filter_map(|token| token.string().map(String::from));
+    statement.starts_with_any(&["do"]).then(|| texts().collect::<Vec<_>>().join(" "))
+}
+
+/// Each name with its qualifier, and whether a parenthesis follows it.
+pub fn dotted_names(text: &str) -> impl Iterator<Item = (Name, bool)> {
+    let mut rest = tokens(text).peekable();
+    let mut schema = None;
+    std::iter::from_fn(move || {
+        loop {
+            let Some(name) = Identifier::of(&rest.next()?).map(|name| name.plain()) else {
+                schema = None;
+                continue;
+            };
+            let is_kind = |token: &Token, kind| token.kind == kind;
+            if rest.next_if(|token| is_kind(token, TokenKind::Dot)).is_some() {
+                schema = Some(name);
+                continue;
+            }
+            let is_called = rest.peek().is_some_and(|next| is_kind(next, TokenKind::OpenParen));
+            return Some((Name { schema: schema.take(), name }, is_called));
+        }
+    })
+}
+
+/// Every relation that the tree names, apart from CTEs.
+pub fn relations(root: &SyntaxNode) -> Vec<Name> {
+    let ctes = cte_scopes(root);
+    let named = root.descendants().filter_map(|node| {
+        let is_merged = || node.ancestors().nth(2).is_some_and(|up| up.kind() == SyntaxKind::MERGE);
+        let path = match ast::RelationNameRef::cast(node.clone()) {
+            Some(relation) => relation.path_ref()?,
+            None => ast::TableNameRef::cast(node.clone()).filter(|_| is_merged())?.path_ref()?,
+        };
+        let name = path.segment()?.text();
+        let schema = path.qualifier().and_then(|path| path.segment()).map(|part| part.text());
+        let at = span(&node).start;
+        let scopes = ctes.get(&name).filter(|_| schema.is_none());
+        let is_cte = scopes.is_some_and(|scopes| scopes.iter().any(|scope| scope.contains(&at)));
+        (!is_cte).then_some(Name { schema, name })
+    });
+    named.collect()
+}
+
+/// For each name, the parts of the text in which it means a CTE.
+fn cte_scopes(root: &SyntaxNode) -> HashMap<String, Vec<Range<usize>>> {
+    let mut scopes: HashMap<_, Vec<_>> = HashMap::new();
+    for clause in root.descendants().filter_map(ast::WithClause::cast) {
+        // The tree hangs a WITH on the first branch of a UNION, though it covers every branch.
+        let start = span(clause.syntax()).start;
+        let owners = clause.syntax().ancestors().skip(1).enumerate().take_while(|(up, node)| {
+            *up == 0 || node.kind() == SyntaxKind::COMPOUND_SELECT && span(node).start == start
+        });
+        let end = owners.last().map_or(start, |(_, owner)| span(&owner).end);
+        let is_recursive = clause.recursive_token().is_some();
+        for cte in clause.with_tables() {
+            let Some(name) = cte.name() else { continue };
+            let from = if is_recursive { start } else { span(cte.syntax()).end };
+            scopes.entry(name.text()).or_default().push(from..end);
+        }
+    }
+    scopes
+}
+
+fn span(node: &SyntaxNode) -> Range<usize> {
+    node.text_range().into()
+}

@@ -1,0 +1,205 @@
+//! The next step after each kind of database error. Kinds are told apart by SQLSTATE, never by
+//! the message, which may be in any language. Only tools that the caller has are named.
+
+mod connection;
+mod tenant;
+mod values;
+
+use std::time::Duration;
+
+use self::connection::for_connection;
+use super::Toolbox;
+use crate::{
+    config::Settings,
+    db::{Circumstances, Error, Rejection},
+    output::Failure,
+    pg::{self, ServerMessage},
+};
+
+const READER_ROLE: &str = "CREATE ROLE mcp_reader LOGIN PASSWORD 'choose one';\n\
+                           GRANT USAGE ON SCHEMA public TO mcp_reader;\n\
+                           GRANT SELECT ON ALL TABLES IN SCHEMA public TO mcp_reader;\n\
+                           ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO mcp_reader;";
+
+const QUERIES: [&str; 6] = ["select", "with", "table", "values", "explain", "("];
+const ROW_CHANGES: [&str; 4] = ["insert", "update", "delete", "merge"];
+
+/// What true advice depends on, beside the error.
+pub(super) struct Situation<'a> {
+    pub settings: &'a Settings,
+    pub toolbox: Option<&'a Toolbox<'a>>,
+    pub circumstances: Circumstances,
+    /// How long the call has taken.
+    pub elapsed: Duration,
+}
+
+impl Failure {
+    /// Within the output budget, with advice for a caller who has every tool of the deployment.
+    pub fn to_text(&self, settings: &Settings) -> String {
+        let toolbox = Toolbox::new(settings).ok();
+        let (circumstances, elapsed) = (Circumstances::default(), Duration::MAX);
+        Situation { settings, toolbox: toolbox.as_ref(), circumstances, elapsed }.explain(self)
+    }
+}
+
+impl Situation<'_> {
+    pub fn explain(&self, failure: &Failure) -> String {
+        let step = failure.database_error().and_then(|error| match self.settings.scope() {
+            Some(scope) => tenant::for_tenant(error, scope, self),
+            None => next_step(error, failure.command(), self),
+        });
+        failure.render(self.settings.max_output_chars, step)
+    }
+
+    /// `sentence` with the tool's name in place of `{}`, or nothing if the caller lacks the tool.
+    fn naming(&self, tool: &str, sentence: &str) -> String {
+        let name = self.toolbox.and_then(|toolbox| toolbox.listed(tool));
+        name.map(|name| sentence.replace("{}", &name)).unwrap_or_default()
+    }
+
+    /// A timeout and a cancel request share their SQLSTATE.
+    fn was_cancelled(&self) -> bool {
+        self.elapsed < self.settings.statement_timeout * 9 / 10
+    }
+}
+
+/// `command` is the first word of the caller's statement, if the SQL was the caller's.
+fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Option<String> {
+    let settings = situation.settings;
+    Some(match error {
+        Error::Connect(cause) => for_connection(Some(cause), settings),
+        Error::ConnectTimeout(_) => for_connection(None, settings),
+        Error::Busy(_) => POOL_IS_FULL.into(),
+        _ if is_from_pooler(error) => POOL_IS_FULL.into(),
+        Error::UnknownTimeZone => "An operator should set it to a name from pg_timezone_names, or unset it.".into(),
+        Error::Lost(pg::Error::Copy) => "Use SELECT or INSERT.".into(),
+        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unexpected(_) | Error::Scope { .. } => return None,
+        Error::Lost(_) => "Nothing was committed. Try again; if it recurs, check whether the database is restarting or out of memory.".into(),
+        Error::Deadline(_) => format!(
+            "Nothing was committed. Postgres's own timeout never spoke, so the call may have been waiting for a \
+             busy pool or a stalled network. If it was not: {}",
+            for_timeout(command, situation)
+        ),
+        Error::Rejected(Rejection { error, .. }) => return for_sqlstate(error, command, situation),
+        Error::NotAQuery => for_other_statement(command, settings),
+        Error::PrivilegedLogin { .. } => format!(
+            "An operator should point this server at a reader role:\n{READER_ROLE}\n\
+             Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
+        ),
+        Error::TransactionControl { .. } => "Each call is one transaction of its own, and no transaction spans calls. \
+             Leave out BEGIN, COMMIT and ROLLBACK, and send statements that belong together in one call. \
+             To try a change without keeping it, pass dry_run: true."
+            .into(),
+        Error::OutcomeUnknown { transaction_id, .. } => {
+            let status = transaction_id.as_ref().map(|id| format!(" SELECT pg_xact_status('{id}') answers committed or aborted."));
+            format!(
+                "It was not retried. Before you repeat it, check whether the change is there, and in pg_stat_activity \
+                 whether it is still running.{}",
+                status.unwrap_or_default()
+            )
+        }
+    })
+}
+
+const POOL_IS_FULL: &str = "The server is busy: most likely its pool had no connection free. Nothing was \
+                            committed. Try again shortly, and if it recurs check the pool's size and the database.";
+
+/// PgBouncer gives up on a wait with the SQLSTATE that Postgres has for a wrong count of parameters.
+fn is_from_pooler(error: &Error) -> bool {
+    match error {
+        Error::Rejected(Rejection { error, .. }) | Error::Lost(pg::Error::Fatal(error)) => {
+            error.code() == "08P01" && error.routine().is_none()
+        }
+        _ => false,
+    }
+}
+
+fn for_sqlstate(
+    error: &ServerMessage,
+    command: Option<&str>,
+    situation: &Situation,
+) -> Option<String> {
+    let settings = situation.settings;
+    let advice = match (error.code(), error.routine().unwrap_or_default()) {
+        ("25006", _) => for_read_only(settings),
+        ("57014", _) if situation.was_cancelled() => {
+            "It ended before STATEMENT_TIMEOUT_MS: someone cancelled it, or the SQL set a shorter timeout.".into()
+        }
+        ("57014", _) => for_timeout(command, situation),
+        ("55P03", _) => format!(
+            "Another transaction holds a lock that this needs, and waiting longer would stall others. {}\
+             Try again when it has ended.",
+            situation.naming("get_activity", "{} shows who. ")
+        ),
+        ("25001", "PreventInTransactionBlock") if error.field(b'W').is_some() && matches!(command, Some("do" | "call" | "select")) => {
+            "Send that statement by itself, with transaction: false, and not from a function.".into()
+        }
+        ("25001", "PreventInTransactionBlock") | ("2D000", _) if settings.write_grant().is_some() => {
+            situation.naming("execute_sql", "Send this statement alone to {}, with transaction: false.")
+        }
+        ("34000", _) => CURSORS_CLOSE.into(),
+        ("42501", "ExecWithCheckOptions") => {
+            "No row-level security policy lets this login write that row. Change the row, or have the policy changed.".into()
+        }
+        ("42501", _) => {
+            "This server's database login lacks that privilege; only an operator can grant it.".into()
+        }
+        ("42P01" | "42703" | "3F000", _) => situation.naming("list_tables", "{} shows the names that exist."),
+        ("40001" | "40P01", _) => "Nothing was changed. It is safe to try again.".into(),
+        _ => return values::for_value(error, situation),
+    };
+    Some(advice).filter(|advice| !advice.is_empty())
+}
+
+const CURSORS_CLOSE: &str = "A cursor closes with the call that opened it. Send its query itself, and page with limit and offset.";
+
+/// Not every statement that a read refuses is a write.
+fn for_other_statement(command: Option<&str>, settings: &Settings) -> String {
+    match command.unwrap_or_default() {
+        "copy to" => "COPY cannot send rows here. Send the query itself, as in SELECT * FROM the_table.".into(),
+        "declare" | "fetch" | "move" | "close" => CURSORS_CLOSE.into(),
+        "prepare" | "execute" | "deallocate" => {
+            "No prepared statement outlasts a call. Send the query itself, with its values in params.".into()
+        }
+        "set" | "reset" | "discard" | "listen" | "unlisten" | "load" => {
+            "Nothing of a session outlasts a call, so this could not affect the next one. Say it in the query \
+             instead, as with a schema's name or AT TIME ZONE."
+                .into()
+        }
+        "begin" | "start" | "commit" | "end" | "rollback" | "abort" | "savepoint" | "release" => {
+            "Each call is one transaction of its own. Send the query alone.".into()
+        }
+        _ => for_read_only(settings),
+    }
+}
+
+fn for_read_only(settings: &Settings) -> String {
+    match settings.write_grant() {
+        Some(_) => "Writes are on in this deployment, so either this tool only reads, or the database does: \
+                    check whether it is a replica, or has default_transaction_read_only set.",
+        None => "This server is read-only. Changing data or schema needs a separate deployment with ALLOW_WRITES=true.",
+    }
+    .into()
+}
+
+fn for_timeout(command: Option<&str>, situation: &Situation) -> String {
+    let advice = match command {
+        None => "Narrow the call, or try again when the database is less busy.".into(),
+        Some(command) if QUERIES.contains(&command) => format!(
+            "{}Filter on indexed columns, or do less at once.",
+            situation.naming("explain_query", "{} shows a query's plan without running it. ")
+        ),
+        Some(command) if ROW_CHANGES.contains(&command) => {
+            "Change the rows in smaller batches, one a call, chosen by an indexed column.".into()
+        }
+        Some("alter" | "create" | "drop" | "reindex" | "refresh" | "cluster") => {
+            "A schema change takes this long when it scans or rewrites a table. Add a constraint NOT VALID and \
+             VALIDATE it later, build an index CONCURRENTLY with transaction: false, or add a new column and fill it in \
+             batches. Otherwise it needs a longer timeout."
+                .into()
+        }
+        Some(_) => "Do less at once, or have the timeout raised.".to_owned(),
+    };
+    let limit = situation.settings.statement_timeout.as_millis();
+    format!("A statement may take {limit} ms (STATEMENT_TIMEOUT_MS). {advice}")
+}

@@ -1,0 +1,116 @@
+//! Arguments that a tool does not have. One that was meant to hold a write back must not be ignored.
+
+use serde_json::{Map, Value, json};
+
+use super::{Argument, Kind};
+use crate::output::{markdown, shorten};
+
+const MOST_NAMED: usize = 5;
+/// A longer name or value is no misspelling of ours.
+const LONGEST_COMPARED: usize = 40;
+
+/// What people call a run that keeps nothing, whether or not this tool has one.
+const REHEARSALS: &str = "dryrun dry preview simulate simulation pretend whatif noop rollback commit \
+                          nocommit readonly safe test trial check validate verify plan explain confirm";
+const ROW_LIMITS: &str = "maxaffectedrows maxrows max limit rows";
+const FLAG_VALUES: &str = "true false yes no y n t f on off";
+
+/// Why a tool that can write must run nothing, if one of `unknown` could be a safeguard.
+pub fn refusal(declared: &[&Argument], unknown: &Map<String, Value>) -> Option<String> {
+    let (name, value) = unknown.iter().find(|(name, value)| match value {
+        Value::Null => false,
+        // Some clients add ids of their own, which may be all digits.
+        Value::String(_) if words(name).last().is_some_and(|word| word == "id") => false,
+        _ => names_ours(declared, name) || is_number(value) || holds_safeguard(declared, value),
+    })?;
+    let all: Vec<String> = declared.iter().map(|argument| format!("`{}`", argument.name)).collect();
+    let guess = nearest(declared, name, value).map(|name| format!(" Did you mean `{name}`?"));
+    Some(format!(
+        "Refused, and nothing was run: this tool can write, and has no argument {}, which may have been \
+         meant as a safeguard.{} Its arguments are {}.",
+        quoted(name),
+        guess.unwrap_or_default(),
+        all.join(", ")
+    ))
+}
+
+pub fn note(unknown: &Map<String, Value>) -> Option<String> {
+    let names: Vec<String> = unknown.keys().take(MOST_NAMED).map(|name| quoted(name)).collect();
+    let more = if unknown.len() > MOST_NAMED { " and more" } else { "" };
+    let names = markdown::inline(&format!("{}{more}.", names.join(", ")));
+    (!unknown.is_empty()).then(|| format!("Ignored, as this tool has no such argument: {names}"))
+}
+
+pub fn quoted(name: &str) -> String {
+    json!(shorten(name, LONGEST_COMPARED)).to_string()
+}
+
+/// At any depth, as in `"options": {"dryRun": true}`. The request's nesting is bounded.
+fn holds_safeguard(declared: &[&Argument], value: &Value) -> bool {
+    match value {
+        Value::String(text) => {
+            let letters = words(text).concat();
+            is_one_of(FLAG_VALUES, &letters)
+                || is_one_of(REHEARSALS, letters.trim_end_matches("only"))
+                || ["dryrun", "readonly", "maxrows", "affectedrows"]
+                    .iter()
+                    .any(|ours| letters.contains(ours))
+                || is_misspelt("transaction", text)
+        }
+        Value::Array(items) => items.iter().any(|item| holds_safeguard(declared, item)),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(name, value)| names_ours(declared, name) || holds_safeguard(declared, value)),
+        other => other.is_boolean(),
+    }
+}
+
+fn names_ours(declared: &[&Argument], name: &str) -> bool {
+    declared.iter().any(|argument| is_misspelt(argument.name, name))
+        || has_word(REHEARSALS, name)
+        || has_word(ROW_LIMITS, name)
+}
+
+/// By spelling, or else the safeguard that takes such a value.
+fn nearest(declared: &[&Argument], name: &str, value: &Value) -> Option<&'static str> {
+    let of_kind = |is_meant: fn(&Kind) -> bool| declared.iter().find(|one| is_meant(&one.kind));
+    let is_count = (is_number(value) || has_word(ROW_LIMITS, name)) && !has_word(REHEARSALS, name);
+    let by_spelling = declared.iter().find(|argument| is_misspelt(argument.name, name));
+    let count = of_kind(|kind| matches!(kind, Kind::Integer { default: None, .. }));
+    let flag = of_kind(|kind| matches!(kind, Kind::Flag { default: false }));
+    by_spelling.or(count.filter(|_| is_count)).or(flag).map(|argument| argument.name)
+}
+
+fn has_word(list: &str, name: &str) -> bool {
+    let words = words(name);
+    is_one_of(list, &words.concat()) || words.iter().any(|word| is_one_of(list, word))
+}
+
+/// A long word may have a letter wrong.
+fn is_one_of(list: &str, word: &str) -> bool {
+    let mut list = list.split_whitespace();
+    list.any(|ours| strsim::osa_distance(ours, word) <= usize::from(ours.len() >= 6))
+}
+
+fn is_misspelt(ours: &str, given: &str) -> bool {
+    let (ours, given) = (words(ours).concat(), words(given).concat());
+    let starts_alike = ours.get(..5).is_some_and(|start| given.starts_with(start));
+    starts_alike || strsim::osa_distance(&ours, &given) <= ours.len() / 4
+}
+
+/// In lower case, from any of `max_rows`, `--max-rows` and `maxRows`. None if it is too long.
+fn words(text: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for c in text.trim().chars().filter(|_| text.len() <= LONGEST_COMPARED) {
+        if c.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
+        previous = c;
+    }
+    spaced.split_whitespace().map(String::from).collect()
+}
+
+fn is_number(value: &Value) -> bool {
+    value.is_number() || value.as_str().is_some_and(|text| text.trim().parse::<f64>().is_ok())
+}

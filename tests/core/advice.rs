@@ -1,0 +1,195 @@
+//! Advice is true for the case at hand, and names only tools that the caller has.
+
+use ntl_postgres_mcp_server::identity::TOOL_PREFIX;
+use serde_json::json;
+
+use crate::support::{
+    Server, assert_has, block_on, notes, on_direct_servers, on_every_backend, on_real_servers,
+};
+
+#[track_caller]
+fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
+
+#[test]
+fn an_array_in_brackets_is_shown_its_form() {
+    on_every_backend(async |db| {
+        for arguments in [
+            json!({ "query": "SELECT 2 = ANY($1::int[])", "params": ["[1,2]"] }),
+            json!({ "query": "SELECT 2 = ANY($1::int[])", "params": "[1,2]" }),
+            json!({ "query": "SELECT 'a' = ANY('[\"a\"]'::text[])" }),
+        ] {
+            for server in [db.server(), db.admin()] {
+                assert_has(&server.error("execute_sql", arguments.clone()).await, &["{1,2}"]);
+            }
+        }
+        assert_lacks(&db.server().sql_error("SELECT 'x'::int").await, "{1,2}");
+    });
+}
+
+#[test]
+fn a_row_that_can_never_fit_asks_for_fewer_columns() {
+    on_every_backend(async |db| {
+        let columns: Vec<String> =
+            (0..700).map(|n| format!("{n} AS a_column_number_{n}")).collect();
+        db.execute(&format!("CREATE TABLE wide AS SELECT {}", columns.join(", "))).await;
+        for server in [db.server(), db.admin()] {
+            let result = server.sql("TABLE wide").await;
+            assert_eq!(result["returned"], 0);
+            assert_has(&notes(&result), &["fewer columns"]);
+            assert_lacks(&notes(&result), "offset");
+        }
+    });
+}
+
+#[test]
+fn a_refused_column_is_answered_with_the_granted_ones() {
+    on_real_servers(async |db| {
+        let login = db.role("clerk", "").await;
+        db.execute(&format!(
+            r#"CREATE TABLE person (id int, "Full name" text, salary int); CREATE TABLE closed (n int);
+               CREATE VIEW staff AS TABLE person;
+               GRANT SELECT (id, "Full name"), UPDATE (id) ON person, staff TO {login}"#
+        ))
+        .await;
+        let server = db.server_as(&login);
+        for query in
+            ["SELECT * FROM person", "TABLE staff", "SELECT 1 FROM person WHERE salary > 0"]
+        {
+            let error = server.sql_error(query).await;
+            assert_has(&error, &["42501", r#"SELECT only these columns: id, "Full name"."#]);
+            assert_lacks(&error, "salary");
+        }
+        assert_has(&server.sql_error("TABLE closed").await, &["only an operator can grant it"]);
+        let error =
+            server.with("ALLOW_WRITES", "true").sql_error("UPDATE person SET salary = 0").await;
+        assert_has(&error, &["UPDATE only these columns: id."]);
+    });
+}
+
+#[test]
+fn what_writes_would_not_help_is_not_sent_to_turn_them_on() {
+    on_every_backend(async |db| {
+        for (query, advice) in [
+            ("COPY (SELECT 1) TO STDOUT", "Send the query itself"),
+            ("FETCH ALL FROM \"<unnamed portal 1>\"", "closes with the call"),
+            ("DECLARE c CURSOR FOR SELECT 1", "closes with the call"),
+            ("PREPARE p AS SELECT 1", "params"),
+            ("SET search_path = x", "Nothing of a session"),
+            ("BEGIN", "one transaction"),
+        ] {
+            let error = db.server().sql_error(query).await;
+            assert_has(&error, &[advice]);
+            assert_lacks(&error, "ALLOW_WRITES");
+        }
+        assert_has(&db.admin().sql_error("FETCH c").await, &["closes with the call"]);
+    });
+}
+
+#[test]
+fn a_timeout_is_advised_by_the_kind_of_statement() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE t AS SELECT 1 AS n").await;
+        let server = db.admin().with("STATEMENT_TIMEOUT_MS", "400");
+        let alter = "ALTER TABLE t ADD CHECK (pg_sleep(9)::text = '')";
+        let migration = json!({ "name": "m", "sql": format!("SELECT 1; {alter}") });
+        for error in
+            [server.sql_error(alter).await, server.error("apply_migration", migration).await]
+        {
+            assert_has(&error, &["57014", "NOT VALID", "CONCURRENTLY"]);
+            assert_lacks(&error, "indexed columns");
+        }
+        assert_has(
+            &server.sql_error("DELETE FROM t WHERE pg_sleep(9) IS NULL").await,
+            &["batches"],
+        );
+        let cancelled = "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)";
+        assert_has(&db.admin().sql_error(cancelled).await, &["someone cancelled it"]);
+    });
+}
+
+#[test]
+fn no_advice_or_description_names_a_tool_that_is_not_listed() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE t AS SELECT generate_series(1, 60000) AS n; CREATE TABLE held ()")
+            .await;
+        let other = db.connect().await;
+        other.batch_execute("BEGIN; LOCK held").await.unwrap();
+        for server in [db.server(), db.admin()] {
+            let server = server.with("TOOL_GROUPS", "sql").with("STATEMENT_TIMEOUT_MS", "1000");
+            let listing = server.rpc("tools/list", json!({})).await.body;
+            let mut said = listing.to_string();
+            for query in ["TABLE zzzzzz", "TABLE held", "DROP TABLE nothing"] {
+                said += &server.sql_error(query).await;
+            }
+            said += &server
+                .text("explain_query", json!({ "query": "SELECT * FROM t WHERE n = 1" }))
+                .await;
+            assert_has(&said, &["Full scan", "holds a lock"]);
+            for tool in listing["result"]["tools"].as_array().unwrap() {
+                said = said.replace(tool["name"].as_str().unwrap(), "");
+            }
+            assert_lacks(&said, TOOL_PREFIX);
+        }
+        assert_has(&db.server().sql_error("TABLE zzzzzz").await, &["list_tables"]);
+    });
+}
+
+#[test]
+fn values_that_look_alike_are_told_apart() {
+    on_every_backend(async |db| {
+        let result = db
+            .server()
+            .sql("SELECT NULL::jsonb AS a, 'null'::jsonb AS b, '[null]'::json AS c")
+            .await;
+        assert_has(&notes(&result), &["in `b` of row 1 is JSON null"]);
+        assert_eq!(notes(&db.server().sql("SELECT NULL::jsonb, '{}'::jsonb").await), "");
+
+        db.execute(
+            "CREATE FUNCTION opened() RETURNS refcursor LANGUAGE plpgsql AS
+             'DECLARE c refcursor; BEGIN OPEN c FOR SELECT 1; RETURN c; END'",
+        )
+        .await;
+        for server in [db.server(), db.admin()] {
+            assert_has(&notes(&server.sql("SELECT opened()").await), &["closed with this call"]);
+        }
+    });
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_blamed_on_the_encoding_and_can_be_read() {
+    on_direct_servers(async |db| {
+        for (encoding, byte) in [("SQL_ASCII", "e9"), ("WIN1252", "81")] {
+            let name = format!("{}_other", db.name);
+            db.execute(&format!("CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0"))
+                .await;
+            let mut url = db.url.clone();
+            url.set_path(&name);
+            let server = db.server_at(&url).with("ALLOW_WRITES", "true");
+            server.sql(&format!(r"CREATE TABLE t AS SELECT E'caf\x{byte}' AS the_column")).await;
+            let error = server.sql_error("TABLE t").await;
+            let remedy = format!("convert_to(the_column, '{encoding}')");
+            let bytes = server.sql_value(&format!("SELECT {remedy} FROM t")).await;
+            db.execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await;
+            assert_has(&error, &[&format!("encoding is {encoding}"), &remedy]);
+            assert_eq!(bytes, format!("636166{byte}"));
+        }
+    });
+}
+
+#[test]
+fn an_error_without_a_usable_id_has_none_from_the_revision_that_says_so() {
+    let server = Server::without_database();
+    for body in ["{", r#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#, "[]"] {
+        for (version, has_id) in
+            [("2025-06-18", true), ("2025-11-25", false), ("2026-07-28", false)]
+        {
+            let request = server.post("/mcp").header("mcp-protocol-version", version);
+            let reply = block_on(server.send(request, body)).body;
+            assert!(reply["error"].is_object());
+            assert_eq!(reply.get("id").is_some(), has_id, "{version} {body}");
+        }
+        assert!(block_on(server.send(server.post("/mcp"), body)).body.get("id").is_some());
+    }
+}
