@@ -2,14 +2,18 @@
 
 use std::{io, pin::pin, rc::Rc, time::Duration};
 
-use futures::future::{Either, LocalBoxFuture, select};
+use futures::{
+    future::{Either, LocalBoxFuture, pending, ready, select},
+    stream::LocalBoxStream,
+};
+use http::{Request, Response};
 
 use crate::{
     config::{BadSetting, Route, Settings},
     pg::Stream,
 };
 
-/// Makes a line when the host has time for it.
+/// Makes a line, for a host that writes one.
 pub type LogLine = Box<dyn FnOnce() -> serde_json::Value>;
 
 pub trait Host {
@@ -17,6 +21,33 @@ pub trait Host {
     fn settings(&self) -> Result<Rc<Settings>, BadSetting>;
 
     fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
+
+    /// Connects through the Hyperdrive binding of that name.
+    fn connect_through<'a>(
+        &'a self,
+        _binding: &'a str,
+    ) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
+        self.connect(&Route::Hyperdrive)
+    }
+
+    /// Follows no redirect, and fails on a body of over `most_bytes`. Dropping it ends the request.
+    fn fetch(
+        &self,
+        _request: Request<Vec<u8>>,
+        _most_bytes: usize,
+    ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>> {
+        Box::pin(ready(Err(io::ErrorKind::Unsupported.into())))
+    }
+
+    /// Ends once the client is known to have gone, at once if it already has.
+    fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
+        Box::pin(pending())
+    }
+
+    /// Makes `body` the body of this request's response. It is polled as the client reads.
+    fn stream(&self, _body: LocalBoxStream<'static, io::Result<Vec<u8>>>) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
 

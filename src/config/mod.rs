@@ -18,6 +18,21 @@ pub trait Variables {
 
     /// The credentials of the Hyperdrive binding, if there is one.
     fn hyperdrive(&self) -> Option<Login>;
+
+    /// The same for a Hyperdrive binding of any name.
+    fn binding(&self, name: &str) -> Option<Login> {
+        self.hyperdrive().filter(|_| name == "HYPERDRIVE")
+    }
+
+    /// A variable as JSON text, whether it was given as that or as a list in `wrangler.toml`.
+    fn json(&self, name: &str) -> Option<String> {
+        self.setting(name)
+    }
+
+    /// Of all variables, secrets and bindings.
+    fn names(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 #[derive(Debug)]
