@@ -1,18 +1,15 @@
 //! The read capability. It never commits, and cannot send a caller's text as a script.
 
-use serde::de::DeserializeOwned;
-
 use super::{
     Error, Page, Query, Rows, Session,
     caller_sql::Embedded,
     circumstances::Question,
     envelope::Envelope,
-    records,
     transaction::{Step, run_and_roll_back},
 };
 use crate::{
     pg::{Overflow, Param, Reply, RowLimits},
-    sql::{self, OwnSql, Statement},
+    sql::{self, Statement},
 };
 
 pub struct Reader<'s> {
@@ -22,40 +19,6 @@ pub struct Reader<'s> {
 impl<'s> Reader<'s> {
     pub fn new(session: &'s mut Session) -> Self {
         Self { session }
-    }
-
-    /// Runs one query of ours. Only `pg_catalog` is on the search path, so nothing that a user
-    /// created can stand in for a built-in, and Postgres prints every other name with its schema.
-    pub async fn records<T: DeserializeOwned>(
-        &mut self,
-        sql: impl Into<OwnSql>,
-        params: &[Param<'_>],
-    ) -> Result<Vec<T>, Error> {
-        let envelope = Envelope::for_catalog(&self.session.settings)
-            .with("SET LOCAL search_path = pg_catalog, pg_temp");
-        self.records_in(envelope, &sql.into(), params).await
-    }
-
-    /// The same for a query that joins whole catalogues. The planner cannot estimate those, and
-    /// its nested loops would take time quadratic in the number of tables.
-    pub async fn records_in_bulk<T: DeserializeOwned>(
-        &mut self,
-        sql: impl Into<OwnSql>,
-        params: &[Param<'_>],
-    ) -> Result<Vec<T>, Error> {
-        let envelope = Envelope::for_catalog(&self.session.settings)
-            .with("SET LOCAL search_path = pg_catalog, pg_temp")
-            .with("SET LOCAL enable_nestloop = off");
-        self.records_in(envelope, &sql.into(), params).await
-    }
-
-    /// Like `records`, under the login's own search path, where names resolve as in a caller's query.
-    pub async fn records_as_login<T: DeserializeOwned>(
-        &mut self,
-        sql: impl Into<OwnSql>,
-        params: &[Param<'_>],
-    ) -> Result<Vec<T>, Error> {
-        self.records_in(Envelope::for_catalog(&self.session.settings), &sql.into(), params).await
     }
 
     /// Runs a caller's query, SHOW or EXPLAIN.
@@ -77,16 +40,6 @@ impl<'s> Reader<'s> {
         let mut rows = Rows::new(reply, &limits);
         self.resolve_types(&mut rows).await;
         Ok(rows)
-    }
-
-    pub(super) async fn records_in<T: DeserializeOwned>(
-        &mut self,
-        envelope: Envelope,
-        sql: &OwnSql,
-        params: &[Param<'_>],
-    ) -> Result<Vec<T>, Error> {
-        let steps = [Step::Run(sql.as_str(), params)];
-        records::of_last(run_and_roll_back(self.session, envelope, &steps, records::LIMITS).await?)
     }
 
     async fn run_bare(

@@ -2,10 +2,17 @@
 
 use serde::de::DeserializeOwned;
 
-use super::Error;
-use crate::pg::{
-    RawValue, Reply, ResultSet, RowLimits,
-    values::{self, Type},
+use super::{
+    Error, Reader,
+    envelope::Envelope,
+    transaction::{Step, run_and_roll_back},
+};
+use crate::{
+    pg::{
+        Param, RawValue, Reply, ResultSet, RowLimits,
+        values::{self, Type},
+    },
+    sql::OwnSql,
 };
 
 /// A row that is passed on as it is.
@@ -13,6 +20,52 @@ pub type Record = serde_json::Map<String, serde_json::Value>;
 
 /// A backstop: each of our queries has a LIMIT of its own.
 pub(super) const LIMITS: RowLimits = RowLimits::whole_values(16 * 1024 * 1024);
+
+impl Reader<'_> {
+    /// Runs one query of ours. Only `pg_catalog` is on the search path, so nothing that a user
+    /// created can stand in for a built-in, and Postgres prints every other name with its schema.
+    pub async fn records<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let envelope = Envelope::for_catalog(&self.session.settings)
+            .with("SET LOCAL search_path = pg_catalog, pg_temp");
+        self.records_in(envelope, &sql.into(), params).await
+    }
+
+    /// The same for a query that joins whole catalogues. The planner cannot estimate those, and
+    /// its nested loops would take time quadratic in the number of tables.
+    pub async fn records_in_bulk<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let envelope = Envelope::for_catalog(&self.session.settings)
+            .with("SET LOCAL search_path = pg_catalog, pg_temp")
+            .with("SET LOCAL enable_nestloop = off");
+        self.records_in(envelope, &sql.into(), params).await
+    }
+
+    /// Like `records`, under the login's own search path, where names resolve as in a caller's query.
+    pub async fn records_as_login<T: DeserializeOwned>(
+        &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        self.records_in(Envelope::for_catalog(&self.session.settings), &sql.into(), params).await
+    }
+
+    pub(super) async fn records_in<T: DeserializeOwned>(
+        &mut self,
+        envelope: Envelope,
+        sql: &OwnSql,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let steps = [Step::Run(sql.as_str(), params)];
+        of_last(run_and_roll_back(self.session, envelope, &steps, LIMITS).await?)
+    }
+}
 
 /// The rows of the reply's last statement. Values are as `execute_sql` gives them in JSON, so an
 /// int8 arrives as a string.
