@@ -55,7 +55,7 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
     let mut synapses: Vec<Record> =
         read_node(call, reader, include_str!("list_synapses.sql"), &params).await?;
 
-    let totals = synapses.first().and_then(|row| Totals::deserialize(row).ok()).unwrap_or_default();
+    let totals = synapses.first().and_then(|row| Totals::deserialize(&**row).ok()).unwrap_or_default();
     let matching = totals.matching.unwrap_or(0);
     synapses.truncate(matching);
     let has_no_affinity =
