@@ -174,3 +174,26 @@ fn a_table_named_for_the_search_is_not_hidden_by_those_that_refer_to_it() {
         assert_eq!((&listing["table_total"], &listing["truncated"]), (&json!(61), &json!(true)));
     });
 }
+
+#[test]
+fn a_search_speaks_only_of_matches_that_the_login_could_read() {
+    on_real_servers(async |db| {
+        let role = db.role("clerk", "").await;
+        db.execute(&format!(
+            "CREATE TABLE stock (id int); CREATE TABLE salaries (id int);
+             CREATE TABLE chunk (id int); CREATE TABLE shard (id int); GRANT SELECT ON stock, chunk, shard TO {role};
+             ALTER EXTENSION plpgsql ADD TABLE chunk; ALTER EXTENSION plpgsql ADD TABLE shard"
+        ))
+        .await;
+        let search = async |text: &str| {
+            db.server_as(&role).text("list_tables", json!({ "search": text })).await
+        };
+        let nothing = search("nowhere").await;
+        assert!(!nothing.contains("Left out"), "{nothing}");
+        assert_eq!(search("salaries").await, nothing);
+        assert!(!search("stock").await.contains("Left out"));
+        let of_extension = search("chunk").await;
+        assert_has(&of_extension, &["1 that belong to extensions", "schemas: public"]);
+        assert!(!of_extension.contains("contains that text"), "{of_extension}");
+    });
+}

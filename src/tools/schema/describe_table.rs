@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     description::{Column, Description, First, ForeignKey, Index, Rule},
+    locked,
     resolve::{self, Candidate, Given, NAME_CHARS, TableName},
 };
 use crate::{
@@ -39,6 +40,7 @@ struct Arguments<'a> {
 struct Found {
     candidates: Vec<Candidate>,
     description: Option<Description>,
+    is_dropped: Option<bool>,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
@@ -56,13 +58,19 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         call.output.most_rows(ITEM_CHARS).to_string(),
     ];
     let params = params.each_ref().map(|param| Some(param.as_str()));
-    let found: Found = reader.records(sql, &params).await?.pop().unwrap_or_default();
+    let found: Found = reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
     let resolved = given.resolved(&mut reader, 0, &found.candidates).await?;
     let mut description =
-        found.description.ok_or_else(|| Failure::new("The table has just been dropped."))?;
+        found.description.filter(|_| found.is_dropped == Some(false)).ok_or_else(|| {
+            Failure::new(format!("{} was dropped while it was being described.", resolved.table))
+        })?;
 
     let has_cut_text = description.cut_texts(text_chars);
+    let has_locked_text = description.sql_texts().any(|text| text == locked::MARK);
     let mut report = report(&resolved.table, &description);
+    if has_locked_text {
+        report = report.note(locked::MARK_NOTE);
+    }
     if has_cut_text {
         report = report.cut_short(
             "Long texts were truncated, and end in …. pg_description and the pg_get_ functions have them whole.",

@@ -1,8 +1,20 @@
 -- Follows foreign_keys.sql. $2 the output budget, $3 most characters of a text, $4 most rows of a list.
+--
+-- In SQL_ASCII, left() counts bytes, of which a character has up to four.
+character_units AS (
+    SELECT CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 4 ELSE 1 END
+),
 -- A text comes with one character over its limit, which shows that there is more.
+text_limit AS (
+    SELECT ($3::int4 + 1) * (TABLE character_units)
+),
+-- Postgres opens the table to print whatever could name one of its columns.
+is_locked AS MATERIALIZED (
+    SELECT (oid IN (TABLE locked)) IS NOT FALSE FROM subject
+),
 attribute AS MATERIALIZED (
     SELECT a.*, has_column_privilege(a.attrelid, a.attnum, 'SELECT') AS readable,
-           left(col_description(a.attrelid, a.attnum), $3 + 1) AS comment, types.*
+           left(col_description(a.attrelid, a.attnum), (TABLE text_limit)) AS comment, types.*
     FROM pg_attribute a,
          -- Down through domains and arrays, to the type that may be an enum.
          LATERAL (WITH RECURSIVE layer AS (
@@ -62,32 +74,48 @@ entry AS MATERIALIZED (
                 WHERE polrelid = (SELECT oid FROM subject) AND ('pg_policy'::regclass::oid, oid) NOT IN (TABLE uses_hidden)) other
          ) every_list
 ),
+-- A definition is NULL if its object has just been dropped.
+defined AS MATERIALIZED (
+    SELECT e.*, left(CASE
+        WHEN e.list IN ('foreign_keys', 'referenced_by') THEN ''
+        WHEN e.list = 'unique_constraints' THEN pg_get_constraintdef(e.oid, true)
+        WHEN (TABLE is_locked)
+          OR EXISTS (SELECT FROM needs_locked
+                     WHERE objid = e.oid
+                       AND classid = CASE e.list WHEN 'indexes' THEN 'pg_class'::regclass WHEN 'checks' THEN 'pg_constraint'
+                                                 ELSE 'pg_policy' END) THEN '[locked]'
+        WHEN e.list = 'indexes' THEN pg_get_indexdef(e.oid, 0, true)
+        WHEN e.list = 'checks' THEN pg_get_constraintdef(e.oid, true)
+        ELSE (SELECT concat_ws(' ',
+                  CASE WHEN NOT polpermissive THEN 'AS RESTRICTIVE' END,
+                  'FOR ' || CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                                        WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+                  'TO ' || nullif(array_to_string(polroles::regrole[], ', '), '-'),
+                  'USING (' || pg_get_expr(polqual, polrelid, true) || ')',
+                  'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid, true) || ')')
+              FROM pg_policy WHERE oid = e.oid)
+        END, (TABLE text_limit)) AS definition
+    FROM entry e
+    WHERE e.place <= $4::int4
+),
 item AS (
-    SELECT e.list, e.place, e.total, CASE
+    SELECT e.list, e.place, e.total - count(*) FILTER (WHERE e.definition IS NULL) OVER (PARTITION BY e.list) AS total,
+           e.definition IS NULL AS is_dropped, CASE
         WHEN e.list = 'indexes' THEN (
-            SELECT json_build_object('name', e.name, 'definition', left(pg_get_indexdef(e.oid, 0, true), $3 + 1),
+            SELECT json_build_object('name', e.name, 'definition', e.definition,
                                      'unique', indisunique, 'primary', indisprimary, 'valid', indisvalid)
             FROM pg_index WHERE indexrelid = e.oid)
-        WHEN e.list = 'policies' THEN (
-            SELECT json_build_object('name', e.name, 'definition', left(concat_ws(' ',
-                       CASE WHEN NOT polpermissive THEN 'AS RESTRICTIVE' END,
-                       'FOR ' || CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
-                                             WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
-                       'TO ' || nullif(array_to_string(polroles::regrole[], ', '), '-'),
-                       'USING (' || pg_get_expr(polqual, polrelid, true) || ')',
-                       'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid, true) || ')'), $3 + 1))
-            FROM pg_policy WHERE oid = e.oid)
-        WHEN e.list IN ('checks', 'unique_constraints') THEN
-            json_build_object('name', e.name, 'definition', left(pg_get_constraintdef(e.oid, true), $3 + 1))
+        WHEN e.list IN ('checks', 'unique_constraints', 'policies') THEN
+            json_build_object('name', e.name, 'definition', e.definition)
         ELSE (
             SELECT json_build_object(
                        'name', conname,
-                       'table', (SELECT json_build_object('schema', relnamespace::regnamespace, 'name', quote_ident(relname))
-                                 FROM pg_class WHERE oid = e.child),
+                       'table', (SELECT json_build_object('schema', quote_ident(nspname), 'name', quote_ident(relname))
+                                 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = e.child),
                        'columns', ARRAY(SELECT quote_ident(attname) FROM pg_attribute
                                         WHERE attrelid = conrelid AND attnum = ANY (conkey) ORDER BY array_position(conkey, attnum)),
-                       'referenced_table', (SELECT json_build_object('schema', relnamespace::regnamespace, 'name', quote_ident(relname))
-                                            FROM pg_class WHERE oid = e.parent),
+                       'referenced_table', (SELECT json_build_object('schema', quote_ident(nspname), 'name', quote_ident(relname))
+                                            FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = e.parent),
                        'referenced_columns', ARRAY(SELECT quote_ident(attname) FROM pg_attribute
                                                    WHERE attrelid = confrelid AND attnum = ANY (confkey) ORDER BY array_position(confkey, attnum)),
                        'on_delete', CASE confdeltype WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL'
@@ -96,25 +124,32 @@ item AS (
                        'on_partitions_only', e.is_on_partition)
             FROM pg_constraint WHERE oid = e.oid)
         END AS item
-    FROM entry e
-    WHERE e.place <= $4::int4
+    FROM defined e
+),
+view_text AS MATERIALIZED (
+    SELECT CASE WHEN (TABLE is_locked)
+                  OR EXISTS (SELECT FROM pg_rewrite r JOIN needs_locked n ON n.classid = r.tableoid AND n.objid = r.oid
+                             WHERE r.ev_class = family.oid AND r.ev_type = '1') THEN '[locked]'
+                ELSE pg_get_viewdef(oid, true) END
+    FROM family
+    WHERE relkind IN ('v', 'm')
 ),
 view_line AS MATERIALIZED (
-    SELECT place, left(line, $3 + 1) AS line, sum(least(length(line), $3) + 1) OVER (ORDER BY place) AS chars
-    FROM unnest(string_to_array(pg_get_viewdef((SELECT oid FROM family WHERE relkind IN ('v', 'm')), true), E'\n'))
-         WITH ORDINALITY AS l(line, place)
+    SELECT place, left(line, (TABLE text_limit)) AS line, sum(least(length(line), $3) + 1) OVER (ORDER BY place) AS chars
+    FROM unnest(string_to_array((TABLE view_text), E'\n')) WITH ORDINALITY AS l(line, place)
 )
 SELECT (TABLE resolution) AS candidates, (
     SELECT json_build_object(
         'oid', c.oid::int8,
         'kind', CASE c.relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view'
                                WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
-        'comment', left(obj_description(c.oid, 'pg_class'), $3 + 1),
-        'estimated_rows', coalesce((SELECT sum(reltuples::float8) FROM family WHERE reltuples >= 0 AND relkind NOT IN ('p', 'v')),
-                                   CASE WHEN c.relkind = 'p' AND c.reltuples >= 0 THEN c.reltuples END)::int8::text,
-        'partition_key', left(pg_get_partkeydef(c.oid), $3 + 1),
+        'comment', left(obj_description(c.oid, 'pg_class'), (TABLE text_limit)),
+        'estimated_rows', coalesce((SELECT sum(known_rows) FROM family WHERE relkind NOT IN ('p', 'v')),
+                                   CASE WHEN c.relkind = 'p' THEN c.known_rows END)::int8::text,
+        'partition_key', CASE WHEN c.relkind <> 'p' THEN NULL WHEN (TABLE is_locked) THEN '[locked]'
+                              ELSE left(pg_get_partkeydef(c.oid), (TABLE text_limit)) END,
         'partitions', CASE WHEN c.relkind = 'p' THEN (SELECT count(*) FROM family WHERE relkind <> 'p') END,
-        'partition_of', (SELECT left(inhparent::regclass || ' ' || pg_get_expr(c.relpartbound, c.oid), $3 + 1) FROM pg_inherits
+        'partition_of', (SELECT left(inhparent::regclass || ' ' || pg_get_expr(c.relpartbound, 0), (TABLE text_limit)) FROM pg_inherits
                          WHERE c.relispartition AND inhrelid = c.oid AND has_any_column_privilege(inhparent, 'SELECT')),
         'row_level_security', c.relrowsecurity,
         'rows_are_filtered', row_security_active(c.oid),
@@ -131,23 +166,32 @@ SELECT (TABLE resolution) AS candidates, (
                        'generated', CASE WHEN a.attgenerated <> '' THEN d.expression END,
                        'identity', CASE a.attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'by default' END,
                        'primary_key', a.attnum IN (SELECT unnest(conkey) FROM own_constraint WHERE contype = 'p'),
-                       'comment', left(a.comment, (SELECT comment_chars + 1 FROM allowance)),
+                       'comment', left(a.comment, (SELECT comment_chars + 1 FROM allowance) * (TABLE character_units)),
                        'enum_values', CASE WHEN a.enum IS NOT NULL THEN labels.first END,
                        'enum_total', CASE WHEN labels.total > cardinality(labels.first) THEN labels.total END
                    ) ORDER BY a.attnum), '[]')
             FROM attribute a,
-                 LATERAL (SELECT (SELECT left(pg_get_expr(adbin, adrelid, true), $3 + 1) FROM pg_attrdef
+                 -- A default names no column, so it prints without the table.
+                 LATERAL (SELECT (SELECT CASE WHEN (a.attgenerated <> '' AND (TABLE is_locked))
+                                                OR EXISTS (SELECT FROM needs_locked WHERE classid = d.tableoid AND objid = d.oid)
+                                              THEN '[locked]'
+                                              ELSE left(pg_get_expr(adbin, CASE a.attgenerated WHEN '' THEN 0 ELSE adrelid END, true),
+                                                        (TABLE text_limit)) END
+                                  FROM pg_attrdef d
                                   WHERE adrelid = a.attrelid AND adnum = a.attnum) AS expression) d,
                  LATERAL (SELECT count(*) AS total,
                                  coalesce(array_agg(enumlabel ORDER BY enumsortorder)
                                           FILTER (WHERE chars <= (SELECT label_chars FROM allowance)), '{}') AS first
                           FROM (SELECT *, sum(length(enumlabel) + 4) OVER (ORDER BY enumsortorder) AS chars
                                 FROM pg_enum WHERE enumtypid = a.enum) each_label) labels
-            WHERE a.readable),
+            -- So Postgres prints a type that has just been dropped, with the column.
+            WHERE a.readable AND format_type(a.atttypid, NULL) <> '???'),
         'lists', (SELECT coalesce(json_object_agg(list, content), '{}')
                   FROM (SELECT list, json_build_object('total', total, 'items', json_agg(item ORDER BY place)) AS content
-                        FROM item GROUP BY list, total) each_list),
+                        FROM item WHERE NOT is_dropped GROUP BY list, total) each_list),
         'definition', json_build_object('total', (SELECT count(*) FROM view_line),
                                         'items', ARRAY(SELECT line FROM view_line WHERE chars <= $2 ORDER BY place)))
-    FROM pg_class c
-    WHERE c.oid = (SELECT oid FROM subject)) AS description
+    FROM counted c
+    WHERE c.oid = (SELECT oid FROM subject)) AS description,
+    -- Last, so that it sees a drop at any time before.
+    (SELECT has_any_column_privilege(oid, 'SELECT') IS NULL FROM subject) AS is_dropped

@@ -1,11 +1,11 @@
 -- The table and its partitions. pg_partition_tree would lock every one of them.
 family AS (
-    SELECT c.oid, c.relkind, c.reltuples FROM pg_class c WHERE c.oid = (SELECT oid FROM subject)
+    SELECT c.oid, c.relkind, c.known_rows FROM counted c WHERE c.oid = (SELECT oid FROM subject)
     UNION ALL
-    SELECT c.oid, c.relkind, c.reltuples
+    SELECT c.oid, c.relkind, c.known_rows
     FROM family
     JOIN pg_inherits i ON i.inhparent = family.oid
-    JOIN pg_class c ON c.oid = i.inhrelid
+    JOIN counted c ON c.oid = i.inhrelid
     WHERE family.relkind = 'p'
 ),
 declared_key AS (

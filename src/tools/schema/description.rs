@@ -120,19 +120,24 @@ impl Description {
         for comment in self.columns.iter_mut().filter_map(|column| column.comment.as_mut()) {
             cut(comment, self.comment_chars);
         }
-        let Summary { comment, partition_key, partition_of, .. } = &mut self.summary;
+        self.summary.comment.iter_mut().for_each(|comment| cut(comment, most_chars));
+        self.sql_texts().for_each(|text| cut(text, most_chars));
+        is_any_cut
+    }
+
+    /// Every expression and definition.
+    pub fn sql_texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let Summary { partition_key, partition_of, .. } = &mut self.summary;
         let Lists { indexes, unique_constraints, checks, policies, .. } = &mut self.lists;
         let expressions = self.columns.iter_mut().flat_map(|c| [&mut c.default, &mut c.generated]);
         let rules =
             [unique_constraints, checks, policies].into_iter().flat_map(|list| &mut list.items);
         expressions
-            .chain([comment, partition_key, partition_of])
+            .chain([partition_key, partition_of])
             .flatten()
             .chain(rules.map(|rule| &mut rule.definition))
             .chain(indexes.items.iter_mut().map(|index| &mut index.definition))
             .chain(&mut self.definition.items)
-            .for_each(|text| cut(text, most_chars));
-        is_any_cut
     }
 }
 

@@ -76,7 +76,8 @@ used_key AS MATERIALIZED (
 ),
 step AS (
     SELECT p.place, s.position, json_build_object(
-               'table', json_build_object('schema', c.relnamespace::regnamespace, 'name', quote_ident(c.relname)),
+               'table', json_build_object('schema', (SELECT quote_ident(nspname) FROM pg_namespace WHERE oid = c.relnamespace),
+                                          'name', quote_ident(c.relname)),
                'constraint', k.conname,
                'on', pairs.conditions,
                'nullable', s.key > 0 AND pairs.nullable,
@@ -100,7 +101,7 @@ step AS (
                    -- The period of a temporal key overlaps the other.
                    'overlaps', (SELECT oprname = '&&' FROM pg_operator WHERE oid = pair.operator),
                    -- Postgres will not choose between two collations, unless one is the default.
-                   'collation', (SELECT ARRAY[collnamespace::regnamespace::text, quote_ident(collname)]
+                   'collation', (SELECT ARRAY[(SELECT quote_ident(nspname) FROM pg_namespace WHERE oid = collnamespace), quote_ident(collname)]
                                  FROM pg_collation
                                  WHERE oid = parent.attcollation AND collname <> 'default' AND oid <> child.attcollation)
                ) ORDER BY pair.position) AS conditions

@@ -10,9 +10,11 @@ key_end AS MATERIALIZED (
            CASE WHEN pg_partition_root(e.relation) IS NULL AND has_table_privilege(t.stand_in, 'SELECT')
                 THEN e.attnums::text
                 ELSE (SELECT array_agg(attname ORDER BY array_position(e.attnums, attnum))::text
-                      FROM pg_attribute
+                      FROM pg_attribute own
                       WHERE attrelid = e.relation AND attnum = ANY (e.attnums)
-                      HAVING bool_and(has_column_privilege(t.stand_in, attname, 'SELECT')))
+                      -- By number, since the name of a column that has just been dropped is an error.
+                      HAVING bool_and((SELECT has_column_privilege(t.stand_in, same.attnum, 'SELECT') FROM pg_attribute same
+                                       WHERE same.attrelid = t.stand_in AND same.attname = own.attname) IS TRUE))
            END AS columns
     FROM declared_key k,
          LATERAL (VALUES (true, k.conrelid, k.conkey), (false, k.confrelid, k.confkey)) AS e(is_child, relation, attnums),

@@ -42,6 +42,8 @@ struct Listing {
     total: usize,
     /// The schemas and tables asked for in which nothing readable was found.
     not_found: Vec<String>,
+    /// The schema and name of each table that was dropped during the query.
+    dropped: Vec<(String, String)>,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
@@ -59,14 +61,17 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     .map(|value| value.to_string());
     let params = params.each_ref().map(|text| Some(text.as_str()));
     let query = include_str!("generate_typescript_types.sql");
-    let listing: Listing = reader.records(query, &params).await?.pop().unwrap_or_default();
+    let mut listing: Listing = reader.records(query, &params).await?.pop().unwrap_or_default();
+    for (schema, name) in &listing.dropped {
+        listing.tables.retain(|table| (&table.schema, &table.name) != (schema, name));
+    }
 
     let interfaces = typescript::interfaces(&listing.tables);
     let code = List::code("typescript", "typescript", &interfaces)
         .titled("TypeScript types")
         .when_empty("No tables.")
         .counted_as("table_count")
-        .out_of(listing.total.saturating_sub(offset))
+        .out_of(listing.total.saturating_sub(offset + listing.dropped.len()))
         .to_get_more(|shown| {
             format!("Pass offset: {} for the next, or name the tables.", offset + shown)
         });

@@ -67,4 +67,7 @@ SELECT (SELECT coalesce(json_agg(json_build_object(
              WHERE name NOT IN (SELECT nspname::text FROM matching)
              UNION ALL
              SELECT 'table ' || name FROM jsonb_array_elements_text($2::jsonb) AS name
-             WHERE name NOT IN (SELECT relname::text FROM matching)) AS not_found
+             WHERE name NOT IN (SELECT relname::text FROM matching)) AS not_found,
+       -- Last, so that it has every table that went while the rest was read.
+       (SELECT coalesce(json_agg(ARRAY[nspname, relname]), '[]')
+        FROM relation WHERE pg_catalog.has_any_column_privilege(oid, 'SELECT') IS NULL) AS dropped

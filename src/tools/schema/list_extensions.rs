@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     db::Reader,
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
     tools::{Call, Handler, Tool},
 };
@@ -47,16 +46,22 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .await?
         .pop()
         .unwrap_or_default();
-    let read_the_rest =
-        |_| format!("Read pg_available_extensions with {TOOL_PREFIX}execute_sql for the rest.");
+    let read_the_rest = |catalogue: &'static str| {
+        move |_| match call.tool("execute_sql") {
+            Some(tool) => format!("Read {catalogue} with {tool} for the rest."),
+            None => format!("{catalogue} has the rest."),
+        }
+    };
     let installed = List::table("installed", &found.installed)
         .titled("Installed extensions")
         .when_empty("None.");
     let available = List::table("available", &found.available)
         .titled("Available extensions")
         .when_empty("None.");
-    let report = Report::default()
-        .list(installed.to_get_more(read_the_rest))
-        .list(available.out_of(found.available_total).to_get_more(read_the_rest));
+    let report = Report::default().list(installed.to_get_more(read_the_rest("pg_extension"))).list(
+        available
+            .out_of(found.available_total)
+            .to_get_more(read_the_rest("pg_available_extensions")),
+    );
     call.answer(report)
 }

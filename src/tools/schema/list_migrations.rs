@@ -4,7 +4,6 @@ use serde::Deserialize;
 
 use crate::{
     db::{Reader, Record},
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
     sql::OwnSql,
     tools::{Argument, Call, Handler, Tool},
@@ -14,10 +13,11 @@ pub const TOOL: Tool = Tool {
     name: "list_migrations",
     title: "List migrations",
     description: "List the migrations recorded in this server's ledger, newest first.",
-    arguments: &[Argument::integer("limit", 1, 500, Some(50))],
+    arguments: &[Argument::integer("limit", 1, MOST_LISTED as i64, Some(50))],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
+const MOST_LISTED: usize = 500;
 const NEWEST: &str = "SELECT version, name, applied_at, statement_count FROM {schema}.migrations \
                       ORDER BY applied_at DESC, version DESC LIMIT $1";
 
@@ -30,19 +30,37 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { limit } = call.arguments()?;
     let schema = &call.settings.schema;
     let found = reader
-        .records::<Record>(OwnSql::in_schema(NEWEST, schema), &[Some(&(limit + 1).to_string())])
+        .records_unless_locked::<Record>(
+            OwnSql::in_schema(NEWEST, schema),
+            &[Some(&(limit + 1).to_string())],
+        )
         .await;
     let migrations = match found {
+        Ok(None) => return call.answer(ledger_is_locked()),
         Err(error) if matches!(error.sqlstate(), Some("42P01" | "3F000")) => None,
-        found => Some(found?),
+        found => found?,
     };
     let list = List::table("migrations", migrations.as_deref().unwrap_or_default())
         .titled("Migrations")
-        .when_empty(format!(
-            "None is recorded. {TOOL_PREFIX}apply_migration records them, where writes are on."
-        ))
+        .when_empty(match call.tool("apply_migration") {
+            Some(tool) => format!("None is recorded. {tool} records them."),
+            None => "None is recorded. The ledger holds only those that this server applies, with writes on.".into(),
+        })
         .counted_as("count")
         .limited_to(limit)
-        .to_get_more(|_| format!("Raise limit, or query \"{schema}\".migrations."));
+        .to_get_more(|shown| {
+            if shown == limit && limit < MOST_LISTED {
+                "Raise limit for the rest.".into()
+            } else {
+                format!("\"{schema}\".migrations has the rest.")
+            }
+        });
     call.answer(Report::default().list(list).field("ledger_exists", migrations.is_some()))
+}
+
+fn ledger_is_locked() -> Report<'static> {
+    let none = List::table::<Record>("migrations", &[]).counted_as("count");
+    Report::default().list(none).field("ledger_exists", true).cut_short(
+        "Left out: every recorded migration, since another session has locked the ledger. Repeat the call later.",
+    )
 }

@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::locked;
 use crate::{
-    db::{Reader, Record},
+    db::Reader,
     identity::TOOL_PREFIX,
-    output::{List, Outcome, Report, markdown},
+    output::{List, Outcome, Report, markdown, shorten},
+    sql::OwnSql,
     tools::{Argument, Call, Handler, Tool},
 };
 
@@ -26,6 +28,9 @@ pub const TOOL: Tool = Tool {
 /// The shortest that a row of each list can be.
 const TABLE_CHARS: usize = 32;
 const COLUMN_CHARS: usize = 24;
+const COMMENT_CHARS: usize = 200;
+/// Of the tables that one note is about.
+const MOST_NAMED: usize = 5;
 
 #[derive(Deserialize)]
 struct Arguments<'a> {
@@ -37,12 +42,14 @@ struct Arguments<'a> {
 #[derive(Deserialize, Default)]
 struct Listing {
     tables: Vec<Table>,
-    columns: Vec<Record>,
+    columns: Vec<Column>,
     table_total: usize,
     unreadable: usize,
     extension_tables: usize,
     extension_schemas: Vec<String>,
     unknown_schemas: Vec<String>,
+    /// The schema and name of each table that was dropped during the query.
+    dropped: Vec<(String, String)>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -52,11 +59,23 @@ struct Table {
     kind: String,
     estimated_rows: Option<String>,
     total_size: String,
+    #[serde(skip_serializing)]
+    is_size_estimated: bool,
     comment: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     partitions: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     matched: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Column {
+    schema: String,
+    table: String,
+    name: String,
+    r#type: String,
+    nullable: bool,
+    default: Option<String>,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
@@ -68,12 +87,17 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let column_limit = (most_columns + usize::from(arguments.include_columns)).to_string();
     let params =
         [Some(&*schemas), arguments.search.map(str::trim), Some(&table_limit), Some(&column_limit)];
-    let listing: Listing =
-        reader.records(include_str!("list_tables.sql"), &params).await?.pop().unwrap_or_default();
+    let sql = OwnSql::from("WITH\n")
+        .push(include_str!("counted.sql"))
+        .push(include_str!("list_tables.sql"));
+    let mut listing: Listing =
+        reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
+    listing.forget_dropped();
+    listing.cut_comments();
 
     let tables = List::table("tables", &listing.tables)
         .titled("Tables")
-        .when_empty(nothing_found(call, &arguments))
+        .when_empty(nothing_found(call, &arguments, &listing))
         .counted_as("table_count")
         .out_of(listing.table_total)
         .to_get_more(|_| "Narrow the listing with search or schemas.".into());
@@ -87,23 +111,70 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         });
     let report =
         Report::default().list(tables).list(columns).field("table_total", listing.table_total);
-    call.answer(left_out(&listing).into_iter().fold(report, Report::note))
+    let notes = left_out(&listing, &arguments).into_iter().chain(listing.notes_on_locks());
+    call.answer(notes.fold(report, Report::note))
 }
 
-fn nothing_found(call: &Call, arguments: &Arguments) -> String {
-    if arguments.search.is_some() {
-        "No table, column or comment contains that text. Try a shorter search, or none.".into()
-    } else if call.knows_tool("init_schema") {
-        format!(
-            "No tables. {TOOL_PREFIX}init_schema creates this server's own, where writes are on."
-        )
+impl Listing {
+    fn forget_dropped(&mut self) {
+        for (schema, name) in &self.dropped {
+            self.tables.retain(|table| (&table.schema, &table.name) != (schema, name));
+            self.columns.retain(|column| (&column.schema, &column.table) != (schema, name));
+        }
+        self.table_total = self.table_total.saturating_sub(self.dropped.len());
+    }
+
+    fn cut_comments(&mut self) {
+        for comment in self.tables.iter_mut().filter_map(|table| table.comment.as_mut()) {
+            if comment.chars().count() > COMMENT_CHARS {
+                *comment = comment.chars().take(COMMENT_CHARS - 3).chain("...".chars()).collect();
+            }
+        }
+    }
+
+    fn notes_on_locks(&self) -> Vec<String> {
+        let estimated = self.tables.iter().filter(|table| table.is_size_estimated);
+        let names: Vec<String> =
+            estimated.map(|table| format!("{}.{}", table.schema, table.name)).collect();
+        let mut notes = Vec::new();
+        if !names.is_empty() {
+            let which = if names.len() > MOST_NAMED {
+                format!("{} tables", names.len())
+            } else {
+                markdown::inline(&names.join(", "))
+            };
+            notes.push(format!(
+                "total_size is an estimate for {which}: what another session may have locked counts as of its last \
+                 VACUUM or ANALYZE."
+            ));
+        }
+        if self.columns.iter().any(|column| column.default.as_deref() == Some(locked::MARK)) {
+            notes.push(locked::MARK_NOTE.into());
+        }
+        notes
+    }
+}
+
+fn nothing_found(call: &Call, arguments: &Arguments, listing: &Listing) -> String {
+    if listing.extension_tables > 0 {
+        "No tables but those of extensions.".into()
+    } else if arguments.search.is_some() {
+        "No table, column or comment that this login can read contains that text. Try a shorter search, or none.".into()
+    } else if arguments.schemas.is_empty()
+        && listing.unreadable == 0
+        && let Some(tool) = call.tool("init_schema")
+    {
+        format!("No tables. {tool} creates this server's own.")
     } else {
         "No tables.".into()
     }
 }
 
-fn left_out(listing: &Listing) -> Vec<String> {
-    let names = |names: &[String]| markdown::inline(&names.join(", "));
+fn left_out(listing: &Listing, arguments: &Arguments) -> Vec<String> {
+    let names = |names: &[String]| {
+        let names: Vec<_> = names.iter().map(|name| shorten(name, 63)).collect();
+        markdown::inline(&names.join(", "))
+    };
     let mut notes = Vec::new();
     if !listing.unknown_schemas.is_empty() {
         notes.push(format!(
@@ -111,9 +182,10 @@ fn left_out(listing: &Listing) -> Vec<String> {
             names(&listing.unknown_schemas)
         ));
     }
-    if listing.unreadable > 0 {
+    // These are never searched, so after a search their number would read as that of hidden matches.
+    if listing.unreadable > 0 && arguments.search.is_none() {
         notes.push(format!(
-            "Left out: {} that this login cannot read. GRANT SELECT shows them.",
+            "Left out: {} that this login cannot read. GRANT SELECT, with USAGE on the schema, shows them.",
             listing.unreadable
         ));
     }

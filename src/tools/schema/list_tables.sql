@@ -1,5 +1,6 @@
+-- Follows counted.sql.
 -- $1 schemas (a JSON array; empty for all), $2 search text or NULL, $3 most tables, $4 most columns.
-WITH asked AS (
+asked AS (
     -- A name in the wrong case counts, unless a schema has exactly that name.
     SELECT given, n.oid
     FROM json_array_elements_text($1) AS given
@@ -27,8 +28,8 @@ listable AS MATERIALIZED (
     SELECT r.*
     FROM relation r
     LEFT JOIN pg_inherits i ON r.relispartition AND i.inhrelid = r.oid
-    WHERE r.readable AND NOT r.of_extension
-      AND (i.inhparent IS NULL OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
+    WHERE r.readable
+      AND (i.inhparent IS NULL OR r.of_extension OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
 ),
 -- Read table by table: one hit is enough to count a table, and only those shown need them all.
 hit AS NOT MATERIALIZED (
@@ -57,13 +58,9 @@ shown AS MATERIALIZED (
            CASE WHEN $2 IS NOT NULL
                 THEN CASE WHEN by_name THEN ARRAY['name'] END
                      || ARRAY(SELECT what FROM readable_hit h WHERE h.oid = m.oid ORDER BY h.place, what) END AS matched
-    FROM (SELECT * FROM matching ORDER BY by_name DESC, nspname, relname LIMIT $3) m
+    FROM (SELECT * FROM matching WHERE NOT of_extension ORDER BY by_name DESC, nspname, relname LIMIT $3) m
 ),
--- Asking for the size of such a table would wait for whoever is altering it.
-locked AS MATERIALIZED (
-    SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
-),
-storage AS (
+storage AS MATERIALIZED (
     WITH RECURSIVE tree AS (
         SELECT oid AS root, oid, relkind FROM shown
         UNION ALL
@@ -75,12 +72,21 @@ storage AS (
     )
     SELECT root,
            count(*) FILTER (WHERE c.oid <> root AND c.relkind <> 'p') AS partitions,
-           sum(c.reltuples::float8) FILTER (WHERE c.reltuples >= 0 AND c.relkind NOT IN ('p', 'v')) AS leaf_rows,
-           max(c.reltuples::float8) FILTER (WHERE c.reltuples >= 0 AND c.oid = root AND c.relkind = 'p') AS parent_rows,
-           sum(CASE WHEN c.oid IN (SELECT relation FROM locked)
-                    THEN c.relpages::int8 * current_setting('block_size')::int8
-                    ELSE pg_total_relation_size(c.oid) END) AS bytes
-    FROM tree JOIN pg_class c USING (oid)
+           sum(c.known_rows) FILTER (WHERE c.relkind NOT IN ('p', 'v')) AS leaf_rows,
+           max(c.known_rows) FILTER (WHERE c.oid = root AND c.relkind = 'p') AS parent_rows,
+           sum(CASE WHEN c.relkind IN ('r', 'm') THEN coalesce(guess.bytes, pg_total_relation_size(c.oid)) END) AS bytes,
+           count(guess.bytes) > 0 AS is_estimate
+    FROM tree
+    JOIN counted c USING (oid),
+    -- The exact size opens the table, its TOAST table and the indexes of both. This is NULL if all are free.
+    LATERAL (SELECT CASE WHEN c.relkind IN ('r', 'm') AND EXISTS (TABLE locked) THEN (
+                 SELECT sum(coalesce(CASE WHEN part.oid NOT IN (TABLE locked) THEN pg_relation_size(part.oid) END,
+                                     part.relpages * current_setting('block_size')::int8))
+                 FROM pg_class part
+                 WHERE part.oid = ANY (ARRAY[c.oid, c.reltoastrelid]
+                                       || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = ANY (ARRAY[c.oid, c.reltoastrelid])))
+                 HAVING bool_or(part.oid IN (TABLE locked)) IS NOT FALSE) END AS bytes
+             OFFSET 0) guess
     GROUP BY root
 ),
 attribute AS MATERIALIZED (
@@ -99,7 +105,9 @@ SELECT
                                        WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
                 'estimated_rows', coalesce(t.leaf_rows, t.parent_rows)::int8::text,
                 'total_size', pg_size_pretty(coalesce(t.bytes, 0)),
-                'comment', CASE WHEN length(d.description) > 200 THEN left(d.description, 197) || '...' ELSE d.description END,
+                'is_size_estimated', t.is_estimate,
+                -- Over 200 characters even in SQL_ASCII, where this counts bytes.
+                'comment', left(d.description, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 804 ELSE 201 END),
                 'partitions', CASE WHEN s.relkind = 'p' THEN t.partitions END,
                 'matched', CASE WHEN cardinality(s.matched) > 8
                                 THEN s.matched[:7] || ((cardinality(s.matched) - 7) || ' more') ELSE s.matched END
@@ -117,14 +125,19 @@ SELECT
                              ELSE 'USER-DEFINED' END,
                 'nullable', NOT (a.attnotnull OR t.typnotnull),
                 -- A default names no column, so it prints without the table and its lock.
-                'default', CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, 0) END
+                'default', CASE WHEN a.attgenerated <> '' OR d.oid IS NULL THEN NULL
+                                WHEN EXISTS (SELECT FROM needs_locked WHERE classid = d.tableoid AND objid = d.oid) THEN '[locked]'
+                                ELSE pg_get_expr(d.adbin, 0) END
             ) ORDER BY a.place, a.attnum), '[]')
      FROM attribute a
      JOIN pg_type t ON t.oid = a.atttypid
      JOIN pg_type base ON base.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
      LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum) AS columns,
-    (SELECT count(*)::int4 FROM matching) AS table_total,
+    (SELECT count(*)::int4 FROM matching WHERE NOT of_extension) AS table_total,
     (SELECT count(*)::int4 FROM relation WHERE NOT readable AND NOT of_extension AND NOT relispartition) AS unreadable,
-    (SELECT count(*)::int4 FROM relation WHERE readable AND of_extension) AS extension_tables,
-    ARRAY(SELECT DISTINCT nspname::text FROM relation WHERE readable AND of_extension ORDER BY 1 LIMIT 5) AS extension_schemas,
-    ARRAY(SELECT left(given, 63) FROM asked WHERE oid IS NULL LIMIT 5) AS unknown_schemas
+    (SELECT count(*)::int4 FROM matching WHERE of_extension) AS extension_tables,
+    ARRAY(SELECT DISTINCT nspname::text FROM matching WHERE of_extension ORDER BY 1 LIMIT 5) AS extension_schemas,
+    ARRAY(SELECT given FROM asked WHERE oid IS NULL LIMIT 5) AS unknown_schemas,
+    -- Last, so that it has every table that went while the rest was read.
+    (SELECT coalesce(json_agg(ARRAY[nspname, relname]), '[]')
+     FROM shown WHERE has_any_column_privilege(oid, 'SELECT') IS NULL) AS dropped

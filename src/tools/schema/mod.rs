@@ -8,6 +8,7 @@ mod join_path;
 mod list_extensions;
 mod list_migrations;
 mod list_tables;
+mod locked;
 mod resolve;
 mod typescript;
 

@@ -49,6 +49,7 @@ pub struct Resolved {
 /// The tool's `query`, after the parts that resolve `$1` and follow the keys that `keys` selects.
 pub fn statement(keys: &'static str, query: &'static str) -> OwnSql {
     OwnSql::from(include_str!("../search_path.sql"))
+        .push(include_str!("counted.sql"))
         .push(include_str!("resolve.sql"))
         .push(keys)
         .push(include_str!("foreign_keys.sql"))
@@ -59,10 +60,24 @@ pub fn statement(keys: &'static str, query: &'static str) -> OwnSql {
 pub fn parameter(names: &[&Given]) -> String {
     let readings = names.iter().enumerate().flat_map(|(argument, given)| {
         given.readings().into_iter().enumerate().map(move |(rank, (schema, name))| {
+            if schema.iter().chain([&name]).any(|part| part.contains(char::REPLACEMENT_CHARACTER)) {
+                let (schema, name) = (schema.as_deref().map(as_pattern), as_pattern(&name));
+                return json!({ "argument": argument, "rank": rank, "schema_pattern": schema, "name_pattern": name });
+            }
             json!({ "argument": argument, "rank": rank, "schema": schema, "name": name })
         })
     });
     readings.collect::<serde_json::Value>().to_string()
+}
+
+/// A regular expression for a name as a listing shows it, with U+FFFD for what is not text.
+fn as_pattern(name: &str) -> String {
+    let parts = name.chars().map(|c| match c {
+        char::REPLACEMENT_CHARACTER => r"[^\u0001-\u007f]".into(),
+        _ if c.is_ascii_punctuation() => format!("\\{c}"),
+        _ => c.to_string(),
+    });
+    format!("^{}$", parts.collect::<String>())
 }
 
 impl Given<'_> {

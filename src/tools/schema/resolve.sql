@@ -1,6 +1,7 @@
 -- Follows search_path.sql. $1 the readings of each name that the caller gave, best first, as JSON.
 reading AS MATERIALIZED (
-    SELECT * FROM json_to_recordset($1) AS r(argument int4, rank int4, schema name, name name)
+    SELECT * FROM json_to_recordset($1) AS r(argument int4, rank int4, schema name, name name,
+                                           schema_pattern text, name_pattern text)
 ),
 exact AS MATERIALIZED (
     SELECT DISTINCT ON (r.argument, r.rank) r.argument, r.rank, c.oid, n.oid AS namespace, n.nspname, c.relname
@@ -17,11 +18,12 @@ loose AS (
     FROM reading r
     CROSS JOIN LATERAL (SELECT oid, relname, relnamespace FROM pg_class
                         WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND relpersistence <> 't'
-                          AND lower(relname COLLATE "default") = lower(r.name COLLATE "default")
+                          AND coalesce(relname ~ r.name_pattern, lower(relname COLLATE "default") = lower(r.name COLLATE "default"))
                         OFFSET 0) c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE r.argument NOT IN (SELECT argument FROM exact)
-      AND coalesce(lower(n.nspname COLLATE "default") = lower(r.schema COLLATE "default"), n.nspname <> 'information_schema')
+      AND coalesce(n.nspname ~ r.schema_pattern, lower(n.nspname COLLATE "default") = lower(r.schema COLLATE "default"),
+                   n.nspname <> 'information_schema')
 ),
 candidate AS MATERIALIZED (
     SELECT argument, oid, nspname, relname, min(rank) AS rank,

@@ -8,8 +8,8 @@ use unicode_ident::{is_xid_continue, is_xid_start};
 
 #[derive(Deserialize)]
 pub struct Table {
-    schema: String,
-    name: String,
+    pub schema: String,
+    pub name: String,
     comment: Option<String>,
     columns: Vec<Column>,
 }

@@ -13,12 +13,17 @@ every_column AS (
     JOIN pg_attribute a ON a.attrelid = v.oid AND a.attnum > 0 AND NOT a.attisdropped
     WHERE has_column_privilege(v.oid, a.attnum, 'SELECT')
 ),
-found AS (
+matching AS MATERIALIZED (
     SELECT DISTINCT oid
     FROM (SELECT oid, name, description FROM readable
           UNION ALL SELECT oid, name, description FROM every_column) texts(oid, name, description)
     WHERE $2::text IS NULL
        OR strpos(lower(concat(name, E'\n', description) COLLATE "default"), lower($2)) > 0
+    ORDER BY oid
+),
+-- The sort has read every column by now, so this leaves out each view that was dropped meanwhile.
+found AS MATERIALIZED (
+    SELECT oid FROM matching WHERE has_any_column_privilege(oid, 'SELECT')
 ),
 views AS (SELECT * FROM readable JOIN found USING (oid)),
 columns AS (SELECT * FROM every_column JOIN found USING (oid))

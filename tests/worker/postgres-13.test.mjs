@@ -1,0 +1,45 @@
+// The oldest supported server, whose catalogue differs from that of later ones.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { findOrInstallPostgres, startPostgres } from "../../scripts/databases/postgres.mjs";
+import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { eventually, startServer } from "./harness/server.mjs";
+
+const setup = `
+  CREATE TABLE loaded (id int PRIMARY KEY) WITH (autovacuum_enabled = off);
+  INSERT INTO loaded SELECT generate_series(1, 60000);
+  CREATE TABLE parent (id int REFERENCES loaded) PARTITION BY LIST (id);
+  CREATE TABLE child PARTITION OF parent DEFAULT;
+  CREATE TABLE counted AS SELECT generate_series(1, 7) AS id;
+  CREATE TABLE empty (id int);
+  ANALYZE counted, empty`;
+
+test("the catalogue tools on PostgreSQL 13", needs(POSTGRES), async (t) => {
+  const postgres = await startPostgres(await findOrInstallPostgres(13));
+  const database = await createDatabase(t, postgres.url, { setup });
+  t.after(() => postgres.stop());
+  const server = await startServer(t, database.url);
+
+  const expected = { counted: "7", empty: "0", loaded: null, parent: null };
+  // Only the statistics collector, which lags, knows that the empty table was analysed.
+  await eventually(async () => {
+    const { tables } = await server.json("list_tables");
+    const estimates = tables.map((table) => [table.name, table.estimated_rows]);
+    assert.deepEqual(Object.fromEntries(estimates), expected);
+  });
+  for (const [table, rows] of Object.entries(expected)) {
+    assert.equal((await server.json("describe_table", { table })).estimated_rows, rows, table);
+  }
+
+  const query = "SELECT * FROM loaded WHERE id % 7 = 1";
+  const { warnings } = await server.json("explain_query", { query });
+  assert.match(warnings.join(), /loaded has no statistics/);
+  const { queries } = await server.json("suggest_indexes", { queries: [query] });
+  assert.notEqual(queries[0].status, "skipped");
+  const { paths } = await server.json("find_joins", { from: "parent", to: "loaded" });
+  assert.equal(paths.length, 1);
+  const types = await server.json("generate_typescript_types", { schemas: ["public"] });
+  assert.equal(types.table_count, 4);
+  assert.match((await server.json("get_activity")).verdict, /Nothing is blocked/);
+  assert.equal((await server.json("list_extensions")).installed[0].name, "plpgsql");
+});
