@@ -5,13 +5,22 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Deserialize;
 
 use super::{Node, Plan};
-use crate::db::{Error, Reader};
+use crate::{
+    db::{Error, Query, Reader, caller_sql::Embedded, records, transaction::Step},
+    sql::{self, OwnSql},
+};
 
 #[derive(Deserialize)]
 pub struct Extension {
     pub schema: String,
     /// Whether this login may call it.
     pub is_usable: bool,
+}
+
+#[derive(Deserialize, Default)]
+struct Conditions {
+    hypopg: Option<Extension>,
+    has_locks: bool,
 }
 
 /// A table or partition that a plan scans.
@@ -43,6 +52,31 @@ impl Reader<'_> {
         Ok(self.records(include_str!("extension.sql"), &[Some(name)]).await?.pop())
     }
 
+    /// Whether hypopg is installed, and whether `would_wait` is worth asking.
+    pub async fn planning_conditions(&mut self) -> Result<(Option<Extension>, bool), Error> {
+        let sql = OwnSql::from(
+            "SELECT EXISTS (TABLE locked) AS has_locks, (SELECT to_json(found) FROM (\n",
+        )
+        .push(include_str!("extension.sql"))
+        .push(") found) AS hypopg");
+        let found: Conditions =
+            self.records_around_locks(sql, &[Some("hypopg")]).await?.pop().unwrap_or_default();
+        Ok((found.hypopg, found.has_locks))
+    }
+
+    /// Whether a plan of a caller's query needs a locked relation. Its other faults are not reported.
+    pub async fn would_wait(&mut self, text: &str) -> bool {
+        let Ok(whole) = (Query { text, params: &[] }).trimmed() else { return false };
+        let statement = sql::explained(&whole).map_or(whole, |explained| explained.inner);
+        let explain = Embedded::after("EXPLAIN (COSTS OFF) ", statement);
+        let envelope =
+            self.envelope_for_plans(None).with(records::short_wait(&self.session.settings));
+        let reply =
+            self.run_if_query(envelope, statement, vec![Step::Run(&explain.sql, &[])]).await;
+        let error = reply.map_or_else(Some, |reply| reply.error.map(Error::rejected));
+        error.is_some_and(|error| error.sqlstate() == Some("55P03"))
+    }
+
     pub async fn scanned_tables(&mut self, plan: &Plan) -> Result<ScannedTables, Error> {
         let names =
             plan.nodes.iter().filter_map(|node| node.schema.as_ref().zip(node.relation.as_ref()));
@@ -52,7 +86,7 @@ impl Reader<'_> {
         }
         let names = serde_json::json!(names).to_string();
         let found: Vec<Scanned> =
-            self.records(include_str!("scanned.sql"), &[Some(&names)]).await?;
+            self.records_around_locks(include_str!("scanned.sql"), &[Some(&names)]).await?;
         let by_name = found.into_iter().map(|one| ((one.schema.clone(), one.name.clone()), one));
         Ok(ScannedTables(by_name.collect()))
     }

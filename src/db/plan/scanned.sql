@@ -15,4 +15,6 @@ JOIN pg_namespace n ON n.nspname = (given ->> 0)::name
 JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (given ->> 1)::name AND c.relkind IN ('r', 'm')
 JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.oid), c.oid)
 JOIN pg_namespace root_schema ON root_schema.oid = root.relnamespace,
-LATERAL (SELECT coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::float8 AS pages) size
+LATERAL (SELECT coalesce(CASE WHEN c.oid NOT IN (TABLE locked) THEN pg_relation_size(c.oid) END
+                         / current_setting('block_size')::float8, c.relpages) AS pages
+         OFFSET 0) size

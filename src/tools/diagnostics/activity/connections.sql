@@ -1,4 +1,5 @@
 -- $1: whether to list idle connections. $2: the pattern after which a query's text is withheld.
+-- $3: how much of a query's text to give.
 WITH RECURSIVE waiting AS MATERIALIZED (
   -- pg_blocking_pids pauses the lock manager, so it is asked only about those who wait.
   -- It names a prepared transaction as pid 0.
@@ -28,9 +29,14 @@ sessions AS (
          round(extract(epoch FROM clock_timestamp() - xact_start)::numeric, 2) AS transaction_seconds,
          -- A login without pg_read_all_stats sees who is connected, and nothing of what they do.
          backend_type IS NULL AS hidden,
-         CASE WHEN backend_type IS NOT NULL THEN left(regexp_replace(query, $2, $$\1 [withheld]$$, 'i'), 200) END AS query,
+         CASE WHEN backend_type IS NOT NULL THEN left(regexp_replace(
+           -- A query is kept in its own database's encoding, on which text functions here could fail.
+           CASE WHEN (SELECT pg_encoding_to_char(encoding) FROM pg_database WHERE oid = datid) = getdatabaseencoding()
+                THEN query ELSE encode(textsend(query), 'escape') END,
+           $2, $$\1 [withheld]$$, 'i'), $3) END AS query,
          datname = current_database() AND pid <> pg_backend_pid() AND leader_pid IS NULL AS is_local
   FROM pg_stat_activity
+  WHERE datname = current_database() OR pid IN (SELECT root FROM chains)
 ),
 listed AS (
   SELECT * FROM sessions

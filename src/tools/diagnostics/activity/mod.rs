@@ -1,11 +1,17 @@
 //! `get_activity`: what this database's connections are doing, and who blocks whom.
 
+mod query_text;
+mod statements;
+
 use serde::{Deserialize, Serialize};
 
+use self::{
+    query_text::{FETCHED_LENGTH, PASSWORD_ONWARDS},
+    statements::Statements,
+};
 use crate::{
-    db::{Error, Reader, Record},
-    output::{List, Outcome, Report, markdown, shorten},
-    sql::OwnSql,
+    db::{Reader, Record},
+    output::{List, Outcome, Report, markdown},
     tools::{Argument, Call, Handler, Tool},
 };
 
@@ -19,9 +25,6 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// Where a password starts in other people's SQL: after the word, or in a URL.
-const PASSWORD_ONWARDS: &str =
-    r"(password(?=\s*(?:=(?!\s*\$\d)|(?:e|u&)?'|\$\w*\$))|://[^\s:/@]*:(?=[^\s@]*@)).*";
 /// A transaction that is older is worth a word in the verdict.
 const LONG_TRANSACTION_SECONDS: i64 = 60;
 /// With less budget than this for each connection, they might crowd out the statements.
@@ -64,24 +67,18 @@ struct Transaction {
     seconds: i64,
 }
 
-#[derive(Deserialize, Default)]
-struct Statements {
-    slowest: Vec<Record>,
-    hidden: usize,
-    #[serde(skip)]
-    why_none: Option<String>,
-}
-
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
     let include_idle = arguments.include_idle.to_string();
-    let params = [Some(&*include_idle), Some(PASSWORD_ONWARDS)];
-    let now: Connections = reader
+    let params = [Some(&*include_idle), Some(PASSWORD_ONWARDS), Some(FETCHED_LENGTH)];
+    let mut now: Connections = reader
         .records_in_bulk(include_str!("connections.sql"), &params)
         .await?
         .pop()
         .unwrap_or_default();
-    let statements = statements(&mut reader, now.statements_schema.as_deref()).await?;
+    query_text::cut_in(&mut now.activity);
+    now.blocking_roots.iter_mut().filter_map(|root| root.query.as_mut()).for_each(query_text::cut);
+    let statements = Statements::read(&mut reader, now.statements_schema.as_deref()).await?;
 
     let roots = List::table("blocking_roots", &now.blocking_roots)
         .titled("Roots of blocking chains")
@@ -108,38 +105,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .field("connection_total", now.total)
         .field("hidden_connections", now.hidden)
         .field("pg_stat_statements_installed", now.statements_schema.is_some());
-    let notes = [what_is_hidden(&now, &statements), statements.why_none.clone()];
+    let notes = [what_is_hidden(&now, &statements), statements.note.clone()];
     call.answer(notes.into_iter().flatten().fold(report, Report::note))
-}
-
-/// In a transaction of its own, since the view fails where its library is not loaded.
-async fn statements(reader: &mut Reader<'_>, schema: Option<&str>) -> Result<Statements, Error> {
-    const LOAD: &str = "add it to shared_preload_libraries and restart Postgres";
-    let why_none = match schema {
-        None => format!(
-            "pg_stat_statements is not installed. Run CREATE EXTENSION pg_stat_statements, {LOAD}."
-        ),
-        Some(schema) => {
-            let sql = OwnSql::in_schema(include_str!("statements.sql"), schema);
-            match reader.records(sql, &[Some(PASSWORD_ONWARDS)]).await {
-                Ok(mut rows) => return Ok(rows.pop().unwrap_or_default()),
-                Err(Error::Rejected(rejection)) => match rejection.error.code() {
-                    "55000" => format!("pg_stat_statements is installed but not loaded: {LOAD}."),
-                    "42703" => "pg_stat_statements is too old. Run ALTER EXTENSION pg_stat_statements UPDATE.".into(),
-                    "42501" => format!(
-                        "this login may not read pg_stat_statements. Grant it USAGE on schema {} and SELECT on the view.",
-                        markdown::inline(schema)
-                    ),
-                    _ => markdown::inline(&shorten(rejection.error.message(), 200)),
-                },
-                Err(error) => return Err(error),
-            }
-        }
-    };
-    Ok(Statements {
-        why_none: Some(format!("No slow statements: {why_none}")),
-        ..Statements::default()
-    })
 }
 
 /// Holds numbers and Postgres's own state names only, so it needs no escaping.

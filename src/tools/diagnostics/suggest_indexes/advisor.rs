@@ -18,10 +18,13 @@ use crate::{
 };
 
 const OUT_OF_TIME: &str = "The time for this call ran out. Send this statement in another.";
+const LOCKED: &str = "Another session has locked a table or index that its plan needs (SQLSTATE 55P03). Send it again later.";
 
 pub struct Advisor<'a, 's> {
     pub reader: &'a mut Reader<'s>,
     pub hypopg: Option<&'a Extension>,
+    /// Whether any relation is locked. Only then is each statement first tried with a short wait.
+    pub has_locks: bool,
     /// On the reader's clock. No new plan is begun after it.
     pub deadline_ms: u64,
     pub tables: Tables,
@@ -49,8 +52,11 @@ impl Advisor<'_, '_> {
             return Ok(Verdict::Skipped(OUT_OF_TIME.into()));
         }
         Ok(Verdict::Skipped(match self.advise(text).await {
-            Ok(Some(advice)) => return Ok(Verdict::Advised(advice)),
-            Ok(None) => OUT_OF_TIME.into(),
+            Ok(verdict) => return Ok(verdict),
+            Err(error) if error.sqlstate() == Some("55P03") => {
+                self.has_locks = true;
+                LOCKED.into()
+            }
             Err(Error::Rejected(rejection)) => {
                 let (message, code) =
                     (shorten(rejection.error.message(), 200), rejection.error.code());
@@ -115,9 +121,21 @@ impl Advisor<'_, '_> {
         Ok(())
     }
 
-    /// `None` means that time ran out.
-    async fn advise(&mut self, text: &str) -> Result<Option<Advice>, Error> {
-        let query = placeholders::fill(self.reader, &rewrite::as_query(text)).await?;
+    async fn would_wait(&mut self, query: &str) -> bool {
+        self.has_locks && self.reader.would_wait(query).await
+    }
+
+    async fn advise(&mut self, text: &str) -> Result<Verdict, Error> {
+        let unfilled = rewrite::as_query(text);
+        // Typing the placeholders opens the tables; planning also opens indexes and partitions.
+        if placeholders::has_any(text) && self.would_wait(&placeholders::as_nulls(&unfilled)).await
+        {
+            return Ok(Verdict::Skipped(LOCKED.into()));
+        }
+        let query = placeholders::fill(self.reader, &unfilled).await?;
+        if self.would_wait(&query).await {
+            return Ok(Verdict::Skipped(LOCKED.into()));
+        }
         let plan =
             self.reader.explain(Query { text: &query, params: &[] }, None, Forms::Tree).await?.plan;
         let scanned = self.reader.scanned_tables(&plan).await?;
@@ -148,14 +166,14 @@ impl Advisor<'_, '_> {
             candidates::keep_valid_keys(&mut usages, &accepted);
             let Some(choice) = trials.choose(candidates::to_try(&usages), cost_before).await?
             else {
-                return Ok(None);
+                return Ok(Verdict::Skipped(OUT_OF_TIME.into()));
             };
             (choice.indexes, Some(choice.cost))
         } else {
             candidates::keep_valid_keys(&mut usages, &[]);
             (candidates::to_guess(&usages), None)
         };
-        Ok(Some(Advice { indexes, cost_before, cost_after, caveat, query }))
+        Ok(Verdict::Advised(Advice { indexes, cost_before, cost_after, caveat, query }))
     }
 }
 

@@ -22,7 +22,6 @@ use self::{
 };
 use crate::{
     db::Reader,
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report, hypopg, markdown, shorten},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -80,11 +79,16 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         [] => Workload::recorded(&mut reader).await?,
         given => Workload::given(given)?,
     };
-    let installed = reader.extension("hypopg").await?;
+    let (installed, has_locks) = reader.planning_conditions().await?;
     let usable = installed.as_ref().filter(|found| found.is_usable);
 
-    let mut advisor =
-        Advisor { reader: &mut reader, hypopg: usable, deadline_ms, tables: Tables::default() };
+    let mut advisor = Advisor {
+        reader: &mut reader,
+        hypopg: usable,
+        has_locks,
+        deadline_ms,
+        tables: Tables::default(),
+    };
     let mut verdicts = Vec::new();
     for work in &statements {
         verdicts.push(advisor.consider(&work.text).await?);
@@ -110,13 +114,17 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
              CONCURRENTLY on each partition."
                 .into()
         } else {
-            format!(
-                "CREATE INDEX CONCURRENTLY cannot run in a transaction: with writes on, send each one to \
-                 {TOOL_PREFIX}execute_sql with transaction: false."
-            )
+            how_to_build_concurrently(call)
         });
+        if table.has_locked_part {
+            notes.push(
+                "Another session may have locked a table or its partition. Its size is then as of the last VACUUM or \
+                 ANALYZE, and its indexes on expressions may have been overlooked."
+                    .into(),
+            );
+        }
         if !table.is_analysed() {
-            notes.push("A table has no statistics that this login can see, so its costs and sizes are guesses. It needs ANALYZE.".into());
+            notes.push("A table has no statistics that this login can see, so its costs and sizes are guesses. It needs ANALYZE, unless privileges or row-level security hide them.".into());
         }
     }
     notes.sort();
@@ -147,6 +155,15 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
             "pg_stat_statements holds no query on a table that this login can see. Pass queries.",
         ));
     call.answer(notes.into_iter().fold(report, Report::note))
+}
+
+fn how_to_build_concurrently(call: &Call) -> String {
+    // Where migrations can be applied, execute_sql can write too.
+    let how = match call.tool("apply_migration").and(call.tool("execute_sql")) {
+        Some(tool) => format!("send each one to {tool} with transaction: false"),
+        None => "run each one by itself, as the table's owner".into(),
+    };
+    format!("CREATE INDEX CONCURRENTLY cannot run in a transaction: {how}.")
 }
 
 /// Each index once, and first the one that saves most over all calls.

@@ -35,6 +35,11 @@ pub fn has_any(text: &str) -> bool {
     sql::tokens(text).any(|token| is_placeholder(&token))
 }
 
+/// Good for finding out which tables it opens, but not for its cost.
+pub fn as_nulls(text: &str) -> String {
+    Template::of(text).render(|_| "NULL".into()).0
+}
+
 pub async fn fill(reader: &mut Reader<'_>, text: &str) -> Result<String, Error> {
     let template = Template::of(text);
     if template.count == 0 {

@@ -17,6 +17,8 @@ const ROW_HEADER_BYTES: f64 = 28.0;
 pub struct Table {
     oid: u32,
     pub is_partitioned: bool,
+    /// If so, its size may be out of date, and the expressions of its indexes unknown.
+    pub has_locked_part: bool,
     known_rows: f64,
     bytes_not_analysed: f64,
     columns: Vec<Column>,
@@ -55,7 +57,7 @@ impl Tables {
         if !unseen.is_empty() {
             let unseen = serde_json::json!(unseen).to_string();
             let found: Vec<Table> =
-                reader.records(include_str!("tables.sql"), &[Some(&unseen)]).await?;
+                reader.records_around_locks(include_str!("tables.sql"), &[Some(&unseen)]).await?;
             self.0.extend(found.into_iter().map(|table| (table.oid, table)));
         }
         Ok(())

@@ -1,6 +1,7 @@
 -- $1 the oids of tables, as a JSON array.
 SELECT c.oid, c.relkind = 'p' AS is_partitioned,
        storage.known_rows, storage.pages_not_analysed * current_setting('block_size')::float8 AS bytes_not_analysed,
+       storage.has_locked_part,
        (SELECT coalesce(json_agg(json_build_object(
                    'name', a.attname,
                    'type_name', format_type(t.oid, NULL),
@@ -25,7 +26,10 @@ SELECT c.oid, c.relkind = 'p' AS is_partitioned,
         WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped) AS columns,
        -- Each key as CREATE INDEX would spell it.
        (SELECT coalesce(json_agg(ARRAY(
-                   SELECT pg_get_indexdef(i.indexrelid, k + 1, false)
+                   SELECT coalesce(
+                              (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum = i.indkey[k]),
+                              CASE WHEN c.oid NOT IN (TABLE locked) THEN pg_get_indexdef(i.indexrelid, k + 1, false) END,
+                              '[unknown]')
                           || CASE WHEN o.opcname LIKE '%pattern_ops' THEN ' text_pattern_ops' ELSE '' END
                           || (ARRAY['', ' DESC NULLS LAST', ' NULLS FIRST', ' DESC'])[i.indoption[k] + 1]
                    FROM generate_series(0, i.indnkeyatts - 1) AS k
@@ -36,12 +40,24 @@ SELECT c.oid, c.relkind = 'p' AS is_partitioned,
         JOIN pg_am m ON m.oid = index.relam
         WHERE i.indrelid = c.oid AND i.indisvalid AND i.indpred IS NULL AND m.amname = 'btree') AS indexes
 FROM pg_class c,
-LATERAL (SELECT coalesce(sum(reltuples::float8 / relpages * pages) FILTER (WHERE reltuples >= 0 AND relpages > 0), 0) AS known_rows,
+-- pg_partition_tree would lock every partition.
+LATERAL (WITH RECURSIVE family AS (
+             SELECT c.oid, c.relkind, c.reltuples, c.relpages
+             UNION ALL
+             SELECT child.oid, child.relkind, child.reltuples, child.relpages
+             FROM family
+             JOIN pg_inherits i ON i.inhparent = family.oid
+             JOIN pg_class child ON child.oid = i.inhrelid
+             WHERE family.relkind = 'p')
+         SELECT coalesce(sum(reltuples::float8 / relpages * pages) FILTER (WHERE reltuples >= 0 AND relpages > 0), 0) AS known_rows,
                 coalesce(sum(pages) FILTER (WHERE reltuples < 0 OR relpages = 0), 0) AS pages_not_analysed,
-                (array_agg(leaf.oid ORDER BY pages DESC))[1] AS largest
-         FROM pg_class leaf,
-         LATERAL (SELECT coalesce(pg_relation_size(leaf.oid), 0) / current_setting('block_size')::float8 AS pages) size
-         WHERE leaf.oid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))
-           AND leaf.relkind IN ('r', 'm')) storage
+                (array_agg(leaf.oid ORDER BY pages DESC))[1] AS largest,
+                (c.oid IN (TABLE locked) OR count(*) FILTER (WHERE leaf.oid IN (TABLE locked)) > 0) IS NOT FALSE AS has_locked_part
+         FROM family leaf,
+         LATERAL (SELECT CASE WHEN leaf.oid NOT IN (TABLE locked)
+                              THEN coalesce(pg_relation_size(leaf.oid), 0) / current_setting('block_size')::float8
+                              ELSE leaf.relpages END AS pages
+                  OFFSET 0) size
+         WHERE leaf.relkind IN ('r', 'm')) storage
 WHERE c.oid IN (SELECT value::oid FROM json_array_elements_text($1))
   AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)

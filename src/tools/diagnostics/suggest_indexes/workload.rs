@@ -51,11 +51,24 @@ impl Workload {
         let extension = reader.extension("pg_stat_statements").await?.ok_or_else(unavailable)?;
         let sql = OwnSql::in_schema(include_str!("costliest.sql"), &extension.schema);
         let (most, longest) = (MAX_QUERIES.to_string(), MAX_TEXT_CHARS.to_string());
-        let mut workload: Self = match reader.records(sql, &[Some(&most), Some(&longest)]).await {
-            Ok(mut found) => found.pop().unwrap_or_default(),
+        let mut workload: Self = match reader
+            .records_unless_locked(sql, &[Some(&most), Some(&longest)])
+            .await
+        {
+            Ok(Some(mut found)) => found.pop().unwrap_or_default(),
+            Ok(None) => {
+                return Err(Failure::new("pg_stat_statements is locked by another session.")
+                    .advise(PASS_QUERIES));
+            }
             Err(error) => {
                 return Err(match error.sqlstate() {
-                    Some("55000") => unavailable(),
+                    Some("55000" | "42P01" | "3F000") => unavailable(),
+                    // The view converts the texts of every database, and fails if any one cannot be.
+                    Some("22021" | "22P05" | "42883") => Failure::new(
+                        "pg_stat_statements holds a statement, perhaps of another database, that does not fit this \
+                         database's encoding, and gives no text until pg_stat_statements_reset() removes it.",
+                    )
+                    .advise(PASS_QUERIES),
                     Some("42501") => Failure::from(error).advise(PASS_QUERIES),
                     _ => error.into(),
                 });
