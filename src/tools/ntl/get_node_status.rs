@@ -1,9 +1,13 @@
 //! `get_node_status`: the node at a glance.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{init_schema::SCHEMA_VERSION, read_node};
+use super::{
+    how_to_set_up,
+    init_schema::SCHEMA_VERSION,
+    node_status::{Peers, Status},
+    with_advice,
+};
 use crate::{
     db::Reader,
     identity::TOOL_PREFIX,
@@ -20,35 +24,10 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-#[derive(Deserialize, Default)]
-struct Status {
-    node_id: Option<String>,
-    schema_version: Option<i32>,
-    has_newer_columns: bool,
-    total: u32,
-    eligible: u32,
-    total_outbound_weight: f64,
-    peers_by_source: Vec<Peers>,
-    /// A number, or text for NaN and the infinities. So is `threshold`.
-    potential: Value,
-    threshold: Value,
-    signals_fired: Option<String>,
-    taken_at: Option<String>,
-    live_dedup_entries: u32,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Peers {
-    source: String,
-    n: u64,
-}
-
-async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
-    let status: Status = read_node(call, reader, include_str!("get_node_status.sql"), &[])
-        .await?
-        .pop()
-        .unwrap_or_default();
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let schema = &call.settings.schema;
+    let status =
+        Status::read(&mut reader, schema).await.map_err(|error| with_advice(call, error))?;
     let Status {
         total, eligible, total_outbound_weight, potential, threshold, signals_fired, ..
     } = &status;
@@ -56,44 +35,63 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
         json!({ "potential": potential, "threshold": threshold, "signals_fired": signals_fired, "taken_at": taken_at })
     });
     let warnings: Vec<String> =
-        [status.schema_warning(), status.routing_warning(), status.eclipse_warning()]
+        [status.schema_warning(call), status.routing_warning(), status.eclipse_warning()]
             .into_iter()
             .flatten()
             .collect();
-    let report = Report::default()
-        .field("node_id", &status.node_id)
-        .field("schema", schema)
-        .field("schema_version", status.schema_version)
-        .field("synapses", json!({ "total": total, "eligible": eligible, "total_outbound_weight": total_outbound_weight }))
-        .field("activation", activation)
-        .field("live_dedup_entries", status.live_dedup_entries)
-        .markdown(status.to_markdown(schema))
-        .list(List::table("peers_by_source", &status.peers_by_source).titled("Peer sources").when_empty("No peer is known."))
-        .list(List::strings("warnings", &warnings).titled("Warnings"));
-    call.answer(report)
+    let synapses = json!({ "total": total, "eligible": eligible, "total_outbound_weight": total_outbound_weight });
+    let fields = [
+        ("node_id", json!(status.node_id), status.has_read("meta")),
+        ("schema", json!(schema), true),
+        ("schema_version", json!(status.schema_version), status.has_read("schema_version")),
+        ("synapses", synapses, status.has_read("synapses")),
+        ("activation", activation.unwrap_or_default(), status.has_read("activation")),
+        ("live_dedup_entries", json!(status.live_dedup_entries), status.has_read("seen_signals")),
+    ];
+    let known = fields.into_iter().filter(|(.., is_known)| *is_known);
+    let mut report = known
+        .fold(Report::default(), |report, (key, value, _)| report.field(key, value))
+        .markdown(status.to_markdown(schema));
+    if status.has_read("peers") {
+        report = report.list(
+            List::table("peers_by_source", &status.peers_by_source)
+                .titled("Peer sources")
+                .when_empty("No peer is known."),
+        );
+    }
+    if !status.locked_tables.is_empty() {
+        report = report.cut_short(format!(
+            "Left out, with any warnings, is what comes from tables that another session has locked: {}. Repeat the \
+             call later.",
+            status.locked_tables.join(", ")
+        ));
+    }
+    call.answer(report.list(List::strings("warnings", &warnings).titled("Warnings")))
 }
 
 impl Status {
-    fn schema_warning(&self) -> Option<String> {
+    fn schema_warning(&self, call: &Call) -> Option<String> {
         match self.schema_version {
+            _ if !self.has_read("schema_version") => None,
             Some(version) if version > SCHEMA_VERSION => Some(format!(
                 "The schema is at version {version} and this server knows version {SCHEMA_VERSION}, so these tools \
                  may misread it. Check for a newer release of this server."
             )),
             Some(SCHEMA_VERSION) if self.has_newer_columns => None,
             Some(SCHEMA_VERSION) => Some(format!(
-                "This early version-1 schema has nowhere to store a synapse's signature failures. \
-                 {TOOL_PREFIX}init_schema adds the two columns and keeps all data."
+                "This early version-1 schema has nowhere to store a synapse's signature failures, and needs \
+                 two columns more. {}",
+                how_to_set_up(call)
             )),
             _ => Some(format!(
-                "The schema is not marked as version {SCHEMA_VERSION}, so it may be incomplete. \
-                 {TOOL_PREFIX}init_schema adds what is missing and keeps all data."
+                "The schema is not marked as version {SCHEMA_VERSION}, so it may be incomplete. {}",
+                how_to_set_up(call)
             )),
         }
     }
 
     fn routing_warning(&self) -> Option<String> {
-        (self.eligible == 0).then(|| match self.total {
+        (self.eligible == 0 && self.has_read("synapses")).then(|| match self.total {
             0 => "There are no synapses, so the node can route nothing. Check that it has started, stores its state in \
                   this schema, and can reach a configured or bootstrap peer."
                 .into(),
@@ -126,14 +124,24 @@ impl Status {
             }
             _ => "no snapshot, so a restart would clear the node's backpressure".into(),
         };
+        let synapses = format!(
+            "{} of {} eligible to carry signals; total outbound weight {}",
+            self.eligible, self.total, self.total_outbound_weight
+        );
+        let from =
+            |table, text: &str| if self.has_read(table) { text } else { "not read" }.to_owned();
         format!(
             "## Node status\n\n\
-             - Node: {node}\n\
-             - Schema: `{schema}`, version {version}\n\
-             - Synapses: {} of {} eligible to carry signals; total outbound weight {}\n\
-             - Activation: {activation}\n\
+             - Node: {}\n\
+             - Schema: `{schema}`, version {}\n\
+             - Synapses: {}\n\
+             - Activation: {}\n\
              - Live dedup entries: {}",
-            self.eligible, self.total, self.total_outbound_weight, self.live_dedup_entries
+            from("meta", node),
+            from("schema_version", &version),
+            from("synapses", &synapses),
+            from("activation", &activation),
+            from("seen_signals", &self.live_dedup_entries.to_string())
         )
     }
 }

@@ -2,10 +2,9 @@
 
 use serde::Deserialize;
 
-use super::read_node;
+use super::{MOST_LISTED, how_to_get_more, read_node};
 use crate::{
     db::{Reader, Record},
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -29,7 +28,7 @@ pub const TOOL: Tool = Tool {
         ),
         Argument::text("signal_type", 1, 1000).described("Exact: Data, custom:name"),
         Argument::flag("explored_only", false),
-        Argument::integer("limit", 1, 500, Some(50)),
+        Argument::integer("limit", 1, MOST_LISTED as i64, Some(50)),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
@@ -49,7 +48,6 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
     let decisions: Vec<Record> =
         read_node(call, reader, include_str!("list_journal.sql"), &params).await?;
 
-    let schema = &call.settings.schema;
     let list = List::table("decisions", &decisions)
         .titled("Routing decisions")
         .when_empty(if outcome == "any" && signal_type.is_none() && !explored_only {
@@ -59,11 +57,7 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
         })
         .counted_as("count")
         .limited_to(limit)
-        .to_get_more(|_| {
-            format!(
-                "Filter, raise limit, or read \"{schema}\".journal with {TOOL_PREFIX}execute_sql."
-            )
-        });
+        .to_get_more(|shown| how_to_get_more(call, "journal", shown, limit));
     let mut report = Report::default().list(list);
     if decisions.is_empty() && signal_type.is_some() {
         report = report.note("signal_type must match exactly. Types are capitalised, as in Data, or are custom:name.");

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::read_node;
+use super::{MOST_LISTED, how_to_get_more, read_node};
 use crate::{
     db::{Reader, Record},
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -22,7 +21,7 @@ pub const TOOL: Tool = Tool {
         Argument::text("signal_type", 1, 1000).described("Rank by affinity for it"),
         Argument::number("min_weight", 0.0, 1.0, None),
         Argument::positive_number("decay_half_life_hours", 168.0),
-        Argument::integer("limit", 1, 500, Some(50)),
+        Argument::integer("limit", 1, MOST_LISTED as i64, Some(50)),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
@@ -55,7 +54,8 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
     let mut synapses: Vec<Record> =
         read_node(call, reader, include_str!("list_synapses.sql"), &params).await?;
 
-    let totals = synapses.first().and_then(|row| Totals::deserialize(&**row).ok()).unwrap_or_default();
+    let totals =
+        synapses.first().and_then(|row| Totals::deserialize(&**row).ok()).unwrap_or_default();
     let matching = totals.matching.unwrap_or(0);
     synapses.truncate(matching);
     let has_no_affinity =
@@ -68,17 +68,12 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
         });
     }
 
-    let schema = &call.settings.schema;
     let list = List::table("synapses", &synapses)
         .titled("Synapses")
         .when_empty("No synapse matches. With state: any and no min_weight, all are listed.")
         .counted_as("count")
         .out_of(matching)
-        .to_get_more(|_| {
-            format!(
-                "Filter, raise limit, or read \"{schema}\".synapses with {TOOL_PREFIX}execute_sql."
-            )
-        });
+        .to_get_more(|shown| how_to_get_more(call, "synapses", shown, arguments.limit));
     let mut report = Report::default().list(list).fields(&totals).markdown(format!(
         "Unpruned synapses: {}, with a total outbound weight of {}. The node scales its weights down when that passes \
          max_total_outbound_weight. decayed_weight is what idle time has left of a stored weight, at a half-life of \

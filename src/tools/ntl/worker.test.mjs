@@ -17,7 +17,8 @@ test("an admin creates the schema, and a reader inspects the node", needs(POSTGR
   const admin = await startServer(t, database.url, { vars: { ALLOW_WRITES: "true" } });
 
   const missing = await reader.call("get_node_status");
-  assert.ok(missing.isError && missing.text.includes(toolName("init_schema")), missing.text);
+  assert.ok(missing.isError && missing.text.includes("ALLOW_WRITES=true"), missing.text);
+  assert.ok(!missing.text.includes(toolName("init_schema")), missing.text);
   const { tools } = await reader.rpc("tools/list");
   assert.ok(!tools.some((tool) => tool.name === toolName("init_schema")));
 

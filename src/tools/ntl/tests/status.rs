@@ -101,13 +101,11 @@ fn a_missing_schema_or_table_keeps_the_error_and_names_the_next_step() {
                 let error = db.server().error(tool, json!({})).await;
                 assert_has(
                     &error,
-                    &[
-                        "does not exist",
-                        "SQLSTATE: 42P01",
-                        &format!("{TOOL_PREFIX}init_schema"),
-                        "NTL_SCHEMA",
-                    ],
+                    &["does not exist", "SQLSTATE: 42P01", "ntl://schema/postgres", "NTL_SCHEMA"],
                 );
+                assert!(!error.contains("init_schema"), "{error}");
+                let error = db.admin().error(tool, json!({})).await;
+                assert_has(&error, &[&format!("{TOOL_PREFIX}init_schema")]);
             }
         }
     });
@@ -123,5 +121,34 @@ fn a_login_without_grants_is_told_which_it_needs() {
             assert_has(&error, &["SQLSTATE: 42501", "GRANT USAGE ON SCHEMA \"ntl\""]);
             assert!(!error.contains("init_schema"));
         }
+    });
+}
+
+#[test]
+fn a_locked_table_or_index_costs_only_its_own_part() {
+    on_real_servers(async |db| {
+        create_schema(db).await;
+        db.execute(&in_schema(include_str!("../demo.sql"))).await;
+        let free = db.server().json("get_node_status", json!({})).await;
+        let other = db.connect().await;
+        for (lock, table, field) in [
+            ("LOCK ntl.meta", "meta", "node_id"),
+            ("LOCK ntl.schema_version", "schema_version", "schema_version"),
+            ("LOCK ntl.synapses", "synapses", "synapses"),
+            ("REINDEX INDEX ntl.peers_pkey", "peers", "peers_by_source"),
+            ("LOCK ntl.activation", "activation", "activation"),
+            ("DROP TABLE ntl.seen_signals", "seen_signals", "live_dedup_entries"),
+        ] {
+            other.batch_execute(&format!("BEGIN; {lock}")).await.unwrap();
+            let status = db.server().json("get_node_status", json!({})).await;
+            assert_has(&status["notes"].to_string(), &[&format!("locked: {table}.")]);
+            let mut expected = free.clone();
+            expected.as_object_mut().unwrap().remove(field).unwrap();
+            (expected["truncated"], expected["notes"]) = (true.into(), status["notes"].clone());
+            assert_eq!(status, expected);
+            other.batch_execute("ROLLBACK").await.unwrap();
+        }
+        other.batch_execute("BEGIN; LOCK ntl.synapses").await.unwrap();
+        assert_has(&db.server().text("get_node_status", json!({})).await, &["Synapses: not read"]);
     });
 }

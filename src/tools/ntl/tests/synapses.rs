@@ -167,3 +167,20 @@ fn bad_arguments_are_named() {
         );
     }
 }
+
+#[test]
+fn keys_that_are_special_to_serde_json_pass_unchanged() {
+    on_every_backend(async |db| {
+        create_schema(db).await;
+        add_synapses(db, "('s', 0.5, 'active')").await;
+        for affinity in [
+            r#"{"$serde_json::private::Number":3}"#,
+            r#"{"$serde_json::private::Number":"7"}"#,
+            r#"{"a":[{"$serde_json::private::RawValue":"[1]"}]}"#,
+        ] {
+            db.execute(&format!("UPDATE ntl.synapses SET type_affinity = '{affinity}'")).await;
+            let text = db.server().text("list_synapses", json!({})).await;
+            assert_has(&text, &[affinity, "Unpruned synapses: 1"]);
+        }
+    });
+}
