@@ -178,3 +178,18 @@ fn errors_mention_nothing_behind_the_views() {
         }
     });
 }
+
+#[test]
+fn get_schema_outlasts_bad_bytes_and_a_locked_view() {
+    crate::support::on_direct_servers(async |db| {
+        crate::catalogue::use_encoding(db, "SQL_ASCII").await;
+        let tenancy = Tenancy::new(db).await;
+        let view =
+            db.value("SELECT min(viewname) FROM pg_views WHERE schemaname = 'agent_api'").await;
+        db.execute(&format!(r"COMMENT ON VIEW agent_api.{view} IS E'thé, caf\xe9'")).await;
+        let other = db.connect().await;
+        other.batch_execute(&format!("BEGIN; LOCK agent_api.{view}")).await.unwrap();
+        let schema = tenancy.server().json("get_schema", json!({ "search": "thé" })).await;
+        assert_eq!(schema["views"], json!([{ "name": view, "description": "thé, caf\u{fffd}" }]));
+    });
+}
