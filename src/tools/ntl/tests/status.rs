@@ -129,6 +129,8 @@ fn a_locked_table_or_index_costs_only_its_own_part() {
     on_real_servers(async |db| {
         create_schema(db).await;
         db.execute(&in_schema(include_str!("../demo.sql"))).await;
+        // Otherwise some would expire between the calls.
+        db.execute(&format!("UPDATE ntl.seen_signals SET expires_ns = {NOW_NS} + {HOUR_NS}")).await;
         let free = db.server().json("get_node_status", json!({})).await;
         let other = db.connect().await;
         for (lock, table, field) in [
