@@ -27,7 +27,10 @@ for (const [name, url] of Object.entries(BACKENDS)) {
           "warning unindexed_foreign_key",
         ],
       );
-      for (const { remediation } of findings) await database.sql(remediation);
+      for (const { remediation } of findings) {
+        // Whether the grant is held back for a decision depends on the server's other roles.
+        await database.sql(remediation.replaceAll(/^-- {3}/gm, ""));
+      }
       assert.equal((await server.json("get_advisors", { schema: "Shop" })).count, 0);
     });
 

@@ -3,20 +3,22 @@
 //! | Part | Holds |
 //! |---|---|
 //! | (the start) | Near misses, which must not fire |
-//! | `-- provoke` | The faults, and a line `-- expect LEVEL OBJECT` for each finding |
-//! | `-- by hand` | What is left to do after remediations that are only advice |
+//! | `-- provoke` | The faults, and a line for each finding: `-- expect LEVEL OBJECT` if its remediation cures it, `-- decide LEVEL OBJECT` if that is a comment |
+//! | `-- probe` | The application at work, in a transaction that is rolled back. It must print the same before and after the remediations |
+//! | `-- by hand` | What the comments ask for, before the SQL that they hold back is run |
 //! | `-- afterwards` | Queries that must be true once the findings are gone |
 //!
 //! It runs in schema "Shop" of a new database. `:login` is the server's login, which has no rights.
+//! The role `app` may use the schema. `pg_temp.refusal(sql)` gives the error of a statement.
 
-use std::{collections::BTreeSet, fs};
+use std::{collections::BTreeSet, env, fs};
 
 use serde_json::json;
 
 use super::{
     TOOL, assert_finds,
     cluster::{Cluster, on_own_servers},
-    findings, live, run_check, text,
+    findings, held_sql, live, run_check, text,
 };
 use crate::support::{Server, block_on};
 
@@ -27,15 +29,29 @@ fn names_in(directory: &str) -> BTreeSet<String> {
     paths.map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned()).collect()
 }
 
+const REFUSAL: &str = "
+    CREATE FUNCTION pg_temp.refusal(statement text) RETURNS text LANGUAGE plpgsql AS $$
+    BEGIN EXECUTE statement; RETURN 'none'; EXCEPTION WHEN OTHERS THEN RETURN SQLERRM; END $$;";
+
+/// Roles belong to the server, and some checks look at all of them.
+const DROP_ROLES: &str =
+    r"SELECT format('DROP ROLE %I', rolname) FROM pg_roles WHERE oid >= 16384 \gexec";
+
+fn marked<'a>(script: &'a str, marks: &[&str]) -> Vec<&'a str> {
+    let unmark = |line: &'a str| marks.iter().find_map(|mark| line.strip_prefix(mark));
+    let mut lines: Vec<&str> = script.lines().filter_map(unmark).collect();
+    lines.sort_unstable();
+    lines
+}
+
 async fn run_case(cluster: &Cluster, check: &str) {
     println!("{check}");
     let script = fs::read_to_string(format!("{CASES}/{check}.sql")).unwrap();
     let (script, afterwards) = script.split_once("-- afterwards\n").unwrap_or((&script, ""));
     let (script, by_hand) = script.split_once("-- by hand\n").unwrap_or((script, ""));
+    let (script, probe) = script.split_once("-- probe\n").unwrap();
     let (near_miss, provoke) = script.split_once("-- provoke\n").unwrap();
-    let mut expected: Vec<&str> =
-        provoke.lines().filter_map(|line| line.strip_prefix("-- expect ")).collect();
-    expected.sort_unstable();
+    let expected = marked(provoke, &["-- expect ", "-- decide "]);
     assert!(!near_miss.is_empty() && !expected.is_empty());
 
     let run = |part: &str| {
@@ -43,11 +59,13 @@ async fn run_case(cluster: &Cluster, check: &str) {
         let flush_counters = "RESET ROLE; SELECT pg_stat_force_next_flush();";
         cluster.psql(check, &format!("{start}\n{part}\n{flush_counters}"))
     };
+    let run_probe = || run(&format!("BEGIN;{REFUSAL}\n{probe}\nROLLBACK;"));
     cluster.psql("postgres", &format!("CREATE DATABASE {check} STRATEGY file_copy"));
     cluster.add_login(check);
     let server = cluster.server(check, check);
 
-    run(&format!("CREATE SCHEMA \"Shop\";\n{near_miss}"));
+    run(r#"CREATE SCHEMA "Shop"; CREATE ROLE app; GRANT USAGE ON SCHEMA "Shop" TO app;"#);
+    run(near_miss);
     assert_finds(&run_check(&server, check).await, &[]);
 
     run(provoke);
@@ -57,23 +75,28 @@ async fn run_case(cluster: &Cluster, check: &str) {
 
     let remediations: Vec<&str> =
         findings(&provoked).iter().map(|f| text(f, "remediation")).collect();
+    let before = run_probe();
+    assert!(!before.is_empty());
     cluster.psql(check, &remediations.join("\n"));
-    if !by_hand.is_empty() {
-        run(by_hand);
-    }
+    assert_eq!(run_probe(), before, "after:\n{}", remediations.join("\n"));
+    assert_finds(&run_check(&server, check).await, &marked(provoke, &["-- decide "]));
+
+    run(by_hand);
+    cluster.psql(check, &remediations.into_iter().map(held_sql).collect::<Vec<_>>().join("\n"));
     assert_finds(&run_check(&server, check).await, &[]);
 
     if !afterwards.is_empty() {
-        let answers = run(afterwards);
+        let answers = run(&format!("{REFUSAL}\n{afterwards}"));
         assert!(!answers.is_empty() && answers.lines().all(|answer| answer == "t"), "{answers}");
     }
-    cluster.psql("postgres", &format!("DROP DATABASE {check} WITH (FORCE)"));
+    cluster.psql("postgres", &format!("DROP DATABASE {check} WITH (FORCE);\n{DROP_ROLES}"));
 }
 
 #[test]
-fn each_check_fires_on_its_fault_alone_and_its_remediation_clears_it() {
+fn each_check_fires_on_its_fault_alone_and_its_remediation_clears_it_unnoticed() {
     on_own_servers(async |cluster| {
-        for check in names_in(CASES) {
+        let only = env::var("ADVISOR_CASE").unwrap_or_default();
+        for check in names_in(CASES).into_iter().filter(|name| name.contains(&only)) {
             run_case(cluster, &check).await;
         }
     });

@@ -8,7 +8,7 @@ use tokio_postgres::NoTls;
 use super::{
     TOOL, assert_finds,
     cluster::{Cluster, on_own_servers},
-    findings, run_check, summary, text,
+    findings, held_sql, run_check, summary, text,
 };
 use crate::support::{Server, assert_has, on_direct_servers};
 
@@ -48,6 +48,7 @@ fn a_new_server_is_quiet_until_its_faults_are_provoked() {
         more_sequences_than_locks(cluster).await;
         connections(cluster).await;
         replica_lag(cluster).await;
+        aurora(cluster).await;
         wraparound(cluster).await;
     });
 }
@@ -110,7 +111,9 @@ async fn connections(cluster: &Cluster) {
             let url = cluster.url("postgres", "application");
             held.push(tokio_postgres::connect(&url, NoTls).await.unwrap());
         }
-        eventually_finds(&server, CONNECTIONS, expected).await;
+        for finding in findings(&eventually_finds(&server, CONNECTIONS, expected).await) {
+            assert!(text(finding, "remediation").lines().all(|line| line.starts_with("--")));
+        }
     }
 }
 
@@ -136,6 +139,8 @@ async fn replica_lag(cluster: &Cluster) {
         write();
         eventually_finds(&primary, REPLICA_LAG, &["warning walreceiver"]).await;
         replica.psql("postgres", remediation(&here));
+        assert_eq!(replica.psql("postgres", "SELECT pg_is_wal_replay_paused()"), "t");
+        replica.psql("postgres", &held_sql(remediation(&here)));
         eventually_finds(&standby, REPLICA_LAG, &[]).await;
         eventually_finds(&primary, REPLICA_LAG, &[]).await;
     };
@@ -153,6 +158,43 @@ async fn replica_lag(cluster: &Cluster) {
     lags_until_resumed().await;
 }
 
+/// Aurora's functions are stood in for by ones that raise as its own do. They are STABLE, so that
+/// a call by the planner would show too.
+async fn aurora(cluster: &Cluster) {
+    let reject = |functions: &str| {
+        let replace = format!(
+            "SELECT format('CREATE OR REPLACE FUNCTION pg_catalog.%s() RETURNS %s LANGUAGE plpgsql STABLE AS %L',
+                           proname, prorettype::regtype, 'BEGIN RAISE feature_not_supported; END')
+             FROM pg_proc WHERE proname ~ '{functions}' \\gexec"
+        );
+        cluster.psql("aurora", &replace);
+    };
+    let skipped = async |cluster: &Cluster| {
+        let result = cluster.server("aurora", "plain").json(TOOL, json!({})).await;
+        assert!(!result["skipped"].to_string().contains("SQLSTATE"), "{result:#}");
+        assert!(summary(&result).iter().any(|line| line.ends_with(" idle")), "{result:#}");
+        let rows = result["skipped"].as_array().unwrap().iter();
+        let on_aurora = rows.filter(|row| text(row, "reason").contains("Aurora"));
+        on_aurora.map(|row| text(row, "check").to_owned()).collect::<Vec<_>>()
+    };
+    let add_slot = "SELECT pg_create_physical_replication_slot('idle', true)";
+    cluster.psql("postgres", &format!("CREATE DATABASE aurora; {add_slot}"));
+    reject("^pg_(last_wal_|last_xact_replay|is_wal_replay_paused)");
+    assert_eq!(skipped(cluster).await, [""; 0], "a primary has no replay to ask about");
+
+    reject("^pg_current_wal_");
+    cluster.psql("aurora", "CREATE FUNCTION aurora_version() RETURNS text RETURN '16.4'");
+    let reader = cluster.replica();
+    reader.psql("postgres", add_slot);
+    for instance in [cluster, &reader] {
+        assert_eq!(skipped(instance).await, ["inactive_replication_slot", REPLICA_LAG]);
+    }
+    cluster.psql(
+        "postgres",
+        "SELECT pg_drop_replication_slot('idle'); DROP DATABASE aurora WITH (FORCE)",
+    );
+}
+
 async fn wraparound(cluster: &Cluster) {
     let server = cluster.server("postgres", "plain");
     cluster.skip_to_segment(900);
@@ -165,9 +207,12 @@ async fn wraparound(cluster: &Cluster) {
     cluster.skip_to_segment(1_500);
     let result = run_check(&server, WRAPAROUND).await;
     assert_finds(&result, &["error postgres", "error template0", "error template1"]);
+    let emails = || cluster.psql("postgres", "TABLE emails");
+    let before = emails();
     for finding in findings(&result) {
         cluster.psql("postgres", text(finding, "remediation"));
     }
+    assert_eq!(emails(), before);
     assert_finds(&run_check(&server, WRAPAROUND).await, &["error template0", "error template1"]);
 }
 
@@ -196,6 +241,8 @@ fn a_long_or_idle_transaction_is_found_and_ended() {
             let old =
                 eventually_finds(&server, LONG_TRANSACTION, &[&format!("warning pid {pid}")]).await;
             db.execute(remediation(&old)).await;
+            session.batch_execute("SELECT 1").await.unwrap();
+            db.execute(&held_sql(remediation(&old))).await;
             eventually_finds(&server, LONG_TRANSACTION, &[]).await;
             assert!(session.batch_execute("COMMIT").await.is_err());
         }

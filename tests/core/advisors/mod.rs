@@ -17,6 +17,12 @@ fn text<'a>(finding: &'a Value, field: &str) -> &'a str {
     finding[field].as_str().unwrap()
 }
 
+/// The SQL that a remediation holds back, as a person who has decided would uncomment it.
+fn held_sql(remediation: &str) -> String {
+    let held = remediation.split_once("-- Once decided:\n--   ").unwrap_or_default().1;
+    held.replace("\n--   ", "\n").replace("\r--   ", "\r")
+}
+
 /// Each finding as "level object", sorted.
 fn summary(result: &Value) -> Vec<String> {
     let line = |finding| format!("{} {}", text(finding, "level"), text(finding, "object"));

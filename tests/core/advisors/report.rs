@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
-use super::{TOOL, assert_finds, findings, run_check, text};
-use crate::support::{assert_has, on_direct_servers, on_every_backend, on_real_servers};
+use super::{TOOL, assert_finds, findings, held_sql, run_check, text};
+use crate::support::{Database, assert_has, on_direct_servers, on_every_backend, on_real_servers};
 
 const FAULTS: &str = r#"
     CREATE SCHEMA "Shop";
@@ -23,6 +23,11 @@ const FAULTS: &str = r#"
 
 fn column<'a>(rows: &'a Value, field: &str) -> Vec<&'a str> {
     rows.as_array().unwrap().iter().map(|row| text(row, field)).collect()
+}
+
+async fn apply_as_decided(db: &Database, remediation: &str) {
+    db.execute(remediation).await;
+    db.execute(&held_sql(remediation)).await;
 }
 
 #[test]
@@ -112,6 +117,10 @@ fn a_check_without_the_rights_is_named_and_the_rest_answer() {
         assert_eq!(found, ["security_definer_without_search_path", "public_table_grant"]);
         let failed = [
             "policy_without_rls",
+            "view_bypasses_rls",
+            "table_bypasses_rls",
+            "materialized_view_bypasses_rls",
+            "rule_bypasses_rls",
             "always_true_policy",
             "rls_without_policy",
             "overlapping_policies",
@@ -205,7 +214,7 @@ fn a_fault_on_every_partition_is_one_finding() {
             let result = run_check(&server, "public_table_grant").await;
             assert_eq!(result["count"], 1);
             assert_has(text(&result["findings"][0], "detail"), &[rest]);
-            db.execute(text(&result["findings"][0], "remediation")).await;
+            apply_as_decided(db, text(&result["findings"][0], "remediation")).await;
         }
         assert_finds(&run_check(&server, "public_table_grant").await, &[]);
     });
@@ -241,11 +250,82 @@ fn a_hostile_name_stays_text_and_the_printed_sql_runs() {
             }
         }
         assert_eq!(blocks.len(), 6, "{markdown}");
+        assert!(blocks.iter().any(|sql| held_sql(sql).contains("DROP TABLE kept")), "{markdown}");
         for sql in blocks {
-            db.execute(&sql).await;
+            apply_as_decided(db, &sql).await;
         }
         assert_finds(&server.json(TOOL, json!({ "schema": "public" })).await, &[]);
         assert_eq!(db.value("SELECT count(*) FROM kept").await, "0");
+    });
+}
+
+#[test]
+fn no_line_break_in_a_name_lets_held_sql_out_of_its_comment() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE kept (id int PRIMARY KEY)").await;
+        for line_break in ["\n", "\r", "\r\n", "\n--   "] {
+            db.execute(&format!("CREATE TABLE \"a{line_break}DROP TABLE kept; --\" (id int)"))
+                .await;
+        }
+        let result = run_check(&db.server(), "missing_primary_key").await;
+        assert_eq!(result["count"], 4);
+        for finding in findings(&result) {
+            let remediation = text(finding, "remediation");
+            assert!(remediation.split(['\r', '\n']).all(|line| line.starts_with("--")));
+            apply_as_decided(db, remediation).await;
+        }
+        assert_finds(&run_check(&db.server(), "missing_primary_key").await, &[]);
+        assert_eq!(db.value("SELECT count(*) FROM kept").await, "0");
+    });
+}
+
+#[test]
+fn a_way_round_the_policies_is_told_as_it_is() {
+    on_direct_servers(async |db| {
+        db.execute(
+            "CREATE SCHEMA private CREATE TABLE notes (who text) PARTITION BY LIST (who);
+             ALTER TABLE private.notes ENABLE ROW LEVEL SECURITY;
+             CREATE TABLE part PARTITION OF private.notes DEFAULT;
+             CREATE VIEW mine AS SELECT * FROM private.notes WHERE who = current_user;
+             GRANT SELECT ON mine TO PUBLIC",
+        )
+        .await;
+        let server = db.server_as(&db.role("all", "IN ROLE pg_read_all_data").await);
+        let find =
+            async |check| server.json(TOOL, json!({ "check": check, "schema": "public" })).await;
+        let view = find("view_bypasses_rls").await;
+        assert_finds(&view, &["warning public.mine"]);
+        assert_has(text(&view["findings"][0], "detail"), &["private.notes", "may or may not"]);
+        let table = find("table_bypasses_rls").await;
+        assert_finds(&table, &["warning public.part"]);
+        assert_has(text(&table["findings"][0], "detail"), &["private.notes", "pg_read_all_data"]);
+        apply_as_decided(db, text(&table["findings"][0], "remediation")).await;
+        assert_finds(&find("table_bypasses_rls").await, &[]);
+    });
+}
+
+#[test]
+fn a_function_that_cannot_confine_tenants_is_reported() {
+    on_direct_servers(async |db| {
+        let (reader, login) = (db.role("tenants", "").await, db.role("login", "").await);
+        db.execute(&format!(
+            "ALTER ROLE {reader} NOLOGIN;
+             CREATE SCHEMA agent_guard;
+             CREATE FUNCTION agent_guard.tenant() RETURNS text RETURN '';
+             CREATE FUNCTION agent_guard.confined(refcursor) RETURNS int SECURITY DEFINER RETURN 1"
+        ))
+        .await;
+        let changes = [
+            ("SECURITY DEFINER".into(), 1),
+            (format!("OWNER TO {login}"), 1),
+            (format!("OWNER TO {reader}"), 0),
+            ("SECURITY INVOKER".into(), 1),
+        ];
+        for (change, count) in changes {
+            db.execute(&format!("ALTER FUNCTION agent_guard.confined {change}")).await;
+            let result = run_check(&db.server(), "scoped_queries_not_confined").await;
+            assert_eq!(result["count"], count, "{change}");
+        }
     });
 }
 

@@ -1,6 +1,7 @@
 //! `get_advisors`: what is wrong with the database, worst first, with the SQL that fixes it.
 
 mod registry;
+mod shared;
 mod survey;
 
 use serde::Deserialize;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::registry::Check;
+use super::{registry::Check, shared};
 use crate::{
     db::{Error, Reader},
     output::{Failure, shorten},
@@ -14,6 +14,9 @@ use crate::{
 const MOST_TIMEOUTS: usize = 2;
 const TIMEOUT: &str = "57014";
 const NO_PRIVILEGE: &str = "42501";
+/// An object was locked or dropped after the statement looked. The next attempt steps round it.
+const OVERTAKEN: [&str; 2] = ["55P03", "XX000"];
+const MOST_ATTEMPTS: usize = 4;
 
 #[derive(Deserialize, Default)]
 pub struct Survey {
@@ -50,7 +53,7 @@ pub struct Skipped {
     pub remediation: Option<String>,
 }
 
-/// `params` are those that common.sql and report.sql describe.
+/// `params` are those that shared/catalogue.sql and report.sql describe.
 pub async fn survey(
     reader: &mut Reader<'_>,
     checks: &[&Check],
@@ -89,6 +92,20 @@ async fn run(
     checks: &[&Check],
     params: &[Param<'_>],
 ) -> Result<Survey, Error> {
+    for _ in 1..MOST_ATTEMPTS {
+        match run_once(reader, checks, params).await {
+            Err(error) if error.sqlstate().is_some_and(|code| OVERTAKEN.contains(&code)) => {}
+            outcome => return outcome,
+        }
+    }
+    run_once(reader, checks, params).await
+}
+
+async fn run_once(
+    reader: &mut Reader<'_>,
+    checks: &[&Check],
+    params: &[Param<'_>],
+) -> Result<Survey, Error> {
     Ok(reader.records_in_bulk(statement(checks), params).await?.pop().unwrap_or_default())
 }
 
@@ -102,13 +119,14 @@ fn statement(checks: &[&Check]) -> OwnSql {
             .push(check.category)
             .push(
                 "'::text AS category, level::text, schema::text, object::text, detail::text, \
-                 remediation::text, weight::float8, repeat_key::text FROM (\n",
+                 remediation::text, weight::float8, repeat_key::text, doubt::text FROM (\n",
             )
             .push(check.sql)
-            .push(") found(level, schema, object, detail, remediation, weight, repeat_key)")
+            .push(") found(level, schema, object, detail, remediation, weight, repeat_key, doubt)")
     };
     let branches: Vec<OwnSql> = checks.iter().zip(0..).map(branch).collect();
-    OwnSql::from(concat!("WITH ", include_str!("common.sql"), ",", include_str!("scoped.sql")))
+    OwnSql::from("WITH ")
+        .push(shared::needed_by(checks))
         .push(", checked AS MATERIALIZED (")
         .push(OwnSql::join(&branches, "\nUNION ALL\n"))
         .push(concat!("),", include_str!("report.sql")))

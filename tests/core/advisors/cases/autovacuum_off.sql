@@ -7,3 +7,5 @@ SELECT pg_reload_conf();
 -- expect error autovacuum
 -- expect warning "Shop"."Line Item"
 -- expect warning "Shop".toasted
+-- probe
+INSERT INTO "Line Item" VALUES (1) RETURNING *;

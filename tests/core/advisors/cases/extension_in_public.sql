@@ -1,4 +1,8 @@
 CREATE EXTENSION citext SCHEMA "Shop";
 -- provoke
 CREATE EXTENSION pg_trgm SCHEMA public;
--- expect info pg_trgm
+-- decide info pg_trgm
+-- probe
+SET search_path = public;
+SET ROLE app;
+SELECT similarity('a', 'a'), 'a' OPERATOR(public.%) 'b';

@@ -4,3 +4,6 @@ FROM pg_proc WHERE proname = 'pg_logical_emit_message' \gexec
 SELECT format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', oid::regprocedure)
 FROM pg_proc WHERE proname = 'pg_logical_emit_message' \gexec
 -- expect info login_can_write_wal
+-- probe
+SET ROLE app;
+SELECT pg_logical_emit_message(true, 'outbox', 'sent') IS NOT NULL;

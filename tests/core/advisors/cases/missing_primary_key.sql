@@ -20,13 +20,29 @@ CREATE TABLE events_1_1 PARTITION OF events_1 FOR VALUES IN (1);
 INSERT INTO events VALUES (1, 1), (1, 1);
 CREATE TABLE by_expression (id int) PARTITION BY LIST ((id % 2));
 CREATE TABLE by_expression_0 PARTITION OF by_expression FOR VALUES IN (0);
--- expect warning "Shop"."Line Item"
+CREATE TABLE swapped (place int NOT NULL UNIQUE DEFERRABLE);
+INSERT INTO swapped VALUES (1), (2);
+CREATE TABLE by_case (code citext NOT NULL);
+CREATE UNIQUE INDEX ON by_case (code text_ops);
+CREATE TABLE by_varchar (code varchar NOT NULL);
+CREATE UNIQUE INDEX ON by_varchar (code) NULLS NOT DISTINCT;
+-- decide warning "Shop"."Line Item"
 -- expect warning "Shop".by_index
 -- expect warning "Shop".descending
 -- expect warning "Shop".by_constraint
--- expect warning "Shop".nullable
--- expect warning "Shop".events
--- expect warning "Shop".by_expression
+-- decide warning "Shop".nullable
+-- decide warning "Shop".events
+-- decide warning "Shop".by_expression
+-- decide warning "Shop".swapped
+-- decide warning "Shop".by_case
+-- expect warning "Shop".by_varchar
+-- probe
+INSERT INTO "Line Item" SELECT * FROM "Line Item" RETURNING *;
+TABLE events;
+INSERT INTO by_constraint VALUES ('a'), ('a') ON CONFLICT ON CONSTRAINT by_constraint_code_key DO NOTHING;
+SELECT pg_temp.refusal($$INSERT INTO by_index VALUES ('a'), ('a')$$);
+UPDATE swapped SET place = 3 - place RETURNING *;
+INSERT INTO by_case VALUES ('a'), ('A');
 -- by hand
 ALTER TABLE by_expression_0 ADD PRIMARY KEY (id);
 -- afterwards

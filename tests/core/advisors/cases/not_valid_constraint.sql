@@ -12,3 +12,6 @@ ALTER DOMAIN "Price" ADD CONSTRAINT positive CHECK (VALUE > 0) NOT VALID;
 -- expect warning "Has Parent" on "Shop"."Line Item"
 -- expect warning positive on "Shop".events
 -- expect warning positive on "Shop"."Price"
+-- probe
+INSERT INTO "Line Item" VALUES (1, 1) RETURNING *;
+SELECT pg_temp.refusal('INSERT INTO "Line Item" VALUES (2, 3)');

@@ -1,4 +1,6 @@
 CREATE EXTENSION pg_trgm;
 -- provoke
 CREATE EXTENSION citext VERSION '1.4';
--- expect info citext
+-- decide info citext
+-- probe
+SELECT 'a'::citext = 'A', to_regproc('citext_hash_extended');

@@ -5,7 +5,9 @@ CREATE VIEW stores_nothing AS SELECT 'now'::regproc AS handler;
 CREATE DOMAIN language AS regconfig;
 CREATE TABLE "Line Item" ("Handler" regproc DEFAULT 'now', languages language[]);
 INSERT INTO "Line Item" (languages) VALUES ('{english}');
--- expect warning "Shop"."Line Item"."Handler"
--- expect warning "Shop"."Line Item".languages
+-- decide warning "Shop"."Line Item"."Handler"
+-- decide warning "Shop"."Line Item".languages
+-- probe
+SELECT to_tsvector(languages[1], 'cats'), "Handler" = 'pg_catalog.now'::regproc FROM "Line Item";
 -- afterwards
 SELECT "Handler" = 'now' AND languages = '{english}' FROM "Line Item";

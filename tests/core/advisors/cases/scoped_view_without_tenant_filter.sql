@@ -13,11 +13,14 @@ GRANT SELECT ON granted TO agent_query_reader;
 CREATE SCHEMA other_api
   CREATE VIEW filtered AS SELECT body FROM "Shop".notes WHERE org = agent_guard.tenant()::int
   CREATE VIEW neighbour AS TABLE "Shop".notes;
--- expect error agent_api."All Notes"
--- expect error agent_api.only_listed
--- expect error agent_api.half
--- expect error "Shop".granted
--- expect error other_api.neighbour
+-- decide error agent_api."All Notes"
+-- decide error agent_api.only_listed
+-- decide error agent_api.half
+-- decide error "Shop".granted
+-- decide error other_api.neighbour
+-- probe
+SET ROLE agent_query_reader;
+TABLE agent_api."All Notes";
 -- by hand
 CREATE OR REPLACE VIEW agent_api."All Notes" AS SELECT * FROM notes WHERE org = (SELECT agent_guard.tenant())::int;
 DROP VIEW agent_api.only_listed, agent_api.half, granted, other_api.neighbour;

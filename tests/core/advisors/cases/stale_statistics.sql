@@ -20,3 +20,5 @@ SELECT count(*) FROM upgraded;
 -- expect warning "Shop".events_0
 -- expect warning "Shop".upgraded
 -- expect warning "Shop".just_loaded
+-- probe
+SELECT count(*), sum(id) FROM "Line Item";

@@ -8,3 +8,5 @@ DELETE FROM "Line Item" WHERE id <= 10001;
 DELETE FROM few_dead;
 -- expect warning "Shop"."Line Item"
 -- expect warning "Shop".few_dead
+-- probe
+SELECT count(*), sum(id) FROM "Line Item";

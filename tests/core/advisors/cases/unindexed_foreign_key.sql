@@ -14,6 +14,8 @@ CREATE TABLE "Line Item" (b int, "Order" int CONSTRAINT "Of" REFERENCES parent);
 CREATE INDEX ON "Line Item" (b, "Order");
 CREATE INDEX ON "Line Item" ("Order") WHERE b > 0;
 CREATE INDEX ON "Line Item" (("Order" + 0));
+CREATE INDEX ON "Line Item" ("Order") WHERE "Order" IS NULL;
+CREATE INDEX ON "Line Item" ("Order") WHERE "Order" IS NOT NULL AND b IS NOT NULL;
 CREATE INDEX ON "Line Item" USING brin ("Order");
 CREATE TABLE included (a int, b int, CONSTRAINT k FOREIGN KEY (a, b) REFERENCES parent (a, b));
 CREATE INDEX ON included (a) INCLUDE (b);
@@ -32,3 +34,6 @@ CREATE UNIQUE INDEX CONCURRENTLY ON failed (a);
 -- expect warning k on "Shop".collated
 -- expect warning k on "Shop".events
 -- expect warning k on "Shop".failed
+-- probe
+INSERT INTO "Line Item" VALUES (1, 1), (1, 1) RETURNING *;
+SELECT pg_temp.refusal('DELETE FROM parent');

@@ -15,5 +15,13 @@ SELECT FROM events_0 WHERE used = 2;
 -- provoke
 CREATE INDEX "Never Read" ON "Line Item" (unused);
 CREATE INDEX events_unused ON events (unused);
+CREATE INDEX wider ON "Line Item" (used, unused) WHERE unused > 0;
+CREATE INDEX ordering ON "Line Item" (unused, id);
+ALTER TABLE "Line Item" CLUSTER ON ordering;
 -- expect info "Shop"."Never Read"
 -- expect info "Shop".events_unused
+-- decide info "Shop".wider
+-- decide info "Shop".ordering
+-- probe
+SELECT id FROM "Line Item" WHERE used = 1;
+SELECT indexrelid::regclass FROM pg_index WHERE indisclustered;

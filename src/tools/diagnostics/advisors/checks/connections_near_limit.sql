@@ -2,7 +2,7 @@
 SELECT CASE WHEN used >= 0.95 * allowed THEN 'error' ELSE 'warning' END, NULL, 'max_connections',
        format('%s of the %s connections that max_connections leaves to ordinary roles are in use.', used, allowed),
        '-- Shrink the clients'' pools (Hyperdrive''s origin connection limit too), or raise max_connections and restart.',
-       0, NULL
+       0, NULL, NULL
 FROM (SELECT count(*) FROM pg_stat_activity
       WHERE coalesce(backend_type = 'client backend', datid IS NOT NULL AND usesysid IS NOT NULL)) clients(used),
      (SELECT current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int

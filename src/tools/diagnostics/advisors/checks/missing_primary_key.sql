@@ -4,18 +4,26 @@ WITH keyless AS (
 ),
 -- A unique index on columns that cannot be null is a primary key in all but name.
 natural_keys AS (
-  SELECT DISTINCT ON (i.indrelid) i.indrelid,
+  SELECT DISTINCT ON (i.indrelid) i.indrelid, i.indimmediate AND a.is_usual AS is_as_strict,
          -- Only a plain index that no constraint owns can be adopted.
-         CASE WHEN i.relkind = 'i' AND pg_get_indexdef(i.indexrelid) LIKE ('%(' || a.columns || ')') ESCAPE ''
+         CASE WHEN i.relkind = 'i' AND a.is_usual AND 0 = ALL (i.indoption::int2[])
+                   AND to_jsonb(i) ->> 'indnullsnotdistinct' IS DISTINCT FROM 'true'
                    AND i.indexrelid NOT IN (SELECT conindid FROM pg_constraint WHERE contype = 'u')
-              THEN format('USING INDEX %I', (SELECT relname FROM pg_class WHERE oid = i.indexrelid))
+              THEN format('USING INDEX %I', i.relname)
               ELSE '(' || a.columns || ')' END AS key
   FROM user_indexes i
   JOIN keyless k ON k.oid = i.indrelid,
-       LATERAL (SELECT string_agg(quote_ident(attname), ', ' ORDER BY array_position(i.keys, attnum)), count(*)
-                FROM pg_attribute WHERE attrelid = i.indrelid AND attnum = ANY (i.keys) AND attnotnull) a(columns, n)
+       LATERAL (
+         SELECT string_agg(quote_ident(attname), ', ' ORDER BY n), count(*),
+                -- Whether it compares as a primary key would. A type with a class of its own uses that.
+                bool_and(i.indcollation[n - 1] = attcollation AND (
+                  SELECT opcdefault AND (opcintype = atttypid OR NOT EXISTS (
+                    SELECT FROM pg_opclass own WHERE own.opcdefault AND own.opcmethod = used.opcmethod AND own.opcintype = atttypid))
+                  FROM pg_opclass used WHERE used.oid = i.indclass[n - 1]))
+         FROM pg_attribute, array_position(i.keys, attnum) n
+         WHERE attrelid = i.indrelid AND attnum = ANY (i.keys) AND attnotnull) a(columns, n, is_usual)
   WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL AND a.n = i.indnkeyatts
-  ORDER BY i.indrelid, i.indnkeyatts, i.indexrelid
+  ORDER BY i.indrelid, is_as_strict DESC, i.indnkeyatts, i.indexrelid
 ),
 -- The key of a partitioned table must hold every level's partition columns, and no expression.
 partition_keys AS (
@@ -26,15 +34,23 @@ partition_keys AS (
   GROUP BY 1
 )
 SELECT 'warning', t.schema, t.name,
-       format('%s has no primary key, so nothing identifies a row, for an application or for logical replication.', t.name),
+       format('%s has no primary key, which logical replication and many tools look for.', t.name),
        CASE WHEN n.key IS NOT NULL THEN format('ALTER TABLE %s ADD PRIMARY KEY %s;', t.name, n.key)
-            WHEN NOT p.usable OR t.reloftype <> 0 OR free.name IS NULL
-            THEN '-- Choose NOT NULL columns that identify a row and include any partition key, and add the key on them.'
-            ELSE format(E'-- This rewrites the table under a lock. Prefer existing columns if some identify a row.\nALTER TABLE %1$s ADD COLUMN %2$s %3$s, ADD PRIMARY KEY (%2$s%4$s);',
+            WHEN p.usable IS NOT FALSE AND t.reloftype = 0 AND free.name IS NOT NULL
+            THEN format(E'-- This locks and rewrites the table.\nALTER TABLE %1$s ADD COLUMN %2$s %3$s, ADD PRIMARY KEY (%2$s%4$s);',
                         t.name, free.name,
                         CASE WHEN t.relhassubclass THEN 'bigserial' ELSE 'bigint GENERATED ALWAYS AS IDENTITY' END,
                         p.columns) END,
-       t.reltuples, NULL
+       t.reltuples, NULL,
+       CASE WHEN t.oid IN (SELECT pg_partition_root(indrelid)::oid FROM pg_index WHERE indisprimary)
+            THEN 'Some partitions have a primary key of their own. Drop those first, or give the others one.'
+            WHEN NOT n.is_as_strict
+            THEN 'The unique index is deferrable or compares in its own way, so a primary key may refuse writes that pass today.'
+            WHEN n.key IS NOT NULL AND t.relkind = 'r' AND t.relhassubclass
+            THEN 'This makes the columns NOT NULL in the tables that inherit from it too.'
+            WHEN n.key IS NULL
+            THEN 'Prefer existing columns' || CASE t.relkind WHEN 'p' THEN ', NOT NULL and with the partition key' ELSE '' END
+                   || ': a new one can break SELECT *, COPY and INSERT.' END
 FROM keyless t
 LEFT JOIN natural_keys n ON n.indrelid = t.oid
 LEFT JOIN partition_keys p ON p.root = t.oid,

@@ -1,7 +1,8 @@
 SELECT 'info', n.nspname, quote_ident(e.extname),
        format('Extension %I is at version %s, and the server has %s.', e.extname, e.extversion, a.default_version),
        format('ALTER EXTENSION %I UPDATE;', e.extname),
-       0, NULL
+       0, NULL,
+       'An update can rename, remove or change what the extension provides. Read its release notes first.'
 FROM pg_extension e
 JOIN pg_namespace n ON n.oid = e.extnamespace
 JOIN pg_available_extensions() a ON a.name = e.extname

@@ -8,12 +8,15 @@ WITH RECURSIVE blocking(type, replacement) AS (
 SELECT 'warning', r.schema, format('%s.%I', r.name, a.attname),
        format('%s.%I is of type %s, whose values are ids that pg_upgrade does not keep, so it refuses to run.',
               r.name, a.attname, a.atttypid::regtype),
-       CASE WHEN r.relkind = 'm' THEN '-- Create the materialized view again with this column cast to text.'
-            ELSE coalesce(pinned.advice, format(E'-- This rewrites the table under a lock. Cast the column back wherever it is used.\nALTER TABLE %s ALTER COLUMN %I TYPE %s;',
-                                                r.name, a.attname, b.replacement)) END,
-       r.reltuples, NULL
+       CASE WHEN r.relkind <> 'm'
+            THEN format(E'-- This rewrites the table under a lock.\nALTER TABLE %s ALTER COLUMN %I TYPE %s;',
+                        r.name, a.attname, b.replacement) END,
+       r.reltuples, NULL,
+       CASE WHEN r.relkind = 'm' THEN 'Create the materialized view again with this column cast to text.'
+            ELSE concat_ws(' ', 'As text it compares by spelling, follows no rename, and is not taken where the type is expected. First add a cast wherever it is used.',
+                           pinned.doubt) END
 FROM pg_attribute a
 JOIN blocking b ON b.type = a.atttypid
 JOIN user_relations r ON r.oid = a.attrelid
-LEFT JOIN pinned_columns pinned ON pinned.attrelid = a.attrelid AND pinned.attnum = a.attnum
+LEFT JOIN pinned_columns pinned ON pinned.attrelid = a.attrelid AND pinned.attname = a.attname
 WHERE r.relkind IN ('r', 'p', 'm') AND a.attinhcount = 0 AND NOT a.attisdropped

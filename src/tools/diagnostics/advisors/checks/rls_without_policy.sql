@@ -1,8 +1,13 @@
 -- On a partition this is the usual way to allow access through the parent only.
-SELECT 'info', schema, name,
-       format('%s has row-level security on and no permissive policy, so ordinary roles see no rows.', name),
-       format(E'-- This records that it is meant. To open the table, replace false with a condition.\nCREATE POLICY no_access ON %s USING (false);', name),
-       reltuples, NULL
+SELECT 'info', r.schema, r.name,
+       format('%s has row-level security on and no permissive policy, so the roles that it binds see no rows.', r.name),
+       format(E'-- This records that it is meant. To open the table, replace false with a condition.\nCREATE POLICY %I ON %s USING (false);',
+              CASE WHEN bool_or(p.polname = 'no_access') THEN 'no_access_' || r.oid ELSE 'no_access' END, r.name),
+       r.reltuples, NULL,
+       CASE WHEN bool_or(strpos(concat(p.polqual, p.polwithcheck), '{SUBLINK') > 0)
+            THEN 'Any permissive policy brings the restrictive ones into play. Their sub-selects may then fail, for want of a grant or by recursion.' END
 FROM user_relations r
-WHERE relrowsecurity AND NOT relispartition
-  AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = r.oid AND polpermissive)
+LEFT JOIN pg_policy p ON p.polrelid = r.oid
+WHERE r.relrowsecurity AND NOT r.relispartition
+GROUP BY r.oid, r.schema, r.name, r.reltuples
+HAVING bool_or(p.polpermissive) IS NOT TRUE

@@ -1,14 +1,14 @@
 -- Autovacuum analyses at a tenth of the rows by default, so twice that means it has not kept up.
 SELECT 'warning', schema, name,
        CASE WHEN analysed IS NOT NULL
-            THEN format('%s has had %s row changes since it was analysed, against about %s rows, so plans rest on stale figures.',
+            THEN format('%s has had %s row changes since it was analysed, against about %s rows, so plans may rest on stale figures.',
                         name, unseen.changes::int8, greatest(reltuples, 0)::int8)
             WHEN reltuples > 0
-            THEN format('%s has had %s row changes and has no analysis on record, so its statistics are stale or missing.',
+            THEN format('%s has had %s row changes and has no analysis on record, so its statistics may be stale or missing.',
                         name, changed)
-            ELSE format('%s has never been analysed, so the planner has no statistics for it.', name) END,
+            ELSE format('%s has no analysis on record, so the planner may have no statistics for it.', name) END,
        format('ANALYZE %s;', coalesce(family, name)),
-       changed, family
+       changed, family, NULL
 FROM (SELECT *, pg_stat_get_mod_since_analyze(oid) AS changed, pg_stat_get_tuples_inserted(oid) AS inserted,
              greatest(pg_stat_get_last_analyze_time(oid), pg_stat_get_last_autoanalyze_time(oid)) AS analysed,
              greatest(pg_stat_get_last_vacuum_time(oid), pg_stat_get_last_autovacuum_time(oid)) AS vacuumed

@@ -4,10 +4,11 @@ WITH unindexed AS (
 )
 SELECT DISTINCT ON (conrelid, columns)
        'warning', schema, format('%I on %s', conname, table_name),
-       format('No index leads with the columns of foreign key %I on %s (%s), so each delete from %s scans the table.',
+       format('No usable index leads with the columns of foreign key %I on %s (%s), so each delete from %s may scan the table.',
               conname, table_name, columns, confrelid::regclass),
-       format('CREATE INDEX %sON %s (%s);', CASE relkind WHEN 'r' THEN 'CONCURRENTLY ' END, table_name, columns),
-       reltuples, family || columns
+       format(CASE relkind WHEN 'r' THEN 'CREATE INDEX CONCURRENTLY ON %s (%s);'
+                   ELSE E'-- Writes wait while this is built.\nCREATE INDEX ON %s (%s);' END, table_name, columns),
+       reltuples, family || columns, NULL
 FROM unindexed
 WHERE conparentid = 0
   -- A partitioned table needs no index of its own if each partition has one.

@@ -8,12 +8,20 @@ WITH unused AS (
   HAVING sum(pg_stat_get_numscans(indexrelid)) = 0 AND sum(greatest(reltuples, 0)) > 10000
 )
 SELECT 'info', i.schema, i.name,
-       format('Index %s on %s (%s) has not been scanned since %s, yet every write maintains it.',
+       format('Index %s on %s (%s) has no scan on record on this server since %s, yet writes maintain it.',
               i.name, i.table_name, pg_size_pretty(size.bytes),
               coalesce((SELECT stats_reset::date::text FROM pg_stat_database WHERE datname = current_database()),
                        'statistics began')),
        E'-- Scans on replicas are not counted here: check there first.\n' || i.drop_sql,
-       size.bytes, i.family || i.indkey::text
+       size.bytes, i.family || i.indkey::text,
+       CASE WHEN EXISTS (SELECT FROM pg_stat_replication) OR (SELECT is_aurora FROM platform)
+            THEN 'This server may have replicas that use the index.'
+            WHEN i.indisclustered THEN 'CLUSTER orders the table by this index, and would fail without it.'
+            WHEN EXISTS (SELECT FROM pg_index other
+                         WHERE other.indrelid = i.indrelid AND other.indexrelid <> i.indexrelid AND other.indkey[0] = i.indkey[0]
+                           AND NOT other.indisunique AND other.indkey::int2[] <@ i.indkey::int2[]
+                           AND (i.relkind = 'I' OR pg_stat_get_numscans(other.indexrelid) > 0))
+            THEN 'duplicate_index may drop another index in favour of this one. Keep one of the two.' END
 FROM unused u
 JOIN user_indexes i USING (indexrelid),
      LATERAL (SELECT CASE WHEN u.parts && ARRAY(SELECT relation FROM locked_relations) THEN u.last_known_bytes

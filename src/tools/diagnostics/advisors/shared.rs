@@ -1,0 +1,41 @@
+//! The queries in `shared/`, which checks read by name.
+
+use super::registry::Check;
+use crate::sql::OwnSql;
+
+/// Always sent, since report.sql reads it.
+const CATALOGUE: &str = include_str!("shared/catalogue.sql");
+
+/// Each after those that it reads.
+const FILES: &[&str] = &[
+    include_str!("shared/printing.sql"),
+    include_str!("shared/privileges.sql"),
+    include_str!("shared/login.sql"),
+    include_str!("shared/policies.sql"),
+    include_str!("shared/rls_routes.sql"),
+    include_str!("shared/retyping.sql"),
+    include_str!("shared/scoped.sql"),
+    include_str!("shared/wal.sql"),
+];
+
+/// The start of a WITH clause for `checks`. Postgres demands the rights for a query that it never
+/// evaluates, so a needless file would let one unreadable catalogue fail every check.
+pub fn needed_by(checks: &[&Check]) -> OwnSql {
+    let mut readers: Vec<&'static str> = checks.iter().map(|check| check.sql).collect();
+    let mut needed = Vec::new();
+    for &file in FILES.iter().rev() {
+        if query_names(file).any(|name| readers.iter().any(|sql| sql.contains(name))) {
+            readers.push(file);
+            needed.push(OwnSql::from(file));
+        }
+    }
+    needed.push(CATALOGUE.into());
+    needed.reverse();
+    OwnSql::join(&needed, ",")
+}
+
+/// Each query begins an unindented line, as `name AS (`.
+fn query_names(file: &str) -> impl Iterator<Item = &str> {
+    let starts = file.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_lowercase()));
+    starts.filter_map(|line| Some(line.split_once(" AS ")?.0))
+}
