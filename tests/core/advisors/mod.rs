@@ -1,5 +1,6 @@
 mod cases;
 mod cluster;
+mod interference;
 mod live;
 mod report;
 
