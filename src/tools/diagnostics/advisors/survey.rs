@@ -14,8 +14,8 @@ use crate::{
 const MOST_TIMEOUTS: usize = 2;
 const TIMEOUT: &str = "57014";
 const NO_PRIVILEGE: &str = "42501";
-/// An object was locked or dropped after the statement looked. The next attempt steps round it.
-const OVERTAKEN: [&str; 2] = ["55P03", "XX000"];
+/// A lock that was taken after the statement looked for locks. The next attempt steps round it.
+const LOCK_NOT_AVAILABLE: &str = "55P03";
 const MOST_ATTEMPTS: usize = 4;
 
 #[derive(Deserialize, Default)]
@@ -94,7 +94,7 @@ async fn run(
 ) -> Result<Survey, Error> {
     for _ in 1..MOST_ATTEMPTS {
         match run_once(reader, checks, params).await {
-            Err(error) if error.sqlstate().is_some_and(|code| OVERTAKEN.contains(&code)) => {}
+            Err(error) if error.sqlstate() == Some(LOCK_NOT_AVAILABLE) => {}
             outcome => return outcome,
         }
     }
