@@ -13,6 +13,8 @@
     )
 )]
 
+mod access;
+mod advice;
 pub mod config;
 pub mod db;
 #[cfg(target_arch = "wasm32")]

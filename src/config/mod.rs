@@ -1,12 +1,15 @@
 //! Settings, read and checked.
 
 mod database_url;
+mod databases;
+mod entries;
 mod scope;
 mod secret;
 
 use std::{collections::BTreeSet, fmt, ops::RangeInclusive, time::Duration};
 
 pub use database_url::{Endpoint, Login, Route, Tls};
+pub(crate) use databases::{Connection, Database};
 pub use scope::Scope;
 pub use secret::Secret;
 use sha2::{Digest, Sha256};
@@ -37,7 +40,12 @@ pub trait Variables {
 
 #[derive(Debug)]
 pub struct Settings {
+    /// Of the first database, as is `pipeline`.
     pub endpoint: Endpoint,
+    /// Never empty.
+    pub(crate) databases: Vec<Database>,
+    /// Whether `DATABASES` is set.
+    pub(crate) names_databases: bool,
     pub mode: Mode,
     /// The SHA-256 of each token that opens the server. A scoped deployment has none.
     pub token_digests: Vec<Secret<Vec<u8>>>,
@@ -86,8 +94,10 @@ pub struct BadSetting {
 impl Settings {
     pub fn read(variables: &dyn Variables) -> Result<Self, BadSetting> {
         let source = Source(variables);
-        let endpoint = source.endpoint()?;
-        let pipeline_by_default = endpoint.route != Route::Hyperdrive;
+        let named = source.named_databases()?;
+        let names_databases = named.is_some();
+        let databases = named.map_or_else(|| source.only_database().map(|one| vec![one]), Ok)?;
+        let first = databases.first().ok_or_else(|| BadSetting::new("DATABASES", "is empty"))?;
         let timeout_ms = source.number("STATEMENT_TIMEOUT_MS", 1..=3_600_000)?;
         let output_chars = source.number("MAX_OUTPUT_CHARS", 1_000..=5_000_000)?;
         let mode = source.mode()?;
@@ -95,7 +105,10 @@ impl Settings {
         let timeout_ms = timeout_ms.unwrap_or(if is_scoped { 20_000 } else { 15_000 });
         let tokens = if is_scoped { Vec::new() } else { source.tokens()? };
         Ok(Self {
-            endpoint,
+            endpoint: first.connection.endpoint.clone(),
+            pipeline: first.connection.pipeline,
+            databases,
+            names_databases,
             mode,
             token_digests: tokens
                 .iter()
@@ -106,12 +119,20 @@ impl Settings {
             schema: source.name("NTL_SCHEMA")?.unwrap_or_else(|| "ntl".into()),
             statement_timeout: Duration::from_millis(timeout_ms.into()),
             max_output_chars: output_chars.unwrap_or(25_000) as usize,
-            pipeline: source.flag("PG_PIPELINE")?.unwrap_or(pipeline_by_default),
             always_structured: source.always_structured()?,
             tool_groups: source.text("TOOL_GROUPS").map(|text| lower_case_list(&text)),
             origins: source.origins()?,
             time_zone: source.time_zone()?,
         })
+    }
+
+    pub(crate) fn first_connection(&self) -> Connection {
+        let setting = self.databases.first().map(|first| first.connection.setting.clone());
+        Connection {
+            setting: setting.unwrap_or_default(),
+            endpoint: self.endpoint.clone(),
+            pipeline: self.pipeline,
+        }
     }
 
     pub fn write_grant(&self) -> Option<&WriteGrant> {
@@ -194,15 +215,6 @@ impl Source<'_> {
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
         let problem = "must be 1 to 63 ASCII letters, digits, _ or $, starting with a letter or _";
         valid.then_some(Some(text)).ok_or_else(|| BadSetting::new(name, problem))
-    }
-
-    fn endpoint(&self) -> Result<Endpoint, BadSetting> {
-        if let Some(login) = self.0.hyperdrive() {
-            return Ok(Endpoint { route: Route::Hyperdrive, login });
-        }
-        let url = self.text("DATABASE_URL").ok_or("is not set, and there is no HYPERDRIVE binding");
-        url.and_then(|url| database_url::parse(&url))
-            .map_err(|problem| BadSetting::new("DATABASE_URL", problem))
     }
 
     fn mode(&self) -> Result<Mode, BadSetting> {

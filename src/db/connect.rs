@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Error;
 use crate::{
-    config::{Endpoint, Route, Tls},
+    config::{self, Route, Tls},
     host::{Host, within},
     pg::{self, Connection, Flight},
 };
@@ -15,19 +15,23 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn connect(
     host: &dyn Host,
-    endpoint: &Endpoint,
+    to: &config::Connection,
     early: &mut Option<Flight>,
 ) -> Result<Connection, Error> {
-    let opened = within(host, CONNECT_TIMEOUT, open(host, endpoint, early)).await;
+    let opened = within(host, CONNECT_TIMEOUT, open(host, to, early)).await;
     opened.ok_or(Error::ConnectTimeout(CONNECT_TIMEOUT))?.map_err(Error::Connect)
 }
 
 async fn open(
     host: &dyn Host,
-    endpoint: &Endpoint,
+    to: &config::Connection,
     early: &mut Option<Flight>,
 ) -> Result<Connection, pg::Error> {
-    let mut stream = host.connect(&endpoint.route).await?;
+    let config::Connection { setting, endpoint, .. } = to;
+    let mut stream = match endpoint.route {
+        Route::Hyperdrive => host.connect_through(setting).await?,
+        Route::Direct { .. } => host.connect(&endpoint.route).await?,
+    };
     if let Route::Direct { tls, .. } = endpoint.route
         && tls != Tls::Off
     {
@@ -36,8 +40,9 @@ async fn open(
         } else if tls == Tls::Required {
             return Err(pg::Error::TlsNotOffered);
         } else {
-            let warning =
-                "The database offers no TLS, and sslmode in DATABASE_URL allows going on without.";
+            let warning = format!(
+                "The database offers no TLS, and sslmode in {setting} allows going on without."
+            );
             host.log(Box::new(
                 move || json!({ "event": "unencrypted_connection", "message": warning }),
             ));

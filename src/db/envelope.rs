@@ -9,7 +9,7 @@ use super::{
     Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard, seal::Seal,
 };
 use crate::{
-    config::Settings,
+    db::Target,
     pg::{ResultSet, ServerMessage},
     sql::OwnSql,
 };
@@ -52,46 +52,46 @@ enum Purpose {
 }
 
 impl Envelope {
-    pub fn new(begin: &'static str, settings: &Settings) -> Self {
-        let timeout = settings.statement_timeout.as_millis();
+    pub fn new(begin: &'static str, target: &Target) -> Self {
+        let timeout = target.statement_timeout.as_millis();
         let empty =
             Self { prologue: vec![], question: None, epilogue: epilogue::roll_back(), seal: None };
         let envelope = empty
             .with(begin)
             .with(OwnSql::from("SET LOCAL statement_timeout = ").number(timeout))
-            .with(lock_timeout(settings))
+            .with(lock_timeout(target))
             // Stops a query whose caller has gone. Servers before 14, and some platforms, refuse it.
             .line(Purpose::Optional, "SET LOCAL client_connection_check_interval = '1s'");
         let envelope = FIXED_SETTINGS.into_iter().fold(envelope, Self::with);
-        match &settings.time_zone {
+        match &target.time_zone {
             Some(zone) => envelope
                 .line(Purpose::TimeZone, OwnSql::from("SET LOCAL TimeZone = ").identifier(zone)),
             None => envelope,
         }
     }
 
-    pub fn read_only(settings: &Settings) -> Self {
-        Self::new("BEGIN READ ONLY", settings)
+    pub fn read_only(target: &Target) -> Self {
+        Self::new("BEGIN READ ONLY", target)
     }
 
     /// For SQL that a caller wrote. A privileged login can act outside any transaction.
-    pub fn for_caller(settings: &Settings) -> Self {
-        let envelope = Self::read_only(settings);
-        if settings.allow_privileged_login || settings.write_grant().is_some() {
+    pub fn for_caller(target: &Target) -> Self {
+        let envelope = Self::read_only(target);
+        if !target.checks_login {
             return envelope;
         }
         envelope.line(Purpose::LoginGuard, login_guard::for_reader())
     }
 
     /// For our own queries, on whose large cost estimates the JIT compiler would waste seconds.
-    pub fn for_catalog(settings: &Settings) -> Self {
-        let envelope = Self::new("BEGIN READ ONLY, ISOLATION LEVEL READ COMMITTED", settings);
+    pub fn for_catalog(target: &Target) -> Self {
+        let envelope = Self::new("BEGIN READ ONLY, ISOLATION LEVEL READ COMMITTED", target);
         Self { epilogue: epilogue::after_own_read(), ..envelope }.with("SET LOCAL jit = off")
     }
 
     /// Checks the login, and leaves it for the tenants' role.
-    pub fn for_tenant(settings: &Settings, schema: &str, role: &str) -> Self {
-        Self::read_only(settings)
+    pub fn for_tenant(target: &Target, schema: &str, role: &str) -> Self {
+        Self::read_only(target)
             .with("SET LOCAL jit = off")
             .with("SET LOCAL search_path = pg_catalog, pg_temp")
             .line(Purpose::LoginGuard, login_guard::for_tenants(schema))
@@ -161,8 +161,8 @@ impl Envelope {
     }
 }
 
-pub(super) fn lock_timeout(settings: &Settings) -> OwnSql {
+pub(super) fn lock_timeout(target: &Target) -> OwnSql {
     // Below the statement timeout, so that the error names the lock.
-    let timeout = LOCK_TIMEOUT.min(settings.statement_timeout * 3 / 4);
+    let timeout = LOCK_TIMEOUT.min(target.statement_timeout * 3 / 4);
     OwnSql::from("SET LOCAL lock_timeout = ").number(timeout.as_millis())
 }

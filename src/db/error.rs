@@ -8,6 +8,10 @@ use crate::pg::{self, ServerMessage};
 pub enum Error {
     Connect(pg::Error),
     ConnectTimeout(Duration),
+    /// A pooler answered the first statement with its own failure to reach the database.
+    Origin(ServerMessage),
+    /// The client hung up before anything was committed.
+    Cancelled,
     /// The connection broke during a call. Its transaction cannot commit.
     Lost(pg::Error),
     /// Postgres did not answer, not even with its own timeout.
@@ -66,6 +70,7 @@ impl Error {
     pub fn sqlstate(&self) -> Option<&str> {
         match self {
             Self::Rejected(Rejection { error, .. })
+            | Self::Origin(error)
             | Self::Connect(pg::Error::Fatal(error))
             | Self::Lost(pg::Error::Fatal(error)) => Some(error.code()),
             Self::NotAQuery => Some("25006"),

@@ -17,7 +17,7 @@ pub(crate) trait InputTypes {
 
 impl InputTypes for Reader<'_> {
     async fn input_types(&mut self, statement: &str) -> Option<Vec<u32>> {
-        self.describe(Envelope::read_only(&self.session.settings), statement).await
+        self.describe(Envelope::read_only(&self.session.target), statement).await
     }
 }
 

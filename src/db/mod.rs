@@ -29,6 +29,7 @@ pub use read::Reader;
 pub use records::Record;
 pub use rows::{Page, Rows};
 pub use session::Session;
+pub(crate) use session::Target;
 pub use tenant::{Preview, Tenant, TenantReader};
 pub use write::{WriteTransaction, Writer};
 pub use write_script::Script;

@@ -25,8 +25,8 @@ impl<'s> Reader<'s> {
     pub async fn query(&mut self, query: Query<'_>, page: Page) -> Result<Rows, Error> {
         let statement = query.trimmed()?;
         let envelope =
-            Envelope::for_caller(&self.session.settings).asking(Some(Question::about(query)));
-        let mut limits = page.limits(&self.session.settings, Overflow::Abandon);
+            Envelope::for_caller(&self.session.target).asking(Some(Question::about(query)));
+        let mut limits = page.limits(&self.session.target, Overflow::Abandon);
         // The first word picks the form and grants nothing: Postgres parses either one itself.
         let reply = if statement.starts_with_any(&["show", "explain"]) {
             self.run_bare(envelope, statement, query.params, limits).await?

@@ -58,7 +58,7 @@ impl Reader<'_> {
         sql: impl Into<OwnSql>,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        self.records_in(Envelope::for_catalog(&self.session.settings), &sql.into(), params).await
+        self.records_in(Envelope::for_catalog(&self.session.target), &sql.into(), params).await
     }
 
     pub(super) async fn records_in<T: DeserializeOwned>(
@@ -95,7 +95,7 @@ impl Reader<'_> {
     }
 
     fn envelope_for_records(&self) -> Envelope {
-        Envelope::for_catalog(&self.session.settings)
+        Envelope::for_catalog(&self.session.target)
             .with("SET LOCAL search_path = pg_catalog, pg_temp")
     }
 }

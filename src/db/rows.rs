@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Reader;
 use crate::{
-    config::Settings,
+    db::Target,
     pg::{
         Overflow, Reply, ResultSet, RowLimits, ServerMessage,
         values::{self, Scalar, Shape, Type, Value},
@@ -31,8 +31,8 @@ pub struct Rows {
 
 impl Page {
     /// Keeps a little more than the output budget could ever show.
-    pub(super) fn limits(self, settings: &Settings, overflow: Overflow) -> RowLimits {
-        let budget = settings.max_output_chars;
+    pub(super) fn limits(self, target: &Target, overflow: Overflow) -> RowLimits {
+        let budget = target.max_output_chars;
         RowLimits {
             skip: self.offset,
             rows: self.limit,

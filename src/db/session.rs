@@ -1,21 +1,34 @@
-//! The one connection of a request: opened when first needed, and closed after the reply.
+//! A request's connection: opened when first needed, and closed after the reply or when a batch
+//! moves on to another database.
 
-use std::{cell::RefCell, rc::Rc, time::Duration};
+use std::{cell::RefCell, pin::pin, rc::Rc, time::Duration};
+
+use futures::future::{Either, select};
 
 use super::{Circumstances, Error, connect::connect};
 use crate::{
-    config::Settings,
+    config,
     host::{Host, within},
-    pg::{self, Connection, Flight, Reply, RowLimits, TransactionStatus},
+    pg::{self, Connection, Flight, Reply, RowLimits, ServerMessage, TransactionStatus},
     sql::OwnSql,
 };
 
 /// Postgres's own timeout should speak first, since its error says more.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Where a session connects, and on what terms.
+pub struct Target {
+    pub connection: config::Connection,
+    /// Whether callers' SQL is refused on a privileged login.
+    pub checks_login: bool,
+    pub statement_timeout: Duration,
+    pub time_zone: Option<String>,
+    pub max_output_chars: usize,
+}
+
 pub struct Session {
     host: Rc<dyn Host>,
-    pub(super) settings: Rc<Settings>,
+    pub(super) target: Target,
     connection: Option<Connection>,
     /// Ends the open transaction. It is sent before the next one begins, or on closing.
     pub(super) epilogue: Option<OwnSql>,
@@ -24,8 +37,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(host: Rc<dyn Host>, settings: Rc<Settings>) -> Self {
-        Self { host, settings, connection: None, epilogue: None, circumstances: Rc::default() }
+    pub(crate) fn to(host: Rc<dyn Host>, target: Target) -> Self {
+        Self { host, target, connection: None, epilogue: None, circumstances: Rc::default() }
     }
 
     pub fn is_connected(&self) -> bool {
@@ -37,6 +50,18 @@ impl Session {
     }
 
     pub async fn close(mut self) {
+        self.hang_up().await;
+    }
+
+    /// Keeps the connection only if it is the target's own.
+    pub(crate) async fn turn_to(&mut self, target: Target) {
+        if target.connection.setting != self.target.connection.setting {
+            self.hang_up().await;
+        }
+        self.target = target;
+    }
+
+    async fn hang_up(&mut self) {
         self.settle().await;
         if let Some(mut connection) = self.connection.take() {
             let mut goodbye = Flight::default();
@@ -59,13 +84,14 @@ impl Session {
     ) -> Result<Reply, Error> {
         let mut unsent = Some(flight);
         self.make_ready_with(&mut unsent).await?;
-        self.exchange(unsent.unwrap_or_default(), 1, limits).await
+        self.begin(unsent.unwrap_or_default(), limits).await
     }
 
     async fn make_ready_with(&mut self, early: &mut Option<Flight>) -> Result<(), Error> {
         self.settle().await;
         if self.connection.is_none() {
-            self.connection = Some(connect(&*self.host, &self.settings.endpoint, early).await?);
+            let connecting = connect(&*self.host, &self.target.connection, early);
+            self.connection = Some(unless_hung_up(&*self.host, connecting).await?);
         }
         Ok(())
     }
@@ -86,24 +112,49 @@ impl Session {
         }
     }
 
-    /// Sends a flight and awaits its first reply, for as long as `statements` timeouts allow.
+    /// Like `exchange`, for a flight that starts with BEGIN. A pooler reaches for the database only
+    /// then, so its failure to get there comes as the answer.
+    pub(super) async fn begin(
+        &mut self,
+        flight: Flight,
+        limits: impl Fn(usize) -> RowLimits,
+    ) -> Result<Reply, Error> {
+        let (reply, has_begun) = self.transmit(flight, 1, limits, Stakes::Revocable).await;
+        let is_from_origin = |error: &ServerMessage| {
+            let classes = ["08", "28", "3D", "53", "57P", "58"];
+            !has_begun && classes.iter().any(|class| error.code().starts_with(class))
+        };
+        match reply {
+            Ok(Reply { error: Some(error), .. }) | Err(Error::Lost(pg::Error::Fatal(error)))
+                if is_from_origin(&error) =>
+            {
+                self.disconnect();
+                Err(Error::Origin(error))
+            }
+            other => other,
+        }
+    }
+
+    /// Sends a flight and awaits its first reply, for as long as `statements` timeouts allow. If the
+    /// client hangs up, the connection is dropped, which rolls the transaction back.
     pub(super) async fn exchange(
         &mut self,
         flight: Flight,
         statements: u32,
         limits: impl Fn(usize) -> RowLimits,
     ) -> Result<Reply, Error> {
-        let mut connection = self.connection.take().ok_or(Error::Lost(pg::Error::Closed))?;
-        let deadline = self.settings.statement_timeout * statements + GRACE;
-        let work = async {
-            connection.send(flight).await?;
-            connection.receive(limits).await
-        };
-        let reply = within(&*self.host, deadline, work).await.ok_or(Error::Deadline(deadline))?;
-        if connection.status() != TransactionStatus::InDoubt {
-            self.connection = Some(connection);
-        }
-        reply.map_err(Error::Lost)
+        self.transmit(flight, statements, limits, Stakes::Revocable).await.0
+    }
+
+    /// For a flight that commits. Once it has left, its outcome is awaited whatever the client does.
+    pub(super) async fn exchange_for_good(
+        &mut self,
+        flight: Flight,
+        limits: RowLimits,
+    ) -> Result<Reply, Error> {
+        unless_hung_up(&*self.host, async { Ok(()) }).await?;
+        self.epilogue = None;
+        self.transmit(flight, 1, |_| limits, Stakes::Final).await.0
     }
 
     pub(super) async fn own_script(
@@ -111,9 +162,36 @@ impl Session {
         sql: &OwnSql,
         limits: RowLimits,
     ) -> Result<Reply, Error> {
-        let mut flight = Flight::default();
-        flight.own_script(sql).map_err(Error::Lost)?;
-        self.exchange(flight, 1, |_| limits).await
+        self.exchange(script_flight(sql)?, 1, |_| limits).await
+    }
+
+    /// Also says whether any statement ran to its end.
+    async fn transmit(
+        &mut self,
+        flight: Flight,
+        statements: u32,
+        limits: impl Fn(usize) -> RowLimits,
+        stakes: Stakes,
+    ) -> (Result<Reply, Error>, bool) {
+        let Some(mut connection) = self.connection.take() else {
+            return (Err(Error::Lost(pg::Error::Closed)), false);
+        };
+        let deadline = self.target.statement_timeout * statements + GRACE;
+        let finished_before = connection.statements_finished();
+        let work = within(&*self.host, deadline, async {
+            connection.send(flight).await?;
+            connection.receive(limits).await
+        });
+        let work = async { work.await.ok_or(Error::Deadline(deadline))?.map_err(Error::Lost) };
+        let reply = match stakes {
+            Stakes::Revocable => unless_hung_up(&*self.host, work).await,
+            Stakes::Final => work.await,
+        };
+        let has_finished_any = connection.statements_finished() > finished_before;
+        if reply.is_ok() && connection.status() != TransactionStatus::InDoubt {
+            self.connection = Some(connection);
+        }
+        (reply, has_finished_any)
     }
 
     pub(super) fn in_transaction(&self) -> bool {
@@ -124,6 +202,29 @@ impl Session {
 
     pub(super) fn disconnect(&mut self) {
         self.connection = None;
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Stakes {
+    Revocable,
+    Final,
+}
+
+pub(super) fn script_flight(sql: &OwnSql) -> Result<Flight, Error> {
+    let mut flight = Flight::default();
+    flight.own_script(sql).map_err(Error::Lost)?;
+    Ok(flight)
+}
+
+/// `work` is not started if the client has already gone.
+async fn unless_hung_up<T>(
+    host: &dyn Host,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    match select(host.hung_up(), pin!(work)).await {
+        Either::Left(_) => Err(Error::Cancelled),
+        Either::Right((done, _)) => done,
     }
 }
 

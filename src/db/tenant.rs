@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Who a verified token says is calling.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Tenant {
     pub id: String,
     pub subject: String,
@@ -50,7 +50,7 @@ impl<'s> TenantReader<'s> {
             &format!(" LIMIT {}) q LIMIT {most_shown}", most_counted + 1),
         );
         let page = Page { limit: most_shown, offset: 0 };
-        let limits = page.limits(&self.reader.session.settings, Overflow::Abandon);
+        let limits = page.limits(&self.reader.session.target, Overflow::Abandon);
         let steps = [Step::Run(&wrapped.sql, query.params)];
         let envelope = self.envelope().asking(Some(Question::about(query).without_policies()));
         let reply = self.reader.run_wrapped(envelope, statement, &wrapped, &steps, limits);
@@ -93,7 +93,7 @@ impl<'s> TenantReader<'s> {
 
     fn sealed(&self, seal: Seal) -> Envelope {
         let Scope { schema, role, .. } = self.scope;
-        let mut envelope = Envelope::for_tenant(&self.reader.session.settings, schema, role);
+        let mut envelope = Envelope::for_tenant(&self.reader.session.target, schema, role);
         envelope.seal = Some(seal);
         envelope
     }
@@ -120,6 +120,13 @@ fn fit_for_tenant(error: Error) -> Error {
         }
         Error::Connect(pg::Error::Fatal(message)) if message.code() == "53300" => {
             (ScopeFault::Busy, message.message().to_owned())
+        }
+        Error::Origin(message) => {
+            let is_full = matches!(message.code(), "53300" | "08P01");
+            (
+                if is_full { ScopeFault::Busy } else { ScopeFault::Unreachable },
+                message.message().to_owned(),
+            )
         }
         Error::Connect(cause) => (ScopeFault::Unreachable, format!("{cause:?}")),
         other => return other,

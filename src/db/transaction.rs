@@ -1,6 +1,6 @@
 //! Runs statements inside an envelope, in one flight or step by step.
 
-use super::{Error, Session, circumstances, envelope::Envelope};
+use super::{Error, Session, circumstances, envelope::Envelope, session::script_flight};
 use crate::{
     pg::{self, Flight, Param, Reply, RowLimits},
     sql::OwnSql,
@@ -37,7 +37,8 @@ impl<'s> Transaction<'s> {
             session.epilogue = Some(envelope.epilogue.clone());
             let prologue: Vec<OwnSql> =
                 envelope.commands().cloned().chain(envelope.question()).collect();
-            let reply = session.own_script(&OwnSql::join(&prologue, "; "), limits).await;
+            let reply =
+                session.begin(script_flight(&OwnSql::join(&prologue, "; "))?, |_| limits).await;
             let mut reply = reply.map_err(|error| match error {
                 // Nothing in a prologue takes long.
                 Error::Deadline(waited) => Error::Busy(waited),
@@ -57,7 +58,7 @@ impl<'s> Transaction<'s> {
 
     /// Runs the steps until one fails, whose error is then in the reply.
     pub async fn run(&mut self, steps: &[Step<'_>], limits: RowLimits) -> Result<Reply, Error> {
-        let together = if self.session.settings.pipeline { steps.len().max(1) } else { 1 };
+        let together = if self.session.target.connection.pipeline { steps.len().max(1) } else { 1 };
         let mut all = Reply::default();
         for group in steps.chunks(together) {
             let flight = flight(group).map_err(Error::Lost)?;
@@ -80,7 +81,7 @@ pub(super) async fn run_and_roll_back(
     if let Some(seal) = envelope.seal.take() {
         return seal.run(session, envelope, steps, limits).await;
     }
-    if !session.settings.pipeline {
+    if !session.target.connection.pipeline {
         return Transaction::begin(session, envelope).await?.run(steps, limits).await;
     }
     loop {

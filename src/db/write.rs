@@ -8,6 +8,7 @@ use super::{
     circumstances::Question,
     envelope::{self, Envelope},
     epilogue, records,
+    session::script_flight,
     transaction::{Step, Transaction},
 };
 use crate::{
@@ -62,7 +63,7 @@ impl<'s> Writer<'s> {
     }
 
     async fn begin_with(&mut self, begin: &'static str) -> Result<WriteTransaction<'_>, Error> {
-        let envelope = Envelope::new(begin, &self.session.settings).asking(self.question.clone());
+        let envelope = Envelope::new(begin, &self.session.target).asking(self.question.clone());
         let inner = Transaction::begin(self.session, envelope).await?;
         Ok(WriteTransaction { inner, grant: self.grant })
     }
@@ -89,7 +90,7 @@ impl<'s> WriteTransaction<'s> {
 
     /// Runs a statement of ours that may queue for as long as the statement timeout allows.
     pub async fn wait_for_lock(&mut self, sql: OwnSql) -> Result<(), Error> {
-        let restore = envelope::lock_timeout(&self.inner.session.settings);
+        let restore = envelope::lock_timeout(&self.inner.session.target);
         let script = OwnSql::join(&["SET LOCAL lock_timeout = 0".into(), sql, restore], "; ");
         self.own_script::<super::Record>(script).await.map(drop)
     }
@@ -102,7 +103,7 @@ impl<'s> WriteTransaction<'s> {
         page: Page,
     ) -> Result<Rows, Error> {
         let bare = Embedded::bare(script.whole);
-        let limits = page.limits(&self.inner.session.settings, Overflow::Drain);
+        let limits = page.limits(&self.inner.session.target, Overflow::Drain);
         let mut reply = self.inner.run(&[Step::Run(&bare.sql, params)], limits).await?;
         match reply.error.take() {
             None => Ok(Rows::new(reply, &limits)),
@@ -147,9 +148,8 @@ impl<'s> WriteTransaction<'s> {
     pub(crate) async fn commit_and_report(mut self) -> Result<bool, Error> {
         let before = self.before_commit().await?;
         let session = self.inner.session;
-        session.epilogue = None;
-
-        let reply = session.own_script(&epilogue::commit(), RowLimits::NONE).await;
+        let reply =
+            session.exchange_for_good(script_flight(&epilogue::commit())?, RowLimits::NONE).await;
         let reply = reply.map_err(|cause| unknown(cause, before.transaction_id.clone()))?;
         match &reply.error {
             // A COMMIT that fails takes the clean-up behind it along.
@@ -176,7 +176,7 @@ impl<'s> WriteTransaction<'s> {
 
 pub(super) fn unknown(cause: Error, transaction_id: Option<String>) -> Error {
     match cause {
-        Error::Lost(pg::Error::Copy) => cause,
+        Error::Lost(pg::Error::Copy) | Error::Cancelled => cause,
         cause => Error::OutcomeUnknown { cause: Box::new(cause), transaction_id },
     }
 }

@@ -44,11 +44,11 @@ impl Writer<'_> {
     ) -> Result<Rows, Error> {
         let bare = Embedded::bare(script.whole);
         let flight = transaction::flight(&[Step::Run(&bare.sql, params)]).map_err(Error::Lost)?;
-        let limits = page.limits(&self.session.settings, Overflow::Drain);
+        let limits = page.limits(&self.session.target, Overflow::Drain);
         self.session.make_ready().await?;
         let mut reply = self
             .session
-            .exchange(flight, 1, |_| limits)
+            .exchange_for_good(flight, limits)
             .await
             .map_err(|cause| unknown(cause, None))?;
         self.session.epilogue = Some(epilogue::after_the_fact());

@@ -3,7 +3,10 @@
 use http::{HeaderMap, Method, header, request::Parts};
 
 use super::{Body, BodyError, Refusal};
-use crate::config::{Origins, Settings, is_loopback, origin_of};
+use crate::{
+    access::Access,
+    config::{Origins, is_loopback, origin_of},
+};
 
 /// Room for the longest query, or the longest migration, with every character escaped.
 /// Fifty requests of the smaller size fit one isolate; migrations run one at a time anyway.
@@ -48,9 +51,9 @@ pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {
     }
 }
 
-pub(super) async fn read_body(body: impl Body, settings: &Settings) -> Result<Vec<u8>, Refusal> {
+pub(super) async fn read_body(body: impl Body, access: &Access<'_>) -> Result<Vec<u8>, Refusal> {
     let limit =
-        if settings.write_grant().is_some() { MAX_BODY_BYTES_WITH_WRITES } else { MAX_BODY_BYTES };
+        if access.write_grant().is_some() { MAX_BODY_BYTES_WITH_WRITES } else { MAX_BODY_BYTES };
     body.read(limit).await.map_err(|error| match error {
         BodyError::TooLarge => Refusal::TooLarge { limit },
         BodyError::Broken => Refusal::BadRequest("The body broke off before its end.".into()),

@@ -1,10 +1,8 @@
 //! From an HTTP request to a response. Each check here comes before the database is touched.
 
-mod auth;
 mod checks;
 mod refusal;
 mod request_id;
-mod tenant_token;
 
 use std::rc::Rc;
 
@@ -14,12 +12,13 @@ use serde_json::json;
 
 use self::refusal::Refusal;
 use crate::{
+    access,
     config::{BadSetting, lower_case_list},
     db::Session,
     host::Host,
     identity::SERVER_NAME,
     mcp,
-    tools::Toolbox,
+    tools::{Toolbox, UnknownGroup},
 };
 
 /// Read only after the caller has been let in.
@@ -91,23 +90,25 @@ async fn route(
     }
 
     let settings = host.settings()?;
-    let toolbox = Toolbox::new(&settings)
-        .map_err(|unknown| BadSetting::new("TOOL_GROUPS", unknown.problem()))?;
+    let bad_groups = |unknown: UnknownGroup| BadSetting::new("TOOL_GROUPS", unknown.problem());
+    Toolbox::new(&settings).map_err(bad_groups)?;
     checks::origin(&request.headers, &settings.origins)?;
-    let caller = auth::authenticate(&request.headers, &settings, host.now_ms())?;
+    let access = access::authenticate(&request.headers, &settings, host.now_ms())?;
     if !matches!(path, "" | "/mcp") {
         return Err(Refusal::NotFound);
     }
     checks::is_json_post(request)?;
-    let toolbox = narrow(toolbox, request.uri.query())?.serving(caller.tenant.as_ref());
+    let toolbox = Toolbox::of(&settings, access).map_err(bad_groups)?;
+    let toolbox = narrow(toolbox, request.uri.query())?;
+    let access = toolbox.access();
 
-    let payload =
-        match mcp::read_payload(&checks::read_body(body, &settings).await?, &request.headers) {
-            Ok(payload) => payload,
-            Err(mcp::Response { status, body }) => return Ok(response(status, body)),
-        };
+    let payload = match mcp::read_payload(&checks::read_body(body, access).await?, &request.headers)
+    {
+        Ok(payload) => payload,
+        Err(mcp::Response { status, body }) => return Ok(response(status, body)),
+    };
     for _ in 0..payload.tool_calls() {
-        if !host.admit(&caller.rate_limit_key).await {
+        if !host.admit(&access.rate_limit_key).await {
             return Err(Refusal::RateLimited);
         }
     }

@@ -3,7 +3,7 @@
 use http::{HeaderValue, Response, StatusCode, header};
 use serde_json::json;
 
-use crate::{config::BadSetting, host::Host};
+use crate::{access::Denial, config::BadSetting, host::Host};
 
 pub(super) enum Refusal {
     Misconfigured(BadSetting),
@@ -25,6 +25,15 @@ pub(super) enum Refusal {
 impl From<BadSetting> for Refusal {
     fn from(setting: BadSetting) -> Self {
         Self::Misconfigured(setting)
+    }
+}
+
+impl From<Denial> for Refusal {
+    fn from(denial: Denial) -> Self {
+        match denial {
+            Denial::NoValidToken => Self::Unauthorized,
+            Denial::UnusableToken(problem) => Self::UnusableToken(problem),
+        }
     }
 }
 

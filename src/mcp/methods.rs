@@ -17,7 +17,7 @@ use super::{
 use crate::{
     identity::{SERVER_NAME, SERVER_VERSION},
     output::shorten,
-    tools::{Tool, ToolReply},
+    tools::{Listing, ToolReply},
 };
 
 /// What the protocol has beside `arguments`.
@@ -89,9 +89,7 @@ impl Server<'_> {
     }
 
     fn list_tools(&self) -> ListToolsResult {
-        let tools =
-            self.toolbox.tools().map(|tool| listing(tool, self.toolbox.description_of(tool)));
-        ListToolsResult::with_all_items(tools.collect())
+        ListToolsResult::with_all_items(self.toolbox.listings().map(listing).collect())
     }
 
     fn list_resources(&self) -> ListResourcesResult {
@@ -130,7 +128,7 @@ impl Server<'_> {
         let name = request
             .text_param("name")
             .ok_or_else(|| invalid("params.name must be the name of a tool.".into()))?;
-        let tool = self.toolbox.find(name).map_err(invalid)?;
+        let tool = self.toolbox.find_offer(name).map_err(invalid)?;
         let arguments = match request.params.remove("arguments") {
             Some(Value::Object(arguments)) => arguments,
             None | Some(Value::Null) => Map::new(),
@@ -138,19 +136,21 @@ impl Server<'_> {
         };
 
         request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
-        tool.refuse_safeguards(&request.params)
+        self.toolbox
+            .refuse_safeguards(tool, &request.params)
             .map_err(|refusal| invalid(refusal + " They all go inside params.arguments."))?;
         drop(request);
 
         let started = self.host.now_ms();
-        let reply = self.toolbox.call(tool, arguments, self.session).await;
+        let reply = self.toolbox.call_offer(tool, arguments, self.session).await;
         let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));
+        let name = tool.full_name();
         let ToolReply { outcome, sqlstate, rows, audit, .. } = reply;
         self.host.log(Box::new(move || {
             let mut line = json!({
                 "event": "tool_call",
                 "id": id,
-                "tool": tool.full_name(),
+                "tool": name,
                 "ms": ms,
                 "outcome": outcome,
                 "sqlstate": sqlstate,
@@ -180,15 +180,14 @@ impl Server<'_> {
     }
 }
 
-fn listing(tool: &Tool, description: String) -> model::Tool {
-    let hints = tool.hints();
+fn listing(Listing { name, title, description, input_schema, hints }: Listing) -> model::Tool {
     let annotations = ToolAnnotations::new()
         .read_only(hints.read_only)
         .destructive(hints.destructive)
         .idempotent(hints.idempotent)
         .open_world(false);
-    model::Tool::new(tool.full_name(), description, tool.input_schema())
-        .with_title(tool.title)
+    model::Tool::new(name, description, input_schema)
+        .with_title(title)
         .with_annotations(annotations)
 }
 

@@ -26,6 +26,8 @@ struct Parts {
     advice: Vec<String>,
     /// The kind of the caller's statement that failed.
     command: Option<String>,
+    /// Whether several statements were sent where one can run.
+    is_one_of_several: bool,
 }
 
 #[derive(Debug)]
@@ -55,6 +57,7 @@ impl Failure {
     pub fn in_sql(error: db::Error, text: &str) -> Self {
         let mut place = Vec::new();
         let mut advice = Vec::new();
+        let mut is_one_of_several = false;
         match error {
             db::Error::TransactionControl { at } => place.push(pointer(text, at)),
             db::Error::Rejected(Rejection { at, statement, ref error }) => {
@@ -73,9 +76,10 @@ impl Failure {
                         sql::stray_character(text).map(|what| format!("The SQL contains {what}.")),
                     );
                 }
-                let is_one_of_several =
-                    statement.is_none() && sql::statements(text).nth(1).is_some();
-                if error.code() == "42601" && is_one_of_several {
+                is_one_of_several = error.code() == "42601"
+                    && statement.is_none()
+                    && sql::statements(text).nth(1).is_some();
+                if is_one_of_several {
                     advice.push("Send one statement per call.".into());
                 }
             }
@@ -92,12 +96,20 @@ impl Failure {
             place,
             advice,
             command,
+            is_one_of_several,
         }))
     }
 
     /// A sentence to go first, such as what became of a migration.
     pub fn after(mut self, context: impl Into<String>) -> Self {
         self.0.context = Some(context.into());
+        self
+    }
+
+    pub(crate) fn in_database(mut self, name: Option<&str>) -> Self {
+        let lines =
+            name.map(|name| format!("Database: {name}")).into_iter().chain(self.0.context.take());
+        self.0.context = lines.reduce(|first, second| format!("{first}\n{second}"));
         self
     }
 
@@ -120,6 +132,10 @@ impl Failure {
             Cause::Database(error) => Some(error),
             Cause::Refused(_) => None,
         }
+    }
+
+    pub(crate) fn is_about_several_statements(&self) -> bool {
+        self.0.is_one_of_several
     }
 
     pub(crate) fn command(&self) -> Option<&str> {
@@ -145,11 +161,13 @@ impl Failure {
                 db::Error::Connect(_)
                 | db::Error::ConnectTimeout(_)
                 | db::Error::Busy(_)
+                | db::Error::Origin(_)
                 | db::Error::Scope { fault: ScopeFault::Unreachable | ScopeFault::Busy, .. },
             ) => "connection_failed",
             Some(db::Error::Scope { .. } | db::Error::UnknownTimeZone) => "misconfigured",
             Some(db::Error::Lost(pg::Error::Copy | pg::Error::Unsendable(_))) => "refused",
             Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
+            Some(db::Error::Cancelled) => "cancelled",
             Some(db::Error::Rejected(_)) => "sql_error",
             Some(db::Error::OutcomeUnknown { .. }) => "outcome_unknown",
             Some(db::Error::Unexpected(_)) => "internal_error",
@@ -160,9 +178,16 @@ impl Failure {
     /// Long fields give way first, so that the advice survives. `next_step` is for a failure that
     /// has no advice of its own.
     pub(crate) fn render(&self, budget: usize, next_step: Option<String>) -> String {
+        match self.0.advice.as_slice() {
+            [] => self.render_with(budget, next_step.as_slice()),
+            own => self.render_with(budget, own),
+        }
+    }
+
+    pub(crate) fn render_with(&self, budget: usize, advice: &[String]) -> String {
         let mut field_chars = budget / 4;
         loop {
-            let text = self.lines(next_step.clone(), field_chars).join("\n");
+            let text = self.lines(advice, field_chars).join("\n");
             if utf16_length(&text) <= budget {
                 return text;
             }
@@ -180,11 +205,12 @@ impl Failure {
             place: Vec::new(),
             advice: Vec::new(),
             command: None,
+            is_one_of_several: false,
         }))
     }
 
-    fn lines(&self, next_step: Option<String>, field_chars: usize) -> Vec<String> {
-        let Parts { cause, context, place, advice, .. } = &*self.0;
+    fn lines(&self, advice: &[String], field_chars: usize) -> Vec<String> {
+        let Parts { cause, context, place, .. } = &*self.0;
         let mut lines: Vec<String> = context.iter().cloned().collect();
         match cause {
             Cause::Refused(message) => lines.push(message.clone()),
@@ -192,7 +218,6 @@ impl Failure {
         }
         lines.extend_from_slice(place);
         lines.extend_from_slice(advice);
-        lines.extend(next_step.filter(|_| advice.is_empty()));
         lines
     }
 }
@@ -208,7 +233,7 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
         db::Error::Rejected(Rejection { error, .. }) => {
             return server_lines("Error", error, field_chars, lines);
         }
-        db::Error::Connect(pg::Error::Fatal(error)) => {
+        db::Error::Connect(pg::Error::Fatal(error)) | db::Error::Origin(error) => {
             return server_lines("Could not connect to the database", error, field_chars, lines);
         }
         db::Error::Lost(pg::Error::Fatal(error)) => {
@@ -243,6 +268,9 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
             "Timed out: the database did not answer within {} ms, before any of this call had run.",
             limit.as_millis()
         ),
+        db::Error::Cancelled => {
+            "Cancelled, since the client hung up. Nothing was committed.".into()
+        }
         db::Error::UnknownTimeZone => {
             "Refused: Postgres does not know the zone in this server's TIME_ZONE.".into()
         }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{List, budget::Kept, list::Beyond};
+use super::{List, budget::Kept, list::Beyond, markdown};
 use crate::pg::values::write_string;
 
 /// Parts appear in the order they are added, and earlier lists get their room first.
@@ -54,6 +54,14 @@ impl<'a> Report<'a> {
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
+    }
+
+    /// Leads both forms with the database's name.
+    pub(crate) fn in_database(self, name: &str) -> Self {
+        let mut report =
+            self.field("database", name).markdown(format!("Database: {}", markdown::inline(name)));
+        report.parts.rotate_right(2);
+        report
     }
 
     /// Notes that share `room` characters, so that they never crowd out the result.

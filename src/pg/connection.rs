@@ -17,6 +17,7 @@ const MAX_DRAINED_BYTES: usize = 1024 * 1024;
 pub struct Connection {
     wire: Wire,
     replies_owed: usize,
+    statements_finished: usize,
     status: TransactionStatus,
 }
 
@@ -56,7 +57,7 @@ impl Reply {
 
 impl Connection {
     pub(super) fn new(wire: Wire, replies_owed: usize) -> Self {
-        Self { wire, replies_owed, status: TransactionStatus::Idle }
+        Self { wire, replies_owed, statements_finished: 0, status: TransactionStatus::Idle }
     }
 
     pub fn status(&self) -> TransactionStatus {
@@ -65,6 +66,10 @@ impl Connection {
 
     pub fn replies_owed(&self) -> usize {
         self.replies_owed
+    }
+
+    pub(crate) fn statements_finished(&self) -> usize {
+        self.statements_finished
     }
 
     pub async fn send(&mut self, flight: Flight) -> Result<(), Error> {
@@ -129,6 +134,7 @@ impl Connection {
                     Message::CommandComplete(body) => {
                         body.tag().map_err(Error::protocol)?.clone_into(&mut current.tag);
                         reply.results.push(std::mem::take(&mut current));
+                        self.statements_finished = self.statements_finished.saturating_add(1);
                     }
                     Message::ReadyForQuery(body) => {
                         return self.ready(body.status()).map(|()| reply);

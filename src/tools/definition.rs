@@ -4,9 +4,14 @@ use std::{cell::RefCell, rc::Rc};
 
 use futures::future::LocalBoxFuture;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Argument, Toolbox, arguments, notes};
+use super::{
+    Argument, Toolbox,
+    arguments::{self, RESPONSE_FORMAT},
+    notes,
+    offer::{Capability, Offer},
+};
 use crate::{
     config::Settings,
     db::{Circumstances, Reader, TenantReader, Writer},
@@ -73,6 +78,8 @@ pub struct Call<'a> {
     pub settings: &'a Settings,
     pub output: Output,
     pub(super) toolbox: &'a Toolbox<'a>,
+    /// Its name, where replies give that.
+    pub(super) database: Option<&'a str>,
     /// Checked against the tool's `arguments`, with defaults filled in.
     pub(super) arguments: Value,
     pub(super) notes: RefCell<Vec<String>>,
@@ -81,8 +88,6 @@ pub struct Call<'a> {
 
 /// The notes of a call get at most this part of the budget.
 const NOTES_PER_REPLY: usize = 3;
-
-const RESPONSE_FORMAT: Argument = Argument::choice("response_format", &["markdown", "json"]);
 
 impl Group {
     pub const fn new(name: &'static str, tools: &'static [Tool]) -> Self {
@@ -116,44 +121,18 @@ impl Tool {
     }
 
     pub fn input_schema(&self) -> serde_json::Map<String, Value> {
-        let properties =
-            self.all_arguments().map(|argument| (argument.name.to_owned(), argument.schema()));
-        let required: Vec<&str> =
-            self.arguments.iter().filter(|a| a.is_required).map(|a| a.name).collect();
-        let mut schema = serde_json::Map::new();
-        schema.insert("type".into(), json!("object"));
-        schema.insert("properties".into(), properties.collect());
-        if !required.is_empty() {
-            schema.insert("required".into(), json!(required));
-        }
-        schema
+        arguments::schema(&[self.arguments, &[RESPONSE_FORMAT]].concat())
     }
 
     pub fn hints(&self) -> Hints {
         Hints {
-            read_only: !self.writes(),
+            read_only: self.needs() != Capability::Write,
             destructive: matches!(self.handler, Handler::Write(_)),
             idempotent: !matches!(
                 self.handler,
                 Handler::Query(_) | Handler::TenantQuery(_) | Handler::Write(_)
             ),
         }
-    }
-
-    /// For fields that a client put beside the arguments, where they would be ignored.
-    pub(crate) fn refuse_safeguards(
-        &self,
-        strays: &serde_json::Map<String, Value>,
-    ) -> Result<(), String> {
-        arguments::refuse_safeguards(self, strays)
-    }
-
-    pub(super) fn writes(&self) -> bool {
-        matches!(self.handler, Handler::Setup(_) | Handler::Write(_))
-    }
-
-    pub(super) fn all_arguments(&self) -> impl Iterator<Item = &Argument> {
-        self.arguments.iter().chain([&RESPONSE_FORMAT])
     }
 }
 
@@ -165,9 +144,17 @@ impl<'a> Call<'a> {
     }
 
     pub fn answer(&self, report: Report) -> Outcome {
+        let report = match self.database {
+            Some(name) => report.in_database(name),
+            None => report,
+        };
         let mut notes = notes::on_policies(&self.circumstances.borrow());
         notes.extend_from_slice(&self.notes.borrow());
         self.output.render(&report.notes_within(&notes, self.output.max_chars / NOTES_PER_REPLY))
+    }
+
+    pub(super) fn may_write(&self) -> bool {
+        self.toolbox.access.write_grant().is_some()
     }
 
     /// Adds a note to whatever answer is given.

@@ -1,11 +1,12 @@
 //! The tools. Each is one file with one `Tool`, and one line in its group's list.
 
-mod advice;
 mod arguments;
+mod calling;
 mod definition;
 mod diagnostics;
 mod notes;
 mod ntl;
+mod offer;
 mod schema;
 mod scoped;
 mod sql;
@@ -13,8 +14,10 @@ mod suggestions;
 mod toolbox;
 
 pub use arguments::Argument;
+pub use calling::ToolReply;
 pub use definition::{Call, Group, Handler, Hints, Resource, Tool};
-pub use toolbox::{ToolReply, Toolbox, UnknownGroup};
+pub(crate) use toolbox::Listing;
+pub use toolbox::{Toolbox, UnknownGroup};
 
 /// In the order of `tools/list`.
 #[rustfmt::skip]

@@ -70,7 +70,7 @@ impl Reader<'_> {
         let statement = sql::explained(&whole).map_or(whole, |explained| explained.inner);
         let explain = Embedded::after("EXPLAIN (COSTS OFF) ", statement);
         let envelope =
-            self.envelope_for_plans(None).with(records::short_wait(&self.session.settings));
+            self.envelope_for_plans(None).with(records::short_wait(&self.session.target));
         let reply =
             self.run_if_query(envelope, statement, vec![Step::Run(&explain.sql, &[])]).await;
         let error = reply.map_or_else(Some, |reply| reply.error.map(Error::rejected));

@@ -128,7 +128,7 @@ impl Reader<'_> {
         let after = format!(") SELECT pg_catalog.unnest(ARRAY[{}])", types.join(", "));
         let probe = Embedded::as_subquery("WITH unused AS (", statement, &after);
         let nulls = vec![None; count];
-        let envelope = Envelope::for_caller(&self.session.settings);
+        let envelope = Envelope::for_caller(&self.session.target);
         let steps = [Step::Run(&probe.sql, &nulls)];
         let reply = self.run_wrapped(envelope, statement, &probe, &steps, records::LIMITS).await?;
         Ok(reply.results.last().map(first_column).unwrap_or_default())
@@ -142,7 +142,7 @@ impl Reader<'_> {
     /// hypopg's indexes belong to the connection, which under a pooler had other users before us.
     /// The epilogue removes ours.
     fn envelope_for_plans(&self, hypothetical: Option<Hypothetical>) -> Envelope {
-        let envelope = Envelope::for_caller(&self.session.settings);
+        let envelope = Envelope::for_caller(&self.session.target);
         let Some(Hypothetical { hypopg, .. }) = hypothetical else {
             // Postgres accepts a dotted setting whether or not its extension exists.
             return envelope.with("SET LOCAL hypopg.enabled = off");
@@ -166,8 +166,8 @@ impl Reader<'_> {
         let limits = RowLimits {
             skip: 0,
             // No line of a plan is shorter than this.
-            rows: self.session.settings.max_output_chars / 8 + 100,
-            bytes: self.session.settings.max_output_chars * 6,
+            rows: self.session.target.max_output_chars / 8 + 100,
+            bytes: self.session.target.max_output_chars * 6,
             value_bytes: MAX_PLAN_BYTES,
             cut_value_bytes: MAX_PLAN_BYTES,
             overflow: Overflow::Drain,

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::is_caused_by_ddl;
 use crate::{
-    config::Settings,
+    db::Target,
     db::{Error, Reader},
     pg::Param,
     sql::OwnSql,
@@ -62,13 +62,13 @@ impl Reader<'_> {
         sql: &OwnSql,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        let envelope = self.envelope_for_records().with(short_wait(&self.session.settings));
+        let envelope = self.envelope_for_records().with(short_wait(&self.session.target));
         self.records_in(envelope, sql, params).await
     }
 }
 
-pub(in crate::db) fn short_wait(settings: &Settings) -> OwnSql {
-    let wait = SHORT_WAIT.min(settings.statement_timeout / 2);
+pub(in crate::db) fn short_wait(target: &Target) -> OwnSql {
+    let wait = SHORT_WAIT.min(target.statement_timeout / 2);
     OwnSql::from("SET LOCAL lock_timeout = ").number(wait.as_millis().max(1))
 }
 

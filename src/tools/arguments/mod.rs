@@ -7,22 +7,27 @@ mod unknown;
 
 use serde_json::{Map, Value, json};
 
-use super::Tool;
 use crate::json::{self, Refusal};
 
 /// Above any real list, and far below the 65,535 parameters that Postgres takes.
 const MAX_LIST_ITEMS: usize = 5_000;
 
+pub(super) const RESPONSE_FORMAT: Argument =
+    Argument::choice("response_format", &["markdown", "json"]);
+
+/// Of a tool that is a constant.
+pub type Argument = Parameter<'static>;
+
 #[derive(Clone, Copy)]
-pub struct Argument {
-    pub(super) name: &'static str,
+pub struct Parameter<'a> {
+    pub(super) name: &'a str,
     pub(super) is_required: bool,
-    description: &'static str,
-    kind: Kind,
+    description: &'a str,
+    kind: Kind<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum Kind<'a> {
     Text {
         min: usize,
         max: usize,
@@ -45,6 +50,11 @@ enum Kind {
     },
     /// The first option is the default.
     Choice(&'static [&'static str]),
+    /// Names that are known only at run time.
+    OneOf {
+        options: &'a [String],
+        has_default: bool,
+    },
     Texts {
         most: usize,
     },
@@ -52,34 +62,45 @@ enum Kind {
     Params,
 }
 
-impl Argument {
+impl<'a> Parameter<'a> {
     /// Of `min` to `max` characters. If it is optional, blank counts as absent.
-    pub const fn text(name: &'static str, min: usize, max: usize) -> Self {
+    pub const fn text(name: &'a str, min: usize, max: usize) -> Self {
         Self::new(name, Kind::Text { min, max })
     }
 
-    pub const fn integer(name: &'static str, min: i64, max: i64, default: Option<i64>) -> Self {
+    pub const fn integer(name: &'a str, min: i64, max: i64, default: Option<i64>) -> Self {
         Self::new(name, Kind::Integer { min, max, default })
     }
 
-    pub const fn number(name: &'static str, min: f64, max: f64, default: Option<f64>) -> Self {
+    pub const fn number(name: &'a str, min: f64, max: f64, default: Option<f64>) -> Self {
         Self::new(name, Kind::Number { min, max, default })
     }
 
-    pub const fn positive_number(name: &'static str, default: f64) -> Self {
+    pub const fn positive_number(name: &'a str, default: f64) -> Self {
         Self::new(name, Kind::PositiveNumber { default })
     }
 
-    pub const fn flag(name: &'static str, default: bool) -> Self {
+    pub const fn flag(name: &'a str, default: bool) -> Self {
         Self::new(name, Kind::Flag { default })
     }
 
-    pub const fn choice(name: &'static str, options: &'static [&'static str]) -> Self {
+    pub const fn choice(name: &'a str, options: &'static [&'static str]) -> Self {
         Self::new(name, Kind::Choice(options))
     }
 
+    pub(super) fn one_of(name: &'a str, options: &'a [String]) -> Self {
+        Self::new(name, Kind::OneOf { options, has_default: false })
+    }
+
+    pub(super) fn first_by_default(mut self) -> Self {
+        if let Kind::OneOf { has_default, .. } = &mut self.kind {
+            *has_default = true;
+        }
+        self
+    }
+
     /// A list of texts, which is empty when absent.
-    pub const fn texts(name: &'static str, most: usize) -> Self {
+    pub const fn texts(name: &'a str, most: usize) -> Self {
         Self::new(name, Kind::Texts { most })
     }
 
@@ -92,15 +113,15 @@ impl Argument {
         Self { is_required: true, ..self }
     }
 
-    pub const fn described(self, description: &'static str) -> Self {
+    pub const fn described(self, description: &'a str) -> Self {
         Self { description, ..self }
     }
 
-    const fn new(name: &'static str, kind: Kind) -> Self {
+    const fn new(name: &'a str, kind: Kind<'a>) -> Self {
         Self { name, is_required: false, description: "", kind }
     }
 
-    pub(super) fn schema(&self) -> Value {
+    fn schema(&self) -> Value {
         let mut schema = match self.kind {
             Kind::Text { .. } => json!({ "type": "string" }),
             Kind::Integer { min, max, .. } => {
@@ -112,6 +133,7 @@ impl Argument {
             Kind::PositiveNumber { .. } => json!({ "type": "number" }),
             Kind::Flag { .. } => json!({ "type": "boolean" }),
             Kind::Choice(options) => json!({ "type": "string", "enum": options }),
+            Kind::OneOf { options, .. } => json!({ "type": "string", "enum": options }),
             Kind::Texts { .. } | Kind::Params => {
                 json!({ "type": "array", "items": { "type": "string" } })
             }
@@ -135,6 +157,9 @@ impl Argument {
             Kind::PositiveNumber { default } => default.into(),
             Kind::Flag { default } => default.into(),
             Kind::Choice(options) => options.first().copied().into(),
+            Kind::OneOf { options, has_default } => {
+                options.first().filter(|_| has_default).cloned().into()
+            }
             Kind::Texts { .. } | Kind::Params => json!([]),
         }
     }
@@ -177,12 +202,28 @@ impl Argument {
                 .and_then(|word| options.iter().find(|option| same_name(option, &word)))
                 .map(|&option| option.into())
                 .ok_or_else(|| format!("one of {}", options.join(", "))),
+            Kind::OneOf { options, .. } => scalar_text(&value)
+                .and_then(|text| pick(options, &text))
+                .ok_or_else(|| format!("one of {}", options.join(", "))),
             Kind::Texts { most } => {
                 items(value, most)?.into_iter().map(|item| check_text(item, 1, 100_000)).collect()
             }
             Kind::Params => items(value, MAX_LIST_ITEMS)?.into_iter().map(check_param).collect(),
         }
     }
+}
+
+pub(super) fn schema(parameters: &[Parameter]) -> Map<String, Value> {
+    let properties = parameters.iter().map(|one| (one.name.to_owned(), one.schema()));
+    let required: Vec<&str> =
+        parameters.iter().filter(|one| one.is_required).map(|one| one.name).collect();
+    let mut schema = Map::new();
+    schema.insert("type".into(), json!("object"));
+    schema.insert("properties".into(), properties.collect());
+    if !required.is_empty() {
+        schema.insert("required".into(), json!(required));
+    }
+    schema
 }
 
 pub(super) struct Checked {
@@ -193,10 +234,13 @@ pub(super) struct Checked {
 }
 
 /// A tool that can write is refused whatever leaves it in doubt. One that reads says what it ignored.
-pub(super) fn check(tool: &Tool, mut given: Map<String, Value>) -> Result<Checked, String> {
-    let declared: Vec<&Argument> = tool.all_arguments().collect();
+pub(super) fn check(
+    declared: &[Parameter],
+    mut given: Map<String, Value>,
+    writes: bool,
+) -> Result<Checked, String> {
     let (mut values, mut notes) = (Map::new(), Vec::new());
-    for argument in &declared {
+    for argument in declared {
         let name = argument.name;
         let mut spellings: Vec<String> =
             given.keys().filter(|key| same_name(key, name)).cloned().collect();
@@ -219,32 +263,47 @@ pub(super) fn check(tool: &Tool, mut given: Map<String, Value>) -> Result<Checke
             let (used, rival) = (unknown::quoted(used), unknown::quoted(rival));
             let clash =
                 format!("{used} and {rival} both stand for the argument `{name}`, and differ.");
-            if tool.writes() || is_missing {
+            if writes || is_missing {
                 return Err(format!("Refused, and nothing was run: {clash} Send it once."));
             }
             notes.push(format!("{clash} The first was used."));
         } else if is_missing {
-            return Err(missing(name, &given));
+            return Err(missing(argument, &given));
         }
         values.insert(name.to_owned(), value);
     }
-    refuse_safeguards(tool, &given)?;
+    if writes {
+        refuse_safeguards(declared, &given)?;
+    }
     notes.extend(unknown::note(&given));
     Ok(Checked { values: values.into(), notes })
 }
 
 /// Fails if a tool that can write would otherwise ignore what may be a safeguard.
-pub(super) fn refuse_safeguards(tool: &Tool, ignored: &Map<String, Value>) -> Result<(), String> {
-    let declared: Vec<&Argument> = tool.all_arguments().collect();
-    tool.writes().then(|| unknown::refusal(&declared, ignored)).flatten().map_or(Ok(()), Err)
+pub(super) fn refuse_safeguards(
+    declared: &[Parameter],
+    ignored: &Map<String, Value>,
+) -> Result<(), String> {
+    unknown::refusal(declared, ignored).map_or(Ok(()), Err)
 }
 
-fn missing(name: &str, others: &Map<String, Value>) -> String {
+fn missing(Parameter { name, kind, .. }: &Parameter, others: &Map<String, Value>) -> String {
     let others: Vec<String> = others.keys().take(5).map(|key| unknown::quoted(key)).collect();
-    match others.as_slice() {
-        [] => format!("The argument `{name}` is required."),
+    match (kind, others.as_slice()) {
+        (Kind::OneOf { options, .. }, _) => {
+            format!("The argument `{name}` is required, and must be one of {}.", options.join(", "))
+        }
+        (_, []) => format!("The argument `{name}` is required."),
         _ => format!("The argument `{name}` is required; this call has {}.", others.join(", ")),
     }
+}
+
+/// The option that is spelled so, or else the only one that differs in nothing but letter case.
+fn pick(options: &[String], text: &str) -> Option<Value> {
+    let mut alike =
+        options.iter().filter(|option| option.to_lowercase() == text.trim().to_lowercase());
+    let sole = alike.next().filter(|_| alike.next().is_none());
+    options.iter().find(|option| *option == text).or(sole).map(|option| option.as_str().into())
 }
 
 /// Equal apart from letter case and what separates words.

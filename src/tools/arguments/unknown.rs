@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Argument, Kind};
+use super::{Kind, Parameter};
 use crate::output::{markdown, shorten};
 
 const MOST_NAMED: usize = 5;
@@ -16,7 +16,7 @@ const ROW_LIMITS: &str = "maxaffectedrows maxrows max limit rows";
 const FLAG_VALUES: &str = "true false yes no y n t f on off";
 
 /// Why a tool that can write must run nothing, if one of `unknown` could be a safeguard.
-pub fn refusal(declared: &[&Argument], unknown: &Map<String, Value>) -> Option<String> {
+pub fn refusal(declared: &[Parameter], unknown: &Map<String, Value>) -> Option<String> {
     let (name, value) = unknown.iter().find(|(name, value)| match value {
         Value::Null => false,
         // Some clients add ids of their own, which may be all digits.
@@ -46,7 +46,7 @@ pub fn quoted(name: &str) -> String {
 }
 
 /// At any depth, as in `"options": {"dryRun": true}`. The request's nesting is bounded.
-fn holds_safeguard(declared: &[&Argument], value: &Value) -> bool {
+fn holds_safeguard(declared: &[Parameter], value: &Value) -> bool {
     match value {
         Value::String(text) => {
             let letters = words(text).concat();
@@ -65,14 +65,14 @@ fn holds_safeguard(declared: &[&Argument], value: &Value) -> bool {
     }
 }
 
-fn names_ours(declared: &[&Argument], name: &str) -> bool {
+fn names_ours(declared: &[Parameter], name: &str) -> bool {
     declared.iter().any(|argument| is_misspelt(argument.name, name))
         || has_word(REHEARSALS, name)
         || has_word(ROW_LIMITS, name)
 }
 
 /// By spelling, or else the safeguard that takes such a value.
-fn nearest(declared: &[&Argument], name: &str, value: &Value) -> Option<&'static str> {
+fn nearest<'a>(declared: &[Parameter<'a>], name: &str, value: &Value) -> Option<&'a str> {
     let of_kind = |is_meant: fn(&Kind) -> bool| declared.iter().find(|one| is_meant(&one.kind));
     let is_count = (is_number(value) || has_word(ROW_LIMITS, name)) && !has_word(REHEARSALS, name);
     let by_spelling = declared.iter().find(|argument| is_misspelt(argument.name, name));

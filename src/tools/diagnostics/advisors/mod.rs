@@ -57,7 +57,7 @@ struct Arguments<'a> {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
     let checks = chosen_checks(&arguments)?;
-    let writes_on = call.settings.write_grant().is_some().to_string();
+    let writes_on = call.may_write().to_string();
     let offset = arguments.offset.to_string();
     let limit = call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS).to_string();
     let level = Some(arguments.level).filter(|&level| level != "all");

@@ -4,38 +4,36 @@ use http::{HeaderMap, header::AUTHORIZATION};
 use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
 
-use super::{Refusal, tenant_token};
-use crate::{config::Settings, db::Tenant};
+use super::{Access, tenant_token};
+use crate::config::Settings;
 
-pub(super) struct Caller {
-    /// Tells callers apart, and gives away nothing of the token.
-    pub rate_limit_key: String,
-    pub tenant: Option<Tenant>,
+/// Why a request is not let in.
+pub enum Denial {
+    NoValidToken,
+    /// The signature is good, and a claim is not.
+    UnusableToken(&'static str),
 }
 
-pub(super) fn authenticate(
+pub fn authenticate<'a>(
     headers: &HeaderMap,
-    settings: &Settings,
+    settings: &'a Settings,
     now_ms: u64,
-) -> Result<Caller, Refusal> {
-    let token = bearer_token(headers).ok_or(Refusal::Unauthorized)?;
-    if let Some(scope) = settings.scope() {
+) -> Result<Access<'a>, Denial> {
+    let token = bearer_token(headers).ok_or(Denial::NoValidToken)?;
+    let access = Access::whole(settings);
+    if let Some(scope) = access.scope() {
         let tenant = tenant_token::verify(token, scope, now_ms)?;
-        return Ok(Caller {
-            rate_limit_key: format!("tenant:{}", tenant.id),
-            tenant: Some(tenant),
-        });
+        let rate_limit_key = format!("tenant:{}", tenant.id);
+        return Ok(Access { rate_limit_key, ..access }.for_tenant(Some(tenant)));
     }
     // Digests are of one length, so the time taken does not depend on the token's either.
     let presented = Sha256::digest(token);
     let matches = settings.token_digests.iter().map(|digest| digest.expose().ct_eq(&presented));
     if !bool::from(matches.fold(Choice::from(0), |any, this| any | this)) {
-        return Err(Refusal::Unauthorized);
+        return Err(Denial::NoValidToken);
     }
-    Ok(Caller {
-        rate_limit_key: ["token:", &hex::encode(presented.get(..8).unwrap_or_default())].concat(),
-        tenant: None,
-    })
+    let rate_limit_key = ["token:", &hex::encode(presented.get(..8).unwrap_or_default())].concat();
+    Ok(Access { rate_limit_key, ..access })
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {

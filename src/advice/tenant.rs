@@ -1,6 +1,6 @@
 //! The next step for a tenant, who has two tools and can change neither deployment nor database.
 
-use super::{Situation, is_from_pooler, values};
+use super::{Situation, values};
 use crate::{
     config::Scope,
     db::{Error, Rejection, ScopeFault},
@@ -13,7 +13,6 @@ const BUSY: &str = "The server is busy. Try again shortly.";
 pub fn for_tenant(error: &Error, scope: &Scope, situation: &Situation) -> Option<String> {
     Some(match (error, error.sqlstate().unwrap_or_default()) {
         (Error::Busy(_) | Error::Scope { fault: ScopeFault::Busy, .. }, _) => BUSY.into(),
-        _ if is_from_pooler(error) => BUSY.into(),
         (Error::Scope { .. }, _) => {
             "Nothing was run. The server's log gives its operator the cause.".into()
         }

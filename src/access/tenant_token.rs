@@ -10,7 +10,7 @@ use jsonwebtoken::{
 use serde_json::{Map, Value};
 use sha2::Sha256;
 
-use super::Refusal;
+use super::Denial;
 use crate::{config::Scope, db::Tenant};
 
 /// Both go into each log line, and the tenant into the rate limiter's key.
@@ -18,10 +18,10 @@ const MAX_CLAIM_BYTES: usize = 256;
 /// The issuer's clock may run ahead of ours.
 const CLOCK_SKEW_SECONDS: f64 = 30.0;
 
-pub(super) fn verify(token: &[u8], scope: &Scope, now_ms: u64) -> Result<Tenant, Refusal> {
-    let claims = signed_claims(token, scope).ok_or(Refusal::Unauthorized)?;
+pub(super) fn verify(token: &[u8], scope: &Scope, now_ms: u64) -> Result<Tenant, Denial> {
+    let claims = signed_claims(token, scope).ok_or(Denial::NoValidToken)?;
     // Only the holder of a token that was really issued learns what is wrong with it.
-    let refuse = |problem| Err(Refusal::UnusableToken(problem));
+    let refuse = |problem| Err(Denial::UnusableToken(problem));
     let now = now_ms as f64 / 1000.0;
     match claims.get("exp").and_then(Value::as_f64) {
         None => return refuse("needs an `exp` claim, in seconds since 1970"),

@@ -1,14 +1,12 @@
 //! The next step when the database cannot be reached.
 
-use crate::{
-    config::{Route, Settings},
-    pg,
-};
+use super::Situation;
+use crate::{config::Route, pg};
 
-pub fn for_connection(cause: Option<&pg::Error>, settings: &Settings) -> String {
-    let place = match settings.endpoint.route {
-        Route::Hyperdrive => "the Hyperdrive configuration",
-        Route::Direct { .. } => "the database URL",
+pub fn for_connection(cause: Option<&pg::Error>, situation: &Situation) -> String {
+    let place = match situation.connection.map(|connection| &connection.endpoint.route) {
+        Some(Route::Hyperdrive) => "the Hyperdrive configuration",
+        _ => "the database URL",
     };
     let code = match cause {
         Some(pg::Error::Fatal(error)) => error.code(),
@@ -29,6 +27,11 @@ pub fn for_connection(cause: Option<&pg::Error>, settings: &Settings) -> String 
         }
         (_, "3D000") => format!("Check the database name in {place}."),
         (_, "53300") => "The database has no free connection. Try again shortly, and check max_connections and the pool's size.".into(),
+        // PgBouncer has this one code for all its errors.
+        (_, "08P01") => format!(
+            "That is a pooler's message. If its pool is busy, try again shortly. If not, check that the database is \
+             running, and the host, port, user and password in {place}."
+        ),
         (_, "57P03") => "The database is starting or stopping. Try again shortly.".into(),
         _ => format!("Check that the database is running and reachable, and the host, port, user and password in {place}."),
     }

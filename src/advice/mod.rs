@@ -8,9 +8,9 @@ mod values;
 use std::time::Duration;
 
 use self::connection::for_connection;
-use super::Toolbox;
 use crate::{
-    config::Settings,
+    access::Access,
+    config::{Connection, Settings},
     db::{Circumstances, Error, Rejection},
     output::Failure,
     pg::{self, ServerMessage},
@@ -24,36 +24,50 @@ const READER_ROLE: &str = "CREATE ROLE mcp_reader LOGIN PASSWORD 'choose one';\n
 const QUERIES: [&str; 6] = ["select", "with", "table", "values", "explain", "("];
 const ROW_CHANGES: [&str; 4] = ["insert", "update", "delete", "merge"];
 
+type ToolNames<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
+
 /// What true advice depends on, beside the error.
-pub(super) struct Situation<'a> {
+pub struct Situation<'a> {
     pub settings: &'a Settings,
-    pub toolbox: Option<&'a Toolbox<'a>>,
+    pub access: &'a Access<'a>,
+    /// Gives the full name of a tool that the caller has.
+    pub listed: ToolNames<'a>,
+    pub connection: Option<&'a Connection>,
+    /// Whether the call ran as a read only because it named no database.
+    pub lacks_database: bool,
     pub circumstances: Circumstances,
     /// How long the call has taken.
     pub elapsed: Duration,
 }
 
-impl Failure {
-    /// Within the output budget, with advice for a caller who has every tool of the deployment.
-    pub fn to_text(&self, settings: &Settings) -> String {
-        let toolbox = Toolbox::new(settings).ok();
-        let (circumstances, elapsed) = (Circumstances::default(), Duration::MAX);
-        Situation { settings, toolbox: toolbox.as_ref(), circumstances, elapsed }.explain(self)
-    }
-}
-
 impl Situation<'_> {
     pub fn explain(&self, failure: &Failure) -> String {
-        let step = failure.database_error().and_then(|error| match self.settings.scope() {
+        let step = failure.database_error().and_then(|error| match self.access.scope() {
             Some(scope) => tenant::for_tenant(error, scope, self),
             None => next_step(error, failure.command(), self),
         });
-        failure.render(self.settings.max_output_chars, step)
+        let budget = self.settings.max_output_chars;
+        // The statement may well be right, so other advice on it would mislead.
+        let may_be_write =
+            failure.sqlstate() == Some("25006") || failure.is_about_several_statements();
+        if self.lacks_database && may_be_write {
+            return failure.render_with(budget, &[self.name_a_database()]);
+        }
+        failure.render(budget, step)
+    }
+
+    fn name_a_database(&self) -> String {
+        let names: Vec<&str> =
+            self.access.databases.iter().map(|reach| &*reach.database.name).collect();
+        format!(
+            "Without `database`, SQL runs as one read-only statement. To write, name the database: one of {}.",
+            names.join(", ")
+        )
     }
 
     /// `sentence` with the tool's name in place of `{}`, or nothing if the caller lacks the tool.
     fn naming(&self, tool: &str, sentence: &str) -> String {
-        let name = self.toolbox.and_then(|toolbox| toolbox.listed(tool));
+        let name = (self.listed)(tool);
         name.map(|name| sentence.replace("{}", &name)).unwrap_or_default()
     }
 
@@ -65,15 +79,14 @@ impl Situation<'_> {
 
 /// `command` is the first word of the caller's statement, if the SQL was the caller's.
 fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Option<String> {
-    let settings = situation.settings;
     Some(match error {
-        Error::Connect(cause) => for_connection(Some(cause), settings),
-        Error::ConnectTimeout(_) => for_connection(None, settings),
+        Error::Connect(cause) => for_connection(Some(cause), situation),
+        Error::Origin(cause) => for_connection(Some(&pg::Error::Fatal(cause.clone())), situation),
+        Error::ConnectTimeout(_) => for_connection(None, situation),
         Error::Busy(_) => POOL_IS_FULL.into(),
-        _ if is_from_pooler(error) => POOL_IS_FULL.into(),
         Error::UnknownTimeZone => "An operator should set it to a name from pg_timezone_names, or unset it.".into(),
         Error::Lost(pg::Error::Copy) => "Use SELECT or INSERT.".into(),
-        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unexpected(_) | Error::Scope { .. } => return None,
+        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Cancelled | Error::Unexpected(_) | Error::Scope { .. } => return None,
         Error::Lost(_) => "Nothing was committed. Try again; if it recurs, check whether the database is restarting or out of memory.".into(),
         Error::Deadline(_) => format!(
             "Nothing was committed. Postgres's own timeout never spoke, so the call may have been waiting for a \
@@ -81,7 +94,7 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
             for_timeout(command, situation)
         ),
         Error::Rejected(Rejection { error, .. }) => return for_sqlstate(error, command, situation),
-        Error::NotAQuery => for_other_statement(command, settings),
+        Error::NotAQuery => for_other_statement(command, situation.access),
         Error::PrivilegedLogin { .. } => format!(
             "An operator should point this server at a reader role:\n{READER_ROLE}\n\
              Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
@@ -104,24 +117,14 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
 const POOL_IS_FULL: &str = "The server is busy: most likely its pool had no connection free. Nothing was \
                             committed. Try again shortly, and if it recurs check the pool's size and the database.";
 
-/// PgBouncer gives up on a wait with the SQLSTATE that Postgres has for a wrong count of parameters.
-fn is_from_pooler(error: &Error) -> bool {
-    match error {
-        Error::Rejected(Rejection { error, .. }) | Error::Lost(pg::Error::Fatal(error)) => {
-            error.code() == "08P01" && error.routine().is_none()
-        }
-        _ => false,
-    }
-}
-
 fn for_sqlstate(
     error: &ServerMessage,
     command: Option<&str>,
     situation: &Situation,
 ) -> Option<String> {
-    let settings = situation.settings;
+    let access = situation.access;
     let advice = match (error.code(), error.routine().unwrap_or_default()) {
-        ("25006", _) => for_read_only(settings),
+        ("25006", _) => for_read_only(access),
         ("57014", _) if situation.was_cancelled() => {
             "It ended before STATEMENT_TIMEOUT_MS: someone cancelled it, or the SQL set a shorter timeout.".into()
         }
@@ -134,7 +137,7 @@ fn for_sqlstate(
         ("25001", "PreventInTransactionBlock") if error.field(b'W').is_some() && matches!(command, Some("do" | "call" | "select")) => {
             "Send that statement by itself, with transaction: false, and not from a function.".into()
         }
-        ("25001", "PreventInTransactionBlock") | ("2D000", _) if settings.write_grant().is_some() => {
+        ("25001", "PreventInTransactionBlock") | ("2D000", _) if access.write_grant().is_some() => {
             situation.naming("execute_sql", "Send this statement alone to {}, with transaction: false.")
         }
         ("34000", _) => CURSORS_CLOSE.into(),
@@ -154,7 +157,7 @@ fn for_sqlstate(
 const CURSORS_CLOSE: &str = "A cursor closes with the call that opened it. Send its query itself, and page with limit and offset.";
 
 /// Not every statement that a read refuses is a write.
-fn for_other_statement(command: Option<&str>, settings: &Settings) -> String {
+fn for_other_statement(command: Option<&str>, access: &Access) -> String {
     match command.unwrap_or_default() {
         "copy to" => "COPY cannot send rows here. Send the query itself, as in SELECT * FROM the_table.".into(),
         "declare" | "fetch" | "move" | "close" => CURSORS_CLOSE.into(),
@@ -169,12 +172,12 @@ fn for_other_statement(command: Option<&str>, settings: &Settings) -> String {
         "begin" | "start" | "commit" | "end" | "rollback" | "abort" | "savepoint" | "release" => {
             "Each call is one transaction of its own. Send the query alone.".into()
         }
-        _ => for_read_only(settings),
+        _ => for_read_only(access),
     }
 }
 
-fn for_read_only(settings: &Settings) -> String {
-    match settings.write_grant() {
+fn for_read_only(access: &Access) -> String {
+    match access.write_grant() {
         Some(_) => "Writes are on in this deployment, so either this tool only reads, or the database does: \
                     check whether it is a replica, or has default_transaction_read_only set.",
         None => "This server is read-only. Changing data or schema needs a separate deployment with ALLOW_WRITES=true.",

@@ -1,0 +1,113 @@
+//! The databases of a deployment, and the connections to them.
+
+use super::{
+    BadSetting, Endpoint, Route, Source, database_url,
+    entries::{Entry, is_name},
+};
+
+/// Every tool's listing repeats their names.
+const MOST_DATABASES: usize = 100;
+const MAX_DESCRIPTION_CHARS: usize = 1_000;
+
+#[derive(Debug)]
+pub struct Database {
+    pub name: String,
+    pub description: Option<String>,
+    pub connection: Connection,
+}
+
+/// One login to one database.
+#[derive(Debug, Clone)]
+pub struct Connection {
+    /// The binding or secret that holds it.
+    pub setting: String,
+    pub endpoint: Endpoint,
+    pub pipeline: bool,
+}
+
+impl Source<'_> {
+    /// `None` without `DATABASES`.
+    pub(super) fn named_databases(&self) -> Result<Option<Vec<Database>>, BadSetting> {
+        let Some(entries) = self.entries("DATABASES", &["name", "description", "connection"])?
+        else {
+            return Ok(None);
+        };
+        if entries.len() > MOST_DATABASES {
+            return Err(BadSetting::new(
+                "DATABASES",
+                format!("may have {MOST_DATABASES} entries at most"),
+            ));
+        }
+        let mut databases: Vec<Database> = Vec::new();
+        for entry in &entries {
+            let name = entry.required_text("name")?;
+            if !is_name(name) {
+                return Err(entry.bad("name", "must be up to 63 letters, digits, _, - or ."));
+            }
+            if databases.iter().any(|earlier| earlier.name.to_lowercase() == name.to_lowercase()) {
+                return Err(entry.bad("name", "repeats that of an earlier entry"));
+            }
+            let description = entry.text("description")?.filter(|text| !text.is_empty());
+            if description.is_some_and(|text| text.chars().count() > MAX_DESCRIPTION_CHARS) {
+                return Err(entry
+                    .bad("description", &format!("is over {MAX_DESCRIPTION_CHARS} characters")));
+            }
+            databases.push(Database {
+                name: name.into(),
+                description: description.map(String::from),
+                connection: self.connection(
+                    entry,
+                    "connection",
+                    entry.required_text("connection")?,
+                )?,
+            });
+        }
+        Ok(Some(databases))
+    }
+
+    pub(super) fn only_database(&self) -> Result<Database, BadSetting> {
+        let (setting, endpoint) = match self.0.hyperdrive() {
+            Some(login) => ("HYPERDRIVE", Endpoint { route: Route::Hyperdrive, login }),
+            None => {
+                let url = self
+                    .text("DATABASE_URL")
+                    .ok_or("is not set, and there is no HYPERDRIVE binding");
+                let endpoint = url.and_then(|url| database_url::parse(&url));
+                (
+                    "DATABASE_URL",
+                    endpoint.map_err(|problem| BadSetting::new("DATABASE_URL", problem))?,
+                )
+            }
+        };
+        let connection = self.connection_to(setting, endpoint)?;
+        Ok(Database { name: "default".into(), description: None, connection })
+    }
+
+    /// `setting` is the value of `key` in `entry`.
+    pub(super) fn connection(
+        &self,
+        entry: &Entry,
+        key: &str,
+        setting: &str,
+    ) -> Result<Connection, BadSetting> {
+        if !is_name(setting) {
+            return Err(entry
+                .bad(key, "must be the name of a Hyperdrive binding or of a secret, not a URL"));
+        }
+        let endpoint = match self.0.binding(setting) {
+            Some(login) => Ok(Endpoint { route: Route::Hyperdrive, login }),
+            None => {
+                let url = self.text(setting).ok_or("is neither a Hyperdrive binding nor a secret");
+                url.and_then(|url| database_url::parse(&url))
+            }
+        };
+        let endpoint = endpoint
+            .map_err(|problem| entry.bad(key, &format!("names {setting}, which {problem}")));
+        self.connection_to(setting, endpoint?)
+    }
+
+    fn connection_to(&self, setting: &str, endpoint: Endpoint) -> Result<Connection, BadSetting> {
+        let pipeline = self.flag("PG_PIPELINE")?.unwrap_or(endpoint.route != Route::Hyperdrive);
+        Ok(Connection { setting: setting.into(), endpoint, pipeline })
+    }
+}

@@ -1,0 +1,84 @@
+//! Settings that are lists of tables, in `wrangler.toml` or as JSON text.
+//!
+//! A problem names the entry and the key, and never a value, which may be a secret put there by
+//! mistake.
+
+use serde_json::{Map, Value};
+
+use super::{BadSetting, Source};
+
+pub(super) struct Entry {
+    setting: &'static str,
+    /// From 1.
+    number: usize,
+    fields: Map<String, Value>,
+}
+
+impl Source<'_> {
+    /// `None` if it is not set. A key that is not one of `keys` is refused, since a misspelt
+    /// restriction must not pass for none.
+    pub(super) fn entries(
+        &self,
+        setting: &'static str,
+        keys: &[&str],
+    ) -> Result<Option<Vec<Entry>>, BadSetting> {
+        let text = self.0.json(setting).unwrap_or_default();
+        let text = text.trim_start_matches('\u{feff}').trim().trim_matches('\'');
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let items = match crate::json::parse_request(text.as_bytes()) {
+            Ok(Value::Array(items)) if !items.is_empty() => items,
+            Ok(lone @ Value::Object(_)) => vec![lone],
+            Err(crate::json::Refusal::Malformed(error)) => {
+                let (line, column) = (error.line(), error.column());
+                return Err(BadSetting::new(
+                    setting,
+                    format!("is not JSON, at line {line} column {column}"),
+                ));
+            }
+            _ => {
+                let problem = "must be a list of one or more tables, each with a key at most once";
+                return Err(BadSetting::new(setting, problem));
+            }
+        };
+        let entry = |(item, number)| {
+            let Value::Object(fields) = item else {
+                return Err(BadSetting::new(setting, format!("entry {number} must be a table")));
+            };
+            let entry = Entry { setting, number, fields };
+            match entry.fields.keys().find(|key| !keys.contains(&key.as_str())) {
+                Some(key) => {
+                    Err(entry.bad(shown(key), &format!("is not one of {}", keys.join(", "))))
+                }
+                None => Ok(entry),
+            }
+        };
+        items.into_iter().zip(1..).map(entry).collect::<Result<_, _>>().map(Some)
+    }
+}
+
+impl Entry {
+    pub fn bad(&self, key: &str, problem: &str) -> BadSetting {
+        BadSetting::new(self.setting, format!("entry {}, key `{key}`, {problem}", self.number))
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<&str>, BadSetting> {
+        let text = self.fields.get(key).map(|value| value.as_str().map(str::trim));
+        text.map(|text| text.ok_or_else(|| self.bad(key, "must be text"))).transpose()
+    }
+
+    pub fn required_text(&self, key: &str) -> Result<&str, BadSetting> {
+        self.text(key)?.filter(|text| !text.is_empty()).ok_or_else(|| self.bad(key, "is missing"))
+    }
+}
+
+/// Whether it could be the name of a database, a binding or a secret, and so is no URL.
+pub(super) fn is_name(text: &str) -> bool {
+    (1..=63).contains(&text.len())
+        && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'))
+}
+
+pub(super) fn shown(text: &str) -> &str {
+    if is_name(text) { text } else { "(not a name)" }
+}

@@ -1,0 +1,199 @@
+//! One call of a tool: its arguments, its database, its run and its reply.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use super::{
+    Call, Tool, Toolbox,
+    arguments::{self, Checked},
+    offer::{Capability, Keys, Offer},
+    toolbox::DATABASE,
+};
+use crate::{
+    access::Reach,
+    advice::Situation,
+    config::Settings,
+    db::{Circumstances, Session, Tenant},
+    output::{Failure, Form, Outcome, Output, shorten},
+};
+
+pub struct ToolReply {
+    pub text: String,
+    /// JSON.
+    pub structured: Option<String>,
+    /// `ok`, or the kind of failure.
+    pub outcome: &'static str,
+    pub sqlstate: Option<String>,
+    pub rows: usize,
+    /// More fields for the log line.
+    pub audit: Map<String, Value>,
+}
+
+/// A call whose arguments have passed.
+struct Planned<'a> {
+    tool: &'a dyn Offer,
+    arguments: Checked,
+    /// `None` for a tool that uses no database.
+    reach: Option<Reach<'a>>,
+    /// Whether it runs as a read only because it named no database.
+    lacks_database: bool,
+}
+
+impl Toolbox<'_> {
+    pub async fn call(
+        &self,
+        tool: &Tool,
+        given: Map<String, Value>,
+        session: &mut Session,
+    ) -> ToolReply {
+        self.call_offer(tool, given, session).await
+    }
+
+    pub(crate) async fn call_offer(
+        &self,
+        tool: &dyn Offer,
+        given: Map<String, Value>,
+        session: &mut Session,
+    ) -> ToolReply {
+        let started_ms = session.now_ms();
+        session.circumstances.take();
+        let planned = self.plan(tool, given);
+        let mut audit = self.audit(planned.as_ref().ok());
+        let (reach, lacks_database) = planned
+            .as_ref()
+            .map_or((None, false), |planned| (planned.reach, planned.lacks_database));
+        let failure = match async { self.run(planned?, session).await }.await {
+            Ok(answer) => {
+                return ToolReply {
+                    text: answer.markdown.or_else(|| answer.json.clone()).unwrap_or_default(),
+                    structured: answer.json,
+                    outcome: "ok",
+                    sqlstate: None,
+                    rows: answer.rows,
+                    audit,
+                };
+            }
+            Err(failure) => failure.in_database(self.name_of(reach)),
+        };
+        audit.extend(failure.withheld_cause().map(|cause| ("cause".into(), cause.into())));
+        let situation = Situation {
+            connection: reach.map(|reach| reach.connection),
+            lacks_database,
+            circumstances: session.circumstances.take(),
+            elapsed: Duration::from_millis(session.now_ms().saturating_sub(started_ms)),
+            ..self.situation()
+        };
+        ToolReply {
+            text: situation.explain(&failure),
+            structured: None,
+            outcome: failure.kind(),
+            sqlstate: failure.sqlstate().map(|code| shorten(code, 5).into_owned()),
+            rows: 0,
+            audit,
+        }
+    }
+
+    /// For fields that a client put beside the arguments, where they would be ignored.
+    pub(crate) fn refuse_safeguards(
+        &self,
+        tool: &dyn Offer,
+        strays: &Map<String, Value>,
+    ) -> Result<(), String> {
+        match tool.needs() {
+            Capability::Write => arguments::refuse_safeguards(
+                &self.parameters_of(tool, self.access.names_databases()),
+                strays,
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn plan<'p>(
+        &'p self,
+        tool: &'p dyn Offer,
+        given: Map<String, Value>,
+    ) -> Result<Planned<'p>, Failure> {
+        // A caller with one database is not shown the argument, and must not have another's name ignored.
+        let parameters = self.parameters_of(tool, self.access.names_databases());
+        let writes = tool.needs() == Capability::Write;
+        let arguments = arguments::check(&parameters, given, writes).map_err(Failure::new)?;
+        let named = arguments.values.get(DATABASE).filter(|_| self.access.names_databases());
+        let is_meant = |reach: &&Reach| {
+            named.and_then(Value::as_str).is_none_or(|name| name == reach.database.name)
+        };
+        let reach = self.access.databases.iter().find(is_meant).copied();
+        let twin = self.reading_twin(tool).filter(|_| named.is_some_and(Value::is_null));
+        Ok(Planned {
+            tool: twin.map_or(tool, |twin| twin),
+            reach: reach.filter(|_| tool.needs() != Capability::Nothing),
+            lacks_database: twin.is_some(),
+            arguments,
+        })
+    }
+
+    async fn run(&self, planned: Planned<'_>, session: &mut Session) -> Outcome {
+        let Planned { tool, arguments: Checked { values, notes }, reach, .. } = planned;
+        if let Some(reach) = reach {
+            session.turn_to(self.access.target(reach.connection)).await;
+        }
+        let form = match values.get("response_format").and_then(Value::as_str) {
+            Some("json") => Form::Json,
+            _ if self.settings.always_structured => Form::MarkdownAndJson,
+            _ => Form::Markdown,
+        };
+        let call = Call {
+            settings: self.settings,
+            output: Output { form, max_chars: self.settings.max_output_chars },
+            toolbox: self,
+            database: self.name_of(reach),
+            arguments: values,
+            notes: notes.into(),
+            circumstances: session.circumstances.clone(),
+        };
+        tool.run(&call, Keys { access: &self.access, session }).await
+    }
+
+    fn name_of<'r>(&self, reach: Option<Reach<'r>>) -> Option<&'r str> {
+        reach.filter(|_| self.access.names_databases()).map(|reach| reach.database.name.as_str())
+    }
+
+    fn audit(&self, planned: Option<&Planned>) -> Map<String, Value> {
+        let database = self.name_of(planned.and_then(|planned| planned.reach));
+        let mut fields = Map::from_iter(database.map(|name| (DATABASE.into(), name.into())));
+        if let Some(Tenant { id, subject }) = self.access.tenant() {
+            // A query may hold a tenant's data, so only its hash is logged.
+            let query = planned.and_then(|planned| planned.arguments.values.get("query")?.as_str());
+            fields.extend([
+                ("subject".into(), subject.as_str().into()),
+                ("tenant".into(), id.as_str().into()),
+                ("query_hash".into(), query.map(|query| hex::encode(Sha256::digest(query))).into()),
+            ]);
+        }
+        fields
+    }
+
+    /// Before anything has run.
+    fn situation(&self) -> Situation<'_> {
+        Situation {
+            settings: self.settings,
+            access: &self.access,
+            listed: Box::new(|name| self.listed(name)),
+            connection: self.access.databases.first().map(|reach| reach.connection),
+            lacks_database: false,
+            circumstances: Circumstances::default(),
+            elapsed: Duration::MAX,
+        }
+    }
+}
+
+impl Failure {
+    /// Within the output budget, with advice for a caller who has all that the deployment has.
+    pub fn to_text(&self, settings: &Settings) -> String {
+        match Toolbox::new(settings) {
+            Ok(toolbox) => toolbox.situation().explain(self),
+            Err(_) => self.render(settings.max_output_chars, None),
+        }
+    }
+}
