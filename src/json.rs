@@ -23,7 +23,6 @@ pub enum Refusal {
 }
 
 /// As in jsonb, the last of a repeated key counts.
-#[allow(dead_code)]
 pub fn parse(text: &str) -> Result<Value, Error> {
     Builder::new(text)?.value(0)
 }

@@ -28,6 +28,7 @@ pub mod output;
 pub mod pg;
 pub mod sql;
 pub mod tools;
+mod values;
 
 // A tool group can keep its tests in its own folder, and use the same harness as `tests/core`.
 #[cfg(test)]

@@ -5,9 +5,7 @@
 
 use std::time::Duration;
 
-use super::{
-    Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard, seal::Seal,
-};
+use super::{Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard};
 use crate::{
     db::Target,
     pg::{ResultSet, ServerMessage},
@@ -35,8 +33,6 @@ pub(super) struct Envelope {
     /// Ends the prologue, and is the only part of it whose rows are kept.
     question: Option<Question>,
     pub epilogue: OwnSql,
-    /// Makes the transaction a tenant's, once the prologue has run.
-    pub seal: Option<Seal>,
 }
 
 /// Decides what the failure of a statement in the prologue means.
@@ -54,8 +50,7 @@ enum Purpose {
 impl Envelope {
     pub fn new(begin: &'static str, target: &Target) -> Self {
         let timeout = target.statement_timeout.as_millis();
-        let empty =
-            Self { prologue: vec![], question: None, epilogue: epilogue::roll_back(), seal: None };
+        let empty = Self { prologue: vec![], question: None, epilogue: epilogue::roll_back() };
         let envelope = empty
             .with(begin)
             .with(OwnSql::from("SET LOCAL statement_timeout = ").number(timeout))

@@ -66,6 +66,26 @@ pub struct Rejection {
     pub statement: Option<(usize, usize)>,
 }
 
+impl Rejection {
+    pub(crate) fn code(&self) -> &str {
+        self.error.code()
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        self.error.message()
+    }
+
+    /// The function in Postgres's source that raised it.
+    pub(crate) fn routine(&self) -> Option<&str> {
+        self.error.routine()
+    }
+
+    /// Whether it is about the body of a function, and not about the caller's text.
+    pub(crate) fn is_in_function(&self) -> bool {
+        self.at.is_none() && self.error.field(b'W').is_some()
+    }
+}
+
 impl Error {
     pub fn sqlstate(&self) -> Option<&str> {
         match self {

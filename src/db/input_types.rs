@@ -1,10 +1,6 @@
 //! Asks Postgres what it takes a statement's parameters for.
 
-use super::{
-    Reader,
-    envelope::Envelope,
-    transaction::{Step, run_and_roll_back},
-};
+use super::{Reader, envelope::Envelope, transaction::Step};
 use crate::pg::RowLimits;
 
 pub(crate) trait InputTypes {
@@ -24,8 +20,7 @@ impl InputTypes for Reader<'_> {
 impl Reader<'_> {
     pub(super) async fn describe(&mut self, envelope: Envelope, sql: &str) -> Option<Vec<u32>> {
         let steps = [Step::Describe(sql)];
-        let reply =
-            run_and_roll_back(self.session, envelope, &steps, RowLimits::NONE).await.ok()?;
+        let reply = self.run(envelope, &steps, RowLimits::NONE).await.ok()?;
         reply.error.is_none().then_some(reply.parameter_types)
     }
 }

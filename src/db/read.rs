@@ -5,6 +5,7 @@ use super::{
     caller_sql::Embedded,
     circumstances::Question,
     envelope::Envelope,
+    tenant_proof::TenantProof,
     transaction::{Step, run_and_roll_back},
 };
 use crate::{
@@ -14,11 +15,13 @@ use crate::{
 
 pub struct Reader<'s> {
     pub(super) session: &'s mut Session,
+    /// Makes each transaction a tenant's.
+    pub(super) tenant: Option<TenantProof>,
 }
 
 impl<'s> Reader<'s> {
     pub fn new(session: &'s mut Session) -> Self {
-        Self { session }
+        Self { session, tenant: None }
     }
 
     /// Runs a caller's query, SHOW or EXPLAIN.
@@ -42,6 +45,19 @@ impl<'s> Reader<'s> {
         Ok(rows)
     }
 
+    /// A whole transaction that is rolled back. The reply covers `steps` only.
+    pub(super) async fn run(
+        &mut self,
+        envelope: Envelope,
+        steps: &[Step<'_>],
+        limits: RowLimits,
+    ) -> Result<Reply, Error> {
+        match &self.tenant {
+            Some(proof) => proof.run(self.session, envelope, steps, limits).await,
+            None => run_and_roll_back(self.session, envelope, steps, limits).await,
+        }
+    }
+
     async fn run_bare(
         &mut self,
         envelope: Envelope,
@@ -56,7 +72,7 @@ impl<'s> Reader<'s> {
         let mut steps: Vec<Step> = check.iter().map(|check| Step::Parse(&check.sql)).collect();
         steps.push(Step::Run(&bare.sql, params));
 
-        let mut reply = run_and_roll_back(self.session, envelope.clone(), &steps, limits).await?;
+        let mut reply = self.run(envelope.clone(), &steps, limits).await?;
         match reply.error.take() {
             None => Ok(reply),
             Some(_) if check.is_some() && reply.parsed == 0 => {
@@ -78,7 +94,7 @@ impl<'s> Reader<'s> {
         if !statement.is_balanced() {
             return Err(self.why_no_query(envelope, statement).await);
         }
-        let mut reply = run_and_roll_back(self.session, envelope.clone(), steps, limits).await?;
+        let mut reply = self.run(envelope.clone(), steps, limits).await?;
         let Some(error) = reply.error.take() else {
             return Ok(reply);
         };
@@ -102,9 +118,7 @@ impl<'s> Reader<'s> {
         statement: Statement<'_>,
     ) -> Error {
         let bare = Embedded::bare(statement);
-        match run_and_roll_back(self.session, envelope, &[Step::Parse(&bare.sql)], RowLimits::NONE)
-            .await
-        {
+        match self.run(envelope, &[Step::Parse(&bare.sql)], RowLimits::NONE).await {
             Ok(reply) => reply.error.map_or(Error::NotAQuery, |error| bare.rejection(error)),
             Err(error) => error,
         }

@@ -1,29 +1,21 @@
-//! The rows of our own queries, as Rust values.
+//! Runs our own queries, whatever other sessions and the data do to upset them.
 
 mod encoding;
 mod locks;
-mod record;
+mod row;
 
 use serde::de::DeserializeOwned;
 
-use self::encoding::Charset;
 pub(super) use self::locks::short_wait;
-pub use self::record::Record;
+pub use self::row::{Record, Row};
 use super::{
     Error, Reader,
+    circumstances::Question,
+    decode::{Charset, LIMITS, last_set, parse},
     envelope::Envelope,
-    transaction::{Step, run_and_roll_back},
+    transaction::Step,
 };
-use crate::{
-    pg::{
-        Param, RawValue, Reply, ResultSet, RowLimits,
-        values::{self, Type},
-    },
-    sql::OwnSql,
-};
-
-/// A backstop: each of our queries has a LIMIT of its own.
-pub(super) const LIMITS: RowLimits = RowLimits::whole_values(16 * 1024 * 1024);
+use crate::{pg::Param, sql::OwnSql};
 
 /// After the first try, for a read that concurrent DDL upsets.
 const MOST_REPEATS: usize = 3;
@@ -67,14 +59,15 @@ impl Reader<'_> {
         sql: &OwnSql,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
+        let envelope = envelope.asking(Question::about_own(sql).filter(|_| self.tenant.is_none()));
         let (mut repeats, mut has_bad_bytes) = (0, false);
         loop {
-            let (session, envelope) = (&mut *self.session, envelope.clone());
+            let envelope = envelope.clone();
             let reply = if has_bad_bytes {
-                encoding::run_unconverted(session, envelope, sql, params).await
+                encoding::run_unconverted(self, envelope, sql, params).await
             } else {
                 let steps = [Step::Run(sql.as_str(), params)];
-                let reply = run_and_roll_back(session, envelope, &steps, LIMITS).await;
+                let reply = self.run(envelope, &steps, LIMITS).await;
                 reply.map(|reply| (reply, Charset::Utf8))
             };
             let may_repeat = repeats < MOST_REPEATS;
@@ -110,51 +103,4 @@ fn is_caused_by_ddl(error: &Error) -> bool {
         "42P01" | "42703" | "42704" | "42883" | "3F000" => rejection.error.position().is_none(),
         _ => false,
     }
-}
-
-/// The rows of the reply's last statement. Values are as `execute_sql` gives them in JSON, so an
-/// int8 arrives as a string.
-pub(super) fn of_last<T: DeserializeOwned>(reply: Reply) -> Result<Vec<T>, Error> {
-    parse(&last_set(reply)?, Charset::Utf8).map_err(|error| Error::Unexpected(error.to_string()))
-}
-
-fn last_set(mut reply: Reply) -> Result<ResultSet, Error> {
-    if let Some(error) = reply.error {
-        return Err(Error::rejected(error));
-    }
-    let set = reply.results.pop().unwrap_or_default();
-    let is_cut = |index| set.row(index).any(|value| matches!(value, RawValue::Cut { .. }));
-    if set.rows_kept() < set.rows_seen || (0..set.rows_kept()).any(is_cut) {
-        return Err(Error::Unexpected(
-            "the catalogue's answer is too large; narrow the call".into(),
-        ));
-    }
-    Ok(set)
-}
-
-fn parse<T: DeserializeOwned>(set: &ResultSet, charset: Charset) -> serde_json::Result<Vec<T>> {
-    let types: Vec<Type> =
-        set.columns.iter().map(|column| Type::built_in_or_text(column.type_oid)).collect();
-    (0..set.rows_kept())
-        .map(|index| serde_json::from_str(&as_json(set, &types, index, charset)))
-        .collect()
-}
-
-fn as_json(set: &ResultSet, types: &[Type], index: usize, charset: Charset) -> String {
-    let mut json = String::from("{");
-    for ((column, column_type), raw) in set.columns.iter().zip(types).zip(set.row(index)) {
-        if json.len() > 1 {
-            json.push(',');
-        }
-        values::write_string(&column.name, &mut json);
-        json.push(':');
-        // Even a UTF-8 database can give bad bytes, from the catalogues that it shares with others.
-        let text = match raw {
-            RawValue::Whole(bytes) => Some(charset.decode(bytes)),
-            RawValue::Null | RawValue::Cut { .. } => None,
-        };
-        let raw = text.as_ref().map_or(raw, |text| RawValue::Whole(text.as_bytes()));
-        values::decode(raw, column_type.shape).write_json(&mut json);
-    }
-    json + "}"
 }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::Reader;
+use super::{Effect, Reader};
 use crate::{
     db::Target,
     pg::{
-        Overflow, Reply, ResultSet, RowLimits, ServerMessage,
+        Overflow, RawValue, Reply, ResultSet, RowLimits, ServerMessage,
         values::{self, Scalar, Shape, Type, Value},
     },
 };
@@ -67,6 +67,28 @@ impl Rows {
             .zip(&self.types)
             .map(|(raw, of)| values::decode(raw, of.shape))
             .collect()
+    }
+
+    /// How many are kept.
+    pub(crate) fn count(&self) -> usize {
+        self.set.rows_kept()
+    }
+
+    /// How many the statement gave, kept or not.
+    pub(crate) fn total(&self) -> usize {
+        self.set.rows_seen
+    }
+
+    /// As Postgres printed them. `None` is NULL, or a value that is cut or is not UTF-8.
+    pub(crate) fn texts(&self, index: usize) -> impl Iterator<Item = Option<&str>> {
+        self.set.row(index).map(|value| match value {
+            RawValue::Whole(bytes) => str::from_utf8(bytes).ok(),
+            RawValue::Null | RawValue::Cut { .. } => None,
+        })
+    }
+
+    pub(crate) fn effect(&self) -> Effect {
+        Effect::of(std::slice::from_ref(&self.set), &self.notices, self.notices_dropped)
     }
 
     /// For a column of ours after the caller's.

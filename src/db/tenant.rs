@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     Error, InputTypes, Page, Query, Reader, Rows, ScopeFault, Session, caller_sql::Embedded,
-    circumstances::Question, envelope::Envelope, seal::Seal, transaction::Step,
+    circumstances::Question, envelope::Envelope, tenant_proof::TenantProof, transaction::Step,
 };
 use crate::{
     config::Scope,
@@ -20,7 +20,7 @@ pub struct Tenant {
 }
 
 pub struct TenantReader<'s> {
-    reader: Reader<'s>,
+    session: &'s mut Session,
     pub scope: &'s Scope,
     tenant: &'s Tenant,
 }
@@ -33,7 +33,7 @@ pub struct Preview {
 
 impl<'s> TenantReader<'s> {
     pub fn new(session: &'s mut Session, scope: &'s Scope, tenant: &'s Tenant) -> Self {
-        Self { reader: Reader::new(session), scope, tenant }
+        Self { session, scope, tenant }
     }
 
     /// Runs a caller's query. Postgres does the counting, so rows that are not shown never travel.
@@ -50,10 +50,11 @@ impl<'s> TenantReader<'s> {
             &format!(" LIMIT {}) q LIMIT {most_shown}", most_counted + 1),
         );
         let page = Page { limit: most_shown, offset: 0 };
-        let limits = page.limits(&self.reader.session.target, Overflow::Abandon);
+        let limits = page.limits(&self.session.target, Overflow::Abandon);
         let steps = [Step::Run(&wrapped.sql, query.params)];
         let envelope = self.envelope().asking(Some(Question::about(query).without_policies()));
-        let reply = self.reader.run_wrapped(envelope, statement, &wrapped, &steps, limits);
+        let mut reader = self.reader(self.proof().confined());
+        let reply = reader.run_wrapped(envelope, statement, &wrapped, &steps, limits);
         let mut rows = Rows::new(reply.await.map_err(fit_for_tenant)?, &limits);
 
         let count = match rows.set.row(0).last() {
@@ -62,7 +63,7 @@ impl<'s> TenantReader<'s> {
         };
         let count = count.ok_or(Error::Unexpected("the rows have no count".into()))?;
         rows.hide_last_column();
-        self.reader.resolve_types(&mut rows).await;
+        self.catalog().resolve_types(&mut rows).await;
         Ok(Preview { rows, count })
     }
 
@@ -72,36 +73,39 @@ impl<'s> TenantReader<'s> {
         sql: &'static str,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        let records = self.reader.records_in(self.sealed(self.seal()), &sql.into(), params).await;
+        let envelope = self.envelope_for_own_sql();
+        let records = self.reader(self.proof()).records_in(envelope, &sql.into(), params).await;
         records.map_err(fit_for_tenant)
     }
 
     /// For look-ups in the catalogue, which must keep to the scoped schema themselves.
     pub fn catalog(&mut self) -> Reader<'_> {
-        Reader::new(self.reader.session)
+        Reader::new(self.session)
     }
 
     fn envelope(&self) -> Envelope {
         let path =
             OwnSql::in_schema("SET LOCAL search_path = {schema}, pg_temp", &self.scope.schema);
-        self.sealed(self.seal().confined()).with(path)
+        self.envelope_for_own_sql().with(path)
     }
 
-    fn seal(&self) -> Seal {
-        Seal::new(self.scope, &self.tenant.id)
+    fn envelope_for_own_sql(&self) -> Envelope {
+        Envelope::for_tenant(&self.session.target, &self.scope.schema, &self.scope.role)
     }
 
-    fn sealed(&self, seal: Seal) -> Envelope {
-        let Scope { schema, role, .. } = self.scope;
-        let mut envelope = Envelope::for_tenant(&self.reader.session.target, schema, role);
-        envelope.seal = Some(seal);
-        envelope
+    fn proof(&self) -> TenantProof {
+        TenantProof::new(self.scope, &self.tenant.id)
+    }
+
+    fn reader(&mut self, proof: TenantProof) -> Reader<'_> {
+        Reader { session: self.session, tenant: Some(proof) }
     }
 }
 
 impl InputTypes for TenantReader<'_> {
     async fn input_types(&mut self, statement: &str) -> Option<Vec<u32>> {
-        self.reader.describe(self.envelope(), statement).await
+        let envelope = self.envelope();
+        self.reader(self.proof()).describe(envelope, statement).await
     }
 }
 

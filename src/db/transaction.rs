@@ -78,9 +78,6 @@ pub(super) async fn run_and_roll_back(
     steps: &[Step<'_>],
     limits: RowLimits,
 ) -> Result<Reply, Error> {
-    if let Some(seal) = envelope.seal.take() {
-        return seal.run(session, envelope, steps, limits).await;
-    }
     if !session.target.connection.pipeline {
         return Transaction::begin(session, envelope).await?.run(steps, limits).await;
     }

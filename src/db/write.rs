@@ -3,11 +3,12 @@
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
-    Error, Page, Query, Reader, Rows, Script, Session,
+    Effect, Error, Page, Query, Reader, Rows, Script, Session,
     caller_sql::Embedded,
     circumstances::Question,
+    decode,
     envelope::{self, Envelope},
-    epilogue, records,
+    epilogue,
     session::script_flight,
     transaction::{Step, Transaction},
 };
@@ -77,7 +78,7 @@ impl<'s> WriteTransaction<'s> {
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
         let sql = sql.into();
-        records::of_last(self.inner.run(&[Step::Run(sql.as_str(), params)], records::LIMITS).await?)
+        decode::of_last(self.inner.run(&[Step::Run(sql.as_str(), params)], decode::LIMITS).await?)
     }
 
     /// Runs any number of our statements, and returns the rows of the last.
@@ -85,7 +86,7 @@ impl<'s> WriteTransaction<'s> {
         &mut self,
         sql: impl Into<OwnSql>,
     ) -> Result<Vec<T>, Error> {
-        records::of_last(self.inner.session.own_script(&sql.into(), records::LIMITS).await?)
+        decode::of_last(self.inner.session.own_script(&sql.into(), decode::LIMITS).await?)
     }
 
     /// Runs a statement of ours that may queue for as long as the statement timeout allows.
@@ -128,6 +129,10 @@ impl<'s> WriteTransaction<'s> {
             return Err(unknown(cause, None));
         }
         Ok(reply)
+    }
+
+    pub(crate) async fn run_for_effect(&mut self, script: &Script<'_>) -> Result<Effect, Error> {
+        Ok(Effect::of_script(&self.run_script(script).await?))
     }
 
     /// Runs the checks and triggers that were put off until COMMIT.

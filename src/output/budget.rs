@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::{Failure, List, Outcome, Report, list::Cells};
-use crate::pg::values::{Value, cut_mark};
+use crate::values::{Value, cut_mark};
 
 /// Oversized rows share the room, so that one huge value does not hide the rows after it.
 const OVERSIZED_ROWS_PER_REPLY: usize = 10;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::markdown;
-use crate::pg::values::{self, Value};
+use crate::values::{self, Value};
 
 /// `None` is a field that this row does not have.
 pub(super) type Cells<'a> = Vec<Option<Value<'a>>>;

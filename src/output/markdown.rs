@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use crate::pg::values::{Value, cut_mark};
+use crate::values::{Value, cut_mark};
 
 /// `text`, fit for a table cell, a heading or the middle of a line.
 pub fn inline(text: &str) -> String {

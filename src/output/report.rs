@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{List, budget::Kept, list::Beyond, markdown};
-use crate::pg::values::write_string;
+use crate::values::write_string;
 
 /// Parts appear in the order they are added, and earlier lists get their room first.
 /// Everything outside a list is always shown, so it must be small.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::values::cut_mark;
+use crate::values::cut_mark;
 
 /// After any of these, the connection is of no further use.
 #[derive(Debug)]

@@ -6,12 +6,18 @@ mod flight;
 mod rows;
 mod scram;
 mod startup;
-pub mod values;
 mod wire;
 
 pub use connection::{Connection, Reply, TransactionStatus};
 pub use error::{Error, ServerMessage};
 pub use flight::{Flight, Param};
-pub use rows::{Column, Overflow, RawValue, ResultSet, RowLimits};
+pub use rows::{Column, Overflow, ResultSet, RowLimits};
 pub use startup::{request_tls, start};
 pub use wire::Stream;
+
+pub use crate::values::RawValue;
+
+/// What becomes of the values in a row.
+pub mod values {
+    pub use crate::values::{Scalar, Shape, Type, Value, cut_mark, decode, write_string};
+}

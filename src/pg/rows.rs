@@ -2,7 +2,7 @@
 
 use postgres_protocol::Oid;
 
-use super::{Error, wire::Wire};
+use super::{Error, RawValue, wire::Wire};
 
 #[derive(Debug, Clone)]
 pub struct Column {
@@ -30,14 +30,6 @@ pub enum Overflow {
     Drain,
     /// Give up the connection when that is cheaper than reading on.
     Abandon,
-}
-
-/// A value in Postgres's text form.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum RawValue<'a> {
-    Null,
-    Whole(&'a [u8]),
-    Cut { head: &'a [u8], length: usize },
 }
 
 #[derive(Debug, Default)]

@@ -28,6 +28,14 @@ pub struct TestHost {
     /// Tool calls allowed for each key; `None` is no limit.
     pub rate_limit: Cell<Option<usize>>,
     pub calls_by_key: RefCell<HashMap<String, usize>>,
+    has_hung_up: Rc<Cell<bool>>,
+}
+
+impl TestHost {
+    /// For this request and every later one.
+    pub fn hang_up(&self) {
+        self.has_hung_up.set(true);
+    }
 }
 
 impl Variables for TestHost {
@@ -52,6 +60,15 @@ impl Host for TestHost {
             let socket = tokio::net::TcpStream::connect((host.as_str(), *port)).await?;
             socket.set_nodelay(true)?;
             Ok(Box::new(TcpStream { socket, flights: self.flights.clone() }) as _)
+        })
+    }
+
+    fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
+        let has_hung_up = self.has_hung_up.clone();
+        Box::pin(async move {
+            while !has_hung_up.get() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
         })
     }
 

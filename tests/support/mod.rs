@@ -8,12 +8,14 @@ mod database;
 mod host;
 mod hypopg;
 mod server;
+mod wording;
 
 pub use backends::{Backend, block_on, on_direct_servers, on_every_backend, on_real_servers};
 pub use database::Database;
 pub use host::{TcpStream, TestHost};
 pub use hypopg::{on_small_pool, with_hypopg};
 pub use server::{Reply, Server, TOKEN};
+pub use wording::assert_wording;
 
 /// Asserts that `text` contains each of `parts`.
 #[track_caller]

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use serde::Deserialize;
 
-use super::{Query, records};
+use super::{Query, decode};
 use crate::{
     pg::{Reply, ResultSet, RowLimits},
     sql::{self, Mentions, OwnSql},
@@ -74,6 +74,23 @@ impl Question {
         }
     }
 
+    /// `None` for SQL of ours that reads the catalogue alone. Any other table it names with its schema.
+    pub fn about_own(own: &OwnSql) -> Option<Self> {
+        let text = own.as_str();
+        let sources =
+            sql::tokens(text).filter(|token| token.is_any_keyword(&["from", "join", "table"]));
+        let names = sources.filter_map(|word| sql::dotted_names(text.get(word.end()..)?).next());
+        let tables = names
+            .filter(|(name, _)| name.schema.as_ref().is_some_and(|schema| schema != "pg_catalog"));
+        let names: BTreeSet<String> = tables.map(|(name, _)| name.name).collect();
+        (!names.is_empty()).then(|| Self {
+            text: text.into(),
+            names: OwnSql::names(&names),
+            about_policies: true,
+            about_bytes: false,
+        })
+    }
+
     /// A tenant expects to see only some rows, and is not told what lies behind a view.
     pub fn without_policies(self) -> Self {
         Self { about_policies: false, ..self }
@@ -101,14 +118,14 @@ impl Question {
 impl Circumstances {
     pub(super) fn learn(&mut self, answer: ResultSet, Question { text, .. }: &Question) {
         let reply = Reply { results: vec![answer], ..Reply::default() };
-        let Some(answer) = records::of_last::<Answer>(reply).ok().and_then(|mut rows| rows.pop())
+        let Some(answer) = decode::of_last::<Answer>(reply).ok().and_then(|mut rows| rows.pop())
         else {
             return;
         };
         self.time_zone = answer.time_zone;
         self.date_style = answer.date_style;
         self.encoding = answer.encoding;
-        self.involves_bytes = answer.involves_bytes;
+        self.involves_bytes |= answer.involves_bytes;
 
         let leads = answer.filtered.as_deref().and_then(leads).unwrap_or_default();
         if leads.is_empty() {

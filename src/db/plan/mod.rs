@@ -11,12 +11,8 @@ pub use catalog::{Extension, Scanned, ScannedTables};
 pub use tree::{Node, Plan};
 
 use super::{
-    Error, Query, Reader,
-    caller_sql::Embedded,
-    circumstances::Question,
-    envelope::Envelope,
-    records,
-    transaction::{Step, run_and_roll_back},
+    Error, Query, Reader, caller_sql::Embedded, circumstances::Question, decode,
+    envelope::Envelope, transaction::Step,
 };
 use crate::{
     pg::{Overflow, RawValue, Reply, ResultSet, RowLimits},
@@ -109,7 +105,7 @@ impl Reader<'_> {
         let params = [Some(definitions.as_str())];
         let envelope = self.envelope_for_plans(Some(hypothetical));
         let steps = [Step::Run(sql.as_str(), &params)];
-        let reply = run_and_roll_back(self.session, envelope, &steps, RowLimits::NONE).await?;
+        let reply = self.run(envelope, &steps, RowLimits::NONE).await?;
         reply.error.map_or(Ok(()), |error| Err(Error::rejected(error)))
     }
 
@@ -130,7 +126,7 @@ impl Reader<'_> {
         let nulls = vec![None; count];
         let envelope = Envelope::for_caller(&self.session.target);
         let steps = [Step::Run(&probe.sql, &nulls)];
-        let reply = self.run_wrapped(envelope, statement, &probe, &steps, records::LIMITS).await?;
+        let reply = self.run_wrapped(envelope, statement, &probe, &steps, decode::LIMITS).await?;
         Ok(reply.results.last().map(first_column).unwrap_or_default())
     }
 
@@ -172,7 +168,7 @@ impl Reader<'_> {
             cut_value_bytes: MAX_PLAN_BYTES,
             overflow: Overflow::Drain,
         };
-        let mut reply = run_and_roll_back(self.session, envelope.clone(), &steps, limits).await?;
+        let mut reply = self.run(envelope.clone(), &steps, limits).await?;
         let failed_check = reply.parsed == 0;
         match reply.error.take_if(|_| failed_check) {
             None => Ok(reply),

@@ -38,7 +38,7 @@ impl Reader<'_> {
     /// for no expression that is in `needs_locked (classid, objid)`.
     ///
     /// If it meets a lock or a drop all the same, it is run again with every relation in doubt.
-    pub async fn records_around_locks<T: DeserializeOwned>(
+    pub(crate) async fn records_around_locks<T: DeserializeOwned>(
         &mut self,
         sql: impl Into<OwnSql>,
         params: &[Param<'_>],

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::pg::values::days_in_month;
+use crate::values::days_in_month;
 
 const MONTHS: [&str; 12] = [
     "January",

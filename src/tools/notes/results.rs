@@ -3,11 +3,8 @@
 use crate::{
     db::Rows,
     output::{Form, markdown, shorten},
-    pg::{
-        RawValue,
-        values::{self, Scalar, Shape},
-    },
     tools::Call,
+    values::{self, Scalar, Shape},
 };
 
 const UTC: [&str; 8] = ["UTC", "UCT", "GMT", "GMT0", "GMT+0", "Greenwich", "Universal", "Zulu"];
@@ -66,13 +63,11 @@ fn places(rows: &Rows, kind: Scalar, is_meant: impl Fn(&str, bool) -> bool) -> V
         return Vec::new();
     }
     let (names, is_meant) = (&rows.distinct_names(), &is_meant);
-    let cells = (0..rows.set.rows_kept()).flat_map(|row| {
-        let cells = rows.set.row(row).zip(&rows.types).zip(names);
-        cells.filter_map(move |((raw, of), name)| {
-            let (RawValue::Whole(bytes), Some(is_array)) = (raw, is_array(of.shape)) else {
-                return None;
-            };
-            is_meant(str::from_utf8(bytes).ok()?, is_array)
+    let cells = (0..rows.count()).flat_map(|row| {
+        let cells = rows.texts(row).zip(&rows.types).zip(names);
+        cells.filter_map(move |((text, of), name)| {
+            let (text, is_array) = text.zip(is_array(of.shape))?;
+            is_meant(text, is_array)
                 .then(|| format!("{} of row {}", markdown::code(&shorten(name, 63)), row + 1))
         })
     });

@@ -66,7 +66,7 @@ async fn create(mut writer: Writer<'_>, schema: &str) -> Result<Vec<String>, db:
         name: String,
     }
     let mut transaction = writer.begin_read_committed().await?;
-    transaction.own_script::<db::Record>(OwnSql::in_schema(DDL, schema)).await?;
+    transaction.own_script::<db::Row>(OwnSql::in_schema(DDL, schema)).await?;
     let tables: Vec<Table> = transaction.records(TABLES, &[Some(schema)]).await?;
     transaction.commit().await?;
     Ok(tables.into_iter().map(|table| table.name).collect())

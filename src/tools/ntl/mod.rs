@@ -15,9 +15,8 @@ use serde::de::DeserializeOwned;
 
 use super::{Call, Group};
 use crate::{
-    db::{Error, Reader},
+    db::{Error, Param, Reader},
     output::Failure,
-    pg::Param,
     sql::OwnSql,
 };
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{Reader, Record},
+    db::{Reader, Row},
     output::{List, Outcome, Report},
     sql::OwnSql,
     tools::{Argument, Call, Handler, Tool},
@@ -30,7 +30,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { limit } = call.arguments()?;
     let schema = &call.settings.schema;
     let found = reader
-        .records_unless_locked::<Record>(
+        .records_unless_locked::<Row>(
             OwnSql::in_schema(NEWEST, schema),
             &[Some(&(limit + 1).to_string())],
         )
@@ -59,7 +59,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 }
 
 fn ledger_is_locked() -> Report<'static> {
-    let none = List::table::<Record>("migrations", &[]).counted_as("count");
+    let none = List::table::<Row>("migrations", &[]).counted_as("count");
     Report::default().list(none).field("ledger_exists", true).cut_short(
         "Left out: every recorded migration, since another session has locked the ledger. Repeat the call later.",
     )

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{Record, TenantReader},
+    db::{Row, TenantReader},
     output::{List, Outcome, Report, markdown},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -28,9 +28,9 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Listing {
-    views: Vec<Record>,
+    views: Vec<Row>,
     view_total: usize,
-    columns: Vec<Record>,
+    columns: Vec<Row>,
     column_total: usize,
 }
 

@@ -4,9 +4,8 @@ use serde::Deserialize;
 
 use super::validator;
 use crate::{
-    db::{Preview, Query, TenantReader},
+    db::{Param, Preview, Query, TenantReader},
     output::{Failure, List, Outcome, Report},
-    pg::Param,
     tools::{
         Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
@@ -54,9 +53,8 @@ async fn run(call: &Call<'_>, mut reader: TenantReader<'_>) -> Outcome {
 fn report(Preview { rows, count }: &Preview) -> Report<'_> {
     let is_capped = *count > MOST_COUNTED;
     let columns = rows.distinct_names();
-    let list = List::rows("preview_rows", columns.clone(), rows.set.rows_kept(), |index| {
-        rows.values(index)
-    });
+    let list =
+        List::rows("preview_rows", columns.clone(), rows.count(), |index| rows.values(index));
     let list = if is_capped { list.has_more(true) } else { list.out_of(*count) };
     let list = list.titled("Rows").when_empty("No rows.").to_get_more(|shown| {
         let cap = match shown {

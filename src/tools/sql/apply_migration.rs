@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::result::{DRY_RUN_NOTE, Notices};
+use super::result::{DRY_RUN_NOTE, notice_list};
 use crate::{
-    db::{self, Query, Record, Script, WriteTransaction, Writer},
+    db::{self, Effect, Query, Row, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report, markdown},
-    pg::Reply,
     sql::OwnSql,
     tools::{Argument, Call, Handler, Tool, notes},
 };
@@ -46,7 +45,7 @@ struct Lock {
 
 struct Done {
     version: u64,
-    reply: Reply,
+    effect: Effect,
     /// Of a dry run.
     locks: Option<Vec<Lock>>,
 }
@@ -139,19 +138,19 @@ async fn migrate(
     // Before the script, which may change its role or search path.
     let version = record(&mut transaction, schema, arguments.name, count).await.map_err(failed)?;
 
-    let (reply, locks) = if arguments.dry_run {
-        let (reply, locks) = rehearse(transaction, script, schema).await.map_err(failed)?;
-        (reply, Some(locks))
+    let (effect, locks) = if arguments.dry_run {
+        let (effect, locks) = rehearse(transaction, script, schema).await.map_err(failed)?;
+        (effect, Some(locks))
     } else {
-        let reply = transaction.run_script(script).await.map_err(failed)?;
+        let effect = transaction.run_for_effect(script).await.map_err(failed)?;
         transaction.commit().await.map_err(failed)?;
-        (reply, None)
+        (effect, None)
     };
-    Ok(Done { version, reply, locks })
+    Ok(Done { version, effect, locks })
 }
 
-fn answer(call: &Call, Done { version, reply, locks }: &Done, arguments: &Arguments) -> Outcome {
-    let (schema, count) = (&call.settings.schema, reply.results.len());
+fn answer(call: &Call, Done { version, effect, locks }: &Done, arguments: &Arguments) -> Outcome {
+    let (schema, count) = (&call.settings.schema, effect.statements);
     let name = markdown::code(arguments.name);
     let report = Report::default()
         .field("applied", locks.is_none())
@@ -176,8 +175,7 @@ fn answer(call: &Call, Done { version, reply, locks }: &Done, arguments: &Argume
                 .note(DRY_RUN_NOTE)
         }
     };
-    let notices = Notices::new(&reply.notices, reply.notices_dropped);
-    call.answer(report.list(notices.list()))
+    call.answer(report.list(notice_list(effect)))
 }
 
 async fn record(
@@ -187,7 +185,7 @@ async fn record(
     count: usize,
 ) -> Result<u64, db::Error> {
     let insert = OwnSql::in_schema(include_str!("record_migration.sql"), schema);
-    let row: Option<Record> =
+    let row: Option<Row> =
         transaction.records(insert, &[Some(name), Some(&count.to_string())]).await?.pop();
     let version = row.and_then(|row| row.get("version")?.as_str()?.parse().ok());
     version.ok_or_else(|| db::Error::Unexpected("the ledger took no row".into()))
@@ -198,12 +196,15 @@ async fn rehearse(
     mut transaction: WriteTransaction<'_>,
     script: &Script<'_>,
     schema: &str,
-) -> Result<(Reply, Vec<Lock>), db::Error> {
-    let reply = transaction.run_script(script).await?;
+) -> Result<(Effect, Vec<Lock>), db::Error> {
+    let effect = transaction.run_for_effect(script).await?;
     transaction.run_deferred().await?;
-    let held: Vec<Record> = transaction.records(include_str!("locks_held.sql"), &[]).await?;
+    let held: Vec<Row> = transaction.records(include_str!("locks_held.sql"), &[]).await?;
     // Named after the rollback, when dropped tables are back and new ones, which block nobody, are gone.
     let mut reader = transaction.roll_back().await;
     let held = serde_json::to_string(&held).unwrap_or_default();
-    Ok((reply, reader.records(include_str!("name_locks.sql"), &[Some(&held), Some(schema)]).await?))
+    Ok((
+        effect,
+        reader.records(include_str!("name_locks.sql"), &[Some(&held), Some(schema)]).await?,
+    ))
 }

@@ -2,11 +2,10 @@
 
 use serde::Deserialize;
 
-use super::result::{self, LIMIT, Notices, OFFSET, QUERY, TOO_WIDE};
+use super::result::{self, LIMIT, OFFSET, QUERY, TOO_WIDE};
 use crate::{
-    db::{Page, Query, Reader},
+    db::{Page, Param, Query, Reader},
     output::{Failure, Outcome, Report},
-    pg::Param,
     tools::{
         Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
@@ -54,7 +53,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     };
     let list = result::row_list(&rows).counted_as("row_count").has_more(rows.more);
     let list = list.to_get_more(next_rows);
-    let notices = Notices::new(&rows.notices, rows.notices_dropped);
+    let effect = rows.effect();
     let report = result::with_columns(Report::default().list(list), &rows);
-    call.answer(report.list(notices.list()).field("read_only", true))
+    call.answer(report.list(result::notice_list(&effect)).field("read_only", true))
 }

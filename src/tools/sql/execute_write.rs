@@ -3,13 +3,12 @@
 use serde::Deserialize;
 
 use super::{
-    result::{self, DRY_RUN_NOTE, LIMIT, Notices, OFFSET, QUERY, TOO_WIDE},
+    result::{self, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, TOO_WIDE},
     row_limit::RowLimit,
 };
 use crate::{
-    db::{Page, Query, Rows, Script, WriteTransaction, Writer},
+    db::{Effect, Page, Param, Query, Rows, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report},
-    pg::{Param, Reply, ResultSet},
     tools::{
         Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
@@ -50,7 +49,7 @@ struct Arguments<'a> {
 
 enum Ran {
     Statement(Rows),
-    Script(Reply),
+    Script(Effect),
 }
 
 /// These change the connection, which a pool gives to someone else next.
@@ -95,16 +94,16 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
             Within::default(),
         )
         .await),
-        Ok(Ran::Script(reply)) => script_answer(call, &reply, &arguments),
+        Ok(Ran::Script(effect)) => script_answer(call, &effect, &arguments),
         Ok(Ran::Statement(mut rows)) => {
             writer.reader().resolve_types(&mut rows).await;
             notes::on_rows(call, &rows);
             // The write is done, and the caller must not take a result that is too wide for its failure.
             statement_answer(call, &rows, &arguments).or_else(|_| {
-                let none = no_rows().out_of(rows.set.rows_seen);
+                let none = no_rows().out_of(rows.total());
                 let none = none.to_get_more(|_| TOO_WIDE.into());
                 call.answer(with_outcome(
-                    with_counts(Report::default(), &rows.set).list(none),
+                    with_counts(Report::default(), &rows.effect()).list(none),
                     &arguments,
                 ))
             })
@@ -162,7 +161,7 @@ async fn in_transaction(
             .run_statement(script, &arguments.params, arguments.page())
             .await
             .map(Ran::Statement),
-        _ => transaction.run_script(script).await.map(Ran::Script),
+        _ => transaction.run_for_effect(script).await.map(Ran::Script),
     };
     let ran = match ran {
         Err(error) if !arguments.transaction && script.needs_no_transaction(&error) => {
@@ -195,8 +194,8 @@ async fn in_transaction(
 }
 
 fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome {
-    let total = rows.set.rows_seen.saturating_sub(arguments.offset);
-    let list = if rows.set.columns.is_empty() {
+    let total = rows.total().saturating_sub(arguments.offset);
+    let list = if rows.types.is_empty() {
         no_rows()
     } else {
         result::row_list(rows).out_of(total).to_get_more(|shown| {
@@ -207,21 +206,20 @@ fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome 
             format!("The statement ran in full, so do not repeat it if it writes. {rest}")
         })
     };
-    let notices = Notices::new(&rows.notices, rows.notices_dropped);
-    let report = result::with_columns(with_counts(Report::default(), &rows.set).list(list), rows);
-    call.answer(with_outcome(report.list(notices.list()), arguments))
+    let effect = rows.effect();
+    let report = result::with_columns(with_counts(Report::default(), &effect).list(list), rows);
+    call.answer(with_outcome(report.list(result::notice_list(&effect)), arguments))
 }
 
-fn script_answer(call: &Call, reply: &Reply, arguments: &Arguments) -> Outcome {
-    let (count, affected) = (reply.results.len(), affected_rows(&reply.results));
-    let notices = Notices::new(&reply.notices, reply.notices_dropped);
+fn script_answer(call: &Call, effect: &Effect, arguments: &Arguments) -> Outcome {
+    let (count, affected) = (effect.statements, effect.affected_rows.unwrap_or(0));
     let report = Report::default()
         .markdown(format!("Ran a script of {count} statements. Rows affected: {affected}. A script returns no rows."))
         .list(no_rows().counted_as("row_count"))
         .field("script", true)
         .field("statement_count", count)
         .field("affected_rows", affected)
-        .list(notices.list());
+        .list(result::notice_list(effect));
     call.answer(with_outcome(report, arguments))
 }
 
@@ -229,19 +227,14 @@ fn no_rows<'a>() -> List<'a> {
     List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("returned")
 }
 
-fn with_counts<'a>(report: Report<'a>, set: &ResultSet) -> Report<'a> {
-    let command = set.tag.trim_end_matches(|c: char| c.is_ascii_digit() || c == ' ');
-    let affected = affected_rows(std::slice::from_ref(set));
-    let summary = if changes_rows(set) {
-        format!("{command}. Rows affected: {affected}.")
-    } else {
-        format!("{command}.")
-    };
+fn with_counts<'a>(report: Report<'a>, effect: &Effect) -> Report<'a> {
+    let Effect { command, row_count, affected_rows, .. } = effect;
+    let affected = affected_rows.map(|count| format!(" Rows affected: {count}."));
     report
-        .markdown(summary)
+        .markdown(format!("{command}.{}", affected.unwrap_or_default()))
         .field("command", command)
-        .field("row_count", set.tag_count().unwrap_or(set.rows_seen as u64))
-        .field("affected_rows", affected)
+        .field("row_count", row_count)
+        .field("affected_rows", affected_rows.unwrap_or(0))
 }
 
 fn with_outcome<'a>(report: Report<'a>, arguments: &Arguments) -> Report<'a> {
@@ -249,25 +242,11 @@ fn with_outcome<'a>(report: Report<'a>, arguments: &Arguments) -> Report<'a> {
     if arguments.dry_run { report.note(DRY_RUN_NOTE) } else { report.markdown("Committed.") }
 }
 
-fn changes_rows(set: &ResultSet) -> bool {
-    ["INSERT", "UPDATE", "DELETE", "MERGE", "COPY"]
-        .iter()
-        .any(|command| set.tag.starts_with(command))
-}
-
-fn affected_rows(results: &[ResultSet]) -> u64 {
-    results
-        .iter()
-        .filter(|set| changes_rows(set))
-        .filter_map(ResultSet::tag_count)
-        .fold(0, u64::saturating_add)
-}
-
 impl Ran {
     fn affected_rows(&self) -> u64 {
         match self {
-            Self::Statement(rows) => affected_rows(std::slice::from_ref(&rows.set)),
-            Self::Script(reply) => affected_rows(&reply.results),
+            Self::Statement(rows) => rows.effect().affected_rows.unwrap_or(0),
+            Self::Script(effect) => effect.affected_rows.unwrap_or(0),
         }
     }
 }

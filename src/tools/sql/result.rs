@@ -1,9 +1,8 @@
 //! What the tools that run SQL share: their arguments, and rows and notices in a report.
 
 use crate::{
-    db::Rows,
+    db::{Effect, Rows},
     output::{List, Report, markdown},
-    pg::ServerMessage,
     tools::Argument,
 };
 
@@ -20,8 +19,7 @@ pub const DRY_RUN_NOTE: &str = "Dry run: everything was rolled back. A rollback 
 pub const TOO_WIDE: &str = "Not even one row fits, so select fewer columns.";
 
 pub fn row_list(rows: &Rows) -> List<'_> {
-    let list =
-        List::rows("rows", rows.distinct_names(), rows.set.rows_kept(), |index| rows.values(index));
+    let list = List::rows("rows", rows.distinct_names(), rows.count(), |index| rows.values(index));
     list.titled("Rows").when_empty("No rows.").counted_as("returned")
 }
 
@@ -35,27 +33,8 @@ pub fn with_columns<'a>(report: Report<'a>, rows: &Rows) -> Report<'a> {
     }
 }
 
-/// Postgres's notices, as lines for `notice_list`.
-pub struct Notices {
-    lines: Vec<String>,
-    total: usize,
-}
-
-impl Notices {
-    pub fn new(notices: &[ServerMessage], dropped: usize) -> Self {
-        let line = |notice: &ServerMessage| {
-            let fields: Vec<String> =
-                b"MDH".iter().filter_map(|&code| notice.excerpt(code, 1_000)).collect();
-            format!("{}: {}", notice.severity(), fields.join(" - "))
-        };
-        Self {
-            lines: notices.iter().map(line).collect(),
-            total: notices.len().saturating_add(dropped),
-        }
-    }
-
-    pub fn list(&self) -> List<'_> {
-        let list = List::strings("notices", &self.lines).titled("Notices").out_of(self.total);
-        list.to_get_more(|_| "The others are not kept.".into())
-    }
+pub fn notice_list(effect: &Effect) -> List<'_> {
+    let list =
+        List::strings("notices", &effect.notices).titled("Notices").out_of(effect.notice_total);
+    list.to_get_more(|_| "The others are not kept.".into())
 }

@@ -61,7 +61,7 @@ pub struct Mention {
 impl<'a> FailedStatement<'a> {
     pub fn new(rejection: &Rejection, text: &'a str) -> Option<Self> {
         // With no position but a context, the name is in a function's body and not in this text.
-        if rejection.at.is_none() && rejection.error.field(b'W').is_some() {
+        if rejection.is_in_function() {
             return None;
         }
         let place = rejection.at.or(rejection.statement.map(|(_, start)| start)).unwrap_or(0);

@@ -14,9 +14,8 @@ use self::{
     nearest::{likeness, nearest},
 };
 use crate::{
-    db::{self, Reader},
+    db::{self, Param, Reader},
     output::Failure,
-    pg::Param,
     sql::{Identifier, OwnSql},
 };
 
@@ -79,7 +78,7 @@ pub async fn with_nearest_names(
     within: Within<'_>,
 ) -> Failure {
     let Some(db::Error::Rejected(rejection)) = failure.database_error() else { return failure };
-    let code = rejection.error.code();
+    let code = rejection.code();
     if !matches!(code, "42P01" | "42703" | "3F000" | "42501") {
         return failure;
     }
@@ -87,13 +86,13 @@ pub async fn with_nearest_names(
     let mut lookup = Lookup { reader, within };
     let advice = match code {
         "42703" => lookup.column(&statement).await,
-        "42501" if rejection.error.routine() == Some("aclcheck_error") => {
+        "42501" if rejection.routine() == Some("aclcheck_error") => {
             lookup.granted_columns(&statement).await
         }
         "42501" => None,
         "3F000" => lookup.schema(&statement).await,
         // The `x` of `x.id` has a table's SQLSTATE; the routine that raised it tells them apart.
-        _ if rejection.error.field(b'R') == Some("errorMissingRTE") => for_qualifier(&statement),
+        _ if rejection.routine() == Some("errorMissingRTE") => for_qualifier(&statement),
         _ => {
             let mut parts = statement.unknown_name(&["table", "view", "truncate", "on"]);
             let (name, schema) = (parts.pop(), parts.pop().map(|schema| schema.plain()));

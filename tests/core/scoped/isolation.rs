@@ -49,7 +49,8 @@ fn attempts(Tenancy { owner, .. }: &Tenancy) -> Vec<(String, &'static str)> {
             ),
             "42501",
         ),
-        (format!("SELECT {RESET_ROLE}, database_to_xml(true, false, '') FROM notes"), ""),
+        (format!("SELECT {RESET_ROLE}, database_to_xml(true, false, '') FROM notes"), "42501"),
+        ("SELECT database_to_xml(true, false, '') FROM notes".into(), ""),
         (
             format!(
                 "SELECT {RESET_ROLE}, ts_stat('SELECT body::tsvector FROM private.base_notes') FROM notes"

@@ -10,7 +10,7 @@ use self::{
     statements::Statements,
 };
 use crate::{
-    db::{Reader, Record},
+    db::{Reader, Row},
     output::{List, Outcome, Report, markdown},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -37,7 +37,7 @@ struct Arguments {
 
 #[derive(Deserialize, Default)]
 struct Connections {
-    activity: Vec<Record>,
+    activity: Vec<Row>,
     blocking_roots: Vec<Root>,
     oldest_transaction: Option<Transaction>,
     total: usize,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::db::Record;
+use crate::db::Row;
 
 /// Where a password starts in other people's SQL: after the word, or in a URL.
 pub const PASSWORD_ONWARDS: &str =
@@ -17,7 +17,7 @@ pub fn cut(query: &mut String) {
     }
 }
 
-pub fn cut_in(rows: &mut [Record]) {
+pub fn cut_in(rows: &mut [Row]) {
     for row in rows {
         if let Some(Value::String(query)) = row.get_mut("query") {
             cut(query);

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::query_text::{self, FETCHED_LENGTH, PASSWORD_ONWARDS};
 use crate::{
-    db::{Error, Reader, Record},
+    db::{Error, Reader, Row},
     output::{markdown, shorten},
     sql::OwnSql,
 };
@@ -17,7 +17,7 @@ const LOAD: &str = "add it to shared_preload_libraries and restart Postgres";
 
 #[derive(Deserialize, Default)]
 pub struct Statements {
-    pub slowest: Vec<Record>,
+    pub slowest: Vec<Row>,
     pub hidden: usize,
     /// On what is left out.
     #[serde(skip)]
@@ -49,7 +49,7 @@ impl Statements {
             });
         }
         let Err(Error::Rejected(rejection)) = found else { return found };
-        Ok(Self::none(&match rejection.error.code() {
+        Ok(Self::none(&match rejection.code() {
             "55000" => format!("pg_stat_statements is installed but not loaded: {LOAD}."),
             "42703" => {
                 "pg_stat_statements is too old. Run ALTER EXTENSION pg_stat_statements UPDATE."
@@ -60,7 +60,7 @@ impl Statements {
                 "this login may not read pg_stat_statements. Grant it USAGE on schema {} and SELECT on the view.",
                 markdown::inline(schema)
             ),
-            _ => markdown::inline(&shorten(rejection.error.message(), 200)),
+            _ => markdown::inline(&shorten(rejection.message(), 200)),
         }))
     }
 

@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{registry::Check, shared};
 use crate::{
-    db::{Error, Reader},
+    db::{Error, Param, Reader},
     output::{Failure, shorten},
-    pg::Param,
     sql::OwnSql,
 };
 
@@ -68,7 +67,7 @@ pub async fn survey(
         match run(reader, &[check], params).await {
             Ok(_) => working.push(check),
             Err(Error::Rejected(rejection)) => {
-                let (code, message) = (rejection.error.code(), rejection.error.message());
+                let (code, message) = (rejection.code(), rejection.message());
                 timeouts += usize::from(code == TIMEOUT);
                 failed.push(failure_of(check, code, message));
             }

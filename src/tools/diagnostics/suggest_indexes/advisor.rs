@@ -58,8 +58,7 @@ impl Advisor<'_, '_> {
                 LOCKED.into()
             }
             Err(Error::Rejected(rejection)) => {
-                let (message, code) =
-                    (shorten(rejection.error.message(), 200), rejection.error.code());
+                let (message, code) = (shorten(rejection.message(), 200), rejection.code());
                 let stray =
                     sql::stray_character(text).map(|what| format!(" The SQL contains {what}."));
                 format!("{message} (SQLSTATE {code}).{}", stray.unwrap_or_default())

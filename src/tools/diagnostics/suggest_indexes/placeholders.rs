@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    db::{Error, Reader, Rejection},
+    db::{Error, Reader},
     sql::{self, Token, TokenKind},
 };
 
@@ -82,7 +82,7 @@ fn guess<'a>(
     error: &Error,
     mut placeholders: impl Iterator<Item = &'a (usize, usize)>,
 ) -> Option<(usize, &'static str)> {
-    let Error::Rejected(Rejection { error, at, .. }) = error else { return None };
+    let Error::Rejected(error) = error else { return None };
     match error.code() {
         // Nothing settles the type, as in concat($1). In any language, the message holds its number.
         "42P18" | "42P08" => {
@@ -92,7 +92,7 @@ fn guess<'a>(
         }
         // Several operators or functions fit, as in $1 * $2, or the text that it was taken for fits none.
         "42725" | "42883" => {
-            let at = (*at)?;
+            let at = error.at?;
             let nearest = placeholders.min_by_key(|(start, _)| start.abs_diff(at));
             nearest.map(|&(_, index)| (index, "int"))
         }

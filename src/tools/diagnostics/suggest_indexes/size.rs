@@ -9,7 +9,6 @@ use super::{
 };
 use crate::{
     db::{Page, Query, Reader},
-    pg::RawValue,
     sql::quote_identifier,
 };
 
@@ -98,10 +97,7 @@ async fn sampled(
         .query(Query { text: &text, params: &params }, Page { limit: 1, offset: 0 })
         .await
         .ok()?;
-    let values = rows.set.row(0).map(|value| match value {
-        RawValue::Whole(bytes) => str::from_utf8(bytes).ok(),
-        RawValue::Null | RawValue::Cut { .. } => None,
-    });
+    let values = rows.texts(0);
     let [width, distinct, tried, type_name] =
         <[&str; 4]>::try_from(values.collect::<Option<Vec<_>>>()?).ok()?;
     let [width, distinct, tried] =

@@ -7,6 +7,7 @@ mod schema;
 mod search;
 mod status;
 mod synapses;
+mod wording;
 
 use serde_json::{Value, json};
 

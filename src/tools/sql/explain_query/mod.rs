@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::result::QUERY;
 use crate::{
     db::{
-        self, Query, Reader,
+        self, Param, Query, Reader,
         plan::{Extension, Forms, Hypothetical},
     },
     identity::TOOL_PREFIX,
     output::{Failure, List, Outcome, Report, hypopg, shorten},
-    pg::Param,
     sql::{self, Statement},
     tools::{
         Argument, Call, Handler, Tool, notes,

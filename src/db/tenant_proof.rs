@@ -7,9 +7,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::{
-    Error, Query, ScopeFault, Session, confined,
+    Error, Query, ScopeFault, Session, confined, decode,
     envelope::Envelope,
-    records,
     transaction::{Step, Transaction},
 };
 use crate::{
@@ -24,7 +23,7 @@ const BECOME_TENANT: &str = "SELECT pg_catalog.set_config('app.current_organizat
      pg_catalog.set_config('app.current_organization_signature', $2, true)";
 
 #[derive(Clone)]
-pub(super) struct Seal {
+pub(super) struct TenantProof {
     tenant: String,
     /// Whether the steps are a tenant's own.
     is_confined: bool,
@@ -37,7 +36,7 @@ struct Identity {
     confining_function: Option<String>,
 }
 
-impl Seal {
+impl TenantProof {
     pub fn new(scope: &Scope, tenant: &str) -> Self {
         Self { tenant: tenant.into(), is_confined: false, key: scope.signing_key.clone() }
     }
@@ -56,9 +55,9 @@ impl Seal {
     ) -> Result<Reply, Error> {
         let envelope = envelope.with(IDENTIFY_TRANSACTION);
         let (mut transaction, opening) =
-            Transaction::open(session, envelope, records::LIMITS).await?;
+            Transaction::open(session, envelope, decode::LIMITS).await?;
         let no_id = || Error::Unexpected("the transaction has no id".into());
-        let identity = records::of_last::<Identity>(opening)?.pop().ok_or_else(no_id)?;
+        let identity = decode::of_last::<Identity>(opening)?.pop().ok_or_else(no_id)?;
         let signature = self.sign(&identity.id).ok_or_else(no_id)?;
         let proof = [Some(&*self.tenant), Some(&*signature)];
 

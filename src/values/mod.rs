@@ -15,7 +15,13 @@ pub use json::write_string;
 pub(crate) use time::days_in_month;
 pub use types::{Scalar, Shape, Type};
 
-use super::RawValue;
+/// A value in Postgres's text form.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RawValue<'a> {
+    Null,
+    Whole(&'a [u8]),
+    Cut { head: &'a [u8], length: usize },
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value<'a> {

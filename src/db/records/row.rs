@@ -17,12 +17,16 @@ use crate::json;
 /// that has this very name as a key.
 const AS_TEXT: &str = "$serde_json::private::RawValue";
 
-/// A map from column to value. Unlike a `serde_json::Value`, it reads any JSON unchanged.
+/// A map from column to value. `serde_json` misreads a JSON value in it that has one of that
+/// library's private names as a key; `Row` does not.
+pub type Record = Map<String, Value>;
+
+/// A map from column to value, which reads any JSON unchanged.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(transparent)]
-pub struct Record(Map<String, Value>);
+pub struct Row(Map<String, Value>);
 
-impl<'de> Deserialize<'de> for Record {
+impl<'de> Deserialize<'de> for Row {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_newtype_struct(AS_TEXT, FromText)
     }
@@ -31,22 +35,22 @@ impl<'de> Deserialize<'de> for Record {
 struct FromText;
 
 impl<'de> Visitor<'de> for FromText {
-    type Value = Record;
+    type Value = Row;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("a JSON object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut wrapper: A) -> Result<Record, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut wrapper: A) -> Result<Row, A::Error> {
         let (IgnoredAny, text): (_, String) = wrapper.next_entry()?.unwrap_or_default();
         match json::parse(&text).map_err(A::Error::custom)? {
-            Value::Object(fields) => Ok(Record(fields)),
+            Value::Object(fields) => Ok(Row(fields)),
             _ => Err(A::Error::custom("a record is not an object")),
         }
     }
 }
 
-impl Deref for Record {
+impl Deref for Row {
     type Target = Map<String, Value>;
 
     fn deref(&self) -> &Self::Target {
@@ -54,14 +58,14 @@ impl Deref for Record {
     }
 }
 
-impl DerefMut for Record {
+impl DerefMut for Row {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }
 }
 
-impl From<Record> for Value {
-    fn from(record: Record) -> Self {
+impl From<Row> for Value {
+    fn from(record: Row) -> Self {
         Self::Object(record.0)
     }
 }
