@@ -312,7 +312,8 @@ fn a_function_that_cannot_confine_tenants_is_reported() {
             "ALTER ROLE {reader} NOLOGIN;
              CREATE SCHEMA agent_guard;
              CREATE FUNCTION agent_guard.tenant() RETURNS text RETURN '';
-             CREATE FUNCTION agent_guard.confined(refcursor) RETURNS int SECURITY DEFINER RETURN 1"
+             GRANT EXECUTE ON FUNCTION agent_guard.tenant TO {reader};
+             CREATE FUNCTION agent_guard.run_as_{reader}() RETURNS int SECURITY DEFINER RETURN 1"
         ))
         .await;
         let changes = [
@@ -322,7 +323,7 @@ fn a_function_that_cannot_confine_tenants_is_reported() {
             ("SECURITY INVOKER".into(), 1),
         ];
         for (change, count) in changes {
-            db.execute(&format!("ALTER FUNCTION agent_guard.confined {change}")).await;
+            db.execute(&format!("ALTER FUNCTION agent_guard.run_as_{reader} {change}")).await;
             let result = run_check(&db.server(), "scoped_queries_not_confined").await;
             assert_eq!(result["count"], count, "{change}");
         }

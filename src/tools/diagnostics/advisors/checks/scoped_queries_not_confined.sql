@@ -1,12 +1,15 @@
-SELECT 'error', 'agent_guard', 'agent_guard.confined',
-       format('The function agent_guard.confined %s, so tenants'' queries are not confined: one can read or end another''s.',
-              CASE WHEN count(p.oid) = 0 THEN 'is missing'
-                   WHEN NOT bool_and(p.prosecdef) THEN 'is not SECURITY DEFINER'
-                   ELSE 'belongs to a superuser or to a role that can log in' END),
+-- Each role that may call the tenant function needs a function of its own to run inside.
+SELECT 'error', 'agent_guard', format('agent_guard.%I', wanted.name),
+       format('The function agent_guard.%I %s, so the queries of tenants are not confined: one can read or end another''s.',
+              wanted.name,
+              CASE WHEN p.oid IS NULL THEN 'is missing'
+                   WHEN NOT p.prosecdef THEN 'is not SECURITY DEFINER'
+                   ELSE 'does not belong to that role, or the role can log in' END),
        '-- Deploy the current Worker first, then run sql/scope.sql again with the same key.', 0, NULL, NULL
-FROM pg_proc p
-JOIN pg_namespace n ON n.oid = p.pronamespace
-JOIN pg_roles owner ON owner.oid = p.proowner
-WHERE n.nspname = 'agent_guard' AND p.proname = 'confined'
-HAVING EXISTS (SELECT FROM tenant_function)
-   AND bool_and(p.prosecdef AND NOT owner.rolsuper AND NOT owner.rolcanlogin) IS NOT TRUE
+FROM pg_proc tenant
+CROSS JOIN aclexplode(tenant.proacl) granted
+JOIN pg_roles reader ON reader.oid = granted.grantee AND reader.oid <> tenant.proowner
+CROSS JOIN LATERAL (SELECT concat('run_as_', reader.rolname)::name) wanted(name)
+LEFT JOIN pg_proc p ON p.pronamespace = tenant.pronamespace AND p.proname = wanted.name
+WHERE tenant.oid IN (SELECT oid FROM tenant_function)
+  AND (p.prosecdef AND p.proowner = reader.oid AND NOT reader.rolcanlogin) IS NOT TRUE

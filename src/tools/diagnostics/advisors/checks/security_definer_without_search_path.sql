@@ -18,8 +18,6 @@ definers AS MATERIALIZED (
   FROM loose_routines p
   JOIN user_schemas s ON s.oid = p.pronamespace
   WHERE p.prosecdef AND p.oid NOT IN (SELECT objid FROM extension_members WHERE classid = 'pg_proc'::regclass)
-    -- It runs tenants' queries on the path that the server sets, and qualifies its own names.
-    AND (s.schema, p.proname) <> ('agent_guard', 'confined')
 ),
 -- Strings count as text of the body, since nextval and the like take names in them.
 words AS (
