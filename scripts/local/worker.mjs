@@ -2,8 +2,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Miniflare } from "miniflare";
-import { BUILD, ROOT } from "../lib/paths.mjs";
+import { BUILD } from "../lib/paths.mjs";
 import { LOOPBACK } from "../lib/ports.mjs";
+import { readToml } from "../lib/toml.mjs";
 
 /**
  * @typedef {object} WorkerOptions
@@ -62,9 +63,9 @@ export function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "U
 
 /** Local runs behave as a deployment does only if they share its date and flags. */
 function compatibility() {
-  const config = readFileSync(join(ROOT, "wrangler.toml"), "utf8");
+  const config = readToml("wrangler.toml");
   return {
-    compatibilityDate: config.match(/^compatibility_date = "(.+)"/m)?.[1] ?? "",
-    compatibilityFlags: JSON.parse(config.match(/^compatibility_flags = (.+)/m)?.[1] ?? "[]"),
+    compatibilityDate: config.compatibility_date,
+    compatibilityFlags: config.compatibility_flags ?? [],
   };
 }

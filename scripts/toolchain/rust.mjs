@@ -1,10 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { Failure } from "../lib/failure.mjs";
-import { CACHE, findProgram, prependPath, ROOT } from "../lib/paths.mjs";
+import { CACHE, findProgram, prependPath } from "../lib/paths.mjs";
 import { outputOf, run } from "../lib/processes.mjs";
 import { step } from "../lib/progress.mjs";
+import { readToml } from "../lib/toml.mjs";
 import { findMicromamba, fromCondaForge, isInstalled } from "./cache.mjs";
 import { isAtLeast } from "./version.mjs";
 
@@ -17,8 +18,7 @@ const RUSTUP_TIMEOUT_MS = { withFallback: 30_000, alone: 300_000 };
 
 /** Puts on PATH a Rust that is new enough for the crate and can build for wasm32. */
 export async function setUpRust() {
-  const manifest = readFileSync(join(ROOT, "Cargo.toml"), "utf8");
-  const minimum = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "1.0";
+  const minimum = readToml("Cargo.toml").package["rust-version"] ?? "1.0";
   const rustc = findProgram("rustc", [join(homedir(), ".cargo", "bin")]);
   // Once there is a cached toolchain it stays in use: a switch would recompile everything.
   if (!isInstalled(CACHED_RUST) && rustc && isAtLeast(outputOf(rustc, ["--version"]), minimum)) {
