@@ -1,28 +1,71 @@
-// A Worker's variables, secrets and bindings.
+// A Worker's variables, secrets and bindings. `worker::Env` cannot list them, nor tell whether one
+// has changed without copying it into the module.
 
-/** @typedef {Record<string, unknown>} Env */
+/** @typedef {Record<string, any>} Env */
+/** @typedef {(env: Env) => string | undefined} Question */
 
-/** Remembers what was read from it. */
+/** Remembers what it was asked, and its answers. */
 export class Bindings {
   #env;
-  /** @type {[string, unknown][]} */
-  #read = [];
+  /** @type {[Question, string | undefined][]} */
+  #answers = [];
 
   /** @param {Env} env */
   constructor(env) {
     this.#env = env;
   }
 
-  /** @param {string} name */
-  get(name) {
-    const value = this.#env[name];
-    this.#read.push([name, value]);
-    return value ?? undefined;
+  /**
+   * A variable that is a string.
+   * @param {string} name
+   */
+  text(name) {
+    return this.#ask((env) => (typeof env[name] === "string" ? env[name] : undefined));
+  }
+
+  /**
+   * A variable that is a number, a boolean, a list or a table, as JSON.
+   * @param {string} name
+   */
+  data(name) {
+    return this.#ask((env) => (isData(env[name]) ? JSON.stringify(env[name]) : undefined));
+  }
+
+  /**
+   * @param {string} name
+   * @param {"user" | "password" | "database"} field
+   */
+  hyperdriveField(name, field) {
+    return this.#ask((env) => {
+      const value = typeof env[name]?.connect === "function" ? env[name][field] : undefined;
+      // A service binding can connect too, and has a method of every name.
+      return typeof value === "string" ? value : undefined;
+    });
+  }
+
+  /** As JSON. */
+  allNames() {
+    return this.#ask((env) => JSON.stringify(Object.keys(env)));
   }
 
   /** @param {Env} env */
   wouldReadTheSameFrom(env) {
-    for (const [name, value] of this.#read) if (env[name] !== value) return false;
-    return true;
+    return this.#answers.every(([question, answer]) => question(env) === answer);
   }
+
+  /** @param {Question} question */
+  #ask(question) {
+    const answer = question(this.#env);
+    this.#answers.push([question, answer]);
+    return answer;
+  }
+}
+
+/**
+ * A binding is none: as JSON, a Hyperdrive would show its password.
+ * @param {unknown} value
+ */
+function isData(value) {
+  if (typeof value !== "object") return typeof value === "number" || typeof value === "boolean";
+  return Array.isArray(value) || (!!value && Object.getPrototypeOf(value) === Object.prototype);
 }

@@ -1,52 +1,87 @@
 //! The `Host` of a deployed Worker.
 
-use std::{cell::RefCell, io, rc::Rc, time::Duration};
+use std::{cell::Cell, future::ready, io, rc::Rc, time::Duration};
 
 use futures::future::LocalBoxFuture;
+use http::{Request, Response};
 use serde_json::json;
-use wasm_bindgen::JsCast;
-use worker::{RateLimiter, js_sys::Date, web_sys::console};
+use wasm_bindgen::prelude::*;
+use worker::{
+    AbortSignal, Delay, Env, RateLimiter,
+    js_sys::{Date, Reflect},
+    web_sys::console,
+};
 
-use super::{bindings::Env, socket::Tcp, task};
+use super::{bindings, fetch::fetch, hang_up::hung_up, response::Chunks, socket::Tcp};
 use crate::{
     config::{BadSetting, Route, Settings, Tls},
     host::{Host, LogLine},
     pg::Stream,
 };
 
+/// `Delay` wraps a longer wait round to none.
+const LONGEST_SLEEP: Duration = Duration::from_millis(i32::MAX as u64);
+
+type Connecting<'a> = LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
+
+/// Serves one request.
 pub struct Workers {
     env: Env,
-    /// Making and writing a line takes long enough to be worth doing after the reply.
-    unwritten_log: RefCell<Vec<LogLine>>,
+    signal: AbortSignal,
+    stream: Cell<Option<Chunks>>,
 }
 
 impl Workers {
-    pub fn new(env: Env) -> Self {
-        Self { env, unwritten_log: RefCell::default() }
+    pub fn new(env: Env, signal: AbortSignal) -> Self {
+        Self { env, signal, stream: Cell::default() }
     }
 
-    pub fn write_log(&self) {
-        for line in self.unwritten_log.take() {
-            console::log_1(&line().to_string().into());
-        }
+    pub fn take_stream(&self) -> Option<Chunks> {
+        self.stream.take()
+    }
+
+    /// `Env`'s own getters go by the name of a class, and fail alike for a binding that is absent
+    /// and for one that is broken.
+    fn binding(&self, name: &str) -> JsValue {
+        Reflect::get(&self.env, &name.into()).unwrap_or_default()
     }
 }
 
 impl Host for Workers {
     fn settings(&self) -> Result<Rc<Settings>, BadSetting> {
-        self.env.settings()
+        bindings::settings(&self.env)
     }
 
-    fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
-        let socket = match route {
-            Route::Hyperdrive => Tcp::through(&self.env.hyperdrive()),
-            Route::Direct { host, port, tls } => Tcp::to(host, *port, *tls != Tls::Off),
-        };
-        Box::pin(std::future::ready(socket.map(|socket| Box::new(socket) as _)))
+    fn connect<'a>(&'a self, route: &'a Route) -> Connecting<'a> {
+        match route {
+            Route::Hyperdrive => self.connect_through(bindings::HYPERDRIVE),
+            Route::Direct { host, port, tls } => connected(Tcp::to(host, *port, *tls != Tls::Off)),
+        }
+    }
+
+    fn connect_through<'a>(&'a self, binding: &'a str) -> Connecting<'a> {
+        connected(Tcp::through(&self.binding(binding)))
+    }
+
+    fn fetch(
+        &self,
+        request: Request<Vec<u8>>,
+        most_bytes: usize,
+    ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>> {
+        Box::pin(fetch(request, most_bytes))
+    }
+
+    fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
+        Box::pin(hung_up(self.signal.clone()))
+    }
+
+    fn stream(&self, body: Chunks) -> io::Result<()> {
+        self.stream.set(Some(body));
+        Ok(())
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {
-        Box::pin(task::sleep(duration))
+        Box::pin(Delay::from(duration.min(LONGEST_SLEEP)))
     }
 
     fn now_ms(&self) -> u64 {
@@ -54,14 +89,15 @@ impl Host for Workers {
     }
 
     fn log(&self, line: LogLine) {
-        self.unwritten_log.borrow_mut().push(line);
+        console::log_1(&line().to_string().into());
     }
 
     fn admit<'a>(&'a self, key: &'a str) -> LocalBoxFuture<'a, bool> {
         Box::pin(async move {
-            let Some(limiter) = self.env.rate_limiter() else {
+            let limiter = self.binding("RATE_LIMITER");
+            if limiter.is_null_or_undefined() {
                 return true;
-            };
+            }
             let outcome = limiter.unchecked_into::<RateLimiter>().limit(key.to_owned()).await;
             outcome.map(|outcome| outcome.success).unwrap_or_else(|error| {
                 // The caller has a valid token, and a broken limiter should not take the server down.
@@ -72,4 +108,8 @@ impl Host for Workers {
             })
         })
     }
+}
+
+fn connected(socket: io::Result<Tcp>) -> Connecting<'static> {
+    Box::pin(ready(socket.map(|socket| Box::new(socket) as _)))
 }

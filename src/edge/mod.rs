@@ -1,37 +1,67 @@
 //! Cloudflare Workers: the entry point, and the only code that knows the platform.
 //!
-//! A small call spends more on crossing between Rust and the runtime than on its own work. So each
-//! `.mjs` file does in one call what its `.rs` file would need several for.
+//! A panic fails every request in the isolate, so where the `worker` crate unwraps what the runtime
+//! throws or a client sends, these files use the bindings underneath it.
 
 mod bindings;
-mod exchange;
+mod fetch;
+mod hang_up;
+mod headers;
 mod host;
+mod request;
+mod response;
 mod socket;
-mod task;
+mod thrown;
 
 use std::{rc::Rc, time::Duration};
 
-use wasm_bindgen::prelude::*;
-use worker::{js_sys::Promise, web_sys::Request, worker_sys::Context};
+use futures::{channel::oneshot, future::join};
+use worker::{Context, Delay, Env, Result, event, web_sys};
 
-use self::{bindings::Env, exchange::Exchange, host::Workers};
+use self::host::Workers;
+use crate::host::Host;
 
-#[wasm_bindgen]
-pub fn fetch(request: Request, env: Env, context: Context) -> Promise {
-    let exchange = Rc::new(Exchange::new(request));
-    let work = task::spawn(Box::pin(answer(exchange.clone(), env)));
-    exchange.response_of(context, work)
+/// The runtime sends a response only once we have yielded to it, and spins through a shorter wait.
+const TIME_TO_SEND: Duration = Duration::from_millis(2);
+
+#[event(fetch)]
+async fn fetch(request: web_sys::Request, env: Env, context: Context) -> Result<web_sys::Response> {
+    let (reply, response) = oneshot::channel();
+    // When a client hangs up, the runtime abandons this future without dropping it. Under
+    // `wait_until` the work ends in good order, and frees its memory.
+    context.wait_until(answer(request, env, reply));
+    response.await.map_err(|_| "the request ended without a response")?
 }
 
-async fn answer(exchange: Rc<Exchange>, env: Env) {
-    let host = Rc::new(Workers::new(env));
-    let served = crate::http::serve(host.clone(), exchange.request()).await;
-    exchange.send(served.response);
-    // The runtime sends the response only once we have yielded to it. It would spin through a
-    // shorter wait.
-    task::sleep(Duration::from_millis(2)).await;
-    host.write_log();
-    if let Some(afterwards) = served.afterwards {
-        afterwards.await;
-    }
+async fn answer(
+    request: web_sys::Request,
+    env: Env,
+    reply: oneshot::Sender<Result<web_sys::Response>>,
+) {
+    let host = Rc::new(Workers::new(env, request.signal().into()));
+    let request = request::from_runtime(request);
+    // The runtime never reads the body of such a response, so a stream would wait for ever.
+    let is_head = request.method() == http::Method::HEAD;
+    let served = crate::http::serve(host.clone(), request).await;
+
+    let stream = host.take_stream().filter(|_| !is_head);
+    let (response, feeder) = match response::to_runtime(served.response, stream) {
+        Ok((response, feeder)) => (Ok(response), feeder),
+        Err(error) => (Err(error), None),
+    };
+    // It fails only if nobody waits for the response.
+    let _ = reply.send(response);
+
+    let feed = async {
+        if let Some(feeder) = feeder {
+            feeder.feed_until(host.hung_up()).await;
+        }
+    };
+    let clean_up = async {
+        if let Some(afterwards) = served.afterwards {
+            Delay::from(TIME_TO_SEND).await;
+            afterwards.await;
+        }
+    };
+    join(feed, clean_up).await;
 }

@@ -39,6 +39,8 @@ export class Socket {
   #writer;
   /** @type {ByteReader | undefined} */
   #reader;
+  /** @type {((reason: string) => void) | undefined} */
+  #abandonWait;
 
   /** @param {{connect(): RawSocket}} hyperdrive */
   static through(hyperdrive) {
@@ -64,12 +66,12 @@ export class Socket {
   read() {
     // Made only now, while the server is busy with our first message.
     this.#reader ??= new ByteReader(this.#raw.readable);
-    return this.#reader.read();
+    return this.#untilClosed(this.#reader.read());
   }
 
   /** @param {Uint8Array} bytes A view of the module's memory, which is soon reused. */
   write(bytes) {
-    return this.#writer.write(bytes.slice());
+    return this.#untilClosed(this.#writer.write(bytes.slice()));
   }
 
   startTls() {
@@ -78,11 +80,24 @@ export class Socket {
     this.#reader = undefined;
     this.#raw = this.#raw.startTls();
     this.#writer = this.#raw.writable.getWriter();
-    return this.#raw.opened;
+    return this.#untilClosed(this.#raw.opened);
   }
 
   close() {
     // Reads and writes report a broken socket. Left alone, this would be logged as uncaught.
     this.#raw.close().catch(() => {});
+    this.#abandonWait?.("the socket was closed");
+  }
+
+  /**
+   * Rust frees the callbacks on a promise only when it settles, and the runtime's may never do so.
+   * @param {Promise<unknown>} wait
+   */
+  #untilClosed(wait) {
+    this.#abandonWait?.("the wait was given up");
+    return new Promise((resolve, reject) => {
+      this.#abandonWait = reject;
+      wait.then(resolve, reject);
+    });
   }
 }

@@ -1,25 +1,28 @@
 //! A Workers TCP socket as a `Stream`.
 //!
-//! The `worker` crate's socket unwraps what the runtime throws, and a panic would fail every
-//! request in flight.
+//! `worker::Socket` unwraps what `startTls` throws, is not closed when dropped, and makes a reader
+//! and a buffer for each read, which piles up garbage under a long result.
 
 use std::io;
 
 use bytes::BytesMut;
 use futures::future::LocalBoxFuture;
 use wasm_bindgen::prelude::*;
-use worker::{js_sys::Promise, web_sys::ReadableStream};
+use worker::{
+    js_sys::{Promise, Uint8Array},
+    web_sys::ReadableStream,
+};
 
-use super::task::{io_error, settled};
+use super::thrown::{io_error, settled};
 use crate::pg::Stream;
 
 #[wasm_bindgen(module = "/src/edge/socket.mjs")]
 extern "C" {
-    pub type ByteReader;
+    type ByteReader;
     #[wasm_bindgen(constructor, catch)]
-    pub fn new(stream: ReadableStream) -> Result<ByteReader, JsValue>;
+    fn new(stream: ReadableStream) -> Result<ByteReader, JsValue>;
     #[wasm_bindgen(method, catch)]
-    pub fn read(this: &ByteReader) -> Result<Promise, JsValue>;
+    fn read(this: &ByteReader) -> Result<Promise, JsValue>;
 
     type Socket;
     #[wasm_bindgen(static_method_of = Socket, catch)]
@@ -51,7 +54,7 @@ impl Tcp {
 impl Stream for Tcp {
     fn read<'a>(&'a mut self, into: &'a mut BytesMut) -> LocalBoxFuture<'a, io::Result<usize>> {
         Box::pin(async {
-            let bytes = settled(self.0.read()).await?;
+            let bytes = piece(self.0.read()).await?;
             into.extend_from_slice(&bytes);
             Ok(bytes.len())
         })
@@ -73,24 +76,49 @@ impl Drop for Tcp {
     }
 }
 
+/// Reads a body to its end, or to soon after `limit`.
+pub async fn read_past(stream: Option<ReadableStream>, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(stream) = stream {
+        let reader = ByteReader::new(stream).map_err(io_error)?;
+        while bytes.len() <= limit
+            && let piece @ [_, ..] = &*piece(reader.read()).await?
+        {
+            bytes.extend_from_slice(piece);
+        }
+    }
+    Ok(bytes)
+}
+
+/// Empty at the end of the stream.
+async fn piece(read: Result<Promise, JsValue>) -> io::Result<Vec<u8>> {
+    Ok(settled(read).await?.dyn_ref().map(Uint8Array::to_vec).unwrap_or_default())
+}
+
 #[cfg(test)]
 mod tests {
     use wasm_bindgen_test::wasm_bindgen_test;
-    use worker::web_sys::Response;
+    use worker::{js_sys::eval, web_sys::Response};
 
-    use super::{super::task::in_task, *};
+    use super::*;
 
     #[wasm_bindgen_test]
     async fn a_stream_longer_than_the_buffer_arrives_whole() {
-        in_task(async {
-            let text: String = (0..50_000).map(|n| format!("{n},")).collect();
-            let stream = Response::new_with_opt_str(Some(&text)).unwrap().body().unwrap();
-            let (reader, mut bytes) = (ByteReader::new(stream).unwrap(), Vec::new());
-            while let piece @ [_, ..] = &*settled(reader.read()).await.unwrap() {
-                bytes.extend_from_slice(piece);
-            }
-            assert_eq!(bytes, text.as_bytes());
-        })
-        .await;
+        let text: String = (0..50_000).map(|n| format!("{n},")).collect();
+        let stream = Response::new_with_opt_str(Some(&text)).unwrap().body();
+        assert_eq!(read_past(stream, usize::MAX).await.unwrap(), text.as_bytes());
+    }
+
+    #[wasm_bindgen_test]
+    async fn dropping_a_socket_ends_its_wait() {
+        let silent = "({ connect: () => ({
+            readable: new ReadableStream({ type: 'bytes' }),
+            writable: new WritableStream(),
+            close: () => new Promise(() => {}),
+        }) })";
+        let socket = Tcp::through(&eval(silent).unwrap()).unwrap();
+        let read = socket.0.read();
+        drop(socket);
+        assert_eq!(settled(read).await.unwrap_err().to_string(), "the socket was closed");
     }
 }

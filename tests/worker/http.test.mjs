@@ -1,7 +1,10 @@
 // What the edge adds around the core: requests, responses and log lines in workerd.
 import assert from "node:assert/strict";
+import { connect } from "node:net";
 import { test } from "node:test";
+import { startBareWorker } from "../../benches/lib/workerd.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { assertNoTrap } from "./harness/pooled.mjs";
 import { eventually, SERVER_NAME, startServer, toolName } from "./harness/server.mjs";
 
 const PING = { jsonrpc: "2.0", id: 1, method: "ping" };
@@ -66,6 +69,43 @@ test("HTTP", needs(POSTGRES), async (t) => {
     assert.equal((await server.post(JSON.stringify(PING).padEnd(limit))).status, 200);
     assert.equal((await server.post(JSON.stringify(PING).padEnd(limit + 1))).status, 413);
   });
+});
+
+test("an odd method, URL or header is answered, and traps nothing", async (t) => {
+  const logs = [];
+  const vars = { DATABASE_URL: "postgres://nobody@127.0.0.1:0/nothing" };
+  // Miniflare's entry Worker would tidy or refuse these.
+  const worker = await startBareWorker({ vars, onLog: (line) => logs.push(line) });
+  t.after(() => worker.stop());
+  const { hostname, port } = new URL(worker.url);
+  const body = JSON.stringify(PING);
+  const many = Array.from({ length: 2000 }, (_, n) => `x-${n}: ${n}`).join("\r\n");
+
+  for (const [start, header, status] of [
+    ["POST /mcp", "X-Bytes: \xff\xfe\x01\x7f", 200],
+    ["POST /mcp", many, 200],
+    ["POST /mcp", "Origin: http://localhost\x01", 403],
+    ["POST /mcp", "Origin: \xff", 403],
+    ["PURGE /mcp", "X: 1", 405],
+    ["MSEARCH /mcp", "X: 1", 405],
+    ["POST /%ff%/|^{}?%=%", "X: 1", 404],
+  ]) {
+    const lines = [
+      `${start} HTTP/1.1`,
+      `Host: ${hostname}`,
+      "Connection: close",
+      `Authorization: Bearer ${worker.token}`,
+      "Content-Type: application/json",
+      `Content-Length: ${body.length}`,
+      header,
+    ];
+    const socket = connect(port, hostname);
+    socket.write(`${lines.join("\r\n")}\r\n\r\n${body}`, "latin1");
+    const reply = await new Promise((resolve) => socket.once("data", resolve));
+    socket.destroy();
+    assert.match(String(reply), RegExp(`^HTTP/1.1 ${status}.*x-request-id`, "is"), start);
+  }
+  assertNoTrap(logs);
 });
 
 test("a missing token is a 500 whose id leads to the cause", needs(POSTGRES), async (t) => {
