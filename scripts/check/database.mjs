@@ -28,9 +28,15 @@ const PRIVILEGED_ROLES = [
 /**
  * @typedef {string | {status: "note" | "skip", text: string}} Verdict A string is a pass.
  *
+ * @typedef {object} Tool
+ * @property {string} name
+ * @property {{readOnlyHint?: boolean}} [annotations]
+ * @property {{properties?: {database?: {enum?: string[]}}}} [inputSchema]
+ *
  * @typedef {object} Database
  * @property {import("./endpoint.mjs").Endpoint} endpoint
- * @property {{name: string, annotations?: {readOnlyHint?: boolean}}} tool The one that runs SQL.
+ * @property {Tool} tool The one that runs SQL.
+ * @property {string} [name] Only where there are several.
  * @property {boolean} expectsWrites
  */
 
@@ -193,8 +199,8 @@ function median(samples) {
  * @param {string} query
  * @returns {Promise<{isError?: boolean, text: string, rows: any}>}
  */
-async function call({ endpoint, tool }, query) {
-  const params = { name: tool.name, arguments: { query, response_format: "json" } };
+async function call({ endpoint, tool, name }, query) {
+  const params = { name: tool.name, arguments: { query, database: name, response_format: "json" } };
   const { isError, content, structuredContent } = await endpoint.request("tools/call", params);
   return { isError, text: content?.[0]?.text ?? "", rows: structuredContent?.rows };
 }

@@ -6,12 +6,6 @@ import { LEAST_CHARACTERS, LEAST_DIFFERENT_CHARACTERS } from "./strength.mjs";
 /** @typedef {import("./endpoint.mjs").Endpoint} Endpoint */
 
 /** @param {Endpoint} endpoint */
-export async function token(endpoint) {
-  await endpoint.request("tools/list");
-  return "It is accepted.";
-}
-
-/** @param {Endpoint} endpoint */
 export async function strength(endpoint) {
   const rule = `at least ${LEAST_CHARACTERS} characters, ${LEAST_DIFFERENT_CHARACTERS} of them different`;
   if (!endpoint.hasWeakToken) return `It has ${rule}.`;

@@ -21,8 +21,9 @@ export default async function check(args) {
    * Prints one line, and returns whether the check passed.
    * @param {string} title
    * @param {() => Promise<sql.Verdict>} run
+   * @param {string} [database] Which of several it is about.
    */
-  async function report(title, run) {
+  async function report(title, run, database) {
     const verdict = await run().catch((error) => {
       if (!(error instanceof Problem)) throw error;
       problems++;
@@ -31,38 +32,53 @@ export default async function check(args) {
     const { status, text } =
       typeof verdict === "string" ? { status: "ok", text: verdict } : verdict;
     const lead = `${status.padEnd(6)}${title.padEnd(TITLE_WIDTH)}`;
-    console.log(lead + endpoint.printable(text).replaceAll("\n", `\n${" ".repeat(lead.length)}`));
+    // The server's own errors begin by naming it.
+    const said = database
+      ? `${database}: ${text.replace(`Database: ${database}`, "").trim()}`
+      : text;
+    console.log(lead + endpoint.printable(said).replaceAll("\n", `\n${" ".repeat(lead.length)}`));
     return status === "ok";
   }
 
-  async function checkDatabase() {
-    /** @type {sql.Database["tool"] | undefined} */
-    let tool;
-    const connects = await report("Database", async () => {
-      /** @type {{tools: sql.Database["tool"][]}} */
-      const { tools } = await endpoint.request("tools/list");
-      tool = tools.find(({ name }) => name.endsWith("execute_sql"));
-      if (tool) return sql.connection({ endpoint, tool, expectsWrites });
-      const reason = tools.some(({ name }) => name.endsWith("query_data"))
-        ? "This is a scoped deployment, whose queries may read only a tenant's views."
-        : "TOOL_GROUPS or ?groups= leaves out the sql group.";
-      return { status: "skip", text: `${reason} The checks that run SQL were not made.` };
-    });
-    if (!connects || !tool) return;
-    const database = { endpoint, tool, expectsWrites };
-    await report("Login", () => sql.login(database));
-    await report("Writes", () => sql.writes(database));
-    await report("Fresh reads", () => sql.freshness(database));
-    await report("Isolation", () => sql.isolation(database));
-    await report("Latency", () => sql.latency(database));
+  /** @param {sql.Database} database */
+  async function checkDatabase(database) {
+    const { name } = database;
+    if (name) console.log();
+    if (!(await report("Database", () => sql.connection(database), name))) return;
+    await report("Login", () => sql.login(database), name);
+    await report("Writes", () => sql.writes(database), name);
+    await report("Fresh reads", () => sql.freshness(database), name);
+    await report("Isolation", () => sql.isolation(database), name);
+    await report("Latency", () => sql.latency(database), name);
   }
 
-  if (await report("Token", () => protocol.token(endpoint))) {
+  /** @param {sql.Tool[]} tools */
+  async function checkDatabases(tools) {
+    const tool = tools.find(({ name }) => name.endsWith("execute_sql"));
+    if (tool) {
+      const names = tool.inputSchema?.properties?.database?.enum ?? [undefined];
+      for (const name of names) await checkDatabase({ endpoint, tool, name, expectsWrites });
+      return;
+    }
+    const reason = tools.some(({ name }) => name.endsWith("query_data"))
+      ? "This is a scoped deployment, whose queries may read only a tenant's views."
+      : "TOOL_GROUPS or ?groups= leaves out the sql group.";
+    const text = `${reason} The checks that run SQL were not made.`;
+    await report("Database", async () => ({ status: "skip", text }));
+  }
+
+  /** @type {sql.Tool[]} */
+  let tools = [];
+  const isAccepted = await report("Token", async () => {
+    ({ tools = [] } = await endpoint.request("tools/list"));
+    return "It is accepted.";
+  });
+  if (isAccepted) {
     await report("Token strength", () => protocol.strength(endpoint));
     await report("Strangers", () => protocol.strangers(endpoint));
     await report(`MCP ${LEGACY}`, () => protocol.legacyEra(endpoint));
     await report(`MCP ${MODERN}`, () => protocol.modernEra(endpoint));
-    await checkDatabase();
+    await checkDatabases(tools);
   }
   if (problems > 0) throw new Failure(`${problems} of the checks failed.`);
   console.log("\nNo check failed.");

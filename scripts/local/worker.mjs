@@ -8,8 +8,11 @@ import { readToml } from "../lib/toml.mjs";
 
 /**
  * @typedef {object} WorkerOptions
- * @property {Record<string, string>} vars Variables and secrets.
+ * @property {Record<string, any>} vars Variables and secrets. What is no string arrives as it
+ *   would from wrangler.toml.
  * @property {string} [hyperdrive] A database URL for the HYPERDRIVE binding.
+ * @property {Record<string, string>} [hyperdrives] The same for other bindings, by name.
+ * @property {string[]} [flags] Compatibility flags, besides those of wrangler.toml.
  * @property {{limit: number, period: 10 | 60}} [rateLimit] Without it, nothing is throttled.
  * @property {number} [port]
  * @property {string} [timeZone] The zone of the workerd process.
@@ -32,12 +35,16 @@ export async function startWorker(options) {
  * @param {WorkerOptions} options
  * @returns {import("miniflare").MiniflareOptions}
  */
-export function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "UTC", onLog }) {
+export function configure(options) {
+  const { vars, hyperdrive, hyperdrives, rateLimit, flags = [], onLog } = options;
+  const { port = 0, timeZone = "UTC" } = options;
   /** @type {import("miniflare").MiniflareOptions["workers"][number]["config"]["env"]} */
   const env = {};
-  for (const [name, value] of Object.entries(vars)) env[name] = { type: "text", value };
-  if (hyperdrive) {
-    env.HYPERDRIVE = { type: "hyperdrive", id: "local", dev: { connectionString: hyperdrive } };
+  for (const [name, value] of Object.entries(vars)) {
+    env[name] = typeof value === "string" ? { type: "text", value } : { type: "json", value };
+  }
+  for (const [name, url] of Object.entries({ HYPERDRIVE: hyperdrive, ...hyperdrives })) {
+    if (url) env[name] = { type: "hyperdrive", id: name, dev: { connectionString: url } };
   }
   if (rateLimit) env.RATE_LIMITER = { type: "rate-limit", namespace: "1", simple: rateLimit };
 
@@ -57,15 +64,18 @@ export function configure({ vars, hyperdrive, rateLimit, port = 0, timeZone = "U
     telemetry: { enabled: false },
     unsafeRuntimeEnv: { TZ: timeZone },
     handleStructuredLogs: ({ message }) => onLog(message),
-    workers: [{ config: { name: "local", ...compatibility(), manifest, env } }],
+    workers: [{ config: { name: "local", ...compatibility(flags), manifest, env } }],
   };
 }
 
-/** Local runs behave as a deployment does only if they share its date and flags. */
-function compatibility() {
+/**
+ * Local runs behave as a deployment does only if they share its date and flags.
+ * @param {string[]} flags
+ */
+function compatibility(flags) {
   const config = readToml("wrangler.toml");
   return {
     compatibilityDate: config.compatibility_date,
-    compatibilityFlags: config.compatibility_flags ?? [],
+    compatibilityFlags: [...(config.compatibility_flags ?? []), ...flags],
   };
 }

@@ -172,6 +172,26 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       await assertPasses(await startServer(t, relay.url), /^note +Latency.*\[placement\]/m);
     },
 
+    async "several databases, each in turn and past one that is down"(t) {
+      const DATABASES = ["down", "shop", "root"].map((name) => ({ name, connection: name }));
+      const down = changeUrl(postgres.url, { port: await freePort() });
+      const vars = { DATABASES, down, root: superuser, ALLOW_PRIVILEGED_LOGIN: "true" };
+      const server = await startServer(t, undefined, { hyperdrives: { shop: postgres.url }, vars });
+      const { code, failed, output } = await check(server);
+      assert.deepEqual({ code, failed }, { code: 1, failed: ["Database", "Login"] }, output);
+      assert.match(output, /^FAIL +Database +down: Could not connect/m);
+      assert.match(output, /^FAIL +Login +root: It is privileged/m);
+      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 6, output);
+    },
+
+    async "several databases with writes on"(t) {
+      const DATABASES = ["one", "two"].map((name) => ({ name, connection: "HYPERDRIVE" }));
+      const vars = { DATABASES, ALLOW_WRITES: "true" };
+      const server = await startServer(t, postgres.url, { vars });
+      await assertFails(server, ["Writes", "Writes"], /two: They are on/);
+      await assertPasses(server, /one: They are on.*two: They are on/s, "--admin");
+    },
+
     "a deployment without the SQL tool": () =>
       assertPasses({ ...good, url: `${good.url}?groups=schema` }, /^skip +Database.*sql group/m),
 

@@ -10,8 +10,8 @@ export { SERVER_NAME } from "../../../scripts/lib/identity.mjs";
 export const toolName = (name) => `${TOOL_PREFIX}${name}`;
 
 /**
- * Serves `databaseUrl` until the test ends. `via` is "hyperdrive" or "direct"; the other options
- * are those of startWorker.
+ * Serves `databaseUrl`, if there is one, until the test ends. `via` is "hyperdrive" or "direct";
+ * the other options are those of startWorker.
  */
 export async function startServer(t, databaseUrl, { via = "hyperdrive", vars, ...options } = {}) {
   const token = randomUUID();
