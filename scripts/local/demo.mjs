@@ -11,14 +11,21 @@ const LOADING_TIMEOUT_MS = 120_000;
 
 /**
  * Returns the database's URL.
- * @param {{schema: string, statementTimeoutMs: number}} settings
+ * @param {Record<string, string>} settings The Worker's.
+ * @param {string} [owner] An ordinary login to make and use, in place of the superuser.
  */
-export function startDemoDatabase({ schema, statementTimeoutMs }) {
+export async function startDemoDatabase({ NTL_SCHEMA = "ntl", STATEMENT_TIMEOUT_MS }, owner) {
   const scripts = demoFiles().map((file) => {
     const sql = readFileSync(join(ROOT, file), "utf8");
-    return [file, sql.replaceAll("{schema}", () => pg.escapeIdentifier(schema))];
+    return [file, sql.replaceAll("{schema}", () => pg.escapeIdentifier(NTL_SCHEMA))];
   });
-  return startDatabase(Object.fromEntries(scripts), statementTimeoutMs);
+  if (owner) {
+    const handOver = `ALTER DATABASE postgres OWNER TO ${owner}; SET ROLE ${owner}`;
+    scripts.unshift(["the login", `CREATE ROLE ${owner} LOGIN; ${handOver}`]);
+  }
+  const timeoutMs = Number(STATEMENT_TIMEOUT_MS) || 15_000;
+  const url = await startDatabase(Object.fromEntries(scripts), timeoutMs);
+  return owner ? Object.assign(new URL(url), { username: owner }).href : url;
 }
 
 /**

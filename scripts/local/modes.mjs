@@ -1,7 +1,7 @@
 // What `npm start` can serve. A mode prepares a database and says how to configure the Worker.
 import { randomBytes } from "node:crypto";
 import { TOOL_PREFIX } from "../lib/identity.mjs";
-import { startDemoDatabase } from "./demo.mjs";
+import { prepareDatabases } from "./databases.mjs";
 import { scopedDemo } from "./scoped.mjs";
 
 /**
@@ -42,7 +42,7 @@ export const defaultMode = () => singleTenant({});
 async function singleTenant(overrides) {
   const secret = process.env.MCP_AUTH_TOKEN?.trim() || randomBytes(24).toString("hex");
   const settings = { ...settingsFromEnvironment(), ...overrides };
-  const { vars, hyperdrive, notes } = await database(settings);
+  const { vars, hyperdrive, notes } = await prepareDatabases(settings);
   const writes =
     settings.ALLOW_WRITES === "true"
       ? "Writes are ON."
@@ -62,31 +62,6 @@ async function singleTenant(overrides) {
       arguments: { query: "SELECT current_database(), current_user, now()" },
     },
     notes: [...notes, writes],
-  };
-}
-
-/**
- * @param {Record<string, string>} settings
- * @returns {Promise<Pick<Deployment, "vars" | "hyperdrive" | "notes">>}
- */
-async function database(settings) {
-  // The Worker gets the URL untouched: it has the one parser, and explains what is wrong with it.
-  const { DATABASE_URL } = process.env;
-  if (DATABASE_URL) {
-    return { vars: { DATABASE_URL }, notes: ["Serving the database in DATABASE_URL."] };
-  }
-  const hyperdrive = await startDemoDatabase({
-    schema: settings.NTL_SCHEMA ?? "ntl",
-    statementTimeoutMs: Number(settings.STATEMENT_TIMEOUT_MS) || 15_000,
-  });
-  return {
-    vars: { ALLOW_PRIVILEGED_LOGIN: "true" },
-    hyperdrive,
-    notes: [
-      "Serving a demo database (PGlite) through a local Hyperdrive binding. It goes when you stop.",
-      "Its login is a superuser, so ALLOW_PRIVILEGED_LOGIN=true is set. Leave that off in production.",
-      "Set DATABASE_URL to serve your own database.",
-    ],
   };
 }
 

@@ -16,8 +16,9 @@ const DEMO = { login: "mcp_scoped", schema: "agent_api", reader: "agent_query_re
  * @returns {Promise<import("./modes.mjs").Deployment>}
  */
 export async function scopedDemo(settings) {
-  if (process.env.DATABASE_URL) {
-    throw new Failure("--scoped serves only its demo, so unset DATABASE_URL. See docs/tenants.md.");
+  for (const name of ["DATABASE_URL", "DATABASES"]) {
+    if (!process.env[name]) continue;
+    throw new Failure(`--scoped serves only its demo, so unset ${name}. See docs/tenants.md.`);
   }
   const key = randomBytes(32).toString("hex");
   const secret = process.env.SCOPE_TOKEN_SECRET?.trim() || randomBytes(32).toString("hex");

@@ -102,6 +102,38 @@ test("DATABASE_URL is served, and its password is not printed", needs(POSTGRES),
   assert.ok(!server.output.includes(database.password));
 });
 
+test("DATABASES is served, with the demo as one of them", needs(POSTGRES), async (t) => {
+  const mine = await createDatabase(t, POSTGRES);
+  const DATABASES = JSON.stringify([
+    { name: "demo", connection: "HYPERDRIVE" },
+    { name: "mine", description: "My own.", connection: "MINE" },
+    { name: "root", connection: "ROOT_URL" },
+  ]);
+  const server = await npmStart(t, { DATABASES, MINE: mine.url, ROOT_URL: POSTGRES });
+  assert.match(server.output, /demo: a demo database.*\n +mine: the database in MINE.\n +My own./);
+  assert.doesNotMatch(server.output, RegExp(`That call fails|${mine.password}`));
+
+  const query = "SELECT current_user AS name";
+  const { rows } = await server.json("execute_sql", { query, database: "mine" });
+  assert.deepEqual(rows, [{ name: mine.name }]);
+  assert.deepEqual(await server.rows("SELECT count(*) > 0 AS any FROM orders"), [{ any: true }]);
+  // The demo must not turn the check of logins off for the others.
+  const root = await server.call("execute_sql", { query, database: "root" });
+  assert.match(root.text, /ALLOW_PRIVILEGED_LOGIN/);
+});
+
+test("a bad DATABASES is explained, and a URL in it is not printed", async (t) => {
+  const url = "postgres://reader:Qz7Wk4@127.0.0.1:0/app";
+  for (const [DATABASES, problem] of [
+    [JSON.stringify([{ name: "a", connection: url }]), /not a URL/],
+    [`[{name: "a", connection: "${url}"}]`, /is not JSON/],
+  ]) {
+    const server = await npmStart(t, { DATABASES });
+    await eventually(() => assert.match(server.printed(), problem));
+    assert.doesNotMatch(server.printed(), /Qz7Wk4/);
+  }
+});
+
 test("a DATABASE_URL that does not work is explained at once", needs(POSTGRES), async (t) => {
   const database = await createDatabase(t, POSTGRES);
   const { output } = await npmStart(t, { DATABASE_URL: changeUrl(database.url, { password: "" }) });

@@ -7,7 +7,7 @@ import { clientOf } from "./server.mjs";
 /** Resolves when the server is ready or the command has ended. */
 export async function npmStart(t, env = {}, flags = [], cwd = ROOT) {
   const scratch = temporaryDirectory("start");
-  const unset = { DATABASE_URL: "", MCP_AUTH_TOKEN: "", ALLOW_WRITES: "" };
+  const unset = { DATABASE_URL: "", DATABASES: "", MCP_AUTH_TOKEN: "", ALLOW_WRITES: "" };
   // In a process group of its own, which is what a terminal sends Ctrl-C to.
   const child = spawn("npm", ["start", "--", ...flags], {
     cwd,
@@ -36,7 +36,8 @@ export async function npmStart(t, env = {}, flags = [], cwd = ROOT) {
     }
   });
   await Promise.race([ready, closed]);
-  const printed = (label) => output.match(RegExp(`^${label}: (.+)`, "m"))?.[1];
-  const client = clientOf(printed("URL"), printed("Token"));
-  return { ...client, output, exitCode: child.exitCode, scratch, running, interrupt };
+  const labelled = (label) => output.match(RegExp(`^${label}: (.+)`, "m"))?.[1];
+  const client = clientOf(labelled("URL"), labelled("Token"));
+  const printed = () => output;
+  return { ...client, output, printed, exitCode: child.exitCode, scratch, running, interrupt };
 }
