@@ -19,10 +19,11 @@ const SPLIT_PAUSE_MS = 3;
  * @property {string} type The protocol's letter, or "" for the startup message.
  * @property {Buffer} bytes
  *
- * @typedef {(message: Message) => "cut" | "stall" | "split" | undefined | false} Fault
+ * @typedef {"cut" | "stall" | "split" | undefined | false} Action
+ * @typedef {(message: Message) => Action | Promise<Action>} Fault
  *   Sees each message before it is passed on, and may edit its bytes in place. `cut` closes both
  *   sides instead. `stall` swallows it and all that follows from that side. `split` sends it in
- *   three pieces.
+ *   three pieces. A promise holds it back until that settles.
  *
  * @typedef {object} Link One connection.
  * @property {number} roundTrips How often the server spoke after the client had.
@@ -130,7 +131,7 @@ async function passMessages(side, from, to, fault) {
   let stalled = false;
   try {
     for await (const { type, bytes } of messages(from)) {
-      const action = stalled ? "stall" : fault({ from: side, index: index++, type, bytes });
+      const action = stalled ? "stall" : await fault({ from: side, index: index++, type, bytes });
       if (action === "cut") break;
       if (action === "stall") stalled = true;
       else if (action === "split") await writeInPieces(to, bytes);

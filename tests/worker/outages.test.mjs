@@ -1,35 +1,21 @@
-// The database, the pool or the client fails while a call is under way.
+// The database or the pool fails while a call is under way.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { startRelay } from "../../benches/lib/relay.mjs";
-import { startBareWorker } from "../../benches/lib/workerd.mjs";
-import { sql } from "./harness/database.mjs";
 import {
   assertNoTrap,
   assertPristine,
   connect,
-  LITTER,
   NEEDS_POOLER,
-  startOwnedPostgres,
   startPooler,
-  untilQuiet,
+  startWithNotes,
+  untilAsleep,
 } from "./harness/pooled.mjs";
-import { clientOf, eventually, startServer, toolName } from "./harness/server.mjs";
+import { eventually, startServer } from "./harness/server.mjs";
 
 const ONE = "SELECT 1 AS n";
 const WRITES = { ALLOW_WRITES: "true" };
 const SLOW_WRITE = "INSERT INTO notes VALUES (1); SELECT pg_sleep(60)";
-
-async function startWithNotes(t, settings) {
-  const postgres = await startOwnedPostgres(t, settings);
-  await sql(postgres.url, "CREATE TABLE notes (id int)");
-  return { ...postgres, notes: () => sql(postgres.url, "TABLE notes") };
-}
-
-function untilAsleep(url, count) {
-  const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
-  return eventually(async () => assert.equal((await sql(url, sleepers)).length, count));
-}
 
 describe("outages", { ...NEEDS_POOLER, concurrency: 3 }, () => {
   for (const route of ["directly", "through a pooler"]) {
@@ -98,35 +84,5 @@ describe("outages", { ...NEEDS_POOLER, concurrency: 3 }, () => {
     assert.deepEqual(await server.rows(ONE), [{ n: 1 }]);
     await assertPristine(holder);
     assert.deepEqual(await postgres.notes(), []);
-  });
-
-  test("a call whose client hangs up runs to its end, and leaves nothing", async (t) => {
-    const postgres = await startWithNotes(t);
-    const hyperdrive = await startPooler(t, postgres.url, 1);
-    const [direct, pooled] = [await connect(t, postgres.url), await connect(t, hyperdrive)];
-    const read = `SELECT pg_sleep(2) FROM ${LITTER}`;
-    const write = `INSERT INTO notes VALUES (1); ${read}; INSERT INTO notes VALUES (2)`;
-    for (const [vars, query, notes] of [
-      [{ PG_PIPELINE: "false" }, read, []],
-      [{ PG_PIPELINE: "true" }, read, []],
-      [WRITES, write, [{ id: 1 }, { id: 2 }]],
-    ]) {
-      const logs = [];
-      // With Miniflare's entry Worker in between, ours might not notice.
-      const worker = await startBareWorker({ hyperdrive, vars, onLog: (line) => logs.push(line) });
-      t.after(() => worker.stop());
-      const call = worker.call(toolName("execute_sql"), { query });
-      await untilAsleep(postgres.url, 1);
-
-      worker.hangUp();
-      await assert.rejects(call);
-      // A call that the runtime abandons logs nothing, and never frees its memory.
-      await eventually(() => assert.match(logs.join(), /"outcome":"ok"/));
-      await untilQuiet(direct);
-      await assertPristine(pooled);
-      assert.deepEqual(await postgres.notes(), notes);
-      assert.deepEqual(await clientOf(worker.url, worker.token).rows(ONE), [{ n: 1 }]);
-      assertNoTrap(logs);
-    }
   });
 });

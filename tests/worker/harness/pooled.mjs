@@ -24,6 +24,18 @@ export async function startOwnedPostgres(t, settings) {
   return { ...postgres, url };
 }
 
+/** The same with an empty table `notes`, which `notes()` reads. */
+export async function startWithNotes(t, settings) {
+  const postgres = await startOwnedPostgres(t, settings);
+  await sql(postgres.url, "CREATE TABLE notes (id int)");
+  return { ...postgres, notes: () => sql(postgres.url, "TABLE notes") };
+}
+
+export function untilAsleep(url, count) {
+  const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+  return eventually(async () => assert.equal((await sql(url, sleepers)).length, count));
+}
+
 /** Returns the same login's URL at the pooler, which asks for md5 since that costs the least. */
 export async function startPooler(t, url, poolSize) {
   const pooler = await startPgBouncer(pgbouncer, url, poolSize, {
