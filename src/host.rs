@@ -39,6 +39,11 @@ pub trait Host {
         Box::pin(ready(Err(io::ErrorKind::Unsupported.into())))
     }
 
+    /// What the built-in sign-in kept when it issued `token`, if that is still valid.
+    fn signed_in<'a>(&'a self, _token: &'a str) -> LocalBoxFuture<'a, io::Result<Option<String>>> {
+        Box::pin(ready(Ok(None)))
+    }
+
     /// Ends once the client is known to have gone, at once if it already has.
     fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
         Box::pin(pending())

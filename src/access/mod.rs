@@ -1,27 +1,50 @@
 //! From a request's credentials to what it may do. No other part asks what mode a deployment is in.
 
+mod caller;
+mod claims;
 mod credentials;
+mod issuer;
+mod sign_in;
 mod tenant_token;
 
 use std::rc::Rc;
 
-pub use self::credentials::{Denial, authenticate};
+use self::caller::Caller;
+pub use self::credentials::authenticate;
 use crate::{
     config::{Connection, Database, Mode, Scope, Settings, WriteGrant},
     db::{Session, Target, Tenant},
     host::Host,
 };
 
+/// Postgres cuts `application_name` here.
+const MOST_NAME_BYTES: usize = 63;
+
+/// Why a request is not let in.
+pub enum Denial {
+    NoValidToken,
+    /// The signature is good, and a claim is not.
+    UnusableToken(&'static str),
+    /// No rule names this caller.
+    NotAllowed {
+        caller: String,
+    },
+    /// The token cannot be checked now. The cause is for the log.
+    Unavailable(String),
+}
+
 /// What one request may do.
 pub struct Access<'a> {
     settings: &'a Settings,
+    /// As rules and logs spell it.
+    pub caller: String,
     /// Tells callers apart, and gives away nothing of a token.
     pub rate_limit_key: String,
     pub rights: Rights<'a>,
     /// Never empty. The first is the default.
     pub databases: Vec<Reach<'a>>,
-    /// The lower-case names of its tool groups. `None` is all.
-    pub groups: Option<&'a [String]>,
+    /// Each list of lower-case names narrows its tool groups.
+    pub groups: Vec<&'a [String]>,
 }
 
 pub enum Rights<'a> {
@@ -49,7 +72,49 @@ impl<'a> Access<'a> {
         };
         let reach = |database: &'a Database| Reach { database, connection: &database.connection };
         let databases = settings.databases.iter().map(reach).collect();
-        Self { settings, rate_limit_key: String::new(), rights, databases, groups }
+        let (caller, rate_limit_key) = ("operator".into(), String::new());
+        Self { settings, caller, rate_limit_key, rights, databases, groups: Vec::from_iter(groups) }
+    }
+
+    /// The first rule that names the caller applies, and can only narrow.
+    fn of(caller: &Caller, settings: &'a Settings) -> Result<Self, Denial> {
+        let whole = Self::whole(settings).for_tenant(caller.tenant());
+        let mut access =
+            Self { caller: caller.name(), rate_limit_key: caller.rate_limit_key(), ..whole };
+        let Some(rules) = settings.rules.as_ref().filter(|_| caller.is_bound_by_rules()) else {
+            return Ok(access);
+        };
+        let rule = rules.iter().find(|rule| caller.is_named_by(rule));
+        let rule = rule.ok_or_else(|| Denial::NotAllowed { caller: caller.name() })?;
+        let reach = |(index, login): &'a (usize, Option<Connection>)| {
+            let database = settings.databases.get(*index)?;
+            Some(Reach { database, connection: login.as_ref().unwrap_or(&database.connection) })
+        };
+        access.databases = rule.databases.iter().filter_map(reach).collect();
+        access.groups.extend(rule.tool_groups.as_deref());
+        if rule.read_only && access.write_grant().is_some() {
+            access.rights = Rights::Read;
+        }
+        Ok(access)
+    }
+
+    /// Whether it is a rule, and not the deployment, that keeps this caller from writing.
+    pub fn is_held_to_reading(&self) -> bool {
+        self.write_grant().is_none() && self.settings.write_grant().is_some()
+    }
+
+    /// The numbers of the rules that hold their callers to reading `database` through a login that
+    /// writes. Only a caller who may write is told.
+    pub fn read_only_rules_without_login(&self, database: Option<&str>) -> Vec<usize> {
+        let is_meant = |index: usize| {
+            let meant = self.settings.databases.get(index);
+            meant.is_some_and(|meant| database.is_none_or(|name| name == meant.name))
+        };
+        let rules = self.settings.rules.iter().flatten().zip(1..).filter(|(rule, _)| {
+            rule.read_only
+                && rule.databases.iter().any(|(index, login)| login.is_none() && is_meant(*index))
+        });
+        rules.map(|(_, number)| number).filter(|_| self.write_grant().is_some()).collect()
     }
 
     pub fn write_grant(&self) -> Option<&'a WriteGrant> {
@@ -94,7 +159,18 @@ impl<'a> Access<'a> {
             statement_timeout: settings.statement_timeout,
             time_zone: settings.time_zone.clone(),
             max_output_chars: settings.max_output_chars,
+            application_name: self.application_name(),
         }
+    }
+
+    /// `None` where there is only the operator, and for tenants, who share a login and could read it.
+    fn application_name(&self) -> Option<String> {
+        let has_team = !self.settings.named_tokens.is_empty() || self.settings.issuer.is_some();
+        // Postgres takes only printable ASCII.
+        let printable = |c: char| if matches!(c, ' '..='~') { c } else { '?' };
+        (has_team && self.scope().is_none()).then(|| {
+            "mcp:".chars().chain(self.caller.chars()).map(printable).take(MOST_NAME_BYTES).collect()
+        })
     }
 }
 

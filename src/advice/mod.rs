@@ -180,6 +180,7 @@ fn for_read_only(access: &Access) -> String {
     match access.write_grant() {
         Some(_) => "Writes are on in this deployment, so either this tool only reads, or the database does: \
                     check whether it is a replica, or has default_transaction_read_only set.",
+        None if access.is_held_to_reading() => "You may only read here. The server's operator decides who may write.",
         None => "This server is read-only. Changing data or schema needs a separate deployment with ALLOW_WRITES=true.",
     }
     .into()

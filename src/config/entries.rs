@@ -68,6 +68,31 @@ impl Entry {
         text.map(|text| text.ok_or_else(|| self.bad(key, "must be text"))).transpose()
     }
 
+    /// A list of texts, or one.
+    pub fn texts(&self, key: &str) -> Result<Option<Vec<&str>>, BadSetting> {
+        let texts = self.fields.get(key).map(|value| {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            items.iter().map(|item| item.as_str().map(str::trim)).collect::<Option<_>>()
+        });
+        texts.map(|texts| texts.ok_or_else(|| self.bad(key, "must be a list of texts"))).transpose()
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, BadSetting> {
+        let flag = self.fields.get(key).map(|value| {
+            value.as_bool().or_else(|| value.as_str()?.trim().to_lowercase().parse().ok())
+        });
+        flag.map(|flag| flag.ok_or_else(|| self.bad(key, "must be true or false"))).transpose()
+    }
+
+    /// From texts to texts. Empty if it is absent.
+    pub fn table(&self, key: &str) -> Result<Vec<(&str, &str)>, BadSetting> {
+        let Some(value) = self.fields.get(key) else { return Ok(Vec::new()) };
+        let pairs = value.as_object().and_then(|fields| {
+            fields.iter().map(|(name, text)| Some((name.trim(), text.as_str()?.trim()))).collect()
+        });
+        pairs.ok_or_else(|| self.bad(key, "must be a table of texts"))
+    }
+
     pub fn required_text(&self, key: &str) -> Result<&str, BadSetting> {
         self.text(key)?.filter(|text| !text.is_empty()).ok_or_else(|| self.bad(key, "is missing"))
     }

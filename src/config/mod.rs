@@ -1,18 +1,21 @@
 //! Settings, read and checked.
 
+mod callers;
 mod database_url;
 mod databases;
 mod entries;
+mod rules;
 mod scope;
 mod secret;
 
-use std::{collections::BTreeSet, fmt, ops::RangeInclusive, time::Duration};
+use std::{fmt, ops::RangeInclusive, time::Duration};
 
+pub(crate) use callers::{Issuer, NamedToken, is_safe_to_fetch};
 pub use database_url::{Endpoint, Login, Route, Tls};
 pub(crate) use databases::{Connection, Database};
+pub(crate) use rules::{Pattern, Rule, folded};
 pub use scope::Scope;
 pub use secret::Secret;
-use sha2::{Digest, Sha256};
 
 /// Where settings come from.
 pub trait Variables {
@@ -63,6 +66,15 @@ pub struct Settings {
     pub(crate) time_zone: Option<String>,
     /// Whether a token that opens the server is easy to guess.
     pub has_weak_token: bool,
+    pub(crate) named_tokens: Vec<NamedToken>,
+    pub(crate) issuer: Option<Issuer>,
+    /// Whether the built-in sign-in is on.
+    pub(crate) has_sign_in: bool,
+    pub(crate) oauth_scope: String,
+    /// `None` without `ACCESS`.
+    pub(crate) rules: Option<Vec<Rule>>,
+    pub(crate) audits_sql: bool,
+    pub(crate) saved_tools_schema: Option<String>,
 }
 
 #[derive(Debug)]
@@ -103,18 +115,22 @@ impl Settings {
         let mode = source.mode()?;
         let is_scoped = matches!(mode, Mode::Scoped(_));
         let timeout_ms = timeout_ms.unwrap_or(if is_scoped { 20_000 } else { 15_000 });
-        let tokens = if is_scoped { Vec::new() } else { source.tokens()? };
-        Ok(Self {
+        let tokens = if is_scoped { Vec::new() } else { source.operator_tokens() };
+        let settings = Self {
+            rules: source.rules(&databases)?,
+            named_tokens: if is_scoped { Vec::new() } else { source.named_tokens(&tokens)? },
+            issuer: source.issuer()?,
+            has_sign_in: !is_scoped && variables.names().iter().any(|name| name == "OAUTH_KV"),
+            oauth_scope: source.oauth_scope()?,
+            audits_sql: source.flag("AUDIT_SQL")?.unwrap_or(false),
+            saved_tools_schema: source.name("SAVED_TOOLS_SCHEMA")?,
             endpoint: first.connection.endpoint.clone(),
             pipeline: first.connection.pipeline,
             databases,
             names_databases,
             mode,
-            token_digests: tokens
-                .iter()
-                .map(|token| Sha256::digest(token).to_vec().into())
-                .collect(),
-            has_weak_token: tokens.iter().any(|token| is_weak(token)),
+            token_digests: tokens.iter().map(|token| callers::digest(token)).collect(),
+            has_weak_token: tokens.iter().any(|token| callers::is_weak(token)),
             allow_privileged_login: source.flag("ALLOW_PRIVILEGED_LOGIN")?.unwrap_or(false),
             schema: source.name("NTL_SCHEMA")?.unwrap_or_else(|| "ntl".into()),
             statement_timeout: Duration::from_millis(timeout_ms.into()),
@@ -123,7 +139,31 @@ impl Settings {
             tool_groups: source.text("TOOL_GROUPS").map(|text| lower_case_list(&text)),
             origins: source.origins()?,
             time_zone: source.time_zone()?,
-        })
+        };
+        settings.check_ways_in().map(|()| settings)
+    }
+
+    fn check_ways_in(&self) -> Result<(), BadSetting> {
+        let has_tokens = !self.token_digests.is_empty() || !self.named_tokens.is_empty();
+        let names_tenant = self.issuer.as_ref().map(|issuer| issuer.tenant_claim.is_some());
+        let (name, problem) = match (self.scope(), names_tenant) {
+            (Some(_), Some(false)) => {
+                ("OAUTH_TENANT_CLAIM", "must be set beside OAUTH_ISSUER and SCOPE_SCHEMA")
+            }
+            (None, Some(true)) => {
+                ("OAUTH_TENANT_CLAIM", "needs SCOPE_SCHEMA, or it would confine no one")
+            }
+            (None, Some(false)) if self.rules.is_none() => (
+                "ACCESS",
+                "must be set beside OAUTH_ISSUER, since a valid token does not make an allowed user",
+            ),
+            (None, None) if !has_tokens => ("MCP_AUTH_TOKEN", "is not set"),
+            (None, _) if self.has_sign_in && !has_tokens => {
+                ("OAUTH_KV", "needs a token to sign in with")
+            }
+            _ => return Ok(()),
+        };
+        Err(BadSetting::new(name, problem))
     }
 
     pub(crate) fn first_connection(&self) -> Connection {
@@ -148,11 +188,6 @@ impl Settings {
             Mode::ReadOnly | Mode::Writes(_) => None,
         }
     }
-}
-
-/// `scripts/check/` judges a token by the same rule.
-fn is_weak(token: &str) -> bool {
-    token.chars().count() < 16 || token.chars().collect::<BTreeSet<_>>().len() < 5
 }
 
 /// The items of a list that commas or spaces separate.
@@ -223,20 +258,6 @@ impl Source<'_> {
             (None, Some("true")) => Mode::Writes(WriteGrant(())),
             (None, _) => Mode::ReadOnly,
         })
-    }
-
-    fn tokens(&self) -> Result<Vec<String>, BadSetting> {
-        let whole = self.text("MCP_AUTH_TOKEN").unwrap_or_default();
-        let parts = whole.split(',').map(str::trim).filter(|token| !token.is_empty());
-        let mut tokens: Vec<String> = parts.map(String::from).collect();
-        if tokens.is_empty() {
-            return Err(BadSetting::new("MCP_AUTH_TOKEN", "is not set"));
-        }
-        // A client may hold one token that happens to contain a comma.
-        if whole.contains(',') {
-            tokens.push(whole);
-        }
-        Ok(tokens)
     }
 
     fn time_zone(&self) -> Result<Option<String>, BadSetting> {

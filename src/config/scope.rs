@@ -11,7 +11,7 @@ pub struct Scope {
     pub schema: String,
     /// What a tenant's query runs as.
     pub role: String,
-    /// Signs bearer tokens. Shared with whatever issues them.
+    /// Signs bearer tokens. Shared with whatever issues them. Empty where only an issuer's are taken.
     pub token_secret: Secret,
     /// Signs the tenant setting. Shared with the database.
     pub signing_key: Secret<Vec<u8>>,
@@ -29,9 +29,13 @@ impl Source<'_> {
         if role == "none" {
             return Err(BadSetting::new("SCOPE_ROLE", "cannot be none, which means the login"));
         }
-        let token_secret = self.key("SCOPE_TOKEN_SECRET", "bytes", |text| {
-            (text.len() >= LEAST_KEY_BYTES).then(|| text.into())
-        })?;
+        let token_secret = match (self.text("SCOPE_TOKEN_SECRET"), self.text("OAUTH_TENANT_CLAIM"))
+        {
+            (None, Some(_)) => Secret::default(),
+            _ => self.key("SCOPE_TOKEN_SECRET", "bytes", |text| {
+                (text.len() >= LEAST_KEY_BYTES).then(|| text.into())
+            })?,
+        };
         let signing_key =
             self.key("SCOPE_SIGNING_KEY", "bytes, each as two hex digits", |text| {
                 // Tools such as xxd break long hex into lines.

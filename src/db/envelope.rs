@@ -58,6 +58,10 @@ impl Envelope {
             // Stops a query whose caller has gone. Servers before 14, and some platforms, refuse it.
             .line(Purpose::Optional, "SET LOCAL client_connection_check_interval = '1s'");
         let envelope = FIXED_SETTINGS.into_iter().fold(envelope, Self::with);
+        let caller = target.application_name.iter();
+        let caller =
+            caller.map(|name| OwnSql::from("SET LOCAL application_name = ").identifier(name));
+        let envelope = caller.fold(envelope, Self::with);
         match &target.time_zone {
             Some(zone) => envelope
                 .line(Purpose::TimeZone, OwnSql::from("SET LOCAL TimeZone = ").identifier(zone)),

@@ -24,6 +24,8 @@ pub struct Target {
     pub statement_timeout: Duration,
     pub time_zone: Option<String>,
     pub max_output_chars: usize,
+    /// Tells Postgres who is calling.
+    pub application_name: Option<String>,
 }
 
 pub struct Session {

@@ -1,6 +1,7 @@
 //! From an HTTP request to a response. Each check here comes before the database is touched.
 
 mod checks;
+mod discovery;
 mod refusal;
 mod request_id;
 
@@ -13,12 +14,12 @@ use serde_json::json;
 use self::refusal::Refusal;
 use crate::{
     access,
-    config::{BadSetting, lower_case_list},
+    config::lower_case_list,
     db::Session,
     host::Host,
     identity::SERVER_NAME,
     mcp,
-    tools::{Toolbox, UnknownGroup},
+    tools::{self, Toolbox},
 };
 
 /// Read only after the caller has been let in.
@@ -90,16 +91,20 @@ async fn route(
     }
 
     let settings = host.settings()?;
-    let bad_groups = |unknown: UnknownGroup| BadSetting::new("TOOL_GROUPS", unknown.problem());
-    Toolbox::new(&settings).map_err(bad_groups)?;
+    tools::check_groups(&settings)?;
+    // Public, and read by clients in browsers that the Origin check does not know yet.
+    if let Some(metadata) = discovery::metadata(path, request, &settings) {
+        return Ok(response(StatusCode::OK, Some(metadata.to_string())));
+    }
     checks::origin(&request.headers, &settings.origins)?;
-    let access = access::authenticate(&request.headers, &settings, host.now_ms())?;
+    let access = access::authenticate(&request.headers, &settings, &**host).await;
+    let access = access
+        .map_err(|denial| Refusal::Denied(denial, discovery::challenge(request, &settings)))?;
     if !matches!(path, "" | "/mcp") {
         return Err(Refusal::NotFound);
     }
     checks::is_json_post(request)?;
-    let toolbox = Toolbox::of(&settings, access).map_err(bad_groups)?;
-    let toolbox = narrow(toolbox, request.uri.query())?;
+    let mut toolbox = narrow(Toolbox::of(&settings, access), request.uri.query())?;
     let access = toolbox.access();
 
     let payload = match mcp::read_payload(&checks::read_body(body, access).await?, &request.headers)
@@ -109,9 +114,10 @@ async fn route(
     };
     for _ in 0..payload.tool_calls() {
         if !host.admit(&access.rate_limit_key).await {
-            return Err(Refusal::RateLimited);
+            return Err(Refusal::RateLimited { caller: access.caller.clone() });
         }
     }
+    toolbox.gather(host, payload.wanted_tools()).await;
 
     let session = session.insert(Session::new(host.clone(), settings.clone()));
     let mut server = mcp::Server {

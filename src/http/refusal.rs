@@ -1,16 +1,15 @@
 //! The ways in which a request is turned away before MCP sees it.
 
 use http::{HeaderValue, Response, StatusCode, header};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{access::Denial, config::BadSetting, host::Host};
 
 pub(super) enum Refusal {
     Misconfigured(BadSetting),
     ForbiddenOrigin,
-    Unauthorized,
-    /// The signature is good, and a claim is not.
-    UnusableToken(&'static str),
+    /// With the challenge of a 401.
+    Denied(Denial, HeaderValue),
     NotFound,
     MethodNotAllowed,
     NotAcceptable,
@@ -19,7 +18,9 @@ pub(super) enum Refusal {
     TooLarge {
         limit: usize,
     },
-    RateLimited,
+    RateLimited {
+        caller: String,
+    },
 }
 
 impl From<BadSetting> for Refusal {
@@ -28,38 +29,49 @@ impl From<BadSetting> for Refusal {
     }
 }
 
-impl From<Denial> for Refusal {
-    fn from(denial: Denial) -> Self {
-        match denial {
-            Denial::NoValidToken => Self::Unauthorized,
-            Denial::UnusableToken(problem) => Self::UnusableToken(problem),
-        }
-    }
-}
-
 impl Refusal {
     pub fn into_response(self, host: &dyn Host, request_id: &str) -> Response<Option<String>> {
-        // The caller may be anyone, so the cause goes to the log alone.
-        if let Self::Misconfigured(setting) = &self {
-            let line = json!({ "event": "misconfigured", "id": request_id, "setting": setting.name, "message": setting.to_string() });
+        let (status, error, message) = self.describe();
+        if let Some(line) = self.log_line(request_id, status, error) {
             host.log(Box::new(|| line));
         }
-        let (status, error, message) = self.describe();
         let body = json!({ "error": error, "message": message, "requestId": request_id });
         let mut response = super::response(status, Some(body.to_string()));
-        let extra = match self {
-            Self::Unauthorized | Self::UnusableToken(_) => {
-                Some((header::WWW_AUTHENTICATE, "Bearer"))
+        let fixed = |name, value| Some((name, HeaderValue::from_static(value)));
+        response.headers_mut().extend(match self {
+            Self::Denied(Denial::NoValidToken | Denial::UnusableToken(_), challenge) => {
+                Some((header::WWW_AUTHENTICATE, challenge))
             }
-            Self::MethodNotAllowed => Some((header::ALLOW, "POST, OPTIONS")),
+            Self::Denied(Denial::Unavailable(_), _) => fixed(header::RETRY_AFTER, "10"),
+            Self::MethodNotAllowed => fixed(header::ALLOW, "POST, OPTIONS"),
             // The longest period that a rate-limit binding can have.
-            Self::RateLimited => Some((header::RETRY_AFTER, "60")),
+            Self::RateLimited { .. } => fixed(header::RETRY_AFTER, "60"),
             _ => None,
+        });
+        response
+    }
+
+    /// The caller may be anyone, so a cause goes to the log alone. A malformed request is not logged.
+    fn log_line(&self, id: &str, status: StatusCode, error: &str) -> Option<Value> {
+        let (caller, cause) = match self {
+            Self::Misconfigured(setting) => {
+                return Some(
+                    json!({ "event": "misconfigured", "id": id, "setting": setting.name, "message": setting.to_string() }),
+                );
+            }
+            Self::Denied(Denial::NotAllowed { caller }, _) | Self::RateLimited { caller } => {
+                (Some(caller), None)
+            }
+            Self::Denied(Denial::UnusableToken(problem), _) => {
+                (None, Some(format!("the token {problem}")))
+            }
+            Self::Denied(Denial::Unavailable(cause), _) => (None, Some(cause.clone())),
+            Self::Denied(Denial::NoValidToken, _) | Self::ForbiddenOrigin => (None, None),
+            _ => return None,
         };
-        response
-            .headers_mut()
-            .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        response
+        Some(
+            json!({ "event": "refused", "id": id, "status": status.as_u16(), "error": error, "caller": caller, "cause": cause }),
+        )
     }
 
     fn describe(&self) -> (StatusCode, &'static str, String) {
@@ -74,12 +86,22 @@ impl Refusal {
                 "forbidden_origin",
                 "This Origin is not in the server's ALLOWED_ORIGINS.",
             ),
-            Self::Unauthorized => (
+            Self::Denied(Denial::NoValidToken, _) => (
                 StatusCode::UNAUTHORIZED,
                 "unauthorized",
                 "Send a valid token in the header `Authorization: Bearer <token>`.",
             ),
-            Self::UnusableToken(problem) => {
+            Self::Denied(Denial::NotAllowed { .. }, _) => (
+                StatusCode::FORBIDDEN,
+                "forbidden",
+                "The token is valid, but no rule gives its holder access. Ask the server's operator.",
+            ),
+            Self::Denied(Denial::Unavailable(_), _) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "sign_in_unavailable",
+                "The token cannot be checked now. Try again shortly; the server's log gives the cause.",
+            ),
+            Self::Denied(Denial::UnusableToken(problem), _) => {
                 return (StatusCode::UNAUTHORIZED, "unauthorized", format!("The token {problem}."));
             }
             Self::NotFound => (StatusCode::NOT_FOUND, "not_found", "The MCP endpoint is /mcp."),
@@ -106,7 +128,7 @@ impl Refusal {
                     format!("The body is over the limit of {limit} bytes. Nothing was run."),
                 );
             }
-            Self::RateLimited => (
+            Self::RateLimited { .. } => (
                 StatusCode::TOO_MANY_REQUESTS,
                 "rate_limited",
                 "Too many tool calls. Nothing was run; wait as Retry-After says.",

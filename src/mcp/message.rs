@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     json::{self, Refusal},
     output::shorten,
+    tools::Wanted,
 };
 
 const MAX_BATCH: usize = 20;
@@ -59,14 +60,28 @@ impl Payload {
     }
 
     pub fn tool_calls(&self) -> usize {
+        self.with_method("tools/call").count()
+    }
+
+    pub(crate) fn wanted_tools(&self) -> Wanted<'_> {
+        let calls = self.with_method("tools/call").filter_map(|message| {
+            let params = message.get("params")?;
+            Some((
+                params.get("name")?.as_str()?,
+                params.get("arguments").and_then(Value::as_object),
+            ))
+        });
+        Wanted { all: self.with_method("tools/list").next().is_some(), calls: calls.collect() }
+    }
+
+    fn with_method(&self, name: &str) -> impl Iterator<Item = &Value> {
         let messages = match self {
             Self::One(message) => std::slice::from_ref(message),
             Self::Batch(messages) => messages,
         };
         messages
             .iter()
-            .filter(|message| message.get("method").is_some_and(|method| method == "tools/call"))
-            .count()
+            .filter(move |message| message.get("method").is_some_and(|method| method == name))
     }
 }
 

@@ -23,16 +23,19 @@ use crate::{
 /// What the protocol has beside `arguments`.
 const CALL_FIELDS: [&str; 5] = ["name", "_meta", "task", "inputResponses", "requestState"];
 
-/// Lists change only with a deployment.
+/// For lists that change only with a deployment.
 const LIST_TTL_MS: u64 = 300_000;
 
 /// Sets the fields that every cacheable result has in the modern era, and must lack before it.
 macro_rules! for_era {
-    ($result:expr, $era:expr) => {{
+    ($result:expr, $era:expr) => {
+        for_era!($result, $era, LIST_TTL_MS)
+    };
+    ($result:expr, $era:expr, $ttl_ms:expr) => {{
         let mut result = $result;
         let modern = $era == Era::Modern;
         result.result_type = modern.then_some(ResultType::COMPLETE);
-        result.ttl_ms = modern.then_some(LIST_TTL_MS);
+        result.ttl_ms = modern.then_some($ttl_ms);
         result.cache_scope = modern.then_some(CacheScope::Private);
         result.meta = modern.then(server_meta);
         to_json(&result)
@@ -48,7 +51,9 @@ impl Server<'_> {
     ) -> Result<String, ErrorData> {
         match (request.method.as_str(), era) {
             ("tools/call", _) => self.call_tool(request, era).await,
-            ("tools/list", _) => for_era!(self.list_tools(), era),
+            ("tools/list", _) => {
+                for_era!(self.list_tools(), era, self.toolbox.lifetime_ms().unwrap_or(LIST_TTL_MS))
+            }
             ("resources/list", _) => for_era!(self.list_resources(), era),
             ("resources/read", _) => for_era!(self.read_resource(&request, era)?, era),
             ("resources/templates/list", _) => {
@@ -123,12 +128,21 @@ impl Server<'_> {
         Ok(ReadResourceResult::new(vec![contents]))
     }
 
+    fn log_refusal(&self, error: &str, tool: &str) {
+        let caller = &self.toolbox.access().caller;
+        let line = json!({ "event": "refused", "id": self.request_id, "error": error, "caller": caller, "tool": shorten(tool, 100) });
+        self.host.log(Box::new(|| line));
+    }
+
     async fn call_tool(&mut self, mut request: Request, era: Era) -> Result<String, ErrorData> {
         let invalid = |message: String| ErrorData::invalid_params(message, None);
         let name = request
             .text_param("name")
             .ok_or_else(|| invalid("params.name must be the name of a tool.".into()))?;
-        let tool = self.toolbox.find_offer(name).map_err(invalid)?;
+        let tool = self.toolbox.find_offer(name).map_err(|why| {
+            self.log_refusal("unknown_tool", name);
+            invalid(why)
+        })?;
         let arguments = match request.params.remove("arguments") {
             Some(Value::Object(arguments)) => arguments,
             None | Some(Value::Null) => Map::new(),
@@ -136,9 +150,10 @@ impl Server<'_> {
         };
 
         request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
-        self.toolbox
-            .refuse_safeguards(tool, &request.params)
-            .map_err(|refusal| invalid(refusal + " They all go inside params.arguments."))?;
+        self.toolbox.refuse_safeguards(tool, &request.params).map_err(|refusal| {
+            self.log_refusal("misplaced_argument", &tool.full_name());
+            invalid(refusal + " They all go inside params.arguments.")
+        })?;
         drop(request);
 
         let started = self.host.now_ms();

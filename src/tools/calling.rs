@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
 use super::{
     Call, Tool, Toolbox,
     arguments::{self, Checked},
+    audit::sql_in,
     offer::{Capability, Keys, Offer},
     toolbox::DATABASE,
 };
@@ -15,7 +15,7 @@ use crate::{
     access::Reach,
     advice::Situation,
     config::Settings,
-    db::{Circumstances, Session, Tenant},
+    db::{Circumstances, Session},
     output::{Failure, Form, Outcome, Output, shorten},
 };
 
@@ -60,10 +60,14 @@ impl Toolbox<'_> {
         let started_ms = session.now_ms();
         session.circumstances.take();
         let planned = self.plan(tool, given);
-        let mut audit = self.audit(planned.as_ref().ok());
+        let sql = planned.as_ref().ok().filter(|_| {
+            tool.takes_sql() && (self.settings.audits_sql || self.access.tenant().is_some())
+        });
+        let sql = sql.and_then(|planned| sql_in(&planned.arguments.values));
         let (reach, lacks_database) = planned
             .as_ref()
             .map_or((None, false), |planned| (planned.reach, planned.lacks_database));
+        let mut audit = self.audit(self.name_of(reach), sql.as_deref());
         let failure = match async { self.run(planned?, session).await }.await {
             Ok(answer) => {
                 return ToolReply {
@@ -115,6 +119,13 @@ impl Toolbox<'_> {
         tool: &'p dyn Offer,
         given: Map<String, Value>,
     ) -> Result<Planned<'p>, Failure> {
+        let unread =
+            self.database_meant(Some(&given)).filter(|name| self.made.unread.contains(name));
+        if let Some(name) = unread.filter(|_| tool.databases().is_some()) {
+            return Err(Failure::new(format!(
+                "Database {name} did not answer, so nothing was run. Try again shortly."
+            )));
+        }
         // A caller with one database is not shown the argument, and must not have another's name ignored.
         let parameters = self.parameters_of(tool, self.access.names_databases());
         let writes = tool.needs() == Capability::Write;
@@ -157,21 +168,6 @@ impl Toolbox<'_> {
 
     fn name_of<'r>(&self, reach: Option<Reach<'r>>) -> Option<&'r str> {
         reach.filter(|_| self.access.names_databases()).map(|reach| reach.database.name.as_str())
-    }
-
-    fn audit(&self, planned: Option<&Planned>) -> Map<String, Value> {
-        let database = self.name_of(planned.and_then(|planned| planned.reach));
-        let mut fields = Map::from_iter(database.map(|name| (DATABASE.into(), name.into())));
-        if let Some(Tenant { id, subject }) = self.access.tenant() {
-            // A query may hold a tenant's data, so only its hash is logged.
-            let query = planned.and_then(|planned| planned.arguments.values.get("query")?.as_str());
-            fields.extend([
-                ("subject".into(), subject.as_str().into()),
-                ("tenant".into(), id.as_str().into()),
-                ("query_hash".into(), query.map(|query| hex::encode(Sha256::digest(query))).into()),
-            ]);
-        }
-        fields
     }
 
     /// Before anything has run.

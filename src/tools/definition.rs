@@ -157,6 +157,10 @@ impl<'a> Call<'a> {
         self.toolbox.access.write_grant().is_some()
     }
 
+    pub(super) fn read_only_rules_without_login(&self) -> Vec<usize> {
+        self.toolbox.access.read_only_rules_without_login(self.database)
+    }
+
     /// Adds a note to whatever answer is given.
     pub(super) fn note(&self, note: impl Into<String>) {
         self.notes.borrow_mut().push(note.into());

@@ -1,12 +1,15 @@
 //! The tools. Each is one file with one `Tool`, and one line in its group's list.
 
 mod arguments;
+mod audit;
 mod calling;
 mod definition;
 mod diagnostics;
+mod gathering;
 mod notes;
 mod ntl;
 mod offer;
+mod saved;
 mod schema;
 mod scoped;
 mod sql;
@@ -16,7 +19,8 @@ mod toolbox;
 pub use arguments::Argument;
 pub use calling::ToolReply;
 pub use definition::{Call, Group, Handler, Hints, Resource, Tool};
-pub(crate) use toolbox::Listing;
+pub(crate) use gathering::Wanted;
+pub(crate) use toolbox::{Listing, check_groups};
 pub use toolbox::{Toolbox, UnknownGroup};
 
 /// In the order of `tools/list`.
@@ -26,4 +30,5 @@ const GROUPS: &[Group] = &[
     schema::GROUP,
     diagnostics::GROUP,
     ntl::GROUP,
+    saved::GROUP,
 ];

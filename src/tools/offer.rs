@@ -40,6 +40,11 @@ pub(crate) trait Offer {
         None
     }
 
+    /// Whether an argument called `query` or `sql` is that, and not just a value.
+    fn takes_sql(&self) -> bool {
+        true
+    }
+
     fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome>;
 
     fn full_name(&self) -> String {

@@ -2,7 +2,7 @@
 
 use http::Request;
 use ntl_postgres_mcp_server::identity::{SERVER_NAME, TOOL_PREFIX};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Reply, Server, TOKEN, assert_has, block_on};
 
@@ -186,7 +186,9 @@ fn each_tool_call_counts_against_its_tokens_rate_limit() {
     let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": format!("{TOOL_PREFIX}execute_sql") } });
     let limited = block_on(server.send(server.post("/mcp"), json!([call, call, call]).to_string()));
     assert_eq!((limited.status, limited.headers["retry-after"].to_str().unwrap()), (429, "60"));
-    assert!(server.host.log.borrow().is_empty(), "no call of the batch may run");
+    let events: Vec<Value> =
+        server.host.log.take().iter().map(|line| line["event"].clone()).collect();
+    assert_eq!(events, ["refused"], "no call of the batch may run");
 
     assert_eq!(block_on(server.rpc("ping", json!({}))).status, 200);
     let other = server.called_with("second");

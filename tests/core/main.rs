@@ -37,6 +37,7 @@ mod safeguards;
 mod scoped;
 mod suggest_indexes;
 mod suggestions;
+mod team;
 mod time_zones;
 mod values;
 mod wording;

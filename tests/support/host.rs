@@ -10,6 +10,7 @@ use std::{
 
 use bytes::BytesMut;
 use futures::future::LocalBoxFuture;
+use http::{Request, Response};
 use ntl_postgres_mcp_server::{
     config::{BadSetting, Login, Route, Settings, Variables},
     host::{Host, LogLine},
@@ -28,10 +29,18 @@ pub struct TestHost {
     /// Tool calls allowed for each key; `None` is no limit.
     pub rate_limit: Cell<Option<usize>>,
     pub calls_by_key: RefCell<HashMap<String, usize>>,
+    /// What `fetch` finds, by URL.
+    pub documents: RefCell<HashMap<String, Value>>,
+    pub fetches: Cell<usize>,
     has_hung_up: Rc<Cell<bool>>,
+    skipped: Cell<Duration>,
 }
 
 impl TestHost {
+    pub fn skip_seconds(&self, seconds: u64) {
+        self.skipped.set(self.skipped.get() + Duration::from_secs(seconds));
+    }
+
     /// For this request and every later one.
     pub fn hang_up(&self) {
         self.has_hung_up.set(true);
@@ -45,6 +54,10 @@ impl Variables for TestHost {
 
     fn hyperdrive(&self) -> Option<Login> {
         None
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.settings.borrow().keys().cloned().collect()
     }
 }
 
@@ -63,6 +76,21 @@ impl Host for TestHost {
         })
     }
 
+    fn fetch(
+        &self,
+        request: Request<Vec<u8>>,
+        _: usize,
+    ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>> {
+        self.fetches.set(self.fetches.get() + 1);
+        Box::pin(async move {
+            // So that other requests arrive meanwhile.
+            tokio::time::sleep(Duration::from_millis(5)).await;
+            let body =
+                self.documents.borrow().get(&request.uri().to_string()).map(Value::to_string);
+            Ok(Response::new(body.ok_or(io::ErrorKind::ConnectionRefused)?.into()))
+        })
+    }
+
     fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
         let has_hung_up = self.has_hung_up.clone();
         Box::pin(async move {
@@ -77,7 +105,8 @@ impl Host for TestHost {
     }
 
     fn now_ms(&self) -> u64 {
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64
+        (SystemTime::now() + self.skipped.get()).duration_since(UNIX_EPOCH).unwrap().as_millis()
+            as u64
     }
 
     fn log(&self, line: LogLine) {

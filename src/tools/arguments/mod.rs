@@ -3,10 +3,12 @@
 //! Schemas stay flat, with one type for each property, since several clients reject anything
 //! else. The checks take the looser forms that models really send.
 
+mod sql_argument;
 mod unknown;
 
 use serde_json::{Map, Value, json};
 
+pub(super) use self::sql_argument::SqlArgument;
 use crate::json::{self, Refusal};
 
 /// Above any real list, and far below the 65,535 parameters that Postgres takes.
@@ -60,6 +62,8 @@ enum Kind<'a> {
     },
     /// Values for `$1`, `$2`..., as texts and nulls.
     Params,
+    /// As a text for Postgres, or null.
+    OfFunction(&'a SqlArgument),
 }
 
 impl<'a> Parameter<'a> {
@@ -90,6 +94,13 @@ impl<'a> Parameter<'a> {
 
     pub(super) fn one_of(name: &'a str, options: &'a [String]) -> Self {
         Self::new(name, Kind::OneOf { options, has_default: false })
+    }
+
+    pub(super) fn of_function(argument: &'a SqlArgument) -> Self {
+        Self {
+            is_required: argument.default_sql.is_none(),
+            ..Self::new(&argument.name, Kind::OfFunction(argument))
+        }
     }
 
     pub(super) fn first_by_default(mut self) -> Self {
@@ -133,6 +144,7 @@ impl<'a> Parameter<'a> {
             Kind::PositiveNumber { .. } => json!({ "type": "number" }),
             Kind::Flag { .. } => json!({ "type": "boolean" }),
             Kind::Choice(options) => json!({ "type": "string", "enum": options }),
+            Kind::OfFunction(argument) => argument.schema(),
             Kind::OneOf { options, .. } => json!({ "type": "string", "enum": options }),
             Kind::Texts { .. } | Kind::Params => {
                 json!({ "type": "array", "items": { "type": "string" } })
@@ -151,7 +163,7 @@ impl<'a> Parameter<'a> {
 
     fn default(&self) -> Value {
         match self.kind {
-            Kind::Text { .. } => Value::Null,
+            Kind::Text { .. } | Kind::OfFunction(_) => Value::Null,
             Kind::Integer { default, .. } => default.into(),
             Kind::Number { default, .. } => default.into(),
             Kind::PositiveNumber { default } => default.into(),
@@ -166,8 +178,18 @@ impl<'a> Parameter<'a> {
 
     /// `None` if it counts as absent.
     fn read(&self, given: Option<Value>) -> Result<Option<Value>, String> {
+        let takes_blank = match self.kind {
+            // It has no default to stand for, so it is SQL's NULL.
+            Kind::OfFunction(_) if self.is_required && given == Some(Value::Null) => {
+                return Ok(given);
+            }
+            Kind::OfFunction(argument) => argument.takes_blank(),
+            _ => false,
+        };
         let is_blank = |value: &Value| {
-            !self.is_required && value.as_str().is_some_and(|text| text.trim().is_empty())
+            !self.is_required
+                && !takes_blank
+                && value.as_str().is_some_and(|text| text.trim().is_empty())
         };
         let given = given.filter(|value| !value.is_null() && !is_blank(value));
         let checked = given.map(|value| self.check(value)).transpose();
@@ -203,8 +225,9 @@ impl<'a> Parameter<'a> {
                 .map(|&option| option.into())
                 .ok_or_else(|| format!("one of {}", options.join(", "))),
             Kind::OneOf { options, .. } => scalar_text(&value)
-                .and_then(|text| pick(options, &text))
+                .and_then(|text| pick(options, &text).map(Value::from))
                 .ok_or_else(|| format!("one of {}", options.join(", "))),
+            Kind::OfFunction(argument) => argument.check(value),
             Kind::Texts { most } => {
                 items(value, most)?.into_iter().map(|item| check_text(item, 1, 100_000)).collect()
             }
@@ -299,15 +322,15 @@ fn missing(Parameter { name, kind, .. }: &Parameter, others: &Map<String, Value>
 }
 
 /// The option that is spelled so, or else the only one that differs in nothing but letter case.
-fn pick(options: &[String], text: &str) -> Option<Value> {
+fn pick<'o>(options: &'o [String], text: &str) -> Option<&'o str> {
     let mut alike =
         options.iter().filter(|option| option.to_lowercase() == text.trim().to_lowercase());
     let sole = alike.next().filter(|_| alike.next().is_none());
-    options.iter().find(|option| *option == text).or(sole).map(|option| option.as_str().into())
+    options.iter().find(|option| *option == text).or(sole).map(String::as_str)
 }
 
 /// Equal apart from letter case and what separates words.
-fn same_name(one: &str, other: &str) -> bool {
+pub(super) fn same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase())
     }

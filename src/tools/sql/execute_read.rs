@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::result::{self, LIMIT, OFFSET, QUERY, TOO_WIDE};
 use crate::{
-    db::{Page, Param, Query, Reader},
+    db::{Page, Param, Query, Reader, Rows},
     output::{Failure, Outcome, Report},
     tools::{
         Argument, Call, Handler, Tool, notes,
@@ -41,19 +41,31 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         }
     };
 
-    notes::on_inputs(call, &mut reader, asked).await;
-    notes::on_rows(call, &rows);
+    answer(call, &mut reader, asked, &rows, Some(offset)).await
+}
 
-    let next_rows = |shown| match shown {
-        0 => TOO_WIDE.into(),
-        _ => format!(
+/// `offset` is that of these rows, if the tool has such an argument.
+pub async fn answer(
+    call: &Call<'_>,
+    reader: &mut Reader<'_>,
+    query: Query<'_>,
+    rows: &Rows,
+    offset: Option<usize>,
+) -> Outcome {
+    notes::on_inputs(call, reader, query).await;
+    notes::on_rows(call, rows);
+
+    let next_rows = |shown| match (shown, offset) {
+        (0, _) => TOO_WIDE.into(),
+        (_, None) => "Narrow the call to get the rest.".into(),
+        (_, Some(offset)) => format!(
             "Repeat the call with offset={} for the next rows (pages line up only with ORDER BY), or filter or aggregate.",
             offset + shown
         ),
     };
-    let list = result::row_list(&rows).counted_as("row_count").has_more(rows.more);
+    let list = result::row_list(rows).counted_as("row_count").has_more(rows.more);
     let list = list.to_get_more(next_rows);
     let effect = rows.effect();
-    let report = result::with_columns(Report::default().list(list), &rows);
+    let report = result::with_columns(Report::default().list(list), rows);
     call.answer(report.list(result::notice_list(&effect)).field("read_only", true))
 }

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use super::{
-    result::{self, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, TOO_WIDE},
+    result::{self, DRY_RUN, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, TOO_WIDE},
     row_limit::RowLimit,
 };
 use crate::{
-    db::{Effect, Page, Param, Query, Rows, Script, WriteTransaction, Writer},
+    db::{self, Effect, Page, Param, Query, Rows, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report},
     tools::{
         Argument, Call, Handler, Tool, notes,
@@ -27,7 +27,7 @@ pub const TOOL: Tool = Tool {
         Argument::params(),
         LIMIT,
         OFFSET,
-        Argument::flag("dry_run", false).described("Run it, report, and roll back"),
+        DRY_RUN,
         Argument::integer("max_affected_rows", 0, 1_000_000_000_000, None)
             .described("Roll back if more rows change, cascades and triggers included"),
         Argument::flag("transaction", true)
@@ -68,25 +68,7 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
     if let Some(conflict) = conflict(&arguments, &script) {
         return Err(Failure::new(format!("Refused, and nothing was run: {conflict}")));
     }
-    let query = Query { text: arguments.query, params: &arguments.params };
-    writer.expect(query);
-    let ran = match in_transaction(call, writer.begin().await?, &script, &arguments).await {
-        Ok(Some(ran)) => Ok(ran),
-        Ok(None) => {
-            let rows = writer.run_alone(&script, &arguments.params, arguments.page()).await;
-            rows.map(Ran::Statement).map_err(|error| in_sql(error).after(ALONE_FAILED))
-        }
-        Err(failure) => Err(failure),
-    };
-    if ran.is_ok() {
-        notes::on_inputs(call, &mut writer.reader(), query).await;
-        if script.statements().iter().all(|one| one.starts_with_any(&SESSION_COMMANDS)) {
-            call.note(
-                "This has no effect on later calls, since nothing of a session outlasts one.",
-            );
-        }
-    }
-    match ran {
+    match execute(call, &mut writer, &script, &arguments, &in_sql).await {
         Err(failure) => Err(with_nearest_names(
             &mut writer.reader(),
             failure,
@@ -94,17 +76,63 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
             Within::default(),
         )
         .await),
-        Ok(Ran::Script(effect)) => script_answer(call, &effect, &arguments),
-        Ok(Ran::Statement(mut rows)) => {
+        answer => answer,
+    }
+}
+
+/// For another tool's one statement. `explain` puts its error in that tool's terms.
+pub async fn write_one(
+    call: &Call<'_>,
+    mut writer: Writer<'_>,
+    query: Query<'_>,
+    Page { limit, offset }: Page,
+    dry_run: bool,
+    explain: fn(db::Error) -> Failure,
+) -> Outcome {
+    let (query, params) = (query.text, query.params.to_vec());
+    let arguments = Arguments {
+        query,
+        params,
+        limit,
+        offset,
+        dry_run,
+        max_affected_rows: None,
+        transaction: true,
+    };
+    execute(call, &mut writer, &Script::new(query)?, &arguments, &explain).await
+}
+
+async fn execute(
+    call: &Call<'_>,
+    writer: &mut Writer<'_>,
+    script: &Script<'_>,
+    arguments: &Arguments<'_>,
+    explain: &dyn Fn(db::Error) -> Failure,
+) -> Outcome {
+    let query = Query { text: arguments.query, params: &arguments.params };
+    writer.expect(query);
+    let ran = match in_transaction(call, writer.begin().await?, script, arguments, explain).await? {
+        Some(ran) => ran,
+        None => {
+            let rows = writer.run_alone(script, &arguments.params, arguments.page()).await;
+            Ran::Statement(rows.map_err(|error| explain(error).after(ALONE_FAILED))?)
+        }
+    };
+    notes::on_inputs(call, &mut writer.reader(), query).await;
+    if script.statements().iter().all(|one| one.starts_with_any(&SESSION_COMMANDS)) {
+        call.note("This has no effect on later calls, since nothing of a session outlasts one.");
+    }
+    match ran {
+        Ran::Script(effect) => script_answer(call, &effect, arguments),
+        Ran::Statement(mut rows) => {
             writer.reader().resolve_types(&mut rows).await;
             notes::on_rows(call, &rows);
             // The write is done, and the caller must not take a result that is too wide for its failure.
-            statement_answer(call, &rows, &arguments).or_else(|_| {
-                let none = no_rows().out_of(rows.total());
-                let none = none.to_get_more(|_| TOO_WIDE.into());
+            statement_answer(call, &rows, arguments).or_else(|_| {
+                let none = no_rows().out_of(rows.total()).to_get_more(|_| TOO_WIDE.into());
                 call.answer(with_outcome(
                     with_counts(Report::default(), &rows.effect()).list(none),
-                    &arguments,
+                    arguments,
                 ))
             })
         }
@@ -147,6 +175,7 @@ async fn in_transaction(
     mut transaction: WriteTransaction<'_>,
     script: &Script<'_>,
     arguments: &Arguments<'_>,
+    explain: &dyn Fn(db::Error) -> Failure,
 ) -> Result<Option<Ran>, Failure> {
     if !arguments.transaction && transaction.commits_by_itself(script).await? {
         call.note(COMMITS_BY_ITSELF);
@@ -167,9 +196,7 @@ async fn in_transaction(
         Err(error) if !arguments.transaction && script.needs_no_transaction(&error) => {
             return Ok(None);
         }
-        ran => {
-            ran.map_err(|error| Failure::in_sql(error, arguments.query).of_rolled_back("The call"))?
-        }
+        ran => ran.map_err(|error| explain(error).of_rolled_back("The call"))?,
     };
 
     let rolled_back = |error| Failure::from(error).of_rolled_back("The call");
@@ -201,6 +228,7 @@ fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome 
         result::row_list(rows).out_of(total).to_get_more(|shown| {
             let rest = match shown {
                 0 => TOO_WIDE.into(),
+                _ if call.arguments.get("offset").is_none() => String::new(),
                 _ => format!("A SELECT can be repeated with offset={}.", arguments.offset + shown),
             };
             format!("The statement ran in full, so do not repeat it if it writes. {rest}")

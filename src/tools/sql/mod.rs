@@ -7,6 +7,11 @@ mod explain_query;
 mod result;
 mod row_limit;
 
+pub(super) use self::{
+    execute_read::answer as answer_read,
+    execute_write::write_one,
+    result::{DRY_RUN, LIMIT, OFFSET},
+};
 use super::Group;
 
 #[rustfmt::skip]

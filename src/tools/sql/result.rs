@@ -12,6 +12,9 @@ pub const LIMIT: Argument =
 pub const OFFSET: Argument =
     Argument::integer("offset", 0, 1_000_000_000, Some(0)).described("Rows to skip");
 
+pub const DRY_RUN: Argument =
+    Argument::flag("dry_run", false).described("Run it, report, and roll back");
+
 pub const DRY_RUN_NOTE: &str = "Dry run: everything was rolled back. A rollback does not undo sequence values that were \
                                 drawn or set, or what functions did outside the database.";
 

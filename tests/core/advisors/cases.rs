@@ -114,6 +114,10 @@ fn the_checks_their_cases_and_their_docs_are_one_set() {
 
     let mut tested = names_in(CASES);
     tested.extend(live::CHECKS.map(String::from));
+    // These depend on the server's settings, and are tested with those, in tests/core/team/.
+    let of_teams =
+        ["saved_tool_left_out", "saved_tools_open_to_public", "read_only_rule_on_writing_login"];
+    tested.extend(of_teams.map(String::from));
     assert_eq!(tested, files);
 
     let page = fs::read_to_string("docs/advisors.md").unwrap();

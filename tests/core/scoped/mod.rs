@@ -36,6 +36,11 @@ pub fn offline() -> Server {
     scoped(Server::without_database())
 }
 
+/// One with the fixture's views, called as tenant 1.
+pub async fn deployment(database: &Database) -> Server {
+    Tenancy::new(database).await.server()
+}
+
 fn scoped(server: Server) -> Server {
     let server = server.with("SCOPE_SCHEMA", "agent_api").with("SCOPE_TOKEN_SECRET", SECRET);
     server.with("SCOPE_SIGNING_KEY", KEY).called_with(&token_for("1"))

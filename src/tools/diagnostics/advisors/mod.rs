@@ -14,7 +14,7 @@ use self::{
 use crate::{
     db::Reader,
     output::{Failure, List, Outcome, Report, markdown},
-    tools::{Argument, Call, Handler, Tool},
+    tools::{Argument, Call, Handler, Tool, saved},
 };
 
 pub const TOOL: Tool = Tool {
@@ -63,8 +63,19 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let level = Some(arguments.level).filter(|&level| level != "all");
     let is_narrowed = arguments.check.or(arguments.schema).or(level).is_some();
     let per_check = (!is_narrowed).then_some(MOST_PER_CHECK);
-    let params =
-        [arguments.schema, Some(&writes_on), level, Some(&offset), Some(&limit), per_check];
+    let taken = saved::taken_names();
+    let loose_rules = json!(call.read_only_rules_without_login()).to_string();
+    let params = [
+        arguments.schema,
+        Some(&writes_on),
+        level,
+        Some(&offset),
+        Some(&limit),
+        per_check,
+        call.settings.saved_tools_schema.as_deref(),
+        Some(&taken),
+        Some(&loose_rules),
+    ];
     let survey = survey(&mut reader, &checks, &params).await?;
     if !survey.schema_found {
         return Err(Failure::new(format!(

@@ -1,7 +1,7 @@
 //! The queries in `shared/`, which checks read by name.
 
 use super::registry::Check;
-use crate::sql::OwnSql;
+use crate::{sql::OwnSql, tools::saved};
 
 /// Always sent, since report.sql reads it.
 const CATALOGUE: &str = include_str!("shared/catalogue.sql");
@@ -16,6 +16,7 @@ const FILES: &[&str] = &[
     include_str!("shared/retyping.sql"),
     include_str!("shared/scoped.sql"),
     include_str!("shared/wal.sql"),
+    saved::FUNCTIONS,
 ];
 
 /// The start of a WITH clause for `checks`. Postgres demands the rights for a query that it never

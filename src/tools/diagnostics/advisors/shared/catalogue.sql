@@ -10,7 +10,14 @@ request AS (
                OR lower(nspname COLLATE "default") = lower(btrim($1::text))
             HAVING count(*) = 1),
            $1::text) AS schema,
-         $2::bool AS writes_on
+         $2::bool AS writes_on,
+         -- The numbers of the rules with read_only that use the deployment's own login here.
+         $9::json AS read_only_rules
+),
+
+-- The schema of saved tools or NULL, and the names of the built-in tools.
+saved_request AS (
+  SELECT $7::text AS schema, $8::jsonb AS taken
 ),
 
 extension_members AS (

@@ -1,0 +1,49 @@
+//! What the tokens of a scope and of an issuer have in common.
+
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use serde_json::{Map, Value};
+
+use super::Denial;
+
+pub type Claims = Map<String, Value>;
+
+/// Claims go into each log line, and into the rate limiter's key.
+const MAX_CLAIM_BYTES: usize = 256;
+/// The issuer's clock may run ahead of ours.
+const CLOCK_SKEW_SECONDS: f64 = 30.0;
+
+/// `None` unless `key` signed it, with `algorithm`. No claim is checked.
+pub fn signed(token: &[u8], key: &DecodingKey, algorithm: Algorithm) -> Option<Claims> {
+    let mut validation = Validation::new(algorithm);
+    // The library would check times against a clock of its own.
+    validation.validate_exp = false;
+    validation.required_spec_claims.clear();
+    validation.validate_aud = false;
+    Some(jsonwebtoken::decode(token, key, &validation).ok()?.claims)
+}
+
+pub fn check_times(claims: &Claims, now_ms: u64) -> Result<(), Denial> {
+    let now = now_ms as f64 / 1000.0;
+    let has_begun = |start: &Value| start.as_f64().is_some_and(|at| at <= now + CLOCK_SKEW_SECONDS);
+    let problem = match claims.get("exp").and_then(Value::as_f64) {
+        None => "needs an `exp` claim, in seconds since 1970",
+        Some(expiry) if expiry <= now => "has expired",
+        Some(_) if !claims.get("nbf").is_none_or(has_begun) => {
+            "is not valid yet, by its `nbf` claim"
+        }
+        Some(_) => return Ok(()),
+    };
+    Err(Denial::UnusableToken(problem))
+}
+
+pub fn identifier(claim: &Value) -> Option<String> {
+    let text = match claim {
+        Value::String(text) => text,
+        // As it was written, since a double would make neighbouring ids one.
+        Value::Number(number) if !number.as_str().contains(['.', 'e', 'E']) => number.as_str(),
+        _ => return None,
+    };
+    let is_usable =
+        !text.trim().is_empty() && text.len() <= MAX_CLAIM_BYTES && !text.contains('\0');
+    is_usable.then(|| text.to_owned())
+}

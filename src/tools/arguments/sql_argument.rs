@@ -1,0 +1,98 @@
+//! An argument of a database function: its JSON type, and its value in Postgres's text form.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{MAX_LIST_ITEMS, items, pick, scalar_text};
+
+/// Each is paid for in every chat, so more are checked and not listed.
+const MOST_CHOICES_LISTED: usize = 100;
+
+#[derive(Deserialize, PartialEq)]
+pub struct SqlArgument {
+    pub name: String,
+    pub is_variadic: bool,
+    pub default_sql: Option<String>,
+    sql_type: String,
+    /// The type below any domain and array.
+    base_type: String,
+    is_array: bool,
+    delimiter: char,
+    /// The labels of an enum.
+    choices: Vec<String>,
+}
+
+impl SqlArgument {
+    pub(super) fn schema(&self) -> Value {
+        let mut item = serde_json::Map::from_iter([("type".into(), self.json_type().into())]);
+        let has_choices = (1..=MOST_CHOICES_LISTED).contains(&self.choices.len());
+        item.extend(has_choices.then(|| ("enum".into(), json!(self.choices))));
+        // Where the JSON type does not say it all.
+        let is_special =
+            matches!(self.json_type(), "string" | "object") && !self.is_text() && !has_choices;
+        item.extend(is_special.then(|| ("description".into(), self.sql_type.as_str().into())));
+        if self.is_array { json!({ "type": "array", "items": item }) } else { item.into() }
+    }
+
+    /// Whether the empty string is a value of it.
+    pub(super) fn takes_blank(&self) -> bool {
+        self.is_text() && !self.is_array
+    }
+
+    /// Postgres parses the text, and says what is wrong with it.
+    pub(super) fn check(&self, value: Value) -> Result<Value, String> {
+        let is_literal =
+            value.as_str().is_some_and(|text| text.starts_with('{') && text.ends_with('}'));
+        if !self.is_array {
+            return self.item(&value).map(Value::from);
+        } else if is_literal {
+            return Ok(value);
+        }
+        self.array(&items(value, MAX_LIST_ITEMS)?).map(Value::from)
+    }
+
+    fn array(&self, items: &[Value]) -> Result<String, String> {
+        let texts = items.iter().map(|item| match item {
+            Value::Null => Ok("NULL".into()),
+            Value::Array(inner) if self.json_type() != "object" => self.array(inner),
+            _ => Ok(format!("\"{}\"", self.item(item)?.replace('\\', "\\\\").replace('"', "\\\""))),
+        });
+        let texts: Vec<String> = texts.collect::<Result<_, String>>()?;
+        Ok(format!("{{{}}}", texts.join(&self.delimiter.to_string())))
+    }
+
+    fn item(&self, value: &Value) -> Result<String, String> {
+        let text = match scalar_text(value) {
+            Some(text) => text,
+            None if self.json_type() == "object" => value.to_string(),
+            None => return Err(format!("one value, of type {}", self.sql_type)),
+        };
+        if !self.choices.is_empty() {
+            let first = self
+                .choices
+                .iter()
+                .take(MOST_CHOICES_LISTED)
+                .map(|choice| json!(choice).to_string());
+            let needed = || format!("one of {}", first.collect::<Vec<_>>().join(", "));
+            return pick(&self.choices, &text).map(String::from).ok_or_else(needed);
+        }
+        // Some clients write every number with a fraction.
+        let whole = text.strip_suffix(".0").filter(|_| self.json_type() == "integer");
+        Ok(whole.map(String::from).unwrap_or(text))
+    }
+
+    fn json_type(&self) -> &'static str {
+        match self.base_type.as_str() {
+            _ if !self.choices.is_empty() => "string",
+            "int2" | "int4" | "int8" => "integer",
+            "float4" | "float8" | "numeric" => "number",
+            "bool" => "boolean",
+            "json" | "jsonb" => "object",
+            _ => "string",
+        }
+    }
+
+    fn is_text(&self) -> bool {
+        matches!(self.base_type.as_str(), "text" | "varchar" | "bpchar" | "name" | "citext")
+    }
+}

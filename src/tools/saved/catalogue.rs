@@ -1,0 +1,106 @@
+//! The functions that one login may call in one database, remembered for a short while.
+
+use std::{cell::RefCell, collections::HashMap, rc::Rc, time::Duration};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{FUNCTIONS, taken_names};
+use crate::{
+    db::{Reader, Session, Target},
+    host::{Host, within},
+    output::Failure,
+    sql::OwnSql,
+    tools::arguments::SqlArgument,
+};
+
+/// A client may keep its list for as long again, and a change should show within a minute.
+pub const LIFETIME_MS: u64 = 30_000;
+const FAILURE_LIFETIME_MS: u64 = 5_000;
+/// The other tools must still be listed while a database is down.
+const TIMEOUT: Duration = Duration::from_secs(3);
+/// Several times what any client accepts.
+const MOST_FUNCTIONS: usize = 500;
+
+const REQUEST: &str = "WITH saved_request AS (SELECT $1::text AS schema, $2::jsonb AS taken),\n";
+
+#[derive(Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub is_volatile: bool,
+    pub description: Option<String>,
+    pub arguments: Vec<SqlArgument>,
+}
+
+type Functions = Rc<[Rc<Function>]>;
+
+struct Entry {
+    good_until_ms: u64,
+    functions: Option<Functions>,
+}
+
+thread_local!(static CACHE: RefCell<HashMap<String, Entry>> = RefCell::default());
+
+/// `None` if the database did not answer, which is logged.
+pub async fn functions(host: &Rc<dyn Host>, target: Target, schema: &str) -> Option<Functions> {
+    // Debug leaves the password out.
+    let key = format!("{schema} {:?}", target.connection);
+    let now = host.now_ms();
+    let cached = CACHE.with_borrow_mut(|cache| {
+        cache.retain(|_, entry| now < entry.good_until_ms);
+        cache.get(&key).map(|entry| entry.functions.clone())
+    });
+    if let Some(functions) = cached {
+        return functions;
+    }
+
+    let connection = target.connection.setting.clone();
+    let log = |event: &'static str, message: String| {
+        let line = json!({ "event": event, "connection": connection, "message": message });
+        host.log(Box::new(|| line));
+    };
+    let (lifetime, functions) = match within(&**host, TIMEOUT, read(host, target, schema)).await {
+        Some(Ok(mut functions)) => {
+            if functions.len() > MOST_FUNCTIONS {
+                functions.truncate(MOST_FUNCTIONS);
+                log(
+                    "saved_tools_cut",
+                    format!("Only the first {MOST_FUNCTIONS} functions are tools."),
+                );
+            }
+            (LIFETIME_MS, Some(functions.into_iter().map(Rc::new).collect()))
+        }
+        // One caller's hang-up says nothing of the database.
+        Some(Err(failure))
+            if matches!(failure.database_error(), Some(crate::db::Error::Cancelled)) =>
+        {
+            return None;
+        }
+        failed => {
+            let failure = failed.and_then(Result::err);
+            let why = failure.map_or("no answer in time".into(), |failure| {
+                format!("{} {}", failure.kind(), failure.sqlstate().unwrap_or_default())
+            });
+            log("saved_tools_unread", why.trim_end().into());
+            (FAILURE_LIFETIME_MS, None)
+        }
+    };
+    let entry = Entry { good_until_ms: host.now_ms() + lifetime, functions: functions.clone() };
+    CACHE.with_borrow_mut(|cache| cache.insert(key, entry));
+    functions
+}
+
+/// For when a call shows that a list is out of date.
+pub fn forget() {
+    CACHE.with_borrow_mut(HashMap::clear);
+}
+
+async fn read(host: &Rc<dyn Host>, target: Target, schema: &str) -> Result<Vec<Function>, Failure> {
+    let sql = OwnSql::from(REQUEST).push(FUNCTIONS).push(include_str!("list.sql"));
+    let (taken, limit) = (taken_names(), (MOST_FUNCTIONS + 1).to_string());
+    let mut session = Session::to(host.clone(), target);
+    let found =
+        Reader::new(&mut session).records(sql, &[Some(schema), Some(&taken), Some(&limit)]).await;
+    session.close().await;
+    Ok(found?)
+}
