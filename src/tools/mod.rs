@@ -14,6 +14,7 @@ mod schema;
 mod scoped;
 mod sql;
 mod suggestions;
+mod table_names;
 mod toolbox;
 
 pub use arguments::Argument;
