@@ -4,7 +4,9 @@
 
 use std::fmt::Write;
 
-use crate::values::{Value, cut_mark};
+use crate::values::{ByteSet, Value, cut_mark};
+
+static MAY_NEED_ESCAPE: ByteSet = ByteSet::new(b"\\|`*_~<[&", 0x20..0x7f);
 
 /// `text`, fit for a table cell, a heading or the middle of a line.
 pub fn inline(text: &str) -> String {
@@ -76,10 +78,10 @@ fn write_text(text: &str, out: &mut String) {
 }
 
 fn escape(text: &str, out: &mut String) {
-    let is_plain = |byte| !matches!(byte, ..b' ' | 0x7f.. | b'\\' | b'|' | b'`' | b'*' | b'_' | b'~' | b'<' | b'[' | b'&');
-    if text.bytes().all(is_plain) {
-        return out.push_str(text);
-    }
+    if MAY_NEED_ESCAPE.occurs_in(text) { escape_marks(text, out) } else { out.push_str(text) }
+}
+
+fn escape_marks(text: &str, out: &mut String) {
     let is_repeated = |mark| text.matches(mark).nth(1).is_some();
     let paired: Vec<char> =
         ['`', '*', '_', '~'].into_iter().filter(|&mark| is_repeated(mark)).collect();

@@ -103,7 +103,7 @@ impl ResultSet {
             && self.weight() < limits.bytes
     }
 
-    /// Reads the body of a DataRow, value by value.
+    /// Reads the body of a DataRow. One that has not all arrived is read value by value.
     pub(super) async fn read_row(
         &mut self,
         wire: &mut Wire,
@@ -111,6 +111,10 @@ impl ResultSet {
         limits: &RowLimits,
     ) -> Result<(), Error> {
         let malformed = || Error::protocol("a row does not match its description");
+        if let Some(body) = wire.arrived(length) {
+            self.add_row(body, limits).ok_or_else(malformed)?;
+            return wire.skip(length).await;
+        }
         let mut left = length.checked_sub(2).ok_or_else(malformed)?;
         if usize::from(u16::from_be_bytes(wire.array().await?)) != self.columns.len() {
             return Err(malformed());
@@ -121,8 +125,7 @@ impl ResultSet {
             let size = usize::try_from(length).unwrap_or(0);
             left = left.checked_sub(size).ok_or_else(malformed)?;
 
-            let kept = self.share_of(size, limits);
-            self.values.push(Span { start: self.bytes.len() as u32, kept: kept as u32, length });
+            let kept = self.add_span(length, size, limits);
             wire.consume(kept, |piece| self.bytes.extend_from_slice(piece)).await?;
             if kept < size {
                 wire.skip(size - kept).await?;
@@ -130,6 +133,31 @@ impl ResultSet {
         }
         self.rows_kept += 1;
         if left == 0 { Ok(()) } else { Err(malformed()) }
+    }
+
+    /// `None` if it is malformed.
+    fn add_row(&mut self, body: &[u8], limits: &RowLimits) -> Option<()> {
+        let (&count, mut rest) = body.split_first_chunk()?;
+        if usize::from(u16::from_be_bytes(count)) != self.columns.len() {
+            return None;
+        }
+        for _ in 0..self.columns.len() {
+            let (&length, after) = rest.split_first_chunk()?;
+            let length = i32::from_be_bytes(length);
+            let (value, after) = after.split_at_checked(usize::try_from(length).unwrap_or(0))?;
+            let kept = self.add_span(length, value.len(), limits);
+            self.bytes.extend_from_slice(value.get(..kept)?);
+            rest = after;
+        }
+        self.rows_kept += 1;
+        rest.is_empty().then_some(())
+    }
+
+    /// Returns how many of the value's bytes must follow.
+    fn add_span(&mut self, length: i32, size: usize, limits: &RowLimits) -> usize {
+        let kept = self.share_of(size, limits);
+        self.values.push(Span { start: self.bytes.len() as u32, kept: kept as u32, length });
+        kept
     }
 
     fn share_of(&self, size: usize, limits: &RowLimits) -> usize {

@@ -125,6 +125,11 @@ impl Wire {
         }
     }
 
+    /// The next `length` bytes, if they have all arrived. They stay to be consumed.
+    pub fn arrived(&self, length: usize) -> Option<&[u8]> {
+        self.buffer.get(..length)
+    }
+
     pub async fn skip(&mut self, length: usize) -> Result<(), Error> {
         self.consume(length, |_| {}).await
     }

@@ -2,6 +2,10 @@
 
 use serde::de::IgnoredAny;
 
+use super::ByteSet;
+
+static ESCAPED: ByteSet = ByteSet::new(b"\"\\", 0x20..0x100);
+
 /// Parsers in clients give up at about 128 levels, and the reply adds some of its own.
 const MAX_DEPTH: usize = 100;
 /// A double holds every decimal of this many digits, exponents apart.
@@ -54,13 +58,16 @@ fn tokens(mut rest: &str) -> impl Iterator<Item = (u8, &str)> {
 }
 
 pub(super) fn is_number(text: &str) -> bool {
-    text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-        && serde_json::from_str::<IgnoredAny>(text).is_ok()
+    let is_count =
+        matches!(text.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit));
+    is_count
+        || text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 pub fn write_string(text: &str, out: &mut String) {
     // Most text needs no escape, and so no allocation.
-    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+    if !ESCAPED.occurs_in(text) {
         out.push('"');
         out.push_str(text);
         out.push('"');

@@ -4,12 +4,14 @@
 //! passed on as text.
 
 mod array;
+mod byte_set;
 mod json;
 mod time;
 mod types;
 
 use std::borrow::Cow;
 
+pub(crate) use byte_set::ByteSet;
 pub(crate) use json::has_long_number;
 pub use json::write_string;
 pub(crate) use time::days_in_month;
