@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     pg::{Overflow, Param},
-    sql::{self, Name, OwnSql},
+    sql::{self, OwnSql, Reach},
 };
 
 /// Procedures that call each other deeper than this are taken to commit.
@@ -67,16 +67,15 @@ impl WriteTransaction<'_> {
         let statement = &script.whole;
         let mut bodies = match sql::do_block_body(statement) {
             Some(body) => vec![body],
-            None if statement.starts_with_any(&["call"]) => vec![statement.text.to_owned()],
+            None if statement.starts_with_any(&["call"]) => {
+                vec![format!("BEGIN {}; END", statement.text)]
+            }
             None => return Ok(false),
         };
         for _ in 0..MOST_NESTED_CALLS {
-            if bodies.iter().any(|body| ends_a_transaction(body)) {
-                return Ok(true);
-            }
-            let called: Vec<Name> = bodies.iter().flat_map(|body| called_in(body)).collect();
-            if called.is_empty() {
-                return Ok(false);
+            let Reach { ends_transaction, procedures: called, blocks } = Reach::of(&bodies);
+            if ends_transaction || called.is_empty() && blocks.is_empty() {
+                return Ok(ends_transaction);
             }
             let names = OwnSql::names(&called.iter().map(|call| call.name.clone()).collect());
             let mut found: Vec<Procedure> =
@@ -86,7 +85,7 @@ impl WriteTransaction<'_> {
             if found.iter().any(|one| !matches!(&*one.language, "plpgsql" | "sql")) {
                 return Ok(true);
             }
-            bodies = found.into_iter().map(|one| one.body).collect();
+            bodies = found.into_iter().map(|one| one.body).chain(blocks).collect();
         }
         Ok(true)
     }
@@ -101,18 +100,4 @@ impl Script<'_> {
             .starts_with_any(&["alter", "cluster", "create", "drop", "reindex", "vacuum"]);
         is_command && error.sqlstate() == Some("25001")
     }
-}
-
-fn ends_a_transaction(body: &str) -> bool {
-    let mut is_after_on = false;
-    sql::tokens(body).any(|token| {
-        // As in CREATE TEMP TABLE ... ON COMMIT DROP.
-        let is_clause = std::mem::replace(&mut is_after_on, token.is_keyword("on"));
-        token.is_any_keyword(&["commit", "rollback"]) && !is_clause
-    })
-}
-
-fn called_in(body: &str) -> impl Iterator<Item = Name> {
-    let calls = sql::tokens(body).filter(|token| token.is_keyword("call"));
-    calls.filter_map(|call| Some(sql::dotted_names(body.get(call.end()..)?).next()?.0))
 }

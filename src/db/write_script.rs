@@ -1,5 +1,7 @@
 //! A caller's statements, checked for running inside a transaction of ours.
 
+use squawk_syntax::ast::{self, AstNode};
+
 use super::{Error, Rejection, caller_sql::byte_of};
 use crate::{
     pg::ServerMessage,
@@ -55,6 +57,13 @@ impl<'a> Script<'a> {
 
 /// Such as `BEGIN` or `COMMIT WORK`: with no options that would be lost.
 fn is_plain(statement: &Statement, keywords: &[&str]) -> bool {
-    statement.starts_with_any(keywords)
-        && statement.tokens().skip(1).all(|token| token.is_any_keyword(&["work", "transaction"]))
+    let tree =
+        statement.starts_with_any(keywords).then(|| sql::faultless(statement.text)).flatten();
+    match tree.and_then(|root| ast::Stmt::cast(root.first_child()?)) {
+        Some(ast::Stmt::Begin(begin)) => begin.transaction_mode_list().is_none(),
+        Some(ast::Stmt::Commit(ast::Commit::CommitTransaction(commit))) => {
+            !matches!(commit.chain_clause(), Some(ast::ChainClause::AndChain(_)))
+        }
+        _ => false,
+    }
 }

@@ -1,6 +1,11 @@
 //! Looks inside an EXPLAIN statement.
 
-use super::{Statement, TokenKind};
+use squawk_syntax::{
+    SyntaxKind,
+    ast::{self, AstNode, ExplainMode},
+};
+
+use super::{Identifier, Statement, span, tokens};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Explained<'a> {
@@ -9,38 +14,90 @@ pub struct Explained<'a> {
     pub may_run: bool,
 }
 
-const ANALYZE: [&str; 2] = ["analyze", "analyse"];
-
 /// `None` if the statement is no EXPLAIN, or has nothing to explain.
 pub fn explained<'a>(statement: &Statement<'a>) -> Option<Explained<'a>> {
-    let mut tokens = statement.tokens().peekable();
-    tokens.next().filter(|first| first.is_keyword("explain"))?;
-    let mut first = tokens.next()?;
-    let mut may_run = false;
-
-    let query_follows = tokens.peek().is_some_and(|next| {
-        next.kind == TokenKind::OpenParen
-            || next.is_any_keyword(&["select", "with", "values", "table"])
-    });
-    if first.kind == TokenKind::OpenParen && !query_follows {
-        while let Some(token) = tokens.next_if(|token| token.kind != TokenKind::CloseParen) {
-            // A quoted name has too many spellings to rule out.
-            let names_it = token.is_any_keyword(&ANALYZE)
-                || matches!(token.kind, TokenKind::QuotedIdent { .. });
-            let is_off = tokens
-                .peek()
-                .is_some_and(|value| value.is_any_keyword(&["false", "off"]) || value.text == "0");
-            may_run |= names_it && !is_off;
-        }
-        first = tokens.nth(1)?;
+    if !statement.starts_with_any(&["explain"]) {
+        return None;
     }
-    while first.is_any_keyword(&ANALYZE) || first.is_keyword("verbose") {
-        may_run |= first.is_any_keyword(&ANALYZE);
-        first = tokens.next()?;
-    }
+    // No subquery is an EXPLAIN, so options that we cannot read get no further than Postgres's parser.
+    let unread = (0, true);
+    let (options_end, may_run) = statement.head().and_then(options).unwrap_or(unread);
+    let first = statement.tokens().find(|token| token.start >= options_end)?;
     let inner = Statement {
         text: statement.text.get(first.start..)?,
         start: statement.start + first.start,
     };
     Some(Explained { inner, may_run })
+}
+
+/// Where they end, and whether they may ask for a run.
+fn options(explain: ast::Explain) -> Option<(usize, bool)> {
+    let Some(mode) = explain.explain_mode() else {
+        return Some((explain.explain_token()?.text_range().end().into(), false));
+    };
+    let may_run = match &mode {
+        ExplainMode::ExplainAnalyze(_) => true,
+        ExplainMode::ExplainVerbose(_) => false,
+        ExplainMode::ExplainOptionList(list) => {
+            list.r_paren_token()?;
+            list.syntax().descendants().any(|node| node.kind() == SyntaxKind::ERROR)
+                || list.explain_options().any(|option| is_surely_idle(&option) != Some(true))
+        }
+    };
+    Some((span(mode.syntax()).end, may_run))
+}
+
+/// `None` for a name in a spelling that we do not decode.
+fn is_surely_idle(option: &ast::ExplainOption) -> Option<bool> {
+    let name = option.explain_option_name()?.syntax().to_string();
+    let name = Identifier::of(&tokens(&name).next()?)?.plain();
+    let value =
+        option.explain_option_value().map(|value| value.syntax().to_string().to_ascii_lowercase());
+    let is_off = matches!(value.as_deref(), Some("false" | "off" | "0" | "'false'" | "'off'"));
+    Some(is_off || !matches!(name.as_str(), "analyze" | "analyse"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Option<(&str, bool)> {
+        explained(&Statement { text, start: 0 }).map(|found| (found.inner.text, found.may_run))
+    }
+
+    #[test]
+    fn the_options_decide_whatever_follows_them() {
+        let deep = format!("SELECT {}1{}", "(".repeat(5_000), ")".repeat(5_000));
+        for (options, may_run) in [
+            ("", false),
+            ("verbose", false),
+            ("/* analyze */ (FORMAT yaml, SERIALIZE text, costs ON)", false),
+            ("(\"costs\" true)", false),
+            ("(ANALYZE 'off', analyse FALSE)", false),
+            ("analyse VERBOSE", true),
+            ("(format json, analyze)", true),
+            ("(analyze off, \"analyze\" 1)", true),
+            ("(U&\"anal\\0079ze\")", true),
+            ("(U&\"anal!0079ze\" UESCAPE '!')", true),
+        ] {
+            for inner in [
+                "DELETE FROM t",
+                "((SELECT 1)) UNION TABLE t",
+                "(VALUES (1))",
+                "(WITH a AS (TABLE t) TABLE a)",
+                "SELEC 1",
+                &deep,
+            ] {
+                let text = format!("explain {options} {inner}");
+                assert_eq!(read(&text), Some((inner, may_run)), "{text:.80}");
+            }
+        }
+        assert_eq!(read("EXPLAIN (ANALYZE)"), None);
+    }
+
+    #[test]
+    fn options_that_are_not_read_to_their_end_may_run() {
+        let text = format!("EXPLAIN ({}ANALYZE) DELETE FROM t", "COSTS, ".repeat(200));
+        assert_eq!(read(&text), Some((text.as_str(), true)));
+    }
 }

@@ -10,7 +10,7 @@ use squawk_syntax::{
     ast::{self, AstNode, NameLike},
 };
 
-use super::{Identifier, Statement, Token, TokenKind, parse, statements, tokens};
+use super::{Identifier, Token, TokenKind, do_block_body, faultless, span, statements, tokens};
 
 /// Far more than a real statement has, and still a quick look-up.
 const MOST_NAMES: usize = 20_000;
@@ -31,6 +31,11 @@ pub struct Mentions {
 }
 
 impl Name {
+    pub(super) fn of(path: &ast::PathRef) -> Option<Self> {
+        let schema = path.qualifier().and_then(|path| path.segment()).map(|part| part.text());
+        Some(Self { schema, name: path.segment()?.text() })
+    }
+
     /// `is_visible` says whether the search path leads to that object.
     pub fn means(&self, schema: &str, name: &str, is_visible: bool) -> bool {
         self.name == name && self.schema.as_ref().map_or(is_visible, |given| given == schema)
@@ -49,12 +54,11 @@ impl Mentions {
             if names.is_empty() {
                 continue;
             }
-            let tree = parse(statement.text).ok();
-            let Some(tree) = tree.filter(|tree| body.is_none() && tree.errors().is_empty()) else {
+            let Some(root) = body.is_none().then(|| faultless(statement.text)).flatten() else {
                 mentions.unparsed.extend(names.into_iter().map(|(name, _)| name));
                 continue;
             };
-            mentions.relations.extend(relations(&tree.syntax_node()).into_iter().filter(is_wanted));
+            mentions.relations.extend(relations(&root).into_iter().filter(is_wanted));
             let calls = names.into_iter().filter(|(_, is_called)| *is_called);
             mentions.functions.extend(calls.map(|(name, _)| name));
         }
@@ -75,11 +79,6 @@ pub fn names_in(text: &str) -> BTreeSet<String> {
         }
     }
     names
-}
-
-pub fn do_block_body(statement: &Statement) -> Option<String> {
-    let texts = || statement.tokens().filter_map(|token| token.string().map(String::from));
-    statement.starts_with_any(&["do"]).then(|| texts().collect::<Vec<_>>().join(" "))
 }
 
 /// Each name with its qualifier, and whether a parenthesis follows it.
@@ -105,43 +104,47 @@ pub fn dotted_names(text: &str) -> impl Iterator<Item = (Name, bool)> {
 
 /// Every relation that the tree names, apart from CTEs.
 pub fn relations(root: &SyntaxNode) -> Vec<Name> {
-    let ctes = cte_scopes(root);
+    let ctes = Ctes::of(root);
     let named = root.descendants().filter_map(|node| {
         let is_merged = || node.ancestors().nth(2).is_some_and(|up| up.kind() == SyntaxKind::MERGE);
         let path = match ast::RelationNameRef::cast(node.clone()) {
             Some(relation) => relation.path_ref()?,
             None => ast::TableNameRef::cast(node.clone()).filter(|_| is_merged())?.path_ref()?,
         };
-        let name = path.segment()?.text();
-        let schema = path.qualifier().and_then(|path| path.segment()).map(|part| part.text());
-        let at = span(&node).start;
-        let scopes = ctes.get(&name).filter(|_| schema.is_none());
-        let is_cte = scopes.is_some_and(|scopes| scopes.iter().any(|scope| scope.contains(&at)));
-        (!is_cte).then_some(Name { schema, name })
+        Name::of(&path).filter(|_| !ctes.include(&path))
     });
     named.collect()
 }
 
 /// For each name, the parts of the text in which it means a CTE.
-fn cte_scopes(root: &SyntaxNode) -> HashMap<String, Vec<Range<usize>>> {
-    let mut scopes: HashMap<_, Vec<_>> = HashMap::new();
-    for clause in root.descendants().filter_map(ast::WithClause::cast) {
-        // The tree hangs a WITH on the first branch of a UNION, though it covers every branch.
-        let start = span(clause.syntax()).start;
-        let owners = clause.syntax().ancestors().skip(1).enumerate().take_while(|(up, node)| {
-            *up == 0 || node.kind() == SyntaxKind::COMPOUND_SELECT && span(node).start == start
-        });
-        let end = owners.last().map_or(start, |(_, owner)| span(&owner).end);
-        let is_recursive = clause.recursive_token().is_some();
-        for cte in clause.with_tables() {
-            let Some(name) = cte.name() else { continue };
-            let from = if is_recursive { start } else { span(cte.syntax()).end };
-            scopes.entry(name.text()).or_default().push(from..end);
-        }
-    }
-    scopes
-}
+pub struct Ctes(HashMap<String, Vec<Range<usize>>>);
 
-fn span(node: &SyntaxNode) -> Range<usize> {
-    node.text_range().into()
+impl Ctes {
+    pub fn of(root: &SyntaxNode) -> Self {
+        let mut scopes: HashMap<_, Vec<_>> = HashMap::new();
+        for clause in root.descendants().filter_map(ast::WithClause::cast) {
+            // The tree hangs a WITH on the first branch of a UNION, though it covers every branch.
+            let start = span(clause.syntax()).start;
+            let owners =
+                clause.syntax().ancestors().skip(1).enumerate().take_while(|(up, node)| {
+                    *up == 0
+                        || node.kind() == SyntaxKind::COMPOUND_SELECT && span(node).start == start
+                });
+            let end = owners.last().map_or(start, |(_, owner)| span(&owner).end);
+            let is_recursive = clause.recursive_token().is_some();
+            for cte in clause.with_tables() {
+                let Some(name) = cte.name() else { continue };
+                let from = if is_recursive { start } else { span(cte.syntax()).end };
+                scopes.entry(name.text()).or_default().push(from..end);
+            }
+        }
+        Self(scopes)
+    }
+
+    pub fn include(&self, path: &ast::PathRef) -> bool {
+        let bare = Name::of(path).filter(|name| name.schema.is_none());
+        let at = span(path.syntax()).start;
+        bare.and_then(|bare| self.0.get(&bare.name))
+            .is_some_and(|scopes| scopes.iter().any(|scope| scope.contains(&at)))
+    }
 }

@@ -1,4 +1,4 @@
-//! SQL as text: reading a caller's with a lexer, and writing ours safely. Does no I/O.
+//! SQL as text: reading a caller's as tokens and as a tree, and writing ours safely. Does no I/O.
 
 pub mod deparsed;
 mod explain;
@@ -6,15 +6,18 @@ mod inputs;
 mod mentions;
 mod names;
 mod own;
+mod routine;
 mod script;
 mod tokens;
 mod tree;
 
 pub use explain::{Explained, explained};
 pub(crate) use inputs::{Input, Place, inputs};
-pub(crate) use mentions::{Mentions, Name, do_block_body, dotted_names, names_in, relations};
+pub(crate) use mentions::{Ctes, Mentions, Name, dotted_names, names_in, relations};
 pub use names::{Identifier, dotted_name};
 pub use own::{OwnSql, quote_identifier};
+pub(crate) use routine::{Reach, do_block_body};
 pub use script::{Statement, statements};
 pub use tokens::{Token, TokenKind, stray_character, tokens};
 pub use tree::{TooComplex, parse};
+pub(crate) use tree::{faultless, literals, span, wrappings};

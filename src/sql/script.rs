@@ -1,6 +1,11 @@
 //! Splits a caller's text into statements.
 
-use super::{Token, TokenKind, tokens};
+use squawk_syntax::ast::{self, AstNode};
+
+use super::{Token, TokenKind, parse, tokens};
+
+/// Enough for every option of an EXPLAIN, and too few to pass a limit of the parser.
+const HEAD_TOKENS: usize = 150;
 
 /// One statement, without the comments and semicolons around it.
 #[derive(Debug, Clone, Copy)]
@@ -23,23 +28,41 @@ impl<'a> Statement<'a> {
         self.tokens().next().is_some_and(|first| first.is_any_keyword(keywords))
     }
 
+    /// The tree of its start, if it is that kind of statement. The rest may be of any size, or wrong.
+    pub(crate) fn head<N: AstNode>(&self) -> Option<N> {
+        let end = self.tokens().take(HEAD_TOKENS).last()?.end();
+        N::cast(parse(self.text.get(..end)?).ok()?.syntax_node().first_child()?)
+    }
+
     /// Its first word in lower case, or `copy to` for a COPY that only reads.
     pub(crate) fn command(&self) -> String {
-        if self.starts_with_any(&["copy"]) && self.tokens().any(|token| token.is_keyword("stdout"))
-        {
+        if self.starts_with_any(&["copy"]) && self.copies_to_client() {
             return "copy to".into();
         }
         self.tokens().next().map(|first| first.text.to_ascii_lowercase()).unwrap_or_default()
     }
 
+    fn copies_to_client(&self) -> bool {
+        // Only a query makes a COPY too much for the parser, and a query is only copied out.
+        let Ok(tree) = parse(self.text) else { return true };
+        let to = tree.syntax_node().descendants().find_map(ast::CopyTo::cast);
+        matches!(to.and_then(|to| to.copy_target()), Some(ast::CopyTarget::CopyStdout(_)))
+    }
+
     /// Whether it would begin or end a transaction. Savepoints do neither.
     pub fn controls_transaction(&self) -> bool {
-        let head: Vec<Token> = self.tokens().take(3).collect();
-        match head.as_slice() {
-            [first, rest @ ..] if first.is_keyword("rollback") => {
-                !rest.iter().any(|token| token.is_keyword("to"))
+        let first: Vec<Token> = self.tokens().take(3).collect();
+        match first.as_slice() {
+            [verb, ..] if verb.is_keyword("rollback") => {
+                self.head::<ast::RollbackToSavepoint>().is_none()
             }
-            [first, second, ..] if first.is_keyword("prepare") => second.is_keyword("transaction"),
+            // By tokens, since the parser takes `PREPARE transaction AS ...` for a two-phase commit.
+            [verb, name, rest @ ..] if verb.is_keyword("prepare") => {
+                name.is_keyword("transaction")
+                    && !rest
+                        .iter()
+                        .any(|next| next.is_keyword("as") || next.kind == TokenKind::OpenParen)
+            }
             _ => self.starts_with_any(&["begin", "start", "commit", "end", "abort"]),
         }
     }
@@ -178,8 +201,24 @@ mod tests {
             "ROLLBACK TO a",
             "ROLLBACK WORK TO SAVEPOINT a",
             "PREPARE p AS SELECT 1",
+            "rollback /* all */ transaction to \"a\"",
+            "PREPARE transaction AS SELECT 1",
+            "PREPARE transaction (int) AS SELECT $1",
         ] {
             assert!(!controls(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_copy_only_reads_if_its_target_is_the_client() {
+        let long = format!("COPY (SELECT 1{}) TO STDOUT", " + 1".repeat(2_000));
+        for (text, command) in [
+            ("copy t to /* ! */ stdout (format csv)", "copy to"),
+            (&long, "copy to"),
+            ("COPY stdout FROM STDIN", "copy"),
+            ("COPY t (stdout) TO '/file'", "copy"),
+        ] {
+            assert_eq!(Statement { text, start: 0 }.command(), command, "{text}");
         }
     }
 }

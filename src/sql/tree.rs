@@ -5,8 +5,13 @@
 //! symbol, so a long text is parsed in growing stages, each too short to get from the nesting that
 //! was last measured to a dangerous one. Most queries take one stage.
 
+use std::{collections::HashMap, ops::Range};
+
 use squawk_lexer::TokenKind;
-use squawk_syntax::{Parse, SourceFile, SyntaxNode};
+use squawk_syntax::{
+    Parse, SourceFile, SyntaxKind, SyntaxNode,
+    ast::{self, AstNode},
+};
 
 const MAX_TOKENS: usize = 50_000;
 /// Tokens other than values, commas and closing brackets: those that can add a level.
@@ -30,14 +35,65 @@ pub enum TooComplex {
 }
 
 pub fn parse(text: &str) -> Result<Parse<SourceFile>, TooComplex> {
+    in_stages(text, |stage| {
+        let parse = SourceFile::parse(stage);
+        (parse.syntax_node(), parse)
+    })
+}
+
+/// The tree of a text in which the parser finds no fault.
+pub(crate) fn faultless(text: &str) -> Option<SyntaxNode> {
+    let parse = parse(text).ok()?;
+    let root = parse.syntax_node();
+    let has = |kind| root.descendants().any(|node| node.kind() == kind);
+    // `errors` would parse the body of a function, which no limit has been applied to.
+    let has_fault = match has(SyntaxKind::AS_DEFINITION) {
+        true => has(SyntaxKind::ERROR),
+        false => !parse.errors().is_empty(),
+    };
+    (!has_fault).then_some(root)
+}
+
+/// The tree of a PL/pgSQL block in which the parser finds no fault.
+pub(super) fn faultless_block(body: &str) -> Option<SyntaxNode> {
+    let block = in_stages(body, |stage| {
+        // The only way to that parser is through a statement.
+        let file = SourceFile::parse(&format!("DO '{}'", stage.replace('\'', "''"))).syntax_node();
+        let block = file.first_child().and_then(ast::Do::cast).and_then(|found| found.plpgsql());
+        (block.as_ref().map_or(file, |block| block.syntax()), block)
+    });
+    block.ok()?.filter(|block| block.errors().is_empty()).map(|block| block.syntax())
+}
+
+/// In bytes.
+pub(crate) fn span(node: &SyntaxNode) -> Range<usize> {
+    node.text_range().into()
+}
+
+/// Each literal and parameter, by the byte where it starts.
+pub(crate) fn literals(root: &SyntaxNode) -> HashMap<usize, SyntaxNode> {
+    let found = root.descendants().filter(|node| node.kind() == SyntaxKind::LITERAL);
+    found.map(|node| (span(&node).start, node)).collect()
+}
+
+/// `value`, and then each pair of parentheses and each cast around it.
+pub(crate) fn wrappings(value: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> + use<> {
+    std::iter::successors(Some(value.clone()), |inner| {
+        inner
+            .parent()
+            .filter(|up| matches!(up.kind(), SyntaxKind::PAREN_EXPR | SyntaxKind::CAST_EXPR))
+    })
+}
+
+fn in_stages<T>(text: &str, parse: impl Fn(&str) -> (SyntaxNode, T)) -> Result<T, TooComplex> {
     let words = word_starts(text)?;
     let mut parsed_words = SAFE_NESTING;
     loop {
         let stage = words.get(parsed_words).and_then(|&end| text.get(..end));
-        let parse = SourceFile::parse(stage.unwrap_or(text));
-        let nesting = nesting_of(&parse.syntax_node())?;
+        let (root, parsed) = parse(stage.unwrap_or(text));
+        let nesting = nesting_of(&root)?;
         if stage.is_none() {
-            return Ok(parse);
+            return Ok(parsed);
         }
         parsed_words += SAFE_NESTING - nesting;
     }
@@ -94,4 +150,24 @@ fn nesting_of(root: &SyntaxNode) -> Result<usize, TooComplex> {
         }));
     }
     Ok(most)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_in_a_string_cannot_overflow_the_stack() {
+        let deep = format!("SELECT {}1{}", "(".repeat(40_000), ")".repeat(40_000));
+        assert!(
+            faultless(&format!("CREATE FUNCTION f() RETURNS int LANGUAGE sql AS '{deep}'"))
+                .is_some()
+        );
+        let nested = format!(
+            "BEGIN CREATE FUNCTION f() RETURNS int LANGUAGE sql AS '{deep}'; DO '{deep}'; END"
+        );
+        assert!(faultless_block(&nested).is_some());
+        assert!(faultless_block(&"BEGIN ".repeat(9_000)).is_none());
+        assert!(faultless_block(&format!("BEGIN {}", "IF a THEN ".repeat(3_000))).is_none());
+    }
 }

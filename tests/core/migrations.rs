@@ -93,6 +93,24 @@ fn a_failure_names_the_statement_and_its_line_and_keeps_nothing() {
 }
 
 #[test]
+fn only_a_begin_and_commit_that_ask_for_nothing_more_are_left_out() {
+    on_every_backend(async |db| {
+        let script =
+            |open, close| json!({ "query": format!("{open}; CREATE TABLE made (n int); {close}") });
+        for (open, close) in
+            [("BEGIN READ ONLY", "COMMIT"), ("START", "END"), ("BEGIN", "COMMIT AND CHAIN")]
+        {
+            db.admin().error("execute_sql", script(open, close)).await;
+            assert_eq!(db.value("SELECT count(*) FROM pg_class WHERE relname = 'made'").await, "0");
+        }
+        db.admin()
+            .json("execute_sql", script("start /* a */ transaction", "end work and no chain"))
+            .await;
+        assert_eq!(db.value("SELECT count(*) FROM made").await, "0");
+    });
+}
+
+#[test]
 fn transaction_control_cannot_half_apply_a_script() {
     on_every_backend(async |db| {
         for middle in [

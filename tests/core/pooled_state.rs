@@ -61,6 +61,35 @@ fn nothing_outlasts_a_read_a_write_a_dry_run_or_a_failure() {
 }
 
 #[test]
+fn only_a_commit_statement_takes_a_block_out_of_the_transaction() {
+    on_real_servers(async |db| {
+        db.execute("CREATE PROCEDURE \"Batch\"() LANGUAGE plpgsql AS 'BEGIN COMMIT; END'").await;
+        let deep = format!("{}COMMIT; {}", "BEGIN ".repeat(400), "END; ".repeat(400));
+        for (body, commits) in [
+            (
+                "CREATE TEMP TABLE builds (commit text, rollback bool); PERFORM b.commit FROM builds b;",
+                false,
+            ),
+            ("DECLARE n int := (SELECT 1 AS commit); BEGIN NULL; END;", false),
+            ("DECLARE n int; BEGIN SELECT 1 INTO n; COMMIT; END;", true),
+            (
+                "DECLARE n int; BEGIN SELECT 1 INTO n; CREATE TEMP TABLE x () ON COMMIT DROP; END;",
+                false,
+            ),
+            ("if true then loop rollback; exit; end loop; end if;", true),
+            ("call /* it */ public.\"Batch\"();", true),
+            ("DO 'BEGIN COMMIT; END';", true),
+            (&deep, true),
+        ] {
+            let arguments =
+                json!({ "query": format!("DO $$ BEGIN {body} END $$"), "transaction": false });
+            let result = db.admin().json("execute_sql", arguments).await;
+            assert_eq!(notes(&result).contains("commits by itself"), commits, "{body:.80}");
+        }
+    });
+}
+
+#[test]
 fn a_block_or_procedure_that_commits_runs_once_with_a_note() {
     on_real_servers(async |db| {
         db.execute(&format!(

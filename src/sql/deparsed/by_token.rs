@@ -1,10 +1,7 @@
-//! Reads the expressions in a verbose plan, where Postgres writes every column as `alias.column`
-//! and puts every operation in parentheses.
+//! A plan's expressions as tokens. These cut up what is too much for the parser, and the crate
+//! exports them.
 
-use super::{Token, TokenKind};
-
-/// How much of one expression is worth reading. A list of constants is a single token.
-pub const MAX_TOKENS: usize = 20_000;
+use crate::sql::{Token, TokenKind};
 
 pub struct ColumnReference {
     /// The index of the alias's token. The dot and the column follow it.
