@@ -43,6 +43,8 @@ const CASES: &[(&str, &[&str])] = &[
     ("SELECT * FROM events WHERE device = 5", &["public.events (device)"]),
     ("SELECT * FROM events e ORDER BY device LIMIT 5", &["public.events (device)"]),
     ("SELECT * FROM orders WHERE at::date = '2030-02-02' AND user_id = 5", &["public.orders (user_id)"]),
+    ("SELECT * FROM orders WHERE user_id = (SELECT max(id) FROM tiny) AND shop NOT IN (TABLE tiny)", &["public.orders (user_id)"]),
+    ("SELECT max(total) FILTER (WHERE shop > 1) FROM orders", &[]),
     ("SELECT * FROM orders WHERE id = 5", &[]),
     ("SELECT * FROM orders WHERE total > 5", &[]),
     ("SELECT * FROM orders o JOIN users u ON u.id = o.user_id", &[]),
@@ -134,6 +136,14 @@ fn placeholders_and_writes_are_planned_for_a_login_that_can_only_read() {
             "WITH t AS (SELECT 1 AS n) DELETE FROM orders AS o USING t WHERE o.user_id = t.n",
             "DELETE FROM orders WHERE id = (SELECT id FROM orders WHERE user_id = $1 FOR UPDATE SKIP LOCKED LIMIT $2)",
             "EXPLAIN ANALYZE DELETE FROM orders WHERE user_id = 5;",
+            "with update as (select 1 as n) select * from orders, update where user_id = n",
+            "with returned as (select 1 as n) delete /* from */ from orders using returned update where user_id = n",
+            "UPDATE orders AS set SET state = (SELECT 1 FROM tiny FOR SHARE) WHERE set.user_id = $1 -- last",
+            "SELECT substring(at::text FROM 1 FOR key) FROM orders, (SELECT 2 AS key) k WHERE user_id = $1 FOR NO KEY UPDATE OF orders",
+            "SELECT interval $1 day, varchar(9) $2, pg_catalog.date $3, smallint $4 FROM orders WHERE user_id = $5",
+            "SELECT sum(total) OVER (ROWS BETWEEN $1 PRECEDING AND $2 FOLLOWING), CASE $3 WHEN $4 THEN $5 ELSE $6 END, ($7::int[])[$8]
+             FROM orders WHERE user_id = $9 AND at::text NOT LIKE $10 ESCAPE $11 AND shop NOT BETWEEN $12 AND $13",
+            "SELECT extract(day FROM at AT TIME ZONE $1) FROM orders WHERE user_id = $2 GROUP BY extract(day FROM at AT TIME ZONE $3)",
         ];
         for query in queries {
             let result = suggest(&db.server(), &[query]).await;
@@ -158,6 +168,27 @@ fn placeholders_and_writes_are_planned_for_a_login_that_can_only_read() {
         let result = suggest(&db.server(), &hidden).await;
         assert_eq!(targets(&result), [""; 0]);
         assert_has(&result["queries"].to_string(), &["typical values", "GIN"]);
+    });
+}
+
+#[test]
+fn a_statement_that_is_too_much_for_the_parser_is_still_planned() {
+    on_real_servers(async |db| {
+        db.execute(SHOP).await;
+        let others: String = (0..1_200).map(|n| format!(" AND total <> {n}")).collect();
+        let query = format!("SELECT * FROM orders WHERE user_id = $1{others} LIMIT $2");
+        assert_eq!(targets(&suggest(&db.server(), &[&query]).await), ["public.orders (user_id)"]);
+    });
+}
+
+#[test]
+fn an_existing_index_with_other_parentheses_is_another_index() {
+    on_direct_servers(async |db| {
+        db.execute(SHOP).await;
+        db.execute("CREATE INDEX ON orders ((total + shop * 2))").await;
+        let result =
+            suggest(&db.server(), &["SELECT * FROM orders WHERE (total + shop) * 2 = 8"]).await;
+        assert_eq!(targets(&result), ["public.orders (((total + shop) * 2))"]);
     });
 }
 

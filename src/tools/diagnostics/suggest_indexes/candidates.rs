@@ -3,11 +3,10 @@
 use std::slice;
 
 use super::{
-    keys::{Comparison, Key, Test, direction},
+    keys::{Comparison, Key, Test, bare, direction},
     tables::Table,
     usage::Usage,
 };
-use crate::sql;
 
 /// A table with fewer rows is scanned in well under a millisecond.
 const LEAST_ROWS: f64 = 2_000.0;
@@ -237,18 +236,16 @@ impl Index {
                 first_ordered.is_some_and(|modifiers| modifiers.starts_with(" DESC"));
             let parts = keys.iter().enumerate().take(self.keys.len()).map(|(at, key)| {
                 let (key, modifiers) = direction(key);
-                let words = sql::tokens(key)
-                    .map(|token| token.text)
-                    .filter(|text| !matches!(*text, "(" | ")"));
-                let words: Vec<&str> = words
-                    .filter(|&text| at >= self.equalities || text != "text_pattern_ops")
-                    .collect();
+                let key = key
+                    .strip_suffix(" text_pattern_ops")
+                    .filter(|_| at < self.equalities)
+                    .unwrap_or(key);
                 let modifiers = match at < self.equalities {
                     true => "",
                     false if is_descending => reversed(modifiers),
                     false => modifiers,
                 };
-                words.join(" ") + modifiers
+                bare(key) + modifiers
             });
             let mut parts: Vec<String> = parts.collect();
             parts.get_mut(..self.equalities).unwrap_or_default().sort();

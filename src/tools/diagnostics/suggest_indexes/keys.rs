@@ -1,14 +1,20 @@
 //! Index keys, and the comparisons in a plan's conditions that they could serve.
 
+use squawk_syntax::{
+    SyntaxKind, SyntaxNode, SyntaxToken,
+    ast::{self, AstNode, BinOp, Expr, PrefixOp},
+};
+
 use super::tables::Table;
 use crate::sql::{
-    self, Token, TokenKind,
-    deparsed::{MAX_TOKENS, column_references, outermost, unparenthesised},
+    self,
+    deparsed::{self, Column, without_parentheses},
 };
 
 /// Levels of AND and OR that are looked into.
 const MAX_DEPTH: usize = 4;
-const MAX_KEY_TOKENS: usize = 100;
+/// With the spaces between them.
+const MAX_KEY_TOKENS: usize = 150;
 
 /// A column or an expression over one table.
 #[derive(Clone, PartialEq)]
@@ -21,6 +27,8 @@ pub struct Key {
     pub is_column: bool,
     /// For a key that only casts a column: that column as SQL, and the type.
     pub cast: Option<(String, String)>,
+    /// The functions, types and keywords in it.
+    pub words: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,20 +54,19 @@ pub struct Comparison {
 }
 
 pub fn comparisons(condition: &str) -> Vec<Comparison> {
-    let tokens: Vec<Token> = sql::tokens(condition).take(MAX_TOKENS).collect();
     let mut found = Vec::new();
-    collect(&tokens, None, MAX_DEPTH, &mut found);
+    for piece in deparsed::pieces(condition) {
+        collect(piece, None, MAX_DEPTH, &mut found);
+    }
     found
 }
 
 /// The alias and key of a plan's sort key.
 pub fn sort_key(text: &str) -> Option<(String, Key)> {
     let (text, modifiers) = direction(text);
-    let tokens: Vec<Token> = sql::tokens(text).take(MAX_KEY_TOKENS + 1).collect();
-    if tokens.iter().any(|token| token.text == "USING") {
-        return None;
-    }
-    let (alias, key) = Key::of(&tokens)?;
+    // What is left over is a USING, which no plain index serves.
+    let whole = deparsed::expression(text).filter(|read| read.syntax().text() == text)?;
+    let (alias, key) = Key::of(whole)?;
     Some((alias, Key { modifiers, ..key }))
 }
 
@@ -71,49 +78,65 @@ pub fn direction(key: &str) -> (&str, &'static str) {
 
 /// The alias and key of `min(..)` or `max(..)`, which an index answers from one of its ends.
 pub fn extreme_key(output: &str, first_alias: &str) -> Option<(String, Key)> {
-    let call = output.trim_start_matches("PARTIAL ");
-    let argument = call.strip_prefix("min").or(call.strip_prefix("max"))?;
-    // In a query of one table, outputs alone lack the alias.
-    let argument = match argument.strip_prefix('(') {
-        Some(rest) if sql::tokens(rest).nth(2).is_none() => {
-            format!("({}.{rest}", sql::quote_identifier(first_alias))
+    let text = output.trim_start_matches("PARTIAL ");
+    if !text.starts_with("min(") && !text.starts_with("max(") {
+        return None;
+    }
+    let Expr::CallExpr(call) = deparsed::expression(text)? else { return None };
+    let is_of_all_rows = call.filter_clause().is_none();
+    match call.arg_list().filter(|_| is_of_all_rows)?.args().next()?.expr()? {
+        // In a query of one table, outputs alone lack the alias.
+        Expr::NameRef(column) => {
+            let qualified = format!("{}.{}", sql::quote_identifier(first_alias), column.syntax());
+            Key::of(deparsed::expression(&qualified)?)
         }
-        _ => argument.to_owned(),
-    };
-    let tokens: Vec<Token> = sql::tokens(&argument).take(MAX_KEY_TOKENS + 1).collect();
-    Key::of(&tokens).filter(|_| outermost(&tokens).next().is_none())
-}
-
-fn collect(
-    tokens: &[Token],
-    alternative: Option<usize>,
-    depth: usize,
-    found: &mut Vec<Comparison>,
-) {
-    let tokens = unparenthesised(tokens);
-    let joints = outermost(tokens).filter(|(_, token)| matches!(token.text, "AND" | "OR"));
-    let joints: Vec<(usize, &Token)> = joints.collect();
-    let Some((_, joint)) = joints.first() else {
-        return compare(tokens, alternative, found);
-    };
-    let Some(depth) = depth.checked_sub(1) else { return };
-    let mut start = 0;
-    for (number, end) in joints.iter().map(|&(at, _)| at).chain([tokens.len()]).enumerate() {
-        let alternative = alternative.or((joint.text == "OR").then_some(number));
-        collect(tokens.get(start..end).unwrap_or_default(), alternative, depth, found);
-        start = end + 1;
+        argument => Key::of(argument),
     }
 }
 
-fn compare(tokens: &[Token], alternative: Option<usize>, found: &mut Vec<Comparison>) {
-    let (left, operator, right) = split(tokens);
-    let is_list = right.first().is_some_and(|first| first.text == "ANY");
-    let pattern = right.first().filter(|first| matches!(first.kind, TokenKind::Literal { .. }));
+/// A key without the parentheses around its expression, whose number depends on who printed it.
+pub fn bare(key: &str) -> String {
+    let Some(expression) = key.starts_with('(').then(|| deparsed::expression(key)).flatten() else {
+        return key.into();
+    };
+    let rest = key.get(sql::span(expression.syntax()).len()..).unwrap_or_default();
+    format!("{}{rest}", without_parentheses(expression).syntax())
+}
+
+fn collect(condition: Expr, alternative: Option<usize>, depth: usize, found: &mut Vec<Comparison>) {
+    let is_cut = matches!(&condition, Expr::ParenExpr(open) if open.r_paren_token().is_none());
+    let mut first = without_parentheses(condition);
+    // `a OR b OR c` is `(a OR b) OR c`, so the parts come from last to first.
+    let (mut others, mut is_or) = (Vec::new(), false);
+    while let Expr::BinExpr(joint) = &first
+        && let Some(operator @ (BinOp::And(_) | BinOp::Or(_))) = joint.op()
+        && let Some(left) = joint.lhs()
+    {
+        is_or = matches!(operator, BinOp::Or(_));
+        others.extend(joint.rhs());
+        first = left;
+    }
+    if others.is_empty() {
+        if !is_cut {
+            compare(first, alternative, found);
+        }
+    } else if let Some(depth) = depth.checked_sub(1) {
+        for (number, part) in others.into_iter().chain([first]).rev().enumerate() {
+            collect(part, alternative.or(is_or.then_some(number)), depth, found);
+        }
+    }
+}
+
+fn compare(condition: Expr, alternative: Option<usize>, found: &mut Vec<Comparison>) {
+    let Some((left, operator, right)) = split(condition) else { return };
+    let is_list = matches!(&right, Some(Expr::CallExpr(call)) if call.any_fn().is_some());
+    let first = right.as_ref().and_then(|right| right.syntax().first_token());
+    let pattern = first.filter(|first| first.kind() == SyntaxKind::STRING);
     let (test, modifiers) = match operator.as_str() {
         "=" if is_list => (Test::Among, ""),
         "=" | "" => (Test::Equal, ""),
         "<" | "<=" | ">" | ">=" => (Test::Range, ""),
-        "~~" => match pattern.map(|literal| literal.text.chars().nth(1)) {
+        "~~" => match pattern.map(|literal| literal.text().chars().nth(1)) {
             Some(Some('%' | '_')) => (Test::Search, ""),
             Some(_) => (Test::Range, " text_pattern_ops"),
             None => (Test::Unknowable, ""),
@@ -122,10 +145,11 @@ fn compare(tokens: &[Token], alternative: Option<usize>, found: &mut Vec<Compari
         _ => return,
     };
     let can_swap = !is_list && !operator.starts_with('~');
-    for (side, other) in [(left, right), (right, left)].into_iter().take(1 + usize::from(can_swap))
-    {
-        let Some((alias, key)) = Key::read(side) else { continue };
-        let partners = column_references(other);
+    let swapped = right.as_ref().filter(|_| can_swap).map(|right| (right, Some(&left)));
+    for (side, other) in [(&left, right.as_ref())].into_iter().chain(swapped) {
+        let Some((alias, key)) = Key::read(side.clone()) else { continue };
+        let partners: Vec<Column> =
+            other.into_iter().flat_map(|other| deparsed::columns(other.syntax())).collect();
         if partners.iter().all(|partner| partner.alias != alias) {
             found.push(Comparison {
                 alias,
@@ -139,75 +163,89 @@ fn compare(tokens: &[Token], alternative: Option<usize>, found: &mut Vec<Compari
 }
 
 /// Around the operator, which is empty for a test of one value: `a IS NULL`, `NOT a`, `a`.
-fn split<'t, 'a>(tokens: &'t [Token<'a>]) -> (&'t [Token<'a>], String, &'t [Token<'a>]) {
-    let is_sign = |token: &Token| token.text.chars().all(|c| "+-*/<>=~!@#%^&|?".contains(c));
-    if let Some((at, _)) = outermost(tokens).find(|(_, token)| is_sign(token)) {
-        let (left, rest) = tokens.split_at(at);
-        let (signs, right) = rest.split_at(rest.iter().take_while(|token| is_sign(token)).count());
-        return (left, signs.iter().map(|sign| sign.text).collect(), right);
-    }
-    let tested = match tokens {
-        [value @ .., is, what]
-            if is.text == "IS" && matches!(what.text, "NULL" | "TRUE" | "FALSE") =>
-        {
-            value
-        }
-        [not, column @ ..] if not.text == "NOT" && column.len() == 3 => column,
-        [_, _, _] => tokens,
-        _ => &[],
+fn split(condition: Expr) -> Option<(Expr, String, Option<Expr>)> {
+    let tested = match condition {
+        Expr::BinExpr(test) => match (test.op()?, test.rhs()?) {
+            (BinOp::Is(_), Expr::Literal(_)) => return Some((test.lhs()?, String::new(), None)),
+            (_, right) => {
+                let parts = test.syntax().children_with_tokens();
+                let signs = parts.filter(|part| !Expr::can_cast(part.kind()));
+                let operator: String = signs.map(|sign| sign.to_string()).collect();
+                return Some((test.lhs()?, operator.trim().into(), Some(right)));
+            }
+        },
+        Expr::PrefixExpr(not) if matches!(not.op(), Some(PrefixOp::Not(_))) => not.expr()?,
+        other => other,
     };
-    (tested, String::new(), &[])
+    Column::of(tested.syntax().clone()).map(|_| (tested, String::new(), None))
 }
 
 /// Whether it depends on a value that is known only when the query runs.
-fn holds_unknown(tokens: &[Token]) -> bool {
-    tokens.iter().any(|token| {
-        matches!(token.kind, TokenKind::PositionalParam { .. })
-            || matches!(token.text, "InitPlan" | "SubPlan")
+fn holds_unknown(expression: &Expr) -> bool {
+    tokens(expression.syntax()).any(|token| token.kind() == SyntaxKind::POSITIONAL_PARAM)
+}
+
+fn tokens(node: &SyntaxNode) -> impl Iterator<Item = SyntaxToken> + use<> {
+    node.descendants_with_tokens().filter_map(|part| part.into_token())
+}
+
+/// As in `'day'::text`, which converts nothing.
+fn is_text_constant(node: &SyntaxNode) -> bool {
+    ast::CastExpr::cast(node.clone()).is_some_and(|cast| {
+        matches!(cast.expr(), Some(Expr::Literal(_)))
+            && cast.ty().is_some_and(|to| to.syntax().text() == "text")
     })
 }
 
+/// The column as SQL, and the type.
+fn cast_of_column(expression: &Expr) -> Option<(String, String)> {
+    let Expr::CastExpr(cast) = expression else { return None };
+    let column = Column::of(without_parentheses(cast.expr()?).syntax().clone())?;
+    Some((column.node.field()?.syntax().to_string(), cast.ty()?.syntax().to_string()))
+}
+
 impl Key {
-    fn of(tokens: &[Token]) -> Option<(String, Self)> {
-        Self::read(tokens).filter(|_| !holds_unknown(tokens))
+    fn of(expression: Expr) -> Option<(String, Self)> {
+        if holds_unknown(&expression) { None } else { Self::read(expression) }
     }
 
     /// `None` unless it refers to exactly one alias, which comes with it.
-    fn read(tokens: &[Token]) -> Option<(String, Self)> {
-        let tokens = unparenthesised(unparenthesised(tokens));
-        if tokens.len() > MAX_KEY_TOKENS {
+    fn read(expression: Expr) -> Option<(String, Self)> {
+        let expression = without_parentheses(expression);
+        let node = expression.syntax();
+        if tokens(node).nth(MAX_KEY_TOKENS).is_some() {
             return None;
         }
-        let references = column_references(tokens);
-        let alias = references.first()?.alias.clone();
-        if references.iter().any(|reference| reference.alias != alias) {
+        let references: Vec<Column> = deparsed::columns(node).collect();
+        let first = references.first()?;
+        if references.iter().any(|reference| reference.alias != first.alias) {
             return None;
         }
-        let is_qualifier = |at| references.iter().any(|found| at == found.at || at == found.at + 1);
-        let text = |from: usize| {
-            let (mut text, mut end) = (String::new(), usize::MAX);
-            for (at, token) in tokens.iter().enumerate().skip(from) {
-                text.extend((token.start > end).then_some(' '));
-                text.push_str(if is_qualifier(at) { "" } else { token.text });
-                end = token.end();
+        let (mut sql, mut words) = (String::new(), Vec::new());
+        for token in tokens(node) {
+            let holds_it = |node: &SyntaxNode| node.text_range().contains_range(token.text_range());
+            if let Some(column) = references.iter().find(|column| holds_it(column.node.syntax())) {
+                let is_name = column.node.syntax().last_token().as_ref() == Some(&token);
+                sql.push_str(if is_name { token.text() } else { "" });
+                continue;
             }
-            text
-        };
-        let is_column = tokens.len() == 3;
-        let is_call = outermost(tokens).map(|(at, _)| at).eq([0]);
-        let cast = match tokens {
-            [open, _, _, column, close, colon, ..]
-                if [open.text, close.text, colon.text] == ["(", ")", ":"] =>
-            {
-                Some((column.text.to_owned(), text(7)))
+            sql.push_str(token.text());
+            let is_word =
+                token.text().starts_with(|c: char| c.is_alphabetic() || matches!(c, '_' | '"'));
+            let is_constant =
+                |up: SyntaxNode| up.kind() == SyntaxKind::LITERAL || is_text_constant(&up);
+            if is_word && !token.parent_ancestors().any(is_constant) {
+                words.push(token.text().to_ascii_lowercase());
             }
-            _ => None,
-        };
-        let sql = if is_column || is_call { text(0) } else { format!("({})", text(0)) };
-        let mut columns: Vec<String> =
-            references.iter().map(|found| found.column.clone()).collect();
+        }
+        let is_column = first.node.syntax() == node;
+        if !is_column && !matches!(expression, Expr::CallExpr(_)) {
+            sql = format!("({sql})");
+        }
+        let mut columns: Vec<String> = references.iter().map(|found| found.name.clone()).collect();
         columns.dedup();
-        Some((alias, Self { sql, modifiers: "", columns, is_column, cast }))
+        let cast = cast_of_column(&expression);
+        Some((first.alias.clone(), Self { sql, modifiers: "", columns, is_column, cast, words }))
     }
 
     /// Without a cast that changes nothing, such as Postgres puts on every varchar. `None` if it
@@ -220,7 +258,7 @@ impl Key {
             Some((column, to))
                 if to == stored || (to == "text" && stored == "character varying") =>
             {
-                Self { sql: column.clone(), is_column: true, cast: None, ..self }
+                Self { sql: column.clone(), is_column: true, cast: None, words: Vec::new(), ..self }
             }
             _ => self,
         })
@@ -247,28 +285,15 @@ impl Key {
                         || matches!(&*column.type_name, "text" | "character varying"))
             });
         }
-        let words = if columns.clone().all(|column| PLAIN_TYPES.contains(&&*column.type_name)) {
+        let known = if columns.clone().all(|column| PLAIN_TYPES.contains(&&*column.type_name)) {
             ON_PLAIN_VALUES
         } else if columns.all(|column| column.type_name == "timestamp without time zone") {
-            &["date", "date_trunc", "text"]
+            // A timestamp's text depends on a setting.
+            &["date", "date_trunc"]
         } else {
             return false;
         };
-        let tokens: Vec<Token> = sql::tokens(&self.sql).collect();
-        let is_known = |(at, token): (usize, &Token)| {
-            let is_call = tokens.get(at + 1).is_some_and(|next| next.kind == TokenKind::OpenParen);
-            let is_cast =
-                at.checked_sub(1).and_then(|at| tokens.get(at)).is_some_and(|t| t.text == ":");
-            let is_name = matches!(token.kind, TokenKind::Ident | TokenKind::QuotedIdent { .. });
-            // A timestamp's text depends on a setting.
-            let prints_time = words != ON_PLAIN_VALUES && self.sql.contains(")::text");
-            let is_column = !is_call && !is_cast && !token.text.starts_with(char::is_uppercase);
-            !prints_time
-                && (!is_name
-                    || is_column
-                    || words.iter().any(|word| word.eq_ignore_ascii_case(token.text)))
-        };
-        tokens.iter().enumerate().all(is_known)
+        self.words.iter().all(|word| known.contains(&word.as_str()))
     }
 
     pub fn is_for_patterns(&self) -> bool {

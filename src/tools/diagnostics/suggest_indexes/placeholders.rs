@@ -3,11 +3,16 @@
 //! Each becomes a subquery of its type, whose value the planner cannot know. That gives the plan
 //! for a typical value on any version, with neither PREPARE nor EXPLAIN (GENERIC_PLAN).
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
+
+use squawk_syntax::{
+    SyntaxKind, SyntaxNode,
+    ast::{self, AstNode, BinOp},
+};
 
 use crate::{
     db::{Error, Reader},
-    sql::{self, Token, TokenKind},
+    sql::{self, Token, TokenKind, span},
 };
 
 const MAX_PLACEHOLDERS: usize = 10_000;
@@ -15,14 +20,6 @@ const MAX_PLACEHOLDERS: usize = 10_000;
 const MAX_GUESSED_TYPES: usize = 12;
 /// For an unknown LIMIT, the planner would assume a tenth of all rows.
 const TYPICAL_LIMIT: &str = "50";
-
-/// pg_stat_statements turns `interval '1 day'` into `interval $1`, which is not SQL.
-#[rustfmt::skip]
-const TYPES_BEFORE_LITERALS: &[&[&str]] = &[
-    &["timestamp", "with", "time", "zone"], &["timestamp", "without", "time", "zone"], &["double", "precision"],
-    &["interval"], &["date"], &["timestamp"], &["timestamptz"], &["time"], &["uuid"], &["json"], &["jsonb"],
-    &["text"], &["numeric"], &["int"], &["integer"], &["bigint"], &["boolean"], &["inet"],
-];
 
 /// A text in pieces: each is some SQL, and then the index of a placeholder.
 struct Template {
@@ -33,6 +30,18 @@ struct Template {
 
 pub fn has_any(text: &str) -> bool {
     sql::tokens(text).any(|token| is_placeholder(&token))
+}
+
+/// pg_stat_statements turns `interval '1 day'` into `interval $1`, which is not SQL. So the parser
+/// is shown a string of the same length in place of each placeholder.
+pub fn tree(text: &str) -> Option<SyntaxNode> {
+    let mut shown = String::with_capacity(text.len());
+    for token in sql::tokens(text).filter(is_placeholder) {
+        let blank = " ".repeat(token.text.len().saturating_sub(2));
+        shown.extend([text.get(shown.len()..token.start)?, "'", &blank, "'"]);
+    }
+    shown.push_str(text.get(shown.len()..)?);
+    Some(sql::parse(&shown).ok()?.syntax_node())
 }
 
 /// Good for finding out which tables it opens, but not for its cost.
@@ -103,22 +112,21 @@ fn guess<'a>(
 impl Template {
     /// Numbers the placeholders afresh, since Postgres allows no gaps.
     fn of(text: &str) -> Self {
-        let tokens: Vec<Token> = sql::tokens(text).collect();
+        let root = has_any(text).then(|| tree(text)).flatten();
+        let literals = root.as_ref().map(sql::literals).unwrap_or_default();
         let mut indexes: HashMap<&str, usize> = HashMap::new();
         let (mut pieces, mut sql, mut from) = (Vec::new(), String::new(), 0);
-        for (at, token) in tokens.iter().enumerate().filter(|(_, token)| is_placeholder(token)) {
-            let (before, after) = tokens.split_at(at);
-            let form = Form::of(before, after.get(1..).unwrap_or_default());
-            let replaced =
-                before.len().checked_sub(form.tokens_before).and_then(|at| tokens.get(at));
-            sql.push_str(text.get(from..replaced.unwrap_or(token).start).unwrap_or_default());
+        for token in sql::tokens(text).filter(is_placeholder) {
+            let form = literals.get(&token.start).and_then(Form::of).unwrap_or_else(Form::kept);
+            let replaced = form.replaced.unwrap_or(token.start..token.end());
+            sql.push_str(text.get(from..replaced.start).unwrap_or_default());
             sql.push_str(form.opening);
             if let Some(closing) = form.closing {
                 let next = indexes.len();
                 let index = *indexes.entry(form.shared_as.unwrap_or(token.text)).or_insert(next);
                 pieces.push((std::mem::replace(&mut sql, closing), index));
             }
-            from = after.get(form.tokens_after).unwrap_or(token).end();
+            from = replaced.end;
         }
         Self { pieces, tail: sql + text.get(from..).unwrap_or_default(), count: indexes.len() }
     }
@@ -135,11 +143,11 @@ impl Template {
     }
 }
 
-/// What takes the place of a placeholder and of some tokens around it.
+/// What takes the place of a placeholder and of some text around it.
 #[derive(Default)]
 struct Form {
-    tokens_before: usize,
-    tokens_after: usize,
+    /// In bytes, where that is more than the placeholder.
+    replaced: Option<Range<usize>>,
     opening: &'static str,
     /// `None` leaves the placeholder itself out.
     closing: Option<String>,
@@ -149,50 +157,63 @@ struct Form {
 }
 
 impl Form {
-    fn of(before: &[Token], after: &[Token]) -> Self {
-        let next = after.first();
-        let follows = |words: &[&str]| {
-            let last = before.len().checked_sub(words.len()).and_then(|at| before.get(at..));
-            last.is_some_and(|last| {
-                last.iter().zip(words).all(|(t, word)| t.text.eq_ignore_ascii_case(word))
-            })
-        };
-        let kept = |opening, closing: &str| Self {
-            opening,
-            closing: Some(closing.into()),
-            ..Self::default()
-        };
-        if follows(&["limit"]) || follows(&["fetch", "first"]) || follows(&["fetch", "next"]) {
-            return Self { opening: TYPICAL_LIMIT, ..Self::default() };
+    fn kept() -> Self {
+        Self { closing: Some(String::new()), ..Self::default() }
+    }
+
+    /// `None` for a placeholder that can stay as it is.
+    fn of(placeholder: &SyntaxNode) -> Option<Self> {
+        if let Some(typed) = Self::of_typed_literal(placeholder) {
+            return Some(typed);
         }
-        // In `$1 IS NULL OR a = $1`, the case that an index can help is the one with a value.
-        let starts_test = ["(", "where", "and", "or"].iter().any(|word| follows(&[word]));
-        let is_null_test = starts_test && next.is_some_and(|next| next.is_keyword("is"));
-        let is_null_test =
-            is_null_test && after.iter().take(3).any(|token| token.is_keyword("null"));
-        if follows(&["offset"]) || is_null_test {
-            return Self { opening: "0", ..Self::default() };
-        }
-        if follows(&["extract", "("]) && next.is_some_and(|next| next.is_keyword("from")) {
-            return Self {
-                tokens_before: 2,
-                tokens_after: 1,
-                shared_as: Some("unit"),
-                ..kept("date_part(", ",")
-            };
-        }
-        if follows(&["date_trunc", "("])
-            || follows(&["date_part", "("])
-            || follows(&["at", "time", "zone"])
-        {
-            return Self { shared_as: Some("unit"), ..kept("", "") };
-        }
-        match TYPES_BEFORE_LITERALS.iter().find(|words| follows(words)) {
-            Some(words) => {
-                Self { tokens_before: words.len(), ..kept("(", &format!("::{})", words.join(" "))) }
+        let constant = |opening| Self { opening, ..Self::default() };
+        let unit = Self { shared_as: Some("unit"), ..Self::kept() };
+        let value = sql::wrappings(placeholder).last()?;
+        let user = value.parent()?;
+        match user.kind() {
+            SyntaxKind::EXTRACT_FIELD_LITERAL => {
+                let extract = ast::ExtractFn::cast(user.parent()?)?;
+                let replaced = Some(
+                    span(extract.syntax()).start..extract.from_token()?.text_range().end().into(),
+                );
+                Some(Self { replaced, opening: "date_part(", closing: Some(",".into()), ..unit })
             }
-            None => kept("", ""),
+            SyntaxKind::LIMIT_CLAUSE | SyntaxKind::FETCH_CLAUSE => Some(constant(TYPICAL_LIMIT)),
+            SyntaxKind::OFFSET_CLAUSE => Some(constant("0")),
+            SyntaxKind::ARG if user.prev_sibling().is_none() => {
+                let function = ast::CallExpr::cast(user.parent()?.parent()?)?.expr()?;
+                let name = function.syntax().descendants().filter_map(ast::NameRef::cast).last()?;
+                matches!(name.text().as_str(), "date_trunc" | "date_part").then_some(unit)
+            }
+            _ => {
+                let operation = ast::BinExpr::cast(user)?;
+                let right = operation.rhs()?;
+                let is_cast =
+                    sql::wrappings(placeholder).any(|up| up.kind() == SyntaxKind::CAST_EXPR);
+                match operation.op()? {
+                    BinOp::AtTimeZone(_) => (*right.syntax() == value).then_some(unit),
+                    // In `$1 IS NULL OR a = $1`, the case that an index can help is the one with a value.
+                    BinOp::Is(_) | BinOp::IsNot(_) if !is_cast => {
+                        (right.syntax().first_token()?.kind() == SyntaxKind::NULL_KW)
+                            .then(|| constant("0"))
+                    }
+                    _ => None,
+                }
+            }
         }
+    }
+
+    /// `interval $1 day` becomes `($1::interval day)`.
+    fn of_typed_literal(placeholder: &SyntaxNode) -> Option<Self> {
+        let cast = ast::CastExpr::cast(placeholder.parent()?)?;
+        let name = placeholder.prev_sibling().and_then(ast::Type::cast)?;
+        let fields = cast.interval_qualifier().map(|fields| format!(" {}", fields.syntax()));
+        Some(Self {
+            replaced: Some(span(cast.syntax())),
+            opening: "(",
+            closing: Some(format!("::{}{})", name.syntax(), fields.unwrap_or_default())),
+            shared_as: None,
+        })
     }
 }
 

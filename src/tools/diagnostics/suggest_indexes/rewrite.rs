@@ -1,72 +1,74 @@
 //! Turns a statement into a query that a SELECT-only login can have planned.
 
-use crate::sql::{self, Token, TokenKind, deparsed::outermost};
+use std::ops::Range;
+
+use squawk_syntax::{
+    SyntaxNode,
+    ast::{self, AstNode},
+};
+
+use super::placeholders;
+use crate::sql::{self, span};
+
+/// Some bytes, and what takes their place.
+type Edit = (Range<usize>, &'static str);
 
 /// The query that finds the same rows as `text`, and takes no row locks. Text that is not
 /// understood comes back as it is, for Postgres to judge.
 pub fn as_query(text: &str) -> String {
     let statement = sql::statements(text).next();
     let inner = statement.map(|whole| sql::explained(&whole).map_or(whole, |found| found.inner));
-    let text = without_row_locks(inner.map_or(text, |statement| statement.text));
-    search_of_write(&text).unwrap_or(text)
+    let text = inner.map_or(text, |statement| statement.text);
+    let Some(tree) = placeholders::tree(text).and_then(|root| root.first_child()) else {
+        return text.into();
+    };
+    let mut edits = search_of_write(&tree).unwrap_or_default();
+    edits.extend(row_locks(&tree));
+    edits.sort_by_key(|(bytes, _)| bytes.start);
+
+    let (mut query, mut copied) = (String::new(), 0);
+    for (bytes, replacement) in edits {
+        // A lock can be within a clause that is already gone.
+        if let Some(kept) = text.get(copied..bytes.start) {
+            query.extend([kept, replacement]);
+            copied = bytes.end;
+        }
+    }
+    query + text.get(copied..).unwrap_or_default()
 }
 
 /// `UPDATE t SET .. FROM u WHERE c` and `DELETE FROM t USING u WHERE c` search as
 /// `SELECT * FROM t, u WHERE c` does.
-fn search_of_write(text: &str) -> Option<String> {
-    let tokens: Vec<Token> = sql::tokens(text).collect();
-    let top: Vec<&Token> = outermost(&tokens).map(|(_, token)| token).collect();
-    let find = |keywords: &[&str], after: usize| {
-        let pairs = std::iter::once(None).chain(top.iter().map(Some)).zip(&top);
-        let mut clauses = pairs.filter(|(before, _)| {
-            !before
-                .is_some_and(|token| token.kind == TokenKind::Dot || token.is_keyword("distinct"))
-        });
-        let found =
-            clauses.find(|(_, token)| token.start >= after && token.is_any_keyword(keywords));
-        found.map(|(_, token)| **token)
+fn search_of_write(statement: &SyntaxNode) -> Option<Vec<Edit>> {
+    let (verb, set, others, returning) = match ast::Stmt::cast(statement.clone())? {
+        // The parser takes a CTE named `update` for an UPDATE of nothing.
+        ast::Stmt::Update(update) if update.relation_name().is_some() => (
+            update.update_token()?.text_range(),
+            Some(update.set_clause()?),
+            update.from_clause().and_then(|clause| clause.from_token()),
+            update.returning_clause(),
+        ),
+        ast::Stmt::Delete(delete) => (
+            delete.delete_token()?.text_range().cover(delete.from_token()?.text_range()),
+            None,
+            delete.using_clause().and_then(|clause| clause.using_token()),
+            delete.returning_clause(),
+        ),
+        _ => return None,
     };
-    let verb = find(&["select", "insert", "merge", "update", "delete"], 0)?;
-    let is_main = verb.start == top.first()?.start || top.first()?.is_keyword("with");
-    if !is_main || !verb.is_any_keyword(&["update", "delete"]) {
-        return None;
-    }
-    let end = find(&["returning"], verb.end()).map_or(text.len(), |token| token.start);
-    let filter = find(&["where"], verb.end()).map_or(end, |token| token.start);
-    let before_filter = |token: &Token| token.start < filter;
-    let (target, others) = if verb.is_keyword("update") {
-        let set = find(&["set"], verb.end())?;
-        (verb.end()..set.start, find(&["from"], set.end()).filter(before_filter))
-    } else {
-        let from = find(&["from"], verb.end())?;
-        let using = find(&["using"], from.end()).filter(before_filter);
-        (from.end()..using.map_or(filter, |token| token.start), using)
-    };
-    let others = match others {
-        Some(keyword) => format!(",{}", text.get(keyword.end()..filter)?),
-        None => String::new(),
-    };
-    let (with, target, filter) =
-        (text.get(..verb.start)?, text.get(target)?, text.get(filter..end)?);
-    Some(format!("{with}SELECT * FROM {target}{others} {filter}"))
+    let edits = [
+        Some((verb.into(), "SELECT * FROM")),
+        set.map(|clause| (span(clause.syntax()), " ")),
+        others.map(|keyword| (keyword.text_range().into(), ",")),
+        returning.map(|clause| (span(clause.syntax()), " ")),
+    ];
+    Some(edits.into_iter().flatten().collect())
 }
 
 /// FOR UPDATE needs a privilege that a reader lacks, and does not change which index helps.
-fn without_row_locks(text: &str) -> String {
-    let mut tokens = sql::tokens(text).peekable();
-    let (mut kept, mut from) = (String::new(), 0);
-    while let Some(token) = tokens.next() {
-        let locks = |next: &Token| next.is_any_keyword(&["update", "share", "no", "key"]);
-        if token.is_keyword("for") && tokens.peek().is_some_and(locks) {
-            kept.push_str(text.get(from..token.start).unwrap_or_default());
-            let continues = |next: &Token| {
-                next.kind != TokenKind::CloseParen
-                    && !next.is_any_keyword(&["limit", "offset", "fetch"])
-            };
-            while let Some(part) = tokens.next_if(continues) {
-                from = part.end();
-            }
-        }
-    }
-    kept + text.get(from..).unwrap_or_default()
+fn row_locks(statement: &SyntaxNode) -> impl Iterator<Item = Edit> {
+    let clauses = statement.descendants().filter_map(ast::LockingClause::cast);
+    clauses
+        .filter(|clause| clause.lock_strength().is_some())
+        .map(|clause| (span(clause.syntax()), " "))
 }
