@@ -291,3 +291,16 @@ fn pooled_connections_keep_no_index_of_ours_and_lend_us_none_of_theirs() {
         }
     });
 }
+
+#[test]
+fn a_join_through_a_subquery_or_a_whole_row_has_a_condition() {
+    on_every_backend(async |db| {
+        db.execute(SHOP).await;
+        for query in [
+            "SELECT * FROM customers a JOIN customers b USING (region) WHERE a.region = (SELECT min(id) FROM customers)",
+            "SELECT * FROM customers c, json_each(to_json(c))",
+        ] {
+            assert_eq!(warnings(&db.server(), query).await, [""; 0], "{query}");
+        }
+    });
+}

@@ -39,6 +39,8 @@ fn the_note_follows_the_type_by_every_route() {
             ("SELECT $1::text::date", date),
             ("SELECT * FROM t WHERE label = $1 AND d = '04.07.2031'", "x"),
             ("SELECT DATE '04.07.2031', $1::text", "x"),
+            ("select timestamp(0) with time zone /* ! */ '04.07.2031', $1::text", "x"),
+            ("SELECT CAST(($1::text) AS pg_catalog.date)", date),
         ] {
             let note = notes(&with_params(&db.server(), query, json!([param])).await);
             assert_has(&note, &["Postgres read", "7 April 2031 (2031-04-07)", "2031-07-04"]);

@@ -42,6 +42,21 @@ fn an_unknown_name_is_followed_by_the_nearest_ones() {
             ("SELECT customer.id FROM customers", "Did you mean customers?"),
             ("SELECT x.id FROM customers", "a table or alias in FROM."),
             ("SELECT sale.f()", "Did you mean sales?"),
+            (
+                "WITH orders AS (SELECT 1 AS n) SELECT zebra FROM orders, customers",
+                "Readable columns: id, email.",
+            ),
+            (
+                "SELECT zebra, 1 IS DISTINCT FROM orders FROM customers",
+                "Readable columns: id, email.",
+            ),
+            ("select set.emial from /* it */ customers set", "Did you mean set.email?"),
+            (
+                "SELECT recnt.id FROM (SELECT id FROM (TABLE orders) o) recent",
+                "Did you mean recent?",
+            ),
+            ("WITH recent AS (TABLE orders) SELECT recnt.id FROM recent", "Did you mean recent?"),
+            ("SELECT unest.x FROM unnest('{1}'::int[])", "Did you mean unnest?"),
         ];
         assert_advice(&db.server(), &cases).await;
         db.server().sql(r#"SELECT * FROM public.U&"two\000alines""#).await;
@@ -61,6 +76,11 @@ fn a_failed_write_gets_suggestions_and_is_still_rolled_back() {
             ("UPDATE orders SET statu = email FROM customers", "Did you mean status?"),
             ("DROP TABLE orders, zebra", "list_tables shows the names that exist."),
             ("CREATE TABLE sale.t ()", "Did you mean sales?"),
+            ("ALTER TABLE orders SET SCHEMA sale", "Did you mean sales?"),
+            ("alter table orders drop stats", "Did you mean status?"),
+            ("ALTER TABLE orders RENAME stats TO state", "Did you mean status?"),
+            ("COMMENT ON TABLE ordres IS ''", "Did you mean public.orders?"),
+            ("CREATE TABLE notes (id int REFERENCES custmers)", "Did you mean public.customers?"),
         ];
         assert_advice(&db.admin(), &cases).await;
         assert_eq!(db.value("SELECT count(*) FROM customers").await, "0");

@@ -4,12 +4,16 @@
 //! is asked, so only a call with such a value pays for that.
 
 use postgres_types::{Kind, Type};
+use squawk_syntax::{
+    SyntaxNode,
+    ast::{self, AstNode},
+};
 
 use super::dates;
 use crate::{
     db::{Circumstances, InputTypes, Query},
     output::shorten,
-    sql::{self, Identifier, Input, Place},
+    sql::{self, Input, Place},
     tools::Call,
 };
 
@@ -44,8 +48,9 @@ pub async fn on_inputs(call: &Call<'_>, database: &mut impl InputTypes, query: Q
         doubts.retain(|doubt| doubt.feared != Reading::Date);
     }
 
-    let by_statement =
-        doubts.chunk_by_mut(|a, b| a.input.statement.start == b.input.statement.start);
+    let is_together = |a: &Doubt, b: &Doubt| a.input.statement.start == b.input.statement.start;
+    doubts.chunk_by_mut(is_together).for_each(settle_by_casts);
+    let by_statement = doubts.chunk_by_mut(is_together);
     let open = by_statement.filter(|doubts| doubts.iter().any(|doubt| doubt.actual.is_none()));
     for doubts in open.take(MOST_STATEMENTS_ASKED) {
         settle(doubts, query.params.len(), database).await;
@@ -64,6 +69,16 @@ pub async fn on_inputs(call: &Call<'_>, database: &mut impl InputTypes, query: Q
             notes.push(note);
         }
         notes.into_iter().for_each(|note| call.note(note));
+    }
+}
+
+/// As in `$1::text::date` or `DATE '...'`. The doubts are those of one statement.
+fn settle_by_casts(doubts: &mut [Doubt]) {
+    let tree = doubts.first().and_then(|doubt| sql::parse(doubt.input.statement.text).ok());
+    let literals = tree.map(|tree| sql::literals(&tree.syntax_node())).unwrap_or_default();
+    for doubt in doubts {
+        let around = literals.get(&doubt.input.span.0).into_iter().flat_map(sql::wrappings);
+        doubt.actual = around.filter_map(Reading::of_cast).find(|cast| *cast == doubt.feared);
     }
 }
 
@@ -101,7 +116,7 @@ impl<'a> Doubt<'a> {
         } else {
             dates::ambiguous(&input.value, &circumstances.date_style).map(|_| Reading::Date)?
         };
-        Some(Self { actual: is_cast_to(&input, feared).then_some(feared), input, feared })
+        Some(Self { actual: None, input, feared })
     }
 
     fn note(&self, circumstances: &Circumstances) -> Option<String> {
@@ -153,6 +168,18 @@ impl Reading {
         }
     }
 
+    fn of_cast(node: SyntaxNode) -> Option<Self> {
+        let to = match ast::CastExpr::cast(node)?.ty()? {
+            ast::Type::ArrayType(array) => array.ty()?,
+            single => single,
+        };
+        match to {
+            ast::Type::TimestampType(_) => Some(Self::Date),
+            ast::Type::PathType(named) => Some(Self::named(&named.path_ref()?.segment()?.text())),
+            _ => None,
+        }
+    }
+
     fn named(name: &str) -> Self {
         match name {
             "date" | "timestamp" | "timestamptz" | "daterange" | "tsrange" | "tstzrange" => {
@@ -162,18 +189,4 @@ impl Reading {
             _ => Self::Other,
         }
     }
-}
-
-/// As in `$1::text::date` or `DATE '...'`.
-fn is_cast_to(input: &Input, reading: Reading) -> bool {
-    let text = input.statement.text;
-    let before = text.get(..input.span.0).unwrap_or_default().trim_end();
-    let word = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
-    let mut after = sql::tokens(text.get(input.span.1..).unwrap_or_default());
-    let mut casts = std::iter::from_fn(|| {
-        let [one, two, name] = [after.next()?, after.next()?, after.next()?];
-        Identifier::of(&name).filter(|_| one.text == ":" && two.text == ":")
-    });
-    Reading::named(&word.to_ascii_lowercase()) == reading
-        || casts.any(|name| Reading::named(&name.plain()) == reading)
 }

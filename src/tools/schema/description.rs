@@ -1,11 +1,12 @@
 //! What the catalogue says of one table, and each part of it as a line of Markdown.
 
 use serde::{Deserialize, Serialize, Serializer};
+use squawk_syntax::ast;
 
 use super::resolve::TableName;
 use crate::{
     output::markdown::{code, inline},
-    sql::Identifier,
+    sql::{Identifier, Statement},
 };
 
 #[derive(Deserialize)]
@@ -218,9 +219,10 @@ impl ForeignKey {
 
 impl Index {
     pub fn markdown(&self) -> String {
-        // What comes before the method only repeats the names, in which " USING " may be quoted.
-        let method = crate::sql::tokens(&self.definition).find(|token| token.is_keyword("using"));
-        let shape = method.and_then(|using| self.definition.get(using.end()..));
+        // What comes before the method only repeats the names.
+        let head = Statement { text: &self.definition, start: 0 }.head::<ast::CreateIndex>();
+        let using = head.and_then(|index| index.using_method()?.using_token());
+        let shape = using.and_then(|using| self.definition.get(using.text_range().end().into()..));
         let role = match (self.primary, self.unique) {
             (true, _) => ", primary key",
             (_, true) => ", unique",

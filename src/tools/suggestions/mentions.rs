@@ -1,59 +1,38 @@
-//! What a failed statement names, from its tokens and the error's position.
+//! What a failed statement names, from its tree and the error's position.
+
+use squawk_syntax::{
+    SyntaxKind::{self, *},
+    SyntaxNode,
+    ast::{self, AstNode},
+};
 
 use crate::{
     db::Rejection,
-    sql::{self, Identifier, Token, dotted_name},
+    sql::{self, Ctes, Identifier, Token, dotted_name},
 };
 
 const MOST_MENTIONS: usize = 200;
-const BEFORE_A_TABLE: [&str; 8] =
-    ["from", "join", "update", "into", "table", "using", "only", "exists"];
-/// Words that can follow a table and are no alias.
-const AFTER_A_TABLE: [&str; 31] = [
-    "add",
-    "alter",
-    "cross",
-    "default",
-    "drop",
-    "except",
-    "fetch",
-    "for",
-    "full",
-    "group",
-    "having",
-    "inner",
-    "intersect",
-    "join",
-    "left",
-    "limit",
-    "natural",
-    "offset",
-    "on",
-    "order",
-    "rename",
-    "returning",
-    "right",
-    "select",
-    "set",
-    "tablesample",
-    "union",
-    "using",
-    "values",
-    "where",
-    "window",
-];
 
 pub struct FailedStatement<'a> {
-    tokens: Vec<Token<'a>>,
-    /// The index of the token that Postgres points to.
+    text: &'a str,
+    /// The byte that Postgres points to.
     culprit: Option<usize>,
 }
 
-/// A name where a table could stand. The catalogue decides whether it is one.
+/// What the error says does not exist.
+#[derive(Clone, Copy)]
+pub enum Unknown {
+    Table,
+    Schema,
+    Column,
+}
+
+/// A source of rows.
 #[derive(PartialEq)]
 pub struct Mention {
     pub schema: Option<Identifier>,
-    pub table: Identifier,
+    /// `None` for a CTE, a subquery or a function.
+    pub table: Option<Identifier>,
     /// What the statement calls it: its alias, or else its name.
     pub label: Identifier,
 }
@@ -66,62 +45,93 @@ impl<'a> FailedStatement<'a> {
         }
         let place = rejection.at.or(rejection.statement.map(|(_, start)| start)).unwrap_or(0);
         let statement = sql::statements(text).find(|statement| statement.end() > place)?;
-        let tokens: Vec<Token> = statement.tokens().collect();
-        let culprit =
-            tokens.iter().position(|token| Some(statement.start + token.start) == rejection.at);
-        Some(Self { tokens, culprit })
+        let culprit = rejection.at.and_then(|at| at.checked_sub(statement.start));
+        Some(Self { text: statement.text, culprit })
     }
 
-    /// The dotted name at the error's position. DDL gives no position, so there it is the name
-    /// after one of `keywords`.
-    pub fn unknown_name(&self, keywords: &[&str]) -> Vec<Identifier> {
-        let is_filler = |token: &Token| {
-            token.text == "(" || token.is_any_keyword(&["table", "if", "exists", "only"])
-        };
+    /// The dotted name at the error's position. DDL gives no position, so there it is the first
+    /// name of that kind.
+    pub fn unknown_name(&self, unknown: Unknown) -> Vec<Identifier> {
         let start = self.culprit.or_else(|| {
-            let keyword = self.tokens.iter().position(|token| token.is_any_keyword(keywords))?;
-            let fillers = self.tokens.iter().skip(keyword + 1).take_while(|token| is_filler(token));
-            Some(keyword + 1 + fillers.count())
+            let name = self.tree()?.descendants().find(|node| unknown.could_be(node))?;
+            Some(sql::span(&name).start)
         });
-        dotted_name(start.and_then(|start| self.tokens.get(start..)).unwrap_or_default()).0
+        name_at_start(start.and_then(|start| self.text.get(start..)).unwrap_or_default())
     }
 
     pub fn mentions(&self) -> Vec<Mention> {
+        let Some(root) = self.tree() else { return Vec::new() };
+        let ctes = Ctes::of(&root);
         let mut mentions = Vec::new();
-        let mut rest = self.tokens.as_slice();
-        // Only in a FROM list does a comma lead to a table. Each parenthesis has its own state.
-        let mut in_from = vec![false];
-        while let [token, after @ ..] = rest
-            && mentions.len() < MOST_MENTIONS
-        {
-            rest = after;
-            let was_in_from = in_from.pop().unwrap_or_default();
-            let is_in_from = token.is_any_keyword(&["from", "join"])
-                || was_in_from
-                    && !token.is_any_keyword(&["select", "where", "group", "order", "returning"]);
-            match token.text {
-                "(" => in_from.extend([is_in_from, false]),
-                ")" => {}
-                _ => in_from.push(is_in_from),
-            }
-            if token.is_any_keyword(&BEFORE_A_TABLE)
-                || is_in_from && matches!(token.text, "," | "(")
-            {
-                let new = Mention::at(after).filter(|mention| !mentions.contains(mention));
-                mentions.extend(new);
+        for mention in root.descendants().filter_map(|node| Mention::of(&node, &ctes)) {
+            if mentions.len() < MOST_MENTIONS && !mentions.contains(&mention) {
+                mentions.push(mention);
             }
         }
         mentions
     }
+
+    fn tree(&self) -> Option<SyntaxNode> {
+        Some(sql::parse(self.text).ok()?.syntax_node())
+    }
+}
+
+impl Unknown {
+    fn could_be(self, node: &SyntaxNode) -> bool {
+        let is_in =
+            |kinds: &[SyntaxKind]| node.ancestors().take(3).any(|up| kinds.contains(&up.kind()));
+        match (self, node.kind()) {
+            (Self::Table, TABLE_NAME_REF | RELATION_NAME_REF | VIEW_REF) => true,
+            (Self::Schema, SCHEMA_REF) => true,
+            (Self::Schema, PATH | PATH_REF) => node.children().count() > 1,
+            (Self::Column, QUALIFIED_COLUMN_NAME_REF) => true,
+            (Self::Column, COLUMN_NAME_REF) => {
+                is_in(&[ALTER_COLUMN, DROP_COLUMN, RENAME_COLUMN, JOIN_USING_CLAUSE])
+            }
+            _ => false,
+        }
+    }
 }
 
 impl Mention {
-    fn at(tokens: &[Token]) -> Option<Self> {
-        let (mut parts, after) = dotted_name(tokens);
-        let table = parts.pop()?;
-        let alias = after.iter().find(|token| !token.is_keyword("as"));
-        let alias = alias.filter(|token| !token.is_any_keyword(&AFTER_A_TABLE));
-        let label = alias.and_then(Identifier::of).unwrap_or_else(|| table.clone());
-        Some(Self { schema: parts.pop(), table, label })
+    fn of(node: &SyntaxNode, ctes: &Ctes) -> Option<Self> {
+        let last_name = |node: &SyntaxNode| name_at_start(&node.to_string()).pop();
+        let alias_in = |owner: &SyntaxNode| {
+            let aliases = owner.children().filter(|child| {
+                matches!(child.kind(), FROM_ALIAS | OPTIONAL_AS_ALIAS | REQUIRED_AS_ALIAS)
+            });
+            last_name(
+                &aliases
+                    .flat_map(|alias| alias.children())
+                    .find(|name| name.kind() == TABLE_ALIAS)?,
+            )
+        };
+        match node.kind() {
+            RELATION_NAME_REF | TABLE_NAME_REF => {
+                let path = node.children().find_map(ast::PathRef::cast)?;
+                let mut parts = name_at_start(&path.syntax().to_string());
+                let name = parts.pop()?;
+                let mut above = node.ancestors().skip(1);
+                let owner =
+                    above.find(|up| !matches!(up.kind(), RELATION_NAME | TABLE_RELATION_NAME))?;
+                let label = alias_in(&owner).unwrap_or_else(|| name.clone());
+                Some(Self {
+                    schema: parts.pop(),
+                    table: (!ctes.include(&path)).then_some(name),
+                    label,
+                })
+            }
+            kind if kind != RELATION_FROM_ITEM && ast::FromItem::can_cast(kind) => {
+                let function =
+                    || last_name(node.children().find_map(ast::CallExpr::cast)?.expr()?.syntax());
+                Some(Self { schema: None, table: None, label: alias_in(node).or_else(function)? })
+            }
+            _ => None,
+        }
     }
+}
+
+fn name_at_start(text: &str) -> Vec<Identifier> {
+    // The longest is database.schema.table.column.
+    dotted_name(&sql::tokens(text).take(7).collect::<Vec<Token>>()).0
 }

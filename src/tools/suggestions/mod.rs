@@ -10,7 +10,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
 use self::{
-    mentions::{FailedStatement, Mention},
+    mentions::{FailedStatement, Mention, Unknown},
     nearest::{likeness, nearest},
 };
 use crate::{
@@ -94,7 +94,7 @@ pub async fn with_nearest_names(
         // The `x` of `x.id` has a table's SQLSTATE; the routine that raised it tells them apart.
         _ if rejection.routine() == Some("errorMissingRTE") => for_qualifier(&statement),
         _ => {
-            let mut parts = statement.unknown_name(&["table", "view", "truncate", "on"]);
+            let mut parts = statement.unknown_name(Unknown::Table);
             let (name, schema) = (parts.pop(), parts.pop().map(|schema| schema.plain()));
             let Some(name) = name else { return failure };
             lookup.table(schema.as_deref(), &name.plain()).await
@@ -133,7 +133,7 @@ impl Lookup<'_, '_> {
     }
 
     async fn schema(&mut self, statement: &FailedStatement<'_>) -> Option<String> {
-        let parts = statement.unknown_name(&["schema", "table", "view", "truncate", "on"]);
+        let parts = statement.unknown_name(Unknown::Schema);
         let name = parts.iter().rev().nth(1).or(parts.first())?.plain();
         let schemas: Vec<Schema> = self.candidates(include_str!("schemas.sql"), &name, &[]).await?;
         if schemas.iter().any(|schema| schema.name.plain() == name) {
@@ -144,7 +144,7 @@ impl Lookup<'_, '_> {
     }
 
     async fn column(&mut self, statement: &FailedStatement<'_>) -> Option<String> {
-        let mut parts = statement.unknown_name(&["column", "using"]);
+        let mut parts = statement.unknown_name(Unknown::Column);
         let (unknown, qualifier) = (parts.pop()?, parts.pop().map(|label| label.plain()));
         let mentions = statement.mentions();
         let tables = as_json(&mentions);
@@ -194,7 +194,9 @@ impl Lookup<'_, '_> {
 
 fn as_json(mentions: &[Mention]) -> String {
     let tables = mentions.iter().map(|mention| {
-        json!({ "schema": mention.schema.as_ref().map(Identifier::plain), "name": mention.table.plain() })
+        let [schema, name] =
+            [&mention.schema, &mention.table].map(|part| part.as_ref().map(Identifier::plain));
+        json!({ "schema": schema, "name": name })
     });
     tables.collect::<serde_json::Value>().to_string()
 }
@@ -248,7 +250,7 @@ fn for_column(
 }
 
 fn for_qualifier(statement: &FailedStatement) -> Option<String> {
-    let parts = statement.unknown_name(&[]);
+    let parts = statement.unknown_name(Unknown::Table);
     let name = parts.iter().rev().nth(1).or(parts.first())?.plain();
     let mentions = statement.mentions();
     let labels =

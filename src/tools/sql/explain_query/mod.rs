@@ -3,6 +3,7 @@
 mod warnings;
 
 use serde::{Deserialize, Serialize};
+use squawk_syntax::ast;
 
 use super::result::QUERY;
 use crate::{
@@ -104,10 +105,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
 /// One statement each, however they were spread over the list.
 fn index_definitions<'a>(given: &[&'a str]) -> Result<Vec<&'a str>, Failure> {
-    let creates_index = |statement: &Statement| {
-        let mut words = statement.tokens().filter(|token| !token.is_keyword("unique"));
-        ["create", "index"].iter().all(|word| words.next().is_some_and(|t| t.is_keyword(word)))
-    };
+    let creates_index = |statement: &Statement| statement.head::<ast::CreateIndex>().is_some();
     let statements: Vec<Statement> =
         given.iter().flat_map(|text| sql::statements(text)).take(MAX_INDEXES + 1).collect();
     if let Some(other) = statements.iter().find(|statement| !creates_index(statement)) {

@@ -1,11 +1,19 @@
 //! What in a plan is likely to be slow, or a mistake.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet, HashSet},
+};
+
+use squawk_syntax::{
+    SyntaxNode,
+    ast::{self, AstNode, BinOp, Expr},
+};
 
 use crate::{
     db::plan::{Node, Plan, ScannedTables},
     output::shorten,
-    sql::{self, Token, TokenKind, deparsed},
+    sql::deparsed,
 };
 
 /// Reading fewer rows than this takes a few milliseconds.
@@ -24,8 +32,8 @@ pub struct Warnings {
 
 /// `index_tool` is the tool that suggests indexes, if the caller has it.
 pub fn about(plan: &Plan, tables: &ScannedTables, index_tool: Option<String>) -> Warnings {
-    let mentions: Vec<Vec<String>> = plan.nodes.iter().map(aliases_mentioned).collect();
-    let reading = Reading { plan, tables, mentions };
+    let reading =
+        Reading { plan, tables, terms: plan.nodes.iter().map(|_| OnceCell::new()).collect() };
     let mut all: Vec<String> = Vec::new();
     all.extend(plan.nodes.iter().filter_map(|node| reading.join_without_condition(node)));
     all.extend(plan.nodes.iter().filter_map(|node| reading.repeated_scan(node)));
@@ -39,8 +47,15 @@ pub fn about(plan: &Plan, tables: &ScannedTables, index_tool: Option<String>) ->
 struct Reading<'a> {
     plan: &'a Plan,
     tables: &'a ScannedTables,
-    /// For each node, the aliases that its expressions refer to.
-    mentions: Vec<Vec<String>>,
+    /// For each node. Most plans raise no suspicion, and so are never parsed.
+    terms: Vec<OnceCell<Terms>>,
+}
+
+/// What the expressions of one node hold.
+struct Terms {
+    aliases: BTreeSet<String>,
+    /// The values that something is required to equal.
+    constants: BTreeSet<String>,
 }
 
 impl Reading<'_> {
@@ -154,8 +169,8 @@ impl Reading<'_> {
     /// Whether it is worked out afresh for each row of something else.
     fn depends_on_outside(&self, node: &Node) -> bool {
         let own = self.aliases(node);
-        let mentions = self.mentions.get(node.subtree.clone()).unwrap_or_default();
-        mentions.iter().flatten().any(|alias| !own.contains(alias.as_str()))
+        let mut mentioned = self.terms(self.plan.subtree(node)).flat_map(|terms| &terms.aliases);
+        mentioned.any(|alias| !own.contains(alias.as_str()))
             // Its conditions are in the remote server's terms.
             || self.plan.subtree(node).iter().any(|node| node.kind == "Foreign Scan")
     }
@@ -165,9 +180,9 @@ impl Reading<'_> {
         [outer, inner].into_iter().all(|side| {
             let aliases = self.aliases(side);
             let elsewhere =
-                self.mentions.iter().enumerate().filter(|(index, _)| !join.subtree.contains(index));
-            elsewhere
-                .flat_map(|(_, mentioned)| mentioned)
+                self.plan.nodes.iter().filter(|node| !join.subtree.contains(&node.subtree.start));
+            self.terms(elsewhere)
+                .flat_map(|terms| &terms.aliases)
                 .any(|alias| aliases.contains(alias.as_str()))
         })
     }
@@ -180,20 +195,14 @@ impl Reading<'_> {
             .collect()
     }
 
-    /// The values that something is required to equal.
-    fn constants(&self, node: &Node) -> HashSet<&str> {
-        let conditions = self.plan.subtree(node).iter().flat_map(|node| &node.conditions);
-        let compared = conditions.flat_map(|condition| {
-            let following = sql::tokens(condition).skip(1);
-            sql::tokens(condition).zip(following).filter(|(sign, value)| {
-                condition.get(..sign.end()).is_some_and(|head| head.ends_with(" ="))
-                    && matches!(
-                        value.kind,
-                        TokenKind::Literal { .. } | TokenKind::PositionalParam { .. }
-                    )
-            })
-        });
-        compared.map(|(_, value)| value.text).collect()
+    fn constants(&self, node: &Node) -> HashSet<&String> {
+        self.terms(self.plan.subtree(node)).flat_map(|terms| &terms.constants).collect()
+    }
+
+    fn terms<'n>(&self, nodes: impl IntoIterator<Item = &'n Node>) -> impl Iterator<Item = &Terms> {
+        nodes.into_iter().filter_map(|node| {
+            Some(self.terms.get(node.subtree.start)?.get_or_init(|| Terms::of(node)))
+        })
     }
 
     fn name_of<'n>(&'n self, side: &'n Node) -> &'n str {
@@ -204,11 +213,28 @@ impl Reading<'_> {
     }
 }
 
-fn aliases_mentioned(node: &Node) -> Vec<String> {
-    let mut aliases = BTreeSet::new();
-    for expression in node.conditions.iter().chain(&node.inputs) {
-        let tokens: Vec<Token> = sql::tokens(expression).take(deparsed::MAX_TOKENS).collect();
-        aliases.extend(deparsed::column_references(&tokens).into_iter().map(|found| found.alias));
+impl Terms {
+    fn of(node: &Node) -> Self {
+        let read = |texts: &[String]| -> Vec<Expr> {
+            texts.iter().flat_map(|text| deparsed::pieces(text)).collect()
+        };
+        let (conditions, inputs) = (read(&node.conditions), read(&node.inputs));
+        let columns =
+            conditions.iter().chain(&inputs).flat_map(|piece| deparsed::columns(piece.syntax()));
+        let parts = conditions.iter().flat_map(|piece| piece.syntax().descendants());
+        Self {
+            aliases: columns.map(|column| column.alias).collect(),
+            constants: parts.filter_map(required_value).collect(),
+        }
     }
-    aliases.into_iter().collect()
+}
+
+/// The `5` of `a.x = 5`, whatever it is cast to.
+fn required_value(node: SyntaxNode) -> Option<String> {
+    let test = ast::BinExpr::cast(node).filter(|test| matches!(test.op(), Some(BinOp::Eq(_))))?;
+    let value = match test.rhs()? {
+        Expr::CastExpr(cast) => cast.expr()?,
+        bare => bare,
+    };
+    matches!(value, Expr::Literal(_)).then(|| value.syntax().to_string())
 }
