@@ -39,9 +39,9 @@ pub trait Host {
         Box::pin(ready(Err(io::ErrorKind::Unsupported.into())))
     }
 
-    /// What the built-in sign-in kept when it issued `token`, if that is still valid.
-    fn signed_in<'a>(&'a self, _token: &'a str) -> LocalBoxFuture<'a, io::Result<Option<String>>> {
-        Box::pin(ready(Ok(None)))
+    /// Has the built-in sign-in's library take one step for this request. Both texts are JSON.
+    fn ask_oauth_library(&self, _question: String) -> LocalBoxFuture<'_, io::Result<String>> {
+        Box::pin(ready(Err(io::ErrorKind::Unsupported.into())))
     }
 
     /// Ends once the client is known to have gone, at once if it already has.

@@ -21,9 +21,8 @@ export function readUrl(text = "") {
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     throw new Failure(`The URL must be the Worker's, as in https://example.com/mcp.\n${USAGE}`, 2);
   }
-  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
-  if (isLoopback && !hasScheme) url.protocol = "http:";
-  if (url.protocol === "http:" && !isLoopback) {
+  if (isLoopback(url) && !hasScheme) url.protocol = "http:";
+  if (!isSafeToFetch(url)) {
     throw new Failure("Use https: over http, anyone on the way could read the token.", 2);
   }
   if (url.pathname === "/") url.pathname = "/mcp";
@@ -42,6 +41,8 @@ export function readToken(text = "") {
 
 export class Endpoint {
   #token;
+  /** Whether the last request's token was refused. */
+  isChallenged = false;
 
   /**
    * @param {URL} url
@@ -59,25 +60,16 @@ export class Endpoint {
    * @param {object} params
    * @param {Record<string, string>} headers
    */
-  async post(method, params, headers) {
-    try {
-      const response = await fetch(this.url, {
-        method: "POST",
-        headers: {
-          "Content-Type": "application/json",
-          Accept: "application/json, text/event-stream",
-          ...headers,
-        },
-        body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
-        redirect: "manual",
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
-      return { status: response.status, headers: response.headers, body: await response.text() };
-    } catch (error) {
-      const { cause, message } = /** @type {Error & {cause?: NodeJS.ErrnoException}} */ (error);
-      const reason = cause?.code ?? cause?.message ?? message;
-      throw new Problem(`No answer from ${this.url.origin} (${reason}). Check the URL.`);
-    }
+  post(method, params, headers) {
+    return fetchOnce(this.url, {
+      method: "POST",
+      headers: {
+        "Content-Type": "application/json",
+        Accept: "application/json, text/event-stream",
+        ...headers,
+      },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
+    });
   }
 
   /**
@@ -97,6 +89,7 @@ export class Endpoint {
       };
     }
     const response = await this.post(method, { ...params, _meta }, headers);
+    this.isChallenged = response.status === 401;
     const reply = parse(response.body);
     if (reply?.result) return reply.result;
     throw new Problem(explain(response.status, response.headers, reply?.error));
@@ -113,8 +106,33 @@ export class Endpoint {
   }
 }
 
+/** @param {URL} url */
+const isLoopback = (url) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+
+/** @param {URL} url */
+export function isSafeToFetch(url) {
+  return url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url));
+}
+
+/**
+ * Follows no redirect.
+ * @param {URL} url
+ * @param {RequestInit} init
+ */
+export async function fetchOnce(url, init) {
+  try {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    const response = await fetch(url, { ...init, redirect: "manual", signal });
+    return { status: response.status, headers: response.headers, body: await response.text() };
+  } catch (error) {
+    const { cause, message } = /** @type {Error & {cause?: NodeJS.ErrnoException}} */ (error);
+    const reason = cause?.code ?? cause?.message ?? message;
+    throw new Problem(`No answer from ${url.origin} (${reason}). Check the URL.`);
+  }
+}
+
 /** @param {string} body */
-function parse(body) {
+export function parse(body) {
   try {
     return JSON.parse(body);
   } catch {
@@ -138,6 +156,7 @@ function explain(status, headers, error) {
     const id = headers.get("x-request-id");
     return `A setting is missing or wrong. The Worker's log names it under request id ${id}.`;
   }
+  if (error === "forbidden") return "The token is valid, but no rule in ACCESS names its holder.";
   if (status === 429) return "The rate limit was reached. Wait a minute, or raise it.";
   if (status >= 300 && status < 400) {
     return `The URL redirects to ${headers.get("location")}. Use the Worker's own address.`;

@@ -1,4 +1,5 @@
 import * as sql from "../check/database.mjs";
+import { discovery } from "../check/discovery.mjs";
 import { Endpoint, LEGACY, MODERN, Problem, readToken, readUrl } from "../check/endpoint.mjs";
 import * as protocol from "../check/protocol.mjs";
 import { Failure, readFlags } from "../lib/failure.mjs";
@@ -76,9 +77,13 @@ export default async function check(args) {
   if (isAccepted) {
     await report("Token strength", () => protocol.strength(endpoint));
     await report("Strangers", () => protocol.strangers(endpoint));
+    await report("Sign-in", () => discovery(endpoint));
     await report(`MCP ${LEGACY}`, () => protocol.legacyEra(endpoint));
     await report(`MCP ${MODERN}`, () => protocol.modernEra(endpoint));
     await checkDatabases(tools);
+  } else if (endpoint.isChallenged) {
+    // Where everyone signs in, there may be no token to give.
+    await report("Sign-in", () => discovery(endpoint));
   }
   if (problems > 0) throw new Failure(`${problems} of the checks failed.`);
   console.log("\nNo check failed.");

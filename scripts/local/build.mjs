@@ -39,7 +39,8 @@ export async function buildWorker(profile) {
   const args = ["--out-dir", built, ...(profile === "dev" ? ["--dev", "--no-opt"] : ["--release"])];
   await step("Bundling the Worker", async () => {
     // Names are kept, for profiles and for the stack of a trap.
-    await run(workerBuild, args, { env: { ...env, NO_MINIFY: "1" } });
+    const NODE_PATH = join(ROOT, "node_modules");
+    await run(workerBuild, args, { env: { ...env, NO_MINIFY: "1", NODE_PATH } });
     await bundle(built);
   });
   writeFileSync(STAMP, stamp);

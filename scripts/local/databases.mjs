@@ -1,5 +1,6 @@
 // The databases that `npm start` serves: those that its environment names, or else the demo.
 import { startDemoDatabase } from "./demo.mjs";
+import { entriesOf } from "./settings.mjs";
 
 const DEMO = "a demo database (PGlite) through a local Hyperdrive binding. It goes when you stop.";
 
@@ -40,7 +41,7 @@ async function listed(DATABASES, settings) {
   const vars = { DATABASES };
   const notes = ["Serving the databases in DATABASES:"];
   let hyperdrive;
-  for (const { name, description, connection } of entriesOf(DATABASES)) {
+  for (const { name, description, connection } of databasesIn(DATABASES)) {
     const url = Object.hasOwn(process.env, connection) && process.env[connection];
     // A connection that is not set goes unnamed, since it may be a URL put there by mistake.
     let source = "its connection is not set.";
@@ -58,17 +59,12 @@ async function listed(DATABASES, settings) {
 }
 
 /**
- * Takes the forms that the Worker takes, and leaves out what it will refuse.
+ * Leaves out what the Worker will refuse.
  * @param {string} text
  * @returns {Entry[]}
  */
-function entriesOf(text) {
-  try {
-    return [JSON.parse(text.trim().replace(/^'+|'+$/g, ""))]
-      .flat()
-      .filter((entry) => typeof entry?.name === "string" && typeof entry.connection === "string")
-      .map((entry) => ({ ...entry, connection: entry.connection.trim() }));
-  } catch {
-    return [];
-  }
+function databasesIn(text) {
+  return entriesOf(text)
+    .filter((entry) => typeof entry?.name === "string" && typeof entry.connection === "string")
+    .map((entry) => ({ ...entry, connection: entry.connection.trim() }));
 }

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { TOOL_PREFIX } from "../lib/identity.mjs";
 import { prepareDatabases } from "./databases.mjs";
 import { scopedDemo } from "./scoped.mjs";
+import { settingsFromEnvironment } from "./settings.mjs";
 
 /**
  * @typedef {object} Deployment
@@ -10,22 +11,9 @@ import { scopedDemo } from "./scoped.mjs";
  * @property {string} [hyperdrive]
  * @property {Record<string, string>} tokens By label. The examples use the first.
  * @property {{name: string, arguments: object}} exampleCall
+ * @property {boolean} [signIn]
  * @property {string[]} notes
  */
-
-// Settings that the Worker takes from the caller's environment.
-const PASSED_THROUGH = [
-  "ALLOW_PRIVILEGED_LOGIN",
-  "ALLOW_WRITES",
-  "ALLOWED_ORIGINS",
-  "MAX_OUTPUT_CHARS",
-  "NTL_SCHEMA",
-  "PG_PIPELINE",
-  "STATEMENT_TIMEOUT_MS",
-  "STRUCTURED_CONTENT",
-  "TIME_ZONE",
-  "TOOL_GROUPS",
-];
 
 /** @type {Record<string, () => Promise<Deployment>>} Each key is a flag of `npm start`. */
 export const FLAGGED_MODES = {
@@ -65,12 +53,11 @@ async function singleTenant(overrides) {
   };
 }
 
-function settingsFromEnvironment() {
-  /** @type {Record<string, string>} */
-  const settings = {};
-  for (const name of PASSED_THROUGH) {
-    const value = process.env[name];
-    if (value) settings[name] = value;
-  }
-  return settings;
+/**
+ * @param {Deployment} deployment
+ * @returns {Deployment}
+ */
+export function withSignIn(deployment) {
+  const note = "Sign-in is on: give a client the URL alone, and type the token on its page.";
+  return { ...deployment, signIn: true, notes: [...deployment.notes, note] };
 }

@@ -1,7 +1,7 @@
 import { Failure, readFlags } from "../lib/failure.mjs";
 import { freePort } from "../lib/ports.mjs";
 import { buildWorker } from "./build.mjs";
-import { defaultMode, FLAGGED_MODES } from "./modes.mjs";
+import { defaultMode, FLAGGED_MODES, withSignIn } from "./modes.mjs";
 import { exampleFailure, welcome } from "./welcome.mjs";
 import { startWorker } from "./worker.mjs";
 
@@ -13,13 +13,17 @@ const DEFAULT_PORT = 8787;
  * @param {"release" | "dev"} profile
  */
 export async function serve(args, profile) {
-  const [flag = "", ...others] = readFlags(args, Object.keys(FLAGGED_MODES));
+  const flags = readFlags(args, [...Object.keys(FLAGGED_MODES), "oauth"]);
+  const [flag = "", ...others] = flags.filter((name) => name !== "oauth");
+  // A tenant's token is none to sign in with.
+  if (flag === "scoped" && flags.includes("oauth")) others.push("oauth");
   if (others.length > 0) throw new Failure(`--${flag} and --${others[0]} exclude each other.`);
   // A bad PORT is reported before the build, and the port is chosen after it.
   await requestedPort();
   await buildWorker(profile);
 
-  const deployment = await (FLAGGED_MODES[flag] ?? defaultMode)();
+  const mode = await (FLAGGED_MODES[flag] ?? defaultMode)();
+  const deployment = flags.includes("oauth") ? withSignIn(mode) : mode;
   const port = (await requestedPort()) ?? (await defaultPort());
   const worker = await startWorker({ ...deployment, port, onLog: console.error });
   const failure = await exampleFailure(worker.url, deployment);

@@ -14,6 +14,8 @@ import { readToml } from "../lib/toml.mjs";
  * @property {Record<string, string>} [hyperdrives] The same for other bindings, by name.
  * @property {string[]} [flags] Compatibility flags, besides those of wrangler.toml.
  * @property {{limit: number, period: 10 | 60}} [rateLimit] Without it, nothing is throttled.
+ * @property {boolean} [signIn] Binds OAUTH_KV, which lasts until the Worker is stopped.
+ * @property {(request: any) => any} [outbound] Answers the Worker's fetches, in place of the network.
  * @property {number} [port]
  * @property {string} [timeZone] The zone of the workerd process.
  * @property {(line: string) => void} onLog
@@ -25,8 +27,12 @@ export async function startWorker(options) {
   const { origin } = await miniflare.ready;
   return {
     url: `${origin}/mcp`,
-    /** Serves whatever is in build/ now. */
-    reload: () => miniflare.setOptions(configure(options)),
+    /**
+     * Serves whatever is in build/ now, in a new isolate.
+     * @param {Partial<WorkerOptions>} [changes]
+     */
+    reload: (changes) => miniflare.setOptions(configure({ ...options, ...changes })),
+    signInStore: () => miniflare.getKVNamespace("OAUTH_KV"),
     stop: () => miniflare.dispose(),
   };
 }
@@ -37,7 +43,7 @@ export async function startWorker(options) {
  */
 export function configure(options) {
   const { vars, hyperdrive, hyperdrives, rateLimit, flags = [], onLog } = options;
-  const { port = 0, timeZone = "UTC" } = options;
+  const { port = 0, timeZone = "UTC", signIn, outbound } = options;
   /** @type {import("miniflare").MiniflareOptions["workers"][number]["config"]["env"]} */
   const env = {};
   for (const [name, value] of Object.entries(vars)) {
@@ -47,6 +53,7 @@ export function configure(options) {
     if (url) env[name] = { type: "hyperdrive", id: name, dev: { connectionString: url } };
   }
   if (rateLimit) env.RATE_LIMITER = { type: "rate-limit", namespace: "1", simple: rateLimit };
+  if (signIn) env.OAUTH_KV = { type: "kv", id: "sign-in" };
 
   const manifest = {
     mainModule: "index.js",
@@ -64,7 +71,12 @@ export function configure(options) {
     telemetry: { enabled: false },
     unsafeRuntimeEnv: { TZ: timeZone },
     handleStructuredLogs: ({ message }) => onLog(message),
-    workers: [{ config: { name: "local", ...compatibility(flags), manifest, env } }],
+    workers: [
+      {
+        config: { name: "local", ...compatibility(flags), manifest, env },
+        dev: outbound && { outboundService: { type: "fetcher", handler: outbound } },
+      },
+    ],
   };
 }
 

@@ -44,7 +44,7 @@ async fn identify(
             return issuer::verify(token, issuer, host).await.map(Caller::Person);
         }
     }
-    match bearer.filter(|_| settings.has_sign_in) {
+    match bearer.filter(|_| settings.sign_in.is_some()) {
         Some(token) => sign_in::verify(token, settings, host).await,
         None => Err(Denial::NoValidToken),
     }

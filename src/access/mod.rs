@@ -4,7 +4,7 @@ mod caller;
 mod claims;
 mod credentials;
 mod issuer;
-mod sign_in;
+pub mod sign_in;
 mod tenant_token;
 
 use std::rc::Rc;

@@ -4,6 +4,7 @@ mod callers;
 mod database_url;
 mod databases;
 mod entries;
+mod redirects;
 mod rules;
 mod scope;
 mod secret;
@@ -13,6 +14,7 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 pub(crate) use callers::{Issuer, NamedToken, is_safe_to_fetch};
 pub use database_url::{Endpoint, Login, Route, Tls};
 pub(crate) use databases::{Connection, Database};
+pub(crate) use redirects::Redirects;
 pub(crate) use rules::{Pattern, Rule, folded};
 pub use scope::Scope;
 pub use secret::Secret;
@@ -68,8 +70,8 @@ pub struct Settings {
     pub has_weak_token: bool,
     pub(crate) named_tokens: Vec<NamedToken>,
     pub(crate) issuer: Option<Issuer>,
-    /// Whether the built-in sign-in is on.
-    pub(crate) has_sign_in: bool,
+    /// `None` unless the built-in sign-in is on.
+    pub(crate) sign_in: Option<Redirects>,
     pub(crate) oauth_scope: String,
     /// `None` without `ACCESS`.
     pub(crate) rules: Option<Vec<Rule>>,
@@ -120,7 +122,7 @@ impl Settings {
             rules: source.rules(&databases)?,
             named_tokens: if is_scoped { Vec::new() } else { source.named_tokens(&tokens)? },
             issuer: source.issuer()?,
-            has_sign_in: !is_scoped && variables.names().iter().any(|name| name == "OAUTH_KV"),
+            sign_in: source.sign_in()?,
             oauth_scope: source.oauth_scope()?,
             audits_sql: source.flag("AUDIT_SQL")?.unwrap_or(false),
             saved_tools_schema: source.name("SAVED_TOOLS_SCHEMA")?,
@@ -158,8 +160,8 @@ impl Settings {
                 "must be set beside OAUTH_ISSUER, since a valid token does not make an allowed user",
             ),
             (None, None) if !has_tokens => ("MCP_AUTH_TOKEN", "is not set"),
-            (None, _) if self.has_sign_in && !has_tokens => {
-                ("OAUTH_KV", "needs a token to sign in with")
+            _ if self.sign_in.is_some() && !has_tokens => {
+                ("OAUTH_KV", "needs a token to sign in with, which a tenant's is not")
             }
             _ => return Ok(()),
         };

@@ -8,11 +8,13 @@ use serde_json::json;
 use wasm_bindgen::prelude::*;
 use worker::{
     AbortSignal, Delay, Env, RateLimiter,
-    js_sys::{Date, Reflect},
-    web_sys::console,
+    js_sys::{Date, Promise, Reflect},
+    web_sys::{self, console},
 };
 
-use super::{bindings, fetch::fetch, hang_up::hung_up, response::Chunks, socket::Tcp};
+use super::{
+    bindings, fetch::fetch, hang_up::hung_up, response::Chunks, socket::Tcp, thrown::settled,
+};
 use crate::{
     config::{BadSetting, Route, Settings, Tls},
     host::{Host, LogLine},
@@ -24,16 +26,23 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(i32::MAX as u64);
 
 type Connecting<'a> = LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
 
+#[wasm_bindgen(module = "/src/edge/oauth.mjs")]
+extern "C" {
+    #[wasm_bindgen(js_name = askOAuthLibrary)]
+    fn ask_oauth_library(env: &Env, request: &web_sys::Request, question: &str) -> Promise;
+}
+
 /// Serves one request.
 pub struct Workers {
     env: Env,
+    request: web_sys::Request,
     signal: AbortSignal,
     stream: Cell<Option<Chunks>>,
 }
 
 impl Workers {
-    pub fn new(env: Env, signal: AbortSignal) -> Self {
-        Self { env, signal, stream: Cell::default() }
+    pub fn new(env: Env, request: web_sys::Request) -> Self {
+        Self { env, signal: request.signal().into(), request, stream: Cell::default() }
     }
 
     pub fn take_stream(&self) -> Option<Chunks> {
@@ -69,6 +78,11 @@ impl Host for Workers {
         most_bytes: usize,
     ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>> {
         Box::pin(fetch(request, most_bytes))
+    }
+
+    fn ask_oauth_library(&self, question: String) -> LocalBoxFuture<'_, io::Result<String>> {
+        let answer = ask_oauth_library(&self.env, &self.request, &question);
+        Box::pin(async { Ok(settled(Ok(answer)).await?.as_string().unwrap_or_default()) })
     }
 
     fn hung_up(&self) -> LocalBoxFuture<'static, ()> {

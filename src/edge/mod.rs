@@ -38,7 +38,7 @@ async fn answer(
     env: Env,
     reply: oneshot::Sender<Result<web_sys::Response>>,
 ) {
-    let host = Rc::new(Workers::new(env, request.signal().into()));
+    let host = Rc::new(Workers::new(env, Clone::clone(&request)));
     let request = request::from_runtime(request);
     // The runtime never reads the body of such a response, so a stream would wait for ever.
     let is_head = request.method() == http::Method::HEAD;

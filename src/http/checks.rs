@@ -54,6 +54,10 @@ pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {
 pub(super) async fn read_body(body: impl Body, access: &Access<'_>) -> Result<Vec<u8>, Refusal> {
     let limit =
         if access.write_grant().is_some() { MAX_BODY_BYTES_WITH_WRITES } else { MAX_BODY_BYTES };
+    read_up_to(body, limit).await
+}
+
+pub(super) async fn read_up_to(body: impl Body, limit: usize) -> Result<Vec<u8>, Refusal> {
     body.read(limit).await.map_err(|error| match error {
         BodyError::TooLarge => Refusal::TooLarge { limit },
         BodyError::Broken => Refusal::BadRequest("The body broke off before its end.".into()),

@@ -16,7 +16,7 @@ pub(super) fn metadata(path: &str, request: &Parts, settings: &Settings) -> Opti
     let origin = origin(request)?;
     let issuer = settings.issuer.as_ref().map(|issuer| &issuer.url);
     let servers: Vec<&String> =
-        issuer.into_iter().chain(settings.has_sign_in.then_some(&origin)).collect();
+        issuer.into_iter().chain(settings.sign_in.as_ref().map(|_| &origin)).collect();
     Some(json!({
         "resource": format!("{origin}{RESOURCE}"),
         "resource_name": SERVER_NAME,
@@ -38,11 +38,11 @@ pub(super) fn challenge(request: &Parts, settings: &Settings) -> HeaderValue {
 }
 
 fn has_oauth(settings: &Settings) -> bool {
-    settings.issuer.is_some() || settings.has_sign_in
+    settings.issuer.is_some() || settings.sign_in.is_some()
 }
 
 /// As the client addressed us.
-fn origin(request: &Parts) -> Option<String> {
+pub(super) fn origin(request: &Parts) -> Option<String> {
     let in_header = || request.headers.get(HOST)?.to_str().ok();
     let host = request.uri.authority().map(|authority| authority.as_str()).or_else(in_header)?;
     let is_plain = host.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c));

@@ -4,6 +4,7 @@ mod checks;
 mod discovery;
 mod refusal;
 mod request_id;
+mod sign_in;
 
 use std::rc::Rc;
 
@@ -95,6 +96,11 @@ async fn route(
     // Public, and read by clients in browsers that the Origin check does not know yet.
     if let Some(metadata) = discovery::metadata(path, request, &settings) {
         return Ok(response(StatusCode::OK, Some(metadata.to_string())));
+    }
+    if let Some((redirects, route)) = settings.sign_in.as_ref().zip(sign_in::Route::at(path)) {
+        let (host, settings) = (&**host, &*settings);
+        let visit = sign_in::Visit { host, settings, redirects, request, request_id };
+        return Box::pin(visit.serve(route, body)).await;
     }
     checks::origin(&request.headers, &settings.origins)?;
     let access = access::authenticate(&request.headers, &settings, &**host).await;

@@ -8,6 +8,8 @@ use crate::{access::Denial, config::BadSetting, host::Host};
 pub(super) enum Refusal {
     Misconfigured(BadSetting),
     ForbiddenOrigin,
+    /// Of a client that registers.
+    ForbiddenRedirect,
     /// With the challenge of a 401.
     Denied(Denial, HeaderValue),
     NotFound,
@@ -30,12 +32,20 @@ impl From<BadSetting> for Refusal {
 }
 
 impl Refusal {
+    pub fn sign_in_failed(error: std::io::Error) -> Self {
+        Self::Denied(Denial::Unavailable(error.to_string()), HeaderValue::from_static("Bearer"))
+    }
+
     pub fn into_response(self, host: &dyn Host, request_id: &str) -> Response<Option<String>> {
         let (status, error, message) = self.describe();
         if let Some(line) = self.log_line(request_id, status, error) {
             host.log(Box::new(|| line));
         }
-        let body = json!({ "error": error, "message": message, "requestId": request_id });
+        let mut body = json!({ "error": error, "message": message, "requestId": request_id });
+        if let (Self::ForbiddenRedirect, Some(fields)) = (&self, body.as_object_mut()) {
+            // The field that an OAuth client shows.
+            fields.insert("error_description".into(), message.into());
+        }
         let mut response = super::response(status, Some(body.to_string()));
         let fixed = |name, value| Some((name, HeaderValue::from_static(value)));
         response.headers_mut().extend(match self {
@@ -66,7 +76,9 @@ impl Refusal {
                 (None, Some(format!("the token {problem}")))
             }
             Self::Denied(Denial::Unavailable(cause), _) => (None, Some(cause.clone())),
-            Self::Denied(Denial::NoValidToken, _) | Self::ForbiddenOrigin => (None, None),
+            Self::Denied(Denial::NoValidToken, _)
+            | Self::ForbiddenOrigin
+            | Self::ForbiddenRedirect => (None, None),
             _ => return None,
         };
         Some(
@@ -85,6 +97,11 @@ impl Refusal {
                 StatusCode::FORBIDDEN,
                 "forbidden_origin",
                 "This Origin is not in the server's ALLOWED_ORIGINS.",
+            ),
+            Self::ForbiddenRedirect => (
+                StatusCode::BAD_REQUEST,
+                "invalid_redirect_uri",
+                "None of the redirect_uris is in the server's OAUTH_REDIRECTS. Ask its operator.",
             ),
             Self::Denied(Denial::NoValidToken, _) => (
                 StatusCode::UNAUTHORIZED,

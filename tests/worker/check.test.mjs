@@ -10,6 +10,8 @@ import { startRelay } from "../../benches/lib/relay.mjs";
 import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
 import { freePort, LOOPBACK, listen } from "../../scripts/lib/ports.mjs";
 import { changeUrl, sql } from "./harness/database.mjs";
+import { startIssuer } from "./harness/issuer.mjs";
+import { serve } from "./harness/oauth.mjs";
 import { NEEDS_POOLER, startOwnedPostgres, startPooler } from "./harness/pooled.mjs";
 import { startServer, toolName } from "./harness/server.mjs";
 
@@ -242,4 +244,24 @@ test("npm run check knows each privileged role", NEEDS_POOLER, async (t) => {
   await asSuperuser(`GRANT ${roles} TO team`);
   await assertFails(reader, ["Login"], RegExp(`can act as ${roles}, which`));
   await assertPasses(admin, RegExp(`^note +Login.*${roles}`, "m"), "--admin");
+});
+
+test("npm run check follows discovery as a client would", NEEDS_POOLER, async (t) => {
+  const postgres = await startOwnedPostgres(t);
+  const start = (vars, signIn) =>
+    startServer(t, postgres.url, { vars: { TOOL_GROUPS: "schema", ...vars }, signIn });
+  const withIssuer = (OAUTH_ISSUER) =>
+    start({ OAUTH_ISSUER, OAUTH_AUDIENCE: "any", ACCESS: [{ who: ["sub:any"] }] });
+
+  await assertPasses(await start(), /^skip +Sign-in/m);
+  const builtIn = await start({}, true);
+  await assertPasses(builtIn, /^ok +Sign-in.*a metadata document or registering/m);
+  await assertFails({ ...builtIn, token: "not the token" }, ["Token"], /^ok +Sign-in/m);
+
+  const { url } = await startIssuer(t);
+  await assertPasses(await withIssuer(url), /^ok +Sign-in.*by registering/m);
+  await assertFails(await withIssuer(`${url}/`), ["Sign-in"], /Set OAUTH_ISSUER to just that/);
+  await assertFails(await withIssuer(`${url}/realm`), ["Sign-in"], /publishes no metadata/);
+  const bare = await serve(t, (_, response) => response.end(JSON.stringify({ issuer: bare })));
+  await assertFails(await withIssuer(bare), ["Sign-in"], /does not offer PKCE/);
 });

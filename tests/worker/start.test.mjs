@@ -6,6 +6,7 @@ import { createServer } from "node:net";
 import { test } from "node:test";
 import { freePort, listen } from "../../scripts/lib/ports.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { newToken, signIn } from "./harness/oauth.mjs";
 import { clientOf, eventually, SERVER_NAME } from "./harness/server.mjs";
 import { npmStart } from "./harness/start.mjs";
 
@@ -120,6 +121,16 @@ test("DATABASES is served, with the demo as one of them", needs(POSTGRES), async
   // The demo must not turn the check of logins off for the others.
   const root = await server.call("execute_sql", { query, database: "root" });
   assert.match(root.text, /ALLOW_PRIVILEGED_LOGIN/);
+});
+
+test("--oauth signs people in, with their own logins", needs(POSTGRES), async (t) => {
+  const mine = await createDatabase(t, POSTGRES);
+  const ACCESS = JSON.stringify([{ who: ["token:ana"], connections: { default: "MINE" } }]);
+  const env = { ACCESS, MINE: mine.url, MCP_TOKEN_ANA: newToken() };
+  const server = await npmStart(t, env, ["--oauth", "--admin"]);
+  assert.match(server.output, /Writes are ON.\nSign-in is on/);
+  const { rows } = await signIn(t, server.url, env.MCP_TOKEN_ANA);
+  assert.deepEqual(await rows("SELECT current_user AS name"), [{ name: mine.name }]);
 });
 
 test("a bad DATABASES is explained, and a URL in it is not printed", async (t) => {

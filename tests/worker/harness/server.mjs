@@ -16,18 +16,18 @@ export const toolName = (name) => `${TOOL_PREFIX}${name}`;
 export async function startServer(t, databaseUrl, { via = "hyperdrive", vars, ...options } = {}) {
   const token = randomUUID();
   const logs = [];
+  const direct = via === "direct" && { DATABASE_URL: databaseUrl };
+  const allVars = { MCP_AUTH_TOKEN: token, ...direct, ...vars };
   const worker = await startWorker({
     hyperdrive: via === "hyperdrive" ? databaseUrl : undefined,
-    vars: {
-      MCP_AUTH_TOKEN: token,
-      ...(via === "direct" && { DATABASE_URL: databaseUrl }),
-      ...vars,
-    },
+    vars: allVars,
     onLog: (line) => logs.push(line),
     ...options,
   });
   t.after(() => worker.stop());
-  return { ...clientOf(worker.url, token), logs };
+  const events = (name) =>
+    logs.filter((line) => line.startsWith(`{"event":"${name}"`)).map((line) => JSON.parse(line));
+  return { ...clientOf(worker.url, token), vars: allVars, logs, events, worker };
 }
 
 /** Tool names are given without the prefix. */

@@ -1,0 +1,52 @@
+// The settings that `npm start` hands from its environment to the Worker, untouched.
+
+const PASSED_THROUGH = [
+  "ACCESS",
+  "ALLOW_PRIVILEGED_LOGIN",
+  "ALLOW_WRITES",
+  "ALLOWED_ORIGINS",
+  "AUDIT_SQL",
+  "MAX_OUTPUT_CHARS",
+  "NTL_SCHEMA",
+  "OAUTH_AUDIENCE",
+  "OAUTH_GROUPS_CLAIM",
+  "OAUTH_ISSUER",
+  "OAUTH_JWKS_URL",
+  "OAUTH_REDIRECTS",
+  "OAUTH_SCOPE",
+  "OAUTH_TENANT_CLAIM",
+  "OAUTH_TOKEN_HEADER",
+  "PG_PIPELINE",
+  "SAVED_TOOLS_SCHEMA",
+  "STATEMENT_TIMEOUT_MS",
+  "STRUCTURED_CONTENT",
+  "TIME_ZONE",
+  "TOOL_GROUPS",
+];
+
+export function settingsFromEnvironment() {
+  const logins = entriesOf(process.env.ACCESS ?? "").flatMap((rule) =>
+    Object.values(rule?.connections ?? {}).map((name) => String(name).trim()),
+  );
+  /** @type {Record<string, string>} */
+  const settings = {};
+  for (const [name, value] of Object.entries(process.env)) {
+    const isMeant =
+      PASSED_THROUGH.includes(name) || name.startsWith("MCP_TOKEN_") || logins.includes(name);
+    if (isMeant && value) settings[name] = value;
+  }
+  return settings;
+}
+
+/**
+ * Of a list, in the forms that the Worker takes. It explains any other itself.
+ * @param {string} text
+ * @returns {any[]}
+ */
+export function entriesOf(text) {
+  try {
+    return [JSON.parse(text.trim().replace(/^'+|'+$/g, ""))].flat();
+  } catch {
+    return [];
+  }
+}

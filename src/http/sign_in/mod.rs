@@ -1,0 +1,114 @@
+//! The routes of the built-in sign-in. They are public, and reach no database.
+
+mod consent;
+mod guesses;
+mod page;
+
+use std::net::IpAddr;
+
+use http::{HeaderName, Method, Response, StatusCode, request::Parts};
+use serde_json::{Value, json};
+
+use super::{Body, checks, refusal::Refusal};
+use crate::{
+    access::sign_in::{Library, Reply},
+    config::{Redirects, Settings},
+    host::Host,
+};
+
+const MOST_BODY_BYTES: usize = 64 * 1024;
+
+/// `src/edge/oauth.mjs` tells the library the same paths.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Route {
+    Consent,
+    Metadata,
+    Register,
+    Token,
+}
+
+pub(super) struct Visit<'a> {
+    pub host: &'a dyn Host,
+    pub settings: &'a Settings,
+    pub redirects: &'a Redirects,
+    pub request: &'a Parts,
+    pub request_id: &'a str,
+}
+
+impl Route {
+    pub fn at(path: &str) -> Option<Self> {
+        match path {
+            "/authorize" => Some(Self::Consent),
+            "/.well-known/oauth-authorization-server" => Some(Self::Metadata),
+            "/oauth/register" => Some(Self::Register),
+            "/oauth/token" => Some(Self::Token),
+            _ => None,
+        }
+    }
+}
+
+impl Visit<'_> {
+    pub async fn serve(
+        &self,
+        route: Route,
+        body: impl Body,
+    ) -> Result<Response<Option<String>>, Refusal> {
+        let key = format!("sign-in:{}", self.network());
+        if route != Route::Metadata && !self.host.admit(&key).await {
+            return Err(Refusal::RateLimited { caller: key });
+        }
+        let body = checks::read_up_to(body, MOST_BODY_BYTES).await?;
+        let body = String::from_utf8_lossy(&body);
+        if route == Route::Consent {
+            return Ok(consent::serve(self, &body).await);
+        }
+        if route == Route::Register && self.request.method == Method::POST {
+            self.check_registration(&body)?;
+        }
+        let reply = self.library().answer(&body).await.map_err(Refusal::sign_in_failed)?;
+        Ok(self.relay(reply))
+    }
+
+    /// A client that could never be sent a code is told now, and takes no room in the store.
+    fn check_registration(&self, body: &str) -> Result<(), Refusal> {
+        let client: Value = serde_json::from_str(body).unwrap_or_default();
+        let is_allowed = |uri: &Value| uri.as_str().is_some_and(|uri| self.redirects.allow(uri));
+        match client.get("redirect_uris").and_then(Value::as_array) {
+            Some(uris) if !uris.iter().any(is_allowed) => Err(Refusal::ForbiddenRedirect),
+            _ => Ok(()),
+        }
+    }
+
+    fn relay(&self, reply: Reply) -> Response<Option<String>> {
+        let mut response = Response::new(reply.body);
+        *response.status_mut() = reply.status.try_into().unwrap_or(StatusCode::BAD_GATEWAY);
+        response.headers_mut().extend(reply.headers.into_iter().filter_map(|(name, value)| {
+            Some((HeaderName::try_from(name).ok()?, value.try_into().ok()?))
+        }));
+        if let Some(problem) = reply.problem {
+            self.log_refusal(response.status(), None, &problem);
+        }
+        response
+    }
+
+    fn library(&self) -> Library<'_> {
+        Library { host: self.host, settings: self.settings }
+    }
+
+    /// Cloudflare sets the header. One subscriber has a whole IPv6 /64.
+    fn network(&self) -> String {
+        let address = self.request.headers.get("cf-connecting-ip");
+        let address = address.and_then(|value| value.to_str().ok()?.parse::<IpAddr>().ok());
+        match address.map(|address| address.to_canonical()) {
+            Some(IpAddr::V4(address)) => address.to_string(),
+            Some(IpAddr::V6(address)) => format!("{:x}/64", address.to_bits() >> 64),
+            None => "unknown".into(),
+        }
+    }
+
+    fn log_refusal(&self, status: StatusCode, caller: Option<&str>, cause: &str) {
+        let (id, status) = (self.request_id, status.as_u16());
+        let line = json!({ "event": "refused", "id": id, "status": status, "error": "sign_in", "caller": caller, "cause": cause });
+        self.host.log(Box::new(|| line));
+    }
+}
