@@ -29,6 +29,7 @@ pub(crate) use effect::Effect;
 pub use error::{Error, Rejection, ScopeFault};
 pub(crate) use input_types::InputTypes;
 pub use read::Reader;
+pub(crate) use records::Unread;
 pub use records::{Record, Row};
 pub use rows::{Page, Rows};
 pub use session::Session;

@@ -1,11 +1,13 @@
 //! Runs our own queries, whatever other sessions and the data do to upset them.
 
+mod data;
 mod encoding;
 mod locks;
 mod row;
 
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::data::Unread;
 pub(super) use self::locks::short_wait;
 pub use self::row::{Record, Row};
 use super::{

@@ -3,6 +3,7 @@
 mod arguments;
 mod audit;
 mod calling;
+mod data;
 mod definition;
 mod diagnostics;
 mod gathering;
@@ -29,6 +30,7 @@ pub use toolbox::{Toolbox, UnknownGroup};
 const GROUPS: &[Group] = &[
     sql::GROUP,
     schema::GROUP,
+    data::GROUP,
     diagnostics::GROUP,
     ntl::GROUP,
     saved::GROUP,

@@ -11,6 +11,7 @@ mod advisors;
 mod budget;
 mod catalogue;
 mod connecting;
+mod data;
 mod databases;
 mod describe_table;
 mod explain_query;

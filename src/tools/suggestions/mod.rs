@@ -4,7 +4,7 @@
 //! language. A look-up is one statement that returns a short list, however large the catalogue.
 
 mod mentions;
-mod nearest;
+pub(super) mod nearest;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;

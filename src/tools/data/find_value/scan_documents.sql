@@ -1,0 +1,19 @@
+-- Only a document that has a match is walked for its path.
+SELECT number, path, value
+FROM (SELECT * FROM (VALUES {values}) AS cell(number, document) OFFSET 0) cell, LATERAL (
+    WITH RECURSIVE node(path, item) AS (
+        SELECT '{}'::text[] COLLATE pg_catalog."C", document
+        UNION ALL
+        SELECT pg_catalog.array_append(path, key COLLATE pg_catalog."C"), child
+        FROM node, LATERAL (
+            SELECT * FROM pg_catalog.jsonb_each(CASE pg_catalog.jsonb_typeof(item) WHEN 'object' THEN item END)
+            UNION ALL
+            SELECT NULL, * FROM pg_catalog.jsonb_array_elements(CASE pg_catalog.jsonb_typeof(item) WHEN 'array' THEN item END)
+        ) AS step(key, child)
+    )
+    SELECT DISTINCT path, (item #>> '{}') COLLATE pg_catalog."C" FROM node
+    WHERE pg_catalog.jsonb_typeof(item) IN ('string', 'number')
+) AS leaf(path, value)
+WHERE value ~ $1 AND EXISTS (
+    SELECT FROM pg_catalog.jsonb_path_query(document, 'strict $.** ? (@.type() == "string" || @.type() == "number")') AS scalar
+    WHERE (scalar #>> '{}') COLLATE pg_catalog."C" ~ $1 OFFSET 0)

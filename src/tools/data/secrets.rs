@@ -1,0 +1,141 @@
+//! Which names mark a column, or a key in JSON, as a secret. It is a courtesy, and no boundary.
+
+/// These make a secret of any name, unless its last word is in `FACTS`.
+const SURE: &str = "password passwords passwd pwd passphrase passcode apikey apikeys privatekey privkey \
+    secretkey accesskey cvv cvc";
+/// These have other uses, so only `FORMS` may follow them.
+const LIKELY: &str = "token tokens secret secrets credential credentials jwt otp totp pin pw salt mnemonic \
+    bearer authorization cookie cookies";
+/// The ends of words that are run together, as in `accesstoken`.
+const ENDINGS: &str = "password passwd token secret apikey";
+/// A word of the first list, then one of the second, counts as one of `LIKELY`.
+const PAIRS: [(&str, &str); 4] = [
+    (
+        "api access private priv secret signing encryption auth session master ssh hmac license \
+         licence client app consumer webhook service activation recovery reset",
+        "key keys",
+    ),
+    ("recovery backup reset verification auth security mfa access", "code codes"),
+    ("user admin db smtp login hashed encrypted", "pass"),
+    ("connection conn", "string"),
+];
+/// How a secret is kept, or which one it is.
+const FORMS: &str = "hash hashed digest enc encrypted cipher ciphertext crypt plain plaintext raw value \
+    values key code text string str data json blob bytes hex base b sha md v salt seed answer phrase \
+    pem header old new current previous prev next live test prod";
+/// Something about a secret, and not the secret.
+const FACTS: &str = "at on date time timestamp count id ids type kind length policy required enabled \
+    expires expiry expiration changed updated age days attempts algorithm algo method status name \
+    label prefix version strength by scope scopes url";
+/// Before one of `LIKELY`, these make it a quantity or a question.
+const QUANTIFIERS: &str = "is has num n per max min total avg count";
+/// Secrets that are stored as numbers. Others, such as `input_tokens`, are then amounts.
+const NUMERIC: &str = "password passwd pwd passcode pin otp cvv cvc code secret token key";
+
+pub fn marks(name: &str) -> bool {
+    is_secret(&words(name))
+}
+
+/// A name such as `value` or `key` takes its meaning from the table's.
+pub fn marks_column(table: &str, name: &str) -> bool {
+    let own = words(name);
+    let is_generic = !own.is_empty() && own.iter().all(|word| is_in(FORMS, word));
+    is_secret(&own) || is_generic && is_secret(&[words(table), own].concat())
+}
+
+pub fn marks_number(name: &str) -> bool {
+    let words = words(name);
+    is_secret(&words) && words.last().is_some_and(|last| is_in(NUMERIC, last))
+}
+
+/// Whether `text` has JSON in it with a secret's key.
+pub fn is_within(text: &str) -> bool {
+    let pieces = text.split('"');
+    pieces
+        .clone()
+        .zip(pieces.skip(1))
+        .skip(1)
+        .any(|(key, after)| after.trim_start().starts_with(':') && marks(key))
+}
+
+fn is_secret(words: &[String]) -> bool {
+    let is_fact = words.last().is_some_and(|last| is_in(FACTS, last));
+    let is_whole = |name: &str| matches!(words, [only] if only == name);
+    let mut before = "";
+    let mut rest = words;
+    while let [word, after @ ..] = rest {
+        let is_sure = is_in(SURE, word) || word.starts_with("password") && word != "passwordless";
+        let is_likely = is_in(LIKELY, word)
+            || ENDINGS.split(' ').any(|ending| word.ends_with(ending))
+            || PAIRS.iter().any(|(first, second)| is_in(first, before) && is_in(second, word))
+            || word == "pass" && before.is_empty() && !after.is_empty();
+        let is_named = is_likely && after.iter().all(|word| is_in(FORMS, word));
+        if is_sure && !is_fact || is_named && !is_in(QUANTIFIERS, before) {
+            // In India, that is a postal code.
+            return !matches!(words, [.., pin, code] if pin == "pin" && code == "code");
+        }
+        (before, rest) = (word, after);
+    }
+    is_whole("pass")
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// In lower case. `userAPIKey2` has `user`, `api` and `key`.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    let mut chars = name.chars().peekable();
+    while let Some(c) = chars.next() {
+        let starts_word = previous.is_lowercase() || chars.peek().is_some_and(|c| c.is_lowercase());
+        if !c.is_alphabetic() || c.is_uppercase() && starts_word {
+            spaced.push(' ');
+        }
+        spaced.extend(c.to_lowercase().filter(|c| c.is_alphabetic()));
+        previous = c;
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_however_they_are_spelt() {
+        let names = "password PASSWORD passwordHash password_digest encrypted_password userpassword \
+            passwordhash pwd pass pass_hash db_pass reset_password_token accessToken refresh_token_enc \
+            authtoken token token_sha256 tokens APIKey userAPIKey2 x-api-key api_key_hash apikey \
+            stripe_secret_key clientSecret private_key_pem otp_secret recovery_codes credentials \
+            password_confirmation secret_answer card_cvv salt Authorization connection_string";
+        for name in names.split(' ') {
+            assert!(marks(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn facts_about_secrets_and_look_alikes_are_not() {
+        let names = "token_count tokenType token_symbol max_tokens cost_per_token tokenizer secretary \
+            secret_santa password_changed_at passwordPolicy api_key_id api_key_name key sort_key \
+            public_key foreign_key passenger passport boarding_pass pass_rate compass country_code \
+            pin_code shipping salt_lake hash value passwordless _ é";
+        for name in names.split(' ') {
+            assert!(!marks(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_table_and_the_type_have_a_say() {
+        assert!(marks_column("api_keys", "key") && marks_column("Secrets", "value"));
+        assert!(!marks_column("settings", "key") && !marks_column("api_keys", "owner"));
+        assert!(marks_number("pin") && !marks_number("input_tokens") && !marks_number("salt"));
+    }
+
+    #[test]
+    fn json_in_a_text_is_seen() {
+        assert!(is_within(r#"{"user": "a", "apiKey" : "b"}"#));
+        assert!(!is_within(r#"{"topic": "password"}"#) && !is_within("reset my password"));
+    }
+}

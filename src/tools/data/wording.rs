@@ -1,0 +1,37 @@
+//! What both tools say of what they could not find or read.
+
+use crate::{
+    db::Unread,
+    output::{Failure, markdown, shorten},
+    tools::suggestions::nearest::nearest,
+};
+
+const MOST_NAMES_IN_NOTE: usize = 10;
+const MESSAGE_CHARS: usize = 160;
+
+/// `message`, with those of `names` that are nearest to the `given` one.
+pub fn unknown(message: String, given: &str, names: impl Iterator<Item = String>) -> Failure {
+    match nearest(given, names, String::clone).as_slice() {
+        [] => Failure::new(message),
+        near => Failure::new(message).advise(format!("Did you mean {}?", near.join(" or "))),
+    }
+}
+
+/// Plain text, to follow a colon.
+pub fn why_unread(unread: &Unread) -> String {
+    match unread {
+        Unread::Locked => "locked by another session".into(),
+        Unread::TooSlow => "out of time".into(),
+        Unread::Failed(message) => shorten(message, MESSAGE_CHARS).into_owned(),
+    }
+}
+
+/// The first few `names`, for a note.
+pub fn some_of(names: &[String]) -> String {
+    let first: Vec<String> =
+        names.iter().take(MOST_NAMES_IN_NOTE).map(|name| markdown::code(name)).collect();
+    match names.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}

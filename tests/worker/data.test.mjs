@@ -1,0 +1,45 @@
+// The data tools in the built Worker, on the oldest supported server too.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { findOrInstallPostgres, startPostgres } from "../../scripts/databases/postgres.mjs";
+import { BACKENDS, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { startServer } from "./harness/server.mjs";
+
+const setup = `
+  CREATE TABLE trips (id int, city text, details jsonb, api_key text) PARTITION BY HASH (id);
+  CREATE TABLE all_trips PARTITION OF trips FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+  INSERT INTO trips SELECT n, (ARRAY['São Paulo', 'Oslo'])[1 + n % 2], '{"class": "first"}', 'sao paulo'
+  FROM generate_series(1, 200) n;
+  CREATE VIEW asleep AS SELECT pg_sleep(600)::text AS city`;
+
+async function findAndProfile(t, database) {
+  const server = await startServer(t, database.url);
+  const found = await server.json("find_value", { text: "sao paulo", seconds: 2 });
+  assert.deepEqual(found.not_searched, [{ table: "public.asleep", reason: "out of time" }]);
+  assert.equal(found.matches.length, 1);
+  const [{ table, column, value, rows }] = found.matches;
+  const query = `SELECT count(*)::int FROM ${table} WHERE ${column} = $1`;
+  assert.deepEqual(await database.sql(query, [value]), [{ count: rows }]);
+
+  for (const source of ["sample", "pg_stats"]) {
+    const [, city, details, key] = (await server.json("profile_table", { table })).columns;
+    assert.equal(city.source, source);
+    assert.deepEqual(city.common_values.at(-1), { value, share: 0.5 });
+    assert.equal(details.json_keys[0].path, "$.class");
+    assert.deepEqual(key, { name: "api_key", type: "text", secret: true });
+    await database.sql("ANALYZE trips");
+  }
+}
+
+for (const [name, url] of Object.entries(BACKENDS)) {
+  test(`from a mention to the stored value, on ${name}`, needs(url), async (t) => {
+    await findAndProfile(t, await createDatabase(t, url, { setup }));
+  });
+}
+
+test("from a mention to the stored value, on PostgreSQL 13", needs(POSTGRES), async (t) => {
+  const postgres = await startPostgres(await findOrInstallPostgres(13));
+  const database = await createDatabase(t, postgres.url, { setup });
+  t.after(() => postgres.stop());
+  await findAndProfile(t, database);
+});
