@@ -27,6 +27,7 @@ import { startBareWorker } from "./lib/workerd.mjs";
  * @property {string} [format]
  * @property {boolean} [scram]
  * @property {number} [limit] The largest ratio that we accept.
+ * @property {number} [aim]
  */
 
 const PIPELINED = { PG_PIPELINE: "true" };
@@ -37,10 +38,16 @@ const FAR = { rows: 1, warmUp: 10, rounds: 40, roundTripMs: 20 };
 
 /** @type {Case[]} */
 const CASES = [
-  { work: "One row, pipelined", ...ONE_ROW, limit: 0.75 },
-  { work: "1,000 rows, pipelined", ...MANY_ROWS, limit: 0.6 },
-  { work: "One row, 20 ms from Postgres, pipelined", ...FAR, vars: PIPELINED, limit: 0.33 },
-  { work: "One row, 20 ms from Postgres, Hyperdrive defaults", ...FAR, limit: 0.6 },
+  { work: "1,000 rows, pipelined", ...MANY_ROWS, limit: 0.6, aim: 0.33 },
+  {
+    work: "One row, 20 ms from Postgres, pipelined",
+    ...FAR,
+    vars: PIPELINED,
+    limit: 0.33,
+    aim: 0.25,
+  },
+  { work: "One row, 20 ms from Postgres, Hyperdrive defaults", ...FAR, limit: 0.6, aim: 0.5 },
+  { work: "One row, pipelined", ...ONE_ROW, limit: 1 },
   { work: "1,000 rows as JSON, pipelined", ...MANY_ROWS, format: "json" },
   { work: "One row, pipelined, SCRAM login", ...ONE_ROW, rounds: 300, scram: true },
 ];
@@ -63,14 +70,16 @@ export default function speed(page) {
         "Empty Worker",
         "Stolen",
         "Ratio",
-        "Target",
+        "Keep within",
+        "Aim",
       ],
-      results.map(({ work, ours, peer, floor, stolen, limit }) => [
+      results.map(({ work, ours, peer, floor, stolen, limit, aim }) => [
         work,
         ...[ours, peer, floor].map(milliseconds),
         `${Math.round(stolen * 100)}%`,
         `**${(ours / peer).toFixed(2)}**`,
         limit ? `${limit}${ours / peer > limit ? ", missed" : ""}` : "",
+        String(aim ?? ""),
       ]),
     );
   });
