@@ -30,6 +30,7 @@ export default function startup() {
       ["", "This server", "Empty Worker"],
       [
         ["Processor time to launch workerd and load the Worker", ...both("launch")],
+        ["Processor time of the first call", ...both("firstCallCpu")],
         ["Time of the first call", ...both("firstCall")],
         ["Size of the wasm", `${kilobytes(wasm)}, ${kilobytes(gzipSync(wasm))} gzipped`, ""],
       ],
@@ -38,7 +39,7 @@ export default function startup() {
 }
 
 /**
- * @typedef {{launch: number, firstCall: number}} Start
+ * @typedef {{launch: number, firstCall: number, firstCallCpu: number}} Start
  * @param {Parameters<typeof startBareWorker>[0]} options
  * @param {(worker: Awaited<ReturnType<typeof startBareWorker>>) => Promise<number>} call
  * @returns {Promise<Start>}
@@ -46,6 +47,9 @@ export default function startup() {
 function start(options, call) {
   return withServers(async (keep) => {
     const worker = await keep(startBareWorker(options));
-    return { launch: await cpuClock()(), firstCall: await call(worker) };
+    const clock = cpuClock();
+    const launch = await clock();
+    const firstCall = await call(worker);
+    return { launch, firstCall, firstCallCpu: (await clock()) - launch };
   });
 }

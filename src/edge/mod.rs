@@ -8,6 +8,7 @@ mod fetch;
 mod hang_up;
 mod headers;
 mod host;
+mod rehearsal;
 mod request;
 mod response;
 mod socket;
