@@ -29,8 +29,9 @@ const TIME_TO_SEND: Duration = Duration::from_millis(2);
 async fn fetch(request: web_sys::Request, env: Env, context: Context) -> Result<web_sys::Response> {
     let (reply, response) = oneshot::channel();
     // When a client hangs up, the runtime abandons this future without dropping it. Under
-    // `wait_until` the work ends in good order, and frees its memory.
-    context.wait_until(answer(request, env, reply));
+    // `wait_until` the work ends in good order, and frees its memory. The box is there because
+    // each future that `wait_until` wraps around this one would hold it twice.
+    context.wait_until(Box::pin(answer(request, env, reply)));
     response.await.map_err(|_| "the request ended without a response")?
 }
 
