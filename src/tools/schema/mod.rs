@@ -4,7 +4,6 @@ mod describe_table;
 mod description;
 mod find_joins;
 mod generate_typescript_types;
-mod join_path;
 mod list_extensions;
 mod list_migrations;
 mod list_tables;

@@ -1,3 +1,7 @@
+mod inference;
+mod ranking;
+mod views;
+
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -25,7 +29,7 @@ async fn clauses(server: &Server, from: &str, to: &str) -> Vec<String> {
 #[test]
 fn on_the_demo_one_small_call_shows_how_two_tables_join() {
     on_every_backend(async |db| {
-        db.execute(include_str!("../../sql/demo/shop.sql")).await;
+        db.execute(include_str!("../../../sql/demo/shop.sql")).await;
         let server = db.server();
         let found = paths(&server, "customers", "products").await;
         assert_eq!(
@@ -185,44 +189,6 @@ async fn create_graph(db: &Database, tables: usize, keys: &[(usize, usize)]) {
         format!("ALTER TABLE t{child} ADD k{n} int REFERENCES t{parent};")
     });
     db.execute(&tables.chain(keys).collect::<String>()).await;
-}
-
-/// The number of joins in every path that visits no table twice, by trying them all.
-fn all_lengths(keys: &[(usize, usize)], trail: &[usize], goal: usize) -> Vec<usize> {
-    let here = *trail.last().unwrap();
-    if here == goal {
-        return vec![trail.len() - 1];
-    }
-    let links = keys.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
-    let onward = links.filter(|(from, to)| *from == here && !trail.contains(to));
-    onward.flat_map(|(_, to)| all_lengths(keys, &[trail, &[to]].concat(), goal)).collect()
-}
-
-#[test]
-fn agrees_with_an_exhaustive_search_of_a_random_graph() {
-    on_direct_servers(async |db| {
-        let mut random = fastrand::Rng::with_seed(7 + u64::from(db.pipeline));
-        let keys: Vec<_> = (0..22).map(|_| (random.usize(..14), random.usize(..14))).collect();
-        create_graph(db, 14, &keys).await;
-        for goal in 1..14 {
-            let mut expected = all_lengths(&keys, &[0], goal);
-            expected.sort();
-            let least = expected.first().copied().unwrap_or(0);
-            expected.retain(|&joins| joins <= least + 1);
-            expected
-                .truncate(expected.iter().filter(|&&joins| joins == least).count().clamp(5, 20));
-            let found = db
-                .server()
-                .json("find_joins", json!({ "from": "t0", "to": format!("t{goal}") }))
-                .await;
-            let lengths = found["paths"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|path| path["steps"].as_array().unwrap().len());
-            assert_eq!(lengths.collect::<Vec<_>>(), expected, "t0 to t{goal} in {keys:?}");
-        }
-    });
 }
 
 #[test]

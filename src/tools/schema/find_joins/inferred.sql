@@ -1,0 +1,107 @@
+-- Follows identifiers.sql. Pairs each column that has no declared key with what its name refers to.
+offered AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(substr(key, strpos(key, '/') + 1), true), '{}') AS handles FROM jsonb_object_keys((TABLE offers)) AS key
+),
+mentions AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(attname, mentions), '{}') AS by_name
+    FROM (SELECT attname, jsonb_agg(jsonb_build_array(handle, manner, role) ORDER BY place) AS mentions
+          FROM mention
+          WHERE (TABLE offered) ? handle
+          GROUP BY attname) each_name
+),
+undeclared_column AS NOT MATERIALIZED (
+    SELECT holder AS oid, n.attname, n.stem, n.ending, a.*,
+           split_part((TABLE own_tables) ->> holder::text, ' ', 1) AS schema, split_part((TABLE own_tables) ->> holder::text, ' ', 2) AS words
+    FROM column_name n, unnest(n.columns) AS packed, LATERAL (SELECT (packed >> 16)::oid AS holder) h,
+         LATERAL (SELECT attnum, (TABLE key_types) ->> atttypid::text AS family, atthasdef OR attidentity <> '' AS has_default
+                  FROM pg_attribute
+                  WHERE attrelid = holder AND attname = n.attname AND (TABLE own_tables) ? holder::text
+                    AND NOT (TABLE declared_columns) ? packed::text
+                  OFFSET 0) a
+),
+named_key AS MATERIALIZED (
+    SELECT c.oid AS child, c.attnum AS child_column, p.parent, p.parent_column, c.ending,
+           CASE WHEN m.manner = 'person' THEN 'person' WHEN m.manner = 'role' AND p.basis = 'table' THEN 'role' ELSE p.basis END AS evidence
+    FROM (SELECT * FROM undeclared_column WHERE (TABLE mentions) ? attname::text OFFSET 0) c,
+         LATERAL (SELECT mention ->> 1 AS manner, mention ->> 2 AS role, answer
+                  FROM jsonb_array_elements((TABLE mentions) -> c.attname::text) WITH ORDINALITY AS each_mention(mention, place),
+                       LATERAL (SELECT '/' || (mention ->> 0) AS handle, mention ->> 1 = 'whole' AS is_whole) h,
+                       LATERAL (SELECT coalesce(
+                           (TABLE offers) -> ('s' || c.schema || handle),
+                           (TABLE offers) -> ('f' || c.schema || split_part(c.words, '_', 1) || handle),
+                           CASE WHEN is_whole AND c.ending <> '' THEN (TABLE offers) -> ('d' || handle) END,
+                           CASE WHEN is_whole AND c.ending <> '' OR mention ->> 1 = 'person' OR mention ->> 0 = 'userid'
+                                THEN (TABLE offers) -> ('t' || c.schema || handle) END,
+                           CASE WHEN starts_with(c.stem, left(c.words, 2)) THEN (TABLE offers) -> ('p' || c.schema || left(c.words, 2) || handle) END
+                       ) AS answer OFFSET 0) found
+                  WHERE answer IS NOT NULL
+                  -- `home_team_id` refers to teams, even if it comes first in some table.
+                  ORDER BY answer -> 'is_weak' IS NOT DISTINCT FROM 'true', place
+                  LIMIT 1) m,
+         LATERAL (SELECT (answer ->> 'table')::oid AS parent, (answer -> 'column')::int2 AS parent_column, answer ->> 'family' AS family,
+                         answer ->> 'ending' AS ending, answer ->> 'basis' AS basis,
+                         m.role IN ('parent', 'from', 'to', 'source', 'target', 'origin', 'destination', 'previous', 'prev', 'next',
+                                    'original', 'root', 'manager', 'supervisor', 'referrer', 'reply_to', 'home', 'away') AS is_relation) p
+    WHERE (c.family = p.family OR (c.ending <> '' AND ARRAY[c.family, p.family] <@ '{integer,numeric}'))
+      AND (p.parent <> c.oid OR (p.is_relation AND p.parent_column <> c.attnum))
+      -- These are numbers in someone else's system.
+      AND NOT string_to_array(m.role, '_') && '{external,ext,remote,legacy,provider,oauth,stripe,paypal,google,github,facebook,slack,shopify,salesforce}'
+      -- Without an ending, `billing_address` may be an address and `total_payment` a sum.
+      AND CASE WHEN c.ending <> '' OR c.family = 'uuid' OR m.manner = 'person' AND c.family = 'integer' THEN true
+               WHEN c.family = 'text' THEN p.ending = 'code' OR (p.ending IN ('name', '') AND (m.manner = 'whole' OR p.is_relation))
+               ELSE c.family = 'integer' AND (m.manner = 'whole' OR p.is_relation) END
+      -- With `owner_type` beside it, `owner_id` refers to several tables.
+      AND (m.manner = 'whole' OR NOT EXISTS (
+               SELECT FROM pg_attribute
+               WHERE attrelid = c.oid AND attname = ANY (ARRAY[c.stem || '_type', left(c.attname, -2) || 'Type']::name[]) OFFSET 0))
+      -- A primary key refers to another table only by that table's name, and not if it numbers itself.
+      AND ((p.basis = 'table' AND NOT c.has_default) OR NOT EXISTS (
+               SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indnkeyatts = 1 AND indkey[0] = c.attnum OFFSET 0))
+),
+parent_key AS (
+    SELECT c.oid AS child, c.attnum AS child_column, own.attnum AS parent_column
+    FROM (SELECT * FROM undeclared_column
+          WHERE stem = 'parent' AND ending = 'id' AND NOT (TABLE entities) ? 'parent' OFFSET 0) c,
+         LATERAL (SELECT attnum FROM pg_attribute
+                  WHERE attrelid = c.oid AND attnum <> c.attnum AND (TABLE key_types) ->> atttypid::text = c.family
+                    AND (lower(attname) = 'id' OR attnum = (SELECT indkey[0] FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indnkeyatts = 1))
+                  ORDER BY attnum
+                  LIMIT 1) own
+    WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('parent_type', 'parentType') OFFSET 0)
+),
+-- Between the two tables that were asked about: one has all of the other's primary key.
+composite_key AS (
+    SELECT child.oid AS child, pairs.child_columns, parent.oid AS parent, pairs.parent_columns
+    FROM subject child, subject parent,
+         LATERAL (SELECT array_agg(c.attnum ORDER BY k.position) AS child_columns, array_agg(p.attnum ORDER BY k.position) AS parent_columns
+                  FROM pg_index i
+                  CROSS JOIN unnest((i.indkey::int2[])[:i.indnkeyatts - 1]) WITH ORDINALITY AS k(attnum, position)
+                  JOIN pg_attribute p ON p.attrelid = parent.oid AND p.attnum = k.attnum
+                  LEFT JOIN pg_attribute c ON c.attrelid = child.oid AND c.attnum > 0 AND c.atttypid = p.atttypid
+                        AND regexp_replace(c.attname, '^[a-z]{1,2}_', '') = regexp_replace(p.attname, '^[a-z]{1,2}_', '')
+                  WHERE i.indrelid = parent.oid AND i.indisprimary AND i.indnkeyatts > 1
+                  HAVING count(c.attnum) = min(i.indnkeyatts) AND count(*) = min(i.indnkeyatts)
+                     AND bool_and(p.attname ~* '.(id|key|code|no|num|number|line)$|^line$')) pairs
+    WHERE child.oid <> parent.oid AND (TABLE own_tables) ?& ARRAY[child.oid::text, parent.oid::text]
+      AND NOT EXISTS (SELECT FROM constraint_key k WHERE ARRAY[k.child, k.parent] @> ARRAY[child.oid, parent.oid])
+      -- Two link tables with the same primary key are siblings.
+      AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = child.oid AND indisprimary AND indkey::int2[] <@ pairs.child_columns)
+),
+inferred_key AS MATERIALIZED (
+    SELECT k.child, k.child_column || shared.child_columns AS child_columns, k.parent, k.parent_column || shared.parent_columns AS parent_columns, k.evidence
+    FROM (SELECT *, bool_and(ending IN ('name', '')) OVER (PARTITION BY child, parent) AS has_only_names FROM named_key) k,
+         -- Under a primary key of (tenant_id, id), an id means nothing without its tenant.
+         LATERAL (SELECT array_agg(c.attnum ORDER BY p.attnum) AS child_columns, array_agg(p.attnum ORDER BY p.attnum) AS parent_columns
+                  FROM unnest((SELECT (indkey::int2[])[:indnkeyatts - 1] FROM pg_index
+                               WHERE indrelid = k.parent AND indisprimary AND indnkeyatts > 1 AND k.parent_column = ANY (indkey))) AS part,
+                       LATERAL (SELECT attnum, attname, atttypid FROM pg_attribute WHERE attrelid = k.parent AND attnum = part OFFSET 0) p,
+                       LATERAL (SELECT attnum FROM pg_attribute WHERE attrelid = k.child AND attname = p.attname AND atttypid = p.atttypid OFFSET 0) c
+                  WHERE part <> k.parent_column AND c.attnum <> k.child_column AND p.attname ~* '.(id|key|code)$') shared
+    -- `customer_name` beside `customer_id` is a copy.
+    WHERE k.ending <> 'name' OR k.has_only_names
+    UNION ALL
+    SELECT child, ARRAY[child_column], child, ARRAY[parent_column], 'parent' FROM parent_key
+    UNION ALL
+    SELECT *, 'composite' FROM composite_key
+    ORDER BY child, child_columns
+),

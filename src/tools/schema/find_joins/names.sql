@@ -1,0 +1,116 @@
+-- Follows declared.sql. Reads the names of tables and columns. Names are compared in lower case and
+-- without separators, so that `order_item_id`, `orderItemId` and `ORDERITEMID` are the same.
+--
+-- Hidden tables take part, or a column that refers to one would be given to the next best.
+own_table AS MATERIALIZED (
+    SELECT oid, relnamespace, relispartition,
+           regexp_replace(lower(regexp_replace(translate(relname, ' -', '__'), '([a-z0-9])([A-Z])', '\1_\2', 'g')),
+                          '^_+|^(tbl|tb|t|dim|fact|fct)_', '') AS words
+    FROM relation
+    WHERE relkind IN ('r', 'p', 'f') AND (NOT relispartition OR oid IN (SELECT oid FROM subject))
+),
+-- Each table as `schema words`. jsonb builds and reads a text much faster than a list.
+own_tables AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(oid, relnamespace || ' ' || words), '{}') AS by_table FROM own_table
+),
+-- What one row of a table is called. `shop_order_items` has `shoporderitem`, and with a `prefix`
+-- dropped, `orderitem` and `item`.
+entity AS MATERIALIZED (
+    SELECT oid, dropped, prefix,
+           unnest(CASE WHEN name LIKE '%people' THEN ARRAY[name, left(name, -6) || 'person']
+                       WHEN name LIKE '%children' THEN ARRAY[name, left(name, -3)]
+                       WHEN name NOT LIKE '%_s' OR name LIKE '%ss' THEN ARRAY[name]
+                       WHEN name LIKE '%ies' THEN ARRAY[name, left(name, -1), left(name, -3) || 'y']
+                       WHEN name LIKE '%ves' THEN ARRAY[name, left(name, -1), left(name, -3) || 'f']
+                       WHEN name LIKE '%ses' THEN ARRAY[name, left(name, -1), left(name, -2), left(name, -2) || 'is']
+                       WHEN name ~ '(x|z|ch|sh|o)es$' THEN ARRAY[name, left(name, -1), left(name, -2)]
+                       ELSE ARRAY[name, left(name, -1)] END) AS entity
+    FROM (SELECT oid, 0 AS dropped, '' AS prefix, replace(words, '_', '') AS name FROM own_table WHERE NOT relispartition
+          UNION ALL
+          SELECT oid, 1, split_part(words, '_', 1), replace(substr(words, strpos(words, '_')), '_', '')
+          FROM own_table WHERE NOT relispartition AND split_part(words, '_', 2) >= 'a'
+          UNION ALL
+          SELECT oid, 2, split_part(words, '_', 1), reverse(split_part(reverse(words), '_', 1))
+          FROM own_table WHERE NOT relispartition AND split_part(words, '_', 3) <> ''
+          OFFSET 0) tail
+),
+-- The fewest words that any table must drop to be called so: of equal keys, jsonb keeps the last.
+entities AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(entity, dropped ORDER BY dropped DESC), '{}') AS dropped FROM entity
+),
+-- Each name once, however many tables have it. `billing_address_id` is a stem and an ending.
+column_name AS MATERIALIZED (
+    SELECT attname, columns, words, is_natural_key, ending, rtrim(left(words, length(words) - length(ending)), '_') AS stem
+    FROM (SELECT attname, array_agg(attrelid::int8 << 16 | attnum) AS columns
+          FROM pg_attribute
+          WHERE attrelid >= 16384 AND attnum > 0 AND NOT attisdropped AND EXISTS (TABLE ends)
+          GROUP BY attname) each_name,
+         LATERAL (SELECT btrim(lower(regexp_replace(translate(attname, ' -', '__'), '([a-z0-9])([A-Z])', '\1_\2', 'g')), '_') AS spelt
+                  OFFSET 0) plain,
+         LATERAL (SELECT CASE WHEN left(spelt, 3) = 'id_' THEN substr(spelt, 4) || '_id'
+                              WHEN left(spelt, 3) = 'fk_' THEN regexp_replace(substr(spelt, 4), '_?id$', '') || '_id'
+                              WHEN right(spelt, 3) = '_fk' THEN regexp_replace(left(spelt, -3), '_?id$', '') || '_id'
+                              ELSE spelt END AS words,
+                         -- These identify the same thing wherever they stand.
+                         spelt IN ('isbn', 'issn', 'sku', 'ean', 'upc', 'vin', 'iban', 'isin', 'ssn') AS is_natural_key
+                  OFFSET 0) turned,
+         LATERAL (SELECT CASE WHEN right('_' || words, 5) IN ('_uuid', '_guid') OR right(words, 4) IN ('code', 'name') THEN right(words, 4)
+                              WHEN right(words, 2) IN ('id', 'no') OR right(words, 3) = '_sk' THEN right(words, 2)
+                              WHEN right(words, 3) = 'key' OR right('_' || words, 4) IN ('_num', '_nbr', '_ref') THEN right(words, 3)
+                              WHEN right(words, 6) = 'number' THEN 'number'
+                              WHEN is_natural_key THEN words
+                              ELSE '' END AS ending
+                  OFFSET 0) ended
+),
+-- What a column may refer to: its whole name, or the rest after a role. The lowest `place` that
+-- some table answers to is taken.
+mention AS MATERIALIZED (
+    SELECT n.attname, m.place, m.role, m.entity, n.ending, m.entity || m.ending AS handle, m.manner
+    FROM (SELECT attname, words, is_natural_key, ending, stem, string_to_array(stem, '_') AS parts
+          FROM column_name
+          WHERE CASE WHEN ending = '' THEN (TABLE entities) ? reverse(split_part(reverse(words), '_', 1))
+                                        OR (TABLE entities) ? replace(words, '_', '') OR right(words, 2) IN ('by', 'to')
+                     ELSE stem <> '' OR is_natural_key END
+            AND EXISTS (SELECT FROM unnest(columns) AS packed
+                        WHERE (TABLE own_tables) ? (packed >> 16)::text AND NOT (TABLE declared_columns) ? packed::text OFFSET 0)
+          OFFSET 0) n,
+         LATERAL (
+             SELECT place, array_to_string(parts[:place - 1], '_') AS role, array_to_string(parts[place:], '') AS entity, n.ending,
+                    CASE place WHEN 1 THEN 'whole' ELSE 'role' END AS manner
+             FROM generate_series(1, cardinality(parts)) AS place
+             -- `first_name` and `user_agent_name` are attributes. One letter or two are a table's prefix.
+             WHERE place = 1 OR n.ending NOT IN ('name', 'number', 'num', 'no', '') OR (place = 2 AND length(parts[1]) <= 2)
+                OR (n.ending = '' AND place = cardinality(parts))
+             UNION ALL
+             SELECT 1, '', '', n.ending, 'whole' WHERE n.is_natural_key
+             UNION ALL
+             -- With no separator, as in `citingpaperid`, the role may end anywhere.
+             SELECT cut, left(n.stem, cut), substr(n.stem, cut + 1), n.ending, 'role'
+             FROM generate_series(3, CASE WHEN n.ending = 'id' AND strpos(n.words, '_') = 0 THEN length(n.stem) - 4 END) AS cut
+             UNION ALL
+             SELECT 100, '', 'user', 'id', 'person'
+             WHERE n.ending IN ('id', '') AND (n.stem ~ '^(created|updated|modified|deleted|approved|reviewed|invited)_?by$'
+                                               OR n.ending = 'id' AND n.stem IN ('author', 'owner', 'creator', 'assignee', 'reviewer', 'approver',
+                                                                                 'sender', 'recipient', 'receiver', 'follower', 'followee'))
+             UNION ALL
+             SELECT 100, 'parent', 'employee', 'id', 'person'
+             WHERE n.ending IN ('id', '') AND n.words ~ '^((manager|supervisor)_?id|reports_?to(_?id)?)$'
+         ) m
+    WHERE CASE WHEN n.ending = '' AND m.manner <> 'person'
+               THEN (TABLE entities) -> m.entity = '0' AND m.entity NOT IN ('order', 'position', 'rank', 'level', 'version', 'priority', 'year', 'month', 'day')
+               ELSE true END
+),
+mentioned AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(entity, true), '{}') AS entities, coalesce(jsonb_object_agg(handle, true), '{}') AS handles FROM mention
+),
+-- The types that keys have, in families within which `=` works. A domain prints as its base does.
+key_types AS MATERIALIZED (
+    SELECT jsonb_object_agg(oid, family) AS family
+    FROM (SELECT oid, CASE WHEN typcategory = 'S' THEN 'text'
+                           WHEN typoutput IN ('int2out'::regproc, 'int4out'::regproc, 'int8out'::regproc) THEN 'integer'
+                           WHEN typoutput = 'numeric_out'::regproc THEN 'numeric'
+                           WHEN typoutput = 'uuid_out'::regproc THEN 'uuid' END AS family
+          FROM pg_type
+          WHERE typcategory IN ('S', 'N', 'U')) each_type
+    WHERE family IS NOT NULL
+),

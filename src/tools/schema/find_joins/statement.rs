@@ -1,0 +1,28 @@
+//! The tool's one statement, in parts. Each part says what it gives to those after it.
+
+use crate::{sql::OwnSql, tools::table_names};
+
+/// Statistics are made of a table's values, so they are for a caller who may see data.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Statistics {
+    Read,
+    Unread,
+}
+
+pub fn statement(statistics: Statistics) -> OwnSql {
+    table_names::resolving()
+        .push(include_str!("partition_keys.sql"))
+        .push(include_str!("../foreign_keys.sql"))
+        .push(include_str!("declared.sql"))
+        .push(include_str!("names.sql"))
+        .push(include_str!("identifiers.sql"))
+        .push(include_str!("inferred.sql"))
+        .push(match statistics {
+            Statistics::Read => include_str!("statistics.sql"),
+            Statistics::Unread => include_str!("no_statistics.sql"),
+        })
+        .push(include_str!("views.sql"))
+        .push(include_str!("keys.sql"))
+        .push(include_str!("search.sql"))
+        .push(include_str!("steps.sql"))
+}
