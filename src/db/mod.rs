@@ -1,6 +1,7 @@
 //! What a tool may do with the database: a `Reader`, `Writer` or `TenantReader`, over a `Session`.
 
 mod caller_sql;
+pub mod catalogue;
 mod circumstances;
 mod confined;
 mod connect;

@@ -4,6 +4,7 @@ mod describe_table;
 mod description;
 mod find_joins;
 mod generate_typescript_types;
+mod get_definition;
 mod list_extensions;
 mod list_migrations;
 mod list_tables;
@@ -17,6 +18,7 @@ use super::Group;
 pub const GROUP: Group = Group::new("schema", &[
     list_tables::TOOL,
     describe_table::TOOL,
+    get_definition::TOOL,
     find_joins::TOOL,
     list_migrations::TOOL,
     list_extensions::TOOL,

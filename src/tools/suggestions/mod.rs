@@ -9,9 +9,10 @@ pub(super) mod nearest;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
+pub(super) use self::nearest::nearest;
 use self::{
     mentions::{FailedStatement, Mention, Unknown},
-    nearest::{likeness, nearest},
+    nearest::likeness,
 };
 use crate::{
     db::{self, Param, Reader},
@@ -259,7 +260,7 @@ fn for_qualifier(statement: &FailedStatement) -> Option<String> {
         .or_else(|| Some("The name before the dot must be a table or alias in FROM.".into()))
 }
 
-fn did_you_mean(names: impl Iterator<Item = String>) -> Option<String> {
+pub(super) fn did_you_mean(names: impl Iterator<Item = String>) -> Option<String> {
     let names: Vec<String> = names.collect();
     (!names.is_empty()).then(|| format!("Did you mean {}?", names.join(" or ")))
 }

@@ -1,5 +1,6 @@
 //! One locked, dropped or badly encoded object spoils no listing, description or report.
 
+mod definitions;
 mod drops;
 mod encodings;
 mod locks;

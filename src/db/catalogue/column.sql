@@ -1,0 +1,73 @@
+column_model AS NOT MATERIALIZED (
+    SELECT a.attrelid AS relation, a.attnum, layers.enum, json_build_object(
+        'name', quote_ident(a.attname),
+        'position', a.attnum,
+        'type', format_type(a.atttypid, a.atttypmod),
+        'is_readable', has_column_privilege(a.attrelid, a.attnum, 'SELECT') IS TRUE,
+        'collation', (SELECT name FROM collation_name WHERE oid = a.attcollation AND oid <> t.typcollation),
+        'is_nondeterministic', EXISTS (SELECT FROM collation_name WHERE oid = a.attcollation AND NOT collisdeterministic),
+        'not_null', CASE WHEN a.attnotnull THEN coalesce(
+            (SELECT json_build_object(
+                        'name', quote_ident(conname), 'is_local', conislocal, 'is_valid', convalidated, 'is_inheritable', NOT connoinherit,
+                        'comment', (SELECT comment FROM remark WHERE classoid = k.tableoid AND objoid = k.oid))
+             FROM pg_constraint k WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum),
+            -- Before 18 it is no constraint, and has no name.
+            json_build_object('is_local', parent.is_not_null IS NOT TRUE, 'is_valid', true, 'is_inheritable', true)) END,
+        -- A default names no column, so it prints without the table and its lock.
+        'expression', (SELECT CASE WHEN (a.attgenerated <> '' AND (a.attrelid IN (TABLE locked)) IS NOT FALSE)
+                                     OR EXISTS (SELECT FROM needs_locked WHERE classid = d.tableoid AND objid = d.oid) THEN '[locked]'
+                                   ELSE left(pg_get_expr(adbin, CASE a.attgenerated WHEN '' THEN 0 ELSE adrelid END, is_pretty), most) END
+                       FROM pg_attrdef d, printing WHERE adrelid = a.attrelid AND adnum = a.attnum),
+        'generation', nullif(a.attgenerated, ''),
+        'identity', nullif(a.attidentity, ''),
+        'storage', a.attstorage,
+        'type_storage', t.typstorage,
+        'compression', (SELECT (SELECT nullif(attcompression, '') FROM pg_attribute WHERE attrelid = a.attrelid AND attnum = a.attnum) FROM older),
+        'statistics_target', nullif(a.attstattarget, -1),
+        'options', coalesce(a.attoptions, '{}'),
+        'foreign_options', coalesce(CASE WHEN a.attfdwoptions IS NOT NULL THEN
+                                        (SELECT options FROM foreign_options WHERE relation = a.attrelid AND attnum = a.attnum) END, '[]'),
+        'is_local', a.attislocal,
+        'inherited', CASE WHEN parent.storage IS NOT NULL THEN to_json(parent) END,
+        'enum_oid', layers.enum::int8,
+        'domain', CASE WHEN t.typtype = 'd' THEN json_build_object(
+            'base_type', layers.base_type,
+            'is_not_null', layers.is_not_null,
+            'default', CASE WHEN t.typdefaultbin IS NULL THEN NULL
+                            WHEN EXISTS (SELECT FROM needs_locked WHERE classid = t.tableoid AND objid = t.oid) THEN '[locked]'
+                            ELSE (SELECT left(pg_get_expr(t.typdefaultbin, 0, is_pretty), most) FROM printing) END,
+            'checks', array_remove(ARRAY(
+                SELECT CASE WHEN EXISTS (SELECT FROM needs_locked WHERE classid = k.tableoid AND objid = k.oid) THEN '[locked]'
+                            ELSE left(pg_get_constraintdef(k.oid, is_pretty), most) END
+                FROM pg_constraint k, printing WHERE contypid = ANY (layers.domains) AND contype = 'c' ORDER BY conname), NULL)) END,
+        'comment', (SELECT comment FROM remark WHERE classoid = 'pg_class'::regclass AND objoid = a.attrelid AND objsubid = a.attnum)) AS model
+    FROM pg_attribute a,
+         LATERAL (SELECT tableoid, * FROM pg_type WHERE oid = a.atttypid OFFSET 0) t,
+         -- Down through domains and arrays, to the type that may be an enum.
+         LATERAL (WITH RECURSIVE layer AS (
+                      SELECT t.oid, t.typtype, t.typbasetype, t.typtypmod, t.typelem, t.typnotnull, true AS is_outer
+                      UNION ALL
+                      SELECT inner_type.*, layer.is_outer AND layer.typtype = 'd'
+                      FROM layer, LATERAL (SELECT oid, typtype, typbasetype, typtypmod, typelem, typnotnull FROM pg_type
+                                           WHERE oid = CASE layer.typtype WHEN 'd' THEN layer.typbasetype ELSE layer.typelem END
+                                           OFFSET 0) inner_type)
+                  SELECT min(oid) FILTER (WHERE typtype = 'e') AS enum,
+                         array_agg(oid) FILTER (WHERE is_outer AND typtype = 'd') AS domains,
+                         bool_or(typnotnull AND is_outer) AS is_not_null,
+                         min(format_type(typbasetype, typtypmod)) FILTER (
+                             WHERE is_outer AND typtype = 'd' AND (SELECT typtype FROM pg_type WHERE oid = layer.typbasetype) <> 'd'
+                         ) AS base_type
+                  FROM layer) layers,
+         LATERAL (SELECT bool_or(p.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = p.attrelid AND contype = 'n'
+                                                                   AND conkey[1] = p.attnum AND connoinherit)) AS is_not_null,
+                         bool_or(p.atthasdef) AS has_expression,
+                         bool_or(CASE WHEN p.attgenerated <> '' AND a.attrelid NOT IN (TABLE locked) AND p.attrelid NOT IN (TABLE locked)
+                                      THEN (SELECT count(DISTINCT pg_get_expr(adbin, adrelid)) = 1 FROM pg_attrdef
+                                            WHERE (adrelid, adnum) IN ((a.attrelid, a.attnum), (p.attrelid, p.attnum)))
+                                      ELSE p.attgenerated <> '' END) AS has_same_expression,
+                         min(p.attstorage::text) AS storage
+                  FROM pg_inherits i, LATERAL (SELECT * FROM pg_attribute WHERE attrelid = i.inhparent AND attname = a.attname OFFSET 0) p
+                  WHERE a.attinhcount > 0 AND i.inhrelid = a.attrelid) parent
+    -- So Postgres prints a type that has just been dropped, with the column.
+    WHERE a.attnum > 0 AND NOT a.attisdropped AND format_type(a.atttypid, NULL) <> '???'
+),

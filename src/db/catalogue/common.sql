@@ -1,0 +1,34 @@
+-- Follows `wanted`. The lists below are not materialized: each use is a look-up by index, which
+-- stale statistics on the catalogue cannot turn into a loop within a loop.
+printing (is_pretty, most) AS MATERIALIZED ({printing}),
+older AS NOT MATERIALIZED (
+    SELECT ''::"char" AS attcompression, 0::oid AS rngmultitypid,           -- Before 14.
+           false AS indnullsnotdistinct, NULL::int2[] AS confdelsetcols,    -- Before 15.
+           NULL::pg_node_tree AS prqual, NULL::int2vector AS prattrs,
+           true AS conenforced, false AS conperiod                          -- Before 18.
+),
+remark AS NOT MATERIALIZED (
+    SELECT classoid, objoid, objsubid, left(description, (SELECT most FROM printing)) AS comment FROM pg_description
+),
+relation_name AS NOT MATERIALIZED (
+    SELECT oid, json_build_object('schema', (SELECT quote_ident(nspname) FROM pg_namespace WHERE oid = relnamespace),
+                                  'name', quote_ident(relname)) AS name
+    FROM pg_class
+),
+collation_name AS NOT MATERIALIZED (
+    SELECT oid, collisdeterministic,
+           CASE WHEN collnamespace = 'pg_catalog'::regnamespace THEN '' ELSE collnamespace::regnamespace || '.' END
+           || quote_ident(collname) AS name
+    FROM pg_collation
+),
+-- The options of foreign tables and their columns. Those of servers and user mappings are never read.
+foreign_options AS NOT MATERIALIZED (
+    SELECT relation, attnum, (
+        SELECT json_agg(CASE WHEN option_name ~* 'passw|passphrase|pwd|secret|token|credential|(api|access|private|account)_?key|^(conn|dsn|program|auth|headers?$)'
+                               OR option_value ~* '://[^/]*@|(passw[a-z]*|pwd|secret|token|key|sig[a-z]*)\s*=|bearer\s'
+                             THEN option_name ELSE option_name || '=' || option_value END)
+        FROM pg_options_to_table(options)) AS options
+    FROM (SELECT ftrelid AS relation, 0::int2 AS attnum, ftoptions AS options FROM pg_foreign_table
+          UNION ALL
+          SELECT attrelid, attnum, attfdwoptions FROM pg_attribute) owner
+),

@@ -1,0 +1,22 @@
+-- Follows find.sql and the catalogue's models.
+answer AS MATERIALIZED (
+    SELECT (SELECT coalesce(json_agg(json_build_object(sort, CASE sort
+                WHEN 'routine' THEN (SELECT model FROM routine_model WHERE oid = c.oid)
+                WHEN 'type' THEN (SELECT model FROM type_model WHERE oid = c.oid)
+                WHEN 'sequence' THEN (SELECT model FROM sequence_model WHERE oid = c.oid)
+                WHEN 'relation' THEN json_build_object(
+                    'oid', oid::int8,
+                    'partition_total', coalesce((SELECT total FROM family WHERE root = c.oid), 0),
+                    'partitions', coalesce((SELECT members FROM family WHERE root = c.oid), '{}'))
+                ELSE json_build_object('oid', oid::int8, 'relation', relation::int8) END) ORDER BY turn), '[]')
+            FROM chosen c) AS objects,
+           (SELECT coalesce(json_agg(model), '[]') FROM relation_model) AS relations
+)
+SELECT objects, relations,
+       (SELECT count(*)::int4 FROM ranked WHERE is_best) AS total,
+       ARRAY(SELECT DISTINCT format('%I.%I', schema, name) FROM ranked
+             WHERE NOT is_best AND NOT is_system AND sort <> 'trigger' AND (schema, name) NOT IN (SELECT schema, name FROM chosen)
+             ORDER BY 1 LIMIT 5) AS others,
+       -- Last, so that it sees a drop at any time before.
+       EXISTS (SELECT FROM wanted WHERE classid = 'pg_class'::regclass AND has_any_column_privilege(oid, 'SELECT') IS NULL) AS is_dropped
+FROM answer

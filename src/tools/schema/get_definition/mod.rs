@@ -1,0 +1,155 @@
+//! `get_definition`: the SQL that makes an object.
+
+mod found;
+mod name;
+mod page;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use self::{
+    found::{Defined, Found},
+    name::Name,
+    page::{Definition, Page, page},
+};
+use crate::{
+    db::{
+        Reader,
+        catalogue::{self, Printing, QualifiedName},
+    },
+    identity::TOOL_PREFIX,
+    output::{Answer, Failure, List, Outcome, Report, markdown},
+    sql::OwnSql,
+    tools::{
+        Argument, Call, Handler, Tool,
+        suggestions::{did_you_mean, nearest},
+    },
+};
+
+pub const TOOL: Tool = Tool {
+    name: "get_definition",
+    title: "Get a definition",
+    description: "The SQL that creates a table (with its constraints, indexes, triggers, policies and comments), view, \
+                  function (all overloads), procedure, trigger, type, sequence or index.",
+    arguments: &[
+        Argument::text("name", 1, 1_000)
+            .required()
+            .described("name, schema.name, function(types) or trigger ON table"),
+        Argument::integer("offset", 0, 100_000_000, Some(0)).described("To continue a cut result"),
+    ],
+    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+};
+
+const MOST_OVERLOADS: usize = 500;
+/// Of each other kind. Many tables can have a trigger of one name.
+const MOST_NAMESAKES: usize = 25;
+/// The shortest that a partition's definition can be.
+const PARTITION_CHARS: usize = 150;
+/// Whatever the budget, so that the models stay small.
+const MOST_PARTITIONS: usize = 500;
+/// What a table and its partitions leave for notes.
+const FRAME_CHARS: usize = 400;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    name: &'a str,
+    offset: usize,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let Arguments { name: text, offset } = call.arguments()?;
+    let name = Name::read(text);
+    let mut found = find(call, &mut reader, &name).await?;
+    if let Some(whole) = name.taken_whole().filter(|_| found.objects.is_empty()) {
+        found = find(call, &mut reader, &whole).await?;
+    }
+    if found.objects.is_empty() {
+        return Err(unknown(&mut reader, text, &name).await);
+    }
+    let mut defined = found.define(|definition| definition.size() + FRAME_CHARS <= call.output.max_chars);
+    if found.is_dropped || (defined.definitions.is_empty() && defined.notes.is_empty()) {
+        return Err(Failure::new(format!("{} was dropped while it was being read.", json!(text))));
+    }
+    if defined.definitions.is_empty() {
+        return Err(Failure::new(defined.notes.join(" ")));
+    }
+    if found.total > found.objects.len() {
+        defined.cuts.push(format!(
+            "The name means {} objects, of which {} are given. Add the schema, or ON and a trigger's table.",
+            found.total,
+            found.objects.len()
+        ));
+    }
+    if !found.others.is_empty() {
+        let others = markdown::code(&found.others.join(", "));
+        defined.notes.push(format!("The name could also mean {others}."));
+    }
+    answer(call, &defined, offset)
+}
+
+/// Leaves the budget nothing to cut, since a cut of its own would leave `complete` true.
+fn answer(call: &Call, defined: &Defined, offset: usize) -> Outcome {
+    let size = |answer: &Answer| {
+        let forms = [&answer.markdown, &answer.json].into_iter().flatten();
+        forms.map(|form| form.encode_utf16().count()).max().unwrap_or(0)
+    };
+    let frame = call.answer(report(defined, &Page { definitions: Vec::new(), next: Some(usize::MAX) }))?;
+    let room = call.output.max_chars.saturating_sub(size(&frame) + "\n\n".len());
+    let page = page(&defined.definitions, offset, room);
+    match page.definitions.first() {
+        None => Err(Failure::new("That offset is past the end. Leave it out to start again.")),
+        Some(first) if first.size() > room => Err(Failure::new(
+            "Not even the start of this definition fits the output limit. Have MAX_OUTPUT_CHARS raised.",
+        )),
+        Some(_) => call.answer(report(defined, &page)),
+    }
+}
+
+fn report<'a>(defined: &Defined, page: &'a Page) -> Report<'a> {
+    let mut report =
+        Report::default().list(List::prose("definitions", &page.definitions, Definition::markdown));
+    if let Some(next) = page.next {
+        report = report.field("next_offset", next).cut_short(format!(
+            "Output truncated: this is not all of the SQL. Pass offset: {next} for what follows."
+        ));
+    }
+    let report = defined.cuts.iter().fold(report, Report::cut_short);
+    defined.notes.iter().fold(report, Report::note)
+}
+
+async fn find(call: &Call<'_>, reader: &mut Reader<'_>, name: &Name<'_>) -> Result<Found, Failure> {
+    let sql = with_objects()
+        .push(include_str!("find.sql"))
+        .push(catalogue::objects(Printing::Exact))
+        .push(include_str!("answer.sql"));
+    let most_partitions = call.output.most_rows(PARTITION_CHARS).min(MOST_PARTITIONS);
+    let [overloads, namesakes, partitions] =
+        [MOST_OVERLOADS, MOST_NAMESAKES, most_partitions].map(|most| most.to_string());
+    let readings = name.readings();
+    let params =
+        [Some(&*readings), name.argument_types, Some(&overloads), Some(&namesakes), Some(&partitions)];
+    Ok(reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default())
+}
+
+async fn unknown(reader: &mut Reader<'_>, text: &str, name: &Name<'_>) -> Failure {
+    let sql = with_objects().push(include_str!("nearest.sql"));
+    let names: Vec<QualifiedName> =
+        reader.records(sql, &[Some(name.bare())]).await.unwrap_or_default();
+    let near = nearest(name.bare(), names, |other| other.name.plain());
+    let advice = did_you_mean(near.iter().map(ToString::to_string)).unwrap_or_else(|| {
+        format!("{TOOL_PREFIX}list_tables with search finds tables and functions.")
+    });
+    Failure::new(format!(
+        "There is no table, view, function, trigger, type, sequence or index {} that this login can see.",
+        json!(text)
+    ))
+    .advise(advice)
+}
+
+fn with_objects() -> OwnSql {
+    OwnSql::from(concat!(
+        include_str!("../../search_path.sql"),
+        include_str!("../visible_routine.sql"),
+        include_str!("objects.sql"),
+    ))
+}
