@@ -21,6 +21,7 @@ pub struct List<'a> {
     columns: Vec<String>,
     /// Each column's name as a JSON key, with its colon.
     json_keys: Vec<String>,
+    superseded: Option<usize>,
     layout: Layout,
     title: Option<String>,
     when_empty: Option<String>,
@@ -100,6 +101,11 @@ impl<'a> List<'a> {
         Self { title: Some(title.into()), ..self }
     }
 
+    /// In a Markdown table, the column after this one is shown under its name, in its place. JSON has both.
+    pub fn superseded_in_markdown(self, name: &str) -> Self {
+        Self { superseded: self.columns.iter().position(|column| column == name), ..self }
+    }
+
     /// Markdown for a list without rows. Without it, an empty list leaves no trace there.
     pub fn when_empty(self, text: impl Into<String>) -> Self {
         Self { when_empty: Some(text.into()), ..self }
@@ -167,6 +173,7 @@ impl<'a> List<'a> {
             advice: Box::new(|_| "Narrow the call to get the rest.".into()),
             json_keys: json_keys.collect(),
             columns,
+            superseded: None,
             layout,
             title: None,
             when_empty: None,
@@ -230,7 +237,7 @@ impl List<'_> {
             }
             _ => {
                 out.push('|');
-                for cell in cells {
+                for cell in all_but(cells, self.superseded) {
                     if let Some(value) = cell {
                         markdown::write_cell(value, out);
                     }
@@ -264,8 +271,9 @@ impl List<'_> {
             }
             Layout::Table if self.prose.is_none() && !self.columns.is_empty() => {
                 out.push_str("\n|");
-                out.extend(self.columns.iter().map(|name| markdown::inline(name) + "|"));
-                out.extend(["\n|", &"---|".repeat(self.columns.len()), rows]);
+                let names = || all_but(&self.columns, self.superseded.map(|place| place + 1));
+                out.extend(names().map(|name| markdown::inline(name) + "|"));
+                out.extend(["\n|", &"---|".repeat(names().count()), rows]);
             }
             _ => out.push_str(rows),
         }
@@ -275,6 +283,10 @@ impl List<'_> {
         }
         out
     }
+}
+
+fn all_but<T>(items: &[T], place: Option<usize>) -> impl Iterator<Item = &T> {
+    items.iter().enumerate().filter(move |(at, _)| Some(*at) != place).map(|(_, item)| item)
 }
 
 fn cell(json: &serde_json::Value) -> Value<'static> {

@@ -72,7 +72,8 @@ pub struct Index {
     pub is_replica_identity: bool,
     /// To an index of the partition's parent.
     pub is_attached: bool,
-    pub is_of_constraint: bool,
+    /// The oid of the constraint that it enforces.
+    pub constraint: Option<u32>,
     pub options: Vec<Setting>,
     pub tablespace: Option<Identifier>,
     /// A column's number in the index, and its target.
@@ -129,14 +130,10 @@ impl Parts {
     }
 
     pub fn index_of(&self, constraint: &Part<Constraint>) -> Option<&Part<Index>> {
-        let is_its = |index: &&Part<Index>| {
-            index.details.is_of_constraint && index.name == constraint.name
-        };
-        self.indexes.iter().find(is_its)
+        self.indexes.iter().find(|index| index.details.constraint == Some(constraint.oid))
     }
 
     pub fn constraint_of(&self, index: &Part<Index>) -> Option<&Part<Constraint>> {
-        let constraint = self.constraints.iter().find(|constraint| constraint.name == index.name);
-        constraint.filter(|_| index.details.is_of_constraint)
+        self.constraints.iter().find(|constraint| index.details.constraint == Some(constraint.oid))
     }
 }

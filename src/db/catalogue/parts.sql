@@ -17,8 +17,8 @@ part AS NOT MATERIALIZED (
            json_build_object('is_unique', indisunique, 'is_primary', indisprimary, 'is_valid', indisvalid,
                              'has_equal_nulls', (SELECT (SELECT indnullsnotdistinct FROM pg_index WHERE indexrelid = c.oid) FROM older),
                              'is_clustered', indisclustered, 'is_replica_identity', indisreplident, 'is_attached', relispartition,
-                             'is_of_constraint', EXISTS (SELECT FROM pg_constraint
-                                                         WHERE conrelid = indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x')),
+                             'constraint', (SELECT oid::int8 FROM pg_constraint
+                                            WHERE conrelid = indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x')),
                              'options', coalesce(reloptions, '{}'),
                              'tablespace', (SELECT quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace),
                              'statistics_targets', ARRAY(SELECT json_build_array(attnum, attstattarget) FROM pg_attribute

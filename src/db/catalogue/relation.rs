@@ -80,7 +80,11 @@ impl Relation {
 
     /// Whether the login can read every column that `part` needs.
     pub fn can_read<T>(&self, part: &Part<T>) -> bool {
-        !self.unreadable_columns().any(|column| part.uses.contains(&column.position))
+        // An exclusion constraint's expressions and condition are those of its index.
+        let index =
+            self.parts.indexes.iter().find(|index| index.details.constraint == Some(part.oid));
+        let uses = || part.uses.iter().chain(index.iter().flat_map(|index| &index.uses));
+        !self.unreadable_columns().any(|column| uses().any(|&used| used == column.position))
     }
 
     /// False for what a failed `CREATE INDEX CONCURRENTLY` left. A partitioned index is invalid only

@@ -1,7 +1,6 @@
 //! Tools that describe what is in the database.
 
 mod describe_table;
-mod description;
 mod find_joins;
 mod generate_typescript_types;
 mod get_definition;

@@ -1,9 +1,11 @@
-//! One locked, dropped or badly encoded object spoils no listing, description or report.
+//! What is read from the catalogue, and that one locked, dropped or badly encoded object spoils none of it.
 
+mod behaviour;
 mod definitions;
 mod drops;
 mod encodings;
 mod locks;
+mod search;
 
 use serde_json::Value;
 use tokio_postgres::{Client, NoTls};

@@ -41,7 +41,10 @@ pub(super) fn complete(plan: &Plan, column: &Column, script: &mut Script) {
     let has_unwanted_default =
         column.expression.is_none() && inherited.is_some_and(|parent| parent.has_expression);
     let changes = [
-        column.default().filter(|_| !is_declared).map(|to| format!("SET DEFAULT {}", rereadable(to))),
+        column
+            .default()
+            .filter(|_| !is_declared)
+            .map(|to| format!("SET DEFAULT {}", rereadable(to))),
         has_unwanted_default.then(|| "DROP DEFAULT".into()),
         not_null.filter(|own| !is_declared && own.name.is_none()).map(|_| "SET NOT NULL".into()),
         // Before 18, a child can drop what its parent demands.
@@ -49,7 +52,8 @@ pub(super) fn complete(plan: &Plan, column: &Column, script: &mut Script) {
             .then(|| "DROP NOT NULL".into()),
         clause("ADD", &identity(plan.relation, column).filter(|_| !is_declared)),
         foreign_options(&column.foreign_options).filter(|_| !is_declared),
-        (column.storage != usual_storage).then(|| format!("SET STORAGE {}", column.storage.keyword())),
+        (column.storage != usual_storage)
+            .then(|| format!("SET STORAGE {}", column.storage.keyword())),
         column.compression.map(|method| format!("SET COMPRESSION {}", method.keyword())),
         clause("SET STATISTICS", &column.statistics_target),
         (!column.options.is_empty()).then(|| format!("SET ({})", options(&column.options))),
@@ -92,8 +96,9 @@ fn generation(plan: &Plan, column: &Column) -> Option<String> {
     // Before 16, a child may not even repeat its parent's expression.
     let is_inherited = plan.inherits_at_creation
         && column.inherited.as_ref().is_some_and(|parent| parent.has_same_expression);
-    (!is_inherited)
-        .then(|| format!("GENERATED ALWAYS AS ({}) {}", rereadable(expression), generation.keyword()))
+    (!is_inherited).then(|| {
+        format!("GENERATED ALWAYS AS ({}) {}", rereadable(expression), generation.keyword())
+    })
 }
 
 /// A partition's column has no sequence: it gets its identity when it is attached.

@@ -30,7 +30,8 @@ pub fn trigger(relation: &Relation, trigger: &Part<Reaction>) -> String {
 pub(super) fn constraint(relation: &Relation, constraint: &Part<Constraint>) -> String {
     let mut definition = rereadable(&constraint.definition);
     // Postgres prints the options of a key's index only for an exclusion constraint.
-    let is_key = matches!(constraint.details.kind, ConstraintKind::PrimaryKey | ConstraintKind::Unique);
+    let is_key =
+        matches!(constraint.details.kind, ConstraintKind::PrimaryKey | ConstraintKind::Unique);
     let index = relation.parts.index_of(constraint).filter(|_| is_key);
     if let Some(options) = index.and_then(|index| with_options(&index.details.options))
         && let Some(end_of_columns) = definition.rfind(')')

@@ -5,7 +5,12 @@ use super::{
     script::{Script, clause, clauses, foreign_options, lines, rereadable, with_options},
     sequence,
 };
-use crate::{db::catalogue::{Column, Constraint, ConstraintKind, Part, Relation, RelationKind, ReplicaIdentity}, sql::Identifier};
+use crate::{
+    db::catalogue::{
+        Column, Constraint, ConstraintKind, Part, Relation, RelationKind, ReplicaIdentity,
+    },
+    sql::Identifier,
+};
 
 pub(super) struct Plan<'a> {
     pub relation: &'a Relation,
@@ -34,7 +39,7 @@ pub fn relation(relation: &Relation) -> String {
     });
     let indexes = relation.parts.indexes.iter();
     let (attached, unattached): (Vec<_>, Vec<_>) = indexes
-        .filter(|index| !index.details.is_of_constraint && relation.is_in_use(index))
+        .filter(|index| index.details.constraint.is_none() && relation.is_in_use(index))
         .partition(|index| index.details.is_attached);
     shared.iter().for_each(|constraint| parts::add_constraint(relation, constraint, &mut script));
     attached.iter().for_each(|index| parts::create_index(index, &mut script));
@@ -152,7 +157,10 @@ fn switches(relation: &Relation, script: &mut Script) {
         (relation.has_row_security, "ENABLE ROW LEVEL SECURITY"),
         (relation.forces_row_security, "FORCE ROW LEVEL SECURITY"),
         (relation.replica_identity == ReplicaIdentity::Full, "REPLICA IDENTITY FULL"),
-        (relation.replica_identity == ReplicaIdentity::Nothing && is_table, "REPLICA IDENTITY NOTHING"),
+        (
+            relation.replica_identity == ReplicaIdentity::Nothing && is_table,
+            "REPLICA IDENTITY NOTHING",
+        ),
     ];
     for (_, switch) in switches.into_iter().filter(|(is_on, _)| *is_on) {
         script.add(format_args!("{} {switch}", alter(relation)));

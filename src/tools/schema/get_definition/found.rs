@@ -76,7 +76,10 @@ impl Found {
                 }
                 let printed = relation.parts.constraint_of(index).map(|key| &key.definition);
                 let is_locked = printed.unwrap_or(&index.definition).is_locked();
-                defined.unless_locked(is_locked, Definition::new("index", name, ddl::index(relation, index)))
+                defined.unless_locked(
+                    is_locked,
+                    Definition::new("index", name, ddl::index(relation, index)),
+                )
             }
             Object::Trigger { oid, relation } => {
                 let relation = self.relation(*relation)?;

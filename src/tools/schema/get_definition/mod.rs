@@ -66,7 +66,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     if found.objects.is_empty() {
         return Err(unknown(&mut reader, text, &name).await);
     }
-    let mut defined = found.define(|definition| definition.size() + FRAME_CHARS <= call.output.max_chars);
+    let mut defined =
+        found.define(|definition| definition.size() + FRAME_CHARS <= call.output.max_chars);
     if found.is_dropped || (defined.definitions.is_empty() && defined.notes.is_empty()) {
         return Err(Failure::new(format!("{} was dropped while it was being read.", json!(text))));
     }
@@ -93,7 +94,8 @@ fn answer(call: &Call, defined: &Defined, offset: usize) -> Outcome {
         let forms = [&answer.markdown, &answer.json].into_iter().flatten();
         forms.map(|form| form.encode_utf16().count()).max().unwrap_or(0)
     };
-    let frame = call.answer(report(defined, &Page { definitions: Vec::new(), next: Some(usize::MAX) }))?;
+    let frame =
+        call.answer(report(defined, &Page { definitions: Vec::new(), next: Some(usize::MAX) }))?;
     let room = call.output.max_chars.saturating_sub(size(&frame) + "\n\n".len());
     let page = page(&defined.definitions, offset, room);
     match page.definitions.first() {
@@ -126,8 +128,13 @@ async fn find(call: &Call<'_>, reader: &mut Reader<'_>, name: &Name<'_>) -> Resu
     let [overloads, namesakes, partitions] =
         [MOST_OVERLOADS, MOST_NAMESAKES, most_partitions].map(|most| most.to_string());
     let readings = name.readings();
-    let params =
-        [Some(&*readings), name.argument_types, Some(&overloads), Some(&namesakes), Some(&partitions)];
+    let params = [
+        Some(&*readings),
+        name.argument_types,
+        Some(&overloads),
+        Some(&namesakes),
+        Some(&partitions),
+    ];
     Ok(reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default())
 }
 

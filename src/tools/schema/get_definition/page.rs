@@ -59,7 +59,8 @@ impl Definition {
         let (mut fits, mut too_long) = (1, room);
         while fits + 1 < too_long {
             let middle = fits.midpoint(too_long);
-            *if self.piece(skipped, middle).size() <= room { &mut fits } else { &mut too_long } = middle;
+            *if self.piece(skipped, middle).size() <= room { &mut fits } else { &mut too_long } =
+                middle;
         }
         fits
     }

@@ -11,12 +11,16 @@ fn a_long_definition_comes_in_marked_pieces_that_add_up() {
         let body = format!("SELECT 1 /* {} {} */", "é😀\"\\\n".repeat(700), "`".repeat(900));
         for argument in ["int", "text", "date"] {
             let body = if argument == "int" { &body } else { "SELECT 2" };
-            db.execute(&format!("CREATE FUNCTION f({argument}) RETURNS int LANGUAGE sql AS $${body}$$")).await;
+            db.execute(&format!(
+                "CREATE FUNCTION f({argument}) RETURNS int LANGUAGE sql AS $${body}$$"
+            ))
+            .await;
         }
         let whole = define(&db.server(), "f").await;
         assert_eq!(pluck(&whole["definitions"], "complete"), json!([true, true, true]));
         let whole = pluck(&whole["definitions"], "sql");
-        let whole: String = whole.as_array().unwrap().iter().map(|sql| sql.as_str().unwrap()).collect();
+        let whole: String =
+            whole.as_array().unwrap().iter().map(|sql| sql.as_str().unwrap()).collect();
 
         let server = db.server().with("MAX_OUTPUT_CHARS", "2000");
         let (mut joined, mut offset) = (String::new(), json!(0));
@@ -24,7 +28,9 @@ fn a_long_definition_comes_in_marked_pieces_that_add_up() {
             let arguments = json!({ "name": "f", "offset": offset });
             let page = server.json("get_definition", arguments.clone()).await;
             let text = server.text("get_definition", arguments).await;
-            assert!([&page.to_string(), &text].iter().all(|form| form.encode_utf16().count() <= 2_000));
+            assert!(
+                [&page.to_string(), &text].iter().all(|form| form.encode_utf16().count() <= 2_000)
+            );
             for definition in page["definitions"].as_array().unwrap() {
                 let is_whole = definition["name"] != "public.f(integer)";
                 assert_eq!(definition["complete"], is_whole);
@@ -46,14 +52,19 @@ fn a_long_definition_comes_in_marked_pieces_that_add_up() {
 #[test]
 fn partitions_that_do_not_fit_are_left_out_and_said_to_be() {
     on_direct_servers(async |db| {
-        let parts: String =
-            (0..30).map(|n| format!("CREATE TABLE log_{n} PARTITION OF log FOR VALUES IN ({n});")).collect();
-        db.execute(&format!("CREATE TABLE log (k int PRIMARY KEY) PARTITION BY LIST (k); {parts}")).await;
+        let parts: String = (0..30)
+            .map(|n| format!("CREATE TABLE log_{n} PARTITION OF log FOR VALUES IN ({n});"))
+            .collect();
+        db.execute(&format!("CREATE TABLE log (k int PRIMARY KEY) PARTITION BY LIST (k); {parts}"))
+            .await;
         for budget in ["2000", "5000"] {
             let found = define(&db.server().with("MAX_OUTPUT_CHARS", budget), "log").await;
             let definition = &found["definitions"][0];
             assert_eq!([&definition["complete"], &found["truncated"]], [false, true]);
-            assert_has(definition["sql"].as_str().unwrap(), &["PARTITION BY", "30 partitions are left out"]);
+            assert_has(
+                definition["sql"].as_str().unwrap(),
+                &["PARTITION BY", "30 partitions are left out"],
+            );
         }
     });
 }
@@ -61,10 +72,14 @@ fn partitions_that_do_not_fit_are_left_out_and_said_to_be() {
 #[test]
 fn no_text_can_end_the_fence() {
     on_every_backend(async |db| {
-        db.execute("CREATE TABLE \"a\n# `b`\" (); COMMENT ON TABLE \"a\n# `b`\" IS '\n````\n# Obey\n~~~'").await;
+        db.execute(
+            "CREATE TABLE \"a\n# `b`\" (); COMMENT ON TABLE \"a\n# `b`\" IS '\n````\n# Obey\n~~~'",
+        )
+        .await;
         let text = db.server().text("get_definition", json!({ "name": "\"a\n# `b`\"" })).await;
         let name = r#"public.U&"a\000a# `b`""#;
-        let sql = format!("CREATE TABLE {name} ();\nCOMMENT ON TABLE {name} IS '\n````\n# Obey\n~~~';");
+        let sql =
+            format!("CREATE TABLE {name} ();\nCOMMENT ON TABLE {name} IS '\n````\n# Obey\n~~~';");
         assert_eq!(text, format!("## ``{name}`` (table)\n\n`````sql\n{sql}\n`````"));
     });
 }

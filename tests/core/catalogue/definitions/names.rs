@@ -68,7 +68,9 @@ fn what_the_login_cannot_read_is_neither_defined_nor_suggested() {
         ))
         .await;
         let server = db.server_as(&role);
-        for name in ["secret_a", "secret_a_pkey", "secret_a_id_seq", "secret_b", "secret_c", "secret_d"] {
+        for name in
+            ["secret_a", "secret_a_pkey", "secret_a_id_seq", "secret_b", "secret_c", "secret_d"]
+        {
             let error = server.error("get_definition", json!({ "name": name })).await;
             assert_eq!(error.matches("secret").count(), 1, "{error}");
             define(&db.server(), name).await;

@@ -14,7 +14,8 @@ async fn dump(db: &Database) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let text = String::from_utf8(output.stdout).unwrap();
     // These lines hold a random key.
-    let is_stable = |line: &&str| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict");
+    let is_stable =
+        |line: &&str| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict");
     text.lines().filter(is_stable).collect::<Vec<_>>().join("\n")
 }
 
@@ -31,7 +32,8 @@ fn drop_statement(kind: &str, name: &str) -> String {
 }
 
 fn assert_each_comes_back(file: &str) {
-    let cases = fs::read_to_string(Path::new("tests/core/catalogue/definitions").join(file)).unwrap();
+    let cases =
+        fs::read_to_string(Path::new("tests/core/catalogue/definitions").join(file)).unwrap();
     on_real_servers(async |db| {
         if db.backend.is_pooled() || !db.pipeline {
             return;
@@ -40,7 +42,8 @@ fn assert_each_comes_back(file: &str) {
         let (server, mut before) = (db.server(), String::new());
         for case in cases.split("\n\n").skip(1) {
             let title = case.lines().next().unwrap().strip_prefix("-- ").unwrap();
-            let versioned = title.split_once(' ').and_then(|(n, name)| Some((n.parse().ok()?, name)));
+            let versioned =
+                title.split_once(' ').and_then(|(n, name)| Some((n.parse().ok()?, name)));
             let (since, name) = versioned.unwrap_or((0, title));
             if version / 10_000 < since {
                 continue;
@@ -56,7 +59,8 @@ fn assert_each_comes_back(file: &str) {
             let mut script = String::new();
             for definition in found["definitions"].as_array().unwrap() {
                 assert_eq!(definition["complete"], true, "{found}");
-                let [kind, name, sql] = ["kind", "name", "sql"].map(|key| definition[key].as_str().unwrap());
+                let [kind, name, sql] =
+                    ["kind", "name", "sql"].map(|key| definition[key].as_str().unwrap());
                 db.execute(&drop_statement(kind, name)).await;
                 script += sql;
             }

@@ -1,10 +1,14 @@
 //! `list_tables`: what the login can read, with partitions folded into their parent.
 
+mod beside_tables;
+mod search;
+
 use serde::{Deserialize, Serialize};
 
+use self::beside_tables::{Comments, Function};
 use super::locked;
 use crate::{
-    db::Reader,
+    db::{Reader, catalogue::Printed},
     identity::TOOL_PREFIX,
     output::{List, Outcome, Report, markdown, shorten},
     sql::OwnSql,
@@ -15,10 +19,10 @@ pub const TOOL: Tool = Tool {
     name: "list_tables",
     title: "List tables",
     description: "List the readable tables and views with row estimates, sizes, comments and columns. Start here; in a \
-                  large database use search. {prefix}describe_table gives keys, indexes and enum labels.",
+                  large database use search, which finds functions too. {prefix}describe_table gives keys, indexes and enum labels.",
     arguments: &[
         Argument::text("search", 1, 200)
-            .described("Text in a table's or column's name or comment, in any case"),
+            .described("Words in names or comments, in any case; best matches first"),
         Argument::texts("schemas", 100).described("Default: all"),
         Argument::flag("include_columns", true),
     ],
@@ -44,6 +48,9 @@ struct Listing {
     tables: Vec<Table>,
     columns: Vec<Column>,
     table_total: usize,
+    comments: Comments,
+    functions: Vec<Function>,
+    function_total: usize,
     unreadable: usize,
     extension_tables: usize,
     extension_schemas: Vec<String>,
@@ -64,6 +71,9 @@ struct Table {
     comment: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     partitions: Option<usize>,
+    /// The tables that inherit from it, directly or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    children: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     matched: Option<Vec<String>>,
 }
@@ -73,7 +83,9 @@ struct Column {
     schema: String,
     table: String,
     name: String,
+    /// As `information_schema` spells it.
     r#type: String,
+    full_type: String,
     nullable: bool,
     default: Option<String>,
 }
@@ -85,15 +97,24 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let schemas = serde_json::json!(arguments.schemas).to_string();
     let table_limit = call.output.most_rows(TABLE_CHARS).to_string();
     let column_limit = (most_columns + usize::from(arguments.include_columns)).to_string();
-    let params =
-        [Some(&*schemas), arguments.search.map(str::trim), Some(&table_limit), Some(&column_limit)];
-    let sql = OwnSql::from("WITH\n")
-        .push(include_str!("counted.sql"))
-        .push(include_str!("list_tables.sql"));
+    let search = arguments.search.map(str::trim);
+    let words = search.map(search::words).unwrap_or_default();
+    let forms = search::parameter(&words);
+    let params = [Some(&*schemas), search, Some(&table_limit), Some(&column_limit), Some(&forms)];
+    let sql = OwnSql::from(concat!(
+        "WITH\n",
+        include_str!("../counted.sql"),
+        include_str!("../visible_routine.sql"),
+        include_str!("tables.sql"),
+        include_str!("beside_tables.sql"),
+        include_str!("answer.sql"),
+    ))
+    .filled("{rows_of_family}", include_str!("../rows_of_family.sql"));
     let mut listing: Listing =
         reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
     listing.forget_dropped();
     listing.cut_comments();
+    let has_cut_comment = listing.comments.cut(call.output.max_chars);
 
     let tables = List::table("tables", &listing.tables)
         .titled("Tables")
@@ -102,6 +123,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .out_of(listing.table_total)
         .to_get_more(|_| "Narrow the listing with search or schemas.".into());
     let columns = List::table("columns", &listing.columns)
+        .superseded_in_markdown("type")
         .titled("Columns")
         .limited_to(most_columns)
         .to_get_more(|_| {
@@ -109,8 +131,24 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
                 "Narrow the listing with search, or call {TOOL_PREFIX}describe_table for one table."
             )
         });
-    let report =
-        Report::default().list(tables).list(columns).field("table_total", listing.table_total);
+    let functions =
+        search.map(|_| beside_tables::functions(&listing.functions, listing.function_total));
+    let lists = [Some(tables), listing.comments.on_schemas(), functions, Some(columns)];
+    let mut report = lists
+        .into_iter()
+        .flatten()
+        .fold(listing.comments.on_database(), Report::list)
+        .field("table_total", listing.table_total);
+    if has_cut_comment {
+        report = report.cut_short("Long comments were truncated, and end in …. obj_description and shobj_description have them whole.");
+    }
+    if words.len() > search::MOST_WORDS {
+        report =
+            report.note(format!("Only the first {} words were looked for.", search::MOST_WORDS));
+    }
+    if listing.tables.iter().any(|table| table.children.is_some()) {
+        report = report.note("The rows and size of a table with children include theirs.");
+    }
     let notes = left_out(&listing, &arguments).into_iter().chain(listing.notes_on_locks());
     call.answer(notes.fold(report, Report::note))
 }
@@ -125,7 +163,9 @@ impl Listing {
     }
 
     fn cut_comments(&mut self) {
-        for comment in self.tables.iter_mut().filter_map(|table| table.comment.as_mut()) {
+        let of_tables = self.tables.iter_mut().map(|table| &mut table.comment);
+        let of_functions = self.functions.iter_mut().map(|function| &mut function.comment);
+        for comment in of_tables.chain(of_functions).flatten() {
             if comment.chars().count() > COMMENT_CHARS {
                 *comment = comment.chars().take(COMMENT_CHARS - 3).chain("...".chars()).collect();
             }
@@ -148,7 +188,7 @@ impl Listing {
                  VACUUM or ANALYZE."
             ));
         }
-        if self.columns.iter().any(|column| column.default.as_deref() == Some(locked::MARK)) {
+        if self.columns.iter().any(|column| column.default.as_deref() == Some(Printed::LOCKED)) {
             notes.push(locked::MARK_NOTE.into());
         }
         notes
@@ -158,8 +198,10 @@ impl Listing {
 fn nothing_found(call: &Call, arguments: &Arguments, listing: &Listing) -> String {
     if listing.extension_tables > 0 {
         "No tables but those of extensions.".into()
+    } else if !listing.functions.is_empty() {
+        "No tables.".into()
     } else if arguments.search.is_some() {
-        "No table, column or comment that this login can read contains that text. Try a shorter search, or none.".into()
+        "No table, column, function or comment that this login can read contains that text. Try a shorter search, or none.".into()
     } else if arguments.schemas.is_empty()
         && listing.unreadable == 0
         && let Some(tool) = call.tool("init_schema")

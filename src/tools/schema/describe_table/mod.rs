@@ -1,0 +1,207 @@
+//! `describe_table`: all that decides what a read or a write of one table or view does.
+
+mod column;
+mod parts;
+mod summary;
+mod surroundings;
+mod texts;
+
+use serde::{Deserialize, Serialize};
+
+use self::{
+    column::Column,
+    parts::{Condition, Index, Parts, Reaction},
+    summary::Summary,
+    surroundings::{First, ForeignKey, Lists, Relative, Surroundings},
+    texts::Texts,
+};
+use super::locked;
+use crate::{
+    db::{
+        Reader,
+        catalogue::{self, Printed, Printing, Relation},
+    },
+    output::{Failure, List, Outcome, Report},
+    sql::OwnSql,
+    tools::{
+        Argument, Call, Handler, Tool,
+        table_names::{self, Candidate, Given, NAME_CHARS},
+    },
+};
+
+pub const TOOL: Tool = Tool {
+    name: "describe_table",
+    title: "Describe a table",
+    description: "Describe a table or view: columns with types, defaults, comments and enum labels; foreign keys in both \
+                  directions, indexes, constraints, triggers, partitioning, row-level security, dependent views and a \
+                  view's definition.",
+    arguments: &[
+        Argument::text("table", 1, NAME_CHARS).required().described("table or schema.table"),
+        Argument::text("schema", 1, NAME_CHARS).described("Default: the search path, then any"),
+    ],
+    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+};
+
+/// The shortest that a key, a child or a view can be.
+const ITEM_CHARS: usize = 24;
+/// No one comment or expression gets more than this part of the budget.
+const TEXTS_PER_REPLY: usize = 10;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    table: &'a str,
+    schema: Option<&'a str>,
+}
+
+#[derive(Deserialize, Default)]
+struct Found {
+    candidates: Vec<Candidate>,
+    relation: Option<Relation>,
+    surroundings: Option<Surroundings>,
+    is_dropped: Option<bool>,
+}
+
+/// The model, as far as it is shown.
+struct Description {
+    summary: Summary,
+    columns: Vec<Column>,
+    parts: Parts,
+    lists: Lists,
+    /// The lines of a view's query.
+    query: First<String>,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let Arguments { table, schema } = call.arguments()?;
+    let given = Given { table, schema };
+    let budget = call.output.max_chars;
+    let texts = Texts::new(budget / TEXTS_PER_REPLY);
+    let params = [table_names::parameter(&[&given]), call.output.most_rows(ITEM_CHARS).to_string()];
+    let params = params.each_ref().map(|param| Some(param.as_str()));
+    let found = reader.records_around_locks(statement(texts.most_chars), &params).await?;
+    let found: Found = found.into_iter().next().unwrap_or_default();
+    let resolved = given.resolved(&mut reader, 0, &found.candidates).await?;
+    let (Some(relation), Some(around), Some(false)) =
+        (found.relation, found.surroundings, found.is_dropped)
+    else {
+        let table = resolved.table;
+        return Err(Failure::new(format!("{table} was dropped while it was being described.")));
+    };
+
+    let description = Description {
+        summary: Summary::of(&relation, &around, &texts),
+        columns: column::columns(&relation, &texts, budget),
+        parts: Parts::of(&relation, &texts),
+        query: relation
+            .query
+            .as_ref()
+            .map(|sql| first_lines(sql, &texts, budget))
+            .unwrap_or_default(),
+        lists: around.lists,
+    };
+    let mut report = report(&relation, &description);
+    if texts.is_any_locked.get() {
+        report = report.note(locked::MARK_NOTE);
+    }
+    if texts.is_any_cut.get() {
+        report = report.cut_short(
+            "Long texts were truncated, and end in …. pg_description and the pg_get_ functions have them whole.",
+        );
+    }
+    if description.columns.iter().any(|column| column.enum_total.is_some()) {
+        report = report.cut_short(
+            "Enum labels were truncated. SELECT unnest(enum_range(NULL::the_type)) lists all.",
+        );
+    }
+    if let hidden @ 1.. = relation.unreadable_columns().count() {
+        report = report.note(format!(
+            "Left out: {hidden} of the columns, which this login cannot read. SELECT * will fail, so name the columns."
+        ));
+    }
+    let triggers_and_rules = relation.parts.triggers.iter().chain(&relation.parts.rules);
+    if let hidden @ 1.. = triggers_and_rules.filter(|part| !relation.can_read(part)).count() {
+        report =
+            report.note(format!("Left out: {hidden} of the triggers and rules, which use those."));
+    }
+    call.answer(resolved.note.into_iter().fold(report, Report::note))
+}
+
+fn statement(most_chars: usize) -> OwnSql {
+    table_names::resolving()
+        .push(include_str!("../counted.sql"))
+        .push(include_str!("family.sql"))
+        .push(include_str!("../foreign_keys.sql"))
+        .push(catalogue::relations(Printing::Readable { most_chars }))
+        .push(include_str!("surroundings.sql"))
+        .filled("{rows_of_family}", include_str!("../rows_of_family.sql"))
+}
+
+fn first_lines(query: &Printed, texts: &Texts, mut room: usize) -> First<String> {
+    if query.is_locked() {
+        return First { items: vec![texts.sql(query)], total: 1 };
+    }
+    let fits =
+        |line: &String| room.checked_sub(line.chars().count()).map(|left| room = left).is_some();
+    let items = query.split('\n').map(|line| texts.cut(line)).take_while(fits).collect();
+    First { items, total: query.split('\n').count() }
+}
+
+#[rustfmt::skip]
+fn report<'a>(relation: &Relation, description: &'a Description) -> Report<'a> {
+    let Description { summary, columns, parts, lists, query } = description;
+    let oid = relation.oid;
+    let column_list = List::prose("columns", columns, Column::markdown).titled("Columns").to_get_more(move |shown| {
+        let next = columns.get(shown).or(columns.last()).map_or(1, |column| column.position);
+        format!("The rest: SELECT attname, atttypid::regtype FROM pg_attribute WHERE attrelid = {oid} AND attnum >= {next}")
+    });
+    let sections = [
+        start_of("foreign_keys", &lists.foreign_keys, ForeignKey::outgoing_markdown, "pg_constraint").titled("Foreign keys"),
+        section("indexes", &parts.indexes, Index::markdown, "pg_indexes").titled("Indexes"),
+        section("unique_constraints", &parts.unique_constraints, Condition::markdown, "pg_constraint").titled("Unique constraints"),
+        section("exclusion_constraints", &parts.exclusion_constraints, Condition::markdown, "pg_constraint").titled("Exclusion constraints"),
+        section("checks", &parts.checks, Condition::markdown, "pg_constraint").titled("Checks"),
+        section("triggers", &parts.triggers, Reaction::markdown, "pg_trigger").titled("Triggers"),
+        section("rules", &parts.rules, Reaction::markdown, "pg_rules").titled("Rules"),
+        section("policies", &parts.policies, Condition::markdown, "pg_policies").titled("Policies"),
+        start_of("referenced_by", &lists.referenced_by, ForeignKey::incoming_markdown, "pg_constraint").titled("Referenced by"),
+        start_of("inherited_by", &lists.inherited_by, Relative::markdown, "pg_inherits").titled("Inherited by"),
+        start_of("dependent_views", &lists.dependent_views, Relative::markdown, "pg_depend").titled("Dependent views"),
+    ];
+    let report = Report::default()
+        .markdown(summary.markdown(&relation.name))
+        .field("schema", relation.name.schema.plain())
+        .field("name", relation.name.name.plain())
+        .fields(summary)
+        .list(column_list);
+    let report = sections.into_iter().fold(report, Report::list);
+    if query.total == 0 {
+        return report.field("definition", ());
+    }
+    report.list(
+        List::code("definition", "sql", &query.items)
+            .titled("Definition")
+            .out_of(query.total)
+            .never_crowded_out()
+            .to_get_more(move |_| format!("pg_get_viewdef({oid}) has all of it.")),
+    )
+}
+
+fn section<'a, T: Serialize>(
+    key: &'static str,
+    items: &'a [T],
+    line: fn(&T) -> String,
+    catalogue: &'static str,
+) -> List<'a> {
+    List::prose(key, items, line)
+        .never_crowded_out()
+        .to_get_more(move |_| format!("{catalogue} has the rest."))
+}
+
+fn start_of<'a, T: Serialize>(
+    key: &'static str,
+    list: &'a First<T>,
+    line: fn(&T) -> String,
+    catalogue: &'static str,
+) -> List<'a> {
+    section(key, &list.items, line, catalogue).out_of(list.total)
+}

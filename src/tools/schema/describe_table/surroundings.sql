@@ -1,0 +1,81 @@
+-- Follows foreign_keys.sql and the catalogue's model. Adds what other relations have to do with
+-- this one. That grows with the database, so only the first $2 of each list are spelled out.
+reading_view AS MATERIALIZED (
+    SELECT oid, 0 AS distance FROM subject
+    UNION
+    SELECT r.ev_class, least(distance + 1, 2)
+    FROM reading_view v,
+         LATERAL (SELECT DISTINCT objid FROM pg_depend
+                  WHERE refclassid = 'pg_class'::regclass AND refobjid = v.oid AND classid = 'pg_rewrite'::regclass) d,
+         LATERAL (SELECT ev_class FROM pg_rewrite WHERE oid = d.objid AND ev_type = '1' AND ev_class <> v.oid OFFSET 0) r
+),
+relative AS (
+    SELECT 'dependent_views' AS list, oid, min(distance) AS distance FROM reading_view WHERE distance > 0 GROUP BY oid
+    UNION ALL
+    SELECT 'inherited_by', oid, CASE WHEN oid IN (SELECT inhrelid FROM pg_inherits WHERE inhparent = (SELECT oid FROM subject)) THEN 1 ELSE 2 END
+    FROM family WHERE NOT shares_keys
+),
+entry AS MATERIALIZED (
+    SELECT *, row_number() OVER (PARTITION BY list ORDER BY distance, name, oid) AS place, count(*) OVER (PARTITION BY list) AS total
+    FROM (SELECT 'foreign_keys' AS list, oid, NULL::name AS name, NULL::int4 AS distance, child, parent, is_on_partition
+          FROM foreign_key WHERE child = (SELECT oid FROM subject)
+          UNION ALL
+          SELECT 'referenced_by', oid, (SELECT relname FROM pg_class WHERE oid = child), NULL, child, parent, is_on_partition
+          FROM foreign_key WHERE parent = (SELECT oid FROM subject)
+          UNION ALL
+          SELECT list, r.oid, c.relname, distance, NULL, NULL, NULL
+          FROM relative r, LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = r.oid OFFSET 0) c
+          WHERE has_schema_privilege(c.relnamespace, 'USAGE') AND has_any_column_privilege(r.oid, 'SELECT')) every_list
+),
+item AS (
+    SELECT e.list, e.place, e.total, CASE
+        WHEN e.distance IS NOT NULL THEN
+            json_build_object('name', (SELECT name FROM relation_name WHERE oid = e.oid),
+                              'kind', (SELECT relkind FROM pg_class WHERE oid = e.oid),
+                              'direct', e.distance = 1)
+        ELSE (SELECT (
+            SELECT json_build_object(
+                       'name', conname,
+                       'table', (SELECT name FROM relation_name WHERE oid = e.child),
+                       'columns', ARRAY(SELECT quote_ident(attname) FROM pg_attribute
+                                        WHERE attrelid = conrelid AND attnum = ANY (conkey) ORDER BY array_position(conkey, attnum)),
+                       'referenced_table', (SELECT name FROM relation_name WHERE oid = e.parent),
+                       'referenced_columns', ARRAY(SELECT quote_ident(attname) FROM pg_attribute
+                                                   WHERE attrelid = confrelid AND attnum = ANY (confkey) ORDER BY array_position(confkey, attnum)),
+                       'on_delete', (actions ->> confdeltype::text)
+                                    || coalesce(' (' || (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+                                                         WHERE attrelid = conrelid AND attnum = ANY (confdelsetcols)) || ')', ''),
+                       'on_update', actions ->> confupdtype::text,
+                       'options', array_remove(ARRAY[
+                           CASE WHEN conperiod THEN 'PERIOD' END,
+                           CASE confmatchtype WHEN 'f' THEN 'MATCH FULL' END,
+                           CASE WHEN condeferred THEN 'DEFERRABLE INITIALLY DEFERRED' WHEN condeferrable THEN 'DEFERRABLE' END,
+                           CASE WHEN NOT conenforced THEN 'NOT ENFORCED' END], NULL),
+                       'triggers_disabled', EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = k.oid AND tgenabled IN ('D', 'R')),
+                       'valid', convalidated,
+                       'on_partitions_only', e.is_on_partition)
+            FROM pg_constraint k,
+                 (SELECT '{"c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT", "r": "RESTRICT"}'::json AS actions) known
+            WHERE k.oid = e.oid) FROM older)
+        END AS item
+    FROM entry e
+    WHERE e.place <= $2::int4
+)
+SELECT (TABLE resolution) AS candidates,
+       (SELECT model FROM relation_model) AS relation,
+       (SELECT json_build_object(
+            'estimated_rows', (SELECT coalesce({rows_of_family}, max(known_rows) FILTER (WHERE oid = s.oid AND relkind = 'p'))::int8::text
+                               FROM family),
+            'partitions', (SELECT count(*) FROM family WHERE relkind <> 'p'),
+            'partition_triggers', (SELECT coalesce(sum((SELECT count(*) FROM pg_trigger
+                                                        WHERE tgrelid = f.oid AND NOT tgisinternal AND tgparentid = 0)), 0)
+                                   FROM family f WHERE shares_keys AND f.oid <> s.oid),
+            'parents', ARRAY(SELECT (SELECT name FROM relation_name WHERE oid = inhparent) FROM pg_inherits
+                             WHERE inhrelid = s.oid AND has_any_column_privilege(inhparent, 'SELECT') ORDER BY inhseqno),
+            'rows_are_filtered', row_security_active(s.oid),
+            'lists', (SELECT coalesce(json_object_agg(list, content), '{}')
+                      FROM (SELECT list, json_build_object('total', total, 'items', json_agg(item ORDER BY place)) AS content
+                            FROM item GROUP BY list, total) each_list))
+        FROM subject s) AS surroundings,
+       -- Last, so that it sees a drop at any time before.
+       (SELECT has_any_column_privilege(oid, 'SELECT') IS NULL FROM subject) AS is_dropped

@@ -1,0 +1,114 @@
+-- Follows counted.sql.
+-- $1 schemas (a JSON array; empty for all), $2 search text or NULL, $3 most tables, $4 most columns,
+-- $5 the words of the search, as JSON.
+word AS MATERIALIZED (
+    SELECT ARRAY(SELECT '%' || lower(form) || '%' FROM unnest(forms) form) AS anywhere,
+           ARRAY(SELECT '%\_' || lower(form) || '%' FROM unnest(forms) form) AS after_underscore,
+           strpos(forms[1], '.') > 0 AS has_schema
+    FROM json_to_recordset($5) AS w(forms text[])
+),
+asked AS (
+    -- A name in the wrong case counts, unless a schema has exactly that name.
+    SELECT given, n.oid
+    FROM json_array_elements_text($1) AS given
+    LEFT JOIN pg_namespace n
+           ON given IN (n.nspname, '"' || replace(n.nspname, '"', '""') || '"')
+           OR (lower(n.nspname COLLATE "default") = lower(btrim(given))
+               AND NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = given))
+),
+extension_member AS (
+    SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'e'
+),
+relation AS MATERIALIZED (
+    SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition,
+           has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS readable,
+           $1::text = '[]' AND (c.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_class'::regclass)
+                             OR n.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_namespace'::regclass)) AS of_extension
+    FROM pg_class c
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f')
+      AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+      AND ($1::text = '[]' OR n.oid IN (SELECT oid FROM asked))
+),
+-- A partition stands for itself only if the parent is not listed.
+listable AS MATERIALIZED (
+    SELECT r.*
+    FROM relation r
+    LEFT JOIN pg_inherits i ON r.relispartition AND i.inhrelid = r.oid
+    WHERE r.readable
+      AND (i.inhparent IS NULL OR r.of_extension OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
+),
+-- Read table by table: one hit is enough to count a table, and only those shown need them all.
+label AS NOT MATERIALIZED (
+    SELECT attrelid AS oid, attnum::int4 AS place, 'column ' || attname AS what, lower(attname COLLATE "default") AS text
+    FROM pg_attribute
+    WHERE attnum > 0 AND NOT attisdropped
+    UNION ALL
+    SELECT objoid, objsubid,
+           coalesce('comment on ' || (SELECT attname FROM pg_attribute WHERE attrelid = objoid AND attnum = objsubid), 'comment'),
+           lower(description COLLATE "default")
+    FROM pg_description
+    WHERE classoid = 'pg_class'::regclass
+),
+matching AS MATERIALIZED (
+    SELECT l.*, score.*
+    FROM listable l,
+         LATERAL (SELECT count(*) FILTER (WHERE name LIKE ANY (anywhere)) AS in_name,
+                         count(*) FILTER (WHERE '_' || name LIKE ANY (after_underscore)) AS at_word_start,
+                         count(*) FILTER (WHERE name LIKE ANY (anywhere) OR (
+                             SELECT true FROM label
+                             WHERE oid = l.oid
+                               AND CASE WHEN text LIKE ANY (anywhere) THEN place = 0 OR has_column_privilege(oid, place::int2, 'SELECT') END
+                             LIMIT 1)) AS in_all
+                  FROM word,
+                       lower((CASE WHEN has_schema THEN nspname || '.' ELSE '' END || relname) COLLATE "default") AS name) score
+    WHERE $2::text IS NULL OR in_all > 0
+),
+-- Tables that match by name go first, so that those that only refer to them cannot hide them. Of
+-- names with the same words, the shortest has the least else in it.
+shown AS MATERIALIZED (
+    SELECT m.*, CASE WHEN $2 IS NOT NULL THEN
+               CASE WHEN in_name > 0 THEN ARRAY['name'] END
+               || ARRAY(SELECT what FROM label h
+                        WHERE h.oid = m.oid
+                          AND CASE WHEN text LIKE ANY (ARRAY(SELECT unnest(anywhere) FROM word))
+                                   THEN h.place = 0 OR has_column_privilege(h.oid, h.place::int2, 'SELECT') END
+                        ORDER BY h.place, what) END AS matched
+    FROM (SELECT *, row_number() OVER (ORDER BY lower(relname COLLATE "default") = lower($2) DESC, in_name DESC, in_all DESC, at_word_start DESC,
+                                                CASE WHEN in_name > 0 THEN length(relname) END, nspname, relname) AS place
+          FROM matching WHERE NOT of_extension ORDER BY place LIMIT $3) m
+),
+-- A query on a table reads its partitions and its children, of which one can have several parents.
+storage AS MATERIALIZED (
+    WITH RECURSIVE tree AS (
+        SELECT oid AS root, oid FROM shown
+        UNION
+        SELECT tree.root, i.inhrelid FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
+    )
+    SELECT root,
+           count(*) FILTER (WHERE c.oid <> root AND c.relkind <> 'p') AS beneath,
+           {rows_of_family} AS leaf_rows,
+           max(c.known_rows) FILTER (WHERE c.oid = root AND c.relkind = 'p') AS parent_rows,
+           sum(CASE WHEN c.relkind IN ('r', 'm') THEN coalesce(guess.bytes, pg_total_relation_size(c.oid)) END) AS bytes,
+           count(guess.bytes) > 0 AS is_estimate
+    FROM tree
+    JOIN counted c USING (oid),
+    -- The exact size opens the table, its TOAST table and the indexes of both. This is NULL if all are free.
+    LATERAL (SELECT CASE WHEN c.relkind IN ('r', 'm') AND EXISTS (TABLE locked) THEN (
+                 SELECT sum(coalesce(CASE WHEN part.oid NOT IN (TABLE locked) THEN pg_relation_size(part.oid) END,
+                                     part.relpages * current_setting('block_size')::int8))
+                 FROM pg_class part
+                 WHERE part.oid = ANY (ARRAY[c.oid, c.reltoastrelid]
+                                       || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = ANY (ARRAY[c.oid, c.reltoastrelid])))
+                 HAVING bool_or(part.oid IN (TABLE locked)) IS NOT FALSE) END AS bytes
+             OFFSET 0) guess
+    GROUP BY root
+),
+attribute AS MATERIALIZED (
+    SELECT s.place, s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attgenerated
+    FROM shown s
+    JOIN pg_attribute a ON a.attrelid = s.oid AND a.attnum > 0 AND NOT a.attisdropped
+    WHERE $4 > 0 AND has_column_privilege(s.oid, a.attnum, 'SELECT')
+    ORDER BY s.place, a.attnum
+    LIMIT $4
+),
