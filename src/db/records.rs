@@ -101,6 +101,8 @@ fn is_caused_by_ddl(error: &Error) -> bool {
     match rejection.error.code() {
         // A failed cache look-up, a missing file, a deadlock, a conflict with recovery.
         "XX000" | "58P01" | "40P01" | "40001" => true,
+        // A label of an enum that has just been dropped.
+        "22P03" => rejection.routine() == Some("enum_out"),
         // With a position, it is our text that names the missing object, and would do so again.
         "42P01" | "42703" | "42704" | "42883" | "3F000" => rejection.error.position().is_none(),
         _ => false,

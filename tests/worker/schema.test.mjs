@@ -22,6 +22,10 @@ for (const [name, url] of Object.entries(BACKENDS)) {
     const tiers = columns.find((column) => column.name === "tier").enum_values;
     assert.deepEqual(tiers, ["standard", "silver", "gold"]);
 
+    const { definitions } = await server.json("get_definition", { name: "customers" });
+    assert.match(definitions[0].sql, /^CREATE TABLE public\.customers \(/m);
+    assert.equal(definitions[0].complete, true);
+
     const { text } = await server.call("find_joins", { from: "customers", to: "payments" });
     assert.ok(Buffer.byteLength(text) < 4_000, text);
     const clause = text.match(/```sql\n(.+?)\n```/s)[1];

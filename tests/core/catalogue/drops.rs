@@ -31,7 +31,7 @@ fn every_answer_is_whole_under_a_stream_of_ddl() {
             }
         };
         let calls = async {
-            for _ in 0..15 {
+            for defined in ["parts", "seen", "mood", "one"].iter().cycle().take(15) {
                 let listing = server.json("list_tables", json!({})).await;
                 named(&listing["tables"], "kept");
                 let tables = pluck(&listing["tables"], "name");
@@ -56,6 +56,11 @@ fn every_answer_is_whole_under_a_stream_of_ddl() {
                 for table in pluck(&kept["referenced_by"], "table").as_array().unwrap() {
                     assert_eq!(table, "brief.parts");
                 }
+                let result = server.call("get_definition", json!({ "name": defined })).await;
+                let text = result["content"].to_string();
+                let answers = ["CREATE", "There is no", "dropped"];
+                assert!(answers.iter().any(|answer| text.contains(answer)), "{text}");
+                assert!(!text.contains("???"), "{text}");
                 server.json("find_joins", json!({ "from": "kept", "to": "kept" })).await;
                 let queries = ["SELECT * FROM brief.parts WHERE kept = 1", "TABLE kept"];
                 let advice = server.json("suggest_indexes", json!({ "queries": queries })).await;
