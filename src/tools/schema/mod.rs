@@ -8,7 +8,6 @@ mod list_extensions;
 mod list_migrations;
 mod list_tables;
 mod locked;
-mod resolve;
 mod typescript;
 
 use super::Group;
