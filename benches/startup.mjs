@@ -30,7 +30,6 @@ export default function startup() {
       ["", "This server", "Empty Worker"],
       [
         ["Processor time to launch workerd and load the Worker", ...both("launch")],
-        ["Processor time of the first call", ...both("firstCallCpu")],
         ["Time of the first call", ...both("firstCall")],
         ["Size of the wasm", `${kilobytes(wasm)}, ${kilobytes(gzipSync(wasm))} gzipped`, ""],
       ],
@@ -39,7 +38,7 @@ export default function startup() {
 }
 
 /**
- * @typedef {{launch: number, firstCall: number, firstCallCpu: number}} Start
+ * @typedef {{launch: number, firstCall: number}} Start
  * @param {Parameters<typeof startBareWorker>[0]} options
  * @param {(worker: Awaited<ReturnType<typeof startBareWorker>>) => Promise<number>} call
  * @returns {Promise<Start>}
@@ -47,9 +46,6 @@ export default function startup() {
 function start(options, call) {
   return withServers(async (keep) => {
     const worker = await keep(startBareWorker(options));
-    const clock = cpuClock();
-    const launch = await clock();
-    const firstCall = await call(worker);
-    return { launch, firstCall, firstCallCpu: (await clock()) - launch };
+    return { launch: await cpuClock()(), firstCall: await call(worker) };
   });
 }

@@ -23,8 +23,6 @@ WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
 const WRAPPER = `
 import { memories } from "./watcher.js";
 export { default } from "./index.js";
-// The rehearsal leaves an instance behind.
-memories.splice(0, memories.length - 1);
 export const probe = {
   fetch: () =>
     Response.json({ wasm: memories.at(-1)?.buffer.byteLength ?? 0, instances: memories.length }),

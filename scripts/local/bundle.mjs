@@ -5,14 +5,7 @@ import { build } from "esbuild";
 import { BUILD } from "../lib/paths.mjs";
 
 // worker-build also exports every class of the `worker` crate, and each would be an entry point.
-// It makes each exported function a method, which a service binding could call.
-const ENTRY = `
-import Worker from "./index.js";
-for (const step of ["rehearse", "startAfresh"]) {
-  Worker.prototype[step]();
-  delete Worker.prototype[step];
-}
-export default Worker;`;
+const ENTRY = 'export { default } from "./index.js";';
 
 /** @param {string} built The directory that worker-build wrote. */
 export async function bundle(built) {

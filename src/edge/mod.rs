@@ -8,7 +8,6 @@ mod fetch;
 mod hang_up;
 mod headers;
 mod host;
-mod rehearsal;
 mod request;
 mod response;
 mod socket;

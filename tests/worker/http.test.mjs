@@ -108,22 +108,6 @@ test("an odd method, URL or header is answered, and traps nothing", async (t) =>
   assertNoTrap(logs);
 });
 
-test("nothing of the rehearsal at start-up is left for a request", async (t) => {
-  const firstIds = [];
-  for (let start = 0; start < 2; start++) {
-    const server = await startServer(t, "postgres://nobody@127.0.0.1:0/nothing", { via: "direct" });
-    const response = await server.post(PING, { Authorization: "Bearer only-for-the-rehearsal" });
-    assert.equal(response.status, 401);
-    firstIds.push(response.headers.get("X-Request-Id"));
-    assert.deepEqual(
-      server.logs.filter((line) => !line.includes(firstIds.at(-1))),
-      [],
-    );
-  }
-  // There is no randomness at start-up, so ids made then would be alike.
-  assert.notEqual(firstIds[0], firstIds[1]);
-});
-
 test("a missing token is a 500 whose id leads to the cause", needs(POSTGRES), async (t) => {
   const server = await startServer(t, POSTGRES, { vars: { MCP_AUTH_TOKEN: "" } });
   const response = await server.post(PING);
