@@ -42,11 +42,17 @@ COMMENT ON COLUMN agent_api.tickets.status IS 'open or closed';
 -- session_authorization back to that. A real login cannot, and this makes the demo's the same.
 ALTER FUNCTION pg_catalog.set_config RENAME TO set_any_config;
 REVOKE EXECUTE ON FUNCTION pg_catalog.set_any_config FROM PUBLIC;
+CREATE FUNCTION pg_catalog.set_search_path(path text) RETURNS text LANGUAGE sql SECURITY DEFINER
+RETURN pg_catalog.set_any_config('search_path', path, true);
 CREATE FUNCTION pg_catalog.set_config(setting text, value text, is_local boolean) RETURNS text
 LANGUAGE plpgsql AS $$
 BEGIN
   IF pg_catalog.lower(setting) = 'session_authorization' THEN
     RAISE insufficient_privilege USING MESSAGE = 'permission denied to set session authorization';
+  END IF;
+  -- SET would take the whole list for one name.
+  IF pg_catalog.lower(setting) = 'search_path' THEN
+    RETURN pg_catalog.set_search_path(value);
   END IF;
   EXECUTE pg_catalog.format('SET LOCAL %I = %L', setting, value);
   RETURN value;
