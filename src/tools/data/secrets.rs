@@ -1,8 +1,8 @@
 //! Which names mark a column, or a key in JSON, as a secret. It is a courtesy, and no boundary.
 
-/// These make a secret of any name, unless its last word is in `FACTS`.
+/// As one word or two, these make a secret of any name, unless its last word is in `FACTS`.
 const SURE: &str = "password passwords passwd pwd passphrase passcode apikey apikeys privatekey privkey \
-    secretkey accesskey cvv cvc";
+    secretkey accesskey accesstoken refreshtoken authtoken apitoken clientsecret cvv cvc";
 /// These have other uses, so only `FORMS` may follow them.
 const LIKELY: &str = "token tokens secret secrets credential credentials jwt otp totp pin pw salt mnemonic \
     bearer authorization cookie cookies";
@@ -12,7 +12,7 @@ const ENDINGS: &str = "password passwd token secret apikey";
 const PAIRS: [(&str, &str); 4] = [
     (
         "api access private priv secret signing encryption auth session master ssh hmac license \
-         licence client app consumer webhook service activation recovery reset",
+         licence client app consumer webhook service activation recovery reset stripe aws openai",
         "key keys",
     ),
     ("recovery backup reset verification auth security mfa access", "code codes"),
@@ -26,11 +26,11 @@ const FORMS: &str = "hash hashed digest enc encrypted cipher ciphertext crypt pl
 /// Something about a secret, and not the secret.
 const FACTS: &str = "at on date time timestamp count id ids type kind length policy required enabled \
     expires expiry expiration changed updated age days attempts algorithm algo method status name \
-    label prefix version strength by scope scopes url";
+    label prefix version strength by scope scopes url in ttl seconds limit";
 /// Before one of `LIKELY`, these make it a quantity or a question.
 const QUANTIFIERS: &str = "is has num n per max min total avg count";
 /// Secrets that are stored as numbers. Others, such as `input_tokens`, are then amounts.
-const NUMERIC: &str = "password passwd pwd passcode pin otp cvv cvc code secret token key";
+const NUMERIC: &str = "password passwd pwd passcode pin otp cvv cvc code secret token";
 
 pub fn marks(name: &str) -> bool {
     is_secret(&words(name))
@@ -64,7 +64,9 @@ fn is_secret(words: &[String]) -> bool {
     let mut before = "";
     let mut rest = words;
     while let [word, after @ ..] = rest {
-        let is_sure = is_in(SURE, word) || word.starts_with("password") && word != "passwordless";
+        let is_sure = is_in(SURE, word)
+            || is_in(SURE, &format!("{before}{word}"))
+            || word.starts_with("password") && word != "passwordless";
         let is_likely = is_in(LIKELY, word)
             || ENDINGS.split(' ').any(|ending| word.ends_with(ending))
             || PAIRS.iter().any(|(first, second)| is_in(first, before) && is_in(second, word))
@@ -109,7 +111,8 @@ mod tests {
             passwordhash pwd pass pass_hash db_pass reset_password_token accessToken refresh_token_enc \
             authtoken token token_sha256 tokens APIKey userAPIKey2 x-api-key api_key_hash apikey \
             stripe_secret_key clientSecret private_key_pem otp_secret recovery_codes credentials \
-            password_confirmation secret_answer card_cvv salt Authorization connection_string";
+            password_confirmation secret_answer card_cvv salt Authorization connection_string \
+            api_key_github access_token_slack";
         for name in names.split(' ') {
             assert!(marks(name), "{name}");
         }
@@ -120,7 +123,7 @@ mod tests {
         let names = "token_count tokenType token_symbol max_tokens cost_per_token tokenizer secretary \
             secret_santa password_changed_at passwordPolicy api_key_id api_key_name key sort_key \
             public_key foreign_key passenger passport boarding_pass pass_rate compass country_code \
-            pin_code shipping salt_lake hash value passwordless _ é";
+            pin_code shipping salt_lake hash value passwordless refresh_token_expires_in _ é";
         for name in names.split(' ') {
             assert!(!marks(name), "{name}");
         }
@@ -130,7 +133,9 @@ mod tests {
     fn the_table_and_the_type_have_a_say() {
         assert!(marks_column("api_keys", "key") && marks_column("Secrets", "value"));
         assert!(!marks_column("settings", "key") && !marks_column("api_keys", "owner"));
-        assert!(marks_number("pin") && !marks_number("input_tokens") && !marks_number("salt"));
+        assert!(
+            marks_number("pin") && !marks_number("input_tokens") && !marks_number("client_key")
+        );
     }
 
     #[test]

@@ -8,7 +8,16 @@ mod types;
 
 use serde_json::{Value, json};
 
-use crate::support::Server;
+use crate::support::{Server, assert_wording, block_on};
+
+#[test]
+fn the_wording_of_the_listing_and_its_size() {
+    let server = Server::without_database().with("TOOL_GROUPS", "data");
+    assert_wording("tests/core/data/tools.md", &block_on(server.listing_as_text()));
+    let size =
+        block_on(server.rpc("tools/list", json!({}))).body["result"]["tools"].to_string().len();
+    assert!(size <= 2_000, "{size} bytes");
+}
 
 async fn profile(server: &Server, table: &str) -> Value {
     server.json("profile_table", json!({ "table": table })).await

@@ -90,7 +90,11 @@ impl Values {
         let spread = figures.others.iter().step_by((figures.others.len() / room.max(1)).max(1));
         let mut examples: Vec<String> =
             spread.filter_map(|value| shown(value)).take(room).collect();
-        examples.dedup();
+        // One long text shows what the others are like, and their range says nothing.
+        let is_cut = |value: &String| value.chars().count() > SHOWN_CHARS;
+        examples.dedup_by(|next, last| next == last || !shows_all && is_cut(next) && is_cut(last));
+        let range = figures.min.as_ref().zip(figures.max.as_ref());
+        let range = range.filter(|(min, max)| !is_cut(min) && !is_cut(max));
         let (mut json_keys, all_keys) = documents::keys(&figures.documents);
         json_keys.iter_mut().for_each(|key| key.share = rounded(key.share));
         Self {
@@ -98,8 +102,8 @@ impl Values {
             estimated,
             null_share: rounded(figures.null_share),
             distinct,
-            min: figures.min.as_deref().and_then(shown),
-            max: figures.max.as_deref().and_then(shown),
+            min: range.and_then(|(min, _)| shown(min)),
+            max: range.and_then(|(_, max)| shown(max)),
             common_values,
             examples,
             more_json_keys: Some(all_keys - json_keys.len()).filter(|&more| more > 0),
@@ -118,7 +122,6 @@ impl Values {
         let listed = (self.common_values.len() + self.examples.len()) as u64;
         if let Some((min, max)) = self.min.as_ref().zip(self.max.as_ref())
             && (self.distinct != Some(listed) || column.kind != Kind::Text && listed > 1)
-            && !min.ends_with('…')
         {
             counts.push(format!("from {} to {}", literal(min), literal(max)));
         }
