@@ -54,6 +54,8 @@ fn views_stand_in_for_tables_that_the_login_cannot_read() {
         let found = paths(&server, "refunds", "names").await;
         assert_eq!(found.len(), 1);
         assert_eq!(found[0]["tables"][1], "public.big_sales");
+        assert_eq!(found[0]["steps"][0]["constraint"], "refunds_what_fkey");
+        assert_eq!(found[0]["steps"][1]["constraint"], "");
         assert_eq!(clauses(&server, "report", "names").await, [""; 0]);
     });
 }

@@ -59,7 +59,7 @@ struct Condition {
 #[derive(Serialize)]
 pub struct Join {
     pub table: TableName,
-    /// Empty if the key is inferred.
+    /// Empty if the key is inferred, or is that of a hidden table behind a view.
     constraint: String,
     multiplies_rows: bool,
     /// The key can be NULL, and an inner join drops such rows.

@@ -6,7 +6,9 @@ used_keys AS MATERIALIZED (
 step AS MATERIALIZED (
     SELECT key, json_build_object(
                'table', json_build_object('schema', quote_ident(n.nspname), 'name', quote_ident(c.relname)),
-               'constraint', coalesce(declared.conname, ''),
+               -- Its name would give away a table that the view hides.
+               'constraint', CASE WHEN pairs.is_through_view AND (TABLE restricted) ->> declared.conrelid::text = 'none' THEN ''
+                                  ELSE coalesce(declared.conname, '') END,
                'table_key', k.table_key::text,
                'evidence', k.evidence,
                'direction', CASE WHEN k.is_same_row THEN 'level' WHEN key > 0 THEN 'up' ELSE 'down' END,
@@ -31,7 +33,7 @@ step AS MATERIALIZED (
                                CASE WHEN key > 0 THEN k.parent_columns ELSE k.child_columns END AS joined_columns) side
     CROSS JOIN LATERAL (SELECT oid, relname, relnamespace FROM pg_class WHERE oid = side.joined OFFSET 0) c
     CROSS JOIN LATERAL (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace OFFSET 0) n
-    LEFT JOIN LATERAL (SELECT conname, conpfeqop FROM pg_constraint WHERE oid = k.constraint_oid OFFSET 0) declared ON true
+    LEFT JOIN LATERAL (SELECT conname, conrelid, conpfeqop FROM pg_constraint WHERE oid = k.constraint_oid OFFSET 0) declared ON true
     CROSS JOIN LATERAL (
         SELECT min(origin.source) AS source, array_agg(origin.source_column) AS source_columns,
                (TABLE view_origins) ?| ARRAY[k.child::text, k.parent::text] AS is_through_view,
