@@ -148,6 +148,8 @@ impl Envelope {
                 fault: ScopeFault::NotSetUp,
                 cause: format!("could not become SCOPE_ROLE: {}", error.message()),
             }),
+            // Out of time, which must not pass for a table without policies.
+            (None, "57014") => Err(Error::rejected(error)),
             // A note is no reason to fail the call, as where the catalogue is closed to the login.
             (None, _) if self.question.as_mut().is_some_and(Question::ask_less) => Ok(()),
             _ => Err(Error::rejected(error)),
