@@ -102,6 +102,7 @@ test("every tool reaches the database that it names", needs(POSTGRES), async (t)
     table: "place",
     from: "child",
     to: "parent",
+    text: "named",
     name: "example",
     sql: "CREATE TABLE example ()",
     confirm: true,

@@ -3,7 +3,7 @@ column_model AS NOT MATERIALIZED (
         'name', quote_ident(a.attname),
         'position', a.attnum,
         'type', format_type(a.atttypid, a.atttypmod),
-        'is_readable', has_column_privilege(a.attrelid, a.attnum, 'SELECT') IS TRUE,
+        'is_readable', (has_table_privilege(a.attrelid, 'SELECT') OR has_column_privilege(a.attrelid, a.attnum, 'SELECT')) IS TRUE,
         'collation', (SELECT name FROM collation_name WHERE oid = a.attcollation AND oid <> t.typcollation),
         'is_nondeterministic', EXISTS (SELECT FROM collation_name WHERE oid = a.attcollation AND NOT collisdeterministic),
         'not_null', CASE WHEN a.attnotnull THEN coalesce(

@@ -16,7 +16,9 @@ WITH RECURSIVE matching AS (
          a.attnotnull
   FROM page p
   JOIN pg_catalog.pg_attribute a ON a.attrelid = p.oid AND a.attnum > 0 AND NOT a.attisdropped
-  WHERE pg_catalog.has_column_privilege(p.oid, a.attnum, 'SELECT')
+  -- The table first: as a DROP commits, its columns can be gone while it is still cached.
+  WHERE pg_catalog.has_table_privilege(p.oid, 'SELECT')
+     OR pg_catalog.has_column_privilege(p.oid, a.attnum, 'SELECT')
 ), relation AS (
   -- Up to and including the table that holds column number $5.
   SELECT * FROM page

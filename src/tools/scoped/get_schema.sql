@@ -11,7 +11,7 @@ every_column AS (
            col_description(v.oid, a.attnum) AS description
     FROM readable v
     JOIN pg_attribute a ON a.attrelid = v.oid AND a.attnum > 0 AND NOT a.attisdropped
-    WHERE has_column_privilege(v.oid, a.attnum, 'SELECT')
+    WHERE has_table_privilege(v.oid, 'SELECT') OR has_column_privilege(v.oid, a.attnum, 'SELECT')
 ),
 matching AS MATERIALIZED (
     SELECT DISTINCT oid

@@ -108,7 +108,7 @@ attribute AS MATERIALIZED (
     SELECT s.place, s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attgenerated
     FROM shown s
     JOIN pg_attribute a ON a.attrelid = s.oid AND a.attnum > 0 AND NOT a.attisdropped
-    WHERE $4 > 0 AND has_column_privilege(s.oid, a.attnum, 'SELECT')
+    WHERE $4 > 0 AND (has_table_privilege(s.oid, 'SELECT') OR has_column_privilege(s.oid, a.attnum, 'SELECT'))
     ORDER BY s.place, a.attnum
     LIMIT $4
 ),
