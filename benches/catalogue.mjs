@@ -24,6 +24,7 @@ const CASES = [
   ["Search, every table matches", "list_tables", { search: "column" }, /of 20+ tables/],
   ["Describe a table", "describe_table", { table: "chain_50" }, /public\.chain_51/],
   ["Describe the hub", "describe_table", { table: "hub" }, /public\.spoke_1 /],
+  ["Define a table", "get_definition", { name: "chain_50" }, /CREATE TABLE public\.chain_50/],
   ["Joins through the hub", "find_joins", { from: "spoke_1", to: "spoke_2" }, /JOIN public\.hub/],
   ["Joins in the dense part", "find_joins", { from: "dense_1", to: "dense_2" }, /JOIN/],
   ["Joins, 50 along the chain", "find_joins", { from: "chain_1", to: "chain_51" }, /chain_50/],

@@ -25,6 +25,8 @@ const EXAMPLES = {
   name: "example",
   confirm: true,
   sql: "CREATE TABLE IF NOT EXISTS public.example (id int)",
+  text: "paid",
+  "get_definition.name": "public.orders",
   "search_docs.query": "how does a signal propagate",
 };
 
