@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { parse } from "smol-toml";
 import { ROOT } from "../../scripts/lib/paths.mjs";
+import { scopeScript } from "../../scripts/local/scoped.mjs";
 import { changeUrl, sql } from "./harness/database.mjs";
 import { startIssuer } from "./harness/issuer.mjs";
 import { newToken, signIn } from "./harness/oauth.mjs";
@@ -89,6 +90,64 @@ test("a caller who is held to saved tools sends no SQL", NEEDS_POOLER, async (t)
   const params = { name: toolName("execute_sql"), arguments: { query: "SELECT 1" } };
   const refused = await ana.post({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
   assert.equal((await refused.json()).error.code, -32602);
+});
+
+test("a read-only rule holds on a deployment with writes", NEEDS_POOLER, async (t) => {
+  const postgres = await startOwnedPostgres(t);
+  await sql(
+    postgres.url,
+    `CREATE TABLE notes (id int);
+     CREATE SCHEMA saved;
+     CREATE FUNCTION saved.add_note(id int) RETURNS int VOLATILE LANGUAGE sql
+       AS 'INSERT INTO public.notes VALUES ($1) RETURNING $1';
+     CREATE FUNCTION saved.unnamed(int) RETURNS int STABLE LANGUAGE sql AS 'SELECT $1'`,
+  );
+  const token = newToken();
+  const ACCESS = [{ who: ["token:ana"], read_only: true }];
+  const server = await startServer(t, postgres.url, {
+    vars: { ALLOW_WRITES: "true", SAVED_TOOLS_SCHEMA: "saved", ACCESS, MCP_TOKEN_ANA: token },
+  });
+  const ana = clientOf(server.url, token);
+
+  const { tools } = await ana.rpc("tools/list");
+  assert.deepEqual(
+    tools.filter(({ annotations }) => !annotations.readOnlyHint),
+    [],
+  );
+  await ana.failure("INSERT INTO notes VALUES (1)");
+  await ana.failure("SELECT saved.add_note(2)");
+  const params = { name: toolName("add_note"), arguments: { id: 3 } };
+  const batch = await ana.post([{ jsonrpc: "2.0", id: 1, method: "tools/call", params }]);
+  assert.equal((await batch.json())[0].error.code, -32602);
+  await server.json("add_note", { id: 4 });
+  assert.deepEqual(await sql(postgres.url, "TABLE notes"), [{ id: 4 }]);
+
+  const { text } = await server.call("get_advisors");
+  for (const finding of [/saved\.unnamed/, /PUBLIC/, /read.?only/]) assert.match(text, finding);
+});
+
+test("an issuer's token can name the tenant", NEEDS_POOLER, async (t) => {
+  const postgres = await startOwnedPostgres(t);
+  const issuer = await startIssuer(t, { alg: "EdDSA" });
+  const key = newToken();
+  await asSuperuser(postgres, "CREATE ROLE mcp LOGIN PASSWORD 'chosen'");
+  await asSuperuser(postgres, scopeScript({ login: "mcp", key, schema: "api", reader: "reader" }));
+  await asSuperuser(
+    postgres,
+    `CREATE TABLE tickets AS SELECT id, id % 2 + 1 AS org FROM generate_series(1, 3) id;
+     CREATE VIEW api.tickets WITH (security_barrier) AS
+     SELECT id FROM public.tickets WHERE org = (SELECT agent_guard.tenant()::int) OFFSET 0`,
+  );
+  const scope = { SCOPE_SCHEMA: "api", SCOPE_ROLE: "reader", SCOPE_SIGNING_KEY: key };
+  const server = await startServer(t, loginOf(postgres, "mcp", "chosen"), {
+    vars: { ...scope, ...issuer.vars, OAUTH_TENANT_CLAIM: "org" },
+  });
+  const as = async (claims) => clientOf(server.url, await issuer.sign(claims));
+  const query = "SELECT id FROM tickets ORDER BY id";
+  const seenBy = async (org) =>
+    (await (await as({ org })).json("query_data", { query })).preview_rows;
+  assert.deepEqual([await seenBy(1), await seenBy(2)], [[{ id: 2 }], [{ id: 1 }, { id: 3 }]]);
+  assert.equal((await (await as({})).post({})).status, 401);
 });
 
 test("concurrent calls by different logins never cross", NEEDS_POOLER, async (t) => {
