@@ -20,6 +20,8 @@ const SETTINGS = {
   listen_addresses: LOOPBACK,
   unix_socket_directories: "",
   fsync: "off",
+  // A test decides when its tables are analysed. Turning autovacuum off would be an advisor's finding.
+  autovacuum_naptime: "20d",
   // Unlike System V or POSIX segments, these files go when the directory does.
   dynamic_shared_memory_type: "mmap",
   max_connections: "300",

@@ -118,7 +118,11 @@ impl Database {
 
     /// The first value of each row, as text, from a new connection. NULL is the empty string.
     pub async fn column(&self, sql: &str) -> Vec<String> {
-        let messages = self.connect().await.simple_query(sql).await;
+        let client = self.connect().await;
+        let messages = client.simple_query(sql).await;
+        // Or the counters of changed rows arrive when the backend exits, during some later statement.
+        // Before PostgreSQL 15 there is no such function.
+        let _ = client.batch_execute("SELECT pg_catalog.pg_stat_force_next_flush()").await;
         let messages = messages.unwrap_or_else(|error| panic!("{error:?}\nin: {sql}"));
         let values = messages.iter().filter_map(|message| match message {
             SimpleQueryMessage::Row(row) => {
