@@ -6,6 +6,7 @@ mod inputs;
 mod mentions;
 mod names;
 mod own;
+pub(crate) mod placeholders;
 mod routine;
 mod script;
 mod tokens;

@@ -5,14 +5,16 @@
 //! option list Postgres accepts no ANALYZE.
 
 mod catalog;
+mod generic;
 mod tree;
 
 pub use catalog::{Extension, Scanned, ScannedTables};
+pub(crate) use generic::fill_placeholders;
 pub use tree::{Node, Plan};
 
 use super::{
-    Error, Query, Reader, caller_sql::Embedded, circumstances::Question, decode,
-    envelope::Envelope, transaction::Step,
+    Error, Query, Reader, caller_sql::Embedded, circumstances::Question, envelope::Envelope,
+    transaction::Step,
 };
 use crate::{
     pg::{Overflow, RawValue, Reply, ResultSet, RowLimits},
@@ -107,27 +109,6 @@ impl Reader<'_> {
         let steps = [Step::Run(sql.as_str(), &params)];
         let reply = self.run(envelope, &steps, RowLimits::NONE).await?;
         reply.error.map_or(Ok(()), |error| Err(Error::rejected(error)))
-    }
-
-    /// The types that Postgres infers for `$1` to `$count`, as SQL.
-    ///
-    /// A WITH query that nothing refers to is analysed, and neither planned nor run. This takes the
-    /// place of the protocol's Describe Statement, which has been reported to upset Hyperdrive.
-    pub async fn parameter_types(
-        &mut self,
-        text: &str,
-        count: usize,
-    ) -> Result<Vec<String>, Error> {
-        let statement = Query { text, params: &[] }.trimmed()?;
-        let types: Vec<String> =
-            (1..=count).map(|number| format!("pg_catalog.pg_typeof(${number})")).collect();
-        let after = format!(") SELECT pg_catalog.unnest(ARRAY[{}])", types.join(", "));
-        let probe = Embedded::as_subquery("WITH unused AS (", statement, &after);
-        let nulls = vec![None; count];
-        let envelope = Envelope::for_caller(&self.session.target);
-        let steps = [Step::Run(&probe.sql, &nulls)];
-        let reply = self.run_wrapped(envelope, statement, &probe, &steps, decode::LIMITS).await?;
-        Ok(reply.results.last().map(first_column).unwrap_or_default())
     }
 
     /// For work of many statements, which must keep its own time.

@@ -3,7 +3,7 @@
 use super::{
     candidates::{self, Index},
     keys::Test,
-    placeholders, rewrite,
+    rewrite,
     tables::Tables,
     trial::{Choice, Trials, is_close},
     usage,
@@ -11,10 +11,10 @@ use super::{
 use crate::{
     db::{
         Error, Query, Reader,
-        plan::{Extension, Forms},
+        plan::{Extension, Forms, fill_placeholders},
     },
     output::shorten,
-    sql,
+    sql::{self, placeholders},
 };
 
 const OUT_OF_TIME: &str = "The time for this call ran out. Send this statement in another.";
@@ -131,7 +131,7 @@ impl Advisor<'_, '_> {
         {
             return Ok(Verdict::Skipped(LOCKED.into()));
         }
-        let query = placeholders::fill(self.reader, &unfilled).await?;
+        let query = fill_placeholders(self.reader, &unfilled).await?;
         if self.would_wait(&query).await {
             return Ok(Verdict::Skipped(LOCKED.into()));
         }

@@ -4,7 +4,6 @@
 mod advisor;
 mod candidates;
 mod keys;
-mod placeholders;
 mod rewrite;
 mod size;
 mod tables;

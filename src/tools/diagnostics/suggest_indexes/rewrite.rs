@@ -7,8 +7,7 @@ use squawk_syntax::{
     ast::{self, AstNode},
 };
 
-use super::placeholders;
-use crate::sql::{self, span};
+use crate::sql::{self, placeholders, span};
 
 /// Some bytes, and what takes their place.
 type Edit = (Range<usize>, &'static str);
