@@ -124,6 +124,11 @@ impl<'a> Access<'a> {
         }
     }
 
+    /// Signs approvals, where this caller's writes need them.
+    pub fn approval_key(&self) -> Option<&'a [u8]> {
+        self.write_grant().and(self.settings.approval_key.as_ref()).map(|key| key.expose())
+    }
+
     pub fn scope(&self) -> Option<&'a Scope> {
         match self.rights {
             Rights::Tenant(scope, _) => Some(scope),

@@ -25,6 +25,19 @@ pub struct Connection {
     pub pipeline: bool,
 }
 
+impl Connection {
+    /// Tells it from other connections, in the same way in every isolate. What a Hyperdrive binding
+    /// says of itself may be made up for each one.
+    pub fn place(&self) -> String {
+        match &self.endpoint.route {
+            Route::Hyperdrive => self.setting.clone(),
+            Route::Direct { host, port, .. } => {
+                format!("{host}:{port}/{}", self.endpoint.login.database)
+            }
+        }
+    }
+}
+
 impl Source<'_> {
     /// `None` without `DATABASES`.
     pub(super) fn named_databases(&self) -> Result<Option<Vec<Database>>, BadSetting> {

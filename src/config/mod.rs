@@ -8,6 +8,7 @@ mod redirects;
 mod rules;
 mod scope;
 mod secret;
+mod signing;
 
 use std::{fmt, ops::RangeInclusive, time::Duration};
 
@@ -77,6 +78,8 @@ pub struct Settings {
     pub(crate) rules: Option<Vec<Rule>>,
     pub(crate) audits_sql: bool,
     pub(crate) saved_tools_schema: Option<String>,
+    /// `None` unless a person must approve each write.
+    pub(crate) approval_key: Option<Secret<Vec<u8>>>,
 }
 
 #[derive(Debug)]
@@ -126,6 +129,7 @@ impl Settings {
             oauth_scope: source.oauth_scope()?,
             audits_sql: source.flag("AUDIT_SQL")?.unwrap_or(false),
             saved_tools_schema: source.name("SAVED_TOOLS_SCHEMA")?,
+            approval_key: source.approval_key()?,
             endpoint: first.connection.endpoint.clone(),
             pipeline: first.connection.pipeline,
             databases,

@@ -3,7 +3,7 @@
 use super::{BadSetting, Secret, Source};
 
 /// The size of an HMAC-SHA-256 output. A shorter key would be the weakest part.
-const LEAST_KEY_BYTES: usize = 32;
+pub(super) const LEAST_KEY_BYTES: usize = 32;
 
 #[derive(Debug)]
 pub struct Scope {
@@ -48,7 +48,7 @@ impl Source<'_> {
         Ok(Some(Scope { schema, role, token_secret, signing_key }))
     }
 
-    fn key<T>(
+    pub(super) fn key<T>(
         &self,
         name: &'static str,
         unit: &str,

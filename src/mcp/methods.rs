@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Server,
+    Server, elicitation,
     message::Request,
     revision::{Era, LEGACY, MODERN},
 };
@@ -149,6 +149,7 @@ impl Server<'_> {
             Some(_) => return Err(invalid("params.arguments must be an object.".into())),
         };
 
+        let consent = elicitation::consent_in(&request, era);
         request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
         self.toolbox.refuse_safeguards(tool, &request.params).map_err(|refusal| {
             self.log_refusal("misplaced_argument", &tool.full_name());
@@ -157,7 +158,7 @@ impl Server<'_> {
         drop(request);
 
         let started = self.host.now_ms();
-        let reply = self.toolbox.call_offer(tool, arguments, self.session).await;
+        let reply = self.toolbox.call_offer(tool, arguments, consent, self.session).await;
         let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));
         let name = tool.full_name();
         let ToolReply { outcome, sqlstate, rows, audit, .. } = reply;
@@ -177,6 +178,9 @@ impl Server<'_> {
             line
         }));
 
+        if let Some(form) = reply.form {
+            return to_json(&elicitation::input_required(form, server_meta()));
+        }
         let content = vec![ContentBlock::text(reply.text)];
         let mut result = if outcome == "ok" {
             CallToolResult::success(content)

@@ -15,7 +15,7 @@ pub(super) const LEGACY: [&str; 5] =
 
 const VERSION_HEADER: &str = "MCP-Protocol-Version";
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Era {

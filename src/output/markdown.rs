@@ -28,6 +28,19 @@ pub fn code_block(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{text}\n{fence}")
 }
 
+/// `text` with plain line ends, and an escape for each other character that cannot be seen.
+pub fn visible(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").trim_start_matches('\u{feff}').chars() {
+        match c {
+            '\n' | '\r' => out.push('\n'),
+            _ if c != '\t' && is_hidden(c) => write_code_point(c, &mut out),
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
 pub(super) fn fence_for(text: &str) -> String {
     "`".repeat((longest_backtick_run(text) + 1).max(3))
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Call, Tool, Toolbox,
+    approval::{self, Consent, Decision},
     arguments::{self, Checked},
     audit::sql_in,
     offer::{Capability, Keys, Offer},
@@ -16,7 +17,7 @@ use crate::{
     advice::Situation,
     config::Settings,
     db::{Circumstances, Session},
-    output::{Failure, Form, Outcome, Output, shorten},
+    output::{Answer, Failure, Form, Output, shorten},
 };
 
 pub struct ToolReply {
@@ -29,6 +30,14 @@ pub struct ToolReply {
     pub rows: usize,
     /// More fields for the log line.
     pub audit: Map<String, Value>,
+    /// In place of a result, where a person must approve the call first.
+    pub form: Option<approval::Form>,
+}
+
+enum Ran {
+    Answer(Answer),
+    Approved(Result<Answer, Failure>),
+    Asked(approval::Form),
 }
 
 /// A call whose arguments have passed.
@@ -48,13 +57,14 @@ impl Toolbox<'_> {
         given: Map<String, Value>,
         session: &mut Session,
     ) -> ToolReply {
-        self.call_offer(tool, given, session).await
+        self.call_offer(tool, given, Consent::CannotAsk("It has no user."), session).await
     }
 
     pub(crate) async fn call_offer(
         &self,
         tool: &dyn Offer,
         given: Map<String, Value>,
+        consent: Consent,
         session: &mut Session,
     ) -> ToolReply {
         let started_ms = session.now_ms();
@@ -68,7 +78,16 @@ impl Toolbox<'_> {
             .as_ref()
             .map_or((None, false), |planned| (planned.reach, planned.lacks_database));
         let mut audit = self.audit(self.name_of(reach), sql.as_deref());
-        let failure = match async { self.run(planned?, session).await }.await {
+        let outcome = match async { self.run(planned?, consent, session).await }.await {
+            Ok(Ran::Asked(form)) => return ToolReply::asking(form, audit),
+            Ok(Ran::Approved(outcome)) => {
+                audit.insert("approved".into(), true.into());
+                outcome
+            }
+            Ok(Ran::Answer(answer)) => Ok(answer),
+            Err(failure) => Err(failure),
+        };
+        let failure = match outcome {
             Ok(answer) => {
                 return ToolReply {
                     text: answer.markdown.or_else(|| answer.json.clone()).unwrap_or_default(),
@@ -77,6 +96,7 @@ impl Toolbox<'_> {
                     sqlstate: None,
                     rows: answer.rows,
                     audit,
+                    form: None,
                 };
             }
             Err(failure) => failure.in_database(self.name_of(reach)),
@@ -96,6 +116,7 @@ impl Toolbox<'_> {
             sqlstate: failure.sqlstate().map(|code| shorten(code, 5).into_owned()),
             rows: 0,
             audit,
+            form: None,
         }
     }
 
@@ -144,7 +165,12 @@ impl Toolbox<'_> {
         })
     }
 
-    async fn run(&self, planned: Planned<'_>, session: &mut Session) -> Outcome {
+    async fn run(
+        &self,
+        planned: Planned<'_>,
+        consent: Consent,
+        session: &mut Session,
+    ) -> Result<Ran, Failure> {
         let Planned { tool, arguments: Checked { values, notes }, reach, .. } = planned;
         if let Some(reach) = reach {
             session.turn_to(self.access.target(reach.connection)).await;
@@ -163,7 +189,15 @@ impl Toolbox<'_> {
             notes: notes.into(),
             circumstances: session.circumstances.clone(),
         };
-        tool.run(&call, Keys { access: &self.access, session }).await
+        let access = &self.access;
+        let Some(key) = access.approval_key().filter(|_| tool.needs() == Capability::Write) else {
+            return tool.run(&call, Keys { access, session }).await.map(Ran::Answer);
+        };
+        Ok(match Box::pin(approval::decide(&call, tool, (key, reach), consent, session)).await? {
+            Decision::Approved => Ran::Approved(tool.run(&call, Keys { access, session }).await),
+            Decision::Read(answer) => Ran::Answer(answer),
+            Decision::Ask(form) => Ran::Asked(form),
+        })
     }
 
     fn name_of<'r>(&self, reach: Option<Reach<'r>>) -> Option<&'r str> {
@@ -181,6 +215,13 @@ impl Toolbox<'_> {
             circumstances: Circumstances::default(),
             elapsed: Duration::MAX,
         }
+    }
+}
+
+impl ToolReply {
+    fn asking(form: approval::Form, audit: Map<String, Value>) -> Self {
+        let (text, outcome) = (String::new(), "approval_asked");
+        Self { text, structured: None, outcome, sqlstate: None, rows: 0, audit, form: Some(form) }
     }
 }
 

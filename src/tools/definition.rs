@@ -17,6 +17,7 @@ use crate::{
     db::{Circumstances, Reader, TenantReader, Writer},
     identity::TOOL_PREFIX,
     output::{Failure, Outcome, Output, Report},
+    sql::OwnSql,
 };
 
 pub struct Group {
@@ -47,6 +48,8 @@ pub enum Handler {
     Query(ReadFn),
     /// Writes, but only adds what is missing.
     Setup(WriteFn),
+    /// Like `Setup`, with the script that it runs, to show to a person who must approve it.
+    SetupScript(fn(&Call) -> Result<OwnSql, Failure>, WriteFn),
     /// Writes. It takes the place of a reading tool of the same name.
     Write(WriteFn),
     /// Like `Read`, for the caller's tenant.

@@ -1,5 +1,6 @@
 //! The tools. Each is one file with one `Tool`, and one line in its group's list.
 
+mod approval;
 mod arguments;
 mod audit;
 mod calling;
@@ -18,6 +19,8 @@ mod suggestions;
 mod table_names;
 mod toolbox;
 
+pub(crate) use approval::Consent;
+pub use approval::Form;
 pub use arguments::Argument;
 pub use calling::ToolReply;
 pub use definition::{Call, Group, Handler, Hints, Resource, Tool};

@@ -2,7 +2,7 @@
 
 use futures::future::{LocalBoxFuture, ready};
 
-use super::{Call, Handler, Hints, Tool, arguments::Parameter};
+use super::{Call, Handler, Hints, Tool, approval::Proposal, arguments::Parameter};
 use crate::{
     access::{Access, Rights},
     db::{Reader, Session, TenantReader, Writer},
@@ -44,6 +44,9 @@ pub(crate) trait Offer {
     fn takes_sql(&self) -> bool {
         true
     }
+
+    /// What it would run, for a person who is to approve that.
+    fn proposal(&self, call: &Call) -> Result<Proposal, Failure>;
 
     fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome>;
 
@@ -110,7 +113,7 @@ impl Offer for Tool {
         match self.handler {
             Handler::Offline(_) => Capability::Nothing,
             Handler::Read(_) | Handler::Query(_) => Capability::Read,
-            Handler::Setup(_) | Handler::Write(_) => Capability::Write,
+            Handler::Setup(_) | Handler::SetupScript(..) | Handler::Write(_) => Capability::Write,
             Handler::TenantRead(_) | Handler::TenantQuery(_) => Capability::Tenant,
         }
     }
@@ -119,13 +122,22 @@ impl Offer for Tool {
         Tool::hints(self)
     }
 
+    fn proposal(&self, call: &Call) -> Result<Proposal, Failure> {
+        Ok(match self.handler {
+            Handler::SetupScript(script, _) => {
+                Proposal { sql: Some(script(call)?.as_str().into()), ..Proposal::default() }
+            }
+            _ => Proposal::in_arguments(call),
+        })
+    }
+
     fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome> {
         let running = match self.handler {
             Handler::Offline(run) => return Box::pin(ready(run(call))),
             Handler::Read(run) | Handler::Query(run) => {
                 keys.reader().map(|reader| run(call, reader))
             }
-            Handler::Setup(run) | Handler::Write(run) => {
+            Handler::Setup(run) | Handler::SetupScript(_, run) | Handler::Write(run) => {
                 keys.writer().map(|writer| run(call, writer))
             }
             Handler::TenantRead(run) | Handler::TenantQuery(run) => {

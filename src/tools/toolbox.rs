@@ -225,6 +225,9 @@ impl<'a> Toolbox<'a> {
             false => "one PostgreSQL database",
         };
         let rights = match self.access.write_grant() {
+            Some(_) if self.access.approval_key().is_some() => {
+                "Writes are enabled, and the user is asked to approve each one, dry runs too."
+            }
             Some(_) if self.listed("execute_sql").is_some() => {
                 "Writes are enabled: each call is one transaction, and dry_run tries one without keeping it."
             }

@@ -8,6 +8,7 @@ mod support;
 mod activity;
 mod advice;
 mod advisors;
+mod approval;
 mod budget;
 mod catalogue;
 mod connecting;

@@ -15,7 +15,7 @@ pub const TOOL: Tool = Tool {
     description: "Create the openNTL tables and indexes, or add what an older schema lacks, in one transaction. \
                   It keeps all data, is safe to repeat, and refuses a schema of a newer version.",
     arguments: &[Argument::flag("confirm", false).required().described("Must be true")],
-    handler: Handler::Setup(|call, writer| Box::pin(run(call, writer))),
+    handler: Handler::SetupScript(script, |call, writer| Box::pin(run(call, writer))),
 };
 
 pub const RESOURCE: Resource = Resource {
@@ -38,7 +38,7 @@ struct Arguments {
     confirm: bool,
 }
 
-async fn run(call: &Call<'_>, writer: Writer<'_>) -> Outcome {
+fn script(call: &Call) -> Result<OwnSql, Failure> {
     let Arguments { confirm } = call.arguments()?;
     let schema = &call.settings.schema;
     if !confirm {
@@ -46,7 +46,12 @@ async fn run(call: &Call<'_>, writer: Writer<'_>) -> Outcome {
             "Nothing was done. Pass `confirm`: true to create the openNTL tables in schema \"{schema}\"."
         )));
     }
-    let tables = create(writer, schema)
+    Ok(OwnSql::in_schema(DDL, schema))
+}
+
+async fn run(call: &Call<'_>, writer: Writer<'_>) -> Outcome {
+    let schema = &call.settings.schema;
+    let tables = create(writer, script(call)?, schema)
         .await
         .map_err(|error| Failure::from(error).of_rolled_back("Creating the schema"))?;
     let report = Report::default()
@@ -60,13 +65,17 @@ async fn run(call: &Call<'_>, writer: Writer<'_>) -> Outcome {
 }
 
 /// Returns the names of all tables in the schema.
-async fn create(mut writer: Writer<'_>, schema: &str) -> Result<Vec<String>, db::Error> {
+async fn create(
+    mut writer: Writer<'_>,
+    script: OwnSql,
+    schema: &str,
+) -> Result<Vec<String>, db::Error> {
     #[derive(Deserialize)]
     struct Table {
         name: String,
     }
     let mut transaction = writer.begin_read_committed().await?;
-    transaction.own_script::<db::Row>(OwnSql::in_schema(DDL, schema)).await?;
+    transaction.own_script::<db::Row>(script).await?;
     let tables: Vec<Table> = transaction.records(TABLES, &[Some(schema)]).await?;
     transaction.commit().await?;
     Ok(tables.into_iter().map(|table| table.name).collect())

@@ -12,6 +12,7 @@ use crate::{
     sql::quote_identifier,
     tools::{
         Argument, Call, Hints,
+        approval::Proposal,
         arguments::{Parameter, same_name},
         offer::{Capability, Keys, Offer},
         sql::{self, DRY_RUN, LIMIT, OFFSET},
@@ -67,10 +68,16 @@ impl SavedTool {
         (format!("SELECT * FROM {schema}.{name}({})", named.join(", ")), params)
     }
 
+    fn extra<'c>(&self, call: &'c Call, name: &str) -> Option<&'c Value> {
+        call.arguments.get(name).filter(|_| self.extras().any(|extra| extra.name == name))
+    }
+
+    fn is_dry_run(&self, call: &Call) -> bool {
+        self.extra(call, "dry_run").is_some_and(|flag| *flag == true)
+    }
+
     async fn call(&self, call: &Call<'_>, keys: Keys<'_>) -> Outcome {
-        let extra = |name| {
-            call.arguments.get(name).filter(|_| self.extras().any(|extra| extra.name == name))
-        };
+        let extra = |name| self.extra(call, name);
         let number = |name| extra(name).and_then(Value::as_u64).map(|number| number as usize);
         let page =
             Page { limit: number("limit").unwrap_or(1_000), offset: number("offset").unwrap_or(0) };
@@ -82,8 +89,7 @@ impl SavedTool {
             let next_offset = extra("offset").map(|_| page.offset);
             return sql::answer_read(call, &mut reader, query, &rows, next_offset).await;
         }
-        let is_dry_run = extra("dry_run").is_some_and(|flag| *flag == true);
-        sql::write_one(call, keys.writer()?, query, page, is_dry_run, failure).await
+        sql::write_one(call, keys.writer()?, query, page, self.is_dry_run(call), failure).await
     }
 }
 
@@ -135,6 +141,12 @@ impl Offer for SavedTool {
 
     fn takes_sql(&self) -> bool {
         false
+    }
+
+    fn proposal(&self, call: &Call) -> Result<Proposal, Failure> {
+        let (sql, params) = self.statement(&call.arguments);
+        let params = params.into_iter().map(|param| param.map(Into::into)).collect();
+        Ok(Proposal { sql: Some(sql), params, is_dry_run: self.is_dry_run(call) })
     }
 
     fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome> {
