@@ -151,6 +151,11 @@ impl<'a> Access<'a> {
         self
     }
 
+    /// Only among the caller's own.
+    pub fn reach(&self, database: &str) -> Option<Reach<'a>> {
+        self.databases.iter().find(|reach| reach.database.name == database).copied()
+    }
+
     /// Whether replies say which database they are from.
     pub fn names_databases(&self) -> bool {
         self.settings.names_databases

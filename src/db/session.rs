@@ -43,6 +43,11 @@ impl Session {
         Self { host, target, connection: None, epilogue: None, circumstances: Rc::default() }
     }
 
+    /// A second session for the same request. Whoever asks for it must close it.
+    pub(crate) fn beside(&self, target: Target) -> Self {
+        Self::to(self.host.clone(), target)
+    }
+
     pub fn is_connected(&self) -> bool {
         self.connection.is_some()
     }

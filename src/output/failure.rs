@@ -21,6 +21,8 @@ pub struct Failure(Box<Parts>);
 struct Parts {
     cause: Cause,
     context: Option<String>,
+    /// The name of the database that it comes from.
+    database: Option<String>,
     /// Lines that show the place in the caller's text.
     place: Vec<String>,
     advice: Vec<String>,
@@ -93,6 +95,7 @@ impl Failure {
         Self(Box::new(Parts {
             cause: Cause::Database(error),
             context: None,
+            database: None,
             place,
             advice,
             command,
@@ -110,7 +113,12 @@ impl Failure {
         let lines =
             name.map(|name| format!("Database: {name}")).into_iter().chain(self.0.context.take());
         self.0.context = lines.reduce(|first, second| format!("{first}\n{second}"));
+        self.0.database = name.map(String::from).or(self.0.database.take());
         self
+    }
+
+    pub(crate) fn database(&self) -> Option<&str> {
+        self.0.database.as_deref()
     }
 
     /// Says that `what` was rolled back, unless its outcome is unknown.
@@ -202,6 +210,7 @@ impl Failure {
         Self(Box::new(Parts {
             cause,
             context: None,
+            database: None,
             place: Vec::new(),
             advice: Vec::new(),
             command: None,

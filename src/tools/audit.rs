@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::Toolbox;
+use super::{Toolbox, offer::Offer, pair::SIDES};
 use crate::{db::Tenant, output::shorten};
 
 /// The arguments that hold a caller's SQL.
@@ -29,6 +29,14 @@ impl Toolbox<'_> {
         );
         fields
     }
+}
+
+/// The two databases of a tool that reads a pair.
+pub(super) fn pair_in(tool: &dyn Offer, arguments: &Value) -> Vec<(String, Value)> {
+    let fields = ["database", "other_database"].into_iter().zip(SIDES);
+    let named =
+        fields.filter_map(|(field, side)| Some((field.into(), arguments.get(side)?.clone())));
+    named.filter(|_| tool.reads_pair()).collect()
 }
 
 pub(super) fn sql_in(arguments: &Value) -> Option<String> {

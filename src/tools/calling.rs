@@ -8,7 +8,7 @@ use super::{
     Call, Tool, Toolbox,
     approval::{self, Consent, Decision},
     arguments::{self, Checked},
-    audit::sql_in,
+    audit::{pair_in, sql_in},
     offer::{Capability, Keys, Offer},
     toolbox::DATABASE,
 };
@@ -44,7 +44,7 @@ enum Ran {
 struct Planned<'a> {
     tool: &'a dyn Offer,
     arguments: Checked,
-    /// `None` for a tool that uses no database.
+    /// `None` for a tool that uses no database, or two.
     reach: Option<Reach<'a>>,
     /// Whether it runs as a read only because it named no database.
     lacks_database: bool,
@@ -78,6 +78,7 @@ impl Toolbox<'_> {
             .as_ref()
             .map_or((None, false), |planned| (planned.reach, planned.lacks_database));
         let mut audit = self.audit(self.name_of(reach), sql.as_deref());
+        audit.extend(planned.iter().flat_map(|planned| pair_in(tool, &planned.arguments.values)));
         let outcome = match async { self.run(planned?, consent, session).await }.await {
             Ok(Ran::Asked(form)) => return ToolReply::asking(form, audit),
             Ok(Ran::Approved(outcome)) => {
@@ -102,6 +103,7 @@ impl Toolbox<'_> {
             Err(failure) => failure.in_database(self.name_of(reach)),
         };
         audit.extend(failure.withheld_cause().map(|cause| ("cause".into(), cause.into())));
+        let reach = reach.or_else(|| self.access.reach(failure.database()?));
         let situation = Situation {
             connection: reach.map(|reach| reach.connection),
             lacks_database,
@@ -159,7 +161,7 @@ impl Toolbox<'_> {
         let twin = self.reading_twin(tool).filter(|_| named.is_some_and(Value::is_null));
         Ok(Planned {
             tool: twin.map_or(tool, |twin| twin),
-            reach: reach.filter(|_| tool.needs() != Capability::Nothing),
+            reach: reach.filter(|_| tool.needs() != Capability::Nothing && !tool.reads_pair()),
             lacks_database: twin.is_some(),
             arguments,
         })

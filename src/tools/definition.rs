@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Argument, Toolbox,
+    Argument, Side, Toolbox,
     arguments::{self, RESPONSE_FORMAT},
     notes,
     offer::{Capability, Offer},
@@ -44,6 +44,8 @@ pub enum Handler {
     Offline(fn(&Call) -> Outcome),
     /// Reads, and answers the same while the database stays the same.
     Read(ReadFn),
+    /// Like `Read`, of the databases `from` and `to`. It is listed only for a caller with several.
+    ReadPair(PairFn),
     /// Runs a caller's query.
     Query(ReadFn),
     /// Writes, but only adds what is missing.
@@ -59,6 +61,8 @@ pub enum Handler {
 }
 
 type ReadFn = for<'a> fn(&'a Call<'a>, Reader<'a>) -> LocalBoxFuture<'a, Outcome>;
+pub(super) type PairFn =
+    for<'a> fn(&'a Call<'a>, Side<'a>, Side<'a>) -> LocalBoxFuture<'a, Outcome>;
 type TenantFn = for<'a> fn(&'a Call<'a>, TenantReader<'a>) -> LocalBoxFuture<'a, Outcome>;
 type WriteFn = for<'a> fn(&'a Call<'a>, Writer<'a>) -> LocalBoxFuture<'a, Outcome>;
 

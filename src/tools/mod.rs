@@ -11,6 +11,7 @@ mod gathering;
 mod notes;
 mod ntl;
 mod offer;
+mod pair;
 mod saved;
 mod schema;
 mod scoped;
@@ -25,6 +26,7 @@ pub use arguments::Argument;
 pub use calling::ToolReply;
 pub use definition::{Call, Group, Handler, Hints, Resource, Tool};
 pub(crate) use gathering::Wanted;
+pub use pair::Side;
 pub(crate) use toolbox::{Listing, check_groups};
 pub use toolbox::{Toolbox, UnknownGroup};
 

@@ -40,6 +40,11 @@ pub(crate) trait Offer {
         None
     }
 
+    /// Whether it takes `from` and `to` in place of `database`.
+    fn reads_pair(&self) -> bool {
+        false
+    }
+
     /// Whether an argument called `query` or `sql` is that, and not just a value.
     fn takes_sql(&self) -> bool {
         true
@@ -112,7 +117,7 @@ impl Offer for Tool {
     fn needs(&self) -> Capability {
         match self.handler {
             Handler::Offline(_) => Capability::Nothing,
-            Handler::Read(_) | Handler::Query(_) => Capability::Read,
+            Handler::Read(_) | Handler::ReadPair(_) | Handler::Query(_) => Capability::Read,
             Handler::Setup(_) | Handler::SetupScript(..) | Handler::Write(_) => Capability::Write,
             Handler::TenantRead(_) | Handler::TenantQuery(_) => Capability::Tenant,
         }
@@ -131,9 +136,14 @@ impl Offer for Tool {
         })
     }
 
+    fn reads_pair(&self) -> bool {
+        matches!(self.handler, Handler::ReadPair(_))
+    }
+
     fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome> {
         let running = match self.handler {
             Handler::Offline(run) => return Box::pin(ready(run(call))),
+            Handler::ReadPair(run) => return Box::pin(keys.run_on_pair(call, run)),
             Handler::Read(run) | Handler::Query(run) => {
                 keys.reader().map(|reader| run(call, reader))
             }

@@ -164,7 +164,9 @@ impl<'a> Toolbox<'a> {
         with_database: bool,
     ) -> Vec<Parameter<'p>> {
         let mut parameters = tool.parameters();
-        if with_database && tool.needs() != Capability::Nothing {
+        if tool.reads_pair() {
+            parameters.splice(..0, self.sides());
+        } else if with_database && tool.needs() != Capability::Nothing {
             let names = tool.databases().unwrap_or(&self.databases);
             // A tool that the first database lacks must not default to another.
             let must_name = self.has_choice_of_database()
@@ -195,6 +197,7 @@ impl<'a> Toolbox<'a> {
             other.name == tool.name() && other.needs() == Capability::Write && is_usable(other)
         };
         is_usable(tool)
+            && (!tool.reads_pair() || self.has_choice_of_database())
             && (tool.needs() == Capability::Write || !self.selected().any(takes_its_place))
     }
 
