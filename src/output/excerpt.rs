@@ -1,12 +1,9 @@
 //! Shows where in a caller's text an error lies.
 
+use crate::sql::line_number;
+
 /// How much of a long line is shown on each side of the place.
 const REACH: usize = 60;
-
-/// From 1.
-pub(super) fn line_number(text: &str, at: usize) -> usize {
-    text.get(..at).unwrap_or(text).matches('\n').count() + 1
-}
 
 /// From 1, as Postgres counts.
 pub(super) fn character_number(text: &str, at: usize) -> usize {

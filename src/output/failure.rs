@@ -3,7 +3,7 @@
 use super::{
     Answer,
     budget::utf16_length,
-    excerpt::{character_number, line_number, pointer},
+    excerpt::{character_number, pointer},
     shorten,
 };
 use crate::{
@@ -66,7 +66,7 @@ impl Failure {
                 if let Some((number, start)) = statement {
                     place.push(format!(
                         "In statement {number}, which starts at line {}",
-                        line_number(text, start)
+                        sql::line_number(text, start)
                     ));
                 }
                 place.extend(

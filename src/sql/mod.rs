@@ -3,7 +3,9 @@
 pub mod deparsed;
 mod explain;
 mod inputs;
+mod lines;
 mod mentions;
+pub mod migration;
 mod names;
 mod own;
 pub(crate) mod placeholders;
@@ -14,6 +16,7 @@ mod tree;
 
 pub use explain::{Explained, explained};
 pub(crate) use inputs::{Input, Place, inputs};
+pub(crate) use lines::line_number;
 pub(crate) use mentions::{Ctes, Mentions, Name, dotted_names, names_in, relations};
 pub use names::{Identifier, dotted_name};
 pub use own::{OwnSql, quote_identifier};

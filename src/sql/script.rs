@@ -97,7 +97,7 @@ pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
 
 /// A semicolon ends nothing within parentheses (a rule's actions) or a BEGIN ATOMIC body.
 #[derive(Default)]
-struct Nesting {
+pub(super) struct Nesting {
     parentheses: usize,
     head: Head,
     body: Body,
@@ -122,11 +122,11 @@ enum Body {
 }
 
 impl Nesting {
-    fn is_top_level(&self) -> bool {
+    pub fn is_top_level(&self) -> bool {
         self.parentheses == 0 && self.body == Body::Outside
     }
 
-    fn step(&mut self, previous: &Token, token: &Token) {
+    pub fn step(&mut self, previous: &Token, token: &Token) {
         self.head = match self.head {
             Head::Start if token.is_keyword("create") => Head::Create,
             Head::Create if token.is_any_keyword(&["or", "replace"]) => Head::Create,

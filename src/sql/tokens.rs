@@ -40,35 +40,58 @@ impl<'a> Token<'a> {
     pub fn end(&self) -> usize {
         self.start + self.text.len()
     }
+
+    pub(super) fn is_trivia(&self) -> bool {
+        use TokenKind::{BlockComment, LineComment, Whitespace};
+        matches!(self.kind, Whitespace | LineComment | BlockComment { terminated: true })
+    }
 }
 
 /// Every token but white space, finished comments and a leading byte-order mark.
 pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    let mut lexed = Cow::Borrowed(text);
-    let mut at = text.len() - text.trim_start_matches(squawk_lexer::BOM).len();
-    let mut after_escape_string = false;
-    std::iter::from_fn(move || {
-        loop {
-            // Postgres continues E'..' in a plain '..' on the next line, backslashes and all.
-            // The lexer does not know that, so it is shown an E in place of the space before.
-            let mut from = at;
-            if after_escape_string && lexed.get(at..)?.starts_with('\'') {
-                from = at.checked_sub(1).filter(|&before| lexed.is_char_boundary(before))?;
-                lexed.to_mut().replace_range(from..at, "E");
-            }
-            let raw = squawk_lexer::tokenize(lexed.get(from..)?).next()?;
-            let start = std::mem::replace(&mut at, from + raw.len as usize);
-            match raw.kind {
-                TokenKind::Whitespace | TokenKind::LineComment => {}
-                TokenKind::BlockComment { terminated: true } => after_escape_string = false,
-                kind => {
-                    after_escape_string =
-                        matches!(kind, TokenKind::Literal { kind: LiteralKind::EscStr { .. } });
-                    return Some(Token { kind, text: text.get(start..at)?, start });
-                }
-            }
+    Lexer::new(text).filter(|token| !token.is_trivia())
+}
+
+/// Gives white space and comments too.
+pub(super) struct Lexer<'a> {
+    text: &'a str,
+    lexed: Cow<'a, str>,
+    at: usize,
+    after_escape_string: bool,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let at = text.len() - text.trim_start_matches(squawk_lexer::BOM).len();
+        Self { text, lexed: text.into(), at, after_escape_string: false }
+    }
+
+    /// Passes over text that is not SQL.
+    pub fn resume_at(&mut self, at: usize) {
+        (self.at, self.after_escape_string) = (at, false);
+    }
+}
+
+impl<'a> Iterator for Lexer<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        // Postgres continues E'..' in a plain '..' on the next line, backslashes and all.
+        // The lexer does not know that, so it is shown an E in place of the space before.
+        let (start, mut from) = (self.at, self.at);
+        if self.after_escape_string && self.lexed.get(start..)?.starts_with('\'') {
+            from = start.checked_sub(1).filter(|&before| self.lexed.is_char_boundary(before))?;
+            self.lexed.to_mut().replace_range(from..start, "E");
         }
-    })
+        let squawk_lexer::Token { kind, len } =
+            squawk_lexer::tokenize(self.lexed.get(from..)?).next()?;
+        self.at = from + len as usize;
+        if !matches!(kind, TokenKind::Whitespace | TokenKind::LineComment) {
+            self.after_escape_string =
+                matches!(kind, TokenKind::Literal { kind: LiteralKind::EscStr { .. } });
+        }
+        Some(Token { kind, text: self.text.get(start..self.at)?, start })
+    }
 }
 
 /// Describes a character that came with a paste and is not SQL, outside literals and comments.

@@ -1,0 +1,119 @@
+//! Reads a script as its migration runner or psql would: which statements run, and what does not.
+
+mod boilerplate;
+mod copy;
+mod markers;
+mod notes;
+mod reader;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+use super::Statement;
+
+#[derive(Debug, Default)]
+pub struct Migration<'a> {
+    /// Transaction control other than pairs of a plain BEGIN and COMMIT is still among these.
+    pub steps: Vec<Step<'a>>,
+    /// In the order of the text.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A statement to run.
+#[derive(Debug, Clone, Copy)]
+pub struct Step<'a> {
+    /// As it is written, and where.
+    pub statement: Statement<'a>,
+    /// From 1.
+    pub line: usize,
+    form: Form<'a>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Form<'a> {
+    Plain,
+    /// Play writes `;;` for a semicolon that ends no statement.
+    DoubledSemicolons,
+    Copy(copy::Data<'a>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LeftOut {
+    pub what: Omission,
+    pub line: usize,
+    /// How many steps come before it.
+    pub after_steps: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Omission {
+    DownHalf,
+    /// Liquibase would pass over it here.
+    Ignored,
+    Precondition,
+    PsqlCommand,
+    Begin,
+    Commit,
+    /// A plain SET of a timeout to 0.
+    NoTimeout,
+    ClientEncoding,
+}
+
+/// Why none of a script can run.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Unreadable {
+    /// In bytes.
+    pub at: usize,
+    /// Whole sentences, with the next step.
+    pub reason: &'static str,
+}
+
+impl<'a> Migration<'a> {
+    /// Takes time in proportion to the text.
+    pub fn read(text: &'a str) -> Result<Self, Unreadable> {
+        reader::read(text).map(boilerplate::remove)
+    }
+
+    /// SHA-256 of what runs, whatever the line endings and whatever lies between the statements.
+    pub fn checksum(&self) -> String {
+        let mut digest = Sha256::new();
+        for step in &self.steps {
+            let rows = match step.form {
+                Form::Copy(data) => data.rows,
+                _ => "",
+            };
+            for part in [step.statement.text, ";\n", rows] {
+                digest.update(part.replace("\r\n", "\n").replace('\r', "\n"));
+            }
+        }
+        hex::encode(digest.finalize())
+    }
+}
+
+impl<'a> Step<'a> {
+    /// What Postgres is sent.
+    pub fn sql(&self) -> Cow<'a, str> {
+        match self.form {
+            Form::Plain => self.statement.text.into(),
+            Form::DoubledSemicolons => self.statement.text.replace(";;", ";").into(),
+            Form::Copy(data) => data.as_insert().into(),
+        }
+    }
+
+    /// The byte of the whole text that the byte `at` of `sql` came from.
+    pub fn source_of(&self, at: usize) -> usize {
+        let Statement { text, start } = self.statement;
+        match self.form {
+            Form::Plain => start + at.min(text.len()),
+            Form::DoubledSemicolons => {
+                let pairs = text.match_indices(";;").enumerate();
+                let before = pairs.take_while(|(earlier, (pair, _))| pair - earlier < at).count();
+                start + (at + before).min(text.len())
+            }
+            Form::Copy(data) => data.row_holding(at).unwrap_or(start),
+        }
+    }
+}

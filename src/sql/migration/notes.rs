@@ -1,0 +1,50 @@
+//! What a caller is told of the parts of a file that do not run as they are written.
+
+use super::{Form, Migration, Omission};
+
+const MOST_LINES_NAMED: usize = 3;
+
+const NOTES: [(Omission, &str); 6] = [
+    (Omission::DownHalf, "Only the up half counts: the down half was left out ({})."),
+    (Omission::Ignored, "Left out, as Liquibase would on PostgreSQL: {}."),
+    (Omission::Precondition, "Liquibase's preconditions were not checked ({})."),
+    (Omission::PsqlCommand, "Commands that only psql needs were skipped ({})."),
+    (
+        Omission::NoTimeout,
+        "A SET of a timeout to 0 was ignored ({}), so this server's timeouts hold. SET LOCAL lifts one on purpose.",
+    ),
+    (
+        Omission::ClientEncoding,
+        "A SET of client_encoding was ignored ({}), since the text is in UTF-8.",
+    ),
+];
+
+impl Migration<'_> {
+    pub fn notes(&self) -> Vec<String> {
+        let of_kind = |what| self.left_out.iter().filter(move |left_out| left_out.what == what);
+        let mut notes: Vec<String> = Vec::new();
+        let mut add = |note: &str, lines: Vec<usize>| {
+            notes.extend((!lines.is_empty()).then(|| note.replace("{}", &named(&lines))));
+        };
+        for (what, note) in NOTES {
+            add(note, of_kind(what).map(|left_out| left_out.line).collect());
+        }
+        let inner = of_kind(Omission::Commit).filter(|one| one.after_steps < self.steps.len());
+        add(
+            "The script is one transaction, so its inner COMMIT was left out ({}): locks and SET LOCAL last to its end.",
+            inner.map(|commit| commit.line).collect(),
+        );
+        let copies = self.steps.iter().filter(|step| matches!(step.form, Form::Copy(_)));
+        add("The rows of COPY go in by INSERT ({}).", copies.map(|step| step.line).collect());
+        notes
+    }
+}
+
+fn named(lines: &[usize]) -> String {
+    let first: Vec<String> = lines.iter().take(MOST_LINES_NAMED).map(usize::to_string).collect();
+    match lines.len() {
+        1 => format!("line {}", first.concat()),
+        ..=MOST_LINES_NAMED => format!("lines {}", first.join(", ")),
+        all => format!("lines {} and {} more", first.join(", "), all - MOST_LINES_NAMED),
+    }
+}
