@@ -3,13 +3,13 @@ DO $$
 DECLARE
   statement text;
 BEGIN
-  FOR statement IN SELECT format('DEALLOCATE %I', name) FROM pg_prepared_statement() WHERE from_sql LOOP
+  FOR statement IN SELECT {mark} format('DEALLOCATE %I {mark}', name) FROM pg_prepared_statement() WHERE from_sql LOOP
     EXECUTE statement;
   END LOOP;
-  EXECUTE 'CLOSE ALL; UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES';
+  EXECUTE 'CLOSE ALL {mark}; UNLISTEN * {mark}; DISCARD TEMP {mark}; DISCARD SEQUENCES {mark}';
   BEGIN
     FOR statement IN
-      SELECT format('SELECT %s', oid::regprocedure) FROM pg_proc
+      SELECT {mark} format('SELECT %s {mark}', oid::regprocedure) FROM pg_proc
       WHERE proname IN ('hypopg_reset', 'hypopg_unhide_all_indexes') AND probin LIKE '%hypopg'
     LOOP
       EXECUTE statement;

@@ -4,7 +4,7 @@
 //! The clean-up has a transaction of its own. If it fails, that stays open, we hang up, and the
 //! pooler discards the connection.
 
-use crate::sql::OwnSql;
+use crate::sql::{OWN_MARK, OwnSql};
 
 /// A replica refuses every statement under a default of serializable.
 const BEGIN_CLEAN_UP: &str =
@@ -22,7 +22,7 @@ pub(super) fn after_own_read() -> OwnSql {
 }
 
 pub(super) fn roll_back() -> OwnSql {
-    OwnSql::from("ROLLBACK; ").push(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push("COMMIT")
+    OwnSql::from("ROLLBACK; ").push(clean_up())
 }
 
 pub(super) fn commit() -> OwnSql {
@@ -31,5 +31,9 @@ pub(super) fn commit() -> OwnSql {
 
 /// For a transaction that has already ended. Behind a pooler it may reach another connection.
 pub(super) fn after_the_fact() -> OwnSql {
-    OwnSql::from(RESET_SETTINGS).push(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push("COMMIT")
+    OwnSql::from(RESET_SETTINGS).push(clean_up())
+}
+
+fn clean_up() -> OwnSql {
+    OwnSql::from(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push("COMMIT").filled("{mark}", OWN_MARK)
 }

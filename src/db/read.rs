@@ -37,7 +37,7 @@ impl<'s> Reader<'s> {
             let window = format!(" LIMIT {} OFFSET {}", page.limit + 1, page.offset);
             let wrapped = Embedded::as_subquery("", statement, &window);
             limits.skip = 0;
-            let steps = [Step::Run(&wrapped.sql, query.params)];
+            let steps = [Step::RunForCaller(&wrapped.sql, query.params)];
             self.run_wrapped(envelope, statement, &wrapped, &steps, limits).await?
         };
         let mut rows = Rows::new(reply, &limits);
@@ -70,7 +70,7 @@ impl<'s> Reader<'s> {
         let inner = sql::explained(&statement).filter(|explained| explained.may_run);
         let check = inner.map(|explained| Embedded::as_subquery("", explained.inner, ""));
         let mut steps: Vec<Step> = check.iter().map(|check| Step::Parse(&check.sql)).collect();
-        steps.push(Step::Run(&bare.sql, params));
+        steps.push(Step::RunForCaller(&bare.sql, params));
 
         let mut reply = self.run(envelope.clone(), &steps, limits).await?;
         match reply.error.take() {

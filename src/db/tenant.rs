@@ -9,7 +9,7 @@ use super::{
 use crate::{
     config::Scope,
     pg::{self, Overflow, Param, RawValue, ServerMessage},
-    sql::{self, OwnSql, TokenKind},
+    sql::{self, OWN_MARK, OwnSql, TokenKind},
 };
 
 /// Who a verified token says is calling.
@@ -44,10 +44,11 @@ impl<'s> TenantReader<'s> {
         most_counted: usize,
     ) -> Result<Preview, Error> {
         let statement = query.trimmed()?;
+        // With the mark, which a parameter would not get, so that no tool shows a tenant's text.
         let wrapped = Embedded::as_subquery(
             "SELECT q.*, pg_catalog.count(*) OVER () FROM (",
             statement,
-            &format!(" LIMIT {}) q LIMIT {most_shown}", most_counted + 1),
+            &format!(" LIMIT {}) q LIMIT {most_shown} {OWN_MARK}", most_counted + 1),
         );
         let page = Page { limit: most_shown, offset: 0 };
         let limits = page.limits(&self.session.target, Overflow::Abandon);

@@ -1,14 +1,14 @@
 //! Runs statements inside an envelope, in one flight or step by step.
 
-use super::{Error, Session, circumstances, envelope::Envelope, session::script_flight};
-use crate::{
-    pg::{self, Flight, Param, Reply, RowLimits},
-    sql::OwnSql,
-};
+use super::{Error, Session, circumstances, envelope::Envelope};
+use crate::pg::{self, Flight, Param, Reply, RowLimits};
 
 #[derive(Clone, Copy)]
 pub(super) enum Step<'a> {
+    /// Marked as ours, and so left out of the slowest statements.
     Run(&'a str, &'a [Param<'a>]),
+    /// The statement that a caller asked to have run, which is listed among them.
+    RunForCaller(&'a str, &'a [Param<'a>]),
     /// Checks a statement without running it.
     Parse(&'a str),
     /// The same, and asks for the types of its parameters.
@@ -35,10 +35,9 @@ impl<'s> Transaction<'s> {
         loop {
             session.make_ready().await?;
             session.epilogue = Some(envelope.epilogue.clone());
-            let prologue: Vec<OwnSql> =
-                envelope.commands().cloned().chain(envelope.question()).collect();
-            let reply =
-                session.begin(script_flight(&OwnSql::join(&prologue, "; "))?, |_| limits).await;
+            let (mut prologue, question) = (Flight::default(), envelope.question());
+            prologue.own_statements(envelope.commands().chain(&question)).map_err(Error::Lost)?;
+            let reply = session.begin(prologue, |_| limits).await;
             let mut reply = reply.map_err(|error| match error {
                 // Nothing in a prologue takes long.
                 Error::Deadline(waited) => Error::Busy(waited),
@@ -121,6 +120,7 @@ fn finish(mut flight: Flight, steps: &[Step]) -> Result<Flight, pg::Error> {
     for step in steps {
         match step {
             Step::Run(sql, params) => flight.run(sql, params)?,
+            Step::RunForCaller(sql, params) => flight.run_for_caller(sql, params)?,
             Step::Parse(sql) => flight.parse(sql)?,
             Step::Describe(sql) => flight.describe(sql)?,
         }

@@ -105,7 +105,7 @@ impl<'s> WriteTransaction<'s> {
     ) -> Result<Rows, Error> {
         let bare = Embedded::bare(script.whole);
         let limits = page.limits(&self.inner.session.target, Overflow::Drain);
-        let mut reply = self.inner.run(&[Step::Run(&bare.sql, params)], limits).await?;
+        let mut reply = self.inner.run(&[Step::RunForCaller(&bare.sql, params)], limits).await?;
         match reply.error.take() {
             None => Ok(Rows::new(reply, &limits)),
             Some(error) => Err(bare.rejection(error)),

@@ -43,7 +43,8 @@ impl Writer<'_> {
         page: Page,
     ) -> Result<Rows, Error> {
         let bare = Embedded::bare(script.whole);
-        let flight = transaction::flight(&[Step::Run(&bare.sql, params)]).map_err(Error::Lost)?;
+        let flight =
+            transaction::flight(&[Step::RunForCaller(&bare.sql, params)]).map_err(Error::Lost)?;
         let limits = page.limits(&self.session.target, Overflow::Drain);
         self.session.make_ready().await?;
         let mut reply = self

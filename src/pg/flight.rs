@@ -4,7 +4,10 @@ use bytes::{BufMut, BytesMut};
 use postgres_protocol::{IsNull, message::frontend};
 
 use super::Error;
-use crate::{config::WriteGrant, sql::OwnSql};
+use crate::{
+    config::WriteGrant,
+    sql::{OwnSql, marked},
+};
 
 /// A parameter in text form, which Postgres types and parses itself. `None` is NULL.
 pub type Param<'a> = Option<&'a str>;
@@ -18,7 +21,8 @@ pub struct Flight {
 }
 
 impl Flight {
-    /// Has one statement checked, without running it.
+    /// Has one statement checked, without running it. It gets no mark, which `pg_stat_statements`
+    /// would keep as the text of whoever runs that statement next.
     pub fn parse(&mut self, sql: &str) -> Result<(), Error> {
         frontend::parse("", sql, [], &mut self.bytes).map_err(|_| holds_nul())
     }
@@ -29,8 +33,13 @@ impl Flight {
         Ok(frontend::describe(b'S', "", &mut self.bytes)?)
     }
 
-    /// Runs one statement. Postgres refuses a text that holds more.
+    /// Runs one statement, marked as ours. Postgres refuses a text that holds more.
     pub fn run(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
+        self.run_for_caller(&marked([sql]), params)
+    }
+
+    /// The same without the mark, for the statement that a caller asked to have run.
+    pub fn run_for_caller(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
         self.bind(sql, params)?;
         frontend::describe(b'P', "", &mut self.bytes)?;
         Ok(frontend::execute("", 0, &mut self.bytes)?)
@@ -38,7 +47,7 @@ impl Flight {
 
     /// Runs one statement of ours whose rows, if it has any, are not read.
     pub fn command(&mut self, sql: &OwnSql) -> Result<(), Error> {
-        self.bind(sql.as_str(), &[])?;
+        self.bind(&marked([sql.as_str()]), &[])?;
         Ok(frontend::execute("", 0, &mut self.bytes)?)
     }
 
@@ -50,7 +59,15 @@ impl Flight {
 
     /// Runs any number of our own statements, by the simple protocol.
     pub fn own_script(&mut self, sql: &OwnSql) -> Result<(), Error> {
-        self.simple_query(sql.as_str())
+        self.simple_query(&sql.marked_script())
+    }
+
+    /// The same for single statements, which spares splitting them.
+    pub fn own_statements<'a>(
+        &mut self,
+        statements: impl Iterator<Item = &'a OwnSql>,
+    ) -> Result<(), Error> {
+        self.simple_query(&marked(statements.map(OwnSql::as_str)))
     }
 
     /// Runs any number of a caller's statements, which only a deployment with writes on may do.

@@ -19,6 +19,7 @@ pub(crate) use inputs::{Input, Place, inputs};
 pub(crate) use lines::line_number;
 pub(crate) use mentions::{Ctes, Mentions, Name, dotted_names, names_in, relations};
 pub use names::{Identifier, dotted_name};
+pub(crate) use own::{OWN_MARK, marked};
 pub use own::{OwnSql, quote_identifier};
 pub(crate) use routine::{Reach, do_block_body};
 pub use script::{Statement, statements};

@@ -2,6 +2,10 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
+/// Ends each statement of ours, to tell it from a caller's or the application's in Postgres's
+/// records. At the start it would be lost, since PostgreSQL 18 records from the first token.
+pub(crate) const OWN_MARK: &str = "/*mcp:internal*/";
+
 /// Made only from our source code, numbers and quoted names, so no caller can add a statement.
 #[derive(Debug, Clone, Default)]
 pub struct OwnSql(Cow<'static, str>);
@@ -48,12 +52,27 @@ impl OwnSql {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// With the mark on each of its statements, since Postgres records them one by one.
+    pub(crate) fn marked_script(&self) -> String {
+        marked(super::statements(&self.0).map(|statement| statement.text))
+    }
 }
 
 impl From<&'static str> for OwnSql {
     fn from(text: &'static str) -> Self {
         Self(text.into())
     }
+}
+
+/// Single statements as one text, each with the mark. None is lexed.
+pub(crate) fn marked<'a>(statements: impl IntoIterator<Item = &'a str>) -> String {
+    let mut text = String::new();
+    for statement in statements {
+        let separator = if text.is_empty() { "" } else { "; " };
+        text.extend([separator, statement.trim_end().trim_end_matches(';'), " ", OWN_MARK]);
+    }
+    text
 }
 
 pub fn quote_identifier(name: &str) -> String {

@@ -12,6 +12,7 @@ mod notes;
 mod ntl;
 mod offer;
 mod pair;
+mod recorded;
 mod saved;
 mod schema;
 mod scoped;

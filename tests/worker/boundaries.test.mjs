@@ -28,7 +28,7 @@ const SAYS = {
   stall: /no answer within 10 s|did not answer within \d+ ms/,
 };
 
-const isCommit = ({ type, bytes }) => type === "Q" && bytes.includes("COMMIT;");
+const isCommit = ({ type, bytes }) => type === "Q" && bytes.indexOf("COMMIT") === 5;
 // PgBouncer refuses a client's login message that comes in pieces.
 const split = ({ type }) => !["", "p"].includes(type) && "split";
 

@@ -84,7 +84,7 @@ describe("a hang-up", { ...NEEDS_POOLER, concurrency: 2 }, () => {
     const worker = await startBare(t, relay.url, WRITES);
     const [committing, heard] = [Promise.withResolvers(), Promise.withResolvers()];
     relay.next(({ type, bytes }) => {
-      if (type !== "Q" || !bytes.includes("COMMIT;")) return undefined;
+      if (type !== "Q" || bytes.indexOf("COMMIT") !== 5) return undefined;
       committing.resolve();
       return heard.promise;
     });

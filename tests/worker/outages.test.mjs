@@ -48,7 +48,7 @@ describe("outages", { ...NEEDS_POOLER, concurrency: 3 }, () => {
     const url = await startPooler(t, relay.url, 1);
     const server = await startServer(t, url, { vars: WRITES });
     relay.next(({ type, bytes }) => {
-      isArmed ||= type === "Q" && bytes.includes("COMMIT;");
+      isArmed ||= type === "Q" && bytes.indexOf("COMMIT") === 5;
       return isArmed && type === "C" && "cut";
     });
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Query, decode};
 use crate::{
     pg::{Reply, ResultSet, RowLimits},
-    sql::{self, Mentions, OwnSql},
+    sql::{self, Mentions, OWN_MARK, OwnSql},
 };
 
 pub(super) const LIMITS: RowLimits = RowLimits::whole_values(512 * 1024);
@@ -111,7 +111,9 @@ impl Question {
         if self.about_bytes {
             sql = sql.push(", ").push(include_str!("bytes.sql"));
         }
-        sql.filled("{names}", self.names.clone()).filled("{follow}", include_str!("follow.sql"))
+        sql.filled("{mark}", OWN_MARK)
+            .filled("{names}", self.names.clone())
+            .filled("{follow}", include_str!("follow.sql"))
     }
 }
 

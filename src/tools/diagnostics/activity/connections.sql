@@ -1,6 +1,8 @@
--- $1: whether to list idle connections. $2: the pattern after which a query's text is withheld.
--- $3: how much of a query's text to give.
-WITH RECURSIVE waiting AS MATERIALIZED (
+-- $1: whether to list idle connections. $2: how much of a query's text to give.
+WITH RECURSIVE here AS (
+  SELECT oid FROM pg_database WHERE datname = current_database()
+),
+waiting AS MATERIALIZED (
   -- pg_blocking_pids pauses the lock manager, so it is asked only about those who wait.
   -- It names a prepared transaction as pid 0.
   SELECT pid, blockers
@@ -23,17 +25,19 @@ direct AS (
 ultimate AS (
   SELECT pid, (array_agg(root ORDER BY root))[1:10] AS pids FROM chains GROUP BY pid
 ),
+{locks},
 sessions AS (
   SELECT pid, usename AS user, application_name, state, wait_event_type, wait_event, xact_start,
+         backend_type, usesysid IN (SELECT oid FROM pg_roles WHERE rolsuper) AS is_superuser,
          round(extract(epoch FROM clock_timestamp() - query_start)::numeric, 2) AS query_seconds,
          round(extract(epoch FROM clock_timestamp() - xact_start)::numeric, 2) AS transaction_seconds,
          -- A login without pg_read_all_stats sees who is connected, and nothing of what they do.
          backend_type IS NULL AS hidden,
-         CASE WHEN backend_type IS NOT NULL THEN left(regexp_replace(
+         CASE WHEN backend_type IS NOT NULL THEN left(
            -- A query is kept in its own database's encoding, on which text functions here could fail.
            CASE WHEN (SELECT pg_encoding_to_char(encoding) FROM pg_database WHERE oid = datid) = getdatabaseencoding()
-                THEN query ELSE encode(textsend(query), 'escape') END,
-           $2, $$\1 [withheld]$$, 'i'), $3) END AS query,
+                THEN {as_written} ELSE encode(textsend(query), 'escape') END,
+           $2) END AS query,
          datname = current_database() AND pid <> pg_backend_pid() AND leader_pid IS NULL AS is_local
   FROM pg_stat_activity
   WHERE datname = current_database() OR pid IN (SELECT root FROM chains)
@@ -45,18 +49,29 @@ listed AS (
 roots AS (
   SELECT root AS pid, count(*) AS blocks FROM chains
   WHERE pid IN (SELECT pid FROM listed) GROUP BY root
+),
+shown AS (
+  SELECT * FROM listed ORDER BY query_seconds DESC NULLS LAST, pid LIMIT 100
+),
+longest_waits AS (
+  SELECT DISTINCT ON (blocker) blocker AS pid, wait FROM conflicts LEFT JOIN listed USING (pid)
+  ORDER BY blocker, query_seconds DESC NULLS LAST, conflicts.pid
 )
 SELECT
   (SELECT coalesce(json_agg(c), '[]') FROM (
      SELECT pid, l.user, application_name, state, wait_event_type, wait_event,
             query_seconds::text, transaction_seconds::text,
             coalesce(direct.pids, '{}') AS blocked_by, coalesce(ultimate.pids, '{}') AS root_blockers, query
-     FROM listed l LEFT JOIN direct USING (pid) LEFT JOIN ultimate USING (pid)
-     ORDER BY l.query_seconds DESC NULLS LAST, pid LIMIT 100) c) AS activity,
+     FROM shown l LEFT JOIN direct USING (pid) LEFT JOIN ultimate USING (pid)
+     ORDER BY l.query_seconds DESC NULLS LAST, pid) c) AS activity,
+  (SELECT coalesce(json_agg(wait ORDER BY pid), '[]') FROM conflicts JOIN direct USING (pid)
+   WHERE blocker = pids[1] AND pid IN (SELECT pid FROM shown)) AS waits,
+  (SELECT coalesce(json_agg(p), '[]') FROM ({progress}) p) AS progress,
   (SELECT coalesce(json_agg(r), '[]') FROM (
      SELECT pid, blocks, s.user, CASE pid WHEN 0 THEN 'prepared transaction' ELSE state END AS state,
-            transaction_seconds::text, query
-     FROM roots LEFT JOIN sessions s USING (pid)
+            transaction_seconds::text, query, wait, backend_type, is_superuser IS TRUE AS is_superuser,
+            to_regrole('pg_signal_autovacuum_worker') IS NOT NULL AS has_autovacuum_role
+     FROM roots LEFT JOIN sessions s USING (pid) LEFT JOIN longest_waits USING (pid)
      ORDER BY blocks DESC, s.transaction_seconds DESC NULLS LAST, pid LIMIT 10) r) AS blocking_roots,
   (SELECT to_json(o) FROM (
      SELECT pid, transaction_seconds::int AS seconds FROM listed
@@ -66,8 +81,5 @@ SELECT
   count(*) FILTER (WHERE state LIKE 'idle in transaction%')::int AS idle_in_transaction,
   count(*) FILTER (WHERE pid IN (SELECT pid FROM waiting))::int AS blocked,
   count(*) FILTER (WHERE hidden)::int AS hidden,
-  (SELECT count(*) FROM roots)::int AS root_count,
-  format('GRANT pg_read_all_stats TO %I;', current_user) AS grant_sql,
-  (SELECT n.nspname::text FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace
-   WHERE e.extname = 'pg_stat_statements') AS statements_schema
+  (SELECT count(*) FROM roots)::int AS root_count
 FROM listed

@@ -2,25 +2,46 @@
 
 use serde_json::Value;
 
-use crate::db::Row;
+use crate::{db::Row, tools::recorded::masked};
 
-/// Where a password starts in other people's SQL: after the word, or in a URL.
-pub const PASSWORD_ONWARDS: &str =
-    r"(password(?=\s*(?:=(?!\s*\$\d)|(?:e|u&)?'|\$\w*\$))|://[^\s:/@]*:(?=[^\s@]*@)).*";
 const SHOWN_CHARS: usize = 200;
 /// Enough for those even in SQL_ASCII, where Postgres counts bytes and could split a character.
-pub const FETCHED_LENGTH: &str = "800";
+pub const FETCHED_LENGTH: &str = "1000";
+/// For a statement's figures and the notes beside its whole text.
+const ROOM_FOR_THE_REST: usize = 900;
 
-pub fn cut(query: &mut String) {
-    if let Some((at, _)) = query.char_indices().nth(SHOWN_CHARS) {
-        query.truncate(at);
-    }
+/// Masks its passwords, and says whether it had to be cut.
+pub fn shorten(query: &mut String) -> bool {
+    *query = masked(query);
+    let end = query.char_indices().nth(SHOWN_CHARS).map(|(at, _)| at);
+    end.inspect(|&end| query.truncate(end)).is_some()
 }
 
-pub fn cut_in(rows: &mut [Row]) {
+pub fn shorten_in(rows: &mut [Row]) -> bool {
+    let mut is_any_cut = false;
     for row in rows {
         if let Some(Value::String(query)) = row.get_mut("query") {
-            cut(query);
+            is_any_cut |= shorten(query);
         }
     }
+    is_any_cut
+}
+
+/// The start of `text` that fits a reply in either form, and whether that leaves any out.
+pub fn within(text: &str, budget: usize) -> (&str, bool) {
+    let mut room = budget.saturating_sub(ROOM_FOR_THE_REST);
+    for (at, c) in text.char_indices() {
+        let size = match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            // The fence around it grows at both ends.
+            '`' => 3,
+            _ if c.is_control() => 6,
+            _ => c.len_utf16(),
+        };
+        match room.checked_sub(size) {
+            Some(left) => room = left,
+            None => return (text.get(..at).unwrap_or_default(), true),
+        }
+    }
+    (text, false)
 }

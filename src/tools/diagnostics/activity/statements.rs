@@ -2,18 +2,17 @@
 
 use serde::Deserialize;
 
-use super::query_text::{self, FETCHED_LENGTH, PASSWORD_ONWARDS};
+use super::query_text::{self, FETCHED_LENGTH};
 use crate::{
     db::{Error, Reader, Row},
-    output::{markdown, shorten},
-    sql::OwnSql,
+    output::{List, Outcome, Report},
+    tools::{
+        Call,
+        recorded::{self, Source, Unavailable},
+    },
 };
 
-const WITH_TEXTS: &str = "WITH recorded AS (TABLE {schema}.pg_stat_statements),\n";
-const WITHOUT_TEXTS: &str = "WITH recorded AS (
-    SELECT dbid, queryid, '[queryid ' || queryid || ']' AS query, calls, total_exec_time, rows
-    FROM {schema}.pg_stat_statements(showtext => false)),\n";
-const LOAD: &str = "add it to shared_preload_libraries and restart Postgres";
+const RANKING: &str = include_str!("statements.sql");
 
 #[derive(Deserialize, Default)]
 pub struct Statements {
@@ -21,65 +20,76 @@ pub struct Statements {
     pub hidden: usize,
     /// On what is left out.
     #[serde(skip)]
-    pub note: Option<String>,
+    pub notes: Vec<String>,
 }
 
 impl Statements {
-    /// In a transaction of its own, since the view fails where its library is not loaded.
-    pub async fn read(reader: &mut Reader<'_>, schema: Option<&str>) -> Result<Self, Error> {
-        let Some(schema) = schema else {
-            return Ok(Self::none(&format!(
-                "pg_stat_statements is not installed. Run CREATE EXTENSION pg_stat_statements, {LOAD}."
-            )));
-        };
-        let mut found = Self::read_from(reader, WITH_TEXTS, schema).await;
-        // The view converts the texts of every database, and fails on one that is invalid, has no
-        // equivalent here, or has no conversion function.
-        if found
-            .as_ref()
-            .is_err_and(|error| matches!(error.sqlstate(), Some("22021" | "22P05" | "42883")))
-        {
-            found = Self::read_from(reader, WITHOUT_TEXTS, schema).await.map(|mut statements| {
-                statements.note.get_or_insert(
-                    "Left out: the statements' texts. pg_stat_statements holds one, perhaps of another database, that \
-                     does not fit this database's encoding, and gives none until pg_stat_statements_reset() removes it."
-                        .into(),
-                );
-                statements
-            });
-        }
-        let Err(Error::Rejected(rejection)) = found else { return found };
-        Ok(Self::none(&match rejection.code() {
-            "55000" => format!("pg_stat_statements is installed but not loaded: {LOAD}."),
-            "42703" => {
-                "pg_stat_statements is too old. Run ALTER EXTENSION pg_stat_statements UPDATE."
-                    .into()
-            }
-            "42P01" | "3F000" => "pg_stat_statements has just been dropped or moved.".into(),
-            "42501" => format!(
-                "this login may not read pg_stat_statements. Grant it USAGE on schema {} and SELECT on the view.",
-                markdown::inline(schema)
-            ),
-            _ => markdown::inline(&shorten(rejection.message(), 200)),
-        }))
-    }
-
-    async fn read_from(
+    pub async fn read(
         reader: &mut Reader<'_>,
-        source: &'static str,
-        schema: &str,
+        source: &Source,
+        order_by: &str,
     ) -> Result<Self, Error> {
-        let sql = OwnSql::in_schema(source, schema).push(include_str!("statements.sql"));
-        let params = [Some(PASSWORD_ONWARDS), Some(FETCHED_LENGTH)];
-        let Some(mut rows) = reader.records_unless_locked::<Self>(sql, &params).await? else {
-            return Ok(Self::none("pg_stat_statements is locked by another session."));
+        let params = [Some(order_by), Some(FETCHED_LENGTH), None];
+        let mut found = source.read::<Self>(reader, RANKING, &params).await;
+        if matches!(found, Err(Unavailable::Texts)) {
+            let note = format!(
+                "Left out: the statements' texts, so this server's own are listed too. {}",
+                Unavailable::TEXTS
+            );
+            let without_texts = source.read_without_texts(reader, RANKING, &params).await;
+            found = without_texts.map(|found| Self { notes: vec![note], ..found });
+        }
+        let mut statements = match found {
+            Ok(statements) => statements,
+            Err(Unavailable::Because(why)) => return Ok(Self::none(&why)),
+            Err(Unavailable::Texts) => return Ok(Self::none(Unavailable::TEXTS)),
+            Err(Unavailable::Failed(error)) => return Err(error),
         };
-        let mut statements = rows.pop().unwrap_or_default();
-        query_text::cut_in(&mut statements.slowest);
+        if query_text::shorten_in(&mut statements.slowest) {
+            statements
+                .notes
+                .push("Some statements are cut. Pass a query_id for its whole text.".into());
+        }
+        statements.notes.extend(source.why_not_recording());
+        statements.notes.extend(statements.why_no_start());
         Ok(statements)
     }
 
-    fn none(why: &str) -> Self {
-        Self { note: Some(format!("No slow statements: {why}")), ..Self::default() }
+    fn why_no_start(&self) -> Option<String> {
+        self.slowest.first()?.get("since")?.is_null().then(|| {
+            "This pg_stat_statements does not say since when it has counted. From PostgreSQL 14 it does, after \
+             `ALTER EXTENSION pg_stat_statements UPDATE;`"
+                .into()
+        })
     }
+
+    fn none(why: &str) -> Self {
+        Self { notes: vec![format!("No slow statements: {why}")], ..Self::default() }
+    }
+}
+
+/// One statement's figures and whole text.
+pub async fn describe(call: &Call<'_>, reader: &mut Reader<'_>, query_id: &str) -> Outcome {
+    let source = Source::find(reader).await?;
+    let found = recorded::look_up(reader, &source, query_id).await?;
+    let params = [None, Some("0"), Some(&*found.query_id)];
+    let mut figures = source.read::<Statements>(reader, RANKING, &params).await?.slowest;
+    for row in &mut figures {
+        row.shift_remove("query");
+    }
+    let (text, is_cut) = query_text::within(&found.text, call.output.max_chars);
+    let pieces = [text.to_owned()];
+    let report = Report::default()
+        .field("query_id", &found.query_id)
+        .list(List::table("slowest_statements", &figures))
+        .list(List::code("query", "sql", &pieces));
+    call.answer(if is_cut || found.length > recorded::MAX_TEXT_CHARS {
+        report.cut_short(format!(
+            "The text is cut: it has {} characters. substr(query, {}) of pg_stat_statements reads on from about here.",
+            found.length,
+            text.chars().count()
+        ))
+    } else {
+        report
+    })
 }

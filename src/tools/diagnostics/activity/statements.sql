@@ -1,17 +1,28 @@
--- $1: the pattern after which a query's text is withheld. $2: how much of the text to give.
--- Follows `recorded`, the rows of pg_stat_statements.
-statements AS (
-  -- The view has a row for each role that ran a statement, and no id where the login may not see it.
-  SELECT queryid, min(query) AS query, count(*) AS entries,
-         sum(calls) AS calls, sum(total_exec_time)::numeric AS total_ms, sum(rows) AS rows
-  FROM recorded
-  WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND calls > 0
+-- $1: total, mean or calls. $2: how much of a text to give. $3: a query id, or NULL for any.
+, statements AS (
+  SELECT queryid, (array_agg(left(query, $2) ORDER BY toplevel DESC NULLS LAST, calls DESC))[1] AS query,
+         sum(calls) AS calls, sum(rows) AS rows, sum(total_exec_time)::numeric AS total_ms,
+         min(min_exec_time)::numeric AS min_ms, max(max_exec_time)::numeric AS max_ms,
+         sum(blocks_read) AS blocks_read, sum(blocks_spilled) AS blocks_spilled, min(since) AS since
+  FROM recorded WHERE queryid = coalesce($3::int8, queryid)
   GROUP BY queryid
+),
+whole AS (
+  -- The time of a nested statement is also part of its caller's.
+  SELECT sum(total_exec_time) FILTER (WHERE toplevel IS NOT FALSE)::numeric AS total_ms,
+         count(*) FILTER (WHERE queryid IS NULL)::int AS hidden
+  FROM recorded
 )
 SELECT
   (SELECT coalesce(json_agg(s), '[]') FROM (
-     SELECT left(regexp_replace(query, $1, $$\1 [withheld]$$, 'i'), $2) AS query, calls::text,
-            round(total_ms, 1)::text AS total_ms, round(total_ms / calls, 2)::text AS mean_ms, rows::text
-     FROM statements t WHERE queryid IS NOT NULL ORDER BY t.total_ms DESC LIMIT 20) s) AS slowest,
-  coalesce(sum(entries) FILTER (WHERE queryid IS NULL), 0)::int AS hidden
-FROM statements
+     SELECT queryid::text AS query_id, query, calls::text, round(t.total_ms, 1)::text AS total_ms,
+            round(100 * t.total_ms / nullif(greatest(whole.total_ms, t.total_ms), 0), 1)::text AS share_percent,
+            round(t.total_ms / calls, 2)::text AS mean_ms, round(min_ms, 2)::text AS min_ms,
+            round(max_ms, 2)::text AS max_ms, rows::text, blocks_read::text, blocks_spilled::text,
+            to_char(t.since AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS since
+     FROM statements t
+     ORDER BY CASE $1::text WHEN 'mean' THEN t.total_ms / t.calls WHEN 'calls' THEN t.calls END DESC,
+              t.total_ms DESC, queryid
+     LIMIT 20) s) AS slowest,
+  hidden
+FROM whole

@@ -1,3 +1,7 @@
+mod locks;
+mod own_statements;
+mod statements;
+
 use serde_json::{Value, json};
 use tokio_postgres::Client;
 
@@ -108,41 +112,15 @@ fn a_root_may_be_idle_or_a_prepared_transaction() {
         db.execute(&format!("BEGIN; LOCK a; PREPARE TRANSACTION '{}'", db.name)).await;
         let blocked = [waiter(db, "", "TABLE a").await, waiter(db, "", "TABLE a").await];
         let result = server.json(TOOL, json!({})).await;
-        db.execute(&format!("ROLLBACK PREPARED '{}'", db.name)).await;
+        db.execute(result["blocking_roots"][0]["end_with"].as_str().unwrap()).await;
         assert_eq!(connection(&result, blocked[0])["blocked_by"], json!([0]));
         assert_eq!(result["blocking_roots"][1]["pid"], root);
         let verdict = result["verdict"].as_str().unwrap();
         assert_has(verdict, &["3 connections are blocked", "chief root is a prepared transaction"]);
-    });
-}
-
-#[test]
-fn slow_statements_are_this_databases_own() {
-    on_direct_servers(async |db| {
-        db.execute(r#"CREATE SCHEMA "Odd"; CREATE EXTENSION pg_stat_statements SCHEMA "Odd""#)
-            .await;
-        for _ in 0..2 {
-            db.execute("SELECT pg_sleep(0.02) AS here FROM generate_series(1, 3)").await;
-        }
-        let elsewhere = "SELECT pg_sleep(0.2) AS elsewhere";
-        db.server_at(&db.backend.url).with("ALLOW_PRIVILEGED_LOGIN", "true").sql(elsewhere).await;
-
-        let server = monitor(db).await;
-        assert_has(&server.text(TOOL, json!({})).await, &["may not read", "USAGE on schema Odd"]);
-        db.execute(r#"GRANT USAGE ON SCHEMA "Odd" TO PUBLIC"#).await;
-        let result = server.json(TOOL, json!({})).await;
-        let statements = result["slowest_statements"].as_array().unwrap();
-        let here =
-            statements.iter().find(|row| row["query"].to_string().contains("AS here")).unwrap();
-        assert_eq!((&here["calls"], &here["rows"]), (&json!("2"), &json!("6")));
-        assert_eq!((decimals(&here["total_ms"]), decimals(&here["mean_ms"])), (1, 2));
-        let total = |row: &Value| row["total_ms"].as_str().unwrap().parse::<f64>().unwrap();
-        assert!(statements.is_sorted_by(|one, next| total(one) >= total(next)));
-        assert!(!result.to_string().contains("AS elsewhere"));
-
-        let blind = db.server().text(TOOL, json!({})).await;
-        assert!(!blind.contains("AS here") && !blind.contains("insufficient"), "{blind}");
-        assert_has(&blind, &["GRANT pg_read_all_stats"]);
+        assert_has(
+            verdict,
+            &["AccessExclusiveLock on public.a", "Who may: postgres or a superuser"],
+        );
     });
 }
 
@@ -163,7 +141,10 @@ fn withholds_passwords_in_other_peoples_sql() {
         }
         let text = monitor(db).await.text(TOOL, json!({ "include_idle": true })).await;
         assert!(!text.contains("hunter2"), "{text}");
-        assert_has(&text, &["PASSWORD [withheld]", "://me: [withheld]", "h:80/' AS password_hint"]);
+        assert_has(
+            &text,
+            &["PASSWORD '[withheld]'", "://me:[withheld]@h/db", "h:80/' AS password_hint"],
+        );
     });
 }
 

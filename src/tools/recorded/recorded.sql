@@ -1,0 +1,21 @@
+-- This database's entries, one for each role that ran a statement, without ours. An entry that the
+-- login may not see has no queryid. `toplevel` is NULL where Postgres cannot tell.
+entries AS MATERIALIZED (
+  SELECT userid, queryid, {query} AS query, {toplevel} AS toplevel, since, calls, rows,
+         total{exec}_time AS total_exec_time, min{exec}_time AS min_exec_time, max{exec}_time AS max_exec_time,
+         shared_blks_read + local_blks_read AS blocks_read, temp_blks_written AS blocks_spilled
+  FROM extension
+  WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND calls > 0
+),
+recorded AS MATERIALIZED (
+  SELECT userid, queryid, {as_written} AS query, toplevel, since, calls, rows,
+         total_exec_time, min_exec_time, max_exec_time, blocks_read, blocks_spilled
+  FROM entries
+  WHERE queryid IS NULL OR (
+    strpos(query, '{mark}') > 0
+    -- What Postgres's own functions run for us carries no mark.
+    OR toplevel IS NOT TRUE
+       AND userid IN (SELECT userid FROM entries WHERE strpos(query, '{mark}') > 0)
+       AND (query ~ '^$|^(select|SELECT) (?!\* FROM \(\n).*\mpg_catalog\.(pg_|generate_series)'
+            OR NOT toplevel AND query ~* '^(create|alter)\M(?!.*\mselect\M)')) IS NOT TRUE
+)
