@@ -4,9 +4,13 @@
 -- Hidden tables take part, or a column that refers to one would be given to the next best.
 own_table AS MATERIALIZED (
     SELECT oid, relnamespace, relispartition,
-           regexp_replace(lower(regexp_replace(translate(relname, ' -', '__'), '([a-z0-9])([A-Z])', '\1_\2', 'g')),
-                          '^_+|^(tbl|tb|t|dim|fact|fct)_', '') AS words
-    FROM relation
+           -- Most names need no pattern, which would cost more than all else here.
+           CASE WHEN split_part(spelt, '_', 1) IN ('', 'tbl', 'tb', 't', 'dim', 'fact', 'fct')
+                THEN regexp_replace(spelt, '^_+|^[a-z]+_', '') ELSE spelt END AS words
+    FROM relation,
+         LATERAL (SELECT CASE WHEN lower(relname) = relname AND strpos(relname, ' ') + strpos(relname, '-') = 0 THEN relname::text
+                              ELSE lower(regexp_replace(translate(relname, ' -', '__'), '([a-z0-9])([A-Z])', '\1_\2', 'g')) END AS spelt
+                  OFFSET 0) plain
     WHERE relkind IN ('r', 'p', 'f') AND (NOT relispartition OR oid IN (SELECT oid FROM subject))
 ),
 -- Each table as `schema words`. jsonb builds and reads a text much faster than a list.
