@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { findOrInstallPostgres, startPostgres } from "../scripts/databases/postgres.mjs";
@@ -52,9 +53,11 @@ export default async function catalogue() {
       count(index === 0 ? SMALL : LARGE),
       ...[idle.wasm, peak.wasm, peak.total, retained.total].map(megabytes),
     ]);
+    const baseline = process.env.BASELINE;
     return [
       table([...header, `With ${count(LARGE)}`], rows),
       table(["Tables", "WASM at first", "WASM at peak", "With heap, peak", "Retained"], memory),
+      ...(baseline ? [await beside(resolve(baseline), [small, large])] : []),
     ].join("\n\n");
   } finally {
     await postgres.stop();
@@ -147,4 +150,28 @@ async function time(smallUrl, largeUrl) {
   } finally {
     await Promise.all([small.stop(), large.stop()]);
   }
+}
+
+/**
+ * The time of each join search over that of another build, with the two taking turns.
+ * @param {string} build
+ * @param {string[]} urls
+ */
+async function beside(build, urls) {
+  const searches = CASES.filter(([, tool]) => tool === "find_joins");
+  const rows = searches.map(([label]) => [label]);
+  for (const DATABASE_URL of urls) {
+    const ours = await startBareWorker({ vars: { DATABASE_URL } });
+    const theirs = await startBareWorker({ vars: { DATABASE_URL }, build });
+    try {
+      for (const [index, search] of searches.entries()) {
+        const contenders = { ours: () => run(ours, search), theirs: () => run(theirs, search) };
+        const samples = await interleave(contenders, { warmUp: 2, rounds: 9 });
+        rows[index]?.push(`${(median(samples.ours) / median(samples.theirs)).toFixed(2)}×`);
+      }
+    } finally {
+      await Promise.all([ours.stop(), theirs.stop()]);
+    }
+  }
+  return table(["Time over the baseline's", `${count(SMALL)} tables`, count(LARGE)], rows);
 }

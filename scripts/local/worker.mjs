@@ -16,6 +16,7 @@ import { readToml } from "../lib/toml.mjs";
  * @property {{limit: number, period: 10 | 60}} [rateLimit] Without it, nothing is throttled.
  * @property {boolean} [signIn] Binds OAUTH_KV, which lasts until the Worker is stopped.
  * @property {(request: any) => any} [outbound] Answers the Worker's fetches, in place of the network.
+ * @property {string} [build] The folder of another build.
  * @property {number} [port]
  * @property {string} [timeZone] The zone of the workerd process.
  * @property {(line: string) => void} onLog
@@ -43,7 +44,7 @@ export async function startWorker(options) {
  */
 export function configure(options) {
   const { vars, hyperdrive, hyperdrives, rateLimit, flags = [], onLog } = options;
-  const { port = 0, timeZone = "UTC", signIn, outbound } = options;
+  const { port = 0, timeZone = "UTC", signIn, outbound, build = BUILD } = options;
   /** @type {import("miniflare").MiniflareOptions["workers"][number]["config"]["env"]} */
   const env = {};
   for (const [name, value] of Object.entries(vars)) {
@@ -57,10 +58,10 @@ export function configure(options) {
 
   const manifest = {
     mainModule: "index.js",
-    modulesRoot: BUILD,
+    modulesRoot: build,
     modules: /** @type {const} */ ({
-      "index.js": { type: "esm", contents: readFileSync(join(BUILD, "index.js"), "utf8") },
-      "index_bg.wasm": { type: "wasm", contents: readFileSync(join(BUILD, "index_bg.wasm")) },
+      "index.js": { type: "esm", contents: readFileSync(join(build, "index.js"), "utf8") },
+      "index_bg.wasm": { type: "wasm", contents: readFileSync(join(build, "index_bg.wasm")) },
     }),
   };
   return {
