@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Problem } from "./endpoint.mjs";
 
 const TIMED_CALLS = 15;
+const MANY_ROWS = 1_000;
 const LOOKS_FOR_LEAKS = 8;
 // A Worker beside its database needs a few milliseconds for each of two or three round trips.
 const SLOW_DATABASE_MS = 50;
@@ -186,6 +187,25 @@ export async function latency(database) {
   return {
     status: "note",
     text: `${text} Connect through Hyperdrive, and set [placement] in wrangler.toml to the database's region.`,
+  };
+}
+
+/**
+ * A result of many packets, which is also what nears the free plan's limit on CPU time.
+ * @param {Database} database
+ * @returns {Promise<Verdict>}
+ */
+export async function manyRows(database) {
+  const started = performance.now();
+  const found = await rows(database, `SELECT n FROM pg_catalog.generate_series(1, ${MANY_ROWS}) n`);
+  const took = `${Math.round(performance.now() - started)} ms`;
+  if (found.length === 0 || found.some(({ n }, index) => n !== index + 1)) {
+    throw new Problem("Rows were lost or out of order. Set PG_PIPELINE=false.");
+  }
+  if (found.length === MANY_ROWS) return `All came back in order, in ${took}.`;
+  return {
+    status: "note",
+    text: `MAX_OUTPUT_CHARS leaves room for ${found.length}, which came back in order.`,
   };
 }
 

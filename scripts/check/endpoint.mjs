@@ -6,7 +6,7 @@ export const LEGACY = "2025-11-25";
 export const MODERN = "2026-07-28";
 const TIMEOUT_MS = 45_000;
 const LONGEST_COMMON_FRAGMENT = 3;
-const USAGE = "Usage: MCP_AUTH_TOKEN=... npm run check -- URL [--admin]";
+const USAGE = "Usage: check URL [--admin], with the token in MCP_AUTH_TOKEN";
 
 /** Something that is wrong with the deployment, and what to change. */
 export class Problem extends Error {}

@@ -50,6 +50,7 @@ export default async function check(args) {
     await report("Writes", () => sql.writes(database), name);
     await report("Fresh reads", () => sql.freshness(database), name);
     await report("Isolation", () => sql.isolation(database), name);
+    await report("1,000 rows", () => sql.manyRows(database), name);
     await report("Latency", () => sql.latency(database), name);
   }
 

@@ -1,6 +1,7 @@
 // The demo database: PGlite, filled from the repository's SQL files.
-import { existsSync, globSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import pg from "pg";
 import { startPGlite } from "../databases/pglite/server.mjs";
 import { Failure } from "../lib/failure.mjs";
@@ -36,7 +37,7 @@ export async function startDemoDatabase({ NTL_SCHEMA = "ntl", STATEMENT_TIMEOUT_
 export function startDatabase(scripts, statementTimeoutMs) {
   return step("Starting the demo database", async () => {
     const limits = { statementTimeoutMs: LOADING_TIMEOUT_MS };
-    const { url } = await startPGlite(limits);
+    const { url } = await startPGlite(limits, randomUUID());
     const client = new pg.Client(url);
     await client.connect();
     for (const [name, sql] of Object.entries(scripts)) {
@@ -52,9 +53,14 @@ export function startDatabase(scripts, statementTimeoutMs) {
 
 /** The shared files, then each tool folder's own, so that deleting a folder removes its data. */
 export function demoFiles() {
-  const find = (/** @type {string} */ pattern) => globSync(pattern, { cwd: ROOT }).sort();
-  const ofTools = find("src/tools/*/demo.sql")
-    .flatMap((demo) => [join(dirname(demo), "schema.sql"), demo])
-    .filter((file) => existsSync(join(ROOT, file)));
-  return [...find("sql/demo/*.sql"), ...ofTools];
+  /** @param {string} folder */
+  const within = (folder) =>
+    readdirSync(join(ROOT, folder))
+      .sort()
+      .map((name) => join(folder, name));
+  const exists = (/** @type {string} */ file) => existsSync(join(ROOT, file));
+  const ofTools = within("src/tools")
+    .filter((folder) => exists(join(folder, "demo.sql")))
+    .flatMap((folder) => [join(folder, "schema.sql"), join(folder, "demo.sql")]);
+  return [...within("sql/demo").filter((file) => file.endsWith(".sql")), ...ofTools.filter(exists)];
 }

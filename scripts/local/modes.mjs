@@ -1,9 +1,9 @@
 // What `npm start` can serve. A mode prepares a database and says how to configure the Worker.
 import { randomBytes } from "node:crypto";
-import { TOOL_PREFIX } from "../lib/identity.mjs";
 import { prepareDatabases } from "./databases.mjs";
 import { scopedDemo } from "./scoped.mjs";
-import { settingsFromEnvironment } from "./settings.mjs";
+import { firstToken, settingsFromEnvironment } from "./settings.mjs";
+import { EXAMPLE_CALL } from "./welcome.mjs";
 
 /**
  * @typedef {object} Deployment
@@ -38,17 +38,8 @@ async function singleTenant(overrides) {
   return {
     vars: { ...vars, ...settings, MCP_AUTH_TOKEN: secret },
     hyperdrive,
-    tokens: {
-      Token:
-        secret
-          .split(",")
-          .find((token) => token.trim())
-          ?.trim() ?? "",
-    },
-    exampleCall: {
-      name: `${TOOL_PREFIX}execute_sql`,
-      arguments: { query: "SELECT current_database(), current_user, now()" },
-    },
+    tokens: { Token: firstToken(secret) },
+    exampleCall: EXAMPLE_CALL,
     notes: [...notes, writes],
   };
 }

@@ -1,11 +1,9 @@
 import { Failure, readFlags } from "../lib/failure.mjs";
-import { freePort } from "../lib/ports.mjs";
 import { buildWorker } from "./build.mjs";
 import { defaultMode, FLAGGED_MODES, withSignIn } from "./modes.mjs";
+import { portToServeOn, requestedPort } from "./port.mjs";
 import { exampleFailure, welcome } from "./welcome.mjs";
 import { startWorker } from "./worker.mjs";
-
-const DEFAULT_PORT = 8787;
 
 /**
  * Builds the Worker, serves it in the mode that `args` name, and says how to reach it.
@@ -24,7 +22,7 @@ export async function serve(args, profile) {
 
   const mode = await (FLAGGED_MODES[flag] ?? defaultMode)();
   const deployment = flags.includes("oauth") ? withSignIn(mode) : mode;
-  const port = (await requestedPort()) ?? (await defaultPort());
+  const port = await portToServeOn();
   const worker = await startWorker({ ...deployment, port, onLog: console.error });
   const failure = await exampleFailure(worker.url, deployment);
   console.log(welcome(worker.url, deployment));
@@ -34,23 +32,4 @@ export async function serve(args, profile) {
   }
   console.log("Ready. Ctrl-C stops it.");
   return worker;
-}
-
-async function requestedPort() {
-  const text = process.env.PORT?.trim();
-  if (!text) return undefined;
-  if (!/^\d+$/.test(text) || Number(text) > 65535) {
-    throw new Failure("PORT must be a number from 0 to 65535.");
-  }
-  return freePort(Number(text)).catch((error) => {
-    const problem = error.code === "EADDRINUSE" ? "is in use" : `cannot be opened (${error.code})`;
-    throw new Failure(`Port ${text} ${problem}. Set PORT to another, or unset it.`);
-  });
-}
-
-function defaultPort() {
-  return freePort(DEFAULT_PORT).catch(() => {
-    console.error(`Port ${DEFAULT_PORT} is in use, so another is taken.`);
-    return freePort();
-  });
 }

@@ -1,4 +1,4 @@
-// The settings that `npm start` hands from its environment to the Worker, untouched.
+// The settings that a local run hands from its environment to the Worker, untouched.
 
 const PASSED_THROUGH = [
   "ACCESS",
@@ -27,9 +27,7 @@ const PASSED_THROUGH = [
 ];
 
 export function settingsFromEnvironment() {
-  const logins = entriesOf(process.env.ACCESS ?? "").flatMap((rule) =>
-    Object.values(rule?.connections ?? {}).map((name) => String(name).trim()),
-  );
+  const logins = loginsInRules(process.env.ACCESS);
   /** @type {Record<string, string>} */
   const settings = {};
   for (const [name, value] of Object.entries(process.env)) {
@@ -38,6 +36,23 @@ export function settingsFromEnvironment() {
     if (isMeant && value) settings[name] = value;
   }
   return settings;
+}
+
+/** The variables that the `connections` of ACCESS name. */
+export function loginsInRules(rules = "") {
+  return entriesOf(rules).flatMap((rule) =>
+    Object.values(rule?.connections ?? {}).map((name) => String(name).trim()),
+  );
+}
+
+/** @param {string} tokens As in MCP_AUTH_TOKEN. */
+export function firstToken(tokens) {
+  return (
+    tokens
+      .split(",")
+      .find((token) => token.trim())
+      ?.trim() ?? ""
+  );
 }
 
 /**

@@ -1,7 +1,12 @@
 // What `npm start` prints once the server is up.
-import { SERVER_NAME } from "../lib/identity.mjs";
+import { SERVER_NAME, TOOL_PREFIX } from "../lib/identity.mjs";
 
-/** @typedef {import("./modes.mjs").Deployment} Deployment */
+/** @typedef {Omit<import("./modes.mjs").Deployment, "vars">} Deployment */
+
+export const EXAMPLE_CALL = {
+  name: `${TOOL_PREFIX}execute_sql`,
+  arguments: { query: "SELECT current_database(), current_user, now()" },
+};
 
 /**
  * @param {string} url

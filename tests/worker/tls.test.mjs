@@ -1,48 +1,13 @@
 // TLS from workerd to real Postgres, with certificates made here.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import { temporaryDirectory } from "../../scripts/lib/paths.mjs";
+import { certificate, certifiedBy } from "./harness/certificates.mjs";
 import { changeUrl, needs, postgresPrograms, startOwnPostgres } from "./harness/database.mjs";
 
-const directory = temporaryDirectory("certificates");
-
-function certificate(name, ...extras) {
-  const args = [
-    "req",
-    "-x509",
-    "-nodes",
-    "-newkey",
-    "rsa:2048",
-    "-days",
-    "2",
-    "-subj",
-    `/CN=${name}`,
-  ];
-  const outputs = ["-keyout", `${name}.key`, "-out", `${name}.crt`];
-  execFileSync("openssl", [...args, ...outputs, ...extras], { cwd: directory, stdio: "pipe" });
-}
-
-/** The options that make Postgres present a certificate for `host` from `authority`. */
-function certifiedBy(authority, host) {
-  certificate(
-    "server",
-    ...["-CA", `${authority}.crt`, "-CAkey", `${authority}.key`],
-    ...["-addext", `subjectAltName=DNS:${host}`, "-addext", "basicConstraints=CA:FALSE"],
-  );
-  const read = (name) => readFileSync(join(directory, name), "utf8");
-  return {
-    settings: { ssl: "on", ssl_cert_file: "../server.crt", ssl_key_file: "../server.key" },
-    files: { "server.crt": read("server.crt"), "server.key": read("server.key") },
-  };
-}
-
-certificate("trusted");
+const trusted = certificate("trusted");
 certificate("private");
 // Miniflare reads this once, as it loads, and has workerd trust it like a public authority.
-process.env.NODE_EXTRA_CA_CERTS = join(directory, "trusted.crt");
+process.env.NODE_EXTRA_CA_CERTS = trusted;
 const { startServer } = await import("./harness/server.mjs");
 const programs = await postgresPrograms();
 

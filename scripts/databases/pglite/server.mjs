@@ -1,20 +1,24 @@
-// Serves PGlite on a loopback port. It has one database, `postgres`, and checks no passwords.
+// Serves PGlite on a loopback port. It has one database, `postgres`.
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { listen } from "../../lib/ports.mjs";
 import { superuserUrl } from "../daemon.mjs";
 import { Engine } from "./engine.mjs";
 import { SharedSession, UnknownRole } from "./session.mjs";
-import { clientMessages, endsIdle, fatalError, startupParameters } from "./wire.mjs";
+import { clientMessages, endsIdle, fatalError, frame, startupParameters } from "./wire.mjs";
 
 const PROTOCOL_MAJOR = 3;
+const ASK_FOR_PASSWORD = frame("R", "\0\0\0\x03");
 
 /** @typedef {import("node:net").Socket} Socket */
 
 class Timeout extends Error {}
 
-/** @param {{statementTimeoutMs: number}} limits Read anew for each statement. */
-export async function startPGlite(limits) {
+/**
+ * @param {{statementTimeoutMs: number}} limits Read anew for each statement.
+ * @param {string} [password] Of every role. Without it, none is asked for.
+ */
+export async function startPGlite(limits, password) {
   const engine = new Engine();
   await engine.start();
   const session = new SharedSession(engine);
@@ -51,13 +55,18 @@ export async function startPGlite(limits) {
   /** @param {Socket} socket */
   async function serve(socket) {
     const client = { user: "" };
+    let isLetIn = !password;
     /** @type {Awaited<ReturnType<SharedSession["acquire"]>> | undefined} */
     let turn;
     try {
       const input = socket.iterator({ destroyOnReturn: false });
       for await (const { type, bytes } of clientMessages(input)) {
         if (type === "X") break;
-        if (type) {
+        if (type && !isLetIn) {
+          isLetIn = bytes.equals(frame("p", `${password}\0`));
+          socket.write(isLetIn ? engine.greeting : fatalError("28P01", "wrong password"));
+          if (!isLetIn) break;
+        } else if (type) {
           turn ??= await session.acquire(client);
           const tail = await relay(bytes, socket);
           if ((type === "S" || type === "Q") && endsIdle(tail)) {
@@ -71,7 +80,7 @@ export async function startPGlite(limits) {
             break;
           }
           client.user = user;
-          socket.write(engine.greeting);
+          socket.write(isLetIn ? engine.greeting : ASK_FOR_PASSWORD);
         } else {
           // Declines TLS and GSS encryption.
           socket.write("N");
@@ -91,7 +100,7 @@ export async function startPGlite(limits) {
     serve(socket);
   });
   return {
-    url: superuserUrl(await listen(server), "postgres"),
+    url: superuserUrl(await listen(server), password ?? "postgres"),
     stop: async () => {
       await once(server.close(), "close");
       await engine.stop();

@@ -1,7 +1,8 @@
 // `npm start` in a process group of its own.
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { ROOT, temporaryDirectory } from "../../../scripts/lib/paths.mjs";
+import { runningIn } from "./command.mjs";
 import { clientOf } from "./server.mjs";
 
 /** Resolves when the server is ready or the command has ended. */
@@ -15,11 +16,7 @@ export async function npmStart(t, env = {}, flags = [], cwd = ROOT) {
     env: { ...process.env, ...unset, PORT: "0", TMPDIR: scratch, ...env },
   });
   const closed = once(child, "close");
-  const running = () =>
-    execFileSync("ps", ["-A", "-o", "pgid=,stat=,comm="], { encoding: "utf8" })
-      .split("\n")
-      .map((line) => line.trim().split(/\s+/))
-      .filter(([group, state]) => Number(group) === child.pid && !state.startsWith("Z"));
+  const running = () => runningIn(child.pid);
   async function interrupt() {
     if (running().length > 0) process.kill(-child.pid, "SIGINT");
     await closed;

@@ -1,0 +1,89 @@
+// One query to each database at start-up, so that a wrong URL or setting shows at once.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Failure } from "../lib/failure.mjs";
+import { TOOL_PREFIX } from "../lib/identity.mjs";
+import { entriesOf } from "../local/settings.mjs";
+import { post } from "./post.mjs";
+import { UNREACHED } from "./tunnel.mjs";
+
+const LOG_WAIT_MS = 2_000;
+
+/** Passes on the Worker's log, but for the lines of the first calls. */
+export class Log {
+  /** @type {string[] | undefined} Until the first calls are over. */
+  #held = [];
+
+  /** @param {string} line */
+  write = (line) => void (this.#held ? this.#held.push(line) : console.error(line));
+
+  /**
+   * Takes out the last line of a request, which may come after its reply.
+   * @param {string} id
+   * @returns {Promise<{message?: string}>}
+   */
+  async take(id) {
+    const isIt = (/** @type {string} */ line) => line.includes(id) && !line.includes("weak_token");
+    for (let waited = 0; waited < LOG_WAIT_MS; waited += 5) {
+      const index = this.#held?.findIndex(isIt) ?? -1;
+      if (index >= 0) return JSON.parse(this.#held?.splice(index, 1)[0] ?? "{}");
+      await sleep(5);
+    }
+    return {};
+  }
+
+  release() {
+    for (const line of this.#held ?? []) console.error(line);
+    this.#held = undefined;
+  }
+}
+
+/**
+ * Returns once a database has answered, and fails if none does.
+ * @param {import("./post.mjs").Target} target
+ * @param {Record<string, string>} settings
+ * @param {Log} log
+ */
+export async function makeFirstCalls(target, { DATABASES }, log) {
+  const listed = entriesOf(DATABASES ?? "").map((entry) => entry?.name);
+  const said = new Set();
+  const calls = (listed.length > 0 ? listed : [undefined]).map(async (database) => {
+    const { problem, isFatal } = await firstCall(target, database, log);
+    if (problem && !said.has(problem)) console.error(problem);
+    said.add(problem);
+    if (isFatal) throw new Error(problem);
+  });
+  Promise.allSettled(calls).then(() => log.release());
+  await Promise.any(calls).catch(() => {
+    throw new Failure("");
+  });
+}
+
+/**
+ * @param {import("./post.mjs").Target} target
+ * @param {string | undefined} database
+ * @param {Log} log
+ * @returns {Promise<{problem?: string, isFatal?: boolean}>}
+ */
+async function firstCall(target, database, log) {
+  const params = { name: `${TOOL_PREFIX}execute_sql`, arguments: { query: "SELECT 1", database } };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+  const { status, headers, text } = await post(target, body).reply;
+  const { message } = await log.take(String(headers["x-request-id"]));
+  if (status === 500) return { problem: `Bad setting: ${message}.`, isFatal: true };
+  // Without the group `sql` there is no result, and nothing to try.
+  const { result } = JSON.parse(text);
+  if (!result?.isError) return {};
+
+  /** @type {string} */
+  const error = result.content[0].text;
+  // The schema can still be read, and the model can pass this on to a user who sees no log.
+  if (error.includes("ALLOW_PRIVILEGED_LOGIN")) {
+    return { problem: `${error.trim()}\nThe flag for that is --allow-privileged-login.` };
+  }
+  const [cause = "", advice = ""] = error.split(/\nSQLSTATE: \w+/);
+  const sentences = (error.includes(`SQLSTATE: ${UNREACHED}`) ? cause : cause + advice).split("\n");
+  return {
+    problem: sentences.map((line) => line.trim().replace(/(?<![.:])$/, ".")).join(" "),
+    isFatal: true,
+  };
+}

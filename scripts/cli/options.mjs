@@ -1,0 +1,69 @@
+// The command's arguments.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Failure } from "../lib/failure.mjs";
+import { ROOT } from "../lib/paths.mjs";
+
+/** @type {{name: string, version: string, devDependencies: Record<string, string>}} */
+export const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+
+export const USAGE = `An MCP server for PostgreSQL.
+
+Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL...]
+       ${MANIFEST.name} check URL [--admin]
+       ${MANIFEST.name} init DIR
+
+  URL          The database, as postgres://user:password@host/database. Default: DATABASE_URL
+  NAME=URL     One of several databases
+  check URL    Tries a deployment from outside, with the token in MCP_AUTH_TOKEN
+  init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust
+
+Options:
+  --demo                    Serves a demo database, which goes when you stop
+  --http                    Serves on a loopback port (PORT, or 8787) in place of stdio
+  --admin                   Allows writes
+  --allow-privileged-login  Runs SQL even as a superuser or a provider's master login
+  --help, --version
+
+Other settings come from the environment: see ${join(ROOT, "docs", "configuration.md")}`;
+
+const FLAGS = ["--demo", "--http", "--admin", "--allow-privileged-login"];
+
+/**
+ * @typedef {object} Options
+ * @property {{name?: string, text: string}[]} databases
+ * @property {boolean} demo
+ * @property {boolean} http
+ * @property {Record<string, string>} settings Those that flags stand for.
+ */
+
+/**
+ * No message repeats an argument, which may hold a password.
+ * @param {string[]} args
+ * @returns {Options}
+ */
+export function readOptions(args) {
+  const words = args.map((word) => word.trim()).filter((word) => word && word !== "--");
+  const flags = words.filter((word) => word.startsWith("-"));
+  if (!flags.every((flag) => FLAGS.includes(flag))) {
+    throw new Failure(`Unknown option. The options are ${FLAGS.join(", ")} and --help.`, 2);
+  }
+  const databases = words.filter((word) => !flags.includes(word)).map(database);
+  if (databases.length > 1 && databases.some(({ name }) => !name)) {
+    const example = "as in shop=postgres://... staging=postgres://...";
+    throw new Failure(`Give one URL, in quotes, or name each of several, ${example}`, 2);
+  }
+  const demo = flags.includes("--demo");
+  if (demo && databases.length > 0) throw new Failure("Give --demo or a URL, and not both.", 2);
+  const settings = {
+    ...(flags.includes("--admin") && { ALLOW_WRITES: "true" }),
+    ...(flags.includes("--allow-privileged-login") && { ALLOW_PRIVILEGED_LOGIN: "true" }),
+  };
+  return { databases, demo, http: flags.includes("--http"), settings };
+}
+
+/** @param {string} word */
+function database(word) {
+  const [, name, text = word] = word.match(/^([^=:/]+)=(\s*["']?[\w+:]+:\/\/.*)$/s) ?? [];
+  return { name, text };
+}

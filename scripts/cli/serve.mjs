@@ -1,0 +1,50 @@
+// Serves the built module, over stdio or on a loopback port.
+import { randomBytes } from "node:crypto";
+import { portToServeOn } from "../local/port.mjs";
+import { firstToken, settingsFromEnvironment } from "../local/settings.mjs";
+import { EXAMPLE_CALL, welcome } from "../local/welcome.mjs";
+import { databaseSettings } from "./databases.mjs";
+import { Log, makeFirstCalls } from "./first-call.mjs";
+import { bridge } from "./stdio.mjs";
+import { assertBuilt, startWorkerd } from "./workerd.mjs";
+
+/** Over stdio there is one caller, and these would let others in by the port. */
+const WAYS_IN = /^(ACCESS$|MCP_TOKEN_|OAUTH_)/;
+
+/** @param {import("./options.mjs").Options} options */
+export async function serve(options) {
+  assertBuilt();
+  const all = Object.entries({ ...settingsFromEnvironment(), ...options.settings });
+  const chosen = Object.fromEntries(all.filter(([name]) => options.http || !WAYS_IN.test(name)));
+  const secret =
+    (options.http && process.env.MCP_AUTH_TOKEN?.trim()) || randomBytes(24).toString("hex");
+  const settings = {
+    ...chosen,
+    ...(await databaseSettings(options, chosen)),
+    MCP_AUTH_TOKEN: secret,
+  };
+
+  const log = new Log();
+  const port = options.http ? await portToServeOn() : 0;
+  const { url, ended } = await startWorkerd(settings, port, log.write).catch((error) => {
+    log.release();
+    throw error;
+  });
+  const target = { url, token: firstToken(secret) };
+  const writes =
+    chosen.ALLOW_WRITES === "true" ? "Writes are ON." : "Writes are off. --admin turns them on.";
+
+  async function run() {
+    await makeFirstCalls(target, settings, log);
+    if (!options.http) {
+      console.error(`Serving MCP over stdio. ${writes}`);
+      return bridge(target);
+    }
+    console.log(
+      welcome(url, { notes: [writes], tokens: { Token: target.token }, exampleCall: EXAMPLE_CALL }),
+    );
+    console.log("Ready. Ctrl-C stops it.");
+    return ended;
+  }
+  await Promise.race([run(), ended]);
+}

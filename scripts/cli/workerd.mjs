@@ -1,0 +1,85 @@
+// The built module in workerd itself. Miniflare would need a newer Node, and take longer to install and start.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { onExit } from "../lib/exit.mjs";
+import { Failure } from "../lib/failure.mjs";
+import { BUILD, temporaryDirectory } from "../lib/paths.mjs";
+import { LOOPBACK } from "../lib/ports.mjs";
+import { readToml } from "../lib/toml.mjs";
+
+export const MODULES = ["index.js", "index_bg.wasm"];
+
+export function assertBuilt() {
+  if (MODULES.every((name) => existsSync(join(BUILD, name)))) return;
+  throw new Failure("This copy has not been built. Run `npm run build` in it.");
+}
+
+/**
+ * `ended` rejects if workerd stops by itself.
+ * @param {Record<string, string>} settings They reach it by its environment, and never touch the disk.
+ * @param {number} port
+ * @param {(line: string) => void} onLog
+ */
+export async function startWorkerd(settings, port, onLog) {
+  assertBuilt();
+  const file = join(temporaryDirectory("workerd"), "config.capnp");
+  writeFileSync(file, configuration(Object.keys(settings), port));
+  const program = createRequire(import.meta.url)("workerd").default;
+  const child = spawn(program, ["serve", file, "--import-path", BUILD, "--control-fd=3"], {
+    env: { ...process.env, ...settings, TZ: "UTC" },
+    stdio: ["ignore", "pipe", "pipe", "pipe"],
+  });
+  // SIGTERM would wait for the calls under way.
+  onExit(() => child.kill("SIGKILL"));
+  endWithUs(child);
+  const [, output, errors, control] = /** @type {import("node:stream").Readable[]} */ (child.stdio);
+  for (const input of [output, errors]) if (input) createInterface({ input }).on("line", onLog);
+
+  const ended = once(child, "close").then(([code, signal]) => {
+    throw new Failure(`workerd stopped (${signal ?? `exit code ${code}`}).`);
+  });
+  const listening = once(createInterface({ input: control ?? process.stdin }), "line");
+  const [event] = await Promise.race([listening, ended]);
+  return { url: `http://${LOOPBACK}:${JSON.parse(event).port}/mcp`, ended };
+}
+
+/**
+ * For when this process is killed outright: a shell waits for the end of a pipe that only we hold.
+ * Windows ends a process's children by itself.
+ * @param {import("node:child_process").ChildProcess} child
+ */
+function endWithUs({ pid }) {
+  if (process.platform === "win32") return;
+  const watcher = spawn("/bin/sh", ["-c", `read _; kill -9 ${pid}`], {
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  watcher.on("error", () => {});
+  onExit(() => watcher.kill("SIGKILL"));
+}
+
+/**
+ * @param {string[]} names
+ * @param {number} port
+ */
+function configuration(names, port) {
+  const { compatibility_date: date, compatibility_flags: flags } = readToml("wrangler.toml");
+  const quoted = names.map((name) => JSON.stringify(name));
+  return `using Workerd = import "/workerd/workerd.capnp";
+const config :Workerd.Config = (
+  sockets = [(name = "http", address = "${LOOPBACK}:${port}", http = (), service = "main")],
+  services = [
+    (name = "internet", network = (allow = ["public", "local"], tlsOptions = (trustBrowserCas = true))),
+    (name = "main", worker = (
+      modules = [(name = "index.js", esModule = embed "/index.js"), (name = "index_bg.wasm", wasm = embed "/index_bg.wasm")],
+      compatibilityDate = "${date}",
+      compatibilityFlags = ${JSON.stringify(flags)},
+      bindings = [${quoted.map((name) => `(name = ${name}, fromEnvironment = ${name})`).join(", ")}],
+    )),
+  ],
+);
+`;
+}
