@@ -55,7 +55,7 @@ test("the demo", async (t) => {
 
   await t.test("leaves nothing behind on Ctrl-C, even during such a query", async () => {
     const unanswered = assert.rejects(demo.call("execute_sql", { query: ENDLESS }));
-    assert.ok(demo.running().some(([, , name]) => name.includes("workerd")));
+    assert.ok(demo.running().some((name) => name.includes("workerd")));
     await demo.interrupt();
     await unanswered;
     await eventually(() => assert.deepEqual(demo.running(), []));
