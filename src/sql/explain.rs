@@ -30,6 +30,18 @@ pub fn explained<'a>(statement: &Statement<'a>) -> Option<Explained<'a>> {
     Some(Explained { inner, may_run })
 }
 
+/// The statement itself, or the one that it explains.
+pub fn without_explain(statement: Statement<'_>) -> Statement<'_> {
+    explained(&statement).map_or(statement, |explained| explained.inner)
+}
+
+impl Statement<'_> {
+    /// Whether it starts as an INSERT, UPDATE, DELETE or MERGE can.
+    pub fn may_change_rows(&self) -> bool {
+        self.starts_with_any(&["insert", "update", "delete", "merge", "with"])
+    }
+}
+
 /// Where they end, and whether they may ask for a run.
 fn options(explain: ast::Explain) -> Option<(usize, bool)> {
     let Some(mode) = explain.explain_mode() else {

@@ -14,7 +14,7 @@ mod script;
 mod tokens;
 mod tree;
 
-pub use explain::{Explained, explained};
+pub use explain::{Explained, explained, without_explain};
 pub(crate) use inputs::{Input, Place, inputs};
 pub(crate) use lines::line_number;
 pub(crate) use mentions::{Ctes, Mentions, Name, dotted_names, names_in, relations};

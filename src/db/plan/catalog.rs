@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{Node, Plan};
 use crate::{
     db::{Error, Query, Reader, caller_sql::Embedded, records, transaction::Step},
+    pg::RowLimits,
     sql::{self, OwnSql},
 };
 
@@ -31,6 +32,8 @@ pub struct Scanned {
     /// Qualified and quoted. For a partition, it is the partitioned table at the top.
     pub table: String,
     pub table_oid: u32,
+    /// Its own, where it is a partition.
+    pub oid: u32,
     pub is_partition: bool,
     pub is_analysed: bool,
     /// An estimate of all that it holds.
@@ -67,12 +70,12 @@ impl Reader<'_> {
     /// Whether a plan of a caller's query needs a locked relation. Its other faults are not reported.
     pub async fn would_wait(&mut self, text: &str) -> bool {
         let Ok(whole) = (Query { text, params: &[] }).trimmed() else { return false };
-        let statement = sql::explained(&whole).map_or(whole, |explained| explained.inner);
+        let statement = sql::without_explain(whole);
         let explain = Embedded::after("EXPLAIN (COSTS OFF) ", statement);
         let envelope =
             self.envelope_for_plans(None).with(records::short_wait(&self.session.target));
-        let reply =
-            self.run_if_query(envelope, statement, vec![Step::Run(&explain.sql, &[])]).await;
+        let steps = vec![Step::Run(&explain.sql, &[])];
+        let reply = self.run_if_query(envelope, statement, steps, RowLimits::NONE).await;
         let error = reply.map_or_else(Some, |reply| reply.error.map(Error::rejected));
         error.is_some_and(|error| error.sqlstate() == Some("55P03"))
     }

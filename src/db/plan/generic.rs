@@ -63,8 +63,12 @@ pub(crate) async fn fill_placeholders(
         }
     };
     // The outer cast keeps `= ANY (..)` from being read as a test against a subquery's rows.
-    let opaque = |name: &String| format!("((SELECT NULL::{name})::{name})");
-    Ok(template.render(|index| types.get(index).map(opaque).unwrap_or_default()).0)
+    // The ORDER BY costs nothing, and shows `Plan::restore_placeholders` the caller's number.
+    let opaque = |index: usize| {
+        let (name, number) = types.get(index).zip(template.numbers.get(index))?;
+        Some(format!("((SELECT NULL::{name} ORDER BY {number}::int4)::{name})"))
+    };
+    Ok(template.render(|index| opaque(index).unwrap_or_default()).0)
 }
 
 /// A type to try, where a literal had one and its placeholder has none.

@@ -1,16 +1,26 @@
-//! Plans of a caller's query, which is never run.
+//! Plans of a caller's statement, which is run only if it is a query and that is asked for.
 //!
-//! The text must first parse as a subquery, as in any read. It is then explained bare, since the
+//! A query must first parse as a subquery, as in any read. It is then explained bare, since the
 //! subquery would add a node and its cost to the plan. Our option list comes first, and after an
 //! option list Postgres accepts no ANALYZE.
 
 mod catalog;
+mod facts;
 mod generic;
+mod handles;
+mod label;
+mod node;
+mod shares;
 mod tree;
+mod write_types;
 
 pub use catalog::{Extension, Scanned, ScannedTables};
+pub use facts::{ColumnFacts, Facts, TableFacts, Wanted};
 pub(crate) use generic::fill_placeholders;
-pub use tree::{Node, Plan};
+pub use node::{Actual, Buffers, Node};
+pub use shares::Share;
+pub use tree::Plan;
+pub(crate) use write_types::OfWrite;
 
 use super::{
     Error, Query, Reader, caller_sql::Embedded, circumstances::Question, envelope::Envelope,
@@ -23,6 +33,8 @@ use crate::{
 
 /// The JSON plan of a query over about 8,000 partitions.
 const MAX_PLAN_BYTES: usize = 6 * 1024 * 1024;
+/// About as many nodes, with what a run adds to each.
+const MAX_MEASURED_PLAN_BYTES: usize = 16 * 1024 * 1024;
 
 /// Gives one row for each definition, in order.
 const CREATE_INDEXES: &str = "
@@ -44,14 +56,16 @@ pub struct Explanation {
     /// The first lines of Postgres's text, if that was asked for.
     pub lines: Vec<String>,
     pub line_count: usize,
-    /// Whether the caller's text began with an EXPLAIN of its own, which was left out.
-    pub had_explain: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Forms {
     Tree,
     TreeAndText,
+    /// Runs the query, once, and so gives no text.
+    MeasuredTree,
+    /// `TreeAndText` of an INSERT, UPDATE, DELETE or MERGE. The transaction is read-only all the same.
+    OfWrite,
 }
 
 impl Reader<'_> {
@@ -61,10 +75,12 @@ impl Reader<'_> {
         hypothetical: Option<Hypothetical<'_>>,
         forms: Forms,
     ) -> Result<Explanation, Error> {
-        let whole = query.trimmed()?;
-        let own_explain = sql::explained(&whole);
-        let statement = own_explain.map_or(whole, |explained| explained.inner);
-        let as_json = Embedded::after("EXPLAIN (VERBOSE, FORMAT JSON) ", statement);
+        let statement = sql::without_explain(query.trimmed()?);
+        let as_json = match forms {
+            Forms::MeasuredTree => "EXPLAIN (ANALYZE, BUFFERS, VERBOSE, FORMAT JSON) ",
+            _ => "EXPLAIN (VERBOSE, FORMAT JSON) ",
+        };
+        let as_json = Embedded::after(as_json, statement);
         let as_text = Embedded::after("EXPLAIN (FORMAT TEXT) ", statement);
         let creation = hypothetical.map(Hypothetical::creation);
         let definitions = [creation.as_ref().map(|(_, definitions)| definitions.as_str())];
@@ -72,11 +88,16 @@ impl Reader<'_> {
         let mut steps: Vec<Step> =
             creation.iter().map(|(sql, _)| Step::Run(sql.as_str(), &definitions)).collect();
         steps.push(Step::Run(&as_json.sql, query.params));
-        steps
-            .extend((forms == Forms::TreeAndText).then_some(Step::Run(&as_text.sql, query.params)));
-        let question = (forms == Forms::TreeAndText).then(|| Question::about(query));
+        let has_text = matches!(forms, Forms::TreeAndText | Forms::OfWrite);
+        steps.extend(has_text.then_some(Step::Run(&as_text.sql, query.params)));
+        let question = (forms != Forms::Tree).then(|| Question::about(query));
         let envelope = self.envelope_for_plans(hypothetical).asking(question);
-        let reply = self.run_if_query(envelope, statement, steps).await?;
+        let limits = self.limits_for_plans(forms);
+        let reply = match forms {
+            Forms::OfWrite if !statement.may_change_rows() => return Err(Error::NotAQuery),
+            Forms::OfWrite => self.run(envelope, &steps, limits).await?,
+            _ => self.run_if_query(envelope, statement, steps, limits).await?,
+        };
         if let Some(error) = reply.error {
             return Err(match reply.results.len().checked_sub(creation.iter().len()) {
                 Some(0) => as_json.rejection(error),
@@ -92,12 +113,16 @@ impl Reader<'_> {
             Some(RawValue::Cut { head, .. }) => Plan::read(&String::from_utf8_lossy(head), true),
             _ => return Err(Error::Unexpected("EXPLAIN gave no plan".into())),
         };
+        // After WITH, it may also be a SELECT INTO.
+        let changes_rows = plan.nodes.iter().any(|node| node.kind == "ModifyTable");
+        if forms == Forms::OfWrite && statement.starts_with_any(&["with"]) && !changes_rows {
+            return Err(Error::NotAQuery);
+        }
         Ok(Explanation {
             plan,
             index_names: first_column(&names),
             lines: first_column(&text),
             line_count: text.rows_seen,
-            had_explain: own_explain.is_some(),
         })
     }
 
@@ -128,27 +153,33 @@ impl Reader<'_> {
         envelope.with(reset).with("SET LOCAL hypopg.enabled = on")
     }
 
+    fn limits_for_plans(&self, forms: Forms) -> RowLimits {
+        let plan_bytes =
+            if forms == Forms::MeasuredTree { MAX_MEASURED_PLAN_BYTES } else { MAX_PLAN_BYTES };
+        RowLimits {
+            skip: 0,
+            // No line of a plan is shorter than this.
+            rows: self.session.target.max_output_chars / 8 + 100,
+            bytes: self.session.target.max_output_chars * 6,
+            value_bytes: plan_bytes,
+            cut_value_bytes: plan_bytes,
+            overflow: Overflow::Drain,
+        }
+    }
+
     /// Runs `steps` only if `statement` is a query. Their own error is left in the reply.
     async fn run_if_query(
         &mut self,
         envelope: Envelope,
         statement: Statement<'_>,
         steps: Vec<Step<'_>>,
+        limits: RowLimits,
     ) -> Result<Reply, Error> {
         if !statement.is_balanced() {
             return Err(self.why_no_query(envelope, statement).await);
         }
         let check = Embedded::as_subquery("", statement, "");
         let steps = [&[Step::Parse(&check.sql)], steps.as_slice()].concat();
-        let limits = RowLimits {
-            skip: 0,
-            // No line of a plan is shorter than this.
-            rows: self.session.target.max_output_chars / 8 + 100,
-            bytes: self.session.target.max_output_chars * 6,
-            value_bytes: MAX_PLAN_BYTES,
-            cut_value_bytes: MAX_PLAN_BYTES,
-            overflow: Overflow::Drain,
-        };
         let mut reply = self.run(envelope.clone(), &steps, limits).await?;
         let failed_check = reply.parsed == 0;
         match reply.error.take_if(|_| failed_check) {

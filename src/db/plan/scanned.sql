@@ -1,7 +1,7 @@
 -- $1 a JSON array of [schema, name]: the relations that a plan scans.
 SELECT n.nspname AS schema, c.relname AS name,
        format('%I.%I', root_schema.nspname, root.relname) AS table,
-       root.oid AS table_oid,
+       root.oid AS table_oid, c.oid,
        c.relispartition AS is_partition,
        c.reltuples >= 0 AND (c.relpages > 0 OR size.pages = 0) AS is_analysed,
        -- As the planner does: the density last seen, over the pages there are now.

@@ -3,47 +3,23 @@
 //! A plan nests as deeply as its query has joins, and a huge one arrives cut short. So its JSON is
 //! read line by line, as Postgres prints one property on each, and never by recursion.
 
-use std::ops::Range;
-
-use serde::de::DeserializeOwned;
+use super::node::{Node, parsed};
 
 #[derive(Debug, Default)]
 pub struct Plan {
     /// Each node comes before those below it.
     pub nodes: Vec<Node>,
-    /// Whether the last nodes are missing.
+    /// Whether the last nodes are missing, and the times that follow them.
     pub is_cut: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct Node {
-    /// Such as `Seq Scan`.
-    pub kind: String,
-    /// To its parent: `Outer`, `Inner`, `Member`, `InitPlan`, `SubPlan` or `Subquery`.
-    pub relationship: String,
-    pub join_type: Option<String>,
-    pub schema: Option<String>,
-    pub relation: Option<String>,
-    pub alias: Option<String>,
-    pub index: Option<String>,
-    pub is_parallel: bool,
-    pub startup_cost: f64,
-    pub total_cost: f64,
-    pub rows: f64,
-    /// Filters, index conditions and join conditions.
-    pub conditions: Vec<String>,
-    /// Other expressions that it depends on, such as the call in a function scan.
-    pub inputs: Vec<String>,
-    pub sort_keys: Vec<String>,
-    /// Kept for aggregates only.
-    pub outputs: Vec<String>,
-    pub parent: Option<usize>,
-    /// Itself and everything below it.
-    pub subtree: Range<usize>,
+    pub planning_ms: Option<f64>,
+    pub execution_ms: Option<f64>,
+    /// Spent on compiling, by all processes together.
+    pub jit_ms: Option<f64>,
 }
 
 impl Plan {
     pub(super) fn read(json: &str, is_cut: bool) -> Self {
+        let mut plan = Self { is_cut, ..Self::default() };
         let mut nodes: Vec<Node> = Vec::new();
         // The nodes around the current line: each one's indentation and index.
         let mut open: Vec<(usize, usize)> = Vec::new();
@@ -58,12 +34,14 @@ impl Plan {
             while open.pop_if(|(at, _)| *at > indent || (begins_node && *at == indent)).is_some() {}
             if begins_node {
                 let (index, parent) = (nodes.len(), open.last().map(|&(_, parent)| parent));
-                nodes.push(Node { parent, subtree: index..index + 1, ..Node::default() });
+                nodes.push(Node::at(index, parent));
                 open.push((indent, index));
             }
-            let owner = open.last().filter(|(at, _)| *at == indent);
-            if let Some(node) = owner.and_then(|&(_, index)| nodes.get_mut(index)) {
-                node.set(key, value.trim_end_matches(','));
+            let value = value.trim_end_matches(',');
+            match open.last().and_then(|&(at, index)| Some((at, nodes.get_mut(index)?))) {
+                Some((at, node)) if at == indent => node.set(key, value),
+                Some((_, node)) => node.actual.iter_mut().for_each(|run| run.set_space(key, value)),
+                None => plan.set(key, value),
             }
         }
         for index in (0..nodes.len()).rev() {
@@ -74,7 +52,21 @@ impl Plan {
                 parent.subtree.end = parent.subtree.end.max(end);
             }
         }
-        Self { nodes, is_cut }
+        Self { nodes, ..plan }
+    }
+
+    fn set(&mut self, key: &str, value: &str) {
+        match key {
+            "Planning Time" => self.planning_ms = parsed(value),
+            "Execution Time" => self.execution_ms = parsed(value),
+            // Only the compiler has totals, and its last is that of all its stages.
+            "Total" => self.jit_ms = parsed(value),
+            _ => {}
+        }
+    }
+
+    pub fn was_run(&self) -> bool {
+        self.nodes.first().is_some_and(|top| top.actual.is_some())
     }
 
     pub fn total_cost(&self) -> f64 {
@@ -83,6 +75,16 @@ impl Plan {
 
     pub fn parent(&self, node: &Node) -> Option<&Node> {
         self.nodes.get(node.parent?)
+    }
+
+    /// From its parent to the top.
+    pub fn ancestors(&self, node: &Node) -> impl Iterator<Item = &Node> + use<'_> {
+        std::iter::successors(self.parent(node), |node| self.parent(node))
+    }
+
+    /// The child that is its `Outer` or `Inner` side.
+    pub fn side(&self, node: &Node, relationship: &str) -> Option<&Node> {
+        self.children(node).find(|child| child.relationship == relationship)
     }
 
     /// `node` and everything below it.
@@ -110,36 +112,5 @@ impl Plan {
 
     pub fn uses_index(&self, name: &str) -> bool {
         self.nodes.iter().any(|node| node.index.as_deref() == Some(name))
-    }
-}
-
-impl Node {
-    fn set(&mut self, key: &str, value: &str) {
-        fn parsed<T: DeserializeOwned + Default>(value: &str) -> T {
-            serde_json::from_str(value).unwrap_or_default()
-        }
-        match key {
-            "Node Type" => self.kind = parsed(value),
-            "Parent Relationship" => self.relationship = parsed(value),
-            "Join Type" => self.join_type = parsed(value),
-            "Schema" => self.schema = parsed(value),
-            "Relation Name" => self.relation = parsed(value),
-            "Alias" => self.alias = parsed(value),
-            "Index Name" => self.index = parsed(value),
-            "Parallel Aware" => self.is_parallel = parsed(value),
-            "Startup Cost" => self.startup_cost = parsed(value),
-            "Total Cost" => self.total_cost = parsed(value),
-            "Plan Rows" => self.rows = parsed(value),
-            "Filter" | "Index Cond" | "Recheck Cond" | "TID Cond" | "Join Filter" | "Hash Cond"
-            | "Merge Cond" => self.conditions.push(parsed(value)),
-            "Function Call"
-            | "Table Function Call"
-            | "Cache Key"
-            | "One-Time Filter"
-            | "Order By" => self.inputs.push(parsed(value)),
-            "Sort Key" => self.sort_keys = parsed(value),
-            "Output" if self.kind == "Aggregate" => self.outputs = parsed(value),
-            _ => {}
-        }
     }
 }

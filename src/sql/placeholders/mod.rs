@@ -14,6 +14,8 @@ pub struct Template {
     pieces: Vec<(String, usize)>,
     tail: String,
     pub count: usize,
+    /// For each index, the number that its first placeholder has in the text.
+    pub numbers: Vec<u16>,
 }
 
 pub fn has_any(text: &str) -> bool {
@@ -44,6 +46,7 @@ impl Template {
         let literals = root.as_ref().map(sql::literals).unwrap_or_default();
         let mut indexes: HashMap<&str, usize> = HashMap::new();
         let (mut pieces, mut sql, mut from) = (Vec::new(), String::new(), 0);
+        let mut numbers = Vec::new();
         for token in sql::tokens(text).filter(is_placeholder) {
             let form = literals.get(&token.start).and_then(Form::of).unwrap_or_else(Form::kept);
             let replaced = form.replaced.unwrap_or(token.start..token.end());
@@ -52,11 +55,18 @@ impl Template {
             if let Some(closing) = form.closing {
                 let next = indexes.len();
                 let index = *indexes.entry(form.shared_as.unwrap_or(token.text)).or_insert(next);
+                let number = token.text.trim_start_matches('$').parse().unwrap_or(0);
+                numbers.extend((index == next).then_some(number));
                 pieces.push((std::mem::replace(&mut sql, closing), index));
             }
             from = replaced.end;
         }
-        Self { pieces, tail: sql + text.get(from..).unwrap_or_default(), count: indexes.len() }
+        Self {
+            pieces,
+            tail: sql + text.get(from..).unwrap_or_default(),
+            count: indexes.len(),
+            numbers,
+        }
     }
 
     /// The text, and for each placeholder in it the byte where it starts and its index.

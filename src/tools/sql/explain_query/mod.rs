@@ -1,18 +1,26 @@
-//! `explain_query`: a query's plan and what is worrying in it, without running it.
+//! `explain_query`: a statement's plan and what is worrying in it, measured if that is asked for.
 
+mod outline;
+mod planning;
+mod reply;
+mod text;
 mod warnings;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use squawk_syntax::ast;
 
+use self::{
+    outline::Ranking,
+    planning::{Planned, Request},
+    reply::{Reply, TriedIndex},
+};
 use super::result::QUERY;
 use crate::{
     db::{
         self, Param, Query, Reader,
-        plan::{Extension, Forms, Hypothetical},
+        plan::{Extension, Hypothetical},
     },
-    identity::TOOL_PREFIX,
-    output::{Failure, List, Outcome, Report, hypopg, shorten},
+    output::{Failure, Outcome, hypopg, shorten},
     sql::{self, Statement},
     tools::{
         Argument, Call, Handler, Tool, notes,
@@ -23,11 +31,13 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "explain_query",
     title: "Explain a query",
-    description: "Show a query's plan and estimated cost WITHOUT running it, with warnings such as a full scan of a \
-                  large table or a join with no condition. Use it before a heavy query, or after a timeout.",
+    description: "Show a query's plan and estimated cost WITHOUT running it, with warnings that give a cause and a \
+                  fix. $1 may lack a value.{?apply_migration: A write is planned, never run.} Use it before a heavy query, or on a slow one.",
     arguments: &[
         QUERY,
         Argument::params(),
+        Argument::flag("analyze", false)
+            .described("Run the read, for real times and more warnings"),
         Argument::texts("hypothetical_indexes", MAX_INDEXES)
             .described("CREATE INDEX statements to plan with, never built. Needs hypopg"),
     ],
@@ -40,67 +50,85 @@ const MAX_INDEXES: usize = 20;
 struct Arguments<'a> {
     query: &'a str,
     params: Vec<Param<'a>>,
+    analyze: bool,
     hypothetical_indexes: Vec<&'a str>,
 }
 
-#[derive(Serialize)]
-struct TriedIndex<'a> {
-    sql: &'a str,
-    /// In the plan.
-    name: &'a str,
-    used: bool,
-}
-
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
-    let Arguments { query, params, hypothetical_indexes } = call.arguments()?;
+    let Arguments { query, params, analyze, hypothetical_indexes } = call.arguments()?;
     let definitions = index_definitions(&hypothetical_indexes)?;
     let hypopg = match definitions.as_slice() {
         [] => None,
         _ => Some(usable_hypopg(&mut reader).await?),
     };
-    let hypothetical =
-        hypopg.as_ref().map(|hypopg| Hypothetical { hypopg, definitions: &definitions });
-    let asked = Query { text: query, params: &params };
-    let explanation = match reader.explain(asked, hypothetical, Forms::TreeAndText).await {
-        Ok(explanation) => explanation,
-        Err(error) => return Err(failure(&mut reader, error, query, hypothetical).await),
+    let request = Request {
+        query: Query { text: query, params: &params },
+        hypothetical: hypopg
+            .as_ref()
+            .map(|hypopg| Hypothetical { hypopg, definitions: &definitions }),
+        analyze,
+        plans_writes: call.may_write(),
     };
+    let planned = match request.plan(&mut reader).await {
+        Ok(planned) => planned,
+        Err(error) => return Err(failure(&mut reader, error, &request).await),
+    };
+    notes_on(&planned, &request, call).into_iter().for_each(|note| call.note(note));
+    notes::on_inputs(call, &mut reader, request.query).await;
 
-    notes::on_inputs(call, &mut reader, asked).await;
-
-    let plan = &explanation.plan;
-    let warnings =
-        warnings::about(plan, &reader.scanned_tables(plan).await?, call.tool("suggest_indexes"));
-    let tried = definitions.iter().zip(&explanation.index_names);
+    let plan = &planned.explanation.plan;
+    let ranking = Ranking::of(plan);
+    let warnings = warnings::about(&mut reader, &ranking, call.tool("suggest_indexes")).await?;
+    let tried = definitions.iter().zip(&planned.explanation.index_names);
     let tried: Vec<TriedIndex> =
         tried.map(|(sql, name)| TriedIndex { sql, name, used: plan.uses_index(name) }).collect();
+    Reply { planned: &planned, ranking: &ranking, warnings: &warnings, tried: &tried }.answer(call)
+}
 
-    let rows = plan.nodes.first().map_or(0.0, |top| top.rows);
-    let mut report = Report::default()
-        .field("total_cost", plan.total_cost())
-        .field("estimated_rows", rows)
-        .markdown(format!("Estimated cost {:.2}, rows {rows}.", plan.total_cost()))
-        .list(List::strings("warnings", &warnings.shown).titled("Warnings").out_of(warnings.total));
-    if !tried.is_empty() {
-        report =
-            report.list(List::table("hypothetical_indexes", &tried).titled("Hypothetical indexes"));
-    }
-    report = report.list(
-        List::code("plan", "text", &explanation.lines)
-            .titled("Plan")
-            .out_of(explanation.line_count)
-            .to_get_more(|_| "Explain a part of the query, or filter on the partition key.".into()),
-    );
-    if explanation.had_explain {
-        report = report.note(format!(
+/// Each way in which the plan is not what the caller may take it for.
+fn notes_on(planned: &Planned, request: &Request, call: &Call) -> Vec<String> {
+    let plan = &planned.explanation.plan;
+    let first = sql::statements(request.query.text).next();
+    let had_explain = first.is_some_and(|first| sql::explained(&first).is_some());
+    let can_run = !planned.is_write && !planned.is_generic;
+    let notes = [
+        (
+            planned.is_generic,
+            "This plan is generic: the placeholders have no values, so it is for typical ones, and the query was \
+             not run. A rare or common value may get another plan. Pass params to see it, or to analyze.",
+        ),
+        (
+            planned.is_write,
+            "This write was planned and not run, so nothing changed. The plan leaves out triggers and foreign keys.",
+        ),
+        (
+            planned.is_write && request.analyze,
+            "A write is never analyzed. For real times, analyze a SELECT with the same WHERE clause.",
+        ),
+        (
+            can_run && request.analyze && request.hypothetical.is_some(),
+            "The query was not run, since a run cannot use hypothetical indexes. Leave them out to analyze it.",
+        ),
+        (
+            had_explain && can_run && !request.analyze,
             "The query's own EXPLAIN and its options were left out, and the query was not run. \
-             For real timings, send EXPLAIN ANALYZE to {TOOL_PREFIX}execute_sql."
-        ));
-    }
-    if plan.is_cut {
-        report = report.note("The plan is so large that the warnings cover only its first part.");
-    }
-    call.answer(report)
+             For real times, pass analyze: true.",
+        ),
+        (
+            plan.is_cut,
+            "The plan is so large that its nodes and warnings cover only its first part.",
+        ),
+    ];
+    let stopped = planned.stopped_after_ms.map(|elapsed| {
+        let limit = call.settings.statement_timeout.as_millis();
+        let how = match u128::from(elapsed) < limit * 9 / 10 {
+            true => format!("was cancelled after {elapsed} ms"),
+            false => format!("timed out after {limit} ms (STATEMENT_TIMEOUT_MS)"),
+        };
+        format!("The query {how}, so this is its estimated plan, with nothing measured.")
+    });
+    let due = notes.into_iter().filter(|(is_due, _)| *is_due).map(|(_, note)| note.to_owned());
+    stopped.into_iter().chain(due).collect()
 }
 
 /// One statement each, however they were spread over the list.
@@ -131,12 +159,8 @@ async fn usable_hypopg(reader: &mut Reader<'_>) -> Result<Extension, Failure> {
 }
 
 /// Blames an index if hypopg refuses one, and else the query.
-async fn failure(
-    reader: &mut Reader<'_>,
-    error: db::Error,
-    query: &str,
-    hypothetical: Option<Hypothetical<'_>>,
-) -> Failure {
+async fn failure(reader: &mut Reader<'_>, error: db::Error, request: &Request<'_>) -> Failure {
+    let (query, hypothetical) = (request.query.text, request.hypothetical);
     if let (db::Error::Rejected(db::Rejection { at: None, .. }), Some(all)) = (&error, hypothetical)
     {
         for (index, definitions) in all.definitions.chunks(1).enumerate() {
@@ -147,9 +171,10 @@ async fn failure(
         }
     }
     if matches!(error, db::Error::NotAQuery) {
-        return Failure::from(error).advise(
-            "Only a query can be explained here. For an UPDATE or DELETE, explain a SELECT with the same WHERE clause.",
-        );
+        return Failure::from(error).advise(match request.plans_writes {
+            true => "Only a query, INSERT, UPDATE, DELETE or MERGE can be explained.",
+            false => "Only a query can be explained here. For an UPDATE or DELETE, explain a SELECT with the same WHERE clause.",
+        });
     }
     let failure = Failure::in_sql(error, query);
     match failure.sqlstate() {

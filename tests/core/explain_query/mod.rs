@@ -1,8 +1,12 @@
+mod cures;
+mod measured;
+mod statements;
+
 use serde_json::{Value, json};
 
 use crate::support::{
-    Server, assert_has, on_direct_servers, on_every_backend, on_real_servers, on_small_pool,
-    with_hypopg,
+    Database, Server, assert_has, on_direct_servers, on_every_backend, on_real_servers,
+    on_small_pool, with_hypopg,
 };
 
 const SHOP: &str = "
@@ -16,6 +20,20 @@ async fn explain(server: &Server, query: &str) -> Value {
 
 async fn warnings(server: &Server, query: &str) -> Vec<String> {
     serde_json::from_value(explain(server, query).await["warnings"].take()).unwrap()
+}
+
+fn kinds(result: &Value) -> Vec<&str> {
+    let findings = result["findings"].as_array().unwrap();
+    findings.iter().map(|finding| finding["kind"].as_str().unwrap()).collect()
+}
+
+/// For what the way of sending statements cannot change.
+fn once_on_each_version(test: impl AsyncFn(&Database)) {
+    on_direct_servers(async |db| {
+        if db.pipeline {
+            test(db).await;
+        }
+    });
 }
 
 #[test]
@@ -69,8 +87,6 @@ fn the_query_never_runs_however_it_is_spelled() {
                 (", ANALYZE) SELECT tripwire()", "42601"),
                 ("SELECT 1) q, (SELECT tripwire()", "42601"),
                 ("SELECT 1; SELECT tripwire()", "42601"),
-                ("EXPLAIN ANALYZE DELETE FROM t", "25006"),
-                ("WITH gone AS (DELETE FROM t RETURNING n) TABLE gone", "25006"),
                 ("SELECT * INTO copy FROM t", "25006"),
                 ("EXPLAIN ANALYZE CREATE TABLE copy AS TABLE t", "25006"),
                 ("COMMIT", "25006"),
@@ -92,7 +108,6 @@ fn errors_are_those_of_execute_sql() {
             (db.server(), "/* é */ SELECT totl\nFROM orders"),
             (db.server(), "SELECT * FROM ordrs"),
             (db.server(), "SELECT * FROM orders WHERE"),
-            (db.server(), "SELECT * FROM orders WHERE total = $1"),
             (db.server(), "-- nothing"),
             (stranger, "TABLE orders"),
             (db.server_at(&db.url), "SELECT 1"),
@@ -179,7 +194,8 @@ fn a_very_deep_or_very_large_plan_is_cut_and_keeps_its_cost_and_warnings() {
         let server = db.server().with("MAX_OUTPUT_CHARS", "5000");
         let deep = explain(&server, &nested(200)).await;
         assert_has(&deep["warnings"].to_string(), &["Full scan of public.orders"]);
-        assert_has(&deep["notes"].to_string(), &["of 202 parts of plan"]);
+        assert_has(&deep["notes"].to_string(), &["of 201 nodes"]);
+        assert_has(deep["plan"].as_str().unwrap(), &["Seq Scan on orders"]);
         assert!(deep.to_string().len() <= 5000);
 
         let huge = explain(&server, &nested(700)).await;

@@ -1,0 +1,81 @@
+//! Gets the best plan that a statement can have: measured, estimated or generic.
+
+use crate::{
+    db::{
+        Error, Query, Reader, Rejection,
+        plan::{Explanation, Forms, Hypothetical, OfWrite, fill_placeholders},
+    },
+    sql::{self, placeholders},
+};
+
+pub struct Request<'a> {
+    pub query: Query<'a>,
+    pub hypothetical: Option<Hypothetical<'a>>,
+    pub analyze: bool,
+    /// Whether the caller may write.
+    pub plans_writes: bool,
+}
+
+pub struct Planned {
+    pub explanation: Explanation,
+    pub is_generic: bool,
+    pub is_write: bool,
+    /// How long the run took, if it was stopped.
+    pub stopped_after_ms: Option<u64>,
+}
+
+impl Request<'_> {
+    pub async fn plan(&self, reader: &mut Reader<'_>) -> Result<Planned, Error> {
+        let Query { text, params } = self.query;
+        if !params.is_empty() || !placeholders::has_any(text) {
+            return self.of(reader, self.query, self.analyze && self.hypothetical.is_none()).await;
+        }
+        let error = match self.generic(reader).await {
+            Err(Error::Rejected(rejection)) => rejection,
+            other => return other,
+        };
+        // Postgres saw other text than the caller's. If that has the same fault, it can point to it.
+        Err(match self.of(reader, self.query, false).await {
+            Err(Error::Rejected(own)) if own.message() == error.message() => Error::Rejected(own),
+            _ => Error::Rejected(Rejection { at: None, ..error }),
+        })
+    }
+
+    async fn generic(&self, reader: &mut Reader<'_>) -> Result<Planned, Error> {
+        let text = self.query.text;
+        let first = sql::statements(text).next().map(sql::without_explain);
+        let bare = first.and_then(|first| text.get(first.start..)).unwrap_or(text);
+        let filled = match fill_placeholders(reader, bare).await {
+            Err(Error::NotAQuery) if self.plans_writes => {
+                fill_placeholders(&mut OfWrite(reader), bare).await?
+            }
+            filled => filled?,
+        };
+        let mut planned = self.of(reader, Query { text: &filled, params: &[] }, false).await?;
+        planned.explanation.plan.restore_placeholders();
+        Ok(Planned { is_generic: true, ..planned })
+    }
+
+    async fn of(
+        &self,
+        reader: &mut Reader<'_>,
+        query: Query<'_>,
+        runs: bool,
+    ) -> Result<Planned, Error> {
+        let started_ms = reader.now_ms();
+        let (mut is_write, mut stopped_after_ms) = (false, None);
+        let forms = if runs { Forms::MeasuredTree } else { Forms::TreeAndText };
+        let explanation = match reader.explain(query, self.hypothetical, forms).await {
+            Err(Error::NotAQuery) if self.plans_writes => {
+                is_write = true;
+                reader.explain(query, self.hypothetical, Forms::OfWrite).await?
+            }
+            Err(error) if runs && error.sqlstate() == Some("57014") => {
+                stopped_after_ms = Some(reader.now_ms().saturating_sub(started_ms));
+                reader.explain(query, self.hypothetical, Forms::TreeAndText).await?
+            }
+            explanation => explanation?,
+        };
+        Ok(Planned { explanation, is_generic: false, is_write, stopped_after_ms })
+    }
+}

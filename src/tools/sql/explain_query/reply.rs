@@ -1,0 +1,157 @@
+//! What the tool says of a plan, with the plan's text in the room that the rest leaves.
+
+use serde::Serialize;
+
+use super::{
+    outline::{Ranking, rounded},
+    planning::Planned,
+    text::{self, Text},
+    warnings::Warning,
+};
+use crate::{
+    db::plan::Node,
+    output::{List, Outcome, Report},
+    tools::Call,
+};
+
+/// The rest are counted, which leaves room for the plan.
+const MAX_WARNINGS: usize = 10;
+/// Warnings take at most this part of the budget.
+const WARNINGS_PER_REPLY: usize = 2;
+const MAX_SLOWEST: usize = 5;
+/// A node with less of the time is not worth a look.
+const LEAST_PERCENT: f64 = 1.0;
+/// For the plan's heading, and a note on what it leaves out.
+const FRAME_CHARS: usize = 300;
+
+#[derive(Serialize)]
+pub struct TriedIndex<'a> {
+    pub sql: &'a str,
+    /// In the plan.
+    pub name: &'a str,
+    pub used: bool,
+}
+
+#[derive(Serialize)]
+struct SlowNode {
+    node_id: usize,
+    node: String,
+    own_ms: f64,
+    percent: f64,
+    loops: u64,
+    actual_rows: f64,
+    estimated_rows: f64,
+}
+
+pub struct Reply<'a> {
+    pub planned: &'a Planned,
+    pub ranking: &'a Ranking<'a>,
+    pub warnings: &'a [Warning],
+    pub tried: &'a [TriedIndex<'a>],
+}
+
+impl Reply<'_> {
+    pub fn answer(&self, call: &Call) -> Outcome {
+        let shown = self.warnings_within(call.output.max_chars / WARNINGS_PER_REPLY);
+        let messages: Vec<String> = shown.iter().map(Warning::message).collect();
+        let warned_of: Vec<usize> = shown.iter().map(|warning| warning.node_id).collect();
+
+        let rest = call.answer(self.before_the_plan(shown, &messages))?;
+        let used = [rest.markdown, rest.json].iter().flatten().map(String::len).max();
+        let room = call.output.max_chars.saturating_sub(used.unwrap_or(0) + FRAME_CHARS);
+        let Text { pieces, left_out } = match self.postgres_text(room) {
+            Some(lines) => Text { pieces: lines.to_vec(), left_out: 0 },
+            None => text::within(room, self.ranking, &warned_of),
+        };
+
+        let mut report = self.before_the_plan(shown, &messages);
+        report = report.list(List::code("plan", "text", &pieces).titled("Plan"));
+        if left_out > 0 {
+            let kept = if self.ranking.plan.was_run() { "slowest" } else { "costliest" };
+            report = report.cut_short(format!(
+                "The plan shows {} of {} nodes: the {kept}, and those warned of. For the rest, explain a part of the query.",
+                pieces.len(),
+                pieces.len() + left_out
+            ));
+        }
+        call.answer(report)
+    }
+
+    /// That of a generic plan is full of the subqueries that stand for its placeholders.
+    fn postgres_text(&self, room: usize) -> Option<&[String]> {
+        let Planned { explanation, is_generic, .. } = self.planned;
+        let lines = explanation.lines.as_slice();
+        let is_whole = !lines.is_empty() && lines.len() == explanation.line_count;
+        (is_whole && !is_generic && text::size(lines) <= room).then_some(lines)
+    }
+
+    fn warnings_within(&self, room: usize) -> &[Warning] {
+        let sizes = self.warnings.iter().take(MAX_WARNINGS).scan(0, |size, warning| {
+            *size += serde_json::json!([warning.message(), warning]).to_string().len();
+            Some(*size)
+        });
+        self.warnings.get(..sizes.take_while(|size| *size <= room).count()).unwrap_or_default()
+    }
+
+    fn before_the_plan<'r>(&self, shown: &[Warning], messages: &'r [String]) -> Report<'r> {
+        let plan = self.ranking.plan;
+        let top = plan.nodes.first();
+        let rows = top.map_or(0.0, |top| top.rows);
+        let mut report = Report::default()
+            .field("total_cost", plan.total_cost())
+            .field("estimated_rows", rows)
+            .field("analyzed", plan.was_run())
+            .field("generic", self.planned.is_generic)
+            .field("timed_out", self.planned.stopped_after_ms.is_some())
+            .markdown(format!("Estimated cost {:.2}, rows {rows}.", plan.total_cost()));
+        if let Some(actual) = top.and_then(Node::ran) {
+            let execution_ms = plan.execution_ms.unwrap_or(actual.total_ms);
+            let planning = plan.planning_ms.map(|ms| format!(", after {ms} ms of planning"));
+            report = report
+                .field("execution_ms", execution_ms)
+                .field("planning_ms", plan.planning_ms)
+                .field("jit_ms", plan.jit_ms)
+                .field("actual_rows", actual.rows)
+                .field("buffers", actual.buffers)
+                .markdown(format!(
+                    "Ran in {execution_ms} ms{}, and gave {} rows.",
+                    planning.unwrap_or_default(),
+                    actual.rows
+                ));
+        }
+        let warnings = List::strings("warnings", messages).titled("Warnings");
+        let warnings = warnings.out_of(self.warnings.len());
+        report = report
+            .list(warnings.to_get_more(|_| "Deal with these, and explain it again.".into()))
+            .field("findings", shown);
+        if plan.was_run() {
+            let slowest = List::table("slowest_nodes", &self.slowest());
+            report = report.list(slowest.titled("Where the time went"));
+        }
+        if !self.tried.is_empty() {
+            let tried = List::table("hypothetical_indexes", self.tried);
+            report = report.list(tried.titled("Hypothetical indexes"));
+        }
+        report
+    }
+
+    fn slowest(&self) -> Vec<SlowNode> {
+        let nodes = self.ranking.heaviest_first();
+        let whole: f64 = nodes.iter().map(|node| self.ranking.weight(node)).sum();
+        let slow = nodes.iter().take(MAX_SLOWEST).filter_map(|node| {
+            let entry = self.ranking.entry(node);
+            let measured = entry.measured?;
+            let percent = rounded(self.ranking.weight(node) * 100.0 / whole, 10.0);
+            (percent >= LEAST_PERCENT).then_some(SlowNode {
+                node_id: entry.id,
+                node: entry.label,
+                own_ms: measured.own_ms,
+                percent,
+                loops: measured.loops,
+                actual_rows: measured.actual_rows,
+                estimated_rows: entry.estimated_rows,
+            })
+        });
+        slow.collect()
+    }
+}
