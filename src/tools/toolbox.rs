@@ -164,6 +164,7 @@ impl<'a> Toolbox<'a> {
         with_database: bool,
     ) -> Vec<Parameter<'p>> {
         let mut parameters = tool.parameters();
+        parameters.retain(|one| one.group.is_none_or(|group| self.has_group(group)));
         if tool.reads_pair() {
             parameters.splice(..0, self.sides());
         } else if with_database && tool.needs() != Capability::Nothing {

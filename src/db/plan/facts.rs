@@ -34,8 +34,8 @@ pub struct TableFacts {
     pub partition_key: Vec<String>,
     pub partition_count: usize,
     pub indexes: Vec<IndexFacts>,
-    /// The columns of each statistics object.
-    pub extended_statistics: Vec<BTreeSet<String>>,
+    /// The columns of each statistics object, by its name.
+    pub extended_statistics: HashMap<String, BTreeSet<String>>,
     /// Those of `Wanted::functions` that no index can hold.
     pub mutable_functions: BTreeSet<String>,
     pub server_version: u32,
@@ -94,7 +94,11 @@ impl Reader<'_> {
         }
         let wanted = serde_json::json!(wanted).to_string();
         let found: Vec<TableFacts> =
-            self.records_around_locks(include_str!("facts.sql"), &[Some(&wanted)]).await?;
+            match self.records_around_locks(include_str!("facts.sql"), &[Some(&wanted)]).await {
+                // An operator may have closed the statistics to this login.
+                Err(error) if error.sqlstate() == Some("42501") => Vec::new(),
+                found => found?,
+            };
         Ok(Facts(found.into_iter().map(|table| (table.oid, table)).collect()))
     }
 }

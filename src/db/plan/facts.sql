@@ -30,7 +30,7 @@ SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.rel
         JOIN pg_class index ON index.oid = i.indexrelid
         JOIN pg_am m ON m.oid = index.relam
         WHERE i.indrelid = c.oid AND i.indisvalid AND m.amname = 'btree') AS indexes,
-       (SELECT coalesce(json_agg(ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (e.stxkeys))), '[]')
+       (SELECT coalesce(json_object_agg(e.stxname, ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (e.stxkeys))), '{}')
         FROM pg_statistic_ext e WHERE e.stxrelid = c.oid) AS extended_statistics,
        ARRAY(SELECT proname FROM pg_proc WHERE proname = ANY (wanted.functions)
              GROUP BY proname HAVING bool_and(provolatile <> 'i')) AS mutable_functions,

@@ -24,6 +24,8 @@ pub type Argument = Parameter<'static>;
 pub struct Parameter<'a> {
     pub(super) name: &'a str,
     pub(super) is_required: bool,
+    /// It is offered only to callers who have this group of tools.
+    pub(super) group: Option<&'a str>,
     description: &'a str,
     kind: Kind<'a>,
 }
@@ -124,12 +126,20 @@ impl<'a> Parameter<'a> {
         Self { is_required: true, ..self }
     }
 
+    pub const fn optional(self) -> Self {
+        Self { is_required: false, ..self }
+    }
+
+    pub const fn for_group(self, group: &'a str) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
     pub const fn described(self, description: &'a str) -> Self {
         Self { description, ..self }
     }
 
     const fn new(name: &'a str, kind: Kind<'a>) -> Self {
-        Self { name, is_required: false, description: "", kind }
+        Self { name, is_required: false, group: None, description: "", kind }
     }
 
     fn schema(&self) -> Value {

@@ -44,7 +44,6 @@ struct Search {
 }
 
 /// The whole statement of this database that has that id.
-#[allow(dead_code)]
 pub(super) async fn statement(
     reader: &mut Reader<'_>,
     query_id: &str,

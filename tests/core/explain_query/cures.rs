@@ -259,11 +259,23 @@ fn spills_heap_fetches_and_compiling_are_cured_by_a_setting_or_a_vacuum() {
         }
 
         let covered = "SELECT id FROM ORDERS WHERE id <= 2000";
-        case.is_cured(covered, "heap_fetches", &["2000 times"]).await;
+        let finding = case.finding(covered, "heap_fetches", &["2000 times"]).await;
+        // A vacuum achieves nothing while an older snapshot is open, as autovacuum's may be.
+        for _ in 0..100 {
+            db.execute(statements(&finding)[0]).await;
+            if db
+                .value("SELECT relallvisible = relpages FROM pg_class WHERE relname = 'Order'")
+                .await
+                == "t"
+            {
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        }
         case.is_healthy(covered).await;
 
         if db.value("SELECT pg_jit_available()").await == "t" {
-            let sums: Vec<String> = (1..40).map(|n| format!("sum(id + {n})")).collect();
+            let sums: Vec<String> = (1..100).map(|n| format!("sum(id + {n})")).collect();
             let query = format!("SELECT {} FROM ORDERS WHERE id = 1", sums.join(", "));
             case.is_healthy(&query).await;
             case.set("jit_above_cost = 0").await;

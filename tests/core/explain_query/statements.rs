@@ -86,3 +86,35 @@ fn a_caller_who_may_write_gets_the_plan_of_a_write_and_nothing_changes() {
         assert_eq!(db.column("SELECT code || last_value FROM t, t_id_seq").await, ["abc1"]);
     });
 }
+
+#[test]
+fn a_recorded_statement_is_planned_by_its_id_for_those_who_may_see_it() {
+    once_on_each_version(async |db| {
+        db.execute("CREATE EXTENSION pg_stat_statements; CREATE TABLE t AS SELECT 7 AS n").await;
+        let app = db.role("app", "IN ROLE pg_read_all_data").await;
+        db.connect_as(&app).await.batch_execute("SELECT n FROM t WHERE n = 7").await.unwrap();
+        let ids = format!("SELECT queryid FROM pg_stat_statements WHERE userid = '{app}'::regrole");
+        let id = db.value(&ids).await;
+
+        let server = db.server_as(&app);
+        let generic = server.json("explain_query", json!({ "query_id": id })).await;
+        assert_eq!(
+            (&generic["query"], &generic["generic"]),
+            (&json!("SELECT n FROM t WHERE n = $1"), &json!(true))
+        );
+        let with_value = json!({ "query_id": id, "params": [7], "analyze": true });
+        assert_eq!(
+            server.json("explain_query", with_value).await["actual_rows"].as_f64(),
+            Some(1.0)
+        );
+        let both = json!({ "query_id": id, "query": "SELECT 1" });
+        assert_has(&server.error("explain_query", both).await, &["not both"]);
+        let neither = server.error("explain_query", json!({ "sql": "SELECT 1" })).await;
+        assert_has(&neither, &["`query` is required", "query_id", "sql"]);
+
+        let narrow = server.with("TOOL_GROUPS", "sql");
+        assert!(!narrow.listing_as_text().await.contains("query_id"));
+        let refusal = narrow.error("explain_query", json!({ "query_id": id })).await;
+        assert_has(&refusal, &["`query` is required."]);
+    });
+}

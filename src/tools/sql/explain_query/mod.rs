@@ -24,6 +24,7 @@ use crate::{
     sql::{self, Statement},
     tools::{
         Argument, Call, Handler, Tool, notes,
+        recorded::{self, QUERY_ID},
         suggestions::{Within, with_nearest_names},
     },
 };
@@ -34,7 +35,8 @@ pub const TOOL: Tool = Tool {
     description: "Show a query's plan and estimated cost WITHOUT running it, with warnings that give a cause and a \
                   fix. $1 may lack a value.{?apply_migration: A write is planned, never run.} Use it before a heavy query, or on a slow one.",
     arguments: &[
-        QUERY,
+        QUERY.optional(),
+        QUERY_ID.for_group("diagnostics"),
         Argument::params(),
         Argument::flag("analyze", false)
             .described("Run the read, for real times and more warnings"),
@@ -48,14 +50,25 @@ const MAX_INDEXES: usize = 20;
 
 #[derive(Deserialize)]
 struct Arguments<'a> {
-    query: &'a str,
+    query: Option<&'a str>,
+    query_id: Option<&'a str>,
     params: Vec<Param<'a>>,
     analyze: bool,
     hypothetical_indexes: Vec<&'a str>,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
-    let Arguments { query, params, analyze, hypothetical_indexes } = call.arguments()?;
+    let Arguments { query, query_id, params, analyze, hypothetical_indexes } = call.arguments()?;
+    let recorded = match (query, query_id) {
+        (Some(_), None) => None,
+        (None, Some(id)) => Some(recorded::statement(&mut reader, id).await?.text),
+        (Some(_), Some(_)) => {
+            return Err(Failure::new("Pass `query` or `query_id`, and not both."));
+        }
+        (None, None) => return Err(lacks_query(call)),
+    };
+    let (recorded, query) =
+        (recorded.as_deref(), query.or(recorded.as_deref()).unwrap_or_default());
     let definitions = index_definitions(&hypothetical_indexes)?;
     let hypopg = match definitions.as_slice() {
         [] => None,
@@ -71,6 +84,13 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     };
     let planned = match request.plan(&mut reader).await {
         Ok(planned) => planned,
+        Err(error)
+            if recorded.is_some() && !params.is_empty() && error.sqlstate() == Some("42601") =>
+        {
+            return Err(Failure::in_sql(error, query).advise(
+                "A recorded text is not always SQL. Pass it as `query`, with $1::interval for interval $1.",
+            ));
+        }
         Err(error) => return Err(failure(&mut reader, error, &request).await),
     };
     notes_on(&planned, &request, call).into_iter().for_each(|note| call.note(note));
@@ -82,7 +102,16 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let tried = definitions.iter().zip(&planned.explanation.index_names);
     let tried: Vec<TriedIndex> =
         tried.map(|(sql, name)| TriedIndex { sql, name, used: plan.uses_index(name) }).collect();
-    Reply { planned: &planned, ranking: &ranking, warnings: &warnings, tried: &tried }.answer(call)
+    Reply { planned: &planned, ranking: &ranking, warnings: &warnings, tried: &tried, recorded }
+        .answer(call)
+}
+
+fn lacks_query(call: &Call) -> Failure {
+    let other = call.tool("get_activity").map(|tool| format!(", or else a `query_id` from {tool}"));
+    let failure =
+        Failure::new(format!("The argument `query` is required{}.", other.unwrap_or_default()));
+    // These name what was sent in its place.
+    call.notes.borrow().iter().fold(failure, Failure::advise)
 }
 
 /// Each way in which the plan is not what the caller may take it for.

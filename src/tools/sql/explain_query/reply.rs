@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     db::plan::Node,
-    output::{List, Outcome, Report},
+    output::{List, Outcome, Report, markdown, shorten},
     tools::Call,
 };
 
@@ -18,6 +18,8 @@ use crate::{
 const MAX_WARNINGS: usize = 10;
 /// Warnings take at most this part of the budget.
 const WARNINGS_PER_REPLY: usize = 2;
+/// And a recorded statement this part.
+const STATEMENTS_PER_REPLY: usize = 10;
 const MAX_SLOWEST: usize = 5;
 /// A node with less of the time is not worth a look.
 const LEAST_PERCENT: f64 = 1.0;
@@ -48,6 +50,8 @@ pub struct Reply<'a> {
     pub ranking: &'a Ranking<'a>,
     pub warnings: &'a [Warning],
     pub tried: &'a [TriedIndex<'a>],
+    /// The statement, if the caller gave only its id.
+    pub recorded: Option<&'a str>,
 }
 
 impl Reply<'_> {
@@ -56,7 +60,8 @@ impl Reply<'_> {
         let messages: Vec<String> = shown.iter().map(Warning::message).collect();
         let warned_of: Vec<usize> = shown.iter().map(|warning| warning.node_id).collect();
 
-        let rest = call.answer(self.before_the_plan(shown, &messages))?;
+        let before_the_plan = || self.findings(self.statement(call), shown, &messages);
+        let rest = call.answer(before_the_plan())?;
         let used = [rest.markdown, rest.json].iter().flatten().map(String::len).max();
         let room = call.output.max_chars.saturating_sub(used.unwrap_or(0) + FRAME_CHARS);
         let Text { pieces, left_out } = match self.postgres_text(room) {
@@ -64,8 +69,7 @@ impl Reply<'_> {
             None => text::within(room, self.ranking, &warned_of),
         };
 
-        let mut report = self.before_the_plan(shown, &messages);
-        report = report.list(List::code("plan", "text", &pieces).titled("Plan"));
+        let mut report = before_the_plan().list(List::code("plan", "text", &pieces).titled("Plan"));
         if left_out > 0 {
             let kept = if self.ranking.plan.was_run() { "slowest" } else { "costliest" };
             report = report.cut_short(format!(
@@ -93,11 +97,22 @@ impl Reply<'_> {
         self.warnings.get(..sizes.take_while(|size| *size <= room).count()).unwrap_or_default()
     }
 
-    fn before_the_plan<'r>(&self, shown: &[Warning], messages: &'r [String]) -> Report<'r> {
+    fn statement<'r>(&self, call: &Call) -> Report<'r> {
+        let Some(text) = self.recorded else { return Report::default() };
+        let text = shorten(text, call.output.max_chars / STATEMENTS_PER_REPLY);
+        Report::default().field("query", &text).markdown(markdown::code_block("sql", &text))
+    }
+
+    fn findings<'r>(
+        &self,
+        report: Report<'r>,
+        shown: &[Warning],
+        messages: &'r [String],
+    ) -> Report<'r> {
         let plan = self.ranking.plan;
         let top = plan.nodes.first();
         let rows = top.map_or(0.0, |top| top.rows);
-        let mut report = Report::default()
+        let mut report = report
             .field("total_cost", plan.total_cost())
             .field("estimated_rows", rows)
             .field("analyzed", plan.was_run())

@@ -12,6 +12,7 @@ use crate::db::plan::{ColumnFacts, Node, TableFacts};
 /// The share of a table's rows from which autovacuum, by default, analyses it again.
 const MUCH_CHANGE: f64 = 0.1;
 const EXPRESSION_STATISTICS_SINCE: u32 = 140_000;
+const MAX_NAME_BYTES: usize = 63;
 const MAX_STATISTICS_COLUMNS: usize = 8;
 const MAX_STATISTICS_TARGET: u32 = 10_000;
 
@@ -75,10 +76,16 @@ impl Miss<'_> {
         };
         let subject = self.subjects.iter().find(is_expression)?;
         let sql = match subject.key(facts) {
-            Some(key) if facts.server_version >= EXPRESSION_STATISTICS_SINCE => {
-                self.statistics_on(facts, &key)
+            None => Vec::new(),
+            // An index on it has statistics too.
+            Some(key) => {
+                let index =
+                    Some(self.scan.index_on([key.clone()])).filter(|sql| !sql.is_empty())?;
+                match facts.server_version >= EXPRESSION_STATISTICS_SINCE {
+                    true => self.statistics_on(facts, &key)?,
+                    false => index,
+                }
             }
-            key => self.scan.index_on(key),
         };
         let text = format!(
             "The likely cause is the expression {}, which the statistics of its columns do not describe.{}",
@@ -96,14 +103,14 @@ impl Miss<'_> {
         let columns = self.columns(facts);
         let names: BTreeSet<String> = columns.iter().map(|column| column.name.clone()).collect();
         if names.len() < 2
-            || facts.extended_statistics.iter().any(|known| known.is_superset(&names))
+            || facts.extended_statistics.values().any(|known| known.is_superset(&names))
         {
             return None;
         }
         let list = columns.iter().map(|column| column.sql.as_str()).collect::<Vec<_>>().join(", ");
         let text =
             format!("The likely cause is correlated columns: it takes {list} to be independent.");
-        Some(Cause { kind: "correlated_columns", text, sql: self.statistics_on(facts, &list) })
+        Some(Cause { kind: "correlated_columns", text, sql: self.statistics_on(facts, &list)? })
     }
 
     fn skew(&self, facts: &TableFacts) -> Option<Cause> {
@@ -155,15 +162,16 @@ impl Miss<'_> {
     }
 
     /// On the partition itself, since the planner reads no statistics of its parent for a scan.
-    fn statistics_on(&self, facts: &TableFacts, keys: &str) -> Vec<String> {
-        let words = format!("{} {keys}", self.scan.lead.relation.as_deref().unwrap_or_default());
+    /// `None` if this advice has already been taken.
+    fn statistics_on(&self, facts: &TableFacts, keys: &str) -> Option<Vec<String>> {
         let words =
-            words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let name = words.collect::<Vec<_>>().join("_").to_ascii_lowercase();
+            format!("stats {} {keys}", self.scan.lead.relation.as_deref().unwrap_or_default());
+        let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let mut name = words.collect::<Vec<_>>().join("_").to_lowercase();
+        name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
         let TableFacts { schema, name: table, .. } = facts;
-        vec![
-            format!("CREATE STATISTICS {schema}.stats_{name:.57} ON {keys} FROM {table};"),
-            format!("ANALYZE {table};"),
-        ]
+        let create = format!("CREATE STATISTICS {schema}.{name} ON {keys} FROM {table};");
+        (!facts.extended_statistics.contains_key(&name))
+            .then(|| vec![create, format!("ANALYZE {table};")])
     }
 }

@@ -37,7 +37,7 @@ pub fn index(plan: &Plan, scan: &Scan) -> Option<Warning> {
         let is_mistyped = test.subject.cast.is_some() && !is_time(column);
         let key = test.subject.key(facts).filter(|_| rewrite.is_none() && !is_mistyped);
         let text = format!(
-            "The index {} cannot be used, since the query tests {} and not {} itself, so about {:.0} rows of {} are read. {advice}{}",
+            "The index {} cannot be used, since the query tests {} and not {} itself, so up to {:.0} rows of {} are read. {advice}{}",
             sql::quote_identifier(&index.name),
             test.subject.sql,
             column.sql,

@@ -79,7 +79,8 @@ pub fn compiling(plan: &Plan) -> Option<Warning> {
          speed up. The estimated cost, {:.0}, passed jit_above_cost.",
         plan.total_cost()
     );
-    let top =
-        plan.nodes.first().filter(|_| jit_ms >= LEAST_JIT_MS && jit_ms * 2.0 > execution_ms)?;
+    // The top node's time leaves out that of loading the compiler, which is no work either.
+    let outweighs = |top: &&Node| top.ran().is_some_and(|actual| jit_ms * 2.0 > actual.total_ms);
+    let top = plan.nodes.first().filter(outweighs).filter(|_| jit_ms >= LEAST_JIT_MS)?;
     Some(Warning::new("jit", top, text).trying(["SET LOCAL jit = off;".into()]))
 }
