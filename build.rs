@@ -1,4 +1,5 @@
-//! Turns the pages in `docs-index/` into the static search index that `src/tools/ntl/` includes.
+//! Lists the built views for `src/tools/views.rs`, and turns the pages in `docs-index/` into the
+//! static search index that `src/tools/ntl/` includes.
 //!
 //! A page is a `# Title`, a `Source: <url>` line, a `Keywords:` line and a summary, with blank lines
 //! between, then `## ` sections. Each section is a passage, and a hit shows its best one whole.
@@ -6,10 +7,14 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 use std::{env, fs};
 
 use rust_stemmers::{Algorithm, Stemmer};
+
+/// Set by `npm run build`, to the folder where it has put a page for each view.
+const VIEWS_VARIABLE: &str = "BUILT_VIEWS";
 
 const PAGES_DIRECTORY: &str = "docs-index";
 /// How many mentions in the body one mention in each of these places is worth.
@@ -19,6 +24,7 @@ const HEADING: f32 = 3.0;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("view_pages.rs"), views_source()?)?;
     // Cargo would rebuild every time if told to watch a directory that has been removed.
     if !Path::new(PAGES_DIRECTORY).exists() {
         return Ok(());
@@ -39,6 +45,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     pages.sort_by(|a, b| a.title.cmp(&b.title));
     let target = Path::new(&env::var("OUT_DIR")?).join("docs_index.rs");
     Ok(fs::write(target, index_source(&pages)?)?)
+}
+
+fn views_source() -> Result<String, Box<dyn Error>> {
+    println!("cargo::rerun-if-env-changed={VIEWS_VARIABLE}");
+    let Ok(folder) = env::var(VIEWS_VARIABLE) else { return Ok("&[]".into()) };
+    println!("cargo::rerun-if-changed={folder}");
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let (name, html) = (path.file_stem().unwrap_or_default(), fs::read_to_string(&path)?);
+        let mut hasher = DefaultHasher::new();
+        hasher.write(html.as_bytes());
+        let hash = format!("{:08x}", hasher.finish() as u32);
+        entries.push(format!(
+            "Page {{ name: {name:?}, hash: {hash:?}, html: include_str!({path:?}) }}"
+        ));
+    }
+    entries.sort();
+    Ok(format!("&[{}]", entries.join(",\n")))
 }
 
 struct Page {

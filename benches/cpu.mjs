@@ -26,6 +26,7 @@ const EXAMPLES = {
   confirm: true,
   sql: "CREATE TABLE IF NOT EXISTS public.example (id int)",
   text: "paid",
+  "chart_query.query": "SELECT placed_at::date, count(*) FROM public.orders GROUP BY 1",
   "get_definition.name": "public.orders",
   "search_docs.query": "how does a signal propagate",
 };

@@ -10,14 +10,14 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Server, elicitation,
+    Server, apps, elicitation,
     message::Request,
     revision::{Era, LEGACY, MODERN},
 };
 use crate::{
     identity::{SERVER_NAME, SERVER_VERSION},
     output::shorten,
-    tools::{Listing, ToolReply},
+    tools::{Listing, ToolReply, ViewData},
 };
 
 /// What the protocol has beside `arguments`.
@@ -103,13 +103,17 @@ impl Server<'_> {
                 .with_description(resource.description)
                 .with_mime_type(resource.mime_type)
         });
-        ListResourcesResult::with_all_items(resources.collect())
+        let views = self.toolbox.views().map(apps::resource);
+        ListResourcesResult::with_all_items(resources.chain(views).collect())
     }
 
     fn read_resource(&self, request: &Request, era: Era) -> Result<ReadResourceResult, ErrorData> {
         let uri = request
             .text_param("uri")
             .ok_or_else(|| ErrorData::invalid_params("params.uri must be a string.", None))?;
+        if let Some(view) = self.toolbox.views().find(|view| view.is_at(uri)) {
+            return Ok(ReadResourceResult::new(vec![apps::contents(view, uri)]));
+        }
         let resource =
             self.toolbox.resources().find(|resource| resource.uri == uri).ok_or_else(|| {
                 let code = if era == Era::Modern {
@@ -150,6 +154,7 @@ impl Server<'_> {
         };
 
         let consent = elicitation::consent_in(&request, era);
+        let view = ViewData::new(apps::may_show_views(&request, era));
         request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
         self.toolbox.refuse_safeguards(tool, &request.params).map_err(|refusal| {
             self.log_refusal("misplaced_argument", &tool.full_name());
@@ -158,7 +163,7 @@ impl Server<'_> {
         drop(request);
 
         let started = self.host.now_ms();
-        let reply = self.toolbox.call_offer(tool, arguments, consent, self.session).await;
+        let reply = self.toolbox.call_offer(tool, arguments, consent, &view, self.session).await;
         let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));
         let name = tool.full_name();
         let ToolReply { outcome, sqlstate, rows, audit, .. } = reply;
@@ -189,29 +194,38 @@ impl Server<'_> {
         };
         result.result_type = (era == Era::Modern).then_some(ResultType::COMPLETE);
         result.meta = (era == Era::Modern).then(server_meta);
+        let view = view.into_json().filter(|_| outcome == "ok");
+        let meta = view.map(|data| apps::result_meta(result.meta.take(), &data));
         let mut json = to_json(&result)?;
-        // It is JSON already, and making a tree of it would cost more than the query.
-        if let Some(structured) = reply.structured {
-            json.pop();
-            json.extend([r#","structuredContent":"#, &structured, "}"]);
+        // These are JSON already, and making a tree of them would cost more than the query.
+        for (key, value) in [("structuredContent", reply.structured), ("_meta", meta)] {
+            if let Some(value) = value {
+                json.pop();
+                json.extend([",\"", key, "\":", &value, "}"]);
+            }
         }
         Ok(json)
     }
 }
 
-fn listing(Listing { name, title, description, input_schema, hints }: Listing) -> model::Tool {
+fn listing(
+    Listing { name, title, description, input_schema, hints, view }: Listing,
+) -> model::Tool {
     let annotations = ToolAnnotations::new()
         .read_only(hints.read_only)
         .destructive(hints.destructive)
         .idempotent(hints.idempotent)
         .open_world(false);
-    model::Tool::new(name, description, input_schema)
+    let mut tool = model::Tool::new(name, description, input_schema)
         .with_title(title)
-        .with_annotations(annotations)
+        .with_annotations(annotations);
+    tool.meta = apps::tool_meta(view, hints.read_only);
+    tool
 }
 
 fn capabilities() -> ServerCapabilities {
     let mut capabilities = ServerCapabilities::default();
+    capabilities.extensions = Some(apps::extension());
     capabilities.prompts = Some(Default::default());
     capabilities.tools = Some(Default::default());
     capabilities.resources = Some(Default::default());

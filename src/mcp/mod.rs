@@ -1,5 +1,6 @@
 //! JSON-RPC and the MCP revisions. It is handed the tools, and knows none of them.
 
+mod apps;
 mod elicitation;
 mod message;
 mod methods;

@@ -21,6 +21,7 @@ pub struct List<'a> {
     columns: Vec<String>,
     /// Each column's name as a JSON key, with its colon.
     json_keys: Vec<String>,
+    is_positional: bool,
     superseded: Option<usize>,
     layout: Layout,
     title: Option<String>,
@@ -106,6 +107,11 @@ impl<'a> List<'a> {
         Self { superseded: self.columns.iter().position(|column| column == name), ..self }
     }
 
+    /// In JSON, each row of a table is an array, which spares the names.
+    pub(crate) fn positional(self) -> Self {
+        Self { is_positional: true, ..self }
+    }
+
     /// Markdown for a list without rows. Without it, an empty list leaves no trace there.
     pub fn when_empty(self, text: impl Into<String>) -> Self {
         Self { when_empty: Some(text.into()), ..self }
@@ -173,6 +179,7 @@ impl<'a> List<'a> {
             advice: Box::new(|_| "Narrow the call to get the rest.".into()),
             json_keys: json_keys.collect(),
             columns,
+            is_positional: false,
             superseded: None,
             layout,
             title: None,
@@ -204,7 +211,7 @@ impl List<'_> {
                 out.push_str(quoted.get(1..quoted.len() - 1).unwrap_or_default());
             }
             _ => {
-                out.push('{');
+                out.push(if self.is_positional { '[' } else { '{' });
                 let present = self
                     .json_keys
                     .iter()
@@ -214,10 +221,10 @@ impl List<'_> {
                     if position > 0 {
                         out.push(',');
                     }
-                    out.push_str(key);
+                    out.push_str(if self.is_positional { "" } else { key });
                     value.write_json(out);
                 }
-                out.push('}');
+                out.push(if self.is_positional { ']' } else { '}' });
             }
         }
     }

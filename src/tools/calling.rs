@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::{
-    Call, Tool, Toolbox,
+    Call, Tool, Toolbox, ViewData,
     approval::{self, Consent, Decision},
     arguments::{self, Checked},
     audit::{pair_in, sql_in},
@@ -57,7 +57,8 @@ impl Toolbox<'_> {
         given: Map<String, Value>,
         session: &mut Session,
     ) -> ToolReply {
-        self.call_offer(tool, given, Consent::CannotAsk("It has no user."), session).await
+        let consent = Consent::CannotAsk("It has no user.");
+        self.call_offer(tool, given, consent, &ViewData::default(), session).await
     }
 
     pub(crate) async fn call_offer(
@@ -65,6 +66,7 @@ impl Toolbox<'_> {
         tool: &dyn Offer,
         given: Map<String, Value>,
         consent: Consent,
+        view: &ViewData,
         session: &mut Session,
     ) -> ToolReply {
         let started_ms = session.now_ms();
@@ -79,7 +81,7 @@ impl Toolbox<'_> {
             .map_or((None, false), |planned| (planned.reach, planned.lacks_database));
         let mut audit = self.audit(self.name_of(reach), sql.as_deref());
         audit.extend(planned.iter().flat_map(|planned| pair_in(tool, &planned.arguments.values)));
-        let outcome = match async { self.run(planned?, consent, session).await }.await {
+        let outcome = match async { self.run(planned?, consent, view, session).await }.await {
             Ok(Ran::Asked(form)) => return ToolReply::asking(form, audit),
             Ok(Ran::Approved(outcome)) => {
                 audit.insert("approved".into(), true.into());
@@ -171,6 +173,7 @@ impl Toolbox<'_> {
         &self,
         planned: Planned<'_>,
         consent: Consent,
+        view: &ViewData,
         session: &mut Session,
     ) -> Result<Ran, Failure> {
         let Planned { tool, arguments: Checked { values, notes }, reach, .. } = planned;
@@ -190,6 +193,7 @@ impl Toolbox<'_> {
             arguments: values,
             notes: notes.into(),
             circumstances: session.circumstances.clone(),
+            view,
         };
         let access = &self.access;
         let Some(key) = access.approval_key().filter(|_| tool.needs() == Capability::Write) else {

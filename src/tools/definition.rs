@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Argument, Side, Toolbox,
+    Argument, Side, Toolbox, ViewData,
     arguments::{self, RESPONSE_FORMAT},
     notes,
     offer::{Capability, Offer},
@@ -91,6 +91,7 @@ pub struct Call<'a> {
     pub(super) arguments: Value,
     pub(super) notes: RefCell<Vec<String>>,
     pub(super) circumstances: Rc<RefCell<Circumstances>>,
+    pub(super) view: &'a ViewData,
 }
 
 /// The notes of a call get at most this part of the budget.
@@ -151,13 +152,23 @@ impl<'a> Call<'a> {
     }
 
     pub fn answer(&self, report: Report) -> Outcome {
+        self.output.render(&self.completed(report))
+    }
+
+    /// Hands the tool's view the JSON form of a report, within a budget of its own. Gives the rows
+    /// of its first list, or `None` if it cannot fit or the client shows no views.
+    pub(super) fn show<'r>(&self, report: impl FnOnce() -> Report<'r>) -> Option<usize> {
+        self.view.is_wanted().then(|| self.view.set(&self.completed(report()), self.output))?
+    }
+
+    fn completed<'r>(&self, report: Report<'r>) -> Report<'r> {
         let report = match self.database {
             Some(name) => report.in_database(name),
             None => report,
         };
         let mut notes = notes::on_policies(&self.circumstances.borrow());
         notes.extend_from_slice(&self.notes.borrow());
-        self.output.render(&report.notes_within(&notes, self.output.max_chars / NOTES_PER_REPLY))
+        report.notes_within(&notes, self.output.max_chars / NOTES_PER_REPLY)
     }
 
     pub(super) fn may_write(&self) -> bool {

@@ -20,6 +20,7 @@ mod sql;
 mod suggestions;
 mod table_names;
 mod toolbox;
+mod views;
 
 pub(crate) use approval::Consent;
 pub use approval::Form;
@@ -30,6 +31,7 @@ pub(crate) use gathering::Wanted;
 pub use pair::Side;
 pub(crate) use toolbox::{Listing, check_groups};
 pub use toolbox::{Toolbox, UnknownGroup};
+pub(crate) use views::{View, ViewData};
 
 /// In the order of `tools/list`.
 #[rustfmt::skip]

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{
-    GROUPS, Group, Hints, Resource, Tool,
+    GROUPS, Group, Hints, Resource, Tool, View,
     arguments::{self, Parameter, RESPONSE_FORMAT},
     offer::{Capability, Offer},
     saved, scoped,
@@ -36,6 +36,7 @@ pub(crate) struct Listing {
     pub description: String,
     pub input_schema: Map<String, Value>,
     pub hints: Hints,
+    pub view: Option<&'static View>,
 }
 
 impl<'a> Toolbox<'a> {
@@ -88,6 +89,7 @@ impl<'a> Toolbox<'a> {
                 &self.parameters_of(tool, self.has_choice_of_database()),
             ),
             hints: tool.hints(),
+            view: self.view_of(tool.name()),
         })
     }
 

@@ -42,5 +42,6 @@ mod suggestions;
 mod team;
 mod time_zones;
 mod values;
+mod views;
 mod wording;
 mod writes;

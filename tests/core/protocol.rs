@@ -50,7 +50,8 @@ fn initialize_echoes_a_legacy_version_or_offers_the_newest() {
             (&result["protocolVersion"], &result["serverInfo"]["name"]),
             (&json!(answered), &json!(SERVER_NAME))
         );
-        assert_eq!(result["capabilities"], json!({ "prompts": {}, "resources": {}, "tools": {} }));
+        let capabilities: Vec<_> = result["capabilities"].as_object().unwrap().keys().collect();
+        assert_eq!(capabilities, ["extensions", "prompts", "resources", "tools"]);
         assert!((50..1000).contains(&result["instructions"].as_str().unwrap().len()));
     }
 }

@@ -8,6 +8,7 @@ mod list_extensions;
 mod list_migrations;
 mod list_tables;
 mod locked;
+mod show_schema;
 mod typescript;
 
 use super::Group;
@@ -18,6 +19,7 @@ pub const GROUP: Group = Group::new("schema", &[
     describe_table::TOOL,
     get_definition::TOOL,
     find_joins::TOOL,
+    show_schema::TOOL,
     list_migrations::TOOL,
     list_extensions::TOOL,
     generate_typescript_types::TOOL,

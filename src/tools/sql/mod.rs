@@ -1,6 +1,7 @@
 //! Tools that run a caller's SQL.
 
 mod apply_migration;
+mod chart_query;
 mod execute_read;
 mod execute_write;
 mod explain_query;
@@ -19,5 +20,6 @@ pub const GROUP: Group = Group::new("sql", &[
     execute_read::TOOL,
     execute_write::TOOL,
     explain_query::TOOL,
+    chart_query::TOOL,
     apply_migration::TOOL,
 ]);

@@ -102,7 +102,12 @@ export async function observeResources(server) {
   const resources = {};
   for (const { uri, name, mimeType } of body.result?.resources ?? []) {
     const { contents } = await server.rpc("resources/read", { uri });
-    resources[uri] = { name, mimeType, contents: fieldsOf(contents) };
+    // A view's address ends in a hash, and it answers under any.
+    resources[uri.replace(/-[0-9a-f]+\.html$/, "")] = {
+      name,
+      mimeType,
+      contents: fieldsOf(contents),
+    };
   }
   return resources;
 }

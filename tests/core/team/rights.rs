@@ -26,7 +26,7 @@ fn the_first_rule_applies_and_only_narrows() {
         );
 
         let ana = server.called_with(ANA);
-        assert_eq!(tool_names(&ana).await, ["execute_sql", "explain_query"]);
+        assert_eq!(tool_names(&ana).await, ["execute_sql", "explain_query", "chart_query"]);
         assert!(tools(&ana).await.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
         for tool in ["apply_migration", "list_tables", "get_activity"] {
             assert!(!unknown(&ana, tool, json!({})).await.contains("ALLOW_WRITES"));
@@ -35,10 +35,9 @@ fn the_first_rule_applies_and_only_narrows() {
         let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": format!("{TOOL_PREFIX}list_tables") } });
         let widened = ana.send(ana.post("/mcp?groups=all,schema"), json!([call]).to_string()).await;
         assert_eq!(widened.body[0]["error"]["code"], -32602);
-        assert_eq!(
-            ana.rpc("resources/list", json!({})).await.body["result"]["resources"],
-            json!([])
-        );
+        let resources = ana.rpc("resources/list", json!({})).await.body["result"].take();
+        let mut resources = resources["resources"].as_array().unwrap().iter();
+        assert!(resources.all(|one| one["name"] == "chart_view" || one["name"] == "plan_view"));
         assert_eq!(server.host.connections.get(), 0);
     });
 }

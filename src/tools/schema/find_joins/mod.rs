@@ -1,7 +1,7 @@
 //! `find_joins`: the likeliest ways from one table to another, along declared and inferred keys.
 
 mod path;
-mod statement;
+pub(super) mod statement;
 mod step;
 
 use std::collections::{HashMap, HashSet};

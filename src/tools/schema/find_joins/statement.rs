@@ -11,7 +11,14 @@ pub enum Statistics {
 
 pub fn statement(statistics: Statistics) -> OwnSql {
     table_names::resolving()
-        .push(include_str!("partition_keys.sql"))
+        .push(keys(statistics))
+        .push(include_str!("search.sql"))
+        .push(include_str!("steps.sql"))
+}
+
+/// Follows a `subject` with the arguments 0 and 1, and gives `join_key`. It ends in a comma.
+pub fn keys(statistics: Statistics) -> OwnSql {
+    OwnSql::from(include_str!("partition_keys.sql"))
         .push(include_str!("../foreign_keys.sql"))
         .push(include_str!("declared.sql"))
         .push(include_str!("names.sql"))
@@ -23,6 +30,4 @@ pub fn statement(statistics: Statistics) -> OwnSql {
         })
         .push(include_str!("views.sql"))
         .push(include_str!("keys.sql"))
-        .push(include_str!("search.sql"))
-        .push(include_str!("steps.sql"))
 }

@@ -105,6 +105,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         "WITH\n",
         include_str!("../counted.sql"),
         include_str!("../visible_routine.sql"),
+        include_str!("../listable.sql"),
         include_str!("tables.sql"),
         include_str!("beside_tables.sql"),
         include_str!("answer.sql"),

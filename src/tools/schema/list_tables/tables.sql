@@ -1,42 +1,10 @@
--- Follows counted.sql.
--- $1 schemas (a JSON array; empty for all), $2 search text or NULL, $3 most tables, $4 most columns,
--- $5 the words of the search, as JSON.
+-- Follows counted.sql and listable.sql.
+-- $2 search text or NULL, $3 most tables, $4 most columns, $5 the words of the search, as JSON.
 word AS MATERIALIZED (
     SELECT ARRAY(SELECT '%' || lower(form) || '%' FROM unnest(forms) form) AS anywhere,
            ARRAY(SELECT '%\_' || lower(form) || '%' FROM unnest(forms) form) AS after_underscore,
            strpos(forms[1], '.') > 0 AS has_schema
     FROM json_to_recordset($5) AS w(forms text[])
-),
-asked AS (
-    -- A name in the wrong case counts, unless a schema has exactly that name.
-    SELECT given, n.oid
-    FROM json_array_elements_text($1) AS given
-    LEFT JOIN pg_namespace n
-           ON given IN (n.nspname, '"' || replace(n.nspname, '"', '""') || '"')
-           OR (lower(n.nspname COLLATE "default") = lower(btrim(given))
-               AND NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = given))
-),
-extension_member AS (
-    SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'e'
-),
-relation AS MATERIALIZED (
-    SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition,
-           has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS readable,
-           $1::text = '[]' AND (c.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_class'::regclass)
-                             OR n.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_namespace'::regclass)) AS of_extension
-    FROM pg_class c
-    JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f')
-      AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-      AND ($1::text = '[]' OR n.oid IN (SELECT oid FROM asked))
-),
--- A partition stands for itself only if the parent is not listed.
-listable AS MATERIALIZED (
-    SELECT r.*
-    FROM relation r
-    LEFT JOIN pg_inherits i ON r.relispartition AND i.inhrelid = r.oid
-    WHERE r.readable
-      AND (i.inhparent IS NULL OR r.of_extension OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
 ),
 -- Read table by table: one hit is enough to count a table, and only those shown need them all.
 label AS NOT MATERIALIZED (

@@ -1,0 +1,116 @@
+-- Follows resolve.sql, counted.sql and listable.sql. $3 most tables, $4 most relations, $5 most
+-- columns of a table besides its keys.
+--
+-- As in the parts that find the keys, a jsonb object serves as an index.
+named AS MATERIALIZED (
+    SELECT DISTINCT oid FROM subject
+),
+-- Those parts want two tables to join, and find every key whichever they are.
+any_key AS MATERIALIZED (
+    WITH RECURSIVE subject (argument, oid) AS MATERIALIZED (
+        VALUES (0, 0::oid), (1, 0::oid)
+        UNION ALL
+        SELECT 2, oid FROM named
+    ),
+    {keys}
+    once AS (
+        SELECT DISTINCT ON (child, parent, child_columns, parent_columns)
+               child, child_columns, parent, parent_columns, evidence IS NOT NULL AS is_inferred, is_same_row
+        FROM join_key
+        ORDER BY child, parent, child_columns, parent_columns, evidence IS NOT NULL
+    )
+    TABLE once
+),
+referring AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(child::int8 << 16 | attnum, is_inferred ORDER BY is_inferred DESC), '{}') AS by_column
+    FROM any_key, unnest(child_columns) AS attnum
+    WHERE NOT is_same_row
+),
+referred_to AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(parent::int8 << 16 | attnum, true), '{}') AS by_column
+    FROM any_key, unnest(parent_columns) AS attnum
+),
+degree AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(here, keys), '{}') AS by_table
+    FROM (SELECT here, count(*) AS keys
+          FROM any_key, LATERAL (VALUES (child, parent), (parent, child)) AS e(here, there)
+          WHERE NOT EXISTS (TABLE named) OR there IN (TABLE named)
+          GROUP BY here) each_table
+),
+eligible AS MATERIALIZED (
+    SELECT oid, nspname, relname, relkind, oid IN (TABLE named) AS is_named
+    FROM (SELECT oid, nspname, relname, relkind FROM listable
+          WHERE CASE WHEN EXISTS (TABLE reading) THEN EXISTS (TABLE named) AND (TABLE degree) ? oid::text ELSE NOT of_extension END
+          UNION
+          SELECT oid, nspname, relname, (SELECT relkind FROM pg_class WHERE oid = c.oid) FROM candidate c WHERE oid IN (TABLE named)) found
+),
+-- Whatever is cut from the end is the least connected.
+drawn AS MATERIALIZED (
+    SELECT *, row_number() OVER (ORDER BY is_named DESC, ((TABLE degree) -> oid::text)::int4 DESC NULLS LAST,
+                                          relkind IN ('v', 'm'), nspname, relname) - 1 AS place
+    FROM eligible
+    ORDER BY place
+    LIMIT $3
+),
+places AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(oid, place), '{}') AS by_table FROM drawn
+),
+drawn_key AS MATERIALIZED (
+    SELECT *
+    FROM (SELECT *, ((TABLE places) -> child::text)::int4 AS child_place, ((TABLE places) -> parent::text)::int4 AS parent_place
+          FROM any_key) k
+    WHERE child_place IS NOT NULL OR parent_place IS NOT NULL
+)
+SELECT
+    (TABLE resolution) AS candidates,
+    (SELECT coalesce(json_agg(json_build_object(
+                'schema', nspname,
+                'name', relname,
+                'kind', CASE relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view'
+                                     WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
+                'named', is_named,
+                'estimated_rows', (SELECT known_rows::int8::text FROM counted WHERE oid = d.oid AND relkind IN ('r', 'm')),
+                'columns', own.columns,
+                'more_columns', own.more
+            ) ORDER BY place), '[]')
+     FROM drawn d,
+          LATERAL (SELECT coalesce(json_agg(item ORDER BY attnum) FILTER (WHERE is_key OR place <= $5), '[]') AS columns,
+                          count(*) FILTER (WHERE NOT is_key AND place > $5) AS more
+                   FROM (SELECT attnum, is_key, row_number() OVER (PARTITION BY is_key ORDER BY attnum) AS place,
+                                json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'is_key', is_key,
+                                                  'is_primary', is_primary, 'is_unique', is_unique, 'is_inferred', is_inferred) AS item
+                         FROM pg_attribute,
+                              LATERAL (SELECT count(*) FILTER (WHERE indisprimary) > 0 AS is_primary,
+                                              count(*) FILTER (WHERE NOT indisprimary AND indnkeyatts = 1) > 0 AS is_unique,
+                                              ((TABLE referring) -> (d.oid::int8 << 16 | attnum)::text)::bool AS is_inferred
+                                       FROM pg_index
+                                       WHERE indrelid = d.oid AND indisunique AND indisvalid AND indpred IS NULL
+                                         AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])) i,
+                              LATERAL (SELECT is_primary OR is_inferred IS NOT NULL
+                                              OR (TABLE referred_to) ? (d.oid::int8 << 16 | attnum)::text AS is_key) k
+                         WHERE attrelid = d.oid AND attnum > 0 AND NOT attisdropped
+                           AND has_column_privilege(d.oid, attnum, 'SELECT')) each_column) own) AS tables,
+    (SELECT coalesce(json_agg(json_build_object(
+                'child', child_place,
+                'parent', parent_place,
+                'on', pairs.names,
+                'nullable', pairs.nullable AND NOT is_same_row,
+                'one_to_one', is_same_row OR EXISTS (
+                    SELECT FROM pg_index
+                    WHERE indrelid = child AND indisunique AND indisvalid AND NOT indisexclusion AND indpred IS NULL
+                      AND (indkey::int2[])[:indnkeyatts - 1] <@ child_columns),
+                'inferred', is_inferred,
+                'same_row', is_same_row
+            ) ORDER BY child_place, child_columns, parent_place), '[]')
+     FROM (SELECT * FROM drawn_key WHERE child_place + parent_place IS NOT NULL
+           ORDER BY greatest(child_place, parent_place), child_place, child_columns LIMIT $4) k,
+          LATERAL (SELECT json_agg(ARRAY[c.attname, p.attname] ORDER BY pair.position) AS names, bool_or(NOT c.attnotnull) AS nullable
+                   FROM unnest(child_columns, parent_columns) WITH ORDINALITY AS pair(child, parent, position),
+                        LATERAL (SELECT attname, attnotnull FROM pg_attribute WHERE attrelid = k.child AND attnum = pair.child OFFSET 0) c,
+                        LATERAL (SELECT attname FROM pg_attribute WHERE attrelid = k.parent AND attnum = pair.parent OFFSET 0) p) pairs
+     WHERE pairs.names IS NOT NULL) AS relations,
+    (SELECT count(*)::int4 FROM eligible) AS table_total,
+    (SELECT count(*) > $4 FROM drawn_key WHERE child_place + parent_place IS NOT NULL) AS has_more_relations,
+    (SELECT count(*)::int4 FROM drawn_key WHERE child_place + parent_place IS NULL) AS outward_relations,
+    (SELECT count(*)::int4 FROM relation WHERE NOT readable AND NOT of_extension AND NOT relispartition) AS unreadable,
+    EXISTS (SELECT FROM asked WHERE oid IS NULL) AS is_unknown_schema

@@ -1,0 +1,83 @@
+//! A diagram as Mermaid's `erDiagram`, in the syntax that older versions read too.
+
+use super::diagram::{Column, Diagram, Relation};
+
+pub fn er_diagram(Diagram { tables, relations }: &Diagram) -> String {
+    let has_one_schema = tables.windows(2).all(|two| matches!(two, [a, b] if a.schema == b.schema));
+    let names: Vec<String> = tables
+        .iter()
+        .map(|table| match has_one_schema {
+            true => escaped(&table.name),
+            false => format!("{}.{}", escaped(&table.schema), escaped(&table.name)),
+        })
+        .collect();
+
+    let mut lines = vec!["erDiagram".to_owned()];
+    for (table, name) in tables.iter().zip(&names) {
+        if table.kind.ends_with("view") {
+            lines.push(format!("%% {}", table.kind));
+        }
+        if table.columns.is_empty() {
+            lines.push(format!("\"{name}\""));
+        } else {
+            lines.push(format!("\"{name}\" {{"));
+            lines.extend(table.columns.iter().map(attribute));
+            lines.push("}".into());
+        }
+    }
+    lines.extend(relations.iter().filter_map(|relation| relationship(relation, &names)));
+    lines.join("\n")
+}
+
+/// A name that is no word of Mermaid's is given whole in the comment.
+fn attribute(column: &Column) -> String {
+    let name = word(&column.name, "");
+    let mut line = format!("  {} {name}", word(&column.r#type, "()[]"));
+    let marks = column.marks();
+    if !marks.is_empty() {
+        line.extend([" ", &marks.join(",")]);
+    }
+    if name != column.name {
+        line.extend([" \"", &escaped(&column.name), "\""]);
+    }
+    line
+}
+
+fn relationship(relation: &Relation, names: &[String]) -> Option<String> {
+    let (parent, child) = (names.get(relation.parent)?, names.get(relation.child)?);
+    let one = if relation.nullable { "|o" } else { "||" };
+    let many = if relation.one_to_one { "o|" } else { "o{" };
+    let (line, remark) = match relation {
+        Relation { inferred: true, .. } => ("..", " (inferred)"),
+        Relation { same_row: true, .. } => ("--", " (same row)"),
+        _ => ("--", ""),
+    };
+    let columns: Vec<String> = relation.on.iter().map(|(column, _)| escaped(column)).collect();
+    Some(format!("\"{parent}\" {one}{line}{many} \"{child}\" : \"{}{remark}\"", columns.join(", ")))
+}
+
+/// For use in double quotes, with Mermaid's codes for whatever could mean something there.
+fn escaped(text: &str) -> String {
+    // Even within quotes, `direction LR` is a command.
+    let keeps_spaces = !text.to_lowercase().contains("direction") && text.trim() == text;
+    let code = |c: char| match c {
+        ' ' if keeps_spaces => c.to_string(),
+        _ if c.is_alphanumeric() || matches!(c, '_' | '-') => c.to_string(),
+        _ => format!("#{};", u32::from(c)),
+    };
+    text.chars().map(code).collect()
+}
+
+/// With `_` for each character that a bare word cannot hold.
+fn word(text: &str, also: &str) -> String {
+    let is_letter =
+        |c: char| c.is_ascii_alphabetic() || c.is_alphabetic() && ('À'..='\u{ffff}').contains(&c);
+    let is_kept = |c: char| is_letter(c) || c.is_ascii_digit() || also.contains(c);
+    let word: String = text.chars().map(|c| if is_kept(c) { c } else { '_' }).collect();
+    let start = word.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or("");
+    let is_mark = ["pk", "fk", "uk"].iter().any(|mark| start.eq_ignore_ascii_case(mark));
+    match is_mark || !word.starts_with(|c| is_letter(c) || c == '_') {
+        true => format!("_{word}"),
+        false => word,
+    }
+}

@@ -1,0 +1,179 @@
+//! `show_schema`: tables and their relations, as Mermaid and for the view that draws them.
+
+mod diagram;
+mod mermaid;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use self::diagram::{Detail, Diagram};
+use super::find_joins::statement::{Statistics, keys};
+use crate::{
+    db::{Error, Reader},
+    identity::TOOL_PREFIX,
+    output::{Failure, Outcome, Report, markdown},
+    sql::OwnSql,
+    tools::{
+        Argument, Call, Handler, Tool,
+        table_names::{self, Candidate, Given, NAME_CHARS},
+    },
+};
+
+pub const TOOL: Tool = Tool {
+    name: "show_schema",
+    title: "Show the schema",
+    description: "Show the user a diagram of tables and their relations, declared or inferred. Gives Mermaid.",
+    arguments: &[
+        Argument::text("schema", 1, NAME_CHARS),
+        Argument::texts("tables", 50).described("Only these and their neighbours"),
+    ],
+    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+};
+
+const MOST_TABLES: usize = 400;
+const MOST_RELATIONS: usize = 1_500;
+/// Of one table, besides its keys.
+const MOST_COLUMNS: usize = 60;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    schema: Option<&'a str>,
+    tables: Vec<&'a str>,
+}
+
+#[derive(Deserialize, Default)]
+struct Found {
+    candidates: Vec<Candidate>,
+    #[serde(flatten)]
+    diagram: Diagram,
+    table_total: usize,
+    has_more_relations: bool,
+    /// Those with one end in the diagram.
+    outward_relations: usize,
+    unreadable: usize,
+    is_unknown_schema: bool,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let Arguments { schema, tables } = call.arguments()?;
+    if tables.iter().any(|name| name.chars().count() > NAME_CHARS) {
+        return Err(Failure::new(format!(
+            "The argument `tables` must hold names of at most {NAME_CHARS} characters."
+        )));
+    }
+    let names: Vec<Given> = tables.iter().map(|table| Given { table, schema }).collect();
+    // Neighbours may be in any schema.
+    let only_schema = schema.filter(|_| names.is_empty());
+    let mut found = search(&mut reader, &names, only_schema).await?;
+    if found.is_unknown_schema {
+        return Err(Failure::new(format!("There is no schema {}.", json!(schema)))
+            .advise(format!("{TOOL_PREFIX}list_tables shows the names that exist.")));
+    }
+    for (argument, name) in names.iter().enumerate() {
+        let resolved = name.resolved(&mut reader, argument, &found.candidates).await?;
+        resolved.note.into_iter().for_each(|note| call.note(note));
+    }
+    found.diagram.shorten_types();
+    if found.unreadable > 0 && names.is_empty() {
+        call.note(format!("Left out: {} that this login cannot read.", found.unreadable));
+    }
+    let is_whole = found.diagram.tables.len() == found.table_total;
+    if only_schema.is_some() && is_whole && found.outward_relations > 0 {
+        call.note(format!("Relations with other schemas, not drawn: {}.", found.outward_relations));
+    }
+
+    // A view needs the keys, which its lines start from.
+    let _ = found.most_that_fits(&[Detail::All, Detail::Named, Detail::Keys], |detail, count| {
+        call.show(|| found.report(detail, count).0).ok_or(())
+    });
+    let details = [Detail::All, Detail::Named, Detail::Keys, Detail::None];
+    found.most_that_fits(&details, |detail, count| {
+        let (report, diagram) = found.report(detail, count);
+        call.answer(with_text(report, &diagram))
+    })
+}
+
+async fn search(
+    reader: &mut Reader<'_>,
+    names: &[Given<'_>],
+    schema: Option<&str>,
+) -> Result<Found, Error> {
+    let sql = table_names::resolving()
+        .push(include_str!("../counted.sql"))
+        .push(OwnSql::from(include_str!("../listable.sql")).filled("$1", "$2"))
+        .push(OwnSql::from(include_str!("diagram.sql")).filled("{keys}", keys(Statistics::Unread)));
+    let params = [
+        table_names::parameter(&names.iter().collect::<Vec<_>>()),
+        json!(schema.as_slice()).to_string(),
+        MOST_TABLES.to_string(),
+        MOST_RELATIONS.to_string(),
+        MOST_COLUMNS.to_string(),
+    ];
+    let params = params.each_ref().map(|param| Some(param.as_str()));
+    Ok(reader.records(sql, &params).await?.pop().unwrap_or_default())
+}
+
+impl Found {
+    /// Gives up columns first, and then tables. The last attempt that succeeds is the one returned.
+    fn most_that_fits<T, E>(
+        &self,
+        details: &[Detail],
+        attempt: impl Fn(Detail, usize) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let all = self.diagram.tables.len();
+        if let Some(whole) = details.iter().find_map(|&detail| attempt(detail, all).ok()) {
+            return Ok(whole);
+        }
+        let least = details.last().copied().unwrap_or(Detail::None);
+        let counts: Vec<usize> = (1..all).collect();
+        attempt(least, counts.partition_point(|&count| attempt(least, count).is_ok()).max(1))
+    }
+
+    fn report(&self, detail: Detail, count: usize) -> (Report<'static>, Diagram) {
+        let diagram = self.diagram.reduced(detail, count);
+        let (shown, total) = (diagram.tables.len(), self.table_total);
+        let mut report = Report::default().fields(&diagram).field("table_total", total);
+        if shown < total {
+            report = report.cut_short(format!(
+                "Truncated to the {shown} most connected of {total} tables. Ask for a schema, or for some tables."
+            ));
+        } else if self.has_more_relations {
+            report = report.cut_short(format!("Truncated to {MOST_RELATIONS} relations."));
+        }
+        if diagram.tables.iter().any(|table| table.more_columns > 0) {
+            report = report.cut_short(match detail {
+                Detail::All => {
+                    format!("Truncated to {MOST_COLUMNS} columns a table, besides keys.")
+                }
+                Detail::Named | Detail::Keys => {
+                    "Columns are truncated to the keys, but for tables that were asked for and fit."
+                        .into()
+                }
+                Detail::None => "Columns are truncated. Ask for some tables to see theirs.".into(),
+            });
+        }
+        (report, diagram)
+    }
+}
+
+fn with_text<'a>(report: Report<'a>, diagram: &Diagram) -> Report<'a> {
+    let source = mermaid::er_diagram(diagram);
+    let Some(first) = diagram.tables.first() else {
+        return report.field("mermaid", source).markdown("No tables.");
+    };
+    let place = match diagram.tables.iter().all(|table| table.schema == first.schema) {
+        true => format!(" in schema {}", markdown::code(&first.schema)),
+        false => String::new(),
+    };
+    let (tables, relations) = (diagram.tables.len(), diagram.relations.len());
+    let report = report
+        .markdown(format!("Tables{place}: {tables}. Relations: {relations}."))
+        .markdown(markdown::code_block("mermaid", &source))
+        .field("mermaid", source);
+    match diagram.relations.iter().any(|relation| relation.inferred) {
+        true => {
+            report.note("A dashed line (..) is a guess from names: no foreign key declares it.")
+        }
+        false => report,
+    }
+}
