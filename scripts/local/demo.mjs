@@ -4,11 +4,22 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { startPGlite } from "../databases/pglite/server.mjs";
+import { unlisted } from "../databases/pglite/session.mjs";
 import { Failure } from "../lib/failure.mjs";
 import { ROOT } from "../lib/paths.mjs";
 import { step } from "../lib/progress.mjs";
 
 const LOADING_TIMEOUT_MS = 120_000;
+
+const TRAFFIC = "sql/demo/traffic/shop.sql";
+const TRAFFIC_ROUNDS = 10;
+const START_RECORDING = unlisted(
+  "RESET ROLE",
+  "CREATE SCHEMA monitoring",
+  "GRANT USAGE ON SCHEMA monitoring TO PUBLIC",
+  "CREATE EXTENSION pg_stat_statements SCHEMA monitoring",
+  "SELECT monitoring.pg_stat_statements_reset()",
+);
 
 /**
  * Returns the database's URL.
@@ -22,8 +33,11 @@ export async function startDemoDatabase({ NTL_SCHEMA = "ntl", STATEMENT_TIMEOUT_
   });
   if (owner) {
     const handOver = `ALTER DATABASE postgres OWNER TO ${owner}; SET ROLE ${owner}`;
-    scripts.unshift(["the login", `CREATE ROLE ${owner} LOGIN; ${handOver}`]);
+    const create = `CREATE ROLE ${owner} LOGIN IN ROLE pg_read_all_stats`;
+    scripts.unshift(["the login", `${create}; ${handOver}`]);
   }
+  const traffic = readFileSync(join(ROOT, TRAFFIC), "utf8").repeat(TRAFFIC_ROUNDS);
+  scripts.push(["pg_stat_statements", START_RECORDING], [TRAFFIC, traffic]);
   const timeoutMs = Number(STATEMENT_TIMEOUT_MS) || 15_000;
   const url = await startDatabase(Object.fromEntries(scripts), timeoutMs);
   return owner ? Object.assign(new URL(url), { username: owner }).href : url;

@@ -2,12 +2,27 @@
 import pg from "pg";
 import { query, SYNC } from "./wire.mjs";
 
+/**
+ * Statements with the mark of src/sql/own.rs, which keeps them out of the slowest statements.
+ * @param {string[]} statements
+ */
+export const unlisted = (...statements) =>
+  statements.map((sql) => `${sql} /*mcp:internal*/`).join("; ");
+
+const ROLLBACK = query(unlisted("ROLLBACK"));
 // The first ROLLBACK keeps the Sync from committing a half-sent pipeline; after an error it is
 // skipped, and the second one does the work.
-const ABANDON = Buffer.concat([query("ROLLBACK"), SYNC, query("ROLLBACK")]);
-const FORGET_CLIENT = query(`
-  SET SESSION AUTHORIZATION postgres; RESET ROLE; RESET ALL; CLOSE ALL; DISCARD TEMP;
-  SELECT pg_catalog.pg_advisory_unlock_all()`);
+const ABANDON = Buffer.concat([ROLLBACK, SYNC, ROLLBACK]);
+const FORGET_CLIENT = query(
+  unlisted(
+    "SET SESSION AUTHORIZATION postgres",
+    "RESET ROLE",
+    "RESET ALL",
+    "CLOSE ALL",
+    "DISCARD TEMP",
+    "SELECT pg_catalog.pg_advisory_unlock_all()",
+  ),
+);
 
 /** @typedef {{user: string}} Client */
 
@@ -53,7 +68,7 @@ export class SharedSession {
   async #switchTo(client) {
     await this.#engine.send(FORGET_CLIENT);
     let reply = "";
-    const become = query(`SET SESSION AUTHORIZATION ${pg.escapeIdentifier(client.user)}`);
+    const become = query(unlisted(`SET SESSION AUTHORIZATION ${pg.escapeIdentifier(client.user)}`));
     await this.#engine.send(become, (chunk) => {
       reply += chunk.toString("latin1");
     });
