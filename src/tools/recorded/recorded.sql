@@ -13,7 +13,9 @@ recorded AS MATERIALIZED (
   FROM entries
   WHERE queryid IS NULL OR (
     strpos(query, '{mark}') > 0
-    -- What Postgres's own functions run for us carries no mark.
+    -- What the functions of sql/scope.sql and Postgres's own run for us carries no mark.
+    OR toplevel IS NOT TRUE
+       AND query ~ '\mFROM agent_guard\.signing_keys\M|^SELECT set_config\(\S+, path, \S+\)$'
     OR toplevel IS NOT TRUE
        AND userid IN (SELECT userid FROM entries WHERE strpos(query, '{mark}') > 0)
        AND (query ~ '^$|^(select|SELECT) (?!\* FROM \(\n).*\mpg_catalog\.(pg_|generate_series)'

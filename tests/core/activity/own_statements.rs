@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::TOOL;
-use crate::support::{Database, Server, on_direct_servers};
+use crate::{
+    scoped,
+    support::{Database, Server, assert_has, on_direct_servers},
+};
 
 const SETUP: &str = "
     CREATE EXTENSION pg_stat_statements;
@@ -70,15 +73,14 @@ async fn forget_after(db: &Database, sql: &str) {
         .unwrap();
 }
 
+fn track_nested(db: &Database) -> String {
+    format!("ALTER DATABASE {} SET pg_stat_statements.track = 'all'", db.name)
+}
+
 #[test]
 fn no_tool_reports_itself_and_no_one_else_is_hidden() {
     on_direct_servers(async |db| {
-        // Nested statements are recorded too.
-        forget_after(
-            db,
-            &format!("{SETUP}; ALTER DATABASE {} SET pg_stat_statements.track = 'all'", db.name),
-        )
-        .await;
+        forget_after(db, &format!("{SETUP}; {}", track_nested(db))).await;
         let admin = db.admin();
         assert!(sweep(&admin).await >= 15);
         assert!(sweep(&db.server()).await >= 15);
@@ -102,5 +104,25 @@ fn no_tool_reports_itself_and_no_one_else_is_hidden() {
             assert!(listed.contains(*text), "no {text} in {listed:#?}");
         }
         assert!(listed.iter().any(|text| text.contains("sum(id)")), "{listed:#?}");
+    });
+}
+
+#[test]
+fn a_tenants_query_is_neither_listed_nor_given_for_its_id() {
+    on_direct_servers(async |db| {
+        let tenant = scoped::deployment(db).await;
+        forget_after(db, &format!("CREATE EXTENSION pg_stat_statements; {}", track_nested(db)))
+            .await;
+        tenant.json("get_schema", json!({})).await;
+        tenant
+            .json("query_data", json!({ "query": "SELECT id AS private FROM notes WHERE id > 0" }))
+            .await;
+
+        let operator = db.privileged_server();
+        assert_eq!(listed(&operator).await, BTreeSet::new());
+        let recorded = "SELECT queryid FROM pg_stat_statements JOIN pg_database d ON d.oid = dbid
+                        WHERE datname = current_database() AND query LIKE '%id AS private%' AND calls > 0";
+        let by_id = json!({ "query_id": db.value(recorded).await });
+        assert_has(&operator.error(TOOL, by_id).await, &["No statement"]);
     });
 }
