@@ -88,8 +88,6 @@ fn no_tool_reports_itself_and_no_one_else_is_hidden() {
         assert_eq!(listed(&admin).await, callers.into());
 
         // The application shares our login, and runs what looks like our own work.
-        forget_after(db, "").await;
-        sweep(&admin).await;
         let application = [
             "SELECT count(*) FROM pg_catalog.pg_class",
             "SELECT * FROM (\nTABLE customers\n) q",
