@@ -1,5 +1,7 @@
 //! Who a credential says is calling, and which rule is theirs.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     config::{Pattern, Rule},
     db::Tenant,
@@ -19,6 +21,7 @@ pub enum Caller {
     Tenant(Tenant),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Person {
     /// `sub`, or else the address.
     pub subject: String,

@@ -12,7 +12,7 @@ pub async fn authenticate<'a>(
     settings: &'a Settings,
     host: &dyn Host,
 ) -> Result<Access<'a>, Denial> {
-    Access::of(&identify(headers, settings, host).await?, settings)
+    Access::of(identify(headers, settings, host).await?, settings)
 }
 
 /// The deployment's own tokens come first, so that they work while an issuer is down.
@@ -52,12 +52,14 @@ async fn identify(
 
 /// Whoever has the token whose digest passes `is_it`. Every one is tried, whichever does.
 pub(super) fn holder(settings: &Settings, is_it: impl Fn(&[u8]) -> bool) -> Option<Caller> {
-    let operator =
-        settings.token_digests.iter().filter(|digest| is_it(digest.expose())).map(|digest| {
-            Caller::Operator { token_id: hex::encode(digest.expose().get(..8).unwrap_or_default()) }
-        });
+    let operator = settings.token_digests.iter().filter(|digest| is_it(digest.expose()));
+    let operator = operator.map(|digest| Caller::Operator { token_id: token_id(digest.expose()) });
     let named = settings.named_tokens.iter().filter(|token| is_it(token.digest.expose()));
     operator.chain(named.map(|token| Caller::Token { name: token.name.clone() })).last()
+}
+
+pub(super) fn token_id(digest: &[u8]) -> String {
+    hex::encode(digest.get(..8).unwrap_or_default())
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {

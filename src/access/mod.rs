@@ -4,6 +4,8 @@ mod caller;
 mod claims;
 mod credentials;
 mod issuer;
+pub mod link;
+mod maker;
 pub mod sign_in;
 mod tenant_token;
 
@@ -36,6 +38,8 @@ pub enum Denial {
 /// What one request may do.
 pub struct Access<'a> {
     settings: &'a Settings,
+    /// `None` where no credential was shown.
+    identity: Option<Caller>,
     /// As rules and logs spell it.
     pub caller: String,
     /// Tells callers apart, and gives away nothing of a token.
@@ -73,14 +77,16 @@ impl<'a> Access<'a> {
         let reach = |database: &'a Database| Reach { database, connection: &database.connection };
         let databases = settings.databases.iter().map(reach).collect();
         let (caller, rate_limit_key) = ("operator".into(), String::new());
-        Self { settings, caller, rate_limit_key, rights, databases, groups: Vec::from_iter(groups) }
+        let groups = Vec::from_iter(groups);
+        Self { settings, identity: None, caller, rate_limit_key, rights, databases, groups }
     }
 
     /// The first rule that names the caller applies, and can only narrow.
-    fn of(caller: &Caller, settings: &'a Settings) -> Result<Self, Denial> {
+    fn of(caller: Caller, settings: &'a Settings) -> Result<Self, Denial> {
         let whole = Self::whole(settings).for_tenant(caller.tenant());
         let mut access =
             Self { caller: caller.name(), rate_limit_key: caller.rate_limit_key(), ..whole };
+        let caller = access.identity.insert(caller);
         let Some(rules) = settings.rules.as_ref().filter(|_| caller.is_bound_by_rules()) else {
             return Ok(access);
         };

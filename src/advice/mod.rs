@@ -94,7 +94,7 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
             for_timeout(command, situation)
         ),
         Error::Rejected(Rejection { error, .. }) => return for_sqlstate(error, command, situation),
-        Error::NotAQuery => for_other_statement(command, situation.access),
+        Error::NotAQuery => for_other_statement(command, situation),
         Error::PrivilegedLogin { .. } => format!(
             "An operator should point this server at a reader role:\n{READER_ROLE}\n\
              Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
@@ -157,9 +157,12 @@ fn for_sqlstate(
 const CURSORS_CLOSE: &str = "A cursor closes with the call that opened it. Send its query itself, and page with limit and offset.";
 
 /// Not every statement that a read refuses is a write.
-fn for_other_statement(command: Option<&str>, access: &Access) -> String {
+fn for_other_statement(command: Option<&str>, situation: &Situation) -> String {
     match command.unwrap_or_default() {
-        "copy to" => "COPY cannot send rows here. Send the query itself, as in SELECT * FROM the_table.".into(),
+        "copy to" => format!(
+            "COPY cannot send rows here. Send the query itself, as in SELECT * FROM the_table.{}",
+            situation.naming("export_query", " {} gives its rows as a file.")
+        ),
         "declare" | "fetch" | "move" | "close" => CURSORS_CLOSE.into(),
         "prepare" | "execute" | "deallocate" => {
             "No prepared statement outlasts a call. Send the query itself, with its values in params.".into()
@@ -172,7 +175,7 @@ fn for_other_statement(command: Option<&str>, access: &Access) -> String {
         "begin" | "start" | "commit" | "end" | "rollback" | "abort" | "savepoint" | "release" => {
             "Each call is one transaction of its own. Send the query alone.".into()
         }
-        _ => for_read_only(access),
+        _ => for_read_only(situation.access),
     }
 }
 

@@ -4,6 +4,7 @@ mod callers;
 mod database_url;
 mod databases;
 mod entries;
+mod exports;
 mod redirects;
 mod rules;
 mod scope;
@@ -15,6 +16,7 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 pub(crate) use callers::{Issuer, NamedToken, is_safe_to_fetch};
 pub use database_url::{Endpoint, Login, Route, Tls};
 pub(crate) use databases::{Connection, Database};
+pub(crate) use exports::Exports;
 pub(crate) use redirects::Redirects;
 pub(crate) use rules::{Pattern, Rule, folded};
 pub use scope::Scope;
@@ -80,6 +82,7 @@ pub struct Settings {
     pub(crate) saved_tools_schema: Option<String>,
     /// `None` unless a person must approve each write.
     pub(crate) approval_key: Option<Secret<Vec<u8>>>,
+    pub(crate) exports: Option<Exports>,
 }
 
 #[derive(Debug)]
@@ -130,6 +133,7 @@ impl Settings {
             audits_sql: source.flag("AUDIT_SQL")?.unwrap_or(false),
             saved_tools_schema: source.name("SAVED_TOOLS_SCHEMA")?,
             approval_key: source.approval_key()?,
+            exports: source.exports()?,
             endpoint: first.connection.endpoint.clone(),
             pipeline: first.connection.pipeline,
             databases,

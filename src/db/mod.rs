@@ -6,6 +6,7 @@ mod circumstances;
 mod confined;
 mod connect;
 mod decode;
+mod download;
 mod effect;
 mod envelope;
 mod epilogue;
@@ -26,6 +27,7 @@ mod write_script;
 
 pub use caller_sql::Query;
 pub(crate) use circumstances::Circumstances;
+pub(crate) use download::Download;
 pub(crate) use effect::Effect;
 pub use error::{Error, Rejection, ScopeFault};
 pub(crate) use input_types::InputTypes;

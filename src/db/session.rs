@@ -207,6 +207,15 @@ impl Session {
             .is_some_and(|connection| connection.status() == TransactionStatus::Open)
     }
 
+    /// For an exchange that takes longer than a statement may. Unless it is given back, it is dropped.
+    pub(super) fn lend_connection(&mut self) -> Result<Connection, Error> {
+        self.connection.take().ok_or(Error::Lost(pg::Error::Closed))
+    }
+
+    pub(super) fn take_back(&mut self, connection: Option<Connection>) {
+        self.connection = connection;
+    }
+
     pub(super) fn disconnect(&mut self) {
         self.connection = None;
     }

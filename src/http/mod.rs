@@ -2,6 +2,7 @@
 
 mod checks;
 mod discovery;
+mod export;
 mod refusal;
 mod request_id;
 mod sign_in;
@@ -35,7 +36,8 @@ pub enum BodyError {
 
 pub struct Served {
     pub response: Response<Option<String>>,
-    /// Ends the transaction and closes the connection. The caller need not wait for it.
+    /// Writes the rest of a streamed body, ends the transaction and closes the connection. The
+    /// response does not wait for it.
     pub afterwards: Option<LocalBoxFuture<'static, ()>>,
 }
 
@@ -56,9 +58,9 @@ const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 6] = [
 
 pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
     let request_id = request_id::next();
-    let mut session = None;
+    let mut afterwards = None;
     let (parts, body) = request.into_parts();
-    let mut response = match route(&host, &parts, body, &request_id, &mut session).await {
+    let mut response = match route(&host, &parts, body, &request_id, &mut afterwards).await {
         Ok(response) => response,
         Err(refusal) => refusal.into_response(&*host, &request_id),
     };
@@ -68,8 +70,6 @@ pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
     if let Ok(id) = request_id.try_into() {
         headers.insert(REQUEST_ID, id);
     }
-    let afterwards =
-        session.filter(Session::is_connected).map(|session| Box::pin(session.close()) as _);
     Served { response, afterwards }
 }
 
@@ -78,7 +78,7 @@ async fn route(
     request: &Parts,
     body: impl Body,
     request_id: &str,
-    session: &mut Option<Session>,
+    afterwards: &mut Option<LocalBoxFuture<'static, ()>>,
 ) -> Result<Response<Option<String>>, Refusal> {
     if request.method == Method::OPTIONS {
         return Ok(response(StatusCode::NO_CONTENT, None));
@@ -102,6 +102,10 @@ async fn route(
         let visit = sign_in::Visit { host, settings, redirects, request, request_id };
         return Box::pin(visit.serve(route, body)).await;
     }
+    if export::is_route(path, request, &settings) {
+        let visit = export::Visit { host, settings: &settings, request, request_id };
+        return Ok(Box::pin(visit.serve(afterwards)).await);
+    }
     checks::origin(&request.headers, &settings.origins)?;
     let access = access::authenticate(&request.headers, &settings, &**host).await;
     let access = access
@@ -110,7 +114,8 @@ async fn route(
         return Err(Refusal::NotFound);
     }
     checks::is_json_post(request)?;
-    let mut toolbox = narrow(Toolbox::of(&settings, access), request.uri.query())?;
+    let origin = access.exports().and_then(|_| discovery::origin(request));
+    let mut toolbox = narrow(Toolbox::of(&settings, access).at(origin), request.uri.query())?;
     let access = toolbox.access();
 
     let payload = match mcp::read_payload(&checks::read_body(body, access).await?, &request.headers)
@@ -125,15 +130,16 @@ async fn route(
     }
     toolbox.gather(host, payload.wanted_tools()).await;
 
-    let session = session.insert(Session::new(host.clone(), settings.clone()));
+    let mut session = Session::new(host.clone(), settings.clone());
     let mut server = mcp::Server {
         host: &**host,
         toolbox: &toolbox,
-        session,
+        session: &mut session,
         headers: &request.headers,
         request_id,
     };
     let mcp::Response { status, body } = server.respond(payload).await;
+    *afterwards = session.is_connected().then(|| Box::pin(session.close()) as _);
     Ok(response(status, body))
 }
 

@@ -3,6 +3,7 @@
 use http::{HeaderValue, Response, StatusCode, header};
 use serde_json::{Value, json};
 
+use super::export::NoFile;
 use crate::{access::Denial, config::BadSetting, host::Host};
 
 pub(super) enum Refusal {
@@ -23,6 +24,13 @@ pub(super) enum Refusal {
     RateLimited {
         caller: String,
     },
+    /// A link to an export is turned away.
+    Link {
+        why: NoFile,
+        caller: Option<String>,
+    },
+    /// Its download has written a log line of its own.
+    ExportFailed(NoFile),
 }
 
 impl From<BadSetting> for Refusal {
@@ -54,6 +62,9 @@ impl Refusal {
             }
             Self::Denied(Denial::Unavailable(_), _) => fixed(header::RETRY_AFTER, "10"),
             Self::MethodNotAllowed => fixed(header::ALLOW, "POST, OPTIONS"),
+            Self::Link { .. } if status == StatusCode::METHOD_NOT_ALLOWED => {
+                fixed(header::ALLOW, "GET, HEAD, OPTIONS")
+            }
             // The longest period that a rate-limit binding can have.
             Self::RateLimited { .. } => fixed(header::RETRY_AFTER, "60"),
             _ => None,
@@ -72,6 +83,7 @@ impl Refusal {
             Self::Denied(Denial::NotAllowed { caller }, _) | Self::RateLimited { caller } => {
                 (Some(caller), None)
             }
+            Self::Link { caller, .. } => (caller.as_ref(), None),
             Self::Denied(Denial::UnusableToken(problem), _) => {
                 (None, Some(format!("the token {problem}")))
             }
@@ -138,6 +150,9 @@ impl Refusal {
                 "Send `Content-Type: application/json`.",
             ),
             Self::BadRequest(message) => (StatusCode::BAD_REQUEST, "bad_request", message.as_str()),
+            Self::Link { why, .. } | Self::ExportFailed(why) => {
+                (why.status, why.error, why.message.as_str())
+            }
             Self::TooLarge { limit } => {
                 return (
                     StatusCode::PAYLOAD_TOO_LARGE,

@@ -3,6 +3,7 @@
 mod budget;
 mod excerpt;
 mod failure;
+pub(crate) mod file;
 pub mod hypopg;
 mod list;
 pub mod markdown;

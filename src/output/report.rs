@@ -13,6 +13,8 @@ pub struct Report<'a> {
     notes: Vec<String>,
     /// What the tool itself left out.
     cuts: Vec<String>,
+    /// Follows the notes on what was left out, if there are any.
+    if_cut: Option<String>,
 }
 
 enum Part<'a> {
@@ -78,6 +80,11 @@ impl<'a> Report<'a> {
     pub fn cut_short(mut self, note: impl Into<String>) -> Self {
         self.cuts.push(note.into());
         self
+    }
+
+    /// A note for the case that anything has to be left out.
+    pub(crate) fn if_cut(self, note: Option<String>) -> Self {
+        Self { if_cut: note, ..self }
     }
 
     pub(super) fn lists(&self) -> impl Iterator<Item = &List<'a>> {
@@ -173,6 +180,7 @@ impl<'a> Report<'a> {
             ));
         }
         notes.extend_from_slice(&self.cuts);
+        notes.extend(self.if_cut.clone().filter(|_| !notes.is_empty()));
         notes
     }
 }

@@ -15,7 +15,7 @@ const MAX_NOTICE_BYTES: usize = 64 * 1024;
 const MAX_DRAINED_BYTES: usize = 1024 * 1024;
 
 pub struct Connection {
-    wire: Wire,
+    pub(super) wire: Wire,
     replies_owed: usize,
     statements_finished: usize,
     status: TransactionStatus,
@@ -121,11 +121,8 @@ impl Connection {
                 b'G' | b'H' | b'W' => return Err(Error::Copy),
                 _ => match self.wire.message(header).await? {
                     Message::RowDescription(body) => {
-                        let columns = body.fields().map(|field| {
-                            Ok(Column { name: field.name().to_owned(), type_oid: field.type_oid() })
-                        });
                         current = ResultSet::default();
-                        current.columns = columns.collect().map_err(Error::protocol)?;
+                        current.columns = Column::all_in(&body)?;
                     }
                     Message::ParameterDescription(body) => {
                         reply.parameter_types =

@@ -33,6 +33,10 @@ impl Error {
     pub(super) fn protocol(what: impl ToString) -> Self {
         Self::Protocol(what.to_string())
     }
+
+    pub(crate) fn malformed_row() -> Self {
+        Self::protocol("a row does not match its description")
+    }
 }
 
 /// An error or a notice, with every field under its protocol code.

@@ -1,6 +1,7 @@
 //! The rows of one statement, kept within limits.
 
-use postgres_protocol::Oid;
+use fallible_iterator::FallibleIterator;
+use postgres_protocol::{Oid, message::backend::RowDescriptionBody};
 
 use super::{Error, RawValue, wire::Wire};
 
@@ -57,6 +58,15 @@ const LEAST_VALUE_BYTES: usize = 64;
 /// A kept value costs a span too, so that a flood of NULLs is also bounded.
 const SPAN_WEIGHT: usize = 4;
 
+impl Column {
+    pub(super) fn all_in(description: &RowDescriptionBody) -> Result<Vec<Self>, Error> {
+        let columns = description
+            .fields()
+            .map(|field| Ok(Self { name: field.name().to_owned(), type_oid: field.type_oid() }));
+        columns.collect().map_err(Error::protocol)
+    }
+}
+
 impl RowLimits {
     /// Keeps no row, and lets the statement finish.
     pub const NONE: Self = Self::whole_values(0);
@@ -110,7 +120,7 @@ impl ResultSet {
         length: usize,
         limits: &RowLimits,
     ) -> Result<(), Error> {
-        let malformed = || Error::protocol("a row does not match its description");
+        let malformed = Error::malformed_row;
         if let Some(body) = wire.arrived(length) {
             self.add_row(body, limits).ok_or_else(malformed)?;
             return wire.skip(length).await;

@@ -37,6 +37,15 @@ pub(super) struct Wire {
     buffer: BytesMut,
 }
 
+impl Header {
+    pub const BYTES: usize = 5;
+
+    pub fn read([tag, length @ ..]: [u8; Self::BYTES]) -> Option<Self> {
+        let length = usize::try_from(i32::from_be_bytes(length)).ok()?.checked_sub(4)?;
+        Some(Self { tag, length })
+    }
+}
+
 impl Wire {
     pub fn new(stream: Box<dyn Stream>) -> Self {
         Self { stream, buffer: BytesMut::new() }
@@ -47,13 +56,31 @@ impl Wire {
     }
 
     pub async fn header(&mut self) -> Result<Header, Error> {
-        let [tag, length @ ..] = self.array::<5>().await?;
-        let length =
-            usize::try_from(i32::from_be_bytes(length)).ok().and_then(|n| n.checked_sub(4));
-        Ok(Header {
-            tag,
-            length: length.ok_or_else(|| Error::protocol("a frame has no valid length"))?,
-        })
+        Header::read(self.array().await?).ok_or_else(no_length)
+    }
+
+    /// Like `header`, and it stays to be consumed.
+    pub async fn next_header(&mut self) -> Result<Header, Error> {
+        self.wait_for(Header::BYTES).await?;
+        self.buffer.first_chunk().copied().and_then(Header::read).ok_or_else(no_length)
+    }
+
+    /// The caller bounds `length`, since that much is held.
+    pub async fn wait_for(&mut self, length: usize) -> Result<(), Error> {
+        while self.buffer.len() < length {
+            self.fill().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits for `length` bytes, and consumes them.
+    pub async fn take(&mut self, length: usize) -> Result<BytesMut, Error> {
+        self.wait_for(length).await?;
+        Ok(self.buffer.split_to(length))
+    }
+
+    pub fn all_arrived(&self) -> &[u8] {
+        &self.buffer
     }
 
     /// The body of a frame that is small by nature.
@@ -140,4 +167,8 @@ impl Wire {
             _ => Ok(()),
         }
     }
+}
+
+fn no_length() -> Error {
+    Error::protocol("a frame has no valid length")
 }

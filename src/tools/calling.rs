@@ -178,7 +178,11 @@ impl Toolbox<'_> {
     ) -> Result<Ran, Failure> {
         let Planned { tool, arguments: Checked { values, notes }, reach, .. } = planned;
         if let Some(reach) = reach {
-            session.turn_to(self.access.target(reach.connection)).await;
+            let target = match tool.gives_link() {
+                true => self.access.target_for_links(reach.connection),
+                false => self.access.target(reach.connection),
+            };
+            session.turn_to(target).await;
         }
         let form = match values.get("response_format").and_then(Value::as_str) {
             Some("json") => Form::Json,
@@ -206,7 +210,7 @@ impl Toolbox<'_> {
         })
     }
 
-    fn name_of<'r>(&self, reach: Option<Reach<'r>>) -> Option<&'r str> {
+    pub(super) fn name_of<'r>(&self, reach: Option<Reach<'r>>) -> Option<&'r str> {
         reach.filter(|_| self.access.names_databases()).map(|reach| reach.database.name.as_str())
     }
 

@@ -48,6 +48,8 @@ pub enum Handler {
     ReadPair(PairFn),
     /// Runs a caller's query.
     Query(ReadFn),
+    /// Like `Query`, to give a link that runs it. It is listed only where exports are on.
+    Link(ReadFn),
     /// Writes, but only adds what is missing.
     Setup(WriteFn),
     /// Like `Setup`, with the script that it runs, to show to a person who must approve it.
@@ -138,7 +140,7 @@ impl Tool {
             destructive: matches!(self.handler, Handler::Write(_)),
             idempotent: !matches!(
                 self.handler,
-                Handler::Query(_) | Handler::TenantQuery(_) | Handler::Write(_)
+                Handler::Query(_) | Handler::Link(_) | Handler::TenantQuery(_) | Handler::Write(_)
             ),
         }
     }

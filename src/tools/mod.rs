@@ -8,6 +8,7 @@ mod data;
 mod definition;
 mod diagnostics;
 mod gathering;
+mod links;
 mod notes;
 mod ntl;
 mod offer;

@@ -45,6 +45,11 @@ pub(crate) trait Offer {
         false
     }
 
+    /// Whether its SQL will run for whoever holds a link.
+    fn gives_link(&self) -> bool {
+        false
+    }
+
     /// Whether an argument called `query` or `sql` is that, and not just a value.
     fn takes_sql(&self) -> bool {
         true
@@ -117,7 +122,9 @@ impl Offer for Tool {
     fn needs(&self) -> Capability {
         match self.handler {
             Handler::Offline(_) => Capability::Nothing,
-            Handler::Read(_) | Handler::ReadPair(_) | Handler::Query(_) => Capability::Read,
+            Handler::Read(_) | Handler::ReadPair(_) | Handler::Query(_) | Handler::Link(_) => {
+                Capability::Read
+            }
             Handler::Setup(_) | Handler::SetupScript(..) | Handler::Write(_) => Capability::Write,
             Handler::TenantRead(_) | Handler::TenantQuery(_) => Capability::Tenant,
         }
@@ -140,11 +147,15 @@ impl Offer for Tool {
         matches!(self.handler, Handler::ReadPair(_))
     }
 
+    fn gives_link(&self) -> bool {
+        matches!(self.handler, Handler::Link(_))
+    }
+
     fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome> {
         let running = match self.handler {
             Handler::Offline(run) => return Box::pin(ready(run(call))),
             Handler::ReadPair(run) => return Box::pin(keys.run_on_pair(call, run)),
-            Handler::Read(run) | Handler::Query(run) => {
+            Handler::Read(run) | Handler::Query(run) | Handler::Link(run) => {
                 keys.reader().map(|reader| run(call, reader))
             }
             Handler::Setup(run) | Handler::SetupScript(_, run) | Handler::Write(run) => {

@@ -24,6 +24,8 @@ pub struct Toolbox<'a> {
     pub(super) made: saved::Found,
     /// Those of `access`, for the argument that chooses one.
     pub(super) databases: Vec<String>,
+    /// Where links lead.
+    pub(super) origin: Option<String>,
 }
 
 /// A list of groups names one that does not exist.
@@ -54,7 +56,7 @@ impl<'a> Toolbox<'a> {
             false => GROUPS.iter().filter(is_allowed).collect(),
         };
         let databases = access.databases.iter().map(|reach| reach.database.name.clone()).collect();
-        Self { settings, access, groups, made: saved::Found::default(), databases }
+        Self { settings, access, groups, made: saved::Found::default(), databases, origin: None }
     }
 
     pub(crate) fn access(&self) -> &Access<'a> {
@@ -200,6 +202,7 @@ impl<'a> Toolbox<'a> {
             other.name == tool.name() && other.needs() == Capability::Write && is_usable(other)
         };
         is_usable(tool)
+            && (!tool.gives_link() || self.access.exports().is_some())
             && (!tool.reads_pair() || self.has_choice_of_database())
             && (tool.needs() == Capability::Write || !self.selected().any(takes_its_place))
     }

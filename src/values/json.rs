@@ -57,7 +57,7 @@ fn tokens(mut rest: &str) -> impl Iterator<Item = (u8, &str)> {
     })
 }
 
-pub(super) fn is_number(text: &str) -> bool {
+pub fn is_number(text: &str) -> bool {
     let is_count =
         matches!(text.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit));
     is_count

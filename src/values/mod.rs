@@ -12,8 +12,8 @@ mod types;
 use std::borrow::Cow;
 
 pub(crate) use byte_set::ByteSet;
-pub(crate) use json::has_long_number;
 pub use json::write_string;
+pub(crate) use json::{has_long_number, is_number};
 pub(crate) use time::days_in_month;
 pub use types::{Scalar, Shape, Type};
 

@@ -16,6 +16,7 @@ mod data;
 mod databases;
 mod describe_table;
 mod explain_query;
+mod export;
 mod find_joins;
 mod framing;
 mod generate_typescript_types;

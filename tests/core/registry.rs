@@ -23,7 +23,8 @@ fn with_writes() -> Server {
 }
 
 fn every_tool() -> Vec<Value> {
-    [tools(&read_only()), tools(&with_writes()), tools(&crate::scoped::offline())].concat()
+    let with_exports = read_only().with("SIGNING_SECRET", crate::export::SECRET);
+    [tools(&with_exports), tools(&with_writes()), tools(&crate::scoped::offline())].concat()
 }
 
 fn short_name(tool: &Value) -> &str {

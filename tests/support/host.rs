@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::BytesMut;
-use futures::future::LocalBoxFuture;
+use futures::{future::LocalBoxFuture, stream::LocalBoxStream};
 use http::{Request, Response};
 use ntl_postgres_mcp_server::{
     config::{BadSetting, Login, Route, Settings, Variables},
@@ -32,6 +32,8 @@ pub struct TestHost {
     /// What `fetch` finds, by URL.
     pub documents: RefCell<HashMap<String, Value>>,
     pub fetches: Cell<usize>,
+    /// The body of the last response that was streamed.
+    pub streamed: Cell<Option<LocalBoxStream<'static, io::Result<Vec<u8>>>>>,
     has_hung_up: Rc<Cell<bool>>,
     skipped: Cell<Duration>,
 }
@@ -98,6 +100,11 @@ impl Host for TestHost {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
         })
+    }
+
+    fn stream(&self, body: LocalBoxStream<'static, io::Result<Vec<u8>>>) -> io::Result<()> {
+        self.streamed.set(Some(body));
+        Ok(())
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {

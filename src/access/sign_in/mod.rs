@@ -24,7 +24,7 @@ pub fn holder_of_typed(typed: &str, settings: &Settings) -> Result<Holder, Denia
             let typed = Sha256::digest(token);
             let caller = holder(settings, |digest| digest.ct_eq(&typed).into())?;
             let fingerprint = fingerprint(&typed);
-            let access = Access::of(&caller, settings);
+            let access = Access::of(caller, settings);
             Some(access.map(|access| Holder { caller: access.caller, fingerprint }))
         })
         .unwrap_or(Err(Denial::NoValidToken))

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::result::{self, LIMIT, OFFSET, QUERY, TOO_WIDE};
+use super::{
+    export_query,
+    result::{self, LIMIT, OFFSET, QUERY, TOO_WIDE},
+};
 use crate::{
     db::{Page, Param, Query, Reader, Rows},
     output::{Failure, Outcome, Report},
@@ -67,5 +70,6 @@ pub async fn answer(
     let list = list.to_get_more(next_rows);
     let effect = rows.effect();
     let report = result::with_columns(Report::default().list(list), rows);
+    let report = report.if_cut(offset.and_then(|_| export_query::pointer(call, query.text)));
     call.answer(report.list(result::notice_list(&effect)).field("read_only", true))
 }

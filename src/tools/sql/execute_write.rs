@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::{
+    export_query,
     result::{self, DRY_RUN, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, TOO_WIDE},
     row_limit::RowLimit,
 };
@@ -236,6 +237,9 @@ fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome 
     };
     let effect = rows.effect();
     let report = result::with_columns(with_counts(Report::default(), &effect).list(list), rows);
+    let is_callers_sql = call.arguments.get("offset").is_some();
+    let report =
+        report.if_cut(export_query::pointer(call, arguments.query).filter(|_| is_callers_sql));
     call.answer(with_outcome(report.list(result::notice_list(&effect)), arguments))
 }
 

@@ -5,6 +5,7 @@ mod chart_query;
 mod execute_read;
 mod execute_write;
 mod explain_query;
+mod export_query;
 mod result;
 mod row_limit;
 
@@ -21,5 +22,6 @@ pub const GROUP: Group = Group::new("sql", &[
     execute_write::TOOL,
     explain_query::TOOL,
     chart_query::TOOL,
+    export_query::TOOL,
     apply_migration::TOOL,
 ]);

@@ -33,7 +33,7 @@ fn publish(server: &Server, numbers: &[u8]) {
     ]);
 }
 
-fn with_issuer(server: Server, rules: Value) -> Server {
+pub fn with_issuer(server: Server, rules: Value) -> Server {
     publish(&server, &[1]);
     let server = server.with("OAUTH_ISSUER", ISSUER).with("OAUTH_AUDIENCE", "api");
     server.with("ACCESS", &rules.to_string())
@@ -58,7 +58,7 @@ fn signed(number: u8, header: Value, changes: Value) -> String {
     format!("{text}.{}", URL_SAFE_NO_PAD.encode(key(number).sign(text.as_bytes()).to_bytes()))
 }
 
-fn token(number: u8, changes: Value) -> String {
+pub fn token(number: u8, changes: Value) -> String {
     signed(number, json!({ "alg": "EdDSA", "kid": number.to_string() }), changes)
 }
 

@@ -1,7 +1,7 @@
 //! Several callers: who they are, what each may use, and what is logged of them.
 
 mod audit;
-mod issuer;
+pub mod issuer;
 mod rights;
 mod saved_tools;
 mod settings;

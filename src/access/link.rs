@@ -1,0 +1,99 @@
+//! A link to an export: a credential for one query, which only this deployment can read or make.
+
+use std::time::Duration;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305, aead::Aead};
+use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
+
+use super::{Access, Reach, maker::Maker};
+use crate::{
+    config::{Connection, Exports, Settings},
+    db::{Query, Target},
+};
+
+pub const PATH: &str = "/export";
+pub const LIFETIME: Duration = Duration::from_secs(10 * 60);
+
+const NONCE_BYTES: usize = 24;
+/// Far above any link that is made.
+const MOST_PLAIN_BYTES: usize = 1024 * 1024;
+
+/// Its expiry in seconds since 1970, its maker, database, SQL and parameters. A list, since a model
+/// must repeat every character of a link.
+type Contents = (u64, Maker, String, String, Vec<Option<String>>);
+
+/// A link that was let in.
+pub struct Link<'a> {
+    /// Its maker's, as of now.
+    pub access: Access<'a>,
+    pub reach: Reach<'a>,
+    pub sql: String,
+    pub params: Vec<Option<String>>,
+}
+
+pub enum BadLink {
+    /// Or sealed under another secret.
+    Altered,
+    Expired,
+    /// Its maker could not make it today.
+    Revoked {
+        caller: Option<String>,
+    },
+}
+
+impl<'a> Access<'a> {
+    /// `None` unless this caller can be given links.
+    pub fn exports(&self) -> Option<&'a Exports> {
+        self.settings.exports.as_ref().filter(|_| self.scope().is_none())
+    }
+
+    /// Whoever holds a link may only read, so its login is checked even where writes are on.
+    pub fn target_for_links(&self, connection: &Connection) -> Target {
+        Target { checks_login: !self.settings.allow_privileged_login, ..self.target(connection) }
+    }
+
+    /// The secret part of a link that lasts until `expiry`, in seconds since 1970.
+    pub fn seal_link(&self, database: &str, query: Query, expiry: u64) -> Option<String> {
+        let maker = Maker::of(self.identity.as_ref()?, self.settings)?;
+        let plain =
+            serde_json::to_vec(&(expiry, maker, database, query.text, query.params)).ok()?;
+        let mut nonce = [0; NONCE_BYTES];
+        getrandom::fill(&mut nonce).ok()?;
+        let packed = compress_to_vec(&plain, 6);
+        let sealed = cipher(self.exports()?)?.encrypt(&nonce.into(), packed.as_slice()).ok()?;
+        Some(URL_SAFE_NO_PAD.encode([&nonce, sealed.as_slice()].concat()))
+    }
+}
+
+impl<'a> Link<'a> {
+    pub fn open(
+        secret: &str,
+        exports: &Exports,
+        settings: &'a Settings,
+        now_ms: u64,
+    ) -> Result<Self, BadLink> {
+        let (expiry, maker, database, sql, params) =
+            unseal(secret, exports).ok_or(BadLink::Altered)?;
+        if now_ms / 1000 >= expiry {
+            return Err(BadLink::Expired);
+        }
+        let caller = maker.today(settings).ok_or(BadLink::Revoked { caller: None })?;
+        let name = caller.name();
+        let access = Access::of(caller, settings).ok();
+        let reach = access.as_ref().and_then(|access| access.reach(&database));
+        let (access, reach) = access.zip(reach).ok_or(BadLink::Revoked { caller: Some(name) })?;
+        Ok(Self { access, reach, sql, params })
+    }
+}
+
+fn unseal(secret: &str, exports: &Exports) -> Option<Contents> {
+    let bytes = URL_SAFE_NO_PAD.decode(secret).ok()?;
+    let (&nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
+    let packed = cipher(exports)?.decrypt(&nonce.into(), sealed).ok()?;
+    serde_json::from_slice(&decompress_to_vec_with_limit(&packed, MOST_PLAIN_BYTES).ok()?).ok()
+}
+
+fn cipher(exports: &Exports) -> Option<XChaCha20Poly1305> {
+    XChaCha20Poly1305::new_from_slice(exports.key.expose()).ok()
+}

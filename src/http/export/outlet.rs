@@ -1,0 +1,81 @@
+//! The way from a download to its response: first the verdict that decides the status, then the body.
+
+use std::io;
+
+use futures::{
+    FutureExt, StreamExt,
+    channel::{mpsc, oneshot},
+    future::poll_fn,
+    stream::{self, LocalBoxStream},
+};
+
+use super::NoFile;
+use crate::db::Error;
+
+type Chunk = io::Result<Vec<u8>>;
+
+pub struct Outlet {
+    /// `None` once the file has begun.
+    verdict: Option<oneshot::Sender<Result<(), NoFile>>>,
+    chunks: mpsc::Sender<Chunk>,
+    /// Apart from the chunks, so that ending never waits for a reader.
+    ending: oneshot::Sender<Vec<Chunk>>,
+    pub bytes_sent: u64,
+}
+
+pub struct Inlet {
+    pub verdict: oneshot::Receiver<Result<(), NoFile>>,
+    /// It ends in an error unless the outlet is told that the file is whole.
+    pub body: LocalBoxStream<'static, Chunk>,
+}
+
+pub fn open() -> (Outlet, Inlet) {
+    let (verdict, awaited_verdict) = oneshot::channel();
+    let (chunks, earlier) = mpsc::channel(0);
+    let (ending, last) = oneshot::channel();
+    let last = last.map(|last| stream::iter(last.unwrap_or_else(|_| vec![cut()]))).flatten_stream();
+    let outlet = Outlet { verdict: Some(verdict), chunks, ending, bytes_sent: 0 };
+    (outlet, Inlet { verdict: awaited_verdict, body: Box::pin(earlier.chain(last)) })
+}
+
+impl Outlet {
+    /// Takes the first `length` of `bytes`, once the reader has room. If this is dropped before,
+    /// they stay.
+    pub async fn send(&mut self, bytes: &mut Vec<u8>, length: usize) -> Result<(), Error> {
+        self.begin();
+        poll_fn(|context| self.chunks.poll_ready(context)).await.map_err(|_| Error::Cancelled)?;
+        let chunk = bytes.get(..length).unwrap_or(bytes).to_vec();
+        bytes.drain(..chunk.len());
+        self.bytes_sent += chunk.len() as u64;
+        self.chunks.start_send(Ok(chunk)).map_err(|_| Error::Cancelled)
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.verdict.is_none()
+    }
+
+    pub fn finish(mut self, rest: Vec<u8>) {
+        self.begin();
+        // These sends fail only if the reader has gone.
+        let _ = self.ending.send(vec![Ok(rest)]);
+    }
+
+    /// With a status if the file has not begun, and else by breaking it off after `rest`.
+    pub fn fail(self, why: NoFile, rest: Vec<u8>) {
+        match self.verdict {
+            Some(verdict) => drop(verdict.send(Err(why))),
+            None => drop(self.ending.send(vec![Ok(rest), cut()])),
+        }
+    }
+
+    fn begin(&mut self) {
+        if let Some(verdict) = self.verdict.take() {
+            let _ = verdict.send(Ok(()));
+        }
+    }
+}
+
+/// The runtime logs it, so it says nothing of the query.
+fn cut() -> Chunk {
+    Err(io::Error::other("an export was cut short"))
+}

@@ -1,0 +1,66 @@
+//! JSON Lines: an object for each row, with the values of a JSON reply.
+
+use crate::{
+    pg::Cell,
+    values::{RawValue, Scalar, Shape, Type, decode, write_string},
+};
+
+pub const END_OF_ROW: &[u8; 2] = b"}\n";
+
+pub struct JsonLines {
+    /// What goes before each value, and how it is decoded.
+    columns: Vec<(String, Shape)>,
+    scratch: String,
+}
+
+impl JsonLines {
+    pub fn new(names: &[String], types: &[Type]) -> Self {
+        let columns = names.iter().zip(types).enumerate().map(|(column, (name, of))| {
+            let mut key = String::from(if column == 0 { "{" } else { "" });
+            write_string(name, &mut key);
+            (key + ":", of.shape)
+        });
+        Self { columns: columns.collect(), scratch: String::new() }
+    }
+
+    pub fn write(&mut self, column: usize, cell: Cell, out: &mut Vec<u8>) {
+        let Some((key, shape)) = self.columns.get(column) else {
+            return;
+        };
+        if !matches!(cell, Cell::Piece { is_first: false, .. }) {
+            out.extend_from_slice(key.as_bytes());
+        }
+        match cell {
+            Cell::Null => out.extend_from_slice(b"null"),
+            Cell::Whole(bytes) => {
+                self.scratch.clear();
+                decode(RawValue::Whole(bytes), *shape).write_json(&mut self.scratch);
+                out.extend_from_slice(self.scratch.as_bytes());
+            }
+            // In JSON, a bare line break can only be white space.
+            Cell::Piece { bytes, .. } if *shape == Shape::Scalar(Scalar::Json) => {
+                out.extend(bytes.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+            }
+            Cell::Piece { bytes, is_first, is_last } => {
+                let has_prefix = is_first && *shape == Shape::Scalar(Scalar::Bytes);
+                out.extend(is_first.then_some(b'"'));
+                self.write_escaped(
+                    bytes.strip_prefix(b"\\x").filter(|_| has_prefix).unwrap_or(bytes),
+                    out,
+                );
+                out.extend(is_last.then_some(b'"'));
+            }
+        }
+    }
+
+    /// The halves of a character at either end pass as they are, and meet again in the file.
+    fn write_escaped(&mut self, piece: &[u8], out: &mut Vec<u8>) {
+        for chunk in piece.utf8_chunks() {
+            self.scratch.clear();
+            write_string(chunk.valid(), &mut self.scratch);
+            self.scratch.pop();
+            out.extend_from_slice(self.scratch.as_bytes().get(1..).unwrap_or_default());
+            out.extend_from_slice(chunk.invalid());
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The rows of one statement, handed on as they arrive. Nothing is read ahead, so a slow consumer
+//! holds Postgres back.
+
+use bytes::BytesMut;
+use postgres_protocol::message::backend::Message;
+
+use super::{Column, Connection, Error, Reply, RowLimits, wire::Header};
+
+/// A longer row comes value by value, and a longer value in pieces.
+const MOST_HELD_BYTES: usize = 2 * 1024 * 1024;
+const PIECE_BYTES: usize = 64 * 1024;
+
+pub struct RowStream {
+    connection: Connection,
+    width: usize,
+    /// Of a long row that is under way.
+    values_left: usize,
+    /// Of a long value that is under way.
+    bytes_left: usize,
+}
+
+pub enum Arrival {
+    Columns(Vec<Column>),
+    Cells(Cells),
+    /// All that followed the last row.
+    End(Reply),
+}
+
+/// Values in the order of their rows and columns.
+pub struct Cells {
+    bytes: BytesMut,
+    layout: Layout,
+}
+
+/// A value in Postgres's text form.
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Null,
+    Whole(&'a [u8]),
+    /// It may end within a character.
+    Piece {
+        bytes: &'a [u8],
+        is_first: bool,
+        is_last: bool,
+    },
+}
+
+enum Layout {
+    /// Whole DataRow frames.
+    Rows {
+        width: usize,
+    },
+    Null,
+    Whole,
+    Piece {
+        is_first: bool,
+        is_last: bool,
+    },
+}
+
+impl RowStream {
+    /// `connection` owes the reply to one statement.
+    pub fn new(connection: Connection) -> Self {
+        Self { connection, width: 0, values_left: 0, bytes_left: 0 }
+    }
+
+    /// Only after `Arrival::End` is it of any use.
+    pub fn into_connection(self) -> Connection {
+        self.connection
+    }
+
+    pub async fn next(&mut self) -> Result<Arrival, Error> {
+        if self.bytes_left > 0 {
+            return self.piece(false).await;
+        } else if self.values_left > 0 {
+            return self.value().await;
+        }
+        let wire = &mut self.connection.wire;
+        loop {
+            let header = wire.next_header().await?;
+            match header.tag {
+                b'D' if header.length <= MOST_HELD_BYTES => {
+                    wire.wait_for(Header::BYTES + header.length).await?;
+                    let bytes = wire.take(length_of_whole_rows(wire.all_arrived())).await?;
+                    return Ok(cells(bytes, Layout::Rows { width: self.width }));
+                }
+                b'D' => {
+                    wire.header().await?;
+                    self.values_left = u16::from_be_bytes(wire.array().await?).into();
+                    if self.values_left != self.width || self.width == 0 {
+                        return Err(Error::malformed_row());
+                    }
+                    return self.value().await;
+                }
+                b'T' => {
+                    wire.header().await?;
+                    let Message::RowDescription(body) = wire.message(header).await? else {
+                        return Err(Error::malformed_row());
+                    };
+                    let columns = Column::all_in(&body)?;
+                    self.width = columns.len();
+                    return Ok(Arrival::Columns(columns));
+                }
+                b'1' | b'2' | b'N' | b'S' | b'A' => {
+                    wire.skip(Header::BYTES + header.length).await?
+                }
+                _ => return self.connection.receive(|_| RowLimits::NONE).await.map(Arrival::End),
+            }
+        }
+    }
+
+    async fn value(&mut self) -> Result<Arrival, Error> {
+        let wire = &mut self.connection.wire;
+        self.values_left -= 1;
+        match usize::try_from(i32::from_be_bytes(wire.array().await?)) {
+            Err(_) => Ok(cells(BytesMut::new(), Layout::Null)),
+            Ok(length @ ..=MOST_HELD_BYTES) => Ok(cells(wire.take(length).await?, Layout::Whole)),
+            Ok(length) => {
+                self.bytes_left = length;
+                self.piece(true).await
+            }
+        }
+    }
+
+    async fn piece(&mut self, is_first: bool) -> Result<Arrival, Error> {
+        let bytes = self.connection.wire.take(self.bytes_left.min(PIECE_BYTES)).await?;
+        self.bytes_left -= bytes.len();
+        Ok(cells(bytes, Layout::Piece { is_first, is_last: self.bytes_left == 0 }))
+    }
+}
+
+impl Cells {
+    /// `None` if a row is malformed.
+    pub fn visit(&self, mut visit: impl FnMut(Cell)) -> Option<()> {
+        let bytes = &*self.bytes;
+        match self.layout {
+            Layout::Rows { width } => return visit_rows(bytes, width, visit),
+            Layout::Null => visit(Cell::Null),
+            Layout::Whole => visit(Cell::Whole(bytes)),
+            Layout::Piece { is_first, is_last } => visit(Cell::Piece { bytes, is_first, is_last }),
+        }
+        Some(())
+    }
+}
+
+fn visit_rows(mut rest: &[u8], width: usize, mut visit: impl FnMut(Cell)) -> Option<()> {
+    while let Some((row, later)) = split_row(rest) {
+        let (&count, mut values) = row.split_first_chunk()?;
+        (usize::from(u16::from_be_bytes(count)) == width).then_some(())?;
+        for _ in 0..width {
+            let (&length, after) = values.split_first_chunk()?;
+            let length = usize::try_from(i32::from_be_bytes(length));
+            let (value, after) = after.split_at_checked(length.unwrap_or(0))?;
+            visit(if length.is_ok() { Cell::Whole(value) } else { Cell::Null });
+            values = after;
+        }
+        rest = values.is_empty().then_some(later)?;
+    }
+    Some(())
+}
+
+fn cells(bytes: BytesMut, layout: Layout) -> Arrival {
+    Arrival::Cells(Cells { bytes, layout })
+}
+
+fn length_of_whole_rows(arrived: &[u8]) -> usize {
+    let mut rest = arrived;
+    while let Some((_, later)) = split_row(rest) {
+        rest = later;
+    }
+    arrived.len() - rest.len()
+}
+
+/// The body of the DataRow that `bytes` starts with, and what follows it.
+fn split_row(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (&header, rest) = bytes.split_first_chunk()?;
+    rest.split_at_checked(Header::read(header).filter(|header| header.tag == b'D')?.length)
+}
