@@ -34,6 +34,10 @@ test("the catalogue tools on PostgreSQL 13", needs(POSTGRES), async (t) => {
   const query = "SELECT * FROM loaded WHERE id % 7 = 1";
   const { warnings } = await server.json("explain_query", { query });
   assert.match(warnings.join(), /loaded has no statistics/);
+  const { findings } = await server.json("explain_query", { query, analyze: true });
+  assert.ok(findings.some(({ kind }) => kind === "stale_statistics"));
+  const { plan } = await server.json("explain_query", { query: `${query} AND id = $1` });
+  assert.match(plan, /Index Cond: \(loaded.id = \$1\)/);
   const { queries } = await server.json("suggest_indexes", { queries: [query] });
   assert.notEqual(queries[0].status, "skipped");
   const { paths } = await server.json("find_joins", { from: "parent", to: "loaded" });
