@@ -1,9 +1,11 @@
 //! Each warning is provoked, has a healthy twin that gets none, and is cured by its own advice.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{kinds, once_on_each_version};
-use crate::support::{Database, Server, assert_has};
+use super::{
+    case::{Case, statements},
+    kinds, once_on_each_version,
+};
 
 /// No table has more rows than ANALYZE samples, so the statistics are the same each time.
 /// Awkward names show that advice quotes them.
@@ -17,79 +19,6 @@ const TABLES: &str = r#"
     CREATE INDEX ON "My app"."Order" (email);
     CREATE INDEX ON "My app"."Order" (at);
     ANALYZE "My app"."Order""#;
-const ORDER: &str = r#""My app"."Order""#;
-
-struct Case<'a> {
-    db: &'a Database,
-    server: Server,
-    analyze: bool,
-}
-
-impl<'a> Case<'a> {
-    fn new(db: &'a Database, analyze: bool) -> Self {
-        Self { db, server: db.server(), analyze }
-    }
-
-    async fn explain(&self, query: &str) -> Value {
-        let query = query.replace("ORDERS", ORDER);
-        self.server.json("explain_query", json!({ "query": query, "analyze": self.analyze })).await
-    }
-
-    async fn is_healthy(&self, query: &str) {
-        let result = self.explain(query).await;
-        assert_eq!(result["warnings"], json!([]), "{query}\n{}", result["plan"].as_str().unwrap());
-    }
-
-    /// The finding of that kind, whose warning must have `words`.
-    async fn finding(&self, query: &str, kind: &str, words: &[&str]) -> Value {
-        let mut result = self.explain(query).await;
-        let place = kinds(&result).iter().position(|found| *found == kind);
-        let place = place.unwrap_or_else(|| panic!("no {kind} for {query}: {result:#}"));
-        let warning = result["warnings"][place].as_str().unwrap();
-        assert_has(warning, words);
-        assert_has(warning, &statements(&result["findings"][place]));
-        assert_has(
-            result["plan"].as_str().unwrap(),
-            &[result["findings"][place]["node"].as_str().unwrap()],
-        );
-        result["findings"][place].take()
-    }
-
-    /// Runs the advice. A setting becomes the database's, until `set` changes it.
-    async fn is_cured(&self, query: &str, kind: &str, words: &[&str]) {
-        let finding = self.finding(query, kind, words).await;
-        assert_ne!(finding["sql"], json!([]), "{query}");
-        for statement in statements(&finding) {
-            match statement.strip_prefix("SET LOCAL ") {
-                Some(setting) => self.set(setting).await,
-                None => self.db.execute(statement).await,
-            }
-        }
-        let after = self.explain(query).await;
-        assert!(!kinds(&after).contains(&kind), "{finding} did not cure {query}: {after:#}");
-    }
-
-    /// `query` ends in the condition that is to be rewritten, and must keep its rows.
-    async fn is_rewritten(&self, query: &str, kind: &str, words: &[&str]) {
-        let finding = self.finding(query, kind, words).await;
-        let (start, _) = query.split_once("WHERE").unwrap();
-        let rewritten = format!("{start} WHERE {}", finding["rewrite"].as_str().unwrap());
-        self.is_healthy(&rewritten).await;
-        let rows = async |query: &str| {
-            self.db.column(&format!("{} ORDER BY 1", query.replace("ORDERS", ORDER))).await
-        };
-        assert_ne!(rows(query).await, [""; 0]);
-        assert_eq!(rows(&rewritten).await, rows(query).await);
-    }
-
-    async fn set(&self, setting: &str) {
-        self.db.execute(&format!("ALTER DATABASE {} SET {setting}", self.db.name)).await;
-    }
-}
-
-fn statements(finding: &Value) -> Vec<&str> {
-    finding["sql"].as_array().unwrap().iter().map(|sql| sql.as_str().unwrap()).collect()
-}
 
 #[test]
 fn a_misestimate_is_told_apart_by_its_cause() {
@@ -201,6 +130,21 @@ fn rows_that_are_thrown_away_name_their_filter() {
         let pairs = "SELECT FROM generate_series(1, 300) a JOIN generate_series(1, 300) b ON";
         case.finding(&format!("{pairs} a - b = 0"), "rows_discarded", &["threw away 89700"]).await;
         case.is_healthy(&format!("{pairs} a = b")).await;
+
+        db.execute(
+            "CREATE TABLE thin WITH (fillfactor = 10) AS SELECT g % 22 AS k, g FROM generate_series(1, 60000) g;
+             CREATE INDEX ON thin (k); ANALYZE thin",
+        )
+        .await;
+        for setting in [
+            "enable_seqscan = off",
+            "enable_indexscan = off",
+            "max_parallel_workers_per_gather = 0",
+            "work_mem = '64kB'",
+        ] {
+            case.set(setting).await;
+        }
+        case.is_cured("SELECT * FROM thin WHERE k = 1", "rows_discarded", &["bitmap"]).await;
     });
 }
 
@@ -231,6 +175,15 @@ fn an_index_walk_under_limit_is_seen_with_and_without_a_run() {
             )
             .await;
         }
+        db.execute("CREATE TABLE store AS SELECT * FROM (VALUES (7, 'a'), (10, 'b'), (11, 'c'), (12, 'd')) v (id, name); ANALYZE store").await;
+        let matches = "SELECT event.* FROM event JOIN store ON id = store_id WHERE name = 'a'";
+        let joined = format!(r#"{matches} ORDER BY "Created" DESC LIMIT 20"#);
+        assert_eq!(kinds(&measured.explain(&joined).await), ["index_walk"]);
+        let fenced = format!(
+            r#"WITH m AS MATERIALIZED ({matches}) TABLE m ORDER BY "Created" DESC LIMIT 20"#
+        );
+        assert_eq!(kinds(&measured.explain(&fenced).await), ["full_scan"]);
+
         measured
             .is_cured(&latest("store_id = 7"), "index_walk", &["58820 rows were read to find 20"])
             .await;

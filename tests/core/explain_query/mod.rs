@@ -1,3 +1,4 @@
+mod case;
 mod cures;
 mod measured;
 mod statements;

@@ -36,6 +36,10 @@ fn a_placeholder_without_a_value_gives_a_generic_plan() {
             json!([])
         );
 
+        db.execute("CREATE TABLE visit AS SELECT now() AS at FROM generate_series(1, 11000); CREATE INDEX ON visit (at); ANALYZE visit").await;
+        let day = explain(&server, "SELECT * FROM visit WHERE at::date = $1").await;
+        assert_eq!(day["findings"][0]["rewrite"], "at >= ($1)::date AND at < ($1)::date + 1");
+
         let misspelt = "SELECT totl FROM orders WHERE id = $1";
         let error = server.error("explain_query", json!({ "query": misspelt })).await;
         assert_eq!(error, server.sql_error(misspelt).await);

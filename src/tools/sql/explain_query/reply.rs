@@ -1,6 +1,7 @@
 //! What the tool says of a plan, with the plan's text in the room that the rest leaves.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{
     outline::{Ranking, rounded},
@@ -41,8 +42,8 @@ struct SlowNode {
     own_ms: f64,
     percent: f64,
     loops: u64,
-    actual_rows: f64,
-    estimated_rows: f64,
+    actual_rows: Value,
+    estimated_rows: Value,
 }
 
 pub struct Reply<'a> {
@@ -126,7 +127,7 @@ impl Reply<'_> {
                 .field("execution_ms", execution_ms)
                 .field("planning_ms", plan.planning_ms)
                 .field("jit_ms", plan.jit_ms)
-                .field("actual_rows", actual.rows)
+                .field("actual_rows", count(actual.rows))
                 .field("buffers", actual.buffers)
                 .markdown(format!(
                     "Ran in {execution_ms} ms{}, and gave {} rows.",
@@ -163,10 +164,15 @@ impl Reply<'_> {
                 own_ms: measured.own_ms,
                 percent,
                 loops: measured.loops,
-                actual_rows: measured.actual_rows,
-                estimated_rows: entry.estimated_rows,
+                actual_rows: count(measured.actual_rows),
+                estimated_rows: count(entry.estimated_rows),
             })
         });
         slow.collect()
     }
+}
+
+/// An average for each loop may have a fraction. Other counts are shown without one.
+fn count(rows: f64) -> Value {
+    if rows.fract() == 0.0 && rows < 1e15 { (rows as u64).into() } else { rows.into() }
 }

@@ -93,7 +93,14 @@ fn far_apart(plan: &Plan, nodes: &[&Node]) -> Option<(f64, f64)> {
     let actual = nodes.iter().map(given).sum::<Option<f64>>()?;
     let expected: f64 = nodes.iter().map(|node| expected_rows(plan, node)).sum();
     let is_under = actual >= LEAST_ROWS && actual >= expected * FAR;
-    let is_over = expected >= LEAST_ROWS_EXPECTED && expected >= actual * FAR;
+    // No estimate is below one row, even for an empty partition.
+    let beyond_least = expected
+        - nodes
+            .iter()
+            .filter(|node| node.rows <= 1.0)
+            .map(|node| expected_rows(plan, node))
+            .sum::<f64>();
+    let is_over = beyond_least >= LEAST_ROWS_EXPECTED.max(actual * FAR);
     (is_under || is_over && runs_to_its_end(plan, nodes.first()?)).then_some((expected, actual))
 }
 

@@ -32,7 +32,7 @@ pub fn index(plan: &Plan, scan: &Scan) -> Option<Warning> {
             facts.indexes.iter().find(|index| !index.is_partial && index.keys.first().is_some_and(leads))
         };
         let index = leading(&column.sql).filter(|_| leading(&test.subject.sql).is_none())?;
-        let (advice, rewrite) = unwrapping(test, column);
+        let (advice, rewrite) = unwrapping(plan, test, column);
         // An index is no cure for a value of the wrong type.
         let is_mistyped = test.subject.cast.is_some() && !is_time(column);
         let key = test.subject.key(facts).filter(|_| rewrite.is_none() && !is_mistyped);
@@ -49,7 +49,7 @@ pub fn index(plan: &Plan, scan: &Scan) -> Option<Warning> {
     })
 }
 
-pub fn unpruned_partitions(scan: &Scan) -> Option<Warning> {
+pub fn unpruned_partitions(plan: &Plan, scan: &Scan) -> Option<Warning> {
     let facts = scan.facts.filter(|facts| !facts.partition_key.is_empty())?;
     let count = scan.nodes.len();
     let is_costly = scan.table_rows >= ROWS_WORTH_SAVING && scan.lead.kind == "Seq Scan";
@@ -67,7 +67,7 @@ pub fn unpruned_partitions(scan: &Scan) -> Option<Warning> {
     let all = format!("All {count} partitions of {} are read", scan.table.table);
     let wrapped = on_key.into_iter().find_map(|test| Some((test, wrapped_column(scan, test)?)));
     if let Some((test, column)) = wrapped {
-        let (advice, rewrite) = unwrapping(test, column);
+        let (advice, rewrite) = unwrapping(plan, test, column);
         let text = format!(
             "{all}, since the query tests {} and not the partition key {} itself. {advice}",
             test.subject.sql, column.sql
@@ -105,7 +105,7 @@ fn wrapped_column<'a>(scan: &Scan<'a>, test: &Test) -> Option<&'a ColumnFacts> {
 }
 
 /// Advice, and the same test on the bare column where that is sure to mean the same.
-fn unwrapping(test: &Test, column: &ColumnFacts) -> (String, Option<String>) {
+fn unwrapping(plan: &Plan, test: &Test, column: &ColumnFacts) -> (String, Option<String>) {
     let ColumnFacts { sql: name, type_name, .. } = column;
     let (value, operator) = (&test.value_sql, test.operator.as_str());
     match test.subject.cast.as_deref() {
@@ -121,7 +121,10 @@ fn unwrapping(test: &Test, column: &ColumnFacts) -> (String, Option<String>) {
                 _ => None,
             };
             // A date that is compared with a time of day does not stand for a whole day.
-            let is_date = value.ends_with("::date") || value == "CURRENT_DATE";
+            let is_placeholder =
+                value.strip_prefix('$').is_some_and(|number| number.parse::<u16>().is_ok())
+                    && plan.nodes.iter().all(|node| node.is_placeholder || !node.is_init_plan());
+            let is_date = value.ends_with("::date") || value == "CURRENT_DATE" || is_placeholder;
             (format!("Test {name} against a range."), rewrite.filter(|_| is_date))
         }
         _ if is_time(column) => {

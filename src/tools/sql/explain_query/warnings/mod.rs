@@ -60,16 +60,20 @@ pub async fn about(
 
     let mut all = joins::in_plan(plan, &tables);
     for scan in &scans {
-        let pruning = hidden::unpruned_partitions(scan);
+        let pruning = hidden::unpruned_partitions(plan, scan);
         let waste = hidden::index(plan, scan)
             .or_else(|| limits::index_walk(plan, scan))
             .or_else(|| filters::in_scan(scan, &index_advice));
         all.extend(pruning.into_iter().chain(waste));
     }
+    let walks = all.iter().filter(|warning| warning.kind == "index_walk");
+    let walks: Vec<usize> = walks.map(|warning| warning.node_id).collect();
     let misestimates = estimates::of_rows(plan, &scans);
     let nodes = || ranking.heaviest_first().iter();
     all.extend(nodes().filter_map(|node| {
-        estimates::nested_loop(plan, node, &misestimates).or_else(|| filters::above_scans(node))
+        let is_blameless = walks.iter().any(|walk| node.subtree.contains(walk));
+        let waste = || filters::above_scans(node).filter(|_| !is_blameless);
+        estimates::nested_loop(plan, node, &misestimates).or_else(waste)
     }));
     all.extend(misestimates);
     all.extend(nodes().filter_map(|node| limits::large_offset(plan, node)));
@@ -100,6 +104,9 @@ impl Warning {
     pub fn message(&self) -> String {
         let mut message = self.text.clone();
         message.extend(self.rewrite.iter().map(|condition| format!(" Write it as: {condition}")));
+        if self.sql.iter().any(|sql| sql.starts_with("CREATE INDEX ON")) {
+            message.push_str(" On a partitioned table, building an index blocks writes.");
+        }
         if !self.sql.is_empty() {
             message.extend([" Try: ", &self.sql.join(" ")]);
         }

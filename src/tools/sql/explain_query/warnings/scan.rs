@@ -18,7 +18,7 @@ const LEAST_ROWS: f64 = 1_000.0;
 const MAX_INDEX_KEYS: usize = 3;
 
 pub struct Scan<'a> {
-    /// The weightiest of `nodes`, which speaks for all.
+    /// The one of `nodes` that read the most or costs the most, which speaks for all.
     pub lead: &'a Node,
     pub nodes: Vec<&'a Node>,
     pub table: &'a Scanned,
@@ -48,7 +48,12 @@ impl<'a> Scan<'a> {
             let key = (table.table_oid, alias.or(node.alias.as_deref()));
             let place = *places.entry(key).or_insert(groups.len());
             match groups.get_mut(place) {
-                Some((_, _, nodes, rows)) => {
+                Some((lead, largest, nodes, rows)) => {
+                    // Among times, that of an empty partition can stand out by chance.
+                    let read = |node: &Node| node.ran().map(Actual::rows_read);
+                    if read(node) > read(lead) {
+                        (*lead, *largest) = (node, table);
+                    }
                     nodes.push(node);
                     *rows += table.rows;
                 }
