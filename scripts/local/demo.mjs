@@ -26,10 +26,22 @@ const START_RECORDING = unlisted(
  * @param {Record<string, string>} settings The Worker's.
  * @param {string} [owner] An ordinary login to make and use, in place of the superuser.
  */
-export async function startDemoDatabase({ NTL_SCHEMA = "ntl", STATEMENT_TIMEOUT_MS }, owner) {
+export async function startDemoDatabase({ NTL_SCHEMA, STATEMENT_TIMEOUT_MS }, owner) {
+  const timeoutMs = Number(STATEMENT_TIMEOUT_MS) || 15_000;
+  const url = await startDatabase(demoScripts(NTL_SCHEMA, owner), timeoutMs);
+  return owner ? Object.assign(new URL(url), { username: owner }).href : url;
+}
+
+/**
+ * By name, in the order in which they run.
+ * @param {string} [schema]
+ * @param {string} [owner]
+ * @returns {Record<string, string>}
+ */
+export function demoScripts(schema = "ntl", owner = undefined) {
   const scripts = demoFiles().map((file) => {
     const sql = readFileSync(join(ROOT, file), "utf8");
-    return [file, sql.replaceAll("{schema}", () => pg.escapeIdentifier(NTL_SCHEMA))];
+    return [file, sql.replaceAll("{schema}", () => pg.escapeIdentifier(schema))];
   });
   if (owner) {
     const handOver = `ALTER DATABASE postgres OWNER TO ${owner}; SET ROLE ${owner}`;
@@ -38,9 +50,7 @@ export async function startDemoDatabase({ NTL_SCHEMA = "ntl", STATEMENT_TIMEOUT_
   }
   const traffic = readFileSync(join(ROOT, TRAFFIC), "utf8").repeat(TRAFFIC_ROUNDS);
   scripts.push(["pg_stat_statements", START_RECORDING], [TRAFFIC, traffic]);
-  const timeoutMs = Number(STATEMENT_TIMEOUT_MS) || 15_000;
-  const url = await startDatabase(Object.fromEntries(scripts), timeoutMs);
-  return owner ? Object.assign(new URL(url), { username: owner }).href : url;
+  return Object.fromEntries(scripts);
 }
 
 /**
