@@ -86,7 +86,7 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
         Error::Busy(_) => POOL_IS_FULL.into(),
         Error::UnknownTimeZone => "An operator should set it to a name from pg_timezone_names, or unset it.".into(),
         Error::Lost(pg::Error::Copy) => "Use SELECT or INSERT.".into(),
-        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Cancelled | Error::Unexpected(_) | Error::Scope { .. } => return None,
+        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unreadable(_) | Error::Cancelled | Error::Unexpected(_) | Error::Scope { .. } => return None,
         Error::Lost(_) => "Nothing was committed. Try again; if it recurs, check whether the database is restarting or out of memory.".into(),
         Error::Deadline(_) => format!(
             "Nothing was committed. Postgres's own timeout never spoke, so the call may have been waiting for a \

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::pg::{self, ServerMessage};
+use crate::{
+    pg::{self, ServerMessage},
+    sql::migration::Unreadable,
+};
 
 #[derive(Debug)]
 pub enum Error {
@@ -23,6 +26,8 @@ pub enum Error {
     Rejected(Rejection),
     /// The text holds only comments or white space.
     NoStatement,
+    /// A file needs more than SQL, or holds nothing to apply.
+    Unreadable(Unreadable),
     /// A valid statement that a read-only call does not run.
     NotAQuery,
     PrivilegedLogin {

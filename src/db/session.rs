@@ -17,6 +17,7 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Where a session connects, and on what terms.
+#[derive(Clone)]
 pub struct Target {
     pub connection: config::Connection,
     /// Whether callers' SQL is refused on a privileged login.
@@ -29,7 +30,7 @@ pub struct Target {
 }
 
 pub struct Session {
-    host: Rc<dyn Host>,
+    pub(super) host: Rc<dyn Host>,
     pub(super) target: Target,
     connection: Option<Connection>,
     /// Ends the open transaction. It is sent before the next one begins, or on closing.
@@ -46,6 +47,11 @@ impl Session {
     /// A second session for the same request. Whoever asks for it must close it.
     pub(crate) fn beside(&self, target: Target) -> Self {
         Self::to(self.host.clone(), target)
+    }
+
+    /// For a second connection to the same place.
+    pub(super) fn twin(&self) -> Self {
+        Self::to(self.host.clone(), self.target.clone())
     }
 
     pub fn is_connected(&self) -> bool {

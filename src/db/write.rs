@@ -3,8 +3,7 @@
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
-    Effect, Error, Page, Query, Reader, Rows, Script, Session,
-    caller_sql::Embedded,
+    Error, Page, Query, Reader, Record, Rows, Script, Session,
     circumstances::Question,
     decode,
     envelope::{self, Envelope},
@@ -14,13 +13,9 @@ use super::{
 };
 use crate::{
     config::WriteGrant,
-    pg::{self, Flight, Overflow, Param, Reply, RowLimits, ServerMessage},
+    pg::{self, Overflow, Param, Reply, RowLimits, ServerMessage},
     sql::OwnSql,
 };
-
-/// Postgres reports on a script only at its end, so its deadline is this many statement timeouts
-/// at most. With the default timeout that is Hyperdrive's limit for one query.
-const MAX_TIMEOUTS_PER_SCRIPT: usize = 4;
 
 pub struct Writer<'s> {
     pub(super) session: &'s mut Session,
@@ -30,8 +25,8 @@ pub struct Writer<'s> {
 
 /// Rolls back unless it is committed.
 pub struct WriteTransaction<'s> {
-    inner: Transaction<'s>,
-    grant: &'s WriteGrant,
+    pub(super) inner: Transaction<'s>,
+    pub(super) grant: &'s WriteGrant,
 }
 
 #[derive(Deserialize, Default)]
@@ -93,7 +88,7 @@ impl<'s> WriteTransaction<'s> {
     pub async fn wait_for_lock(&mut self, sql: OwnSql) -> Result<(), Error> {
         let restore = envelope::lock_timeout(&self.inner.session.target);
         let script = OwnSql::join(&["SET LOCAL lock_timeout = 0".into(), sql, restore], "; ");
-        self.own_script::<super::Record>(script).await.map(drop)
+        self.own_script::<Record>(script).await.map(drop)
     }
 
     /// Runs a caller's one statement to its end, however few of its rows are kept.
@@ -103,36 +98,39 @@ impl<'s> WriteTransaction<'s> {
         params: &[Param<'_>],
         page: Page,
     ) -> Result<Rows, Error> {
-        let bare = Embedded::bare(script.whole);
         let limits = page.limits(&self.inner.session.target, Overflow::Drain);
-        let mut reply = self.inner.run(&[Step::RunForCaller(&bare.sql, params)], limits).await?;
-        match reply.error.take() {
-            None => Ok(Rows::new(reply, &limits)),
-            Some(error) => Err(bare.rejection(error)),
-        }
+        Ok(Rows::new(self.run_last(script, params, limits).await?, &limits))
     }
 
-    /// Runs a caller's statements in one round trip, and keeps none of their rows.
-    pub async fn run_script(&mut self, script: &Script<'_>) -> Result<Reply, Error> {
-        let mut flight = Flight::default();
-        flight.script(self.grant, script.whole.text).map_err(Error::Lost)?;
-        let count = script.statements().len();
-        let timeouts = count.min(MAX_TIMEOUTS_PER_SCRIPT) as u32;
-        let mut reply = self.inner.session.exchange(flight, timeouts, |_| RowLimits::NONE).await?;
-        if let Some(error) = reply.error.take() {
-            return Err(script.rejection(error, reply.results.len()));
-        }
-        if reply.results.len() != count || !self.inner.session.in_transaction() {
-            let cause = Error::Unexpected(
-                "Postgres split the script into other statements than we did".into(),
-            );
-            return Err(unknown(cause, None));
-        }
-        Ok(reply)
+    pub(super) async fn run_last(
+        &mut self,
+        script: &Script<'_>,
+        params: &[Param<'_>],
+        limits: RowLimits,
+    ) -> Result<Reply, Error> {
+        let mut reply =
+            self.inner.run(&[Step::RunForCaller(&script.last.sql(), params)], limits).await?;
+        reply.error.take().map_or(Ok(reply), |error| Err(script.rejection_of_last(error)))
     }
 
-    pub(crate) async fn run_for_effect(&mut self, script: &Script<'_>) -> Result<Effect, Error> {
-        Ok(Effect::of_script(&self.run_script(script).await?))
+    /// Tries `work`. If Postgres refuses it, it is undone and the transaction goes on, unless the
+    /// cause was a wait, which whatever comes next would meet too.
+    pub(crate) async fn attempt(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<bool, Error> {
+        self.own_script::<Record>("SAVEPOINT attempt").await?;
+        let is_done = match work(self).await {
+            Ok(()) => true,
+            Err(Error::Rejected(refusal))
+                if !matches!(refusal.code(), "55P03" | "57014" | "40P01") =>
+            {
+                false
+            }
+            Err(error) => return Err(error),
+        };
+        let end = if is_done { "RELEASE attempt" } else { "ROLLBACK TO attempt; RELEASE attempt" };
+        self.own_script::<Record>(end).await.map(|_| is_done)
     }
 
     /// Runs the checks and triggers that were put off until COMMIT.

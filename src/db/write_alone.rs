@@ -6,9 +6,7 @@
 use serde::Deserialize;
 
 use super::{
-    Error, Page, Rows, Script, WriteTransaction, Writer,
-    caller_sql::Embedded,
-    epilogue,
+    Error, Page, Rows, Script, WriteTransaction, Writer, epilogue,
     transaction::{self, Step},
     write::{is_from_the_link, unknown},
 };
@@ -42,9 +40,8 @@ impl Writer<'_> {
         params: &[Param<'_>],
         page: Page,
     ) -> Result<Rows, Error> {
-        let bare = Embedded::bare(script.whole);
-        let flight =
-            transaction::flight(&[Step::RunForCaller(&bare.sql, params)]).map_err(Error::Lost)?;
+        let flight = transaction::flight(&[Step::RunForCaller(&script.last.sql(), params)])
+            .map_err(Error::Lost)?;
         let limits = page.limits(&self.session.target, Overflow::Drain);
         self.session.make_ready().await?;
         let mut reply = self
@@ -56,7 +53,7 @@ impl Writer<'_> {
         match reply.error.take() {
             None => Ok(Rows::new(reply, &limits)),
             Some(error) if is_from_the_link(&error) => Err(unknown(Error::rejected(error), None)),
-            Some(error) => Err(bare.rejection(error)),
+            Some(error) => Err(script.rejection_of_last(error)),
         }
     }
 }
@@ -65,7 +62,7 @@ impl WriteTransaction<'_> {
     /// Whether a DO or CALL has a COMMIT or ROLLBACK within reach. Trying it would run the part
     /// before that twice.
     pub(crate) async fn commits_by_itself(&mut self, script: &Script<'_>) -> Result<bool, Error> {
-        let statement = &script.whole;
+        let statement = &script.last.statement;
         let mut bodies = match sql::do_block_body(statement) {
             Some(body) => vec![body],
             None if statement.starts_with_any(&["call"]) => {
@@ -97,7 +94,8 @@ impl Script<'_> {
     pub(crate) fn needs_no_transaction(&self, error: &Error) -> bool {
         // From within a function, such a statement would be refused again.
         let is_command = self
-            .whole
+            .last
+            .statement
             .starts_with_any(&["alter", "cluster", "create", "drop", "reindex", "vacuum"]);
         is_command && error.sqlstate() == Some("25001")
     }

@@ -62,6 +62,7 @@ impl Failure {
         let mut is_one_of_several = false;
         match error {
             db::Error::TransactionControl { at } => place.push(pointer(text, at)),
+            db::Error::Unreadable(fault) => place.push(pointer(text, fault.at)),
             db::Error::Rejected(Rejection { at, statement, ref error }) => {
                 if let Some((number, start)) = statement {
                     place.push(format!(
@@ -91,7 +92,10 @@ impl Failure {
             db::Error::Rejected(Rejection { statement: Some((_, start)), .. }) => start,
             _ => 0,
         };
-        let command = sql::statements(text).find(|one| one.start >= start).map(|one| one.command());
+        let command = text
+            .get(start..)
+            .and_then(|rest| sql::statements(rest).next())
+            .map(|one| one.command());
         Self(Box::new(Parts {
             cause: Cause::Database(error),
             context: None,
@@ -286,6 +290,7 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
         db::Error::NoStatement => {
             "The SQL holds no statement, only comments or white space.".into()
         }
+        db::Error::Unreadable(fault) => format!("Refused, and nothing was run. {}", fault.reason),
         db::Error::NotAQuery => {
             "Refused: this statement is not a read-only query, and was not run.\nSQLSTATE: 25006"
                 .into()

@@ -50,8 +50,9 @@ impl Reply {
         self.parsed += next.parsed;
         self.parameter_types = next.parameter_types;
         self.error = next.error;
-        self.notices.extend(next.notices);
-        self.notices_dropped += next.notices_dropped;
+        let room = MAX_NOTICES.saturating_sub(self.notices.len());
+        self.notices_dropped += next.notices_dropped + next.notices.len().saturating_sub(room);
+        self.notices.extend(next.notices.into_iter().take(room));
     }
 }
 

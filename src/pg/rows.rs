@@ -102,6 +102,21 @@ impl ResultSet {
         })
     }
 
+    /// A copy of these columns, for the first `rows` of the rows that are kept.
+    pub(crate) fn part(&self, columns: &[usize], rows: usize) -> Self {
+        let rows = rows.min(self.rows_kept);
+        let mut part = Self { rows_seen: rows, rows_kept: rows, ..Self::default() };
+        part.columns.extend(columns.iter().filter_map(|&index| self.columns.get(index)).cloned());
+        for row in self.values.chunks(self.columns.len().max(1)).take(rows) {
+            for span in columns.iter().filter_map(|&index| row.get(index)) {
+                let kept = span.start as usize..(span.start + span.kept) as usize;
+                part.values.push(Span { start: part.bytes.len() as u32, ..*span });
+                part.bytes.extend_from_slice(self.bytes.get(kept).unwrap_or_default());
+            }
+        }
+        part
+    }
+
     /// The number that ends the tag: rows changed, or rows produced by a query.
     pub fn tag_count(&self) -> Option<u64> {
         self.tag.rsplit(' ').next()?.parse().ok()

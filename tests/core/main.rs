@@ -31,6 +31,7 @@ mod logins;
 mod migrations;
 mod named_tools;
 mod pooled_state;
+mod previews;
 mod protocol;
 mod psql_values;
 mod queries;

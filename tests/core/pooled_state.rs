@@ -48,6 +48,12 @@ fn nothing_outlasts_a_read_a_write_a_dry_run_or_a_failure() {
                 (&admin, "execute_sql", json!({ "query": sql, "dry_run": true }), Some(false)),
                 (&admin, "execute_sql", json!({ "query": failing }), Some(true)),
                 (&admin, "apply_migration", json!({ "name": "m", "sql": sql }), Some(false)),
+                (
+                    &admin,
+                    "apply_migration",
+                    json!({ "name": "alone", "sql": sql, "transaction": false }),
+                    Some(false),
+                ),
                 (&reader, "execute_sql", json!({ "query": sql }), None),
             ] {
                 let result = server.call(tool, arguments.clone()).await;

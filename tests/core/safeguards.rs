@@ -46,6 +46,22 @@ fn a_misnamed_safeguard_runs_nothing_and_names_the_nearest_argument() {
             let migration = merged(json!({ "name": "m", "sql": UPDATE }), &extra);
             assert_has(&server.error("apply_migration", migration).await, &["nothing was run"]);
         }
+        for (extra, nearest) in [
+            (json!({ "lock_timeout": "5s" }), "max_lock_ms"),
+            (json!({ "max_lock": 200 }), "max_lock_ms"),
+            (json!({ "max_lock_ms": 9000, "maxLockMs": 5 }), "max_lock_ms"),
+            (json!({ "options": { "lockLimit": "1s" } }), "dry_run"),
+            (json!({ "no_transaction": true }), "transaction"),
+            (json!({ "tx": "none" }), "transaction"),
+        ] {
+            let migration = merged(json!({ "name": "m", "sql": UPDATE }), &extra);
+            let error = server.error("apply_migration", migration).await;
+            let lead = error.split("Its arguments").next().unwrap();
+            assert_has(lead, &["nothing was run", &format!("`{nearest}`")]);
+            let error =
+                server.error("execute_sql", merged(json!({ "query": UPDATE }), &extra)).await;
+            assert_has(&error, &["nothing was run"]);
+        }
         let arguments = json!({ "query": UPDATE });
         let name = format!("{}execute_sql", ntl_postgres_mcp_server::identity::TOOL_PREFIX);
         let beside = json!({ "name": name, "arguments": arguments, "dry_run": true });

@@ -114,7 +114,10 @@ fn errors_advice_and_notes() {
                 json!({ "name": "drop", "sql": "DROP TABLE orders", "dry_run": true }),
             ),
         ]);
-        assert_wording("tests/core/wording/writes.md", &transcript(db.admin(), &writes).await);
+        let mut written = transcript(db.admin(), &writes).await;
+        let time = written.find("line 1: ").unwrap() + "line 1: ".len();
+        written.replace_range(time..time + written[time..].find(' ').unwrap(), "{time}");
+        assert_wording("tests/core/wording/writes.md", &written);
 
         let refused = transcript(db.server_at(&db.url), &queries(&["SELECT 1"])).await;
         assert_wording("tests/core/wording/privileged.md", &refused);

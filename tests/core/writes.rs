@@ -56,8 +56,10 @@ fn a_script_is_one_transaction() {
         );
         assert_eq!(bodies(db).await, "abc");
 
-        let result =
-            db.admin().sql("DELETE FROM t WHERE id = 3; UPDATE t SET body = 'x'; TABLE t").await;
+        let result = db
+            .admin()
+            .sql("DELETE FROM t WHERE id = 3; UPDATE t SET body = 'x'; SELECT id FROM t ORDER BY 1")
+            .await;
         let fields = [
             "rows",
             "row_count",
@@ -67,7 +69,12 @@ fn a_script_is_one_transaction() {
             "statement_count",
             "affected_rows",
         ];
-        assert_eq!(pick(&result, &fields), json!([[], 0, 0, false, true, 3, 3]));
+        assert_eq!(
+            pick(&result, &fields),
+            json!([[{ "id": 1 }, { "id": 2 }], 2, 2, false, true, 3, 3])
+        );
+        let result = db.admin().sql("TABLE t; UPDATE t SET body = 'x'").await;
+        assert_eq!(pick(&result, &fields), json!([[], 0, 0, false, true, 2, 2]));
         assert_eq!(bodies(db).await, "xx");
     });
 }

@@ -7,6 +7,7 @@ mod backends;
 mod database;
 mod host;
 mod hypopg;
+mod pg_dump;
 mod server;
 mod wording;
 
@@ -14,6 +15,7 @@ pub use backends::{Backend, block_on, on_direct_servers, on_every_backend, on_re
 pub use database::Database;
 pub use host::{TcpStream, TestHost};
 pub use hypopg::{on_small_pool, with_hypopg};
+pub use pg_dump::{pg_dump, stable_dump};
 pub use server::{Reply, Server, TOKEN};
 pub use wording::assert_wording;
 

@@ -27,9 +27,10 @@ pub(super) fn remove(read: Migration) -> Migration {
         }
     }
     begins.into_iter().for_each(|unpaired| *unpaired = None);
-    // With nothing after them, they lift no limit.
+    // With nothing after them, settings lift no limit.
     if kinds.iter().all(Option::is_some) {
-        return read;
+        let is_control = |kind: &Omission| matches!(kind, Omission::Begin | Omission::Commit);
+        kinds.iter_mut().for_each(|kind| *kind = kind.filter(is_control));
     }
 
     let mut kept = Migration::default();

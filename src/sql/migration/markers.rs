@@ -27,7 +27,7 @@ pub(super) enum Marker<'a> {
 pub(super) enum Heading {
     Up,
     Down,
-    /// Heads a down half only in a file that has headed its up half.
+    /// Heads a down half only below a headed up half that has statements.
     DownAfterUp,
 }
 
@@ -89,17 +89,18 @@ fn is_runner(word: &str) -> bool {
 
 /// Such as node-pg-migrate's `Down Migration`, or `==== DOWN ====`.
 fn heading(lower: &str) -> Option<Heading> {
-    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    match words.take(3).collect::<Vec<_>>().as_slice() {
-        ["up" | "upgrade"] | ["up", "migration", ..] | ["migrate" | "migration", "up"] => {
-            Some(Heading::Up)
-        }
-        ["down"] | ["down", "migration"] | ["migrate" | "migration", "down"] => Some(Heading::Down),
-        ["down", "migration" | "rollback", ..] | ["downgrade" | "rollback" | "undo" | "revert"] => {
-            Some(Heading::DownAfterUp)
-        }
-        _ => None,
-    }
+    let (label, remark) = lower.split_once([':', '(']).unwrap_or((lower, ""));
+    let words = label.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_bare = !remark.contains(char::is_alphanumeric);
+    Some(match words.take(3).collect::<Vec<_>>().as_slice() {
+        ["up"] | ["up", "migration", ..] | ["migrate" | "migration", "up"] => Heading::Up,
+        ["upgrade"] if is_bare => Heading::Up,
+        ["down", "migration"] | ["migrate" | "migration", "down"] => Heading::Down,
+        ["down"] if is_bare => Heading::Down,
+        ["down"] | ["down", "migration" | "rollback", ..] => Heading::DownAfterUp,
+        ["downgrade" | "rollback" | "undo" | "revert"] if is_bare => Heading::DownAfterUp,
+        _ => return None,
+    })
 }
 
 fn changeset<'a>(words: impl Iterator<Item = &'a str>) -> Marker<'a> {

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-use super::Statement;
+use super::{Statement, lines::lines};
 
 #[derive(Debug, Default)]
 pub struct Migration<'a> {
@@ -75,6 +75,15 @@ impl<'a> Migration<'a> {
     /// Takes time in proportion to the text.
     pub fn read(text: &'a str) -> Result<Self, Unreadable> {
         reader::read(text).map(boilerplate::remove)
+    }
+
+    /// For a file without steps: whether it has statements that do not count.
+    pub(crate) fn why_empty(&self, text: &str) -> Option<Unreadable> {
+        let is_sql = |one: &&LeftOut| matches!(one.what, Omission::DownHalf | Omission::Ignored);
+        let (at, _) = lines(text, 0).nth(self.left_out.iter().find(is_sql)?.line - 1)?;
+        let reason = "This file has nothing to apply: it holds only a down half, or what its runner would pass over. \
+                      To run those statements on purpose, send them without the marker.";
+        Some(Unreadable { at, reason })
     }
 
     /// SHA-256 of what runs, whatever the line endings and whatever lies between the statements.

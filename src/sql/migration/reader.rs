@@ -162,15 +162,15 @@ impl<'a> Reader<'a> {
         let names_migration = comment.to_ascii_lowercase().contains("migration");
         let is_prose =
             self.is_liquibase || self.open.is_some() && !(self.up.is_some() && names_migration);
+        let is_first = self.found.steps.is_empty() && self.open.is_none();
         match heading {
             _ if is_prose => None,
             // A file whose runner has markers of its own is not divided by mere words.
             _ if self.up == Some(Marker::Up) => None,
             Heading::Up => Some(Marker::Heading(Heading::Up)),
-            _ if self.up.is_some() => Some(Marker::Down),
-            Heading::Down if !self.found.steps.is_empty() => Some(Marker::Down),
-            Heading::Down => Some(Marker::Heading(Heading::Down)),
-            Heading::DownAfterUp => None,
+            Heading::DownAfterUp if self.up.is_none() || is_first => None,
+            _ if self.up.is_some() || !is_first => Some(Marker::Down),
+            _ => Some(Marker::Heading(Heading::Down)),
         }
     }
 

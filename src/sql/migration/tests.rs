@@ -28,6 +28,8 @@ fn only_the_up_half_of_each_runners_file_is_kept() {
         "-- Down Migration\nC;\n-- Up Migration\nA;\nB;",
         "-- ==== UP ====\nA;\nB;\n-- ==== ROLLBACK ====\nC;",
         "A;B;\n-- Down\nC;",
+        "A;B;\n-- DOWN MIGRATION (by hand)\nC;",
+        "-- Up: adds a\n-- Down: drops a\nA;\n-- Rollback: C;\nB;\n-- Down: drop it\nC;",
         "-- // first\nA;\n-- @DELIMITER $\nB $\n-- //@UNDO\nC $",
         "# It's a schema\n\n# --- !Ups\nA;\nB\n# --- !Downs\nC;",
         "-- !Ups\nA;B;\n-- !Downs\nC;",

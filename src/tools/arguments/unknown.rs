@@ -13,6 +13,8 @@ const LONGEST_COMPARED: usize = 40;
 const REHEARSALS: &str = "dryrun dry preview simulate simulation pretend whatif noop rollback commit \
                           nocommit readonly safe test trial check validate verify plan explain confirm";
 const ROW_LIMITS: &str = "maxaffectedrows maxrows max limit rows";
+const TIME_LIMITS: &str = "maxlockms lock locks timeout deadline ms";
+const OUTSIDE_TRANSACTION: &str = "transaction tx txn autocommit atomic concurrently";
 const FLAG_VALUES: &str = "true false yes no y n t f on off";
 
 /// Why a tool that can write must run nothing, if one of `unknown` could be a safeguard.
@@ -52,7 +54,7 @@ fn holds_safeguard(declared: &[Parameter], value: &Value) -> bool {
             let letters = words(text).concat();
             is_one_of(FLAG_VALUES, &letters)
                 || is_one_of(REHEARSALS, letters.trim_end_matches("only"))
-                || ["dryrun", "readonly", "maxrows", "affectedrows"]
+                || ["dryrun", "readonly", "maxrows", "affectedrows", "maxlock"]
                     .iter()
                     .any(|ours| letters.contains(ours))
                 || is_misspelt("transaction", text)
@@ -67,18 +69,25 @@ fn holds_safeguard(declared: &[Parameter], value: &Value) -> bool {
 
 fn names_ours(declared: &[Parameter], name: &str) -> bool {
     declared.iter().any(|argument| is_misspelt(argument.name, name))
-        || has_word(REHEARSALS, name)
-        || has_word(ROW_LIMITS, name)
+        || [REHEARSALS, ROW_LIMITS, TIME_LIMITS, OUTSIDE_TRANSACTION]
+            .iter()
+            .any(|list| has_word(list, name))
 }
 
-/// By spelling, or else the safeguard that takes such a value.
+/// By spelling, or else the safeguard that it seems to mean.
 fn nearest<'a>(declared: &[Parameter<'a>], name: &str, value: &Value) -> Option<&'a str> {
-    let of_kind = |is_meant: fn(&Kind) -> bool| declared.iter().find(|one| is_meant(&one.kind));
-    let is_count = (is_number(value) || has_word(ROW_LIMITS, name)) && !has_word(REHEARSALS, name);
+    let named = |ours: &str| declared.iter().find(|argument| argument.name == ours);
+    let by_meaning = if has_word(OUTSIDE_TRANSACTION, name) {
+        named("transaction")
+    } else if has_word(TIME_LIMITS, name) {
+        named("max_lock_ms")
+    } else if has_word(REHEARSALS, name) || !(is_number(value) || has_word(ROW_LIMITS, name)) {
+        declared.iter().find(|argument| matches!(argument.kind, Kind::Flag { default: false }))
+    } else {
+        named("max_affected_rows").or(named("dry_run"))
+    };
     let by_spelling = declared.iter().find(|argument| is_misspelt(argument.name, name));
-    let count = of_kind(|kind| matches!(kind, Kind::Integer { default: None, .. }));
-    let flag = of_kind(|kind| matches!(kind, Kind::Flag { default: false }));
-    by_spelling.or(count.filter(|_| is_count)).or(flag).map(|argument| argument.name)
+    by_spelling.or(by_meaning).map(|argument| argument.name)
 }
 
 fn has_word(list: &str, name: &str) -> bool {

@@ -18,8 +18,11 @@ pub const TOOL: Tool = Tool {
 };
 
 const MOST_LISTED: usize = 500;
-const NEWEST: &str = "SELECT version, name, applied_at, statement_count FROM {schema}.migrations \
-                      ORDER BY applied_at DESC, version DESC LIMIT $1";
+const NEWEST: &str = " FROM {schema}.migrations ORDER BY applied_at DESC, version DESC LIMIT $1";
+const COLUMNS: &str = "SELECT version, name, applied_at, statement_count, checksum, applied_by";
+/// Only a migration adds the others, and a reader may have been granted just these.
+const FIRST_COLUMNS: &str =
+    "SELECT version, name, applied_at, statement_count, NULL AS checksum, NULL AS applied_by";
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -29,12 +32,17 @@ struct Arguments {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { limit } = call.arguments()?;
     let schema = &call.settings.schema;
-    let found = reader
-        .records_unless_locked::<Row>(
-            OwnSql::in_schema(NEWEST, schema),
-            &[Some(&(limit + 1).to_string())],
-        )
-        .await;
+    let most = (limit + 1).to_string();
+    let mut read = async |columns: &'static str| {
+        let sql = OwnSql::from(columns).push(OwnSql::in_schema(NEWEST, schema));
+        reader.records_unless_locked::<Row>(sql, &[Some(&most)]).await
+    };
+    let found = match read(COLUMNS).await {
+        Err(error) if matches!(error.sqlstate(), Some("42703" | "42501")) => {
+            read(FIRST_COLUMNS).await
+        }
+        found => found,
+    };
     let migrations = match found {
         Ok(None) => return call.answer(ledger_is_locked()),
         Err(error) if matches!(error.sqlstate(), Some("42P01" | "3F000")) => None,

@@ -3,13 +3,15 @@
 use serde::Deserialize;
 
 use super::{
+    changes::{self, with_changes},
     export_query,
     result::{self, DRY_RUN, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, TOO_WIDE},
     row_limit::RowLimit,
 };
 use crate::{
-    db::{self, Effect, Page, Param, Query, Rows, Script, WriteTransaction, Writer},
+    db::{self, Changes, Effect, Page, Param, Query, Rows, Script, WriteTransaction, Writer},
     output::{Failure, List, Outcome, Report},
+    sql::migration::Omission,
     tools::{
         Argument, Call, Handler, Tool, notes,
         suggestions::{Within, with_nearest_names},
@@ -20,7 +22,7 @@ pub const TOOL: Tool = Tool {
     name: "execute_sql",
     title: "Run SQL",
     description: "Run SQL with writes ENABLED. Each call is one transaction, committed if it succeeds; do not send BEGIN \
-                  or COMMIT. Several statements without params run as a script and return no rows. Statements always \
+                  or COMMIT. Several statements without params run as a script, and give the last one's rows. Statements always \
                   run to their end: limit and offset only choose the rows shown. Change the schema with \
                   {prefix}apply_migration, which keeps a record.",
     arguments: &[
@@ -28,7 +30,7 @@ pub const TOOL: Tool = Tool {
         Argument::params(),
         LIMIT,
         OFFSET,
-        DRY_RUN,
+        DRY_RUN.described("Run it, show a few rows before and after, and roll back"),
         Argument::integer("max_affected_rows", 0, 1_000_000_000_000, None)
             .described("Roll back if more rows change, cascades and triggers included"),
         Argument::flag("transaction", true)
@@ -48,18 +50,21 @@ struct Arguments<'a> {
     transaction: bool,
 }
 
-enum Ran {
-    Statement(Rows),
-    Script(Effect),
+struct Ran {
+    /// Of all the statements.
+    effect: Effect,
+    /// Of the last.
+    rows: Rows,
+    changes: Changes,
 }
 
 /// These change the connection, which a pool gives to someone else next.
 const SESSION_COMMANDS: [&str; 8] =
     ["set", "reset", "prepare", "deallocate", "declare", "listen", "load", "discard"];
 
-const ALONE_FAILED: &str =
+pub(super) const ALONE_FAILED: &str =
     "This ran outside a transaction, so any part that it finished stays done.";
-const COMMITS_BY_ITSELF: &str = "This commits by itself, so it ran outside a transaction: none of this server's \
+pub(super) const COMMITS_BY_ITSELF: &str = "This commits by itself, so it ran outside a transaction: none of this server's \
     timeouts or settings applied, and what it left in its session may stay on a pooled connection.";
 
 async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
@@ -112,32 +117,27 @@ async fn execute(
 ) -> Outcome {
     let query = Query { text: arguments.query, params: &arguments.params };
     writer.expect(query);
-    let ran = match in_transaction(call, writer.begin().await?, script, arguments, explain).await? {
-        Some(ran) => ran,
-        None => {
-            let rows = writer.run_alone(script, &arguments.params, arguments.page()).await;
-            Ran::Statement(rows.map_err(|error| explain(error).after(ALONE_FAILED))?)
-        }
-    };
+    let mut ran =
+        match in_transaction(call, writer.begin().await?, script, arguments, explain).await? {
+            Some(ran) => ran,
+            None => {
+                let rows = writer.run_alone(script, &arguments.params, arguments.page()).await;
+                Ran::of_statement(rows.map_err(|error| explain(error).after(ALONE_FAILED))?)
+            }
+        };
     notes::on_inputs(call, &mut writer.reader(), query).await;
     if script.statements().iter().all(|one| one.starts_with_any(&SESSION_COMMANDS)) {
         call.note("This has no effect on later calls, since nothing of a session outlasts one.");
     }
-    match ran {
-        Ran::Script(effect) => script_answer(call, &effect, arguments),
-        Ran::Statement(mut rows) => {
-            writer.reader().resolve_types(&mut rows).await;
-            notes::on_rows(call, &rows);
-            // The write is done, and the caller must not take a result that is too wide for its failure.
-            statement_answer(call, &rows, arguments).or_else(|_| {
-                let none = no_rows().out_of(rows.total()).to_get_more(|_| TOO_WIDE.into());
-                call.answer(with_outcome(
-                    with_counts(Report::default(), &rows.effect()).list(none),
-                    arguments,
-                ))
-            })
-        }
-    }
+    script.file.notes().into_iter().for_each(|note| call.note(note));
+    writer.reader().resolve_types(&mut ran.rows).await;
+    changes::resolve_types(&mut writer.reader(), &mut ran.changes).await;
+    notes::on_rows(call, &ran.rows);
+    // The write is done, and the caller must not take a result that is too wide for its failure.
+    answer(call, script, &ran, arguments).or_else(|_| {
+        let none = no_rows().out_of(ran.rows.total()).to_get_more(|_| TOO_WIDE.into());
+        call.answer(with_outcome(counts(script, &ran).list(none), arguments))
+    })
 }
 
 fn conflict(arguments: &Arguments, script: &Script) -> Option<&'static str> {
@@ -186,12 +186,15 @@ async fn in_transaction(
         Some(most) => Some(RowLimit::start(&mut transaction, most).await?),
         None => None,
     };
-    let ran = match script.statements() {
-        [_] => transaction
-            .run_statement(script, &arguments.params, arguments.page())
-            .await
-            .map(Ran::Statement),
-        _ => transaction.run_for_effect(script).await.map(Ran::Script),
+    let (params, page) = (&arguments.params, arguments.page());
+    let ran = if arguments.dry_run {
+        let previewed = transaction.run_previewed(script, params, page).await;
+        previewed.map(|(effect, rows, changes)| Ran { effect, rows, changes })
+    } else if script.statements().len() == 1 {
+        transaction.run_statement(script, params, page).await.map(Ran::of_statement)
+    } else {
+        let ran = transaction.run_for_rows(script, page).await;
+        ran.map(|(effect, rows)| Ran { effect, rows, changes: Changes::default() })
     };
     let ran = match ran {
         Err(error) if !arguments.transaction && script.needs_no_transaction(&error) => {
@@ -205,7 +208,8 @@ async fn in_transaction(
         transaction.run_deferred().await.map_err(rolled_back)?;
     }
     if let Some(limit) = limit {
-        let breach = limit.breach(&mut transaction, script, ran.affected_rows()).await;
+        let breach =
+            limit.breach(&mut transaction, script, ran.effect.affected_rows.unwrap_or(0)).await;
         if let Some(failure) = breach.map_err(rolled_back)? {
             transaction.roll_back().await;
             return Err(failure);
@@ -221,7 +225,8 @@ async fn in_transaction(
     Ok(Some(ran))
 }
 
-fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome {
+fn answer(call: &Call, script: &Script, ran: &Ran, arguments: &Arguments) -> Outcome {
+    let Ran { effect, rows, changes } = ran;
     let total = rows.total().saturating_sub(arguments.offset);
     let list = if rows.types.is_empty() {
         no_rows()
@@ -235,38 +240,37 @@ fn statement_answer(call: &Call, rows: &Rows, arguments: &Arguments) -> Outcome 
             format!("The statement ran in full, so do not repeat it if it writes. {rest}")
         })
     };
-    let effect = rows.effect();
-    let report = result::with_columns(with_counts(Report::default(), &effect).list(list), rows);
+    let report = with_changes(result::with_columns(counts(script, ran).list(list), rows), changes);
     let is_callers_sql = call.arguments.get("offset").is_some();
     let report =
         report.if_cut(export_query::pointer(call, arguments.query).filter(|_| is_callers_sql));
-    call.answer(with_outcome(report.list(result::notice_list(&effect)), arguments))
-}
-
-fn script_answer(call: &Call, effect: &Effect, arguments: &Arguments) -> Outcome {
-    let (count, affected) = (effect.statements, effect.affected_rows.unwrap_or(0));
-    let report = Report::default()
-        .markdown(format!("Ran a script of {count} statements. Rows affected: {affected}. A script returns no rows."))
-        .list(no_rows().counted_as("row_count"))
-        .field("script", true)
-        .field("statement_count", count)
-        .field("affected_rows", affected)
-        .list(result::notice_list(effect));
-    call.answer(with_outcome(report, arguments))
+    call.answer(with_outcome(report.list(result::notice_list(effect)), arguments))
 }
 
 fn no_rows<'a>() -> List<'a> {
     List::rows("rows", Vec::new(), 0, |_| Vec::new()).counted_as("returned")
 }
 
-fn with_counts<'a>(report: Report<'a>, effect: &Effect) -> Report<'a> {
-    let Effect { command, row_count, affected_rows, .. } = effect;
-    let affected = affected_rows.map(|count| format!(" Rows affected: {count}."));
-    report
-        .markdown(format!("{command}.{}", affected.unwrap_or_default()))
-        .field("command", command)
-        .field("row_count", row_count)
-        .field("affected_rows", affected_rows.unwrap_or(0))
+fn counts<'a>(script: &Script, ran: &Ran) -> Report<'a> {
+    let Effect { statements, command, row_count, affected_rows, .. } = &ran.effect;
+    let has_ignored = script.file.left_out.iter().any(|one| one.what == Omission::NoTimeout);
+    let report = if *statements > 1 || has_ignored {
+        let affected = affected_rows.unwrap_or(0);
+        Report::default()
+            .markdown(format!(
+                "Ran a script of {statements} statements. Rows affected: {affected}."
+            ))
+            .field("script", true)
+            .field("statement_count", statements)
+            .field("row_count", ran.rows.total())
+    } else {
+        let affected = affected_rows.map(|count| format!(" Rows affected: {count}."));
+        Report::default()
+            .markdown(format!("{command}.{}", affected.unwrap_or_default()))
+            .field("command", command)
+            .field("row_count", row_count)
+    };
+    report.field("affected_rows", affected_rows.unwrap_or(0))
 }
 
 fn with_outcome<'a>(report: Report<'a>, arguments: &Arguments) -> Report<'a> {
@@ -275,11 +279,8 @@ fn with_outcome<'a>(report: Report<'a>, arguments: &Arguments) -> Report<'a> {
 }
 
 impl Ran {
-    fn affected_rows(&self) -> u64 {
-        match self {
-            Self::Statement(rows) => rows.effect().affected_rows.unwrap_or(0),
-            Self::Script(effect) => effect.affected_rows.unwrap_or(0),
-        }
+    fn of_statement(rows: Rows) -> Self {
+        Self { effect: rows.effect(), rows, changes: Changes::default() }
     }
 }
 

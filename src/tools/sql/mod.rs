@@ -1,6 +1,7 @@
 //! Tools that run a caller's SQL.
 
 mod apply_migration;
+mod changes;
 mod chart_query;
 mod execute_read;
 mod execute_write;

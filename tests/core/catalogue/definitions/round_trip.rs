@@ -1,22 +1,12 @@
 //! An object is dropped and its definition is run. pg_dump says whether anything has changed.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
 use super::define;
-use crate::support::{Database, on_real_servers};
+use crate::support::{Database, on_real_servers, stable_dump};
 
-/// pg_dump must be no older than the server, and the server knows where its own is.
 async fn dump(db: &Database) -> String {
-    let folder = db.value("SELECT setting FROM pg_config WHERE name = 'BINDIR'").await;
-    let own = Path::new(&folder).join("pg_dump");
-    let mut pg_dump = Command::new(if own.exists() { own } else { "pg_dump".into() });
-    let output = pg_dump.args(["-s", "-O", "-x", db.url.as_str()]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let text = String::from_utf8(output.stdout).unwrap();
-    // These lines hold a random key.
-    let is_stable =
-        |line: &&str| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict");
-    text.lines().filter(is_stable).collect::<Vec<_>>().join("\n")
+    stable_dump(db, &["-s", "-O", "-x"]).await
 }
 
 fn drop_statement(kind: &str, name: &str) -> String {

@@ -1,5 +1,10 @@
 //! `apply_migration`, `list_migrations` and their ledger.
 
+mod alone;
+mod files;
+mod ledger;
+mod locks;
+
 use serde_json::{Value, json};
 
 use crate::support::{Database, Server, assert_has, block_on, on_every_backend, on_real_servers};
@@ -12,6 +17,15 @@ fn admin(db: &Database) -> Server {
 
 fn migration(sql: &str) -> Value {
     json!({ "name": "step", "sql": sql })
+}
+
+fn with(mut arguments: Value, name: &str, value: impl Into<Value>) -> Value {
+    arguments[name] = value.into();
+    arguments
+}
+
+async fn entries(db: &Database) -> String {
+    db.value(&format!("SELECT count(*) FROM \"{LEDGER}\".migrations")).await
 }
 
 async fn nothing_was_kept(db: &Database) {
@@ -187,10 +201,12 @@ fn concurrent_migrations_take_turns_from_the_very_first() {
     on_real_servers(async |db| {
         db.execute("CREATE TABLE turns (seen bigint)").await;
         let server = admin(db);
-        let apply = |_| {
+        let apply = |turn| {
             server.json(
                 "apply_migration",
-                migration("INSERT INTO turns SELECT count(*) FROM turns; SELECT pg_sleep(0.02)"),
+                migration(&format!(
+                    "INSERT INTO turns SELECT count(*) FROM turns; SELECT {turn}, pg_sleep(0.02)"
+                )),
             )
         };
         futures::future::join_all((0..6).map(apply)).await;
@@ -224,7 +240,7 @@ fn a_ledger_from_the_typescript_server_is_continued_and_versions_still_rise() {
         let all = reader.json("list_migrations", json!({ "limit": 3 })).await;
         assert_eq!(
             all["migrations"][2],
-            json!({ "version": "1700000000000", "name": "step", "applied_at": "2023-11-14T22:13:20.000Z", "statement_count": 2 })
+            json!({ "version": "1700000000000", "name": "step", "applied_at": "2023-11-14T22:13:20.000Z", "statement_count": 2, "checksum": null, "applied_by": null })
         );
         assert_eq!(
             json!([all["count"], all["ledger_exists"], all["truncated"]]),

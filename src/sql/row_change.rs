@@ -1,0 +1,168 @@
+//! Turns an INSERT, UPDATE or DELETE into a query that makes the same change, once, and also gives
+//! the rows as they were and as they become.
+
+use squawk_syntax::{
+    SyntaxNode,
+    ast::{self, AstNode},
+};
+
+use super::{Statement, TokenKind, faultless, span, tokens};
+
+/// Of every name that the query adds.
+pub(crate) const PREVIEW_PREFIX: &str = "mcp_preview_";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Change {
+    Insert,
+    /// With ON CONFLICT DO UPDATE.
+    Upsert,
+    Update,
+    Delete,
+}
+
+/// Where the earlier rows come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Before<'a> {
+    Nowhere,
+    /// DELETE returns them.
+    Returned,
+    /// `RETURNING old.*`, from PostgreSQL 18.
+    Old,
+    /// The table as the statement's snapshot has it. The names are quoted.
+    Snapshot {
+        table: &'a str,
+        key: &'a [String],
+    },
+}
+
+/// The pieces of a statement, as they are written.
+pub(crate) struct RowChange<'a> {
+    pub change: Change,
+    pub table: &'a str,
+    /// What the statement calls its table.
+    name: &'a str,
+    with: &'a str,
+    /// From the verb to RETURNING, or to the condition of an UPDATE.
+    head: &'a str,
+    has_from: bool,
+    /// With its WHERE.
+    condition: &'a str,
+    /// With its RETURNING.
+    returning: &'a str,
+}
+
+impl<'a> RowChange<'a> {
+    pub fn of(statement: &Statement<'a>) -> Option<Self> {
+        let text = statement.text;
+        if !statement.starts_with_any(&["insert", "update", "delete", "with"]) {
+            return None;
+        }
+        let node = faultless(text)?.first_child()?;
+        let (change, table, alias) = match ast::Stmt::cast(node.clone())? {
+            ast::Stmt::Insert(insert) => {
+                let action = insert.on_conflict_clause().and_then(|on| on.conflict_action());
+                let updates = matches!(action, Some(ast::ConflictAction::ConflictDoUpdateSet(_)));
+                let change = if updates { Change::Upsert } else { Change::Insert };
+                (change, insert.relation_name_ref()?, insert.alias().map(|it| span(it.syntax())))
+            }
+            ast::Stmt::Update(update) => {
+                let table = update.relation_name()?.relation_name_ref()?;
+                (Change::Update, table, update.alias().map(|it| span(it.syntax())))
+            }
+            ast::Stmt::Delete(delete) => {
+                let table = delete.relation_name()?.relation_name_ref()?;
+                (Change::Delete, table, delete.alias().map(|it| span(it.syntax())))
+            }
+            _ => return None,
+        };
+        let table = span(table.syntax());
+        let with = child::<ast::WithClause>(&node).map_or(0, |with| with.end);
+        let returning = child::<ast::ReturningClause>(&node).map_or(text.len(), |it| it.start);
+        let condition = child::<ast::WhereClause>(&node).filter(|_| change == Change::Update);
+        let condition = condition.map_or(returning, |condition| condition.start);
+        Some(Self {
+            change,
+            name: tokens(text.get(alias.unwrap_or(table.clone()))?).last()?.text,
+            table: text.get(table)?,
+            with: text.get(..with)?,
+            head: text.get(with..condition)?,
+            has_from: child::<ast::FromClause>(&node).is_some(),
+            condition: text.get(condition..returning)?,
+            returning: text.get(returning..)?,
+        })
+    }
+
+    pub fn returns_rows(&self) -> bool {
+        !self.returning.is_empty()
+    }
+
+    /// Whether it gives the name `old` to something of its own.
+    pub fn shadows_old(&self) -> bool {
+        let all = [self.head, self.condition, self.returning].into_iter().flat_map(tokens);
+        let mut all = all.peekable();
+        std::iter::from_fn(|| Some((all.next()?, all.peek().map(|next| next.kind)))).any(
+            |(token, next)| {
+                token.text.trim_matches('"').eq_ignore_ascii_case("old")
+                    && next != Some(TokenKind::Dot)
+            },
+        )
+    }
+
+    /// Its columns are those of the statement's own RETURNING, some of ours that end in `after`,
+    /// the table's as they were and as they become, where there are such, and the number changed.
+    pub fn query(&self, before: Before, most_rows: usize) -> String {
+        let Self { name, with, head, condition, returning, .. } = self;
+        let (ours, row) = (PREVIEW_PREFIX, format!("COALESCE({name}.*)"));
+        let same = |key: &[String]| {
+            let each = key.iter().map(|column| format!("{ours}t.{column} = {name}.{column}"));
+            each.collect::<Vec<_>>().join(" AND ")
+        };
+        let mut tail = (*condition).to_owned();
+        let old = match before {
+            Before::Nowhere => "NULL".into(),
+            Before::Returned => row.clone(),
+            Before::Old => "COALESCE(old.*)".into(),
+            Before::Snapshot { table, key } if self.change == Change::Upsert => {
+                format!("(SELECT COALESCE({ours}t.*) FROM {table} {ours}t WHERE {})", same(key))
+            }
+            Before::Snapshot { table, key } => {
+                tail = self.joined_to(table, key);
+                format!("{ours}row")
+            }
+        };
+        let has_new = self.change != Change::Delete;
+        let new = if has_new { row.as_str() } else { "NULL" };
+        let spread =
+            |side, is_there| if is_there { format!("({ours}{side}).*,") } else { String::new() };
+        let sides =
+            spread("before", !matches!(before, Before::Nowhere)) + &spread("after", has_new);
+        let with = if with.is_empty() { "WITH".into() } else { format!("{with}\n,") };
+        let returning =
+            if self.returns_rows() { format!("{returning}\n,") } else { "RETURNING".into() };
+        format!(
+            "{with} {ours}changed AS ({head}\n{tail}\n{returning} {old} AS {ours}before, {new} AS {ours}after)\n\
+             SELECT *, {sides} (SELECT pg_catalog.count(*) FROM {ours}changed) FROM {ours}changed LIMIT {most_rows}"
+        )
+    }
+
+    /// Each row meets its own earlier self and no other, under names that the statement cannot mean.
+    fn joined_to(&self, table: &str, key: &[String]) -> String {
+        let (ours, name) = (PREVIEW_PREFIX, self.name);
+        let (mut columns, mut matches) = (String::new(), Vec::new());
+        for (index, column) in key.iter().map(String::as_str).chain(["tableoid"]).enumerate() {
+            columns += &format!(", {ours}t.{column} AS {ours}{index}");
+            matches.push(format!("{ours}{index} = {name}.{column}"));
+        }
+        let own = tokens(self.condition).next().and_then(|word| self.condition.get(word.end()..));
+        matches.extend(own.map(|own| format!("({own}\n)")));
+        format!(
+            "{} (SELECT COALESCE({ours}t.*) AS {ours}row{columns} FROM {table} {ours}t) {ours}old WHERE {}",
+            if self.has_from { "," } else { "FROM" },
+            matches.join(" AND ")
+        )
+    }
+}
+
+fn child<N: AstNode>(node: &SyntaxNode) -> Option<std::ops::Range<usize>> {
+    node.children().find(|child| N::can_cast(child.kind())).map(|child| span(&child))
+}
