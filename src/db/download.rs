@@ -44,7 +44,9 @@ impl<'s> Download<'s> {
         timeout: Duration,
     ) -> Result<(Self, Rows), Error> {
         let statement = Some(query.trimmed()?).filter(|statement| statement.is_balanced());
-        let wrapped = Embedded::as_subquery("", statement.ok_or(Error::NotAQuery)?, "");
+        // It limits nothing, and lets the slowest statements show the query without our subquery.
+        let window = " LIMIT NULL OFFSET 0";
+        let wrapped = Embedded::as_subquery("", statement.ok_or(Error::NotAQuery)?, window);
         let limit = |setting| OwnSql::from(setting).number(timeout.as_millis());
         // Postgres is idle once its last rows are in the network, however slowly they are read.
         let envelope = Envelope::for_caller(&session.target)
@@ -53,7 +55,8 @@ impl<'s> Download<'s> {
         let Transaction { session } = Transaction::begin(session, envelope).await?;
 
         let mut connection = session.lend_connection()?;
-        let flight = flight(&[Step::Run(&wrapped.sql, query.params)]).map_err(Error::Lost)?;
+        let flight =
+            flight(&[Step::RunForCaller(&wrapped.sql, query.params)]).map_err(Error::Lost)?;
         connection.send(flight).await.map_err(Error::Lost)?;
         let mut download = Self { session, stream: Some(RowStream::new(connection)) };
         match download.arrival().await? {
