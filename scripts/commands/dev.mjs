@@ -6,7 +6,7 @@ import { ROOT } from "../lib/paths.mjs";
 import { buildWorker } from "../local/build.mjs";
 import { serve } from "../local/serve.mjs";
 
-const SOURCE_FOLDERS = ["src", "sql", "docs-index"];
+const SOURCE_FOLDERS = ["src", "sql", "docs-index", "views"];
 const SOURCE_FILES = ["Cargo.toml", "build.rs"];
 // An editor's save is often several events.
 const SETTLE_MS = 200;

@@ -22,6 +22,7 @@ export default async function lint(args) {
     `cargo clippy --all-targets --target ${WASM_TARGET} -- -D warnings`,
     `biome check --error-on-warnings${fix ? " --write" : ""}`,
     "tsc",
+    "tsc --project views",
   ];
   if (findProgram("shellcheck") || process.env.CI === "true") checks.push("shellcheck .ci/run");
   else console.error("Skipped: shellcheck is not installed");

@@ -7,6 +7,7 @@ import { step } from "../lib/progress.mjs";
 import { WASM_TARGET } from "../toolchain/rust.mjs";
 import { installWorkerBuild, setUpWasmTools } from "../toolchain/wasm-tools.mjs";
 import { bundle } from "./bundle.mjs";
+import { buildViews } from "./views.mjs";
 
 const STAMP = join(BUILD, ".stamp");
 const OUTPUTS = ["index.js", "index_bg.wasm"].map((name) => join(BUILD, name));
@@ -23,7 +24,7 @@ const RECIPE = [
  * @param {"release" | "dev"} profile
  */
 export async function buildWorker(profile) {
-  const { env } = await setUpWasmTools();
+  const env = { ...(await setUpWasmTools()).env, BUILT_VIEWS: await buildViews() };
   // Cargo knows every input, included files too, so its output tells whether anything changed.
   await step(`Compiling the Worker (${profile})`, () =>
     run("cargo", ["build", "--lib", "--target", WASM_TARGET, "--profile", profile], { env }),

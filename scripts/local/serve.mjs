@@ -2,6 +2,7 @@ import { Failure, readFlags } from "../lib/failure.mjs";
 import { buildWorker } from "./build.mjs";
 import { defaultMode, FLAGGED_MODES, withSignIn } from "./modes.mjs";
 import { portToServeOn, requestedPort } from "./port.mjs";
+import { startPreview } from "./preview.mjs";
 import { exampleFailure, welcome } from "./welcome.mjs";
 import { startWorker } from "./worker.mjs";
 
@@ -26,6 +27,13 @@ export async function serve(args, profile) {
   const worker = await startWorker({ ...deployment, port, onLog: console.error });
   const failure = await exampleFailure(worker.url, deployment);
   console.log(welcome(worker.url, deployment));
+  // A tenant has no views.
+  if (flag !== "scoped") {
+    const [token = ""] = Object.values(deployment.tokens);
+    const isDemo = !process.env.DATABASE_URL?.trim() && !process.env.DATABASES?.trim();
+    const preview = await startPreview(worker.url, token, isDemo);
+    console.log(`Preview of the views: ${preview.url}\n`);
+  }
   if (failure) console.log(`That call fails at present:\n${failure}\n`);
   if (failure && /certificate/i.test(failure)) {
     console.log("To trust a private CA on this machine, set NODE_EXTRA_CA_CERTS to its file.\n");

@@ -33,6 +33,11 @@ test("the demo", async (t) => {
     assert.match(result.content[0].text, /postgres/);
   });
 
+  await t.test("prints the address of the views' preview", async () => {
+    const response = await fetch(demo.output.match(/^Preview of the views: (.+)/m)[1]);
+    assert.match(await response.text(), /<title>preview/);
+  });
+
   await t.test("has tables and refuses writes", async () => {
     const before = await demo.json("list_tables", { include_columns: false });
     assert.ok(before.table_count > 0);

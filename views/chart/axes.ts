@@ -1,0 +1,77 @@
+// Chart.js's options for each kind of axis.
+import type { ChartOptions, Scale, Tick } from "chart.js";
+import { utcDay, utcMonth, utcTicks, utcYear } from "d3-time";
+
+export type Axis = NonNullable<NonNullable<ChartOptions<"line">["scales"]>[string]>;
+
+const LONGEST_LABEL = 24;
+const TIME_TICK_PIXELS = 90;
+
+export function numberAxis(): Axis {
+  const callback = (value: number | string, _: number, ticks: Tick[]): string => {
+    const [first = 0, second = 0] = ticks.map((tick) => tick.value);
+    const isCoarse = Math.abs(second - first) >= 10_000;
+    return Number(value).toLocaleString("en", {
+      notation: Math.abs(Number(value)) >= 1e15 ? "scientific" : isCoarse ? "compact" : "standard",
+      maximumSignificantDigits: 15,
+      // 2030 may be a year.
+      useGrouping: ticks.some((tick) => Math.abs(tick.value) >= 10_000),
+    });
+  };
+  return { type: "linear", ticks: { callback, maxTicksLimit: 8, maxRotation: 0 } };
+}
+
+export function labelAxis(labels: string[], longest: number = LONGEST_LABEL): Axis {
+  const cut = (characters: string[]): string =>
+    characters.length > longest
+      ? `${characters.slice(0, longest - 1).join("")}…`
+      : characters.join("");
+  return { type: "category", labels: labels.map((label) => cut([...label])) };
+}
+
+export function timeAxis(times: number[]): Axis {
+  const distinct = [...new Set(times)].sort((one, other) => one - other);
+  const isStartOf = (unit: typeof utcDay) => (time: number) => +unit.floor(new Date(time)) === time;
+
+  function afterBuildTicks(axis: Scale): void {
+    const count = Math.max(2, Math.floor(axis.chart.width / TIME_TICK_PIXELS));
+    const even = utcTicks(new Date(axis.min), new Date(axis.max), count).map(Number);
+    // A tick between two months, or two days, would name a time that no row has.
+    const values = distinct.length <= Math.max(even.length, 2) ? distinct : even;
+    axis.ticks = values.map((value) => ({ value }));
+  }
+
+  function callback(value: number | string, place: number, ticks: Tick[]): string | string[] {
+    const values = ticks.map((tick) => tick.value);
+    const format = (time: number | undefined, parts: Intl.DateTimeFormatOptions): string =>
+      time === undefined
+        ? ""
+        : new Date(time).toLocaleString("en", { timeZone: "UTC", hourCycle: "h23", ...parts });
+    // The larger unit goes below, wherever it changes.
+    const lines = (
+      upper: Intl.DateTimeFormatOptions,
+      lower: Intl.DateTimeFormatOptions,
+    ): string[] => {
+      const [now, before] = [format(Number(value), lower), format(values[place - 1], lower)];
+      return [format(Number(value), upper), now === before ? "" : now];
+    };
+    const year = { year: "numeric" } as const;
+    const day = { month: "short", day: "numeric" } as const;
+    if (values.every(isStartOf(utcYear))) return format(Number(value), year);
+    if (values.every(isStartOf(utcMonth))) return lines({ month: "short" }, year);
+    if (values.every(isStartOf(utcDay))) return lines(day, year);
+    const second = values.some((time) => time % 60_000) ? "2-digit" : undefined;
+    const fractionalSecondDigits = values.some((time) => time % 1000) ? 3 : undefined;
+    return lines(
+      { hour: "2-digit", minute: "2-digit", second, fractionalSecondDigits },
+      { ...day, ...year },
+    );
+  }
+
+  return {
+    type: "linear",
+    bounds: "data",
+    afterBuildTicks,
+    ticks: { callback, maxRotation: 0, autoSkipPadding: 12 },
+  };
+}

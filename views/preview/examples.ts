@@ -1,0 +1,36 @@
+// The first arguments for each tool, by its name without the prefix.
+
+export type Examples = Record<string, { query?: string; [name: string]: unknown }>;
+
+export const ON_THE_DEMO: Examples = {
+  show_schema: { schema: "public" },
+  chart_query: {
+    query: `SELECT date_trunc('month', paid_at)::date AS month, method,
+       round(sum(amount_cents) / 100.0, 2) AS revenue
+FROM payments
+GROUP BY 1, 2
+ORDER BY 1, 2`,
+    title: "Revenue by month and payment method",
+  },
+  explain_query: {
+    query: `SELECT c.name, sum(i.total_cents) AS spent
+FROM customers c
+JOIN orders o ON o.customer_id = c.id
+JOIN order_items i ON i.order_id = o.id
+WHERE extract(dow FROM o.placed_at) < 6
+GROUP BY c.id
+ORDER BY spent DESC
+LIMIT 10`,
+    analyze: true,
+  },
+};
+
+const LARGEST_TABLES = `SELECT relname, n_live_tup AS estimated_rows
+FROM pg_stat_user_tables
+ORDER BY 2 DESC
+LIMIT 15`;
+
+export const ON_ANY_DATABASE: Examples = {
+  chart_query: { query: LARGEST_TABLES, title: "The largest tables" },
+  explain_query: { query: LARGEST_TABLES, analyze: true },
+};

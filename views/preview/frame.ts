@@ -1,0 +1,98 @@
+// One call of a tool, with its view in a sandboxed frame behind the official bridge.
+import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import {
+  AppBridge,
+  getToolUiResourceUri,
+  type McpUiHostContext,
+  type McpUiTheme,
+  PostMessageTransport,
+} from "@modelcontextprotocol/ext-apps/app-bridge";
+import { html, setChildren } from "../shared/dom.ts";
+
+export interface Call {
+  tool: Tool;
+  input: Record<string, unknown>;
+  /** As some hosts do. */
+  dropsMeta: boolean;
+}
+
+const MOST_HEIGHT = 720;
+
+/** The address has the key after its `#`, which no request or Referer carries. */
+export async function rpc<T>(method: string, params: object = {}): Promise<T> {
+  const response = await fetch("/rpc", {
+    method: "POST",
+    headers: { "Content-Type": "application/json", "Preview-Key": location.hash.slice(1) },
+    body: JSON.stringify({ method, params }),
+  });
+  if (!response.ok) throw new Error(await response.text());
+  const { result, error } = await response.json();
+  if (error) throw new Error(error.message);
+  return result;
+}
+
+export class Frame {
+  #holder: HTMLElement;
+  #bridge: AppBridge | undefined;
+  #context: McpUiHostContext = {
+    displayMode: "inline",
+    availableDisplayModes: ["inline", "fullscreen"],
+    containerDimensions: { maxHeight: MOST_HEIGHT },
+  };
+
+  constructor(holder: HTMLElement) {
+    this.#holder = holder;
+  }
+
+  setTheme(theme: McpUiTheme): void {
+    this.#change({ theme });
+  }
+
+  /** Gives the result, once the view has it. */
+  async show({ tool, input, dropsMeta }: Call): Promise<CallToolResult> {
+    const call = async (params: object): Promise<CallToolResult> => {
+      const result = await rpc<CallToolResult>("tools/call", params);
+      return dropsMeta ? { ...result, _meta: undefined } : result;
+    };
+    const earlier = this.#bridge;
+    this.#bridge = undefined;
+    await earlier?.teardownResource({}, { timeout: 1000 }).catch(() => {});
+    await earlier?.close();
+
+    const frame = html("iframe", { sandbox: "allow-scripts", title: tool.title });
+    setChildren(this.#holder, frame);
+    const hostContext = { ...this.#context, toolInfo: { tool } };
+    const bridge = new AppBridge(
+      null,
+      { name: "Preview", version: "1" },
+      { serverTools: {} },
+      { hostContext },
+    );
+    bridge.oncalltool = call;
+    bridge.onsizechange = ({ height = 0 }) => frame.style.setProperty("--height", `${height}px`);
+    bridge.onrequestdisplaymode = async ({ mode }) => {
+      this.#change({ displayMode: mode });
+      return { mode };
+    };
+    const isReady = new Promise((resolve) => bridge.addEventListener("initialized", resolve));
+    const view = frame.contentWindow as Window;
+    await bridge.connect(new PostMessageTransport(view, view));
+    frame.src = `/view?${new URLSearchParams({ uri: getToolUiResourceUri(tool) ?? "" })}`;
+    await isReady;
+    this.#bridge = bridge;
+
+    await bridge.sendToolInput({ arguments: input });
+    const result = await call({ name: tool.name, arguments: input }).catch(async (error) => {
+      await bridge.sendToolCancelled({ reason: error.message });
+      throw error;
+    });
+    if (this.#bridge === bridge) await bridge.sendToolResult(result);
+    return result;
+  }
+
+  #change(changes: McpUiHostContext): void {
+    this.#context = { ...this.#context, ...changes };
+    this.#holder.classList.toggle("fullscreen", this.#context.displayMode === "fullscreen");
+    this.#bridge?.sendHostContextChange(changes);
+  }
+}

@@ -1,0 +1,85 @@
+// Pan and zoom.
+import { type Selection, select } from "d3-selection";
+import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
+import { host } from "../shared/view.ts";
+import type { Area } from "./layout.ts";
+
+const MARGIN = 18;
+/** Below this, text cannot be read. */
+export const READABLE = 0.6;
+
+export class Camera {
+  /** Whether it has moved since it last showed everything. */
+  hasMoved = false;
+  #surface: Selection<SVGSVGElement, unknown, null, undefined>;
+  #element: SVGSVGElement;
+  #zoom = zoom<SVGSVGElement, unknown>().scaleExtent([0.02, 2.5]);
+
+  constructor(element: SVGSVGElement, scene: SVGGElement) {
+    this.#element = element;
+    this.#surface = select(element);
+    this.#zoom
+      .clickDistance(4)
+      .filter(isMeant)
+      .wheelDelta(({ deltaY, deltaMode }) =>
+        Math.max(-0.4, Math.min(0.4, -deltaY * (deltaMode ? 0.1 : 0.01))),
+      )
+      .on("zoom", ({ transform }: D3ZoomEvent<SVGSVGElement, unknown>) => {
+        scene.setAttribute("transform", transform.toString());
+        this.hasMoved = true;
+      });
+    this.#surface.call(this.#zoom);
+  }
+
+  get view(): Area {
+    return {
+      x: 0,
+      y: 0,
+      w: this.#element.clientWidth || 600,
+      h: this.#element.clientHeight || 400,
+    };
+  }
+
+  scaleToFit({ w, h }: { w: number; h: number }, view: Area = this.view): number {
+    return Math.max(0.02, Math.min(1.1, (view.w - 2 * MARGIN) / w, (view.h - 2 * MARGIN) / h));
+  }
+
+  fit(area: Area, view: Area = this.view): void {
+    this.#centre(area, this.scaleToFit(area, view), view);
+    this.hasMoved = false;
+  }
+
+  /** Moves only if `area` is out of `view`, or too small to read. */
+  reveal(area: Area, view: Area = this.view): void {
+    const { k, x, y } = zoomTransform(this.#element);
+    const [left, top] = [area.x * k + x, area.y * k + y];
+    const isInside =
+      left >= 0 && top >= 0 && left + area.w * k <= view.w && top + area.h * k <= view.h;
+    if (isInside && k >= READABLE) return;
+    const scale = Math.max(READABLE, Math.min(Math.max(k, 0.85), this.scaleToFit(area, view)));
+    // Of a table that is too long, its start.
+    this.#centre({ ...area, h: Math.min(area.h, (view.h - 2 * MARGIN) / scale) }, scale, view);
+  }
+
+  zoomBy(factor: number): void {
+    this.#zoom.scaleBy(this.#surface, factor);
+  }
+
+  /** In pixels on the screen. */
+  panBy(x: number, y: number): void {
+    const { k } = zoomTransform(this.#element);
+    this.#zoom.translateBy(this.#surface, x / k, y / k);
+  }
+
+  #centre({ x, y, w, h }: Area, scale: number, view: Area): void {
+    const moved = zoomIdentity.translate(view.w / 2, view.h / 2).scale(scale);
+    this.#zoom.transform(this.#surface, moved.translate(-x - w / 2, -y - h / 2));
+  }
+}
+
+/** Inline, the wheel and one finger go on scrolling the chat. */
+function isMeant(event: Partial<WheelEvent & TouchEvent>): boolean {
+  if (event.type === "wheel") return Boolean(host.isFullscreen || event.ctrlKey || event.metaKey);
+  if (event.touches) return host.isFullscreen || event.touches.length > 1;
+  return !event.button;
+}

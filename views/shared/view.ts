@@ -1,0 +1,133 @@
+// What every view does: follow the host's theme and size, find its data, and show the other states.
+import "./base.css";
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import { button, type Child, html, iconButton, setChildren } from "./dom.ts";
+import { type Arguments, Host } from "./host.ts";
+
+/** What the server adds to any result. */
+export interface Result {
+  database?: string;
+  notes?: string[];
+}
+
+export interface View<Data> {
+  /** Without the prefix. It must only read, since it may be called again. */
+  tool: string;
+  /** A list that the data must have. */
+  list: keyof Data & string;
+  loading: string;
+  /** Whether to repeat this call is so costly that a person must ask for it. */
+  isCostly?(input: Arguments): boolean;
+  draw(data: Data, root: HTMLElement): void;
+}
+
+const INLINE_HEIGHT = 720;
+const EXPAND = "M2 6V2h4M10 2h4v4M14 10v4h-4M6 14H2v-4";
+
+export const host = new Host();
+const root = html("main");
+const fullscreen = iconButton("Full screen", EXPAND, () => host.toggleFullscreen().catch(() => {}));
+
+export async function start<Data>(view: View<Data>): Promise<void> {
+  let input: Arguments | undefined;
+
+  const dataIn = (result: CallToolResult): Data | undefined =>
+    [result._meta?.[`${SERVER_NAME}/view`], result.structuredContent].find((data) =>
+      Array.isArray(Object(data)[view.list]),
+    ) as Data | undefined;
+
+  function draw(data: Data | undefined, result: CallToolResult, offer?: Child): void {
+    showState("text", "This result is shown as text.", offer, textOf(result));
+    if (data) view.draw(data, root);
+  }
+
+  async function repeat(result: CallToolResult): Promise<void> {
+    showState("loading", view.loading);
+    const again = { ...input, response_format: "json" };
+    const reply = await host.callTool(TOOL_PREFIX + view.tool, again).catch(() => undefined);
+    draw(reply && !reply.isError ? dataIn(reply) : undefined, result);
+  }
+
+  function onResult(result: CallToolResult): void {
+    const data = dataIn(result);
+    if (result.isError) {
+      showState("error", "There is nothing to draw.", textOf(result));
+    } else if (data || !input || !host.capabilities.serverTools) {
+      draw(data, result);
+    } else if (view.isCostly?.(input)) {
+      draw(
+        undefined,
+        result,
+        button("Run it again, to draw it", () => repeat(result)),
+      );
+    } else {
+      // Some hosts drop a result's `_meta`.
+      repeat(result);
+    }
+  }
+
+  document.body.append(root);
+  showState("loading", view.loading);
+  host.addEventListener("change", followHost);
+  await host.connect(view.tool, {
+    onInput(given) {
+      input = given;
+    },
+    onResult,
+    onCancelled: () => showState("empty", "The call was cancelled."),
+  });
+  new ResizeObserver(() => {
+    if (!host.isFullscreen) host.reportHeight(Math.ceil(root.getBoundingClientRect().height));
+  }).observe(root);
+}
+
+export function showState(
+  kind: "loading" | "empty" | "error" | "text",
+  message: string,
+  ...more: Child[]
+): void {
+  const role = kind === "error" ? "alert" : "status";
+  setChildren(root, html("div", { class: `state ${kind}`, role }, html("p", {}, message), ...more));
+}
+
+export function header(title: string, facts: Child[], data: Result): HTMLElement {
+  const parts = [data.database, ...facts].filter(Boolean).map((fact) => html("span", {}, fact));
+  const text = html("div", {}, html("h1", {}, title), html("p", { class: "facts" }, ...parts));
+  return html("header", {}, text, fullscreen);
+}
+
+/** Notes are Markdown, of which only code needs drawing. */
+export function noteList(notes: string[] = []): Child {
+  const item = (note: string): HTMLElement =>
+    html("li", {}, ...note.split("`").map((part, n) => (n % 2 ? html("code", {}, part) : part)));
+  return notes.length > 0 && html("ul", { class: "notes", tabindex: 0 }, ...notes.map(item));
+}
+
+function textOf({ content = [] }: CallToolResult): HTMLElement {
+  return html(
+    "pre",
+    { tabindex: 0 },
+    ...content.map((block) => block.type === "text" && block.text),
+  );
+}
+
+function followHost(): void {
+  const { theme, styles, safeAreaInsets: insets, availableDisplayModes } = host.context;
+  const page = document.documentElement;
+  page.removeAttribute("style");
+  page.style.colorScheme = theme ?? "light dark";
+  for (const [name, value] of Object.entries(styles?.variables ?? {})) {
+    if (name.startsWith("--") && value) page.style.setProperty(name, value);
+  }
+  const size: { height?: number; maxHeight?: number } = host.context.containerDimensions ?? {};
+  const fills = host.isFullscreen || size.height !== undefined;
+  root.classList.toggle("fills", fills);
+  root.style.maxHeight = fills
+    ? ""
+    : `${Math.min(size.maxHeight ?? INLINE_HEIGHT, INLINE_HEIGHT)}px`;
+  root.style.padding = insets
+    ? `${insets.top}px ${insets.right}px ${insets.bottom}px ${insets.left}px`
+    : "";
+  fullscreen.hidden = !availableDisplayModes?.includes("fullscreen");
+  fullscreen.setAttribute("aria-pressed", String(host.isFullscreen));
+}
