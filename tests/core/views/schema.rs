@@ -65,6 +65,8 @@ fn all_tables_a_schema_or_some_tables_with_their_neighbours() {
         for (arguments, expected) in [
             (json!({ "tables": ["Customers"] }), vec!["customers", "notes", "orders", "profiles"]),
             (json!({ "tables": "notes", "schema": "crm" }), vec!["customers", "notes"]),
+            (json!({ "tables": ["lines"] }), vec!["events", "lines", "orders"]),
+            (json!({ "tables": ["recent"] }), vec!["lines", "orders", "recent"]),
         ] {
             assert_eq!(names(&server.json("show_schema", arguments).await), expected);
         }

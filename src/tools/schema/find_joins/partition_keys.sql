@@ -5,6 +5,6 @@ partitioned AS MATERIALIZED (
 ),
 declared_key AS (
     SELECT * FROM pg_constraint
-    WHERE contype = 'f' AND (SELECT count(*) FROM subject) = 2 AND (TABLE partitioned) <> '{}'
+    WHERE contype = 'f' AND (SELECT count(*) FROM subject) >= 2 AND (TABLE partitioned) <> '{}'
       AND ((TABLE partitioned) ? conrelid::text OR (TABLE partitioned) ? confrelid::text)
 ),

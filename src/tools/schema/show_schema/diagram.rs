@@ -17,7 +17,7 @@ pub struct Table {
     pub name: String,
     pub kind: String,
     #[serde(skip_serializing_if = "Not::not")]
-    named: bool,
+    pub named: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     estimated_rows: Option<String>,
     pub columns: Vec<Column>,

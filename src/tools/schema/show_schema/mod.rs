@@ -145,8 +145,11 @@ impl Found {
                 Detail::All => {
                     format!("Truncated to {MOST_COLUMNS} columns a table, besides keys.")
                 }
+                Detail::Named if diagram.tables.iter().any(|table| table.named) => {
+                    "The neighbours' columns are truncated to their keys.".into()
+                }
                 Detail::Named | Detail::Keys => {
-                    "Columns are truncated to the keys, but for tables that were asked for and fit."
+                    "Columns are truncated to the keys. Ask for a few tables to see all of theirs."
                         .into()
                 }
                 Detail::None => "Columns are truncated. Ask for some tables to see theirs.".into(),

@@ -19,8 +19,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "chart_query",
     title: "Chart a query",
-    description: "Run one read-only query and show the user a chart of it. It needs a time, label or number column \
-                  for x, and numbers for y; by default their types choose the axes and kind. Aggregate in SQL.",
+    description: "Run a read-only query and show the user a chart. It needs a time, label or number column for x, and \
+                  numbers for y. Types choose the defaults.",
     arguments: &[
         QUERY,
         Argument::params(),
