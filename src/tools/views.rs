@@ -11,6 +11,7 @@ use crate::{
 const VIEWS: &[View] = &[
     View { name: "schema", tool: "show_schema", description: "Tables and their relations" },
     View { name: "chart", tool: "chart_query", description: "A query's rows as a chart" },
+    View { name: "plan", tool: "explain_query", description: "A query's plan as a tree" },
 ];
 
 /// A view's data may be this many times the output budget.

@@ -18,7 +18,10 @@ export function numberAxis(): Axis {
       useGrouping: ticks.some((tick) => Math.abs(tick.value) >= 10_000),
     });
   };
-  return { type: "linear", ticks: { callback, maxTicksLimit: 8, maxRotation: 0 } };
+  return {
+    type: "linear",
+    ticks: { callback, includeBounds: false, maxTicksLimit: 8, maxRotation: 0 },
+  };
 }
 
 export function labelAxis(labels: string[], longest: number = LONGEST_LABEL): Axis {
@@ -29,15 +32,16 @@ export function labelAxis(labels: string[], longest: number = LONGEST_LABEL): Ax
   return { type: "category", labels: labels.map((label) => cut([...label])) };
 }
 
-export function timeAxis(times: number[]): Axis {
-  const distinct = [...new Set(times)].sort((one, other) => one - other);
+/** `distinct` is in order. */
+export function timeAxis(distinct: number[]): Axis {
+  const gap = leastGap(distinct);
   const isStartOf = (unit: typeof utcDay) => (time: number) => +unit.floor(new Date(time)) === time;
 
   function afterBuildTicks(axis: Scale): void {
     const count = Math.max(2, Math.floor(axis.chart.width / TIME_TICK_PIXELS));
     const even = utcTicks(new Date(axis.min), new Date(axis.max), count).map(Number);
     // A tick between two months, or two days, would name a time that no row has.
-    const values = distinct.length <= Math.max(even.length, 2) ? distinct : even;
+    const values = gap >= leastGap(even) ? distinct : even;
     axis.ticks = values.map((value) => ({ value }));
   }
 
@@ -74,4 +78,17 @@ export function timeAxis(times: number[]): Axis {
     afterBuildTicks,
     ticks: { callback, maxRotation: 0, autoSkipPadding: 12 },
   };
+}
+
+/** Room for half a bar beyond the first and the last of `distinct`. */
+export function barMargins(distinct: number[]): Axis {
+  const [first = 0, last = 0, half] = [distinct[0], distinct.at(-1), leastGap(distinct) / 2];
+  return distinct.length > 1 ? { offset: false, min: first - half, max: last + half } : {};
+}
+
+function leastGap(sorted: number[]): number {
+  return sorted.reduce(
+    (least, value, place) => Math.min(least, value - (sorted[place - 1] ?? -Infinity)),
+    Infinity,
+  );
 }

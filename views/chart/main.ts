@@ -39,7 +39,10 @@ function draw(data: Data, root: HTMLElement): void {
       const canvas = html("canvas", { "aria-hidden": "true" });
       setChildren(frame, canvas);
       plot = drawPlot(canvas, data, points, form);
-      frame.style.setProperty("--rows", String(plot.isLying ? points.labels.length : 0));
+      frame.style.setProperty(
+        "--rows",
+        String(plot.isLying ? points.labels.length * Math.sqrt(points.series.length) : 0),
+      );
       addTooltip(frame, plot, data, points, form);
     };
     setChildren(legend, ...points.series.map((series) => legendEntry(series, redraw)));
@@ -66,7 +69,11 @@ function draw(data: Data, root: HTMLElement): void {
   show(chart.kind);
   // A canvas keeps the colours that it was drawn with, and the width decides how bars lie.
   host.addEventListener("change", () => redraw());
-  window.onresize = () => redraw();
+  let width = innerWidth;
+  window.onresize = () => {
+    if (innerWidth !== width) redraw();
+    width = innerWidth;
+  };
 }
 
 function legendEntry(series: Series, onChange: () => void): HTMLElement {

@@ -11,7 +11,7 @@ import {
   PointElement,
 } from "chart.js";
 import { html } from "../shared/dom.ts";
-import { type Axis, labelAxis, numberAxis, timeAxis } from "./axes.ts";
+import { type Axis, barMargins, labelAxis, numberAxis, timeAxis } from "./axes.ts";
 import type { Data, Kind, Plotted, Point, Series } from "./model.ts";
 
 Chart.register(
@@ -68,11 +68,13 @@ export function drawPlot(
       grid: { display: hasGrid, color: resolved("var(--grid)"), tickLength: 6 },
       border: { display: !hasGrid, color: resolved("var(--line)") },
     }) as Axis;
-  const xs = series.flatMap(({ points }) => points.map((point) => point.x));
+  const xs = [...new Set(series.flatMap(({ points }) => points.map((point) => point.x)))];
+  xs.sort((one, other) => one - other);
+  const margins = kind === "bar" ? barMargins(xs) : {};
   const xAxes = {
     label: () => ({ ...labelAxis(labels, width < 480 ? 14 : undefined), offset: true }),
-    time: () => timeAxis(xs),
-    number: () => ({ ...numberAxis(), bounds: kind === "scatter" ? "ticks" : "data" }),
+    time: () => ({ ...timeAxis(xs), ...margins }),
+    number: () => ({ ...numberAxis(), ...margins, bounds: kind === "scatter" ? "ticks" : "data" }),
   };
   const zone = data.column_types[data.columns.indexOf(x)] === "timestamptz" ? " (UTC)" : "";
   const yTitle = second ? (series[0]?.name ?? "") : y.length === 1 ? (y[0] ?? "") : "";
@@ -154,8 +156,10 @@ function styleOf(series: Series, kind: Kind): Partial<ChartDataset<"bar"> | Char
 
 function needingOwnAxis(series: Series[]): Series | undefined {
   const [one = 0, other = 0] = series.map(({ points }) =>
-    Math.max(0, ...points.map(({ y }) => Math.abs(y ?? 0))),
+    Math.max(0, ...points.map(({ y }) => y ?? 0)),
   );
+  // The two zeros would be at different heights.
+  if (series.some(({ points }) => points.some(({ y }) => (y ?? 0) < 0))) return undefined;
   const least = Math.min(one, other);
   return least > 0 && Math.max(one, other) / least >= OWN_AXIS_RATIO ? series[1] : undefined;
 }

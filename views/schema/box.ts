@@ -4,6 +4,8 @@ import type { Column, Detail, Table } from "./model.ts";
 
 export interface Box {
   table: Table;
+  /** A name that stands alone is larger, to be read from afar. */
+  heading: "title" | "label";
   columns: Column[];
   /** Columns that the result left out. */
   more: number;
@@ -19,8 +21,8 @@ const ROW = 20;
 const PADDING = 10;
 const MARK = 22;
 const GAP = 14;
-const WIDEST = { title: 250, name: 170, type: 110 };
-const FONTS = { title: "600 13px", name: "12px", type: "11px" };
+const WIDEST = { label: 300, title: 250, name: 170, type: 110 };
+const FONTS = { label: "600 16px", title: "600 13px", name: "12px", type: "11px" };
 
 const ruler = document.createElement("canvas").getContext("2d");
 let family = "";
@@ -31,15 +33,25 @@ export function boxesOf(tables: Table[], detail: Detail): Box[] {
     const columns = table.columns.filter(
       ({ isKey }) => detail === "all" || (detail === "keys" && isKey),
     );
+    const heading = detail === "names" ? "label" : "title";
     const more = detail === "all" ? (table.more_columns ?? 0) : 0;
     const widths = columns.map(
       ({ name, type }) => MARK + fitted(name, "name").width + GAP + fitted(type, "type").width,
     );
     const w =
-      Math.ceil(Math.max(more ? 110 : 50, fitted(table.label, "title").width, ...widths)) +
+      Math.ceil(Math.max(more ? 110 : 50, fitted(table.label, heading).width, ...widths)) +
       2 * PADDING;
     const rows = columns.length + Math.sign(more);
-    return { table, columns, more, x: 0, y: 0, w, h: HEAD + rows * ROW + Math.sign(rows) * 6 };
+    return {
+      table,
+      heading,
+      columns,
+      more,
+      x: 0,
+      y: 0,
+      w,
+      h: HEAD + rows * ROW + Math.sign(rows) * 6,
+    };
   });
 }
 
@@ -49,7 +61,7 @@ export function heightOf(box: Box, column: string | undefined): number {
   return box.y + (row < 0 ? HEAD / 2 : middleOf(row));
 }
 
-export function drawBox({ table, columns, more, x, y, w, h }: Box): SVGGElement {
+export function drawBox({ table, heading, columns, more, x, y, w, h }: Box): SVGGElement {
   const text = (
     role: keyof typeof FONTS,
     left: number,
@@ -62,7 +74,7 @@ export function drawBox({ table, columns, more, x, y, w, h }: Box): SVGGElement 
     text("name", PADDING + MARK, middleOf(row), name),
     text("type", w - PADDING, middleOf(row), type),
   ]);
-  const kind = table.kind.endsWith("view") ? "view" : "";
+  const kind = table.isView ? "view" : "";
   const head = `M0 ${HEAD}V7a7 7 0 0 1 7-7H${w - 7}a7 7 0 0 1 7 7V${HEAD}z`;
   return svg(
     "g",
@@ -77,7 +89,7 @@ export function drawBox({ table, columns, more, x, y, w, h }: Box): SVGGElement 
     svg("rect", { class: h > HEAD ? "body" : "head", width: w, height: h, rx: 7 }),
     h > HEAD && svg("path", { class: "head", d: head }),
     svg("rect", { class: "frame", width: w, height: h, rx: 7 }),
-    text("title", PADDING, HEAD / 2, table.label),
+    text(heading, PADDING, HEAD / 2 + 1, table.label),
     ...rows,
     more > 0 && text("type", w - PADDING, middleOf(columns.length), `and ${more} more`),
   );

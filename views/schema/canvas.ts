@@ -43,7 +43,12 @@ export class Canvas {
       iconButton("Show all", "M2 3h12v10H2zM5.5 6h5v4h-5z", () => this.fit()),
     );
     this.element = html("div", { class: "stage" }, this.#surface);
-    this.#surface.addEventListener("click", (event) => onChoose(this.#tableAt(event)));
+    const choose = (table: Table | undefined): void => {
+      onChoose(table);
+      // It may have been drawn anew.
+      if (table) this.focus(table);
+    };
+    this.#surface.addEventListener("click", (event) => choose(this.#tableAt(event)));
     this.#surface.addEventListener("keydown", (event) => {
       const [table, arrow] = [this.#tableAt(event), ARROWS[event.key]];
       if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -52,7 +57,7 @@ export class Canvas {
       else if (event.key === "+" || event.key === "=") this.camera.zoomBy(1.4);
       else if (event.key === "-") this.camera.zoomBy(1 / 1.4);
       else if (event.key === "0") this.fit();
-      else if (table && (event.key === "Enter" || event.key === " ")) onChoose(table);
+      else if (table && (event.key === "Enter" || event.key === " ")) choose(table);
       else return;
       event.preventDefault();
     });
@@ -82,7 +87,7 @@ export class Canvas {
     const lit = chosen ? withNeighbours(chosen) : found && new Set(found);
     for (const [table, element] of this.#tables) {
       element.setAttribute("aria-pressed", String(table === chosen));
-      element.classList.toggle("found", Boolean(found?.includes(table)));
+      element.classList.toggle("found", !chosen && Boolean(found?.includes(table)));
       element.classList.toggle("dim", lit?.has(table) === false);
     }
     for (const [{ child, parent }, element] of this.#lines) {

@@ -43,7 +43,7 @@ export function groupsOf(tables: Table[]): Group[] {
   const grids = Map.groupBy([...hubs, ...rest], (table) => {
     if (hubs.includes(table)) return "Referred to by many";
     if (linked.has(table)) return "Others";
-    return table.kind.endsWith("view") ? "Views" : "No relation to others";
+    return table.isView ? "Views" : "No relation to others";
   });
   return [
     ...graphs,

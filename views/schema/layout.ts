@@ -93,7 +93,12 @@ function asGraph({ title, tables }: Group, detail: Detail): Part {
   const boxes = boxesOf(tables, detail);
   const relations = relationsAmong(tables).filter(({ child, parent }) => child !== parent);
   const graph = new Graph();
-  graph.setGraph({ rankdir: "LR", nodesep: BOX_GAP, edgesep: 10, ranksep: RANK_GAP });
+  graph.setGraph({
+    rankdir: "LR",
+    nodesep: title ? BOX_GAP : 1.6 * BOX_GAP,
+    edgesep: 10,
+    ranksep: RANK_GAP,
+  });
   for (const { table, w, h } of boxes) graph.setNode(table.id, { width: w, height: h });
   for (const { child, parent } of relations) graph.setEdge(parent.id, child.id, {});
   arrange(graph);

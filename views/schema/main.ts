@@ -33,9 +33,11 @@ class Diagram {
     this.#tables = tablesOf(data);
     const inferred = data.relations.filter((relation) => relation.inferred).length;
     const schemas = new Set(data.tables.map(({ schema }) => schema));
+    const views = this.#tables.filter(({ isView }) => isView).length;
     const facts = [
-      (data.tables.length < data.table_total ? `${data.tables.length} of ` : "") +
-        counted(data.table_total, "table"),
+      counted(this.#tables.length - views, "table"),
+      views > 0 && counted(views, "view"),
+      data.table_total > data.tables.length && `${data.table_total - data.tables.length} left out`,
       counted(data.relations.length, "relation"),
       inferred > 0 && html("span", { class: "guess legend" }, `${inferred} inferred from names`),
     ];
@@ -138,7 +140,7 @@ class Diagram {
     this.#panel.scrollTop = 0;
     if (needsLayout) this.#canvas.draw(this.#layout(this.#detail));
     this.#canvas.highlight(table, this.#found);
-    if (table && !isolated) this.#canvas.revealRelations(table);
+    if (table) this.#canvas.revealRelations(table);
   }
 
   /** The focus would otherwise go with the panel's button. */

@@ -21,6 +21,7 @@ export interface Table extends Omit<Data["tables"][number], "columns"> {
   id: string;
   /** With its schema, unless that is the only or the usual one. */
   label: string;
+  isView: boolean;
   columns: Column[];
   relations: Relation[];
 }
@@ -53,6 +54,7 @@ export function tablesOf(data: Data): Table[] {
       columns: table.columns.map(([name, type, ...marks]) => {
         return { name, type, marks, isKey: marks.includes("PK") || marks.includes("FK") };
       }),
+      isView: table.kind.endsWith("view"),
       relations: [],
     }),
   );

@@ -76,9 +76,9 @@ export async function start<Data>(view: View<Data>): Promise<void> {
     onResult,
     onCancelled: () => showState("empty", "The call was cancelled."),
   });
-  new ResizeObserver(() => {
-    if (!host.isFullscreen) host.reportHeight(Math.ceil(root.getBoundingClientRect().height));
-  }).observe(root);
+  // A browser may run no observer in a frame that has no height yet.
+  reportHeight();
+  new ResizeObserver(reportHeight).observe(root);
 }
 
 export function showState(
@@ -109,6 +109,10 @@ function textOf({ content = [] }: CallToolResult): HTMLElement {
     { tabindex: 0 },
     ...content.map((block) => block.type === "text" && block.text),
   );
+}
+
+function reportHeight(): void {
+  if (!host.isFullscreen) host.reportHeight(Math.ceil(root.getBoundingClientRect().height));
 }
 
 function followHost(): void {

@@ -55,7 +55,7 @@ fn a_view_is_offered_with_its_tool_in_both_eras_and_under_older_hashes() {
         }
 
         let all = named_views(&server).await;
-        assert_eq!(all.len(), 2);
+        assert_eq!(all.len(), 3);
         for uri in &all {
             let older = format!("{}-0123abcd.html", uri.rsplit_once('-').unwrap().0);
             let current = modern(&server, "resources/read", json!({ "uri": uri }), json!({})).await;
@@ -69,7 +69,7 @@ fn a_view_is_offered_with_its_tool_in_both_eras_and_under_older_hashes() {
         let of_groups = |groups| Server::without_database().with("TOOL_GROUPS", groups);
         for (server, count) in [
             (of_groups("schema"), 1),
-            (of_groups("sql"), 1),
+            (of_groups("sql"), 2),
             (of_groups("diagnostics"), 0),
             (crate::scoped::offline(), 0),
         ] {
@@ -113,6 +113,11 @@ fn view_data_goes_to_clients_that_may_show_it_and_stays_out_of_the_text() {
             assert_eq!(result["content"], legacy["content"]);
             assert_eq!(result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"], SERVER_NAME);
         }
+        let explained = server.call("explain_query", arguments.clone()).await;
+        assert_eq!(view_data(&explained)["nodes"][0]["label"], "Result");
+        let as_json = server.json("explain_query", arguments.clone()).await;
+        assert_eq!(as_json["nodes"], view_data(&explained)["nodes"]);
+
         assert!(server.call("execute_sql", arguments).await.get("_meta").is_none());
         let failed = server.call("chart_query", json!({ "query": "SELECT 1 / 0" })).await;
         assert!(failed["isError"] == true && failed.get("_meta").is_none());

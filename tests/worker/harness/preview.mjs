@@ -1,6 +1,7 @@
 // The preview page in Chromium, as a person uses it.
 import assert from "node:assert/strict";
 import { startPreview } from "../../../scripts/local/preview.mjs";
+import { eventually } from "./server.mjs";
 
 /** Fails the test if a page throws, breaks its content policy or leaves the preview's origin. */
 export async function openPreview(t, browser, server) {
@@ -24,20 +25,22 @@ export async function openPreview(t, browser, server) {
   async function settled() {
     await page.locator("details pre:not(:empty)").waitFor({ state: "attached" });
     await view.locator(".loading").waitFor({ state: "detached" });
+    const hasItsHeight = (main) => Math.abs(main.offsetHeight - innerHeight) <= 1;
+    await eventually(async () => assert.ok(await view.locator("main").evaluate(hasItsHeight)));
   }
 
-  /** `title` is the tool's. It does not wait for the result. */
-  async function start(title, { query, ...others } = {}) {
+  /** `title` is the tool's. */
+  async function run(title, { query, ...others } = {}) {
     await choose(title);
     await settled();
     if (query) await page.getByLabel("Query", { exact: true }).fill(query);
     await page.getByLabel("Arguments").fill(JSON.stringify(others));
     calls.length = 0;
     await page.getByRole("button", { name: "Run" }).click();
+    await settled();
   }
 
   await page.goto(preview.url);
   await settled();
-  const run = (title, input) => start(title, input).then(settled);
-  return { url: preview.url, page, view, calls, choose, start, settled, run };
+  return { url: preview.url, page, view, calls, choose, run };
 }

@@ -1,7 +1,7 @@
 //! What the tool says of a plan, with the plan's text in the room that the rest leaves.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     outline::{Ranking, rounded},
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     db::plan::Node,
-    output::{List, Outcome, Report, markdown, shorten},
+    output::{Form, List, Outcome, Report, markdown, shorten},
     tools::Call,
 };
 
@@ -21,6 +21,8 @@ const MAX_WARNINGS: usize = 10;
 const WARNINGS_PER_REPLY: usize = 2;
 /// And a recorded statement this part.
 const STATEMENTS_PER_REPLY: usize = 10;
+/// For the view: the first of these that fits.
+const MAX_NODES: [usize; 4] = [300, 100, 30, 10];
 const MAX_SLOWEST: usize = 5;
 /// A node with less of the time is not worth a look.
 const LEAST_PERCENT: f64 = 1.0;
@@ -65,6 +67,10 @@ impl Reply<'_> {
         let rest = call.answer(before_the_plan())?;
         let used = [rest.markdown, rest.json].iter().flatten().map(String::len).max();
         let room = call.output.max_chars.saturating_sub(used.unwrap_or(0) + FRAME_CHARS);
+        let nodes = |most| self.ranking.outline(most, &warned_of).nodes;
+        MAX_NODES
+            .iter()
+            .find_map(|&most| call.show(|| before_the_plan().field("nodes", nodes(most))));
         let Text { pieces, left_out } = match self.postgres_text(room) {
             Some(lines) => Text { pieces: lines.to_vec(), left_out: 0 },
             None => text::within(room, self.ranking, &warned_of),
@@ -79,6 +85,13 @@ impl Reply<'_> {
                 pieces.len() + left_out
             ));
         }
+        // A view whose host drops its data asks for JSON, where the nodes get the room that is left.
+        if call.output.form == Form::Json {
+            let size = |json: Value| json.to_string().len();
+            let room = room.saturating_sub(size(json!(pieces)));
+            let fitting = MAX_NODES.into_iter().map(nodes).find(|nodes| size(json!(nodes)) <= room);
+            report = fitting.into_iter().fold(report, |report, nodes| report.field("nodes", nodes));
+        }
         call.answer(report)
     }
 
@@ -92,7 +105,7 @@ impl Reply<'_> {
 
     fn warnings_within(&self, room: usize) -> &[Warning] {
         let sizes = self.warnings.iter().take(MAX_WARNINGS).scan(0, |size, warning| {
-            *size += serde_json::json!([warning.message(), warning]).to_string().len();
+            *size += json!([warning.message(), warning]).to_string().len();
             Some(*size)
         });
         self.warnings.get(..sizes.take_while(|size| *size <= room).count()).unwrap_or_default()
