@@ -7,7 +7,12 @@ export type Axis = NonNullable<NonNullable<ChartOptions<"line">["scales"]>[strin
 const LONGEST_LABEL = 24;
 const TIME_TICK_PIXELS = 90;
 
-export function numberAxis(): Axis {
+/** `distinct`, in order, are the values that the rows have, if the axis is their x. */
+export function numberAxis(distinct: number[] = []): Axis {
+  function afterBuildTicks(axis: Scale): void {
+    const even = axis.ticks.map(({ value }) => value);
+    if (distinct.length > 0) axis.ticks = ticksFor(distinct, even);
+  }
   const callback = (value: number | string, _: number, ticks: Tick[]): string => {
     const [first = 0, second = 0] = ticks.map((tick) => tick.value);
     const isCoarse = Math.abs(second - first) >= 10_000;
@@ -20,6 +25,7 @@ export function numberAxis(): Axis {
   };
   return {
     type: "linear",
+    afterBuildTicks,
     ticks: { callback, includeBounds: false, maxTicksLimit: 8, maxRotation: 0 },
   };
 }
@@ -34,15 +40,12 @@ export function labelAxis(labels: string[], longest: number = LONGEST_LABEL): Ax
 
 /** `distinct` is in order. */
 export function timeAxis(distinct: number[]): Axis {
-  const gap = leastGap(distinct);
   const isStartOf = (unit: typeof utcDay) => (time: number) => +unit.floor(new Date(time)) === time;
 
   function afterBuildTicks(axis: Scale): void {
     const count = Math.max(2, Math.floor(axis.chart.width / TIME_TICK_PIXELS));
     const even = utcTicks(new Date(axis.min), new Date(axis.max), count).map(Number);
-    // A tick between two months, or two days, would name a time that no row has.
-    const values = gap >= leastGap(even) ? distinct : even;
-    axis.ticks = values.map((value) => ({ value }));
+    axis.ticks = ticksFor(distinct, even);
   }
 
   function callback(value: number | string, place: number, ticks: Tick[]): string | string[] {
@@ -84,6 +87,11 @@ export function timeAxis(distinct: number[]): Axis {
 export function barMargins(distinct: number[]): Axis {
   const [first = 0, last = 0, half] = [distinct[0], distinct.at(-1), leastGap(distinct) / 2];
   return distinct.length > 1 ? { offset: false, min: first - half, max: last + half } : {};
+}
+
+/** A tick between two years or two days would name a value that no row can have. */
+function ticksFor(distinct: number[], even: number[]): Tick[] {
+  return (leastGap(distinct) >= leastGap(even) ? distinct : even).map((value) => ({ value }));
 }
 
 function leastGap(sorted: number[]): number {

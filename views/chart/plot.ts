@@ -74,7 +74,11 @@ export function drawPlot(
   const xAxes = {
     label: () => ({ ...labelAxis(labels, width < 480 ? 14 : undefined), offset: true }),
     time: () => ({ ...timeAxis(xs), ...margins }),
-    number: () => ({ ...numberAxis(), ...margins, bounds: kind === "scatter" ? "ticks" : "data" }),
+    number: () => ({
+      ...numberAxis(kind === "scatter" ? [] : xs),
+      ...margins,
+      bounds: kind === "scatter" ? "ticks" : "data",
+    }),
   };
   const zone = data.column_types[data.columns.indexOf(x)] === "timestamptz" ? " (UTC)" : "";
   const yTitle = second ? (series[0]?.name ?? "") : y.length === 1 ? (y[0] ?? "") : "";

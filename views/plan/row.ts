@@ -74,7 +74,7 @@ function rowsCell(step: Step): HTMLElement {
       "div",
       {},
       actual_rows !== undefined &&
-        html("span", {}, loops ? `${rounded(actual_rows)} ` : "never ran "),
+        html("span", {}, loops ? `${rounded(actual_rows)} · ` : "never ran · "),
       estimate,
     ),
     off && html("span", { class: "tag off" }, off),
@@ -87,12 +87,16 @@ function rowsCell(step: Step): HTMLElement {
 function details(step: Step): HTMLElement {
   const ofEach = (step.loops ?? 0) > 1 ? ", for each loop" : "";
   const buffers = Object.entries(step.buffers ?? {}).filter(([, blocks]) => blocks > 0);
+  const ownAndTotal = (measure: Measure, unit: string): string => {
+    const { own, total } = weightOf(step, measure);
+    return (
+      exact(own) + unit + (own === total ? "" : `, and ${exact(total)}${unit} with the nodes below`)
+    );
+  };
   const facts = {
     Table: step.relation,
-    Time: step.loops
-      ? `${exact(step.own_ms ?? 0)} ms, and ${exact(step.total_ms ?? 0)} ms with the nodes below`
-      : undefined,
-    Cost: `${exact(step.own_cost)}, and ${exact(step.total_cost)} with the nodes below`,
+    Time: step.loops ? ownAndTotal("time", " ms") : undefined,
+    Cost: ownAndTotal("cost", ""),
     Rows: `${step.loops ? `${exact(step.actual_rows ?? 0)} actual, ` : ""}${exact(step.estimated_rows)} estimated${ofEach}`,
     Loops: ofEach && exact(step.loops ?? 0),
     Buffers: buffers

@@ -5,22 +5,22 @@ export type Examples = Record<string, { query?: string; [name: string]: unknown 
 export const ON_THE_DEMO: Examples = {
   show_schema: { schema: "public" },
   chart_query: {
-    query: `SELECT date_trunc('month', paid_at)::date AS month, method,
-       round(sum(amount_cents) / 100.0, 2) AS revenue
+    query: `SELECT date_trunc('month', paid_at)::date AS month,
+  method,
+  round(sum(amount_cents) / 100.0, 2) AS revenue
 FROM payments
 GROUP BY 1, 2
 ORDER BY 1, 2`,
     title: "Revenue by month and payment method",
   },
   explain_query: {
-    query: `SELECT c.name, sum(i.total_cents) AS spent
-FROM customers c
-JOIN orders o ON o.customer_id = c.id
-JOIN order_items i ON i.order_id = o.id
-WHERE extract(dow FROM o.placed_at) < 6
-GROUP BY c.id
-ORDER BY spent DESC
-LIMIT 10`,
+    query: `SELECT later.place, count(*)
+FROM parcel_scans scan
+JOIN parcel_scans later USING (tracking_code)
+WHERE scan.scanned_at::date = current_date - 30
+  AND later.scanned_at > scan.scanned_at
+GROUP BY 1
+ORDER BY 2 DESC`,
     analyze: true,
   },
 };

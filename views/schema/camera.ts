@@ -9,7 +9,7 @@ const MARGIN = 18;
 export const READABLE = 0.6;
 
 export class Camera {
-  /** Whether it has moved since it last showed everything. */
+  /** Whether it has moved since its opening position. */
   hasMoved = false;
   #surface: Selection<SVGSVGElement, unknown, null, undefined>;
   #element: SVGSVGElement;

@@ -2,7 +2,7 @@
 import { html, iconButton, setChildren, svg } from "../shared/dom.ts";
 import { type Box, drawBox } from "./box.ts";
 import { Camera, READABLE } from "./camera.ts";
-import type { Area, Layout } from "./layout.ts";
+import { type Area, FEW_GROUPS, type Layout } from "./layout.ts";
 import { drawLine } from "./line.ts";
 import { type Relation, relationsAmong, type Table, withNeighbours } from "./model.ts";
 
@@ -12,6 +12,7 @@ const ARROWS: Record<string, [x: number, y: number]> = {
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
 };
+const TINY = 0.36;
 const HELP =
   "Schema diagram. Arrow keys pan, plus and minus zoom, and 0 shows all. " +
   "On a table, arrow keys go to the next, and Enter chooses it.";
@@ -61,7 +62,7 @@ export class Canvas {
       else return;
       event.preventDefault();
     });
-    new ResizeObserver(() => this.camera.hasMoved || this.fit()).observe(this.element);
+    new ResizeObserver(() => this.camera.hasMoved || this.#open()).observe(this.element);
   }
 
   draw(layout: Layout): void {
@@ -79,7 +80,7 @@ export class Canvas {
     ]);
     setChildren(this.#scene, ...frames, ...this.#lines.values(), ...this.#tables.values());
     this.#makeTabStop(tables[0]);
-    this.fit();
+    this.#open();
   }
 
   /** Dims all but the chosen table's relations, or else all but the tables that were `found`. */
@@ -120,6 +121,15 @@ export class Canvas {
   focus(table: Table): void {
     this.#makeTabStop(table);
     this.#tables.get(table)?.focus({ preventScroll: true });
+  }
+
+  /** Shows all, unless that would leave nothing to read, not even the titles of groups. */
+  #open(): void {
+    const [first] = this.#layout.boxes.keys();
+    const isTiny = this.camera.scaleToFit(this.#layout, this.#freeView()) < TINY;
+    this.fit();
+    if (first && isTiny && this.#layout.frames.length <= FEW_GROUPS) this.revealRelations(first);
+    this.camera.hasMoved = false;
   }
 
   #moveTo(table: Table): void {

@@ -41,6 +41,7 @@ export function groupsOf(tables: Table[]): Group[] {
   const rest = tables.filter((table) => !graph.hasNode(table.id) && !hubs.includes(table));
   rest.sort((one, other) => one.label.localeCompare(other.label));
   const grids = Map.groupBy([...hubs, ...rest], (table) => {
+    if (rest.length === tables.length) return "";
     if (hubs.includes(table)) return "Referred to by many";
     if (linked.has(table)) return "Others";
     return table.isView ? "Views" : "No relation to others";

@@ -22,6 +22,8 @@ export interface Layout {
   h: number;
 }
 
+/** Among more, a title must be readable where the tables are not. */
+export const FEW_GROUPS = 4;
 const BOX_GAP = 16;
 const RANK_GAP = 64;
 const FRAME_PADDING = 24;
@@ -30,8 +32,7 @@ const FRAME_GAP = 28;
 /** `shape` is the width over the height of the space to fill. */
 export function layoutOf(tables: Table[], detail: Detail, shape: number): Layout {
   const groups = groupsOf(tables);
-  // Among many groups, a title must be readable where the tables are not.
-  const titleSize = groups.length > 4 ? { names: 34, keys: 48, all: 64 }[detail] : 15;
+  const titleSize = groups.length > FEW_GROUPS ? { names: 34, keys: 48, all: 64 }[detail] : 15;
   const graphs = groups.filter(({ isGrid }) => !isGrid).map((group) => asGraph(group, detail));
   const widest = Math.max(0, ...graphs.map(({ w }) => w));
   const grids = groups.filter(({ isGrid }) => isGrid);

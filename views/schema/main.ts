@@ -86,7 +86,7 @@ class Diagram {
     };
     let wasFullscreen = host.isFullscreen;
     host.addEventListener("change", () => {
-      // The canvas then shows everything once it has its new size.
+      // The canvas then starts anew, once it has its new size.
       if (host.isFullscreen !== wasFullscreen) this.#canvas.camera.hasMoved = false;
       wasFullscreen = host.isFullscreen;
     });

@@ -1,7 +1,7 @@
 // All that is known of the chosen table.
 import { button, type Child, counted, html, iconButton } from "../shared/dom.ts";
 import { describe } from "./line.ts";
-import type { Relation, Table } from "./model.ts";
+import { type Relation, type Table, withNeighbours } from "./model.ts";
 
 export interface PanelActions {
   goTo(table: Table): void;
@@ -44,7 +44,7 @@ export function panelOf(table: Table, isIsolated: boolean, actions: PanelActions
       html("div", {}, html("h2", {}, table.name), html("p", { class: "facts" }, ...facts)),
       iconButton("Close", "M4 4l8 8M12 4l-8 8", actions.close),
     ),
-    table.relations.length > 0 &&
+    withNeighbours(table).size > 1 &&
       button(isIsolated ? "Show all tables" : "Show only its neighbours", actions.toggleIsolation, {
         class: "isolate",
       }),

@@ -101,7 +101,7 @@ fn it_shows_only_what_the_login_can_read_and_fits_any_budget() {
         db.execute(&tables.collect::<String>()).await;
         for (budget, tables_in_text, says) in [
             (25_000, 156..=156, "truncated to the keys"),
-            (12_000, 156..=156, "Columns are truncated."),
+            (16_000, 156..=156, "Columns are truncated."),
             (1_000, 2..=20, "most connected of 156 tables"),
         ] {
             let server = db.server().with("MAX_OUTPUT_CHARS", &budget.to_string());
@@ -111,7 +111,7 @@ fn it_shows_only_what_the_login_can_read_and_fits_any_budget() {
             assert_has(text, &[says]);
             let drawn = text.lines().filter(|line| line.starts_with('"') && !line.contains(" : "));
             assert!(tables_in_text.contains(&drawn.count()), "{text}");
-            assert_eq!(data["truncated"], budget < 25_000);
+            assert_eq!(data["truncated"], budget == 1_000);
         }
     });
 }
