@@ -1,16 +1,19 @@
 //! The way from a download to its response: first the verdict that decides the status, then the body.
 
-use std::io;
+use std::{io, rc::Rc, time::Duration};
 
 use futures::{
     FutureExt, StreamExt,
     channel::{mpsc, oneshot},
-    future::poll_fn,
+    future::{OptionFuture, poll_fn},
     stream::{self, LocalBoxStream},
 };
 
 use super::NoFile;
-use crate::db::Error;
+use crate::{db::Error, host::Host};
+
+/// The runtime drops a chunk that an error follows at once, and the last one says why the file is cut.
+const PAUSE_BEFORE_ERROR: Duration = Duration::from_millis(100);
 
 type Chunk = io::Result<Vec<u8>>;
 
@@ -29,11 +32,15 @@ pub struct Inlet {
     pub body: LocalBoxStream<'static, Chunk>,
 }
 
-pub fn open() -> (Outlet, Inlet) {
+pub fn open(host: Rc<dyn Host>) -> (Outlet, Inlet) {
     let (verdict, awaited_verdict) = oneshot::channel();
     let (chunks, earlier) = mpsc::channel(0);
     let (ending, last) = oneshot::channel();
     let last = last.map(|last| stream::iter(last.unwrap_or_else(|_| vec![cut()]))).flatten_stream();
+    let last = last.then(move |chunk| {
+        let pause = chunk.is_err().then(|| host.sleep(PAUSE_BEFORE_ERROR));
+        OptionFuture::from(pause).map(|_| chunk)
+    });
     let outlet = Outlet { verdict: Some(verdict), chunks, ending, bytes_sent: 0 };
     (outlet, Inlet { verdict: awaited_verdict, body: Box::pin(earlier.chain(last)) })
 }

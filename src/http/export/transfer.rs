@@ -60,7 +60,7 @@ impl Transfer {
         session: Session,
         afterwards: &mut Option<LocalBoxFuture<'static, ()>>,
     ) -> Result<(), NoFile> {
-        let (outlet, Inlet { verdict, body }) = outlet::open();
+        let (outlet, Inlet { verdict, body }) = outlet::open(self.host.clone());
         let host = self.host.clone();
         let verdict = match select(verdict, Box::pin(self.run(session, outlet))).await {
             Either::Left((verdict, rest)) => {
