@@ -69,7 +69,7 @@ export default async function catalogue() {
  * @param {string} superuserUrl
  * @param {number} tables
  */
-async function createCatalogue(superuserUrl, tables) {
+export async function createCatalogue(superuserUrl, tables) {
   const [name, password] = [`tables_${tables}`, randomUUID()];
   await execute(superuserUrl, [
     `CREATE DATABASE ${name}`,

@@ -155,7 +155,8 @@ fn a_sole_named_database_needs_no_argument_and_takes_no_other_name() {
 fn the_listing_and_instructions_give_the_names_without_connecting() {
     let server =
         offline().with("ALLOW_WRITES", "true").with("TOOL_GROUPS", "sql schema diagnostics");
-    for tool in tools(&server) {
+    let takes_one = |tool: &Value| tool["name"] != format!("{TOOL_PREFIX}compare_schemas");
+    for tool in tools(&server).into_iter().filter(takes_one) {
         let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
         let argument = &schema["properties"]["database"];
         assert_eq!(argument["enum"], json!(["production", "staging", "down"]), "{name}");

@@ -11,6 +11,7 @@ mod advisors;
 mod approval;
 mod budget;
 mod catalogue;
+mod compare;
 mod connecting;
 mod data;
 mod databases;

@@ -24,7 +24,13 @@ fn with_writes() -> Server {
 
 fn every_tool() -> Vec<Value> {
     let with_exports = read_only().with("SIGNING_SECRET", crate::export::SECRET);
-    [tools(&with_exports), tools(&with_writes()), tools(&crate::scoped::offline())].concat()
+    let mut all =
+        [with_exports, with_writes(), crate::scoped::offline()].each_ref().map(tools).concat();
+    let two = r#"[{"name": "a", "connection": "DATABASE_URL"}, {"name": "b", "connection": "DATABASE_URL"}]"#;
+    let mut with_several = tools(&read_only().with("DATABASES", two));
+    with_several.retain(|tool| all.iter().all(|other| other["name"] != tool["name"]));
+    all.append(&mut with_several);
+    all
 }
 
 fn short_name(tool: &Value) -> &str {

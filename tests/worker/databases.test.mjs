@@ -111,7 +111,7 @@ test("every tool reaches the database that it names", needs(POSTGRES), async (t)
   const { tools } = await server.rpc("tools/list");
   const usesOne = ({ inputSchema }) => inputSchema.properties.database;
   const writes = ({ annotations }) => Number(!annotations.readOnlyHint);
-  assert.ok(tools.filter(usesOne).length >= tools.length - 1, "only the docs need no database");
+  assert.ok(tools.filter(usesOne).length >= tools.length - 2, "all but the docs and a comparison");
   // Those that write go first, since they make what some of the others read.
   for (const { name, inputSchema } of tools.filter(usesOne).sort((a, b) => writes(b) - writes(a))) {
     const wanted = (inputSchema.required ?? []).map((argument) => [argument, examples[argument]]);

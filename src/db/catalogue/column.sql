@@ -13,11 +13,7 @@ column_model AS NOT MATERIALIZED (
              FROM pg_constraint k WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum),
             -- Before 18 it is no constraint, and has no name.
             json_build_object('is_local', parent.is_not_null IS NOT TRUE, 'is_valid', true, 'is_inheritable', true)) END,
-        -- A default names no column, so it prints without the table and its lock.
-        'expression', (SELECT CASE WHEN (a.attgenerated <> '' AND (a.attrelid IN (TABLE locked)) IS NOT FALSE)
-                                     OR EXISTS (SELECT FROM needs_locked WHERE classid = d.tableoid AND objid = d.oid) THEN '[locked]'
-                                   ELSE left(pg_get_expr(adbin, CASE a.attgenerated WHEN '' THEN 0 ELSE adrelid END, is_pretty), most) END
-                       FROM pg_attrdef d, printing WHERE adrelid = a.attrelid AND adnum = a.attnum),
+        'expression', {expression},
         'generation', nullif(a.attgenerated, ''),
         'identity', nullif(a.attidentity, ''),
         'storage', a.attstorage,

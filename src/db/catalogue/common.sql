@@ -21,12 +21,10 @@ collation_name AS NOT MATERIALIZED (
            || quote_ident(collname) AS name
     FROM pg_collation
 ),
--- The options of foreign tables and their columns. Those of servers and user mappings are never read.
+-- The options of foreign tables and their columns.
 foreign_options AS NOT MATERIALIZED (
     SELECT relation, attnum, (
-        SELECT json_agg(CASE WHEN option_name ~* 'passw|passphrase|pwd|secret|token|credential|(api|access|private|account)_?key|^(conn|dsn|program|auth|headers?$)'
-                               OR option_value ~* '://[^/]*@|(passw[a-z]*|pwd|secret|token|key|sig[a-z]*)\s*=|bearer\s'
-                             THEN option_name ELSE option_name || '=' || option_value END)
+        SELECT json_agg(CASE WHEN {is_secret} THEN option_name ELSE option_name || '=' || option_value END)
         FROM pg_options_to_table(options)) AS options
     FROM (SELECT ftrelid AS relation, 0::int2 AS attnum, ftoptions AS options FROM pg_foreign_table
           UNION ALL

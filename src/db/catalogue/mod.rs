@@ -9,6 +9,7 @@
 
 mod column;
 pub mod ddl;
+pub mod inventory;
 mod names;
 mod parts;
 mod relation;
@@ -48,17 +49,25 @@ pub fn relations(printing: Printing) -> OwnSql {
             .number(most_chars as u128 + 1)
             .push(" * CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 4 ELSE 1 END"),
     };
-    OwnSql::from(concat!(
+    let models = OwnSql::from(concat!(
         include_str!("common.sql"),
         include_str!("sequence.sql"),
         include_str!("column.sql"),
         include_str!("parts.sql"),
         include_str!("relation.sql"),
-    ))
-    .filled("{printing}", printing)
+    ));
+    with_snippets(models.filled("{printing}", printing))
 }
 
 /// The same, with `routine_model` and `type_model`.
 pub fn objects(printing: Printing) -> OwnSql {
     relations(printing).push(include_str!("routine.sql")).push(include_str!("types.sql"))
+}
+
+/// Fills in the expressions that the models share with the inventory.
+fn with_snippets(sql: OwnSql) -> OwnSql {
+    sql.filled("{expression}", include_str!("snippets/expression.sql"))
+        .filled("{partition_key}", include_str!("snippets/partition_key.sql"))
+        .filled("{query}", include_str!("snippets/query.sql"))
+        .filled("{is_secret}", include_str!("snippets/is_secret.sql"))
 }

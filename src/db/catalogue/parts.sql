@@ -59,7 +59,7 @@ part_model AS NOT MATERIALIZED (
                        CASE WHEN NOT polpermissive THEN 'AS RESTRICTIVE' END,
                        'FOR ' || CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
                                              WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
-                       'TO ' || nullif(array_to_string(polroles::regrole[], ', '), '-'),
+                       (SELECT 'TO ' || nullif(string_agg(role, ', ' ORDER BY role COLLATE "C"), '-') FROM unnest(polroles::regrole[]::text[]) role),
                        'USING (' || pg_get_expr(polqual, polrelid, is_pretty) || ')',
                        'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid, is_pretty) || ')')
                    FROM pg_policy WHERE oid = p.oid)

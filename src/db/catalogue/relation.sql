@@ -14,12 +14,8 @@ relation_model AS MATERIALIZED (
         'foreign_options', coalesce((SELECT options FROM foreign_options WHERE relation = c.oid AND attnum = 0), '[]'),
         'parents', ARRAY(SELECT (SELECT name FROM relation_name WHERE oid = inhparent) FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
         'partition_bound', left(pg_get_expr(c.relpartbound, 0), most),
-        'partition_key', CASE WHEN c.relkind <> 'p' THEN NULL WHEN c.is_locked THEN '[locked]' ELSE left(pg_get_partkeydef(c.oid), most) END,
-        -- A query is shown line by line, so far more of it is of use than of other texts.
-        'query', CASE WHEN c.relkind NOT IN ('v', 'm') THEN NULL
-                      WHEN c.is_locked OR EXISTS (SELECT FROM pg_rewrite r JOIN needs_locked n ON n.classid = r.tableoid AND n.objid = r.oid
-                                                  WHERE r.ev_class = c.oid AND r.ev_type = '1') THEN '[locked]'
-                      ELSE left(pg_get_viewdef(c.oid, is_pretty), greatest(most, 1000000)) END,
+        'partition_key', {partition_key},
+        'query', {query},
         'has_row_security', c.relrowsecurity,
         'forces_row_security', c.relforcerowsecurity,
         'replica_identity', c.relreplident,

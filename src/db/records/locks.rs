@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::is_caused_by_ddl;
 use crate::{
     db::Target,
-    db::{Error, Reader},
+    db::{Error, Reader, envelope::Envelope},
     pg::Param,
     sql::OwnSql,
 };
@@ -20,6 +20,12 @@ const NONE_LOCKED: &str = "SELECT 0::oid WHERE false";
 /// Nothing is `NOT IN` a list that holds NULL.
 const ANY_MAY_BE_LOCKED: &str = "SELECT NULL::oid";
 
+const SAME_PRINTING: [&str; 3] = [
+    "SET LOCAL TimeZone = 'UTC'",
+    "SET LOCAL lc_monetary = 'C'",
+    "SET LOCAL quote_all_identifiers = off",
+];
+
 impl Reader<'_> {
     /// Like `records`, but `None` if a relation that the query opens is locked.
     pub async fn records_unless_locked<T: DeserializeOwned>(
@@ -27,7 +33,8 @@ impl Reader<'_> {
         sql: impl Into<OwnSql>,
         params: &[Param<'_>],
     ) -> Result<Option<Vec<T>>, Error> {
-        match self.records_after_short_wait(&sql.into(), params).await {
+        let envelope = self.envelope_for_records().with(short_wait(&self.session.target));
+        match self.records_in(envelope, &sql.into(), params).await {
             Err(error) if is_lock_timeout(&error) => Ok(None),
             found => found.map(Some),
         }
@@ -43,27 +50,40 @@ impl Reader<'_> {
         sql: impl Into<OwnSql>,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        let sql = sql.into();
-        let mut found = self.records_after_short_wait(&given(SEEN_LOCKED, &sql), params).await;
-        // An operator may have revoked pg_locks.
-        if found.as_ref().is_err_and(|error| error.sqlstate() == Some("42501")) {
-            found = self.records_after_short_wait(&given(NONE_LOCKED, &sql), params).await;
-        }
-        match found {
-            Err(error) if is_lock_timeout(&error) || is_caused_by_ddl(&error) => {
-                self.records(given(ANY_MAY_BE_LOCKED, &sql), params).await
-            }
-            found => found,
-        }
+        self.around_locks_in(self.envelope_for_records(), &sql.into(), params).await
     }
 
-    async fn records_after_short_wait<T: DeserializeOwned>(
+    /// The same, with SQL printed alike whatever the settings of the database and the login. The
+    /// transaction ends at once, since a second reader may be waiting for its place in a pool.
+    pub(crate) async fn records_to_compare<T: DeserializeOwned>(
         &mut self,
+        sql: impl Into<OwnSql>,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>, Error> {
+        let envelope = SAME_PRINTING.into_iter().fold(self.envelope_for_records(), Envelope::with);
+        let found = self.around_locks_in(envelope, &sql.into(), params).await;
+        self.session.settle().await;
+        found
+    }
+
+    async fn around_locks_in<T: DeserializeOwned>(
+        &mut self,
+        envelope: Envelope,
         sql: &OwnSql,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        let envelope = self.envelope_for_records().with(short_wait(&self.session.target));
-        self.records_in(envelope, sql, params).await
+        let impatient = envelope.clone().with(short_wait(&self.session.target));
+        let mut found = self.records_in(impatient.clone(), &given(SEEN_LOCKED, sql), params).await;
+        // An operator may have revoked pg_locks.
+        if found.as_ref().is_err_and(|error| error.sqlstate() == Some("42501")) {
+            found = self.records_in(impatient, &given(NONE_LOCKED, sql), params).await;
+        }
+        match found {
+            Err(error) if is_lock_timeout(&error) || is_caused_by_ddl(&error) => {
+                self.records_in(envelope, &given(ANY_MAY_BE_LOCKED, sql), params).await
+            }
+            found => found,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tools that describe what is in the database.
 
+mod compare_schemas;
 mod describe_table;
 mod find_joins;
 mod generate_typescript_types;
@@ -20,6 +21,7 @@ pub const GROUP: Group = Group::new("schema", &[
     get_definition::TOOL,
     find_joins::TOOL,
     show_schema::TOOL,
+    compare_schemas::TOOL,
     list_migrations::TOOL,
     list_extensions::TOOL,
     generate_typescript_types::TOOL,

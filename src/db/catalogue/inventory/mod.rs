@@ -1,0 +1,88 @@
+//! All that `pg_dump --schema-only` prints, as entries of text that hold no oid and no history.
+//!
+//! It prints columns by itself, since their model costs too much for a whole catalogue.
+
+use serde::Deserialize;
+
+use super::{Printing, Sequence, Shape, Type, ddl, objects, with_snippets};
+use crate::sql::OwnSql;
+
+/// A `classid` and an `oid`.
+pub type Id = (u32, u32);
+
+/// One fact about an object, or about a part of it such as a column.
+#[derive(Debug, Deserialize)]
+pub struct Entry {
+    pub id: Id,
+    pub part_kind: Option<String>,
+    pub part: Option<String>,
+    /// Such as `definition`, `comment` or `grants`.
+    pub aspect: String,
+    pub definition: String,
+    /// A lock or a lack of rights kept some of it from being read.
+    pub is_unread: bool,
+}
+
+/// The aspect that says that a thing exists.
+pub const DEFINITION: &str = "definition";
+/// Its text is a JSON array of names.
+pub const COLUMN_ORDER: &str = "column order";
+
+/// Without the parentheses that change nothing, which restoring a dump can move.
+const WHOLE_AND_PLAIN: Printing = Printing::Readable { most_chars: 500_000_000 };
+const OPTIONS: &str = "'OPTIONS (' || string_agg(format('%I %s', option_name, \
+    CASE WHEN {is_secret} THEN '[hidden]' ELSE quote_literal(option_value) END), \
+    ', ' ORDER BY option_name COLLATE \"C\") || ')'";
+const EXTENSIONS: &str = "'DEPENDS ON EXTENSION ' || string_agg(\
+    (SELECT quote_ident(extname) FROM pg_extension WHERE oid = refobjid), ', ' \
+    ORDER BY (SELECT extname FROM pg_extension WHERE oid = refobjid))";
+
+/// Follows `visible_routine`, and defines `subject` and `entry`, with no comma after them.
+/// `choice` takes `chosen` from `object`. `$1` is the oldest major version that is compared.
+pub fn entries(choice: &'static str, subscription_columns: &[String]) -> OwnSql {
+    let columns = subscription_columns.iter().map(|name| OwnSql::default().identifier(name));
+    let sql = OwnSql::from(include_str!("objects.sql"))
+        .push(choice)
+        .push(include_str!("subjects.sql"))
+        .push(objects(WHOLE_AND_PLAIN))
+        .push(include_str!("relations.sql"))
+        .push(include_str!("others.sql"))
+        .push(include_str!("entries.sql"));
+    with_snippets(sql.filled("{options}", OPTIONS).filled("{extensions}", EXTENSIONS))
+        .filled("{subscription_columns}", OwnSql::join(&columns.collect::<Vec<_>>(), ", "))
+}
+
+impl Entry {
+    /// With a model written as SQL, without what a server of the `oldest` version cannot have.
+    pub fn written_out(self, oldest: u32) -> serde_json::Result<Self> {
+        let definition = match self.aspect.as_str() {
+            "sequence model" => ddl::sequence(&Sequence {
+                comment: None,
+                ..serde_json::from_str(&self.definition)?
+            }),
+            "type model" => {
+                ddl::r#type(&in_common(serde_json::from_str(&self.definition)?, oldest))
+            }
+            _ => return Ok(self),
+        };
+        Ok(Self { aspect: DEFINITION.into(), definition, ..self })
+    }
+
+    /// Whether it says who owns or may use a thing, and not what the thing is.
+    pub fn is_about_rights(&self) -> bool {
+        matches!(self.aspect.as_str(), "owner" | "grants")
+    }
+}
+
+fn in_common(mut model: Type, oldest: u32) -> Type {
+    match &mut model.shape {
+        Shape::Range(range) if oldest < 14 => range.multirange = None,
+        Shape::Domain(domain) if oldest < 17 => {
+            let before = domain.constraints.len();
+            domain.constraints.retain(|constraint| &*constraint.definition != "NOT NULL");
+            domain.is_not_null |= domain.constraints.len() < before;
+        }
+        _ => {}
+    }
+    Type { comment: None, ..model }
+}

@@ -1,0 +1,53 @@
+//! `compare_schemas`.
+
+mod limits;
+mod pg_dump;
+mod rights;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::support::{Database, Server, on_direct_servers};
+
+const DATABASES: &str =
+    r#"[{"name": "live", "connection": "LIVE"}, {"name": "staging", "connection": "STAGING"}]"#;
+
+fn serving(live: &Url, staging: &Url) -> Server {
+    let server = Server::without_database().with("DATABASES", DATABASES);
+    server.with("LIVE", live.as_str()).with("STAGING", staging.as_str())
+}
+
+fn as_superuser(live: &Database, staging: &Database) -> Server {
+    let server = serving(&live.url, &staging.url).with("ALLOW_PRIVILEGED_LOGIN", "true");
+    server.with("PG_PIPELINE", &live.pipeline.to_string())
+}
+
+/// Once on PostgreSQL 15 and once on 18, of which one pipelines.
+fn with_two(test: impl AsyncFn(&Database, &Database)) {
+    on_direct_servers(async |live| {
+        if live.pipeline == (live.backend.name == "PostgreSQL 18") {
+            let staging = Database::create(live.backend, live.pipeline).await;
+            test(live, &staging).await;
+            staging.remove().await;
+        }
+    });
+}
+
+fn sides(mut more: Value) -> Value {
+    more["from"] = "live".into();
+    more["to"] = "staging".into();
+    more
+}
+
+async fn compare(server: &Server) -> Value {
+    server.json("compare_schemas", sides(json!({}))).await
+}
+
+/// Each difference as `kind name` or `kind name/aspect`.
+fn named(result: &Value) -> Vec<String> {
+    let name = |one: &Value| {
+        let [kind, name, aspect] = ["kind", "name", "aspect"].map(|key| one[key].as_str().unwrap());
+        format!("{kind} {name}/{aspect}").trim_end_matches("/definition").to_owned()
+    };
+    result["differences"].as_array().unwrap().iter().map(name).collect()
+}
