@@ -94,7 +94,7 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
     const scan = view
       .getByRole("treeitem")
       .filter({ has: view.locator(".name", { hasText: /Seq Scan on (public\.)?big/ }) });
-    assert.match(await scan.locator(".count").textContent(), /600 est\. \d+.*× more/);
+    assert.match(await scan.locator(".count").textContent(), /^600 · est\. \d+ \d+× more/);
     assert.ok((await scan.locator(".warning").count()) > 0);
     assert.match(await scan.locator(".weight").textContent(), / m?s/);
     const shares = await view

@@ -77,6 +77,7 @@ function rowsCell(step: Step): HTMLElement {
         html("span", {}, loops ? `${rounded(actual_rows)} · ` : "never ran · "),
       estimate,
     ),
+    " ",
     off && html("span", { class: "tag off" }, off),
     loops !== undefined &&
       loops > 1 &&

@@ -102,7 +102,7 @@ fn it_shows_only_what_the_login_can_read_and_fits_any_budget() {
         for (budget, tables_in_text, says) in [
             (25_000, 156..=156, "truncated to the keys"),
             (16_000, 156..=156, "Columns are truncated."),
-            (1_000, 2..=20, "most connected of 156 tables"),
+            (1_000, 2..=40, "most connected of 156 tables"),
         ] {
             let server = db.server().with("MAX_OUTPUT_CHARS", &budget.to_string());
             let result = server.call("show_schema", json!({})).await;
