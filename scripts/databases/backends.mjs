@@ -29,7 +29,7 @@ export async function startBackends() {
   }
 
   const pg15 = findPostgres(15);
-  const pg18 = await findOrInstallPostgres(18).catch((error) => {
+  const pg18 = await findOrInstallPostgres(18, ["pgvector"]).catch((error) => {
     console.error(error.message);
     return undefined;
   });

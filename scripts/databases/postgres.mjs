@@ -49,14 +49,16 @@ export function findPostgres(major) {
 }
 
 /**
- * Like findPostgres, but falls back on conda-forge.
+ * Like findPostgres, but falls back on conda-forge, and there adds `extensions`.
  * @param {number} major
+ * @param {string[]} extensions Packages. Each set has a directory of its own.
  */
-export async function findOrInstallPostgres(major) {
+export async function findOrInstallPostgres(major, extensions = []) {
   // Root's home is closed to the user that the server runs as, and the build cannot be moved.
   const cache = IS_ROOT ? join("/var/cache", CACHE_NAME) : CACHE;
-  const directory = join(cache, `postgres-${major}`);
-  return findPostgres(major) ?? (await fromCondaForge(directory, [`postgresql=${major}`]));
+  const directory = join(cache, ["postgres", major, ...extensions].join("-"));
+  const packages = [`postgresql=${major}`, ...extensions];
+  return findPostgres(major) ?? (await fromCondaForge(directory, packages));
 }
 
 /**
