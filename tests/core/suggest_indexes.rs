@@ -1,3 +1,7 @@
+mod recorded;
+mod searches;
+mod skew;
+
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -70,6 +74,28 @@ fn targets(result: &Value) -> Vec<&str> {
     targets
 }
 
+/// Builds what is suggested for `asked`. Postgres must use each index for `run`, and none may come
+/// again. Gives the reply, and the plan that was run with them. They are then dropped.
+async fn proven(db: &Database, asked: &str, run: &str, expected: &[&str]) -> (Value, String) {
+    let server = db.server();
+    let result = suggest(&server, &[asked]).await;
+    assert_eq!(targets(&result), expected, "{asked}\n{result}");
+    assert_ne!(result["queries"][0]["status"], "skipped", "{result}");
+    let names: Vec<String> = (0..expected.len()).map(|number| format!("new_{number}")).collect();
+    for (one, name) in suggestions(&result).iter().zip(&names) {
+        db.execute(&one["sql"].as_str().unwrap().replacen(" ON ", &format!(" {name} ON "), 1))
+            .await;
+    }
+    let plan = db.column(&format!("EXPLAIN ANALYZE {run}")).await.join("\n");
+    if !names.is_empty() {
+        let is_used = |name: &String| plan.contains(name) || plan.contains("_idx on part_");
+        assert!(names.iter().all(is_used), "{run}\n{plan}");
+        assert_eq!(targets(&suggest(&server, &[asked]).await), [""; 0], "{asked}");
+        db.execute(&format!("DROP INDEX {}", names.join(", "))).await;
+    }
+    (result, plan)
+}
+
 /// Builds each suggestion as printed: Postgres must use it, its size must be near, and it must not come again.
 async fn check_cases(db: &Database, verified: bool) {
     db.execute(SHOP).await;
@@ -135,6 +161,8 @@ fn placeholders_and_writes_are_planned_for_a_login_that_can_only_read() {
             "UPDATE orders SET state = 0 FROM tiny t WHERE t.id = shop AND user_id = 5",
             "WITH t AS (SELECT 1 AS n) DELETE FROM orders AS o USING t WHERE o.user_id = t.n",
             "DELETE FROM orders WHERE id = (SELECT id FROM orders WHERE user_id = $1 FOR UPDATE SKIP LOCKED LIMIT $2)",
+            "SELECT * FROM orders WHERE user_id = $1 AND at > now() - $2",
+            "INSERT INTO tiny SELECT id FROM orders WHERE user_id = $1 ON CONFLICT DO NOTHING",
             "EXPLAIN ANALYZE DELETE FROM orders WHERE user_id = 5;",
             "with update as (select 1 as n) select * from orders, update where user_id = n",
             "with returned as (select 1 as n) delete /* from */ from orders using returned update where user_id = n",
@@ -155,15 +183,12 @@ fn placeholders_and_writes_are_planned_for_a_login_that_can_only_read() {
             "20000 30000"
         );
 
-        let mistyped = "SELECT * FROM orders WHERE id::text = $1 AND at > now() - $2";
-        assert_has(
-            &suggest(&db.server(), &[mistyped]).await.to_string(),
-            &["time zone > interval"],
-        );
+        let mistyped = "SELECT * FROM orders WHERE id = lower($1) AND at > now() - $2";
+        assert_has(&suggest(&db.server(), &[mistyped]).await.to_string(), &["integer = text"]);
 
         let hidden = [
             "SELECT * FROM users WHERE data->>$1 = $2",
-            "SELECT * FROM users WHERE name ILIKE '%5'",
+            "SELECT * FROM users WHERE name ILIKE '%n555%'",
         ];
         let result = suggest(&db.server(), &hidden).await;
         assert_eq!(targets(&result), [""; 0]);

@@ -14,7 +14,7 @@ mod wording;
 pub use backends::{Backend, block_on, on_direct_servers, on_every_backend, on_real_servers};
 pub use database::Database;
 pub use host::{TcpStream, TestHost};
-pub use hypopg::{on_small_pool, with_hypopg};
+pub use hypopg::{on_small_pool, with_hypopg, with_pgvector};
 pub use pg_dump::{pg_dump, stable_dump};
 pub use server::{Reply, Server, TOKEN};
 pub use wording::assert_wording;

@@ -3,9 +3,10 @@
 //! Each becomes a subquery of its type, whose value the planner cannot know. That gives the plan
 //! for a typical value on any version, with neither PREPARE nor EXPLAIN (GENERIC_PLAN).
 
-use std::collections::HashMap;
-
-use super::first_column;
+use super::{
+    first_column,
+    guesses::{Fault, Guesses},
+};
 use crate::{
     db::{
         Error, Query, Reader, caller_sql::Embedded, decode, envelope::Envelope, transaction::Step,
@@ -15,7 +16,7 @@ use crate::{
 
 const MAX_PLACEHOLDERS: usize = 10_000;
 /// Each costs a transaction.
-const MAX_GUESSED_TYPES: usize = 12;
+const MAX_PROBES: usize = 40;
 
 pub(crate) trait ParameterTypes {
     /// The types that Postgres infers for `$1` to `$count`, as SQL. An error's position is in `text`.
@@ -29,37 +30,11 @@ pub(crate) async fn fill_placeholders(
     text: &str,
 ) -> Result<String, Error> {
     let template = Template::of(text);
-    if template.count == 0 {
-        return Ok(template.render(|_| String::new()).0);
-    }
-    if template.count > MAX_PLACEHOLDERS {
-        let problem = format!("it has over {MAX_PLACEHOLDERS} placeholders");
-        return Err(Error::Unexpected(problem));
-    }
-    let mut guesses: HashMap<usize, &str> = HashMap::new();
-    let mut first_mismatch = None;
-    let types = loop {
-        let (probe, starts) = template.render(|index| match guesses.get(&index) {
-            Some(guess) => format!("(${}::{guess})", index + 1),
-            None => format!("${}", index + 1),
-        });
-        let error = match typist.parameter_types(&probe, template.count).await {
-            Ok(types) => break types,
-            Err(error) => error,
-        };
-        let unguessed = starts.iter().filter(|(_, index)| !guesses.contains_key(index));
-        let next = guess(&error, unguessed).filter(|_| guesses.len() < MAX_GUESSED_TYPES);
-        let is_mismatch = matches!(error.sqlstate(), Some("42725" | "42883" | "42804"));
-        let Some((index, guess)) = next else {
-            // A later mismatch may be the doing of a wrong guess.
-            return Err(match first_mismatch.filter(|_| is_mismatch).unwrap_or(error) {
-                Error::Rejected(rejection) => Error::rejected(rejection.error),
-                other => other,
-            });
-        };
-        guesses.insert(index, guess);
-        if is_mismatch {
-            first_mismatch.get_or_insert(error);
+    let types = match template.hints.len() {
+        0 => Vec::new(),
+        1..=MAX_PLACEHOLDERS => types_of(typist, &template).await?,
+        _ => {
+            return Err(Error::Unexpected(format!("it has over {MAX_PLACEHOLDERS} placeholders")));
         }
     };
     // The outer cast keeps `= ANY (..)` from being read as a test against a subquery's rows.
@@ -71,27 +46,36 @@ pub(crate) async fn fill_placeholders(
     Ok(template.render(|index| opaque(index).unwrap_or_default()).0)
 }
 
-/// A type to try, where a literal had one and its placeholder has none.
-fn guess<'a>(
-    error: &Error,
-    mut placeholders: impl Iterator<Item = &'a (usize, usize)>,
-) -> Option<(usize, &'static str)> {
-    let Error::Rejected(error) = error else { return None };
-    match error.code() {
-        // Nothing settles the type, as in concat($1). In any language, the message holds its number.
-        "42P18" | "42P08" => {
-            let (_, rest) = error.message().split_once('$')?;
-            let number: usize = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-            placeholders.find(|(_, index)| index + 1 == number).map(|&(_, index)| (index, "text"))
+/// A constant had a type, and its placeholder may have none or the wrong one. So types are
+/// guessed, depth first: a guess stands while it leads to a fault that has not been seen before.
+async fn types_of(
+    typist: &mut impl ParameterTypes,
+    template: &Template,
+) -> Result<Vec<String>, Error> {
+    let mut pending = vec![Guesses::hinted(&template.hints)];
+    let (mut seen, mut first_mismatch, mut last) = (Vec::new(), None, None);
+    for _ in 0..MAX_PROBES {
+        let Some(guesses) = pending.pop() else { break };
+        let (probe, starts) = template.render(|index| guesses.spelled(index));
+        let rejection = match typist.parameter_types(&probe, template.hints.len()).await {
+            Err(Error::Rejected(rejection)) => rejection,
+            done => return done,
+        };
+        match Fault::of(&rejection, &starts, probe.len()) {
+            Some(fault) if seen.contains(&fault) => {}
+            Some(fault) => {
+                let next = guesses.to_mend(&fault, &rejection, &starts, &template.hints);
+                pending.extend(next.into_iter().rev());
+                let is_first_mismatch = fault.is_mismatch() && first_mismatch.is_none();
+                *(if is_first_mismatch { &mut first_mismatch } else { &mut last }) =
+                    Some(rejection);
+                seen.push(fault);
+            }
+            None => return Err(Error::rejected(rejection.error)),
         }
-        // Several operators or functions fit, as in $1 * $2, or the text that it was taken for fits none.
-        "42725" | "42883" => {
-            let at = error.at?;
-            let nearest = placeholders.min_by_key(|(start, _)| start.abs_diff(at));
-            nearest.map(|&(_, index)| (index, "int"))
-        }
-        _ => None,
     }
+    // A later mismatch may be the doing of a wrong guess.
+    Err(first_mismatch.or(last).map_or(Error::NoStatement, |fault| Error::rejected(fault.error)))
 }
 
 impl ParameterTypes for Reader<'_> {

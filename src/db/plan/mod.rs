@@ -7,6 +7,7 @@
 mod catalog;
 mod facts;
 mod generic;
+mod guesses;
 mod handles;
 mod label;
 mod node;
@@ -61,6 +62,8 @@ pub struct Explanation {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Forms {
     Tree,
+    /// Without ordered index scans, so that each order that the query needs is a sort.
+    SortedTree,
     TreeAndText,
     /// Runs the query, once, and so gives no text.
     MeasuredTree,
@@ -90,8 +93,12 @@ impl Reader<'_> {
         steps.push(Step::Run(&as_json.sql, query.params));
         let has_text = matches!(forms, Forms::TreeAndText | Forms::OfWrite);
         steps.extend(has_text.then_some(Step::Run(&as_text.sql, query.params)));
-        let question = (forms != Forms::Tree).then(|| Question::about(query));
-        let envelope = self.envelope_for_plans(hypothetical).asking(question);
+        let question =
+            (!matches!(forms, Forms::Tree | Forms::SortedTree)).then(|| Question::about(query));
+        let mut envelope = self.envelope_for_plans(hypothetical).asking(question);
+        if forms == Forms::SortedTree {
+            envelope = envelope.with("SET LOCAL enable_indexscan = off");
+        }
         let limits = self.limits_for_plans(forms);
         let reply = match forms {
             Forms::OfWrite if !statement.may_change_rows() => return Err(Error::NotAQuery),

@@ -1,25 +1,33 @@
 //! A statement whose `$1`, `$2`... have no values, as pg_stat_statements and programs hold them.
 
 mod form;
+mod spelling;
+mod twins;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 
-use squawk_syntax::SyntaxNode;
+use squawk_syntax::{
+    SyntaxNode,
+    ast::{self, AstNode, BinOp},
+};
 
 use self::form::Form;
-use crate::sql::{self, Token, TokenKind};
+pub use self::{form::Hint, spelling::respelled};
+use crate::sql::{self, Token, TokenKind, span};
 
 /// A text in pieces: each is some SQL, and then the index of a placeholder.
+#[derive(Default)]
 pub struct Template {
     pieces: Vec<(String, usize)>,
     tail: String,
-    pub count: usize,
-    /// For each index, the number that its first placeholder has in the text.
+    /// One for each index.
+    pub hints: Vec<Hint>,
+    /// For each index, the number that its placeholder has in the text.
     pub numbers: Vec<u16>,
 }
 
 pub fn has_any(text: &str) -> bool {
-    sql::tokens(text).any(|token| is_placeholder(&token))
+    text.contains('$') && sql::tokens(&respelled(text)).any(|token| is_placeholder(&token))
 }
 
 /// pg_stat_statements turns `interval '1 day'` into `interval $1`, which is not SQL. So the parser
@@ -39,34 +47,67 @@ pub fn as_nulls(text: &str) -> String {
     Template::of(text).render(|_| "NULL".into()).0
 }
 
+/// With SQL in place of the placeholder in `column = $1`, for each column that `value` knows.
+pub fn with_values<'v>(text: &str, value: impl Fn(&str) -> Option<&'v str>) -> Option<String> {
+    let literals = sql::literals(&tree(text)?);
+    let value_for = |token: &Token| {
+        let own = sql::wrappings(literals.get(&token.start)?).last()?;
+        let test = ast::BinExpr::cast(own.parent()?)?;
+        let other = test.syntax().children().find(|side| span(side) != span(&own))?;
+        let column = other.descendants().filter_map(ast::NameRef::cast).last()?;
+        value(&column.text()).filter(|_| matches!(test.op(), Some(BinOp::Eq(_))))
+    };
+    let (mut filled, mut copied) = (String::new(), 0);
+    for token in sql::tokens(text).filter(is_placeholder) {
+        if let Some(value) = value_for(&token) {
+            filled.extend([text.get(copied..token.start)?, " ", value]);
+            copied = token.end();
+        }
+    }
+    (copied > 0).then(|| filled + text.get(copied..).unwrap_or_default())
+}
+
 impl Template {
     /// Numbers the placeholders afresh, since Postgres allows no gaps.
     pub fn of(text: &str) -> Self {
-        let root = has_any(text).then(|| tree(text)).flatten();
-        let literals = root.as_ref().map(sql::literals).unwrap_or_default();
-        let mut indexes: HashMap<&str, usize> = HashMap::new();
+        if !has_any(text) {
+            return Self { tail: text.into(), ..Self::default() };
+        }
+        let text = twins::matched(respelled(text));
+        let literals = tree(&text).as_ref().map(sql::literals).unwrap_or_default();
+        let (mut indexes, mut hints, mut numbers) = (HashMap::new(), Vec::new(), Vec::new());
+        // Some bytes, and what takes their place: SQL, and then perhaps a placeholder and more SQL.
+        let mut edits: Vec<(Range<usize>, &str, Option<_>)> = Vec::new();
+        for token in sql::tokens(&text).filter(is_placeholder) {
+            let node = literals.get(&token.start);
+            let form = node.and_then(Form::of).unwrap_or_else(Form::kept);
+            let kept = form.closing.map(|closing| {
+                let index = *indexes.entry(token.text).or_insert(hints.len());
+                match hints.get_mut(index) {
+                    // Its other use may give it a type.
+                    Some(hint @ Hint::Type(_)) => *hint = Hint::Loose,
+                    Some(_) => {}
+                    None => {
+                        hints.push(node.and_then(Hint::of).unwrap_or_default());
+                        numbers.push(token.text.trim_start_matches('$').parse().unwrap_or(0));
+                    }
+                }
+                (index, closing)
+            });
+            edits.push((form.replaced.unwrap_or(token.start..token.end()), form.opening, kept));
+            edits.extend(form.later.map(|(at, added)| (at..at, added, None)));
+        }
+        edits.sort_by_key(|(bytes, ..)| bytes.start);
+
         let (mut pieces, mut sql, mut from) = (Vec::new(), String::new(), 0);
-        let mut numbers = Vec::new();
-        for token in sql::tokens(text).filter(is_placeholder) {
-            let form = literals.get(&token.start).and_then(Form::of).unwrap_or_else(Form::kept);
-            let replaced = form.replaced.unwrap_or(token.start..token.end());
-            sql.push_str(text.get(from..replaced.start).unwrap_or_default());
-            sql.push_str(form.opening);
-            if let Some(closing) = form.closing {
-                let next = indexes.len();
-                let index = *indexes.entry(form.shared_as.unwrap_or(token.text)).or_insert(next);
-                let number = token.text.trim_start_matches('$').parse().unwrap_or(0);
-                numbers.extend((index == next).then_some(number));
+        for (bytes, opening, kept) in edits {
+            sql.extend([text.get(from..bytes.start).unwrap_or_default(), opening]);
+            if let Some((index, closing)) = kept {
                 pieces.push((std::mem::replace(&mut sql, closing), index));
             }
-            from = replaced.end;
+            from = bytes.end;
         }
-        Self {
-            pieces,
-            tail: sql + text.get(from..).unwrap_or_default(),
-            count: indexes.len(),
-            numbers,
-        }
+        Self { pieces, tail: sql + text.get(from..).unwrap_or_default(), hints, numbers }
     }
 
     /// The text, and for each placeholder in it the byte where it starts and its index.

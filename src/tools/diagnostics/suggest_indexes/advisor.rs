@@ -1,17 +1,17 @@
 //! Takes the statements one by one, so that a bad one costs only itself.
 
 use super::{
-    candidates::{self, Index},
-    keys::Test,
+    candidates,
+    choice::{Advice, Chooser, Values},
+    index::Index,
     rewrite,
     tables::Tables,
     trial::{Choice, Trials, is_close},
-    usage,
 };
 use crate::{
     db::{
-        Error, Query, Reader,
-        plan::{Extension, Forms, fill_placeholders},
+        Error, Reader,
+        plan::{Extension, fill_placeholders},
     },
     output::shorten,
     sql::{self, placeholders},
@@ -35,16 +35,6 @@ pub enum Verdict {
     Skipped(String),
 }
 
-pub struct Advice {
-    pub indexes: Vec<Index>,
-    pub cost_before: f64,
-    /// With all of `indexes`. Known only with hypopg.
-    pub cost_after: Option<f64>,
-    /// Why an index that would help may have been missed.
-    pub caveat: Option<&'static str>,
-    query: String,
-}
-
 impl Advisor<'_, '_> {
     /// Fails only for what would fail every statement.
     pub async fn consider(&mut self, text: &str) -> Result<Verdict, Error> {
@@ -64,7 +54,7 @@ impl Advisor<'_, '_> {
                 format!("{message} (SQLSTATE {code}).{}", stray.unwrap_or_default())
             }
             Err(Error::NotAQuery | Error::NoStatement) => {
-                "Only a SELECT, UPDATE or DELETE can be advised on, with no write inside WITH."
+                "Only a SELECT, UPDATE or DELETE, or the query in another statement, can be advised on, with no write inside WITH."
                     .into()
             }
             Err(Error::Unexpected(problem)) => {
@@ -83,7 +73,8 @@ impl Advisor<'_, '_> {
             .collect();
         let longest = |own: &Index| {
             let serving = all.iter().rev().filter(|other| own.is_served_by(other));
-            serving.max_by_key(|other| other.keys.len()).unwrap_or(own).clone()
+            let longest = serving.max_by_key(|other| other.keys.len()).unwrap_or(own).clone();
+            own.reason.clone().into_iter().fold(longest, Index::because)
         };
         for verdict in verdicts {
             let Verdict::Advised(advice) = verdict else { continue };
@@ -109,9 +100,11 @@ impl Advisor<'_, '_> {
                 is_close(cost, own_cost)
                     || advice.cost_before - cost >= (advice.cost_before - own_cost) * 0.5
             };
-            match trials.plan_with(&shared).await {
-                Ok(Choice { indexes, cost }) if !indexes.is_empty() && is_enough(cost) => {
-                    (advice.indexes, advice.cost_after) = (indexes, Some(cost));
+            let (btrees, others): (Vec<_>, _) =
+                shared.into_iter().partition(|it| it.method.is_none());
+            match trials.plan_with(&btrees).await {
+                Ok(Choice { indexes, cost, .. }) if !indexes.is_empty() && is_enough(cost) => {
+                    (advice.indexes, advice.cost_after) = ([indexes, others].concat(), Some(cost));
                 }
                 Ok(_) | Err(Error::Rejected(_)) => {}
                 Err(error) => return Err(error),
@@ -125,54 +118,59 @@ impl Advisor<'_, '_> {
     }
 
     async fn advise(&mut self, text: &str) -> Result<Verdict, Error> {
-        let unfilled = rewrite::as_query(text);
+        let unfilled = rewrite::as_query(&placeholders::respelled(text));
+        if !placeholders::has_any(&unfilled) {
+            return self.verdict(&unfilled, Values::Given).await;
+        }
         // Typing the placeholders opens the tables; planning also opens indexes and partitions.
-        if placeholders::has_any(text) && self.would_wait(&placeholders::as_nulls(&unfilled)).await
-        {
+        if self.would_wait(&placeholders::as_nulls(&unfilled)).await {
             return Ok(Verdict::Skipped(LOCKED.into()));
         }
-        let query = fill_placeholders(self.reader, &unfilled).await?;
+        let typical = self.verdict(&unfilled, Values::SomeUnknown).await?;
+        let unhelped = typical.advice().filter(|advice| advice.indexes.is_empty());
+        let rare_values = unhelped.map(|advice| advice.rare_values.as_slice()).unwrap_or_default();
+        Ok(self.for_rare_values(&unfilled, rare_values).await?.unwrap_or(typical))
+    }
+
+    /// `status = $1` is planned for a third of the rows if there are three values, however rare
+    /// the one that the application asks for.
+    async fn for_rare_values(
+        &mut self,
+        text: &str,
+        values: &[(String, String)],
+    ) -> Result<Option<Verdict>, Error> {
+        let value = |column: &str| {
+            values.iter().find(|(name, _)| name == column).map(|(_, value)| value.as_str())
+        };
+        let supposed = values.first().and_then(|_| placeholders::with_values(text, value));
+        let Some(supposed) = supposed else { return Ok(None) };
+        let mut advice = match self.verdict(&supposed, Values::Supposed).await {
+            Ok(Verdict::Advised(advice)) if !advice.indexes.is_empty() => advice,
+            Ok(_) | Err(Error::Rejected(_)) => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        let columns = candidates::distinct(values.iter().map(|(name, _)| name.as_str()), 5);
+        let reason = format!(
+            "It helps only when the placeholder is a rare value of {}, and the costs are for the rarest.",
+            columns.join(" or ")
+        );
+        for index in &mut advice.indexes {
+            index.reason =
+                Some(index.reason.iter().fold(reason.clone(), |all, own| all + " " + own));
+        }
+        Ok(Some(Verdict::Advised(advice)))
+    }
+
+    async fn verdict(&mut self, text: &str, values: Values) -> Result<Verdict, Error> {
+        let query = fill_placeholders(self.reader, text).await?;
         if self.would_wait(&query).await {
             return Ok(Verdict::Skipped(LOCKED.into()));
         }
-        let plan =
-            self.reader.explain(Query { text: &query, params: &[] }, None, Forms::Tree).await?.plan;
-        let scanned = self.reader.scanned_tables(&plan).await?;
-        self.tables.add_those_of(self.reader, &plan, &scanned).await?;
-        let mut usages = usage::of(&plan, &scanned, &self.tables);
-
-        let has = |test| candidates::any_scan_has(&usages, test);
-        let caveat = if has(Test::Search) {
-            Some(
-                "It has a search that no B-tree serves. A GIN index may (with pg_trgm for patterns); those are not costed here.",
-            )
-        } else if placeholders::has_any(text) && (has(Test::Unknowable) || has(Test::Range)) {
-            Some(
-                "A placeholder hides a range, pattern or key that matters. Send it with typical values.",
-            )
-        } else {
-            None
-        };
-        let cost_before = plan.total_cost();
-        let (indexes, cost_after) = if let Some(hypopg) = self.hypopg {
-            let mut trials = Trials {
-                reader: self.reader,
-                hypopg,
-                query: &query,
-                deadline_ms: self.deadline_ms,
-            };
-            let accepted = trials.accepted(candidates::doubtful_keys(&usages)).await?;
-            candidates::keep_valid_keys(&mut usages, &accepted);
-            let Some(choice) = trials.choose(candidates::to_try(&usages), cost_before).await?
-            else {
-                return Ok(Verdict::Skipped(OUT_OF_TIME.into()));
-            };
-            (choice.indexes, Some(choice.cost))
-        } else {
-            candidates::keep_valid_keys(&mut usages, &[]);
-            (candidates::to_guess(&usages), None)
-        };
-        Ok(Verdict::Advised(Advice { indexes, cost_before, cost_after, caveat, query }))
+        let (hypopg, deadline_ms) = (self.hypopg, self.deadline_ms);
+        let mut chooser =
+            Chooser { reader: self.reader, hypopg, deadline_ms, query: &query, values };
+        let advice = chooser.advice(&mut self.tables).await?;
+        Ok(advice.map_or_else(|| Verdict::Skipped(OUT_OF_TIME.into()), Verdict::Advised))
     }
 }
 

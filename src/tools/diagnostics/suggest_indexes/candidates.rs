@@ -3,50 +3,54 @@
 use std::slice;
 
 use super::{
-    keys::{Comparison, Key, Test, bare, direction},
+    comparisons::{Comparison, Test},
+    index::{Index, target},
+    keys::Key,
+    partial::Predicate,
     tables::Table,
     usage::Usage,
 };
 
-/// A table with fewer rows is scanned in well under a millisecond.
-const LEAST_ROWS: f64 = 2_000.0;
-const MAX_KEYS: usize = 4;
-const MAX_EQUALITY_KEYS: usize = 3;
-const MAX_PER_TABLE: usize = 10;
+const MAX_PER_TABLE: usize = 12;
 const MAX_PER_QUERY: usize = 24;
-/// A B-tree refuses a value of over about 2,700 bytes, which such a column is likely to hold.
-const MAX_AVERAGE_WIDTH: f64 = 1_000.0;
-/// Without hypopg, a filter must pass no more than this share of the rows.
-const SELECTIVE: f64 = 0.05;
-
-#[derive(Clone)]
-pub struct Index {
-    pub table_oid: u32,
-    pub keys: Vec<Key>,
-    /// The statement's end, from ON.
-    pub target: String,
-    /// How many of the first keys are tested for equality, and so could be in any order.
-    equalities: usize,
-}
+/// Without the planner's word, a filter must pass no more than this share of the rows.
+pub const SELECTIVE: f64 = 0.05;
+/// If a filter passes fewer of the rows, a walk in another order may go far to meet one.
+pub const SCARCE: f64 = 0.25;
 
 /// Everything plausible, for the planner to choose from. Larger tables come first.
 pub fn to_try(usages: &[Usage]) -> Vec<Index> {
-    let mut large: Vec<&Usage> =
-        usages.iter().filter(|usage| usage.table.rows() >= LEAST_ROWS).collect();
+    let mut large: Vec<&Usage> = usages.iter().filter(|usage| usage.is_large()).collect();
     large.sort_by(|one, other| other.table.rows().total_cmp(&one.table.rows()));
     let for_table = |usage: &Usage| {
-        let Filter { equal, constant, ranges } = Filter::of(usage, None);
+        let Filter { mut equal, mut constant, ranges } = Filter::of(usage, None);
+        // A flag is better off in the predicate than in front of the sort keys.
+        if let Some(predicate) =
+            usage.predicate.as_ref().filter(|_| usage.limited_order().is_some())
+        {
+            equal.retain(|key| !predicate.keys.contains(key));
+            constant.retain(|key| !predicate.keys.contains(key));
+        }
         let mut all: Vec<Option<Index>> = Vec::new();
-        all.extend(usage.orders.iter().map(|order| Index::new(usage, &constant, &order.keys)));
+        let ordered = usage.orders.iter().filter(|_| !constant.is_empty());
+        all.extend(ordered.map(|order| Index::new(usage, &constant, &order.keys)));
+        all.extend(partial(usage));
         all.extend(ranges.chunks(1).take(2).map(|range| Index::new(usage, &equal, range)));
         all.push(Index::new(usage, &equal, &[]));
         for (_, keys) in joins(usage) {
             all.push(Index::new(usage, &keys, &[]));
+            // For the first few rows of each partner, as in a LATERAL subquery.
+            let fixed = [keys.clone(), constant.clone()].concat();
+            all.extend(usage.limited_order().map(|order| Index::new(usage, &fixed, order)));
             all.push(Index::new(usage, &[keys, equal.clone()].concat(), &[]));
         }
         all.extend(alternatives(usage));
         all.push(Index::new(usage, equal.get(..1).unwrap_or_default(), &[]));
-        all.extend(usage.orders.iter().map(|order| Index::new(usage, &[], &order.keys)));
+        // The planner would think well of a walk that looks for scarce rows.
+        let has_better = !constant.is_empty() || usage.predicate.is_some();
+        if !(has_better && usage.selectivity <= SCARCE && usage.limited_order().is_some()) {
+            all.extend(usage.orders.iter().map(|order| Index::new(usage, &[], &order.keys)));
+        }
         distinct(all.into_iter().flatten(), MAX_PER_TABLE)
     };
     distinct(large.into_iter().flat_map(for_table), MAX_PER_QUERY)
@@ -58,10 +62,15 @@ pub fn to_guess(usages: &[Usage]) -> Vec<Index> {
         let Filter { equal, constant, ranges } = Filter::of(usage, None);
         let is_selective = usage.selectivity <= SELECTIVE;
         let has_selective_list = is_selective && equal.len() > constant.len();
-        if let Some(order) =
-            usage.orders.iter().find(|order| order.is_limited && !has_selective_list)
-        {
-            return vec![Index::new(usage, &constant, &order.keys)];
+        let is_predicate_enough = usage.predicate.as_ref().is_some_and(|predicate| {
+            let Filter { equal, .. } = Filter::beside(usage, predicate);
+            equal.is_empty() && (predicate.share <= SELECTIVE || usage.limited_order().is_some())
+        });
+        if is_predicate_enough {
+            return partial(usage).into_iter().take(1).collect();
+        }
+        if let Some(order) = usage.limited_order().filter(|_| !has_selective_list) {
+            return vec![Index::new(usage, &constant, order)];
         }
         if is_selective && !(equal.is_empty() && ranges.is_empty()) {
             return vec![Index::new(usage, &equal, ranges.get(..1).unwrap_or_default())];
@@ -80,19 +89,20 @@ pub fn to_guess(usages: &[Usage]) -> Vec<Index> {
             None => Vec::new(),
         }
     };
-    let scanned =
-        usages.iter().filter(|usage| usage.is_scanned_in_full && usage.table.rows() >= LEAST_ROWS);
+    let scanned = usages.iter().filter(|usage| usage.is_scanned_in_full && usage.is_large());
+    // The planner keeps to a scan that it expects LIMIT to end soon. `walks` has the word on those.
+    let scanned = scanned.filter(|usage| usage.walk.is_none_or(|walk| walk.expected > SCARCE));
     distinct(scanned.flat_map(for_table).flatten(), MAX_PER_QUERY)
 }
 
 /// The end of a statement for each key that CREATE INDEX might refuse.
 pub fn doubtful_keys(usages: &[Usage]) -> Vec<String> {
-    let large = usages.iter().filter(|usage| usage.table.rows() >= LEAST_ROWS);
+    let large = usages.iter().filter(|usage| usage.is_large());
     let targets = large.flat_map(|usage| {
-        let compared = usage
-            .comparisons
-            .iter()
-            .filter(|found| !matches!(found.test, Test::Search | Test::Unknowable));
+        // A column that is searched need not have an order.
+        let compared = usage.comparisons.iter().filter(|found| {
+            found.test != Test::Unknowable && (found.test.suits_btree() || !found.key.is_column)
+        });
         let keys = compared
             .map(|found| &found.key)
             .chain(usage.orders.iter().flat_map(|order| &order.keys));
@@ -104,38 +114,54 @@ pub fn doubtful_keys(usages: &[Usage]) -> Vec<String> {
 
 /// Leaves out the doubtful keys that are not `accepted`, each of which would spoil a whole index.
 pub fn keep_valid_keys(usages: &mut [Usage], accepted: &[String]) {
-    for Usage { name, table, comparisons, orders, .. } in usages {
+    for Usage { name, table, comparisons, orders, has_refused_key, .. } in usages {
         let is_valid = |key: &Key| {
             key.is_surely_valid(table) || accepted.contains(&target(name, slice::from_ref(key)))
         };
-        comparisons.retain(|comparison| is_valid(&comparison.key));
+        comparisons.retain(|Comparison { key, test, .. }| {
+            let is_kept = is_valid(key)
+                || *test == Test::Unknowable
+                || (key.is_column && !test.suits_btree());
+            *has_refused_key |= !is_kept && !key.is_column && *test != Test::Other;
+            is_kept
+        });
         orders.retain(|order| order.keys.iter().all(is_valid));
     }
 }
 
-/// Whether a large table that is scanned in full has such a test.
-pub fn any_scan_has(usages: &[Usage], test: Test) -> bool {
-    let mut scanned =
-        usages.iter().filter(|usage| usage.is_scanned_in_full && usage.table.rows() >= LEAST_ROWS);
-    scanned.any(|usage| usage.comparisons.iter().any(|comparison| comparison.test == test))
-}
-
-struct Filter {
+/// The keys of a table's own tests.
+pub struct Filter {
     /// The one with most distinct values first.
-    equal: Vec<Key>,
+    pub equal: Vec<Key>,
     /// Those of `equal` that have one value and not a list, so that later keys stay in order.
-    constant: Vec<Key>,
-    ranges: Vec<Key>,
+    pub constant: Vec<Key>,
+    pub ranges: Vec<Key>,
 }
 
 impl Filter {
-    fn of(usage: &Usage, alternative: Option<usize>) -> Self {
+    pub fn of(usage: &Usage, alternative: Option<usize>) -> Self {
+        Self::among(usage, |found| found.alternative.map(|or| or.number) == alternative)
+    }
+
+    /// What is left to test in the rows of a partial index.
+    pub fn beside(usage: &Usage, predicate: &Predicate) -> Self {
+        Self::among(usage, |found| found.alternative.is_none() && !predicate.holds(found))
+    }
+
+    fn among(usage: &Usage, is_wanted: impl Fn(&Comparison) -> bool) -> Self {
+        // Beside a real equality, a flag or NULL test that most rows pass is not worth a key.
+        let has_equality = usage.comparisons.iter().any(|it| it.operator == "=" && is_wanted(it));
+        let is_idle = |found: &Comparison| {
+            let is_flag = found.test != Test::Range && found.operator != "=";
+            let is_rare = usage.predicate.as_ref().is_some_and(|it| it.holds(found));
+            has_equality && is_flag && !is_rare && found.is_filter
+        };
         let keys = |tests: &[Test]| {
-            let found = usage.comparisons.iter().filter(|comparison| {
-                let is_join = comparison.partner.is_some() && comparison.test != Test::Range;
-                tests.contains(&comparison.test)
-                    && comparison.alternative == alternative
-                    && !is_join
+            let found = usage.comparisons.iter().filter(|found| {
+                // In a scan's own filter, the partner has one value at a time.
+                let is_join =
+                    found.partner.is_some() && found.test != Test::Range && !found.is_filter;
+                tests.contains(&found.test) && is_wanted(found) && !is_join && !is_idle(found)
             });
             by_variety(usage.table, found)
         };
@@ -145,6 +171,21 @@ impl Filter {
             ranges: keys(&[Test::Range]),
         }
     }
+}
+
+/// Indexes over only the rows that pass the table's predicate, the likeliest first.
+fn partial(usage: &Usage) -> Vec<Option<Index>> {
+    let Some(predicate) = &usage.predicate else { return Vec::new() };
+    let Filter { equal, constant, ranges } = Filter::beside(usage, predicate);
+    let index = |equal, then| Index::partial(usage, equal, then, Some(predicate));
+    let mut all: Vec<_> =
+        usage.limited_order().map(|order| index(&constant, order)).into_iter().collect();
+    all.push(match equal.is_empty() && ranges.is_empty() {
+        true if all.is_empty() => index(&[], predicate.any_key(usage.table)),
+        true => None,
+        false => index(&equal, ranges.get(..1).unwrap_or_default()),
+    });
+    all
 }
 
 /// For each alias that the table is joined to, the keys on this side.
@@ -164,8 +205,20 @@ fn joins<'u>(usage: &'u Usage) -> Vec<(&'u str, Vec<Key>)> {
 
 /// An OR needs an index for each of its alternatives.
 fn alternatives(usage: &Usage) -> Vec<Option<Index>> {
-    let numbers =
-        distinct(usage.comparisons.iter().filter_map(|found| found.alternative), MAX_PER_TABLE);
+    let numbers = distinct(
+        usage.comparisons.iter().filter_map(|found| Some(found.alternative?.number)),
+        MAX_PER_TABLE,
+    );
+    let can_be_served = |number: &usize| {
+        let mut own = usage
+            .comparisons
+            .iter()
+            .filter(|it| it.alternative.is_some_and(|or| or.number == *number));
+        own.any(|found| found.test.suits_btree())
+    };
+    if !numbers.iter().all(can_be_served) {
+        return Vec::new();
+    }
     let index = |number| {
         let Filter { equal, ranges, .. } = Filter::of(usage, Some(number));
         Index::new(usage, &equal, ranges.get(..1).unwrap_or_default())
@@ -183,7 +236,7 @@ fn by_variety<'c>(table: &Table, comparisons: impl Iterator<Item = &'c Compariso
     keys
 }
 
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
+pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
     let mut kept = Vec::new();
     for item in items {
         if kept.len() == most {
@@ -194,82 +247,4 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>, most: usize) -> Vec<T>
         }
     }
     kept
-}
-
-impl PartialEq for Index {
-    fn eq(&self, other: &Self) -> bool {
-        self.target == other.target
-    }
-}
-
-impl Index {
-    /// `None` if it has no key, or an existing index already starts with its keys.
-    fn new(usage: &Usage, equal: &[Key], then: &[Key]) -> Option<Self> {
-        let fits = |key: &&Key| {
-            let mut columns = key.columns.iter().filter_map(|name| usage.table.column(name));
-            !key.is_column || columns.all(|column| column.width <= MAX_AVERAGE_WIDTH)
-        };
-        let mut keys: Vec<Key> = distinct(equal.iter().filter(fits).cloned(), MAX_EQUALITY_KEYS);
-        let equalities = keys.len();
-        let is_descending = then.first().is_some_and(|first| first.modifiers.starts_with(" DESC"));
-        for key in then.iter().take_while(fits) {
-            if keys.len() < MAX_KEYS && keys.iter().all(|kept| kept.sql != key.sql) {
-                let modifiers = if is_descending { reversed(key.modifiers) } else { key.modifiers };
-                keys.push(Key { modifiers, ..key.clone() });
-            }
-        }
-        let target = target(usage.name, &keys);
-        let index = Self { table_oid: usage.oid, keys, target, equalities };
-        let is_repeat = usage.table.indexes.iter().any(|existing| index.is_start_of(existing));
-        (!index.keys.is_empty() && !is_repeat).then_some(index)
-    }
-
-    pub fn is_served_by(&self, other: &Self) -> bool {
-        self.table_oid == other.table_oid && self.is_start_of(&spelled(&other.keys))
-    }
-
-    fn is_start_of(&self, other: &[String]) -> bool {
-        // Equality is served in either direction, and an index can be read backwards.
-        let comparable = |keys: &[String]| {
-            let first_ordered = keys.get(self.equalities).map(|key| direction(key).1);
-            let is_descending =
-                first_ordered.is_some_and(|modifiers| modifiers.starts_with(" DESC"));
-            let parts = keys.iter().enumerate().take(self.keys.len()).map(|(at, key)| {
-                let (key, modifiers) = direction(key);
-                let key = key
-                    .strip_suffix(" text_pattern_ops")
-                    .filter(|_| at < self.equalities)
-                    .unwrap_or(key);
-                let modifiers = match at < self.equalities {
-                    true => "",
-                    false if is_descending => reversed(modifiers),
-                    false => modifiers,
-                };
-                bare(key) + modifiers
-            });
-            let mut parts: Vec<String> = parts.collect();
-            parts.get_mut(..self.equalities).unwrap_or_default().sort();
-            parts
-        };
-        comparable(&spelled(&self.keys)) == comparable(other)
-    }
-}
-
-fn target(table: &str, keys: &[Key]) -> String {
-    format!("ON {table} ({})", spelled(keys).join(", "))
-}
-
-fn spelled(keys: &[Key]) -> Vec<String> {
-    keys.iter().map(|key| format!("{}{}", key.sql, key.modifiers)).collect()
-}
-
-/// The same order, read from the other end.
-fn reversed(modifiers: &'static str) -> &'static str {
-    match modifiers {
-        "" => " DESC",
-        " DESC" => "",
-        " NULLS FIRST" => " DESC NULLS LAST",
-        " DESC NULLS LAST" => " NULLS FIRST",
-        other => other,
-    }
 }

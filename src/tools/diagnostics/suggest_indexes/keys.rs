@@ -1,8 +1,8 @@
-//! Index keys, and the comparisons in a plan's conditions that they could serve.
+//! Index keys, as a plan's expressions give them.
 
 use squawk_syntax::{
     SyntaxKind, SyntaxNode, SyntaxToken,
-    ast::{self, AstNode, BinOp, Expr, PrefixOp},
+    ast::{self, AstNode, Expr},
 };
 
 use super::tables::Table;
@@ -11,8 +11,6 @@ use crate::sql::{
     deparsed::{self, Column, without_parentheses},
 };
 
-/// Levels of AND and OR that are looked into.
-const MAX_DEPTH: usize = 4;
 /// With the spaces between them.
 const MAX_KEY_TOKENS: usize = 150;
 
@@ -29,36 +27,6 @@ pub struct Key {
     pub cast: Option<(String, String)>,
     /// The functions, types and keywords in it.
     pub words: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Test {
-    Equal,
-    /// Equal to any of a list.
-    Among,
-    Range,
-    /// Needs another kind of index than a B-tree.
-    Search,
-    /// Has an expression that holds a placeholder, or a pattern that is one.
-    Unknowable,
-}
-
-pub struct Comparison {
-    pub alias: String,
-    pub key: Key,
-    pub test: Test,
-    /// The alias on the other side, in a join.
-    pub partner: Option<String>,
-    /// Within an OR, the number of its alternative.
-    pub alternative: Option<usize>,
-}
-
-pub fn comparisons(condition: &str) -> Vec<Comparison> {
-    let mut found = Vec::new();
-    for piece in deparsed::pieces(condition) {
-        collect(piece, None, MAX_DEPTH, &mut found);
-    }
-    found
 }
 
 /// The alias and key of a plan's sort key.
@@ -103,97 +71,22 @@ pub fn bare(key: &str) -> String {
     format!("{}{rest}", without_parentheses(expression).syntax())
 }
 
-fn collect(condition: Expr, alternative: Option<usize>, depth: usize, found: &mut Vec<Comparison>) {
-    let is_cut = matches!(&condition, Expr::ParenExpr(open) if open.r_paren_token().is_none());
-    let mut first = without_parentheses(condition);
-    // `a OR b OR c` is `(a OR b) OR c`, so the parts come from last to first.
-    let (mut others, mut is_or) = (Vec::new(), false);
-    while let Expr::BinExpr(joint) = &first
-        && let Some(operator @ (BinOp::And(_) | BinOp::Or(_))) = joint.op()
-        && let Some(left) = joint.lhs()
-    {
-        is_or = matches!(operator, BinOp::Or(_));
-        others.extend(joint.rhs());
-        first = left;
-    }
-    if others.is_empty() {
-        if !is_cut {
-            compare(first, alternative, found);
-        }
-    } else if let Some(depth) = depth.checked_sub(1) {
-        for (number, part) in others.into_iter().chain([first]).rev().enumerate() {
-            collect(part, alternative.or(is_or.then_some(number)), depth, found);
-        }
-    }
-}
-
-fn compare(condition: Expr, alternative: Option<usize>, found: &mut Vec<Comparison>) {
-    let Some((left, operator, right)) = split(condition) else { return };
-    let is_list = matches!(&right, Some(Expr::CallExpr(call)) if call.any_fn().is_some());
-    let first = right.as_ref().and_then(|right| right.syntax().first_token());
-    let pattern = first.filter(|first| first.kind() == SyntaxKind::STRING);
-    let (test, modifiers) = match operator.as_str() {
-        "=" if is_list => (Test::Among, ""),
-        "=" | "" => (Test::Equal, ""),
-        "<" | "<=" | ">" | ">=" => (Test::Range, ""),
-        "~~" => match pattern.map(|literal| literal.text().chars().nth(1)) {
-            Some(Some('%' | '_')) => (Test::Search, ""),
-            Some(_) => (Test::Range, " text_pattern_ops"),
-            None => (Test::Unknowable, ""),
-        },
-        "~~*" | "~" | "~*" | "@>" | "<@" | "&&" | "@@" | "?" | "?|" | "?&" => (Test::Search, ""),
-        _ => return,
-    };
-    let can_swap = !is_list && !operator.starts_with('~');
-    let swapped = right.as_ref().filter(|_| can_swap).map(|right| (right, Some(&left)));
-    for (side, other) in [(&left, right.as_ref())].into_iter().chain(swapped) {
-        let Some((alias, key)) = Key::read(side.clone()) else { continue };
-        let partners: Vec<Column> =
-            other.into_iter().flat_map(|other| deparsed::columns(other.syntax())).collect();
-        if partners.iter().all(|partner| partner.alias != alias) {
-            found.push(Comparison {
-                alias,
-                key: Key { modifiers, ..key },
-                test: if holds_unknown(side) { Test::Unknowable } else { test },
-                partner: partners.into_iter().next().map(|partner| partner.alias),
-                alternative,
-            });
-        }
-    }
-}
-
-/// Around the operator, which is empty for a test of one value: `a IS NULL`, `NOT a`, `a`.
-fn split(condition: Expr) -> Option<(Expr, String, Option<Expr>)> {
-    let tested = match condition {
-        Expr::BinExpr(test) => match (test.op()?, test.rhs()?) {
-            (BinOp::Is(_), Expr::Literal(_)) => return Some((test.lhs()?, String::new(), None)),
-            (_, right) => {
-                let parts = test.syntax().children_with_tokens();
-                let signs = parts.filter(|part| !Expr::can_cast(part.kind()));
-                let operator: String = signs.map(|sign| sign.to_string()).collect();
-                return Some((test.lhs()?, operator.trim().into(), Some(right)));
-            }
-        },
-        Expr::PrefixExpr(not) if matches!(not.op(), Some(PrefixOp::Not(_))) => not.expr()?,
-        other => other,
-    };
-    Column::of(tested.syntax().clone()).map(|_| (tested, String::new(), None))
-}
-
 /// Whether it depends on a value that is known only when the query runs.
-fn holds_unknown(expression: &Expr) -> bool {
+pub fn holds_unknown(expression: &Expr) -> bool {
     tokens(expression.syntax()).any(|token| token.kind() == SyntaxKind::POSITIONAL_PARAM)
 }
 
-fn tokens(node: &SyntaxNode) -> impl Iterator<Item = SyntaxToken> + use<> {
+pub fn tokens(node: &SyntaxNode) -> impl Iterator<Item = SyntaxToken> + use<> {
     node.descendants_with_tokens().filter_map(|part| part.into_token())
 }
 
-/// As in `'day'::text`, which converts nothing.
+/// As in `'day'::text`, which converts nothing when the index is kept up.
 fn is_text_constant(node: &SyntaxNode) -> bool {
     ast::CastExpr::cast(node.clone()).is_some_and(|cast| {
         matches!(cast.expr(), Some(Expr::Literal(_)))
-            && cast.ty().is_some_and(|to| to.syntax().text() == "text")
+            && cast.ty().is_some_and(|to| {
+                matches!(&*to.syntax().to_string(), "text" | "text[]" | "regconfig" | "\"char\"")
+            })
     })
 }
 
@@ -205,12 +98,12 @@ fn cast_of_column(expression: &Expr) -> Option<(String, String)> {
 }
 
 impl Key {
-    fn of(expression: Expr) -> Option<(String, Self)> {
+    pub fn of(expression: Expr) -> Option<(String, Self)> {
         if holds_unknown(&expression) { None } else { Self::read(expression) }
     }
 
     /// `None` unless it refers to exactly one alias, which comes with it.
-    fn read(expression: Expr) -> Option<(String, Self)> {
+    pub fn read(expression: Expr) -> Option<(String, Self)> {
         let expression = without_parentheses(expression);
         let node = expression.syntax();
         if tokens(node).nth(MAX_KEY_TOKENS).is_some() {
@@ -271,6 +164,7 @@ impl Key {
         const ON_PLAIN_VALUES: &[&str] = &[
             "lower", "upper", "btrim", "ltrim", "rtrim", "trim", "both", "from", "md5", "\"left\"", "\"right\"",
             "substr", "substring", "\"substring\"", "for", "reverse", "length", "abs", "coalesce",
+            "split_part", "replace", "regexp_replace", "to_tsvector", "setweight", "jsonb",
             "text", "character", "varying", "integer", "bigint", "numeric", "boolean", "uuid",
         ];
         #[rustfmt::skip]
@@ -285,11 +179,39 @@ impl Key {
                         || matches!(&*column.type_name, "text" | "character varying"))
             });
         }
-        let known = if columns.clone().all(|column| PLAIN_TYPES.contains(&&*column.type_name)) {
+        let is_all =
+            |types: &[&str]| columns.clone().all(|column| types.contains(&&*column.type_name));
+        // Without a configuration as its first argument, it depends on a setting.
+        if self.sql.matches("to_tsvector(").count() != self.sql.matches("::regconfig, ").count() {
+            return false;
+        }
+        let known: &[&str] = if is_all(PLAIN_TYPES) {
             ON_PLAIN_VALUES
-        } else if columns.all(|column| column.type_name == "timestamp without time zone") {
+        } else if is_all(&["timestamp without time zone"]) {
             // A timestamp's text depends on a setting.
-            &["date", "date_trunc"]
+            &[
+                "date",
+                "date_trunc",
+                "extract",
+                "from",
+                "year",
+                "month",
+                "day",
+                "coalesce",
+                "tsrange",
+            ]
+        } else if is_all(&["timestamp with time zone"]) && self.sql.contains(" AT TIME ZONE '") {
+            &["at", "time", "zone", "date"]
+        } else if is_all(&["timestamp with time zone"]) {
+            &["coalesce", "tstzrange"]
+        } else if is_all(&["date"]) {
+            &["coalesce", "daterange"]
+        } else if columns.all(|column| column.type_name.ends_with("vector")) {
+            let is_known = |word: &String| {
+                let is_schema = self.sql.contains(&format!("{word}."));
+                is_schema || ["vector", "halfvec", "bit", "binary_quantize"].contains(&&**word)
+            };
+            return self.words.iter().all(is_known);
         } else {
             return false;
         };

@@ -1,28 +1,35 @@
-//! `suggest_indexes`: B-tree indexes that would make statements cheaper. `docs/indexes.md` gives
-//! the method.
+//! `suggest_indexes`: indexes that would make statements quicker. `docs/indexes.md` gives the
+//! method.
 
 mod advisor;
 mod candidates;
+mod choice;
+mod comparisons;
+mod index;
 mod keys;
+mod partial;
+mod report;
 mod rewrite;
+mod searches;
 mod size;
 mod tables;
 mod trial;
 mod usage;
+mod walks;
 mod workload;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use self::{
     advisor::{Advisor, Verdict},
-    candidates::Index,
+    report::{Considered, Suggestion, by_saving},
     tables::Tables,
-    workload::{Work, Workload},
+    workload::Workload,
 };
 use crate::{
     db::Reader,
-    output::{List, Outcome, Report, hypopg, markdown, shorten},
-    tools::{Argument, Call, Handler, Tool},
+    output::{List, Outcome, Report, hypopg},
+    tools::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
 };
 
 pub const TOOL: Tool = Tool {
@@ -32,7 +39,7 @@ pub const TOOL: Tool = Tool {
                   hypopg, where installed) and estimated size. Runs no query and builds nothing.",
     arguments: &[Argument::texts("queries", MAX_QUERIES).described(
         "SELECT, UPDATE or DELETE statements; $1 needs no value. Default: the costliest in pg_stat_statements",
-    )],
+    ), QUERY_ID],
     handler: Handler::Query(|call, reader| Box::pin(run(call, reader))),
 };
 
@@ -45,38 +52,16 @@ const TIMEOUTS_PER_CALL: u32 = 2;
 struct Arguments<'a> {
     #[serde(borrow)]
     queries: Vec<&'a str>,
-}
-
-#[derive(Serialize)]
-struct Suggestion {
-    sql: String,
-    /// Summed over `queries`, as is `cost_after`.
-    cost_before: f64,
-    cost_after: Option<f64>,
-    estimated_size_bytes: u64,
-    verified: bool,
-    /// Their numbers.
-    queries: Vec<usize>,
-}
-
-#[derive(Serialize)]
-struct Considered {
-    number: usize,
-    query: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    calls: Option<u64>,
-    status: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    query_id: Option<&'a str>,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
-    let Arguments { queries } = call.arguments()?;
+    let Arguments { queries, query_id } = call.arguments()?;
     let allowed = call.settings.statement_timeout * TIMEOUTS_PER_CALL;
     let deadline_ms = reader.now_ms().saturating_add(allowed.as_millis() as u64);
-    let Workload { statements, hidden } = match queries.as_slice() {
-        [] => Workload::recorded(&mut reader).await?,
-        given => Workload::given(given)?,
+    let Workload { statements, notes: of_workload } = match (queries.as_slice(), query_id) {
+        ([], None) => Workload::costliest(&mut reader).await?,
+        _ => Workload::given(&mut reader, &queries, query_id).await?,
     };
     let (installed, has_locks) = reader.planning_conditions().await?;
     let usable = installed.as_ref().filter(|found| found.is_usable);
@@ -99,15 +84,18 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let mut notes = Vec::new();
     for index in indexes.iter().take(MAX_SUGGESTIONS) {
         let Some(table) = advisor.tables.get(index.table_oid) else { continue };
-        let size = size::estimate(advisor.reader, table, &index.keys).await;
-        // Postgres has no CONCURRENTLY for a partitioned table.
-        let manner = if table.is_partitioned { "" } else { "CONCURRENTLY " };
-        suggestions.push(Suggestion::new(
-            format!("CREATE INDEX {manner}{};", index.target),
-            size,
-            index,
-            &verdicts,
-        ));
+        let size = size::estimate(advisor.reader, table, index).await;
+        suggestions.push(Suggestion::new(table.creation(&index.target), size, index, &verdicts));
+        if index.keys.iter().any(|key| !key.is_column) {
+            notes.push("After building an index on an expression, ANALYZE its table, which gathers statistics on it.".into());
+        }
+        if index.predicate.is_some() {
+            notes.push(
+                "A partial index serves only statements that have its WHERE test. Write that test with constants: a \
+                 prepared statement's generic plan cannot match it through a parameter."
+                    .into(),
+            );
+        }
         notes.push(if table.is_partitioned {
             "An index on a partitioned table blocks writes while it is built. To avoid that, first build it \
              CONCURRENTLY on each partition."
@@ -134,11 +122,12 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
             hypopg::how_to_get(installed.as_ref())
         ));
     }
-    if hidden > 0 {
-        notes.push(format!(
-            "Left out: {hidden} recorded statements of other logins. GRANT pg_read_all_stats to this login shows them."
-        ));
-    }
+    notes.extend(of_workload);
+    let mut advised = verdicts.iter().filter_map(Verdict::advice);
+    let nothing = match advised.any(|advice| !advice.obstacles.is_empty()) {
+        true => "No index to suggest as things stand. The reasons below say what to change.",
+        false => "No index to suggest.",
+    };
 
     let considered: Vec<Considered> =
         (1..).zip(&statements).zip(&verdicts).map(Considered::new).collect();
@@ -146,7 +135,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .list(
             List::prose("suggestions", &suggestions, Suggestion::prose)
                 .titled("Suggestions")
-                .when_empty("No index to suggest.")
+                .when_empty(nothing)
                 .out_of(indexes.len())
                 .to_get_more(|_| "Send fewer queries at a time.".into()),
         )
@@ -163,79 +152,4 @@ fn how_to_build_concurrently(call: &Call) -> String {
         None => "run each one by itself, as the table's owner".into(),
     };
     format!("CREATE INDEX CONCURRENTLY cannot run in a transaction: {how}.")
-}
-
-/// Each index once, and first the one that saves most over all calls.
-fn by_saving<'v>(statements: &[Work], verdicts: &'v [Verdict]) -> Vec<&'v Index> {
-    let mut savings: Vec<(&Index, f64)> = Vec::new();
-    for (work, verdict) in statements.iter().zip(verdicts) {
-        let Some(advice) = verdict.advice() else { continue };
-        let saving =
-            (advice.cost_before - advice.cost_after.unwrap_or(0.0)) * work.calls.unwrap_or(1.0);
-        for index in &advice.indexes {
-            match savings.iter_mut().find(|(known, _)| *known == index) {
-                Some((_, total)) => *total += saving,
-                None => savings.push((index, saving)),
-            }
-        }
-    }
-    savings.sort_by(|(_, one), (_, other)| other.total_cmp(one));
-    savings.into_iter().map(|(index, _)| index).collect()
-}
-
-impl Suggestion {
-    fn new(sql: String, estimated_size_bytes: u64, index: &Index, verdicts: &[Verdict]) -> Self {
-        let advised =
-            (1..).zip(verdicts).filter_map(|(number, verdict)| Some((number, verdict.advice()?)));
-        let (queries, served): (Vec<usize>, Vec<_>) =
-            advised.filter(|(_, advice)| advice.indexes.contains(index)).unzip();
-        let rounded = |cost: f64| (cost * 100.0).round() / 100.0;
-        let cost_after =
-            served.iter().map(|advice| advice.cost_after).sum::<Option<f64>>().map(rounded);
-        Self {
-            sql,
-            cost_before: rounded(served.iter().map(|advice| advice.cost_before).sum()),
-            cost_after,
-            estimated_size_bytes,
-            verified: cost_after.is_some(),
-            queries,
-        }
-    }
-
-    fn prose(&self) -> String {
-        let numbers: Vec<String> = self.queries.iter().map(usize::to_string).collect();
-        let effect = match self.cost_after {
-            Some(after) => format!("cost {} → {after}, verified by the planner", self.cost_before),
-            None => format!("cost now {}, unverified", self.cost_before),
-        };
-        format!(
-            "\n{}\nFor {} {}: {effect}. About {:.1} MB.",
-            markdown::code_block("sql", &self.sql),
-            if numbers.len() == 1 { "query" } else { "queries" },
-            numbers.join(", "),
-            self.estimated_size_bytes as f64 / 1e6
-        )
-    }
-}
-
-impl Considered {
-    fn new(((number, work), verdict): ((usize, &Work), &Verdict)) -> Self {
-        let (status, reason) = match verdict {
-            Verdict::Skipped(reason) => ("skipped", Some(reason.clone())),
-            Verdict::Advised(advice) if advice.indexes.is_empty() => {
-                ("no index found", advice.caveat.map(String::from))
-            }
-            Verdict::Advised(advice) if advice.indexes.len() > 1 => (
-                "index suggested",
-                Some(format!(
-                    "Its cost assumes that its {} indexes are all built.",
-                    advice.indexes.len()
-                )),
-            ),
-            Verdict::Advised(_) => ("index suggested", None),
-        };
-        let one_line = work.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let calls = work.calls.map(|calls| calls as u64);
-        Self { number, query: shorten(&one_line, 200).into_owned(), calls, status, reason }
-    }
 }

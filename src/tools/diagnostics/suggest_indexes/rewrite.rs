@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use squawk_syntax::{
-    SyntaxNode,
+    SyntaxKind, SyntaxNode,
     ast::{self, AstNode},
 };
 
@@ -21,6 +21,9 @@ pub fn as_query(text: &str) -> String {
     let Some(tree) = placeholders::tree(text).and_then(|root| root.first_child()) else {
         return text.into();
     };
+    if let Some(inner) = statement_within(&tree).and_then(|bytes| text.get(bytes)) {
+        return as_query(inner);
+    }
     let mut edits = search_of_write(&tree).unwrap_or_default();
     edits.extend(row_locks(&tree));
     edits.sort_by_key(|(bytes, _)| bytes.start);
@@ -34,6 +37,20 @@ pub fn as_query(text: &str) -> String {
         }
     }
     query + text.get(copied..).unwrap_or_default()
+}
+
+/// In bytes. pg_stat_statements records an EXECUTE under the whole text of its PREPARE.
+fn statement_within(statement: &SyntaxNode) -> Option<Range<usize>> {
+    use SyntaxKind::*;
+    let holder = match statement.kind() {
+        PREPARE | DECLARE | CREATE_TABLE_AS | CREATE_MATERIALIZED_VIEW => statement.clone(),
+        // Its query may need its WITH.
+        INSERT if statement.children().all(|part| part.kind() != WITH_CLAUSE) => statement.clone(),
+        COPY => statement.children().find(|part| part.kind() == COPY_QUERY)?,
+        _ => return None,
+    };
+    let is_inner = |kind| matches!(kind, SELECT | COMPOUND_SELECT | PAREN_SELECT | UPDATE | DELETE);
+    holder.children().find(|part| is_inner(part.kind())).map(|inner| span(&inner))
 }
 
 /// `UPDATE t SET .. FROM u WHERE c` and `DELETE FROM t USING u WHERE c` search as

@@ -1,15 +1,17 @@
-//! The size of a B-tree, from its table's statistics.
+//! The size of an index, from its table's statistics.
 //!
 //! hypopg's own figure takes no account of deduplication, which stores a repeated key once and
 //! makes many indexes a third of the size or less.
 
 use super::{
+    index::Index,
     keys::Key,
+    searches::Method,
     tables::{Column, Table},
 };
 use crate::{
     db::{Page, Query, Reader},
-    sql::quote_identifier,
+    sql::{OWN_MARK, quote_identifier},
 };
 
 const PAGE_BYTES: f64 = 8192.0;
@@ -34,25 +36,40 @@ struct Shape {
     is_deduplicated: bool,
 }
 
-pub async fn estimate(reader: &mut Reader<'_>, table: &Table, keys: &[Key]) -> u64 {
+pub async fn estimate(reader: &mut Reader<'_>, table: &Table, index: &Index) -> u64 {
     let mut shapes = Vec::new();
-    for key in keys {
+    for key in &index.keys {
         shapes.push(shape(reader, table, key).await);
     }
-    let rows = table.rows().max(1.0);
+    let share = index.predicate.as_ref().map_or(1.0, |predicate| predicate.share);
+    let rows = (table.rows() * share).max(1.0);
     let key_bytes: f64 = shapes.iter().map(|shape| shape.width).sum();
+    if let Some(method) = &index.method {
+        return (rows * bytes_per_row(method, key_bytes)) as u64;
+    }
     let entry = ((ENTRY_HEADER_BYTES + key_bytes) / 8.0).ceil() * 8.0 + LINE_POINTER_BYTES;
     let mut bytes = rows * entry;
     if shapes.iter().all(|shape| shape.is_deduplicated) {
         // Of the possible combinations, those that so many independent draws would hit.
         let possible = shapes.iter().map(|shape| shape.distinct.max(1.0)).product::<f64>();
         let most_varied = shapes.iter().map(|shape| shape.distinct).fold(1.0, f64::max);
-        let distinct = (-possible * (-rows / possible).exp_m1()).max(most_varied);
+        let distinct = (-possible * (-rows / possible).exp_m1()).max(most_varied.min(rows));
         bytes = bytes
             .min(distinct.max(rows / ROWS_PER_POSTING_LIST) * entry + rows * ROW_POINTER_BYTES);
     }
     // One more page describes the index.
     (((bytes / FILLED_BYTES).ceil() + 1.0) * PAGE_BYTES) as u64
+}
+
+/// A rough guess, since statistics do not tell how many words or keys the values hold.
+fn bytes_per_row(method: &Method, key_bytes: f64) -> f64 {
+    match (method.name.as_str(), method.vector_bytes) {
+        // Each vector is stored with its 32 neighbours, and within one page.
+        ("hnsw", Some(vector)) => PAGE_BYTES / (PAGE_BYTES / (vector + 300.0)).floor().max(1.0),
+        (_, Some(vector)) => vector + 20.0,
+        ("gin", _) => key_bytes,
+        _ => (key_bytes + 20.0) * 1.5,
+    }
 }
 
 async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key) -> Shape {
@@ -83,7 +100,7 @@ async fn sampled(
 ) -> Option<Shape> {
     let (schema, table) = column.statistics_of.as_ref()?;
     let text = format!(
-        "SELECT pg_catalog.avg(pg_catalog.pg_column_size(value)), pg_catalog.count(DISTINCT value),
+        "SELECT {OWN_MARK} pg_catalog.avg(pg_catalog.pg_column_size(value)), pg_catalog.count(DISTINCT value),
                 pg_catalog.count(*), pg_catalog.min(pg_catalog.pg_typeof(value)::text)
          FROM (SELECT {} AS value
                FROM (SELECT pg_catalog.unnest(histogram_bounds::text::{type}[] || most_common_vals::text::{type}[]) AS {}

@@ -22,8 +22,22 @@ pub struct Table {
     known_rows: f64,
     bytes_not_analysed: f64,
     columns: Vec<Column>,
-    /// The keys of each valid B-tree index that covers all rows.
-    pub indexes: Vec<Vec<String>>,
+    /// Those that are valid.
+    pub indexes: Vec<Existing>,
+    pub pages: f64,
+    pub random_page_cost: f64,
+    pub seq_page_cost: f64,
+    pub has_row_security: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Existing {
+    pub method: String,
+    /// As CREATE INDEX would spell them, with no operator class but `text_pattern_ops`.
+    pub keys: Vec<String>,
+    /// The operator class of each key.
+    pub classes: Vec<u32>,
+    pub predicate: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -31,12 +45,19 @@ pub struct Column {
     pub name: String,
     /// For a domain, of the type below it.
     pub type_name: String,
+    pub type_oid: u32,
+    /// The number in `vector(3)`, or -1.
+    pub type_modifier: i32,
     pub is_enum: bool,
     pub is_orderable: bool,
     /// In bytes, on average.
     pub width: f64,
     /// As in `pg_stats`: a count, or if negative a share of the rows.
     distinct: Option<f64>,
+    /// From -1 to 1: how nearly its order is that of the rows on disk.
+    pub correlation: f64,
+    /// If it has few values, the rarest, as SQL.
+    pub rare_value: Option<String>,
     /// The schema and table under which `pg_stats` lists it.
     pub statistics_of: Option<(String, String)>,
 }
@@ -77,6 +98,11 @@ impl Table {
     pub fn rows(&self) -> f64 {
         let width: f64 = self.columns.iter().map(|column| column.width).sum();
         self.known_rows + self.bytes_not_analysed / (ROW_HEADER_BYTES + width)
+    }
+
+    /// The statement that builds the index, given its end. A partitioned table has no CONCURRENTLY.
+    pub fn creation(&self, target: &str) -> String {
+        format!("CREATE INDEX {}{target};", if self.is_partitioned { "" } else { "CONCURRENTLY " })
     }
 
     pub fn is_analysed(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Has the planner choose among hypothetical indexes, and keeps those that it cannot do without.
 
-use super::candidates::Index;
+use super::index::Index;
 use crate::db::{
     Error, Query, Reader,
     plan::{Extension, Forms, Hypothetical},
@@ -9,7 +9,7 @@ use crate::db::{
 /// An index clearly helps if the query costs at most this share of what it would without it.
 const CLEARLY_CHEAPER: f64 = 0.75;
 /// In the planner's units: about fifty pages read in order.
-const LEAST_SAVING: f64 = 50.0;
+pub const LEAST_SAVING: f64 = 50.0;
 
 pub struct Trials<'a, 's> {
     pub reader: &'a mut Reader<'s>,
@@ -23,6 +23,8 @@ pub struct Trials<'a, 's> {
 pub struct Choice {
     pub indexes: Vec<Index>,
     pub cost: f64,
+    /// Of the scans of the last index offered, each read to its end.
+    pub cost_of_last: f64,
 }
 
 impl Trials<'_, '_> {
@@ -34,7 +36,7 @@ impl Trials<'_, '_> {
         mut offered: Vec<Index>,
         cost_today: f64,
     ) -> Result<Option<Choice>, Error> {
-        let nothing = Choice { indexes: Vec::new(), cost: cost_today };
+        let nothing = Choice { indexes: Vec::new(), cost: cost_today, cost_of_last: 0.0 };
         if offered.is_empty() || cost_today < LEAST_SAVING {
             return Ok(Some(nothing));
         }
@@ -48,7 +50,7 @@ impl Trials<'_, '_> {
         let mut needed: Vec<Index> = Vec::new();
         loop {
             let untested = choice.indexes.iter().filter(|index| !needed.contains(index));
-            let Some(widest) = untested.max_by_key(|index| index.keys.len()).cloned() else {
+            let Some(widest) = untested.max_by_key(|index| index.width()).cloned() else {
                 return Ok(Some(choice));
             };
             if self.is_late() {
@@ -57,7 +59,7 @@ impl Trials<'_, '_> {
             // One that is no smaller would only take its place.
             let remains = |index: &&Index| {
                 let is_rival =
-                    index.table_oid == widest.table_oid && index.keys.len() >= widest.keys.len();
+                    index.table_oid == widest.table_oid && index.width() >= widest.width();
                 **index != widest && (!is_rival || choice.indexes.contains(index))
             };
             let fewer: Vec<Index> = offered.iter().filter(remains).cloned().collect();
@@ -78,7 +80,10 @@ impl Trials<'_, '_> {
         let explained = self.reader.explain(query, Some(hypothetical), Forms::Tree).await?;
         let named = indexes.iter().zip(&explained.index_names);
         let used = named.filter(|(_, name)| explained.plan.uses_index(name));
+        let last = explained.index_names.last();
+        let scans = explained.plan.nodes.iter().filter(|node| node.index.as_ref() == last);
         Ok(Choice {
+            cost_of_last: scans.map(|scan| scan.total_cost).sum(),
             indexes: used.map(|(index, _)| index.clone()).collect(),
             cost: explained.plan.total_cost(),
         })

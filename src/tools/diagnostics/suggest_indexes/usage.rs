@@ -3,11 +3,17 @@
 use std::collections::HashMap;
 
 use super::{
-    keys::{self, Comparison, Key},
+    comparisons::{self, Comparison},
+    keys::{self, Key},
+    partial::Predicate,
     tables::{Table, Tables},
+    walks::Walk,
 };
 use crate::db::plan::{Node, Plan, ScannedTables};
 
+/// A table with fewer rows is scanned in well under a millisecond.
+pub const LEAST_ROWS: f64 = 2_000.0;
+/// Of each kind.
 const MAX_COMPARISONS: usize = 50;
 /// A parallel scan gives the rows of one process. By default, this many share the work.
 const PARALLEL_SHARES: f64 = 2.4;
@@ -23,8 +29,14 @@ pub struct Usage<'a> {
     /// The share of the rows scanned that pass the filter.
     pub selectivity: f64,
     pub rows_passed: f64,
+    /// Of its scans, each read to its end.
+    pub cost: f64,
+    pub walk: Option<Walk>,
     pub comparisons: Vec<Comparison>,
     pub orders: Vec<Order>,
+    pub predicate: Option<Predicate>,
+    /// Whether it is tested through an expression that no index may hold.
+    pub has_refused_key: bool,
 }
 
 pub struct Order {
@@ -38,8 +50,12 @@ pub fn of<'a>(plan: &'a Plan, scanned: &'a ScannedTables, tables: &'a Tables) ->
     for node in &plan.nodes {
         // A filter on these tests their results, which no index holds.
         if !matches!(node.kind.as_str(), "Aggregate" | "WindowAgg") {
-            let found = node.conditions.iter().flat_map(|condition| keys::comparisons(condition));
-            found.for_each(|comparison| usages.add_comparison(comparison));
+            for (name, condition) in node.named_conditions() {
+                for found in comparisons::within(condition) {
+                    let is_filter = name == "Filter" && node.alias.as_ref() == Some(&found.alias);
+                    usages.add_comparison(Comparison { is_filter, ..found });
+                }
+            }
         }
         usages.add_sort(plan, node);
         usages.add_extremes(plan, node);
@@ -81,6 +97,8 @@ impl<'a> Usages<'a> {
             usage.is_scanned_in_full |= node.kind == "Seq Scan";
             usage.rows_passed += node.rows * if node.is_parallel { PARALLEL_SHARES } else { 1.0 };
             usage.selectivity = usage.rows_passed / in_all.max(1.0);
+            usage.cost += node.total_cost;
+            usage.walk = usage.walk.or_else(|| Walk::of(plan, node));
         }
         usages
     }
@@ -93,11 +111,10 @@ impl<'a> Usages<'a> {
         let Some(usage) = self.named(&comparison.alias) else { return };
         let Some(key) = comparison.key.clone().in_table(usage.table) else { return };
         let new = Comparison { key, ..comparison };
-        let is_repeat = usage.comparisons.iter().any(|old| {
-            (&old.key, old.test, &old.partner, old.alternative)
-                == (&new.key, new.test, &new.partner, new.alternative)
-        });
-        if !is_repeat && usage.comparisons.len() < MAX_COMPARISONS {
+        let is_repeat = usage.comparisons.iter().any(|old| old.is_repeated_by(&new));
+        // Many tests of one kind must not crowd out another.
+        let alike = usage.comparisons.iter().filter(|old| old.test == new.test).count();
+        if !is_repeat && alike < MAX_COMPARISONS {
             usage.comparisons.push(new);
         }
     }
@@ -110,15 +127,19 @@ impl<'a> Usages<'a> {
             .subtree(node)
             .iter()
             .any(|below| matches!(below.kind.as_str(), "Aggregate" | "WindowAgg"));
+        let mut above = plan.ancestors(node).skip_while(|node| {
+            matches!(node.kind.as_str(), "Gather Merge" | "Result" | "Merge Append")
+        });
+        let is_limited = !is_of_groups && above.next().is_some_and(|node| node.kind == "Limit");
+        // A B-tree of distances from one point would serve no other.
+        let distances = comparisons::distances(&node.sort_keys);
+        if !distances.is_empty() {
+            let wanted = distances.into_iter().filter(|_| is_limited);
+            return wanted.for_each(|distance| self.add_comparison(distance));
+        }
         let keys = node.sort_keys.iter().map_while(|text| keys::sort_key(text));
         let keys = keys.take_while(|(_, key)| key.is_column || !is_of_groups).collect();
-        let above = std::iter::successors(plan.parent(node), |node| plan.parent(node));
-        let mut above =
-            above.skip_while(|node| matches!(node.kind.as_str(), "Gather Merge" | "Result"));
-        self.add_order(
-            keys,
-            !is_of_groups && above.next().is_some_and(|node| node.kind == "Limit"),
-        );
+        self.add_order(keys, is_limited);
     }
 
     /// Only without GROUP BY, where the aggregate gives one row.
@@ -153,8 +174,26 @@ impl<'a> Usage<'a> {
             is_scanned_in_full: false,
             selectivity: 1.0,
             rows_passed: 0.0,
+            cost: 0.0,
+            walk: None,
             comparisons: Vec::new(),
             orders: Vec::new(),
+            predicate: None,
+            has_refused_key: false,
         }
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.table.rows() >= LEAST_ROWS
+    }
+
+    /// Whether today's plan may read many more of its rows than it needs.
+    pub fn is_wasteful(&self) -> bool {
+        self.is_large() && (self.is_scanned_in_full || self.walk.is_some())
+    }
+
+    /// The order of which only the first few rows are wanted.
+    pub fn limited_order(&self) -> Option<&[Key]> {
+        self.orders.iter().find(|order| order.is_limited).map(|order| order.keys.as_slice())
     }
 }

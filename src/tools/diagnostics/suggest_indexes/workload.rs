@@ -5,85 +5,79 @@ use serde::Deserialize;
 use super::MAX_QUERIES;
 use crate::{
     db::Reader,
-    output::Failure,
-    sql::{self, OwnSql},
+    output::{Failure, markdown},
+    sql,
+    tools::recorded::{self, MAX_TEXT_CHARS, Source, Unavailable},
 };
 
-/// As for a query that is passed in.
-const MAX_TEXT_CHARS: usize = 100_000;
-
-const PASS_QUERIES: &str = "Pass the slow statements in `queries`.";
-
-#[derive(Deserialize, Default)]
+#[derive(Default)]
 pub struct Workload {
     pub statements: Vec<Work>,
-    /// How many recorded statements are other logins', whose text this one may not see.
-    pub hidden: usize,
+    /// What is missing from it, and what to run to have that too.
+    pub notes: Vec<String>,
 }
 
 #[derive(Deserialize)]
 pub struct Work {
     pub text: String,
-    /// Known only for a recorded statement.
+    pub query_id: Option<String>,
+    /// Known only for the costliest.
     pub calls: Option<f64>,
 }
 
+#[derive(Deserialize, Default)]
+struct Costliest {
+    statements: Vec<Work>,
+    /// How many recorded statements are other logins', whose text this one may not see.
+    hidden: usize,
+}
+
 impl Workload {
-    /// An item can hold several statements.
-    pub fn given(queries: &[&str]) -> Result<Self, Failure> {
+    /// An item of `queries` can hold several statements. The recorded one comes last.
+    pub async fn given(
+        reader: &mut Reader<'_>,
+        queries: &[&str],
+        query_id: Option<&str>,
+    ) -> Result<Self, Failure> {
         let all = queries.iter().flat_map(|text| sql::statements(text)).take(MAX_QUERIES + 1);
-        let statements: Vec<Work> =
-            all.map(|statement| Work { text: statement.text.to_owned(), calls: None }).collect();
-        if !(1..=MAX_QUERIES).contains(&statements.len()) {
+        let mut statements: Vec<Work> = all
+            .map(|statement| Work { text: statement.text.into(), query_id: None, calls: None })
+            .collect();
+        if !(1..=MAX_QUERIES).contains(&(statements.len() + usize::from(query_id.is_some()))) {
             return Err(Failure::new(format!(
                 "The argument `queries` must hold from 1 to {MAX_QUERIES} statements."
             )));
         }
-        Ok(Self { statements, hidden: 0 })
-    }
-
-    pub async fn recorded(reader: &mut Reader<'_>) -> Result<Self, Failure> {
-        let setup = "needs pg_stat_statements in shared_preload_libraries, and CREATE EXTENSION pg_stat_statements;";
-        let unavailable = || {
-            Failure::new(format!("Finding the costliest statements {setup} in this database."))
-                .advise(PASS_QUERIES)
-        };
-        let extension = reader.extension("pg_stat_statements").await?.ok_or_else(unavailable)?;
-        let sql = OwnSql::in_schema(include_str!("costliest.sql"), &extension.schema);
-        let (most, longest) = (MAX_QUERIES.to_string(), MAX_TEXT_CHARS.to_string());
-        let mut workload: Self = match reader
-            .records_unless_locked(sql, &[Some(&most), Some(&longest)])
-            .await
-        {
-            Ok(Some(mut found)) => found.pop().unwrap_or_default(),
-            Ok(None) => {
-                return Err(Failure::new("pg_stat_statements is locked by another session.")
-                    .advise(PASS_QUERIES));
-            }
-            Err(error) => {
-                return Err(match error.sqlstate() {
-                    Some("55000" | "42P01" | "3F000") => unavailable(),
-                    // The view converts the texts of every database, and fails if any one cannot be.
-                    Some("22021" | "22P05" | "42883") => Failure::new(
-                        "pg_stat_statements holds a statement, perhaps of another database, that does not fit this \
-                         database's encoding, and gives no text until pg_stat_statements_reset() removes it.",
-                    )
-                    .advise(PASS_QUERIES),
-                    Some("42501") => Failure::from(error).advise(PASS_QUERIES),
-                    _ => error.into(),
-                });
-            }
-        };
-        for work in &mut workload.statements {
-            work.text = without_our_wrap(&work.text).to_owned();
+        if let Some(query_id) = query_id {
+            let found = recorded::statement(reader, query_id).await?;
+            statements.push(Work { text: found.text, query_id: Some(found.query_id), calls: None });
         }
-        Ok(workload)
+        Ok(Self { statements, notes: Vec::new() })
     }
-}
 
-/// What went through `execute_sql` is recorded inside its subquery, with our LIMIT.
-fn without_our_wrap(text: &str) -> &str {
-    let wrapped =
-        text.strip_prefix("SELECT * FROM (\n").and_then(|rest| rest.rsplit_once("\n) q LIMIT "));
-    wrapped.map_or(text, |(inner, _)| inner)
+    pub async fn costliest(reader: &mut Reader<'_>) -> Result<Self, Failure> {
+        let source = Source::find(reader).await?;
+        let (most, longest) = (MAX_QUERIES.to_string(), MAX_TEXT_CHARS.to_string());
+        let params = [Some(&*most), Some(&*longest)];
+        let Costliest { mut statements, hidden } = source
+            .read(reader, include_str!("costliest.sql"), &params)
+            .await
+            .map_err(|why| match why {
+                Unavailable::Failed(error) => error.into(),
+                other => Failure::from(other).advise("Or pass the slow statements in `queries`."),
+            })?;
+        for work in &mut statements {
+            work.text = recorded::masked(&work.text);
+        }
+        let unseen = (hidden > 0).then(|| {
+            format!(
+                "Left out: {hidden} recorded statements of other logins. This shows them: {}",
+                markdown::code(&source.grant_to_see_all)
+            )
+        });
+        Ok(Self {
+            statements,
+            notes: unseen.into_iter().chain(source.why_not_recording()).collect(),
+        })
+    }
 }
