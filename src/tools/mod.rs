@@ -7,6 +7,7 @@ mod calling;
 mod data;
 mod definition;
 mod diagnostics;
+pub mod forecast;
 mod gathering;
 mod links;
 mod notes;

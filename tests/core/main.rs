@@ -38,6 +38,7 @@ mod psql_values;
 mod queries;
 mod read_only;
 mod registry;
+mod review;
 mod safeguards;
 mod scoped;
 mod suggest_indexes;

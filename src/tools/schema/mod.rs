@@ -9,6 +9,7 @@ mod list_extensions;
 mod list_migrations;
 mod list_tables;
 mod locked;
+mod review_migration;
 mod show_schema;
 mod typescript;
 
@@ -22,6 +23,7 @@ pub const GROUP: Group = Group::new("schema", &[
     find_joins::TOOL,
     show_schema::TOOL,
     compare_schemas::TOOL,
+    review_migration::TOOL,
     list_migrations::TOOL,
     list_extensions::TOOL,
     generate_typescript_types::TOOL,

@@ -1,0 +1,137 @@
+-- What a script can reach. Follows search_path.sql.
+-- $1: its words. $2: what it drops or alters, apart from tables. $3: whether it drops or alters anything.
+word AS MATERIALIZED (
+    SELECT DISTINCT value::name AS name FROM json_array_elements_text($1::json)
+),
+target AS MATERIALIZED (
+    SELECT kind, name::name FROM json_to_recordset($2::json) AS given (kind text, name text)
+),
+place AS MATERIALIZED (
+    SELECT oid FROM search_path UNION SELECT oid FROM pg_namespace WHERE nspname IN (TABLE word)
+),
+named AS MATERIALIZED (
+    SELECT coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = c.oid), c.oid) AS oid
+    FROM word, LATERAL (SELECT oid, relnamespace FROM pg_class WHERE relname = word.name OFFSET 0) c
+    WHERE relnamespace IN (TABLE place)
+    UNION
+    SELECT stxrelid FROM pg_statistic_ext WHERE stxname IN (TABLE word)
+),
+named_type AS MATERIALIZED (
+    SELECT t.* FROM word, LATERAL (SELECT oid, typname FROM pg_type WHERE typname = word.name AND typnamespace IN (TABLE place) OFFSET 0) t
+),
+named_routine AS MATERIALIZED (
+    SELECT p.* FROM word, LATERAL (SELECT oid, proname FROM pg_proc WHERE proname = word.name AND pronamespace IN (TABLE place) OFFSET 0) p
+),
+below AS (
+    TABLE named
+    UNION
+    SELECT child FROM below, LATERAL (SELECT inhrelid AS child FROM pg_inherits WHERE inhparent = below.oid OFFSET 0) i
+),
+above AS (
+    TABLE named
+    UNION
+    SELECT parent FROM above, LATERAL (SELECT inhparent AS parent FROM pg_inherits WHERE inhrelid = above.oid OFFSET 0) i
+),
+-- Those that are read whole. A partition past the limit is taken to be like its parent.
+wanted AS MATERIALIZED (
+    SELECT 'pg_class'::regclass::oid AS classid, oid
+    FROM (SELECT oid, sum((SELECT relnatts + 5 FROM pg_class WHERE oid = ranked.oid)) OVER (ORDER BY rank, oid) AS weight, rank
+          FROM (SELECT oid, min(rank) AS rank
+                FROM (SELECT oid, 0 AS rank FROM above
+                      UNION ALL SELECT partdefid, 1 FROM pg_partitioned_table WHERE partrelid IN (TABLE above) AND partdefid <> 0
+                      UNION ALL SELECT oid, 2 FROM below
+                      -- Those with a column of a type that is dropped or altered.
+                      UNION ALL SELECT objid, 2 FROM pg_depend
+                                WHERE refclassid = 'pg_type'::regclass AND classid = 'pg_class'::regclass AND objsubid > 0
+                                  AND refobjid = ANY (ARRAY(SELECT oid FROM named_type WHERE typname IN (SELECT name FROM target)))) each_rank
+                GROUP BY oid) ranked) weighed
+    WHERE weight <= CASE rank WHEN 2 THEN 6000 ELSE 20000 END
+),
+-- pg_depend, with a view in place of its rule, and a default known by its column.
+edge AS NOT MATERIALIZED (
+    SELECT refclassid, refobjid, refobjsubid, deptype,
+           CASE WHEN rule.ev_class IS NOT NULL OR def.is_generated THEN 'pg_class'::regclass::oid ELSE classid END AS classid,
+           coalesce(rule.ev_class, def.adrelid, objid) AS objid, coalesce(def.adnum, objsubid) AS objsubid
+    FROM pg_depend
+    LEFT JOIN LATERAL (SELECT ev_class FROM pg_rewrite WHERE classid = 'pg_rewrite'::regclass AND oid = objid AND ev_type = '1' OFFSET 0) rule ON true
+    LEFT JOIN LATERAL (SELECT adrelid, adnum, (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = adrelid AND attnum = adnum) AS is_generated
+                       FROM pg_attrdef WHERE classid = 'pg_attrdef'::regclass AND oid = objid OFFSET 0) def ON true
+),
+reached (classid, objid) AS (
+    SELECT 'pg_class'::regclass::oid, oid FROM below WHERE $3::bool
+    UNION SELECT 'pg_type'::regclass, oid FROM named_type WHERE typname IN (SELECT name FROM target)
+    UNION SELECT 'pg_proc'::regclass, oid FROM named_routine WHERE proname IN (SELECT name FROM target)
+    UNION SELECT tableoid, oid FROM pg_namespace WHERE nspname IN (SELECT name FROM target WHERE kind = 'schema')
+    UNION SELECT tableoid, oid FROM pg_extension WHERE extname IN (SELECT name FROM target WHERE kind = 'extension')
+    UNION
+    SELECT e.* FROM reached r, LATERAL (SELECT classid, objid FROM edge WHERE refclassid = r.classid AND refobjid = r.objid OFFSET 0) e
+),
+object AS MATERIALIZED (
+    SELECT r.*, described.*
+    FROM (TABLE reached LIMIT {most_objects}) r,
+         LATERAL (SELECT 'index' AS kind, (SELECT relname::text FROM pg_class WHERE oid = objid) AS name, indrelid AS relation
+                  FROM pg_index WHERE classid = 'pg_class'::regclass AND indexrelid = objid
+                  UNION ALL SELECT 'constraint', conname, nullif(conrelid, 0) FROM pg_constraint WHERE classid = tableoid AND oid = objid
+                  UNION ALL SELECT 'trigger', tgname, tgrelid FROM pg_trigger WHERE classid = tableoid AND oid = objid
+                  UNION ALL SELECT 'policy', polname, polrelid FROM pg_policy WHERE classid = tableoid AND oid = objid
+                  UNION ALL SELECT 'rule', rulename, ev_class FROM pg_rewrite WHERE classid = tableoid AND oid = objid
+                  UNION ALL SELECT 'statistics', stxname, stxrelid FROM pg_statistic_ext WHERE classid = tableoid AND oid = objid
+                  UNION ALL SELECT 'publication', (SELECT pubname FROM pg_publication WHERE oid = prpubid), prrelid
+                            FROM pg_publication_rel WHERE classid = tableoid AND oid = objid
+                  UNION ALL SELECT 'type', format_type(objid, NULL), NULL WHERE classid = 'pg_type'::regclass
+                  UNION ALL SELECT 'function', objid::regprocedure::text, NULL WHERE classid = 'pg_proc'::regclass
+                  UNION ALL SELECT 'object', pg_describe_object(classid, objid, 0), NULL
+                            WHERE classid <> ALL ('{pg_class,pg_attrdef,pg_constraint,pg_trigger,pg_policy,pg_rewrite,pg_statistic_ext,
+                                                    pg_publication_rel,pg_type,pg_proc}'::regclass[]::oid[])
+                  OFFSET 0) described
+),
+-- Postgres does not track what a body names. This finds those worth reading, by their words.
+sought AS MATERIALIZED (
+    SELECT substring(lower(name COLLATE "default") FROM '\w+')
+    FROM (SELECT name::text FROM target
+          UNION SELECT (SELECT relname FROM pg_class WHERE oid = objid) FROM (TABLE reached LIMIT {most_objects}) r
+                WHERE classid = 'pg_class'::regclass) names
+),
+suspect AS MATERIALIZED (
+    SELECT oid FROM pg_proc
+    WHERE $3::bool AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+      AND prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))
+      AND EXISTS (SELECT FROM regexp_split_to_table(lower(prosrc COLLATE "default"), '\W+') AS w WHERE w IN (TABLE sought) OFFSET 0)
+),
+read_by AS NOT MATERIALIZED (
+    SELECT ev_class AS reader, refobjid AS oid
+    FROM pg_rewrite r, LATERAL (SELECT refobjid FROM pg_depend
+                                WHERE classid = r.tableoid AND objid = r.oid AND refclassid = 'pg_class'::regclass OFFSET 0) d
+    WHERE ev_type = '1' AND refobjid <> ev_class
+),
+-- Where a change of rows can spread, and what views read.
+affected AS (
+    TABLE above
+    UNION
+    SELECT next.oid FROM affected a, LATERAL (
+        SELECT inhrelid AS oid FROM pg_inherits WHERE inhparent = a.oid
+        UNION ALL SELECT oid FROM read_by WHERE reader = a.oid
+        UNION ALL SELECT (SELECT conrelid FROM pg_constraint WHERE oid = objid) FROM pg_depend
+                  WHERE refclassid = 'pg_class'::regclass AND refobjid = a.oid AND classid = 'pg_constraint'::regclass AND deptype = 'n'
+        OFFSET 0) next
+),
+foreign_key AS MATERIALIZED (
+    SELECT k.* FROM affected a, LATERAL (SELECT * FROM pg_constraint WHERE conrelid = a.oid AND contype = 'f' AND conparentid = 0 OFFSET 0) k
+),
+related AS (
+    TABLE affected
+    UNION SELECT confrelid FROM foreign_key
+    UNION SELECT relation FROM object
+    UNION SELECT objid FROM (TABLE reached LIMIT {most_objects}) r WHERE classid IN ('pg_class'::regclass, 'pg_attrdef'::regclass)
+    UNION SELECT tgrelid FROM pg_trigger WHERE tgfoid IN (TABLE suspect)
+    -- What a bare name in a body may mean instead.
+    UNION SELECT namesake.oid FROM (TABLE reached LIMIT {most_objects}) r,
+                 LATERAL (SELECT oid, relnamespace FROM pg_class
+                          WHERE relname = (SELECT relname FROM pg_class WHERE classid = tableoid AND oid = objid) OFFSET 0) namesake
+          WHERE relnamespace IN (SELECT oid FROM search_path)
+    UNION
+    SELECT next.oid FROM related r, LATERAL (
+        SELECT inhrelid AS oid FROM pg_inherits WHERE inhparent = r.oid
+        UNION ALL SELECT inhparent FROM pg_inherits WHERE inhrelid = r.oid
+        OFFSET 0) next
+),

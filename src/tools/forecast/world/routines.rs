@@ -1,0 +1,155 @@
+//! Functions, the words in their bodies, and the triggers that call them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde::Deserialize;
+
+use super::{Class, DataType, Id, Key, Namespace, Settings, World};
+use crate::sql::{Name, dotted_names, tokens};
+
+/// The bits of `pg_trigger.tgtype`.
+pub mod event {
+    pub const EACH_ROW: u8 = 1;
+    pub const INSERT: u8 = 4;
+    pub const DELETE: u8 = 8;
+    pub const UPDATE: u8 = 16;
+    pub const TRUNCATE: u8 = 32;
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Routine {
+    pub id: Id,
+    pub schema: String,
+    pub name: String,
+    pub signature: String,
+    pub arguments: Vec<DataType>,
+    pub defaults: usize,
+    pub is_variadic: bool,
+    pub is_volatile: bool,
+    /// Whether the planner puts a simple body in place of the call.
+    pub may_inline: bool,
+    pub body: Option<String>,
+    #[serde(skip)]
+    pub words: Words,
+}
+
+/// Each word of a body, with what stands before its dot.
+pub type Words = HashMap<String, BTreeSet<Option<String>>>;
+
+#[derive(Clone, Deserialize)]
+pub struct Trigger {
+    pub id: Id,
+    pub name: String,
+    pub table: Id,
+    pub routine: Id,
+    pub events: u8,
+    pub is_enabled: bool,
+    /// Each ends in `\000`.
+    pub arguments: String,
+}
+
+#[derive(Default, Clone)]
+pub struct Routines {
+    pub by_id: HashMap<Id, Routine>,
+    pub names: Namespace<Vec<Id>>,
+    /// Of every volatile function in the database.
+    pub volatile_names: HashSet<String>,
+    /// Some of these triggers may have been dropped.
+    pub triggers: HashMap<Id, BTreeSet<Id>>,
+    mentions: HashMap<String, BTreeSet<Id>>,
+}
+
+impl Routines {
+    pub fn put(&mut self, mut routine: Routine) {
+        routine.words = words_in(routine.body.as_deref().unwrap_or_default());
+        for word in routine.words.keys() {
+            self.mentions.entry(word.clone()).or_default().insert(routine.id);
+        }
+        let namesakes = self.names.in_schema(&routine.schema).entry(routine.name.clone());
+        namesakes.or_default().push(routine.id);
+        self.volatile_names.extend(routine.is_volatile.then(|| routine.name.clone()));
+        self.by_id.insert(routine.id, routine);
+    }
+
+    pub fn take(&mut self, id: Id) -> Option<Routine> {
+        let routine = self.by_id.remove(&id)?;
+        let namesakes = self.names.in_schema(&routine.schema).entry(routine.name.clone());
+        namesakes.or_default().retain(|other| *other != id);
+        Some(routine)
+    }
+
+    pub fn remove(&mut self, id: Id) {
+        self.take(id);
+    }
+
+    pub fn named(
+        &self,
+        name: &Name,
+        settings: &Settings,
+    ) -> impl Iterator<Item = &Routine> + use<'_> {
+        self.names.all(name, settings).into_iter().flatten().filter_map(|id| self.by_id.get(id))
+    }
+
+    /// Those that a call could mean, by the number of its arguments.
+    pub fn called(&self, name: &Name, count: usize, settings: &Settings) -> Vec<&Routine> {
+        let fits = |routine: &&Routine| {
+            count + routine.defaults >= routine.arguments.len()
+                && (routine.is_variadic || count <= routine.arguments.len())
+        };
+        self.named(name, settings).filter(fits).collect()
+    }
+
+    pub fn mentioning(&self, word: &str) -> impl Iterator<Item = &Routine> {
+        let ids = self.mentions.get(word).into_iter().flatten();
+        ids.filter_map(|id| self.by_id.get(id))
+            .filter(move |routine| routine.words.contains_key(word))
+    }
+}
+
+impl Routine {
+    /// Whether its body has `name` behind that qualifier.
+    pub fn has(&self, qualifier: Option<&str>, name: &str) -> bool {
+        self.words.get(name).into_iter().flatten().any(|given| given.as_deref() == qualifier)
+    }
+}
+
+impl World {
+    pub fn put_trigger(&mut self, trigger: Trigger) {
+        self.add_part(
+            Key::of(Class::Trigger, trigger.id),
+            "trigger",
+            &trigger.name,
+            trigger.table,
+            &[],
+        );
+        self.table_mut(trigger.table)
+            .parts
+            .insert((Class::Trigger, trigger.name.clone()), trigger.id);
+        self.routines.triggers.entry(trigger.routine).or_default().insert(trigger.id);
+        self.triggers.insert(trigger.id, trigger);
+    }
+
+    pub fn triggers_on(&self, table: Id) -> impl Iterator<Item = &Trigger> {
+        let parts = self.table(table).parts.iter();
+        parts
+            .filter(|((class, _), _)| *class == Class::Trigger)
+            .filter_map(|(_, id)| self.triggers.get(id))
+    }
+}
+
+/// Without comments, and with what is in strings, where dynamic SQL and labels are.
+pub fn words_in(body: &str) -> Words {
+    let mut words = Words::new();
+    let mut add = |text: &str| {
+        for (name, _) in dotted_names(text) {
+            words.entry(name.name).or_default().insert(name.schema);
+        }
+    };
+    add(body);
+    let strings: Vec<_> = tokens(body).filter_map(|token| token.string()).collect();
+    strings.iter().for_each(|text| add(text));
+    for text in strings.into_iter().filter(|text| text.len() < 64) {
+        words.entry(text.into_owned()).or_insert_with(|| BTreeSet::from([None]));
+    }
+    words
+}

@@ -1,0 +1,53 @@
+CREATE TABLE x (id int); CREATE INDEX ON x (id); ALTER TABLE x ALTER id TYPE bigint; DROP TABLE x
+CREATE TABLE x (id int); ALTER TABLE x ADD FOREIGN KEY (id) REFERENCES customers; DROP TABLE x
+CREATE TABLE x (id int PRIMARY KEY); ALTER TABLE plain ADD r int REFERENCES x; DROP TABLE x -- fails
+CREATE TEMP TABLE plain (id int); ALTER TABLE plain ALTER id TYPE bigint
+DROP TABLE plain; CREATE TABLE plain (id int); ALTER TABLE plain ALTER id TYPE bigint
+DROP TABLE plain; ALTER TABLE plain ADD x int -- fails
+ALTER TABLE plain RENAME TO x; ALTER TABLE x ALTER v TYPE text; ALTER TABLE x ALTER id TYPE bigint
+ALTER TABLE plain RENAME TO x; ALTER TABLE cats RENAME TO plain; CREATE INDEX ON plain (name)
+ALTER TABLE orders SET SCHEMA other; DROP INDEX other.orders_note
+ALTER SCHEMA other RENAME TO x; ALTER TABLE x.plain ALTER id TYPE int
+ALTER TABLE plain RENAME v TO w; ALTER TABLE plain RENAME id TO v; ALTER TABLE plain ALTER w TYPE text; ALTER TABLE plain ALTER v TYPE text
+ALTER TABLE plain ALTER v TYPE text; ALTER TABLE plain ALTER v TYPE varchar(20)
+ALTER TABLE plain ALTER id TYPE bigint; ALTER TABLE plain ALTER id TYPE int8
+ALTER TABLE plain ADD x varchar(5); ALTER TABLE plain ALTER x TYPE varchar(6); ALTER TABLE plain ALTER x TYPE varchar(5)
+ALTER TABLE plain ADD x int; ALTER TABLE plain ALTER x SET NOT NULL -- fails
+ALTER TABLE plain ADD x int; UPDATE plain SET x = 1; ALTER TABLE plain ALTER x SET NOT NULL; ALTER TABLE plain ALTER x SET NOT NULL
+ALTER TABLE plain ADD x int; ALTER TABLE plain ADD FOREIGN KEY (x) REFERENCES customers
+SET search_path = other, public; ALTER TABLE plain ALTER id TYPE bigint; RESET search_path; ALTER TABLE plain ALTER id TYPE bigint
+SET LOCAL search_path TO 'other'; CREATE INDEX ON plain (id)
+SELECT pg_catalog.set_config('search_path', 'other', true); CREATE INDEX ON plain (id)
+SELECT pg_catalog.set_config('search_path', '', true); CREATE INDEX ON plain (id) -- fails
+ALTER TABLE orders VALIDATE CONSTRAINT loose_check; ALTER TABLE orders ALTER loose SET NOT NULL
+ALTER TABLE plain ADD CHECK (NOT (id IS NULL)) NOT VALID; ALTER TABLE plain VALIDATE CONSTRAINT plain_id_check; ALTER TABLE plain ALTER id SET NOT NULL
+ALTER TABLE plain ADD CHECK (id IS NOT NULL OR n > 0); ALTER TABLE plain ALTER id SET NOT NULL
+ALTER TABLE events ADD CONSTRAINT c CHECK (n NOTNULL) NOT VALID; ALTER TABLE events VALIDATE CONSTRAINT c; ALTER TABLE events ALTER n SET NOT NULL
+ALTER TABLE events_1 ADD CHECK (n IS NOT NULL); ALTER TABLE events ALTER n SET NOT NULL
+ALTER TABLE orders RENAME proved TO x; ALTER TABLE orders ALTER x SET NOT NULL
+ALTER TABLE orders DROP CONSTRAINT orders_proved_check; ALTER TABLE orders ALTER proved SET NOT NULL
+ALTER TABLE plain ALTER id SET NOT NULL; ALTER TABLE plain ADD PRIMARY KEY USING INDEX plain_id; ALTER TABLE plain DROP CONSTRAINT plain_id
+CREATE INDEX ON plain (upper(v)); ALTER TABLE plain ALTER v TYPE text; DROP INDEX plain_upper_idx
+DROP INDEX plain_lowered; ALTER TABLE plain ALTER lowered TYPE text
+CREATE INDEX ON orders (loose); UPDATE orders SET total = 0 WHERE loose = 1
+DROP VIEW names CASCADE; ALTER TABLE customers ALTER name TYPE varchar
+CREATE VIEW x AS SELECT v FROM plain; ALTER TABLE plain DROP t; ALTER TABLE plain DROP v -- fails
+CREATE OR REPLACE VIEW names AS SELECT id, ''::text AS name FROM customers; ALTER TABLE customers DROP name
+ALTER TABLE orders DROP CONSTRAINT orders_code_fkey; ALTER TABLE customers DROP code
+ALTER TYPE mood RENAME TO old; CREATE TYPE mood AS ENUM ('fine'); ALTER TABLE customers ALTER mood TYPE mood USING mood::text::mood; DROP TYPE old
+CREATE DOMAIN x AS text; ALTER TABLE plain ADD a x; ALTER DOMAIN x ADD CHECK (VALUE <> ''); ALTER TABLE plain ADD b x
+ALTER DOMAIN positive DROP CONSTRAINT positive_check; ALTER TABLE plain ADD x positive
+CREATE FUNCTION x() RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 1; END'; ALTER TABLE plain ADD x int DEFAULT x(); DROP FUNCTION x -- fails
+ALTER FUNCTION careless() STABLE; ALTER TABLE plain ADD x int DEFAULT careless()
+ALTER TABLE scratch DISABLE TRIGGER stamped; DROP RULE quiet ON scratch; UPDATE scratch SET id = 1
+ALTER TABLE cats SET UNLOGGED; ALTER TABLE cats SET UNLOGGED
+ALTER TABLE events DETACH PARTITION events_1; ALTER TABLE events ALTER n TYPE bigint; DROP TABLE events
+ALTER TABLE events_3 ADD CHECK (day BETWEEN '2024-03-01' AND '2024-03-31'); ALTER TABLE events ATTACH PARTITION events_3 FOR VALUES FROM ('2024-03-01') TO ('2024-04-01'); CREATE INDEX ON events (id)
+ALTER TABLE regions_rest ADD CHECK (id <> 99); CREATE TABLE x PARTITION OF regions FOR VALUES IN (99)
+CREATE TABLE x (id int, name varchar(10)) PARTITION BY RANGE (id); ALTER TABLE x ATTACH PARTITION cats FOR VALUES FROM (1) TO (50)
+CREATE VIEW x AS SELECT c.name FROM cats c JOIN dogs d ON d.id = c.id; ALTER TABLE animals ALTER name TYPE text
+ALTER TABLE plain ALTER t SET DEFAULT '1'; ALTER TABLE plain ALTER t TYPE int USING t::int -- fails
+ALTER TABLE plain ALTER t SET DEFAULT '1'; ALTER TABLE plain ALTER t TYPE int USING t::int, ALTER t DROP DEFAULT
+ALTER TABLE regions DETACH PARTITION regions_1; ALTER TABLE regions_1 DROP CONSTRAINT regions_customer_id_fkey
+ALTER TABLE regions_0 ADD FOREIGN KEY (customer_id) REFERENCES customers; ALTER TABLE regions ATTACH PARTITION regions_0 FOR VALUES IN (0, -1)
+ALTER TABLE events ADD FOREIGN KEY (n) REFERENCES customers; DROP TABLE events_1
