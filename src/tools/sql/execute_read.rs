@@ -36,15 +36,17 @@ struct Arguments<'a> {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, params, limit, offset } = call.arguments()?;
     let asked = Query { text: query, params: &params };
-    let rows = reader.query(asked, Page { limit, offset }).await;
-    let rows = match rows.map_err(|error| Failure::in_sql(error, query)) {
-        Ok(rows) => rows,
-        Err(failure) => {
-            return Err(with_nearest_names(&mut reader, failure, query, Within::default()).await);
-        }
-    };
-
+    let rows = read(&mut reader, asked, Page { limit, offset }).await?;
     answer(call, &mut reader, asked, &rows, Some(offset)).await
+}
+
+/// A failure names what a misspelt name may have meant.
+pub async fn read(reader: &mut Reader<'_>, query: Query<'_>, page: Page) -> Result<Rows, Failure> {
+    let failure = match reader.query(query, page).await {
+        Ok(rows) => return Ok(rows),
+        Err(error) => Failure::in_sql(error, query.text),
+    };
+    Err(with_nearest_names(reader, failure, query.text, Within::default()).await)
 }
 
 /// `offset` is that of these rows, if the tool has such an argument.

@@ -5,15 +5,14 @@ mod choice;
 use serde::Deserialize;
 
 use self::choice::{Chart, Wishes};
-use super::result::{self, QUERY};
+use super::{
+    execute_read::read,
+    result::{self, QUERY},
+};
 use crate::{
     db::{Page, Param, Query, Reader, Rows},
-    output::{Failure, List, Outcome, Report},
-    tools::{
-        Argument, Call, Handler, Tool, notes,
-        suggestions::{Within, with_nearest_names},
-        table_names::NAME_CHARS,
-    },
+    output::{List, Outcome, Report},
+    tools::{Argument, Call, Handler, Tool, notes, table_names::NAME_CHARS},
 };
 
 pub const TOOL: Tool = Tool {
@@ -46,13 +45,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, params } = call.arguments()?;
     let wishes: Wishes = call.arguments()?;
     let asked = Query { text: query, params: &params };
-    let rows = reader.query(asked, Page { limit: MOST_ROWS, offset: 0 }).await;
-    let rows = match rows.map_err(|error| Failure::in_sql(error, query)) {
-        Ok(rows) => rows,
-        Err(failure) => {
-            return Err(with_nearest_names(&mut reader, failure, query, Within::default()).await);
-        }
-    };
+    let rows = read(&mut reader, asked, Page { limit: MOST_ROWS, offset: 0 }).await?;
     let chart = Chart::choose(&rows, &wishes)?;
     notes::on_inputs(call, &mut reader, asked).await;
     notes::on_rows(call, &rows);
