@@ -117,6 +117,7 @@ test("every tool reaches the database that it names", needs(POSTGRES), async (t)
     const wanted = (inputSchema.required ?? []).map((argument) => [argument, examples[argument]]);
     const args = { ...Object.fromEntries(wanted), database: "named" };
     if (name === toolName("suggest_indexes")) args.queries = [PLACE];
+    if (name === toolName("explain_query")) args.query = PLACE;
     if (name === toolName("chart_query")) args.query = "SELECT name, 1 FROM place";
     const result = await server.json(name.slice(toolName("").length), args);
     assert.equal(result.database, "named", name);
