@@ -15,13 +15,13 @@ import { timedClient } from "./client.mjs";
 
 const PACKAGE = "@bytebase/dbhub";
 export const DBHUB_VERSION = "2.1.0";
+export const DBHUB_RELEASE = `${PACKAGE}@${DBHUB_VERSION}`;
 
 /** @param {string} databaseUrl */
 export async function startDbHub(databaseUrl) {
   const home = join(CACHE, "dbhub");
-  const release = `${PACKAGE}@${DBHUB_VERSION}`;
-  await installOnce(home, release, () =>
-    run("npm", ["install", "--prefix", home, "--ignore-scripts", "--no-audit", release], {
+  await installOnce(home, DBHUB_RELEASE, () =>
+    run("npm", ["install", "--prefix", home, "--ignore-scripts", "--no-audit", DBHUB_RELEASE], {
       stdio: ["ignore", "ignore", "inherit"],
     }),
   );
