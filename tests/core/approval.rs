@@ -115,6 +115,26 @@ fn every_kind_of_write_waits_for_its_approval_and_then_runs() {
 }
 
 #[test]
+fn the_expected_effect_is_the_planners_or_the_reviews() {
+    on_direct_servers(async |db| {
+        let (server, before) = prepared(db).await;
+        for (query, effect) in [
+            ("DELETE FROM orders WHERE id > 100", "DELETE on public.orders: about 200 rows"),
+            ("INSERT INTO orders VALUES (0)", "INSERT on public.orders: about 1 row,"),
+            ("ALTER TABLE orders ALTER id TYPE bigint", "Rewrites: public.orders"),
+            ("SELECT 1; DROP TABLE orders", "Loses data"),
+            ("DO $$BEGIN DELETE FROM orders; END$$", "Verdict: unknown"),
+            ("SELECT saved.pay(1)", "Verdict: unknown"),
+            ("SELECT pg_terminate_backend(0)", "Verdict: unknown"),
+        ] {
+            let (message, _) = ask(&server, "execute_sql", &json!({ "query": query })).await;
+            assert_has(&message, &[effect]);
+        }
+        assert_eq!(db.value(STATE).await, before);
+    });
+}
+
+#[test]
 fn reads_need_none_and_nothing_that_a_rollback_leaves_is_tried() {
     on_direct_servers(async |db| {
         let (server, before) = prepared(db).await;

@@ -111,7 +111,7 @@ pub(super) async fn decide(
     }
     let mut reader = Reader::new(session);
     let place: Place = reader.records(Place::QUERY, &[]).await?.pop().unwrap_or_default();
-    let effect = effect::expected(&mut reader, &proposal).await?;
+    let effect = effect::expected(&mut reader, &proposal).await;
     let message = form::message(call, tool, &place, &proposal, &effect);
     Ok(Decision::Ask(Form { message, state: seal.state(session.now_ms()) }))
 }
