@@ -1,12 +1,12 @@
 import { globSync } from "node:fs";
-import { delimiter } from "node:path";
+import { delimiter, join } from "node:path";
 import { startBackends } from "../databases/backends.mjs";
 import { Failure } from "../lib/failure.mjs";
 import { PACKAGE_BIN, prependPath, ROOT } from "../lib/paths.mjs";
 import { run } from "../lib/processes.mjs";
 import { buildWorker } from "../local/build.mjs";
 import { setUpRust, WASM_TARGET } from "../toolchain/rust.mjs";
-import { setUpWasmTools } from "../toolchain/wasm-tools.mjs";
+import { installWasmBindgen, WASM_ENV } from "../toolchain/wasm-tools.mjs";
 
 const WORKER_TESTS = [
   "tests/worker/*.test.mjs",
@@ -22,10 +22,11 @@ const PARTS = {
   },
 
   async wasm(args) {
-    const { env } = await setUpWasmTools();
+    await setUpRust();
+    const runner = join(await installWasmBindgen(), "wasm-bindgen-test-runner");
     const NODE_OPTIONS = `--import=${import.meta.resolve("../toolchain/without-sockets.mjs")}`;
     await run("cargo", ["test", "--target", WASM_TARGET, "--lib", ...args], {
-      env: { ...env, NODE_OPTIONS },
+      env: { ...WASM_ENV, CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: runner, NODE_OPTIONS },
     });
   },
 
@@ -40,7 +41,7 @@ const PARTS = {
   },
 };
 
-// It builds and tests whole copies of the project, which takes longer than all the rest.
+// It builds whole copies of the project, which takes long. CI asks for it.
 const ONLY_ON_REQUEST = "project";
 
 /**

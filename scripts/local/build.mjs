@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BUILD, ROOT, temporaryDirectory } from "../lib/paths.mjs";
+import { BUILD, ROOT } from "../lib/paths.mjs";
 import { outputOf, run } from "../lib/processes.mjs";
 import { step } from "../lib/progress.mjs";
-import { WASM_TARGET } from "../toolchain/rust.mjs";
-import { installWorkerBuild, setUpWasmTools } from "../toolchain/wasm-tools.mjs";
-import { bundle } from "./bundle.mjs";
+import { setUpRust, WASM_TARGET } from "../toolchain/rust.mjs";
+import { installWasmBindgen, WASM_ENV } from "../toolchain/wasm-tools.mjs";
+import { bundleDev, bundleRelease } from "./bundle.mjs";
 import { buildViews } from "./views.mjs";
 
 const STAMP = join(BUILD, ".stamp");
@@ -24,27 +24,27 @@ const RECIPE = [
  * @param {"release" | "dev"} profile
  */
 export async function buildWorker(profile) {
-  const env = { ...(await setUpWasmTools()).env, BUILT_VIEWS: await buildViews() };
+  await setUpRust();
+  const env = { ...WASM_ENV, BUILT_VIEWS: await buildViews() };
   // Cargo knows every input, included files too, so its output tells whether anything changed.
-  await step(`Compiling the Worker (${profile})`, () =>
+  const compiling = step(`Compiling the Worker (${profile})`, () =>
     run("cargo", ["build", "--lib", "--target", WASM_TARGET, "--profile", profile], { env }),
   );
+  // Side by side, since the last crates of each keep only one core busy.
+  await Promise.all([compiling, installWasmBindgen()]);
   const hash = createHash("sha256").update(readFileSync(compiledModule(profile)));
   for (const file of RECIPE) hash.update(readFileSync(join(ROOT, file)));
-  const stamp = hash.digest("hex");
+  const stamp = `${profile} ${hash.digest("hex")}`;
   if ([STAMP, ...OUTPUTS].every(existsSync) && readFileSync(STAMP, "utf8") === stamp) return;
 
   rmSync(STAMP, { force: true });
-  const workerBuild = await installWorkerBuild();
-  const built = temporaryDirectory("worker");
-  const args = ["--out-dir", built, ...(profile === "dev" ? ["--dev", "--no-opt"] : ["--release"])];
-  await step("Bundling the Worker", async () => {
-    // Names are kept, for profiles and for the stack of a trap.
-    const NODE_PATH = join(ROOT, "node_modules");
-    await run(workerBuild, args, { env: { ...env, NO_MINIFY: "1", NODE_PATH } });
-    await bundle(built);
-  });
+  await step("Bundling the Worker", () => (profile === "dev" ? bundleDev(compiledModule(profile)) : bundleRelease(env)));
   writeFileSync(STAMP, stamp);
+}
+
+/** The profile of what is in build/ or, if nothing is, the quicker one. */
+export function lastProfile() {
+  return existsSync(STAMP) && readFileSync(STAMP, "utf8").startsWith("release") ? "release" : "dev";
 }
 
 /** @param {"release" | "dev"} profile */
