@@ -11,7 +11,10 @@ const isOwnInstall =
   isGlobal !== "true" &&
   `${realpathSync(startedIn)}${sep}`.startsWith(ROOT);
 
+// The build may install its own packages, whatever the command that started us was told.
+const env = { npm_config_global: "false", npm_config_dry_run: "false" };
+
 // `npm pack` prints the archive's name, and `npm pack --json` more, so stdout is not ours.
 if (!isOwnInstall) {
-  await run(process.execPath, [join(ROOT, "scripts", "run.mjs"), "build"], { stdio: ["ignore", 2, 2] }).catch(() => process.exit(1));
+  await run(process.execPath, [join(ROOT, "scripts", "run.mjs"), "build"], { stdio: ["ignore", 2, 2], env }).catch(() => process.exit(1));
 }

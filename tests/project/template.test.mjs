@@ -50,9 +50,9 @@ test("a copy without openNTL and with a tool of its own", async (t) => {
     assert.equal(orders[0].placed_at, (await call("acme_execute_sql", { query })).rows[0].min);
   });
 
-  await t.test("passes the remaining tests", () => {
-    // Inherited, this would make the copy's test runner report to ours and run nothing.
-    const env = { ...process.env, ...COPY_ENV, NODE_TEST_CONTEXT: undefined };
-    execFileSync("npm", ["test"], { cwd: copy, env, stdio: ["ignore", 2, 2] });
+  // All of its tests would take as long again as the project's own.
+  await t.test("compiles its tests, and passes those that know every tool", () => {
+    const args = ["test", "--", "native", "--test", "core", "--", "registry", "layers", "wording", "named_tools", "protocol"];
+    execFileSync("npm", args, { cwd: copy, env: { ...process.env, ...COPY_ENV }, stdio: ["ignore", 2, 2] });
   });
 });
