@@ -3,7 +3,7 @@ SELECT 'warning', NULL, quote_ident(session_user),
        format('Writes are off, but this server''s login %I%s owns tables (%s, such as %s). An owner can get past their policies, and some of its changes outlast a rollback.',
               session_user, l.through, count(*), min(r.name)),
        l.leave_sql, count(*), NULL,
-       CASE WHEN l.leave_sql IS NULL THEN 'Connect this server with a login of its own. The README has the SQL for a reader role.'
+       CASE WHEN l.leave_sql IS NULL THEN 'Connect this server with a login of its own. docs/deploying.md has the SQL for a reader role.'
             ELSE 'The login would lose all that it holds through this role, reading included. ' || (SELECT doubt FROM shared_login) END
 FROM login_roles l
 JOIN user_relations r ON r.relowner = l.oid

@@ -4,7 +4,7 @@ SELECT 'warning', NULL, quote_ident(session_user),
        CASE WHEN NOT is_login THEN leave_sql
             WHEN NOT rolsuper THEN format('ALTER ROLE %I NOREPLICATION;', rolname) END,
        rolsuper::int, NULL,
-       CASE WHEN is_login AND rolsuper THEN 'Connect this server with a login of its own. The README has the SQL for a reader role.'
+       CASE WHEN is_login AND rolsuper THEN 'Connect this server with a login of its own. docs/deploying.md has the SQL for a reader role.'
             ELSE (SELECT doubt FROM shared_login) END
 FROM login_roles,
      LATERAL (SELECT CASE
