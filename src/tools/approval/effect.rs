@@ -19,7 +19,8 @@ pub async fn expected(reader: &mut Reader<'_>, proposal: &Proposal) -> Vec<Strin
     let params: Vec<_> = proposal.params.iter().map(Option::as_deref).collect();
     let mut lines = Vec::new();
     if sql::statements(text).nth(1).is_none()
-        && let Ok(explained) = reader.explain(Query { text, params: &params }, None, Forms::OfWrite).await
+        && let Ok(explained) =
+            reader.explain(Query { text, params: &params }, None, Forms::OfWrite).await
     {
         let plan = &explained.plan;
         let changes = plan.nodes.iter().filter(|node| node.kind == "ModifyTable");
@@ -31,7 +32,8 @@ pub async fn expected(reader: &mut Reader<'_>, proposal: &Proposal) -> Vec<Strin
 
 fn estimate(plan: &Plan, change: &Node) -> String {
     // Before PostgreSQL 14, each partition is a source of its own.
-    let sources = plan.children(change).filter(|child| matches!(&*child.relationship, "Outer" | "Member"));
+    let sources =
+        plan.children(change).filter(|child| matches!(&*child.relationship, "Outer" | "Member"));
     let rows: f64 = sources.map(|source| source.rows).sum();
     let [operation, schema, table] = [&change.operation, &change.schema, &change.relation]
         .map(|part| part.as_deref().unwrap_or_default());

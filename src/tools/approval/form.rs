@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Proposal;
 use crate::{
     output::{markdown, shorten},
-    sql,
+    sql::migration::Migration,
     tools::{Call, offer::Offer, toolbox::DATABASE},
 };
 
@@ -89,12 +89,12 @@ fn listed(title: &str, lines: impl Iterator<Item = String>, room: usize) -> Stri
 }
 
 fn sql_part(text: &str, room: usize) -> String {
+    let heading = format!("SQL{}:", tally(text));
     // Empty lines could push a statement out of sight.
     let text = markdown::visible(text);
     let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
     let lines = lines.chunk_by(|a, b| a.is_empty() && b.is_empty()).filter_map(|run| run.first());
     let shown = lines.copied().collect::<Vec<_>>().join("\n");
-    let heading = format!("SQL{}:", tally(&text));
     let mut half = shown.len();
     loop {
         let head = shown.get(..shown.floor_char_boundary(half)).unwrap_or_default();
@@ -119,12 +119,12 @@ fn sql_part(text: &str, room: usize) -> String {
     }
 }
 
-/// Of a script: how many statements it has of each kind, wherever in the text they stand.
+/// Of a script: how many statements of each kind will run, wherever in the text they stand.
 fn tally(text: &str) -> String {
     const MOST_KINDS: usize = 15;
     let mut kinds = BTreeMap::<String, usize>::new();
-    for statement in sql::statements(text) {
-        let kind = statement.command().to_uppercase();
+    for step in Migration::read(text).map(|migration| migration.steps).unwrap_or_default() {
+        let kind = step.statement.command().to_uppercase();
         let is_word =
             kind.len() <= 12 && kind.bytes().all(|c| c.is_ascii_alphabetic() || c == b' ');
         let has_place = is_word && (kinds.len() < MOST_KINDS || kinds.contains_key(&kind));
