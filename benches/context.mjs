@@ -1,5 +1,6 @@
 // What the server's answers take of a model's context.
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
 import { startDbHub } from "./lib/dbhub.mjs";
 import { count, table } from "./lib/figures.mjs";
@@ -7,7 +8,7 @@ import { ROOMY } from "./lib/orders.mjs";
 import { run, startDatabase, withServers } from "./lib/stack.mjs";
 import { startBareWorker } from "./lib/workerd.mjs";
 
-const MAX_LIST_BYTES = 14_000;
+const MAX_LIST_BYTES = 18_000;
 const MAX_TIMES_CSV = 1.15;
 
 const CREATE_CONTACTS = `
@@ -30,10 +31,13 @@ const QUERY = "SELECT * FROM contacts";
 export default function context() {
   return withServers(async (keep) => {
     const { url } = await keep(startDatabase(CREATE_CONTACTS));
+    const databases = ["production", "staging"].map((name) => ({ name, connection: "HYPERDRIVE" }));
+    const everything = { DATABASES: databases, SIGNING_SECRET: randomUUID() };
+    const widest = await keep(startBareWorker({ hyperdrive: url, vars: everything }));
     const worker = await keep(startBareWorker({ hyperdrive: url, vars: ROOMY }));
     const dbhub = await keep(startDbHub(url));
 
-    const { result: list } = await worker.rpc("tools/list");
+    const { result: list } = await widest.rpc("tools/list");
     const listBytes = Buffer.byteLength(JSON.stringify(list));
     const csvBytes = Buffer.byteLength(csv(await run(url, QUERY)));
     const tool = `${TOOL_PREFIX}execute_sql`;

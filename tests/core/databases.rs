@@ -177,7 +177,9 @@ fn the_listing_and_instructions_give_the_names_without_connecting() {
         &["\n- production: The live shop. Amounts are in cents.\n- staging\n"],
     );
     assert_eq!(server.host.connections.get(), 0);
-    assert!(json!(tools(&offline())).to_string().len() <= 18_000);
+    let with_everything = offline().with("SIGNING_SECRET", &"0123456789abcdef".repeat(2));
+    let size = block_on(with_everything.rpc("tools/list", json!({}))).body.to_string().len();
+    assert!(size <= 18_000, "{size} bytes");
 }
 
 #[test]

@@ -97,12 +97,6 @@ fn execute_sql_is_listed_once_and_says_whether_it_writes() {
 }
 
 #[test]
-fn the_listing_of_the_read_tools_stays_small() {
-    let size = block_on(read_only().rpc("tools/list", json!({}))).body.to_string().len();
-    assert!(size <= 16_500, "{size} bytes");
-}
-
-#[test]
 fn groups_narrow_the_tools_and_the_url_cannot_widen_them() {
     let names = |server: &Server, uri: &str| {
         let reply = block_on(

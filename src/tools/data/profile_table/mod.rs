@@ -28,8 +28,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "profile_table",
     title: "Profile a table",
-    description: "See what a table or view holds before you filter on it. For each column: share of NULLs, distinct \
-                  count, range, common values as spelt, and JSON keys. From statistics or a bounded sample.",
+    description: "See what a table or view holds before you filter on it: each column's NULLs, distinct count, \
+                  range, common values as spelt, and JSON keys.",
     arguments: &[
         Argument::text("table", 1, NAME_CHARS).required().described("table or schema.table"),
         Argument::text("schema", 1, NAME_CHARS),

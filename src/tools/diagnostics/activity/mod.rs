@@ -25,9 +25,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_activity",
     title: "Get activity",
-    description: "See why the database is slow or stuck now: a verdict, each connection with its query, transaction \
-                  age and locks, each root blocker and how to end it, index and vacuum progress, and the slowest \
-                  statements from pg_stat_statements. query_id gives one in full.",
+    description: "See why the database is slow or stuck now: a verdict, connections, locks, root blockers, \
+                  progress and the slowest statements. query_id gives one in full.",
     arguments: &[
         Argument::flag("include_idle", false),
         Argument::choice("order_by", &["total", "mean", "calls"]),

@@ -20,9 +20,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_advisors",
     title: "Get advisors",
-    description: "Find security and performance faults (grants, policies, indexes, keys, sequences, vacuum, \
-                  replication), worst first, each with SQL that fixes it. Scans no table. check, schema, level \
-                  and offset reach what did not fit.",
+    description: "Find security and performance faults (grants, policies, indexes, keys, vacuum, replication), \
+                  worst first, each with SQL that fixes it. Scans no table.",
     arguments: &[
         Argument::choice("category", CATEGORIES),
         Argument::choice("level", &["all", "error", "warning", "info"]),

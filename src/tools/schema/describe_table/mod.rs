@@ -32,9 +32,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "describe_table",
     title: "Describe a table",
-    description: "Describe a table or view: columns with types, defaults, comments and enum labels; foreign keys in both \
-                  directions, indexes, constraints, triggers, partitioning, row-level security, dependent views and a \
-                  view's definition.",
+    description: "Describe a table or view: columns, enum labels, foreign keys both ways, indexes, constraints, \
+                  triggers, partitions, row-level security and dependent views.",
     arguments: &[
         Argument::text("table", 1, NAME_CHARS).required().described("table or schema.table"),
         Argument::text("schema", 1, NAME_CHARS).described("Default: the search path, then any"),

@@ -26,8 +26,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "find_joins",
     title: "Find joins",
-    description: "How two tables or views join: the likeliest paths along foreign keys, or keys inferred where none is \
-                  declared. Each is a FROM clause that runs as printed, with guesses and joins that multiply rows marked.",
+    description: "The likeliest ways to join two tables or views, along declared or inferred keys, as FROM clauses \
+                  that run as printed.",
     arguments: &[
         Argument::text("from", 1, NAME_CHARS).required().described("table or schema.table"),
         Argument::text("to", 1, NAME_CHARS).required(),

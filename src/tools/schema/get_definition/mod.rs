@@ -29,8 +29,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_definition",
     title: "Get a definition",
-    description: "The SQL that creates a table (with its constraints, indexes, triggers, policies and comments), view, \
-                  function (all overloads), procedure, trigger, type, sequence or index.",
+    description: "The SQL that creates a table with all its parts, or a view, function, procedure, trigger, type, \
+                  sequence or index.",
     arguments: &[
         Argument::text("name", 1, 1_000)
             .required()
