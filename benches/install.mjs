@@ -74,7 +74,9 @@ function packed() {
 function installed(source) {
   const [prefix, cache] = [temporaryDirectory("install"), temporaryDirectory("npm-cache")];
   const started = performance.now();
-  execFileSync("npm", ["install", "--prefix", prefix, "--cache", cache, "--no-audit", source], { stdio: "ignore" });
+  execFileSync("npm", ["install", "--prefix", prefix, "--cache", cache, "--no-audit", source], {
+    stdio: "ignore",
+  });
   const ms = performance.now() - started;
   const size = `${Number.parseInt(String(execFileSync("du", ["-sm", prefix])), 10)} MB`;
   return { ms, size, bin: join(prefix, "node_modules", ".bin") };
@@ -88,10 +90,18 @@ function installed(source) {
  */
 async function firstAnswer(program, args, call) {
   const started = performance.now();
-  const child = spawn(program, args, { cwd: temporaryDirectory("run"), stdio: ["pipe", "pipe", "ignore"] });
+  const child = spawn(program, args, {
+    cwd: temporaryDirectory("run"),
+    stdio: ["pipe", "pipe", "ignore"],
+  });
   const closed = once(child, "close");
-  const send = (/** @type {object} */ message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
+  const send = (/** @type {object} */ message) =>
+    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const params = {
+    protocolVersion: "2025-11-25",
+    capabilities: {},
+    clientInfo: { name: "bench", version: "1" },
+  };
   send({ id: 1, method: "initialize", params });
   try {
     for await (const line of createInterface({ input: child.stdout })) {

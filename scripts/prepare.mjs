@@ -5,7 +5,11 @@ import { join, sep } from "node:path";
 import { ROOT } from "./lib/paths.mjs";
 import { run } from "./lib/processes.mjs";
 
-const { npm_command: command = "", INIT_CWD: startedIn = ROOT, npm_config_global: isGlobal } = process.env;
+const {
+  npm_command: command = "",
+  INIT_CWD: startedIn = ROOT,
+  npm_config_global: isGlobal,
+} = process.env;
 const isOwnInstall =
   !["pack", "publish", "link"].includes(command) &&
   isGlobal !== "true" &&
@@ -16,5 +20,8 @@ const env = { npm_config_global: "false", npm_config_dry_run: "false" };
 
 // `npm pack` prints the archive's name, and `npm pack --json` more, so stdout is not ours.
 if (!isOwnInstall) {
-  await run(process.execPath, [join(ROOT, "scripts", "run.mjs"), "build"], { stdio: ["ignore", 2, 2], env }).catch(() => process.exit(1));
+  await run(process.execPath, [join(ROOT, "scripts", "run.mjs"), "build"], {
+    stdio: ["ignore", 2, 2],
+    env,
+  }).catch(() => process.exit(1));
 }

@@ -38,7 +38,9 @@ export async function buildWorker(profile) {
   if ([STAMP, ...OUTPUTS].every(existsSync) && readFileSync(STAMP, "utf8") === stamp) return;
 
   rmSync(STAMP, { force: true });
-  await step("Bundling the Worker", () => (profile === "dev" ? bundleDev(compiledModule(profile)) : bundleRelease(env)));
+  await step("Bundling the Worker", () =>
+    profile === "dev" ? bundleDev(compiledModule(profile)) : bundleRelease(env),
+  );
   writeFileSync(STAMP, stamp);
 }
 

@@ -21,7 +21,9 @@ export async function bundleRelease(cargoEnv) {
   const { program, env } = await installWorkerBuild();
   const built = temporaryDirectory("worker");
   // Names are kept, for profiles and for the stack of a trap.
-  await run(program, ["--out-dir", built, "--release"], { env: { ...cargoEnv, ...env, NO_MINIFY: "1", NODE_PATH } });
+  await run(program, ["--out-dir", built, "--release"], {
+    env: { ...cargoEnv, ...env, NO_MINIFY: "1", NODE_PATH },
+  });
   await bundle(built, RELEASE_ENTRY);
 }
 

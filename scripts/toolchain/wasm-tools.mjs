@@ -39,7 +39,8 @@ async function installToolOf(library, tool, options = []) {
 
   // Such as its makers' own build, which `cargo binstall` fetches.
   const prebuilt = findProgram(tool.replace(/-cli$/, ""));
-  if (prebuilt && outputOf(prebuilt, ["--version"])?.split(" ").includes(version)) return dirname(prebuilt);
+  if (prebuilt && outputOf(prebuilt, ["--version"])?.split(" ").includes(version))
+    return dirname(prebuilt);
 
   const directory = join(CACHE, `${library}-${version}`);
   return installOnce(directory, `${tool} ${version}`, async () => {

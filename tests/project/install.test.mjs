@@ -16,21 +16,32 @@ const QUERY = "SELECT count(*) > 0 AS any FROM orders";
 async function assertServes(t, source) {
   const cwd = temporaryDirectory("install");
   const env = { ...process.env, ...COPY_ENV };
-  execFileSync("npm", ["install", "--no-audit", "--no-fund", source], { cwd, env, stdio: ["ignore", 2, 2] });
+  execFileSync("npm", ["install", "--no-audit", "--no-fund", source], {
+    cwd,
+    env,
+    stdio: ["ignore", 2, 2],
+  });
   for (const name of Object.keys(MANIFEST.devDependencies)) {
     assert.ok(!existsSync(join(cwd, "node_modules", name)), name);
   }
   const PATH = temporaryDirectory("path");
   // The Node that started npm may be older than the one that the tests need.
   symlinkSync(process.env.npm_node_execpath ?? process.execPath, join(PATH, "node"));
-  const server = startCommand(t, ["--demo"], { PATH }, join(cwd, "node_modules", ".bin", MANIFEST.name));
+  const server = startCommand(
+    t,
+    ["--demo"],
+    { PATH },
+    join(cwd, "node_modules", ".bin", MANIFEST.name),
+  );
   assert.deepEqual(await server.rows(QUERY), [{ any: true }]);
   assert.equal(await server.finish(), 0);
 }
 
 test("the package runs with Node alone", async (t) => {
   const directory = temporaryDirectory("pack");
-  const packed = execFileSync("npm", ["pack", "--json", "--pack-destination", directory], { cwd: ROOT });
+  const packed = execFileSync("npm", ["pack", "--json", "--pack-destination", directory], {
+    cwd: ROOT,
+  });
   await assertServes(t, join(directory, JSON.parse(packed)[0].filename));
 });
 

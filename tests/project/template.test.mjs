@@ -52,7 +52,23 @@ test("a copy without openNTL and with a tool of its own", async (t) => {
 
   // All of its tests would take as long again as the project's own.
   await t.test("compiles its tests, and passes those that know every tool", () => {
-    const args = ["test", "--", "native", "--test", "core", "--", "registry", "layers", "wording", "named_tools", "protocol"];
-    execFileSync("npm", args, { cwd: copy, env: { ...process.env, ...COPY_ENV }, stdio: ["ignore", 2, 2] });
+    const args = [
+      "test",
+      "--",
+      "native",
+      "--test",
+      "core",
+      "--",
+      "registry",
+      "layers",
+      "wording",
+      "named_tools",
+      "protocol",
+    ];
+    execFileSync("npm", args, {
+      cwd: copy,
+      env: { ...process.env, ...COPY_ENV },
+      stdio: ["ignore", 2, 2],
+    });
   });
 });

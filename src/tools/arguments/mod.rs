@@ -118,8 +118,7 @@ impl<'a> Parameter<'a> {
     }
 
     pub const fn params() -> Self {
-        Self::new("params", Kind::Params)
-            .described("Values for $1, $2..., of any type")
+        Self::new("params", Kind::Params).described("Values for $1, $2..., of any type")
     }
 
     pub const fn required(self) -> Self {
