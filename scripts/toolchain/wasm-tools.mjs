@@ -18,7 +18,8 @@ export function installWasmBindgen() {
 /** Returns the program, and the variables that keep it from downloading what no lock file pins. */
 export async function installWorkerBuild() {
   const env = {
-    WASM_BINDGEN_BIN: join(await installWasmBindgen(), "wasm-bindgen"),
+    WASM_BINDGEN_BIN: join(import.meta.dirname, "wasm-bindgen.mjs"),
+    REAL_WASM_BINDGEN: join(await installWasmBindgen(), "wasm-bindgen"),
     WASM_OPT_BIN: join(PACKAGE_BIN, "wasm-opt"),
     ESBUILD_BIN: join(PACKAGE_BIN, "esbuild"),
   };

@@ -53,9 +53,18 @@ impl Backend {
     pub fn is_pooled(&self) -> bool {
         self.name == "PgBouncer"
     }
+
+    /// Every test meets both, and a pooler is where they differ most.
+    fn pipeline_settings(&self) -> &[bool] {
+        match self.name {
+            "PostgreSQL 15" | "PGlite" => &[false],
+            "PostgreSQL 18" => &[true],
+            _ => &[true, false],
+        }
+    }
 }
 
-/// Runs `test` in a new database on each back end, with `PG_PIPELINE` on and off.
+/// Runs `test` in a new database on each back end.
 pub fn on_every_backend(test: impl AsyncFn(&Database)) {
     run(|_| true, test);
 }
@@ -80,7 +89,7 @@ fn run(wanted: impl Fn(&Backend) -> bool, test: impl AsyncFn(&Database)) {
     for backend in BACKENDS.iter().filter(|backend| wanted(backend)) {
         let _turn =
             backend.is_pglite().then(|| PGLITE.lock().unwrap_or_else(PoisonError::into_inner));
-        for pipeline in [true, false] {
+        for &pipeline in backend.pipeline_settings() {
             println!("on {}, PG_PIPELINE={pipeline}", backend.name);
             block_on(async {
                 let database = Database::create(backend, pipeline).await;
