@@ -81,6 +81,9 @@ export async function writes(database) {
   const canWrite = mode === "off";
   if (database.expectsWrites) {
     if (canWrite) return "They are on, as --admin expects. None was tried.";
+    // Where a write needs approval, a query runs read-only.
+    const { text } = await call(database, "DO $$ BEGIN END $$");
+    if (text.includes("must approve")) return "They are on, and a person must approve each.";
     throw new Problem(
       "They are off. Set ALLOW_WRITES to exactly true, and connect to a database that is no replica.",
     );

@@ -71,7 +71,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       const { url, token } = await startServer(t, await startPooler(t, postgres.url, 1));
       const pasted = { url: new URL(url).host, token: `Bearer ${token}\n` };
       const output = await assertPasses(pasted, /Isolation +A later call on the same connection/);
-      assert.equal(output.match(/^(ok|note) /gm).length, 11, output);
+      assert.equal(output.match(/^(ok|note) /gm).length, 12, output);
       assert.deepEqual(readdirSync(copy), ["scripts"]);
     },
 
@@ -183,7 +183,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       assert.deepEqual({ code, failed }, { code: 1, failed: ["Database", "Login"] }, output);
       assert.match(output, /^FAIL +Database +down: Could not connect/m);
       assert.match(output, /^FAIL +Login +root: It is privileged/m);
-      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 6, output);
+      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 7, output);
     },
 
     async "several databases with writes on"(t) {
@@ -192,6 +192,12 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       const server = await startServer(t, postgres.url, { vars });
       await assertFails(server, ["Writes", "Writes"], /two: They are on/);
       await assertPasses(server, /one: They are on.*two: They are on/s, "--admin");
+    },
+
+    async "writes that wait for approval"(t) {
+      const vars = { ALLOW_WRITES: "true", REQUIRE_APPROVAL: "true", SIGNING_SECRET: good.token };
+      const server = await startServer(t, postgres.url, { vars });
+      await assertPasses(server, /^ok +Writes.*must approve/m, "--admin");
     },
 
     "a deployment without the SQL tool": () =>

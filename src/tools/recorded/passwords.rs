@@ -113,7 +113,9 @@ fn after_word(rest: &str, closing: &str) -> Option<Range<usize>> {
     }
     if closing.starts_with('$') {
         // The body of a function, where quotes are not doubled.
-        let string = || sql::tokens(value).next().filter(|token| token.string().is_some());
+        // An empty string is rather the doubled quote of one within another.
+        let is_string = |token: &Token| token.string().is_some_and(|text| !text.is_empty());
+        let string = || sql::tokens(value).next().filter(is_string);
         if is_parameter {
             return None;
         } else if let Some(string) = string().filter(|string| !string.text.contains('\\'))

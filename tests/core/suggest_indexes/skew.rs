@@ -89,7 +89,9 @@ async fn check(db: &Database, verified: bool) {
         &["public.job (status)"],
     )
     .await;
-    assert_has(&result["suggestions"][0]["reason"].to_string(), &["a rare value of status"]);
+    // Given the index, the planner takes it even for a third of these rows, so no value is supposed.
+    let reason = result["suggestions"][0]["reason"].to_string();
+    assert_eq!(reason.contains("a rare value of status"), !verified, "{result}");
 
     // A value that we supposed must not get into a predicate.
     let unknown = [

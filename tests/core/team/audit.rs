@@ -24,7 +24,7 @@ fn the_log_says_who_and_on_request_what() {
         );
         let sql = "ALTER ROLE nobody_at_all PASSWORD 'zzvalue'";
         ana.error("apply_migration", json!({ "name": "m", "sql": sql })).await;
-        assert_eq!(last_log(&ana)["sql"], "ALTER ROLE nobody_at_all PASSWORD [withheld]");
+        assert_eq!(last_log(&ana)["sql"], "ALTER ROLE nobody_at_all PASSWORD '[withheld]'");
         ana.json("suggest_indexes", json!({ "queries": ["SELECT 1", "SELECT 2"] })).await;
         assert_eq!(last_log(&ana)["sql"], "SELECT 1;\nSELECT 2");
         assert!(!json!(*ana.host.log.borrow()).to_string().contains("zzvalue"));
