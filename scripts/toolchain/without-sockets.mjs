@@ -1,4 +1,4 @@
-// Preloaded for the wasm tests, which run under Node: the module imports this one of workerd's.
+// Preloaded for the wasm tests, which run under Node: the module uses these parts of workerd.
 import { registerHooks } from "node:module";
 
 const SOCKETS = "cloudflare:sockets";
@@ -10,3 +10,11 @@ registerHooks({
   load: (url, context, next) =>
     url === SOCKETS ? { format: "module", source, shortCircuit: true } : next(url, context),
 });
+
+// Like workerd's, it is done with a chunk once the write has ended.
+class IdentityTransformStream extends TransformStream {
+  constructor() {
+    super({ transform: (bytes, output) => output.enqueue(bytes.slice()) });
+  }
+}
+Object.assign(globalThis, { IdentityTransformStream });

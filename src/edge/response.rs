@@ -2,19 +2,39 @@
 
 use std::{io, pin::pin};
 
-use futures::{SinkExt, StreamExt, channel::mpsc, future::select, stream::LocalBoxStream};
+use futures::{StreamExt, future::select, stream::LocalBoxStream};
 use http::Response;
-use worker::{ResponseBody, Result, js_sys::Uint8Array, web_sys};
+use wasm_bindgen::prelude::*;
+use worker::{
+    Result,
+    js_sys::{Promise, Uint8Array},
+    web_sys::{self, ReadableStream},
+};
 
-use super::headers;
+use super::{headers, thrown::settled};
 
 pub type Chunks = LocalBoxStream<'static, io::Result<Vec<u8>>>;
 
-/// Holds a streamed body. The runtime gets only the end of a channel, since it may abandon that
-/// without dropping it, and the body may hold a connection.
+#[wasm_bindgen(module = "/src/edge/response.mjs")]
+extern "C" {
+    type ByteWriter;
+    #[wasm_bindgen(constructor, catch)]
+    fn new() -> Result<ByteWriter, JsValue>;
+    #[wasm_bindgen(method)]
+    fn body(this: &ByteWriter) -> ReadableStream;
+    #[wasm_bindgen(method, catch)]
+    fn write(this: &ByteWriter, bytes: &[u8]) -> Result<Promise, JsValue>;
+    #[wasm_bindgen(method)]
+    fn finish(this: &ByteWriter);
+    #[wasm_bindgen(method, js_name = failUnlessFinished)]
+    fn fail_unless_finished(this: &ByteWriter, reason: &str);
+}
+
+/// Holds a streamed body. The runtime is not given that, since it may abandon it without dropping
+/// it, and the body may hold a connection.
 pub struct Feeder {
     chunks: Chunks,
-    client: mpsc::Sender<Result<Vec<u8>, String>>,
+    client: ByteWriter,
 }
 
 /// `stream` takes the place of the response's own body.
@@ -33,11 +53,8 @@ pub fn to_runtime(
         let body = body.as_deref();
         return Ok((web_sys::Response::new_with_opt_buffer_source_and_init(body, &init)?, None));
     };
-    let (client, receiver) = mpsc::channel(0);
-    let (_, ResponseBody::Stream(body)) = worker::Response::from_stream(receiver)?.into_parts()
-    else {
-        return Err("the streamed response has no stream".into());
-    };
+    let client = ByteWriter::new()?;
+    let body = client.body();
     let response = web_sys::Response::new_with_opt_readable_stream_and_init(Some(&body), &init)?;
     Ok((response, Some(Feeder { chunks, client })))
 }
@@ -45,16 +62,23 @@ pub fn to_runtime(
 impl Feeder {
     /// Stays one chunk ahead of the client.
     pub async fn feed_until(mut self, hung_up: impl Future<Output = ()>) {
+        let (chunks, client) = (&mut self.chunks, &self.client);
         let feed = async {
-            while let Some(chunk) = self.chunks.next().await {
-                let has_failed = chunk.is_err();
-                let sent = self.client.send(chunk.map_err(|error| error.to_string())).await;
-                if has_failed || sent.is_err() {
-                    break;
+            while let Some(chunk) = chunks.next().await {
+                let sent = async { settled(client.write(&chunk?)).await };
+                if let Err(error) = sent.await {
+                    return client.fail_unless_finished(&error.to_string());
                 }
             }
+            client.finish();
         };
         select(pin!(feed), pin!(hung_up)).await;
+    }
+}
+
+impl Drop for Feeder {
+    fn drop(&mut self) {
+        self.client.fail_unless_finished("the client hung up");
     }
 }
 
@@ -69,7 +93,7 @@ mod tests {
     use wasm_bindgen_test::wasm_bindgen_test;
     use worker::js_sys::{Promise, eval};
 
-    use super::{super::thrown::settled, *};
+    use super::*;
 
     fn streaming(chunks: Chunks) -> (web_sys::Response, Feeder) {
         let head = Response::builder().status(201).header("x-kind", "csv");

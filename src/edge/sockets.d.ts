@@ -1,4 +1,6 @@
-// As much of the runtime's module as socket.mjs uses.
+// As much of the runtime as the modules here use.
+declare class IdentityTransformStream extends TransformStream<Uint8Array, Uint8Array> {}
+
 declare module "cloudflare:sockets" {
   interface Socket {
     readable: ReadableStream;
