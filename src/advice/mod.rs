@@ -144,6 +144,11 @@ fn for_sqlstate(
         ("42501", "ExecWithCheckOptions") => {
             "No row-level security policy lets this login write that row. Change the row, or have the policy changed.".into()
         }
+        ("42704", "get_role_oid") | ("42501", "check_can_set_role" | "check_is_member_of_role")
+            if access.write_grant().is_some() && matches!(command, Some("alter" | "create" | "grant" | "revoke")) =>
+        {
+            ROLE_IS_OUT_OF_REACH.into()
+        }
         ("42501", _) => {
             "This server's database login lacks that privilege; only an operator can grant it.".into()
         }
@@ -153,6 +158,9 @@ fn for_sqlstate(
     };
     Some(advice).filter(|advice| !advice.is_empty())
 }
+
+const ROLE_IS_OUT_OF_REACH: &str = "The role must exist here, and to give it an object this login must be its member. \
+                                    If the SQL is from pg_dump, --no-owner and --no-privileges leave out owners and grants.";
 
 const CURSORS_CLOSE: &str = "A cursor closes with the call that opened it. Send its query itself, and page with limit and offset.";
 

@@ -99,6 +99,32 @@ fn a_dump_restores_what_was_dumped_with_its_ledger() {
 }
 
 #[test]
+fn a_dump_with_the_roles_of_another_server_is_told_how_to_leave_them_out() {
+    on_direct_servers(async |db| {
+        let (login, other) = (db.role("migrator", "").await, db.role("other", "").await);
+        db.execute(&format!(
+            "GRANT CREATE ON DATABASE {} TO {login}; GRANT CREATE ON SCHEMA public TO {login};
+             CREATE TABLE made (n int); ALTER TABLE made OWNER TO {other}",
+            db.name
+        ))
+        .await;
+        let whole = pg_dump(db, &["-t", "made"]).await;
+        let bare = pg_dump(db, &["-t", "made", "--no-owner", "--no-privileges"]).await;
+        db.execute("DROP TABLE made").await;
+        let server = db.server_as(&login).with("ALLOW_WRITES", "true").with("NTL_SCHEMA", LEDGER);
+        for (sql, code) in [(whole.replace(&other, "absent"), "42704"), (whole, "42501")] {
+            assert_has(
+                &server.error("apply_migration", migration(&sql)).await,
+                &[code, "--no-owner"],
+            );
+            nothing_was_kept(db).await;
+        }
+        server.json("apply_migration", migration(&bare)).await;
+        assert_eq!(db.value("SELECT count(*) FROM made").await, "0");
+    });
+}
+
+#[test]
 fn a_file_that_cannot_apply_is_told_where_and_what_to_do() {
     on_every_backend(async |db| {
         db.execute("CREATE TYPE mood AS ENUM ('up')").await;
