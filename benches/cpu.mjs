@@ -1,6 +1,7 @@
 // The processor time of each listed tool's default call, on the demo's data.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Failure } from "../scripts/lib/failure.mjs";
 import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
 import { ROOT } from "../scripts/lib/paths.mjs";
 import { demoFiles } from "../scripts/local/demo.mjs";
@@ -30,6 +31,9 @@ const EXAMPLES = {
   "get_definition.name": "public.orders",
   "search_docs.query": "how does a signal propagate",
 };
+
+/** Tools that require one of several arguments, which their schema does not say. */
+const ONE_OF = { [`${TOOL_PREFIX}explain_query`]: ["query"] };
 
 /** @typedef {{name: string, inputSchema: {required?: string[]}}} Tool */
 
@@ -63,7 +67,7 @@ export default function cpu() {
  * @param {import("./lib/workerd.mjs").WorkerOptions} options
  * @param {Tool} tool
  */
-function measure(options, { name, inputSchema: { required = [] } }) {
+function measure(options, { name, inputSchema: { required = ONE_OF[name] ?? [] } }) {
   const example = (/** @type {string} */ argument) =>
     EXAMPLES[`${name.slice(TOOL_PREFIX.length)}.${argument}`] ?? EXAMPLES[argument];
   const args = Object.fromEntries(required.map((argument) => [argument, example(argument)]));
@@ -73,7 +77,7 @@ function measure(options, { name, inputSchema: { required = [] } }) {
     const samples = [];
     for (let before = await clock(); samples.length <= CALLS; ) {
       const { isError, text } = await worker.call(name, args);
-      if (isError) return [`Not measured: ${text.split("\n")[0]}`, ""];
+      if (isError) throw new Failure(`${name}: ${text}`);
       const after = await clock();
       samples.push(after - before);
       before = after;

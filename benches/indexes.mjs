@@ -165,7 +165,7 @@ function report(results, peerName) {
     };
     const predicted = suggestions.reduce((sum, one) => sum + one.estimated_size_bytes, 0);
     const ratio = predicted / ours.bytes;
-    const isChecked = suggestions.every(({ verified }) => verified);
+    const isChecked = !CASES[name]?.hidesRepeats && suggestions.every(({ verified }) => verified);
     if (isChecked && Math.max(ratio, 1 / ratio) > SIZE_TOLERANCE) {
       throw new Failure(`${name}: sized at ${predicted} bytes, and takes ${ours.bytes}.`);
     }

@@ -41,6 +41,7 @@ export const tables = (rows) => `
  * @property {string} query
  * @property {string} best What follows ON.
  * @property {string} [recorded] What the advisers get in place of `query`.
+ * @property {boolean} [hidesRepeats] Statistics cannot show that its key repeats, so the size is too high.
  */
 
 const NEWEST = "ORDER BY created_at DESC LIMIT 20";
@@ -139,6 +140,7 @@ export const CASES = {
   "JSON: number": {
     query: "SELECT * FROM documents WHERE (data->>'size')::int BETWEEN 7 AND 9",
     best: "documents (((data->>'size')::int))",
+    hidesRepeats: true,
   },
   "JSON: contains": {
     query: `SELECT * FROM documents WHERE data @> '{"tags": ["t7"]}'`,
