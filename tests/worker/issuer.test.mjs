@@ -105,6 +105,36 @@ test("a burst of made-up key ids has the keys fetched once more", needs(POSTGRES
   assert.equal(issuer.state.keyFetches, 2);
 });
 
+test("a new key is taken up, and tokens of the withdrawn one end", needs(POSTGRES), async (t) => {
+  const { issuer, statusOf } = await start(t);
+  const old = await issuer.sign();
+  assert.equal(await statusOf(old), 200);
+  issuer.state.newerKey = await newKey("ES256", "newer");
+  assert.equal(await statusOf(issuer.sign({}, issuer.state.newerKey)), 200);
+  assert.equal(await statusOf(old), 401);
+  assert.equal(issuer.state.keyFetches, 2);
+});
+
+test("a group's rule chooses its databases", needs(POSTGRES), async (t) => {
+  const staging = await createDatabase(t, POSTGRES);
+  const { issuer, server } = await start(t, undefined, {
+    STAGING: staging.url,
+    DATABASES: [
+      { name: "production", connection: "HYPERDRIVE" },
+      { name: "staging", connection: "STAGING" },
+    ],
+    ACCESS: [{ who: ["group:interns"], databases: ["staging"] }, { who: ["*@example.com"] }],
+  });
+  const query = "SELECT current_database() AS name";
+  const intern = clientOf(server.url, await issuer.sign({ groups: ["interns"] }));
+  assert.deepEqual(await intern.rows(query), [{ name: staging.name }]);
+  assert.doesNotMatch(JSON.stringify(await intern.rpc("tools/list")), /production|compare_schemas/);
+  assert.ok((await intern.call("execute_sql", { query, database: "production" })).isError);
+  const other = clientOf(server.url, await issuer.sign());
+  assert.deepEqual(await other.rows(query), await server.rows(query));
+  assert.notDeepEqual(await other.rows(query), [{ name: staging.name }]);
+});
+
 test("an issuer that is down lets in none of its people", needs(POSTGRES), async (t) => {
   const { issuer, server, statusOf } = await start(t);
   issuer.state.isDown = true;

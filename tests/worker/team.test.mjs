@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { parse } from "smol-toml";
 import { ROOT } from "../../scripts/lib/paths.mjs";
 import { scopeScript } from "../../scripts/local/scoped.mjs";
-import { changeUrl, sql } from "./harness/database.mjs";
+import { changeUrl, createDatabase, needs, POSTGRES, sql } from "./harness/database.mjs";
 import { startIssuer } from "./harness/issuer.mjs";
 import { newToken, signIn } from "./harness/oauth.mjs";
 import { assertNoTrap, NEEDS_POOLER, startOwnedPostgres } from "./harness/pooled.mjs";
@@ -90,6 +90,30 @@ test("a caller who is held to saved tools sends no SQL", NEEDS_POOLER, async (t)
   const params = { name: toolName("execute_sql"), arguments: { query: "SELECT 1" } };
   const refused = await ana.post({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
   assert.equal((await refused.json()).error.code, -32602);
+});
+
+test("new and dropped functions show without a restart", needs(POSTGRES), async (t) => {
+  const create = (name) => `CREATE FUNCTION saved.${name}() RETURNS int STABLE RETURN 1`;
+  const setup = `CREATE SCHEMA saved; ${create("older")}`;
+  const database = await createDatabase(t, POSTGRES, { setup });
+  const vars = { SAVED_TOOLS_SCHEMA: "saved", TOOL_GROUPS: "saved" };
+  const server = await startServer(t, database.url, { vars });
+  const listed = async () => (await server.rpc("tools/list")).tools.map(({ name }) => name);
+  assert.deepEqual(await listed(), [toolName("older")]);
+  await database.sql(`DROP FUNCTION saved.older; ${create("newer")}`);
+  await eventually(async () => assert.deepEqual(await listed(), [toolName("newer")]), 120_000);
+  assert.deepEqual((await server.json("newer")).rows, [{ newer: 1 }]);
+});
+
+test("the rate limit is each caller's own", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES);
+  const vars = { MCP_TOKEN_ANA: newToken(), MCP_TOKEN_BEN: newToken() };
+  const { url } = await startServer(t, database.url, { vars, rateLimit: { limit: 2, period: 60 } });
+  const params = { name: toolName("execute_sql"), arguments: { query: "SELECT 1" } };
+  const statusOf = async (token) =>
+    (await clientOf(url, token).post({ jsonrpc: "2.0", id: 1, method: "tools/call", params })).status;
+  await eventually(async () => assert.equal(await statusOf(vars.MCP_TOKEN_ANA), 429));
+  assert.equal(await statusOf(vars.MCP_TOKEN_BEN), 200);
 });
 
 test("a read-only rule holds on a deployment with writes", NEEDS_POOLER, async (t) => {

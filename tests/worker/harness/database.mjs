@@ -40,10 +40,11 @@ export async function sql(url, text, params) {
  * A new database and its owner, an ordinary login, both dropped when the test ends.
  * The owner may write, so only the server under test can be what stops a write.
  */
-export async function createDatabase(t, superuserUrl, { setup, password = randomHex() } = {}) {
+export async function createDatabase(t, superuserUrl, { setup, encoding, password = randomHex() } = {}) {
   const name = `worker_${randomHex()}`;
   await sql(superuserUrl, `CREATE ROLE ${name} LOGIN PASSWORD ${pg.escapeLiteral(password)}`);
-  await sql(superuserUrl, `CREATE DATABASE ${name} OWNER ${name}`);
+  const options = encoding ? `ENCODING ${encoding} LOCALE 'C' TEMPLATE template0` : "";
+  await sql(superuserUrl, `CREATE DATABASE ${name} OWNER ${name} ${options}`);
   t.after(async () => {
     await sql(superuserUrl, `DROP DATABASE ${name} WITH (FORCE)`);
     await sql(superuserUrl, `DROP ROLE ${name}`);

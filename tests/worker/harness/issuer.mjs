@@ -1,4 +1,5 @@
 // A real OpenID provider on loopback, at which one person is always signed in.
+import { createPublicKey, KeyObject } from "node:crypto";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import { serve } from "./oauth.mjs";
@@ -10,14 +11,22 @@ export async function newKey(alg, kid = alg) {
   return { alg, kid, privateKey, jwk: { ...(await exportJWK(privateKey)), kid } };
 }
 
+const publicPart = ({ kid, privateKey }) => ({
+  ...createPublicKey(KeyObject.from(privateKey)).export({ format: "jwk" }),
+  kid,
+});
+
 /** Its access tokens are signed with `alg`, and carry `claims`. */
 export async function startIssuer(t, { alg = "RS256", claims, clients } = {}) {
   const key = await newKey(alg);
   const forIdTokens = await newKey("PS256");
-  const state = { isDown: false, keyFetches: 0 };
+  const state = { isDown: false, keyFetches: 0, newerKey: undefined };
   const url = await serve(t, (request, response) => {
     if (state.isDown) return response.writeHead(502).end();
-    if (request.url === "/jwks") state.keyFetches++;
+    if (request.url === "/jwks") {
+      state.keyFetches++;
+      if (state.newerKey) return response.end(JSON.stringify({ keys: [publicPart(state.newerKey)] }));
+    }
     if (request.url.startsWith("/interaction/")) return consent(request, response);
     return provider.callback()(request, response);
   });
