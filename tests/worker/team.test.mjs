@@ -111,7 +111,8 @@ test("the rate limit is each caller's own", needs(POSTGRES), async (t) => {
   const { url } = await startServer(t, database.url, { vars, rateLimit: { limit: 2, period: 60 } });
   const params = { name: toolName("execute_sql"), arguments: { query: "SELECT 1" } };
   const statusOf = async (token) =>
-    (await clientOf(url, token).post({ jsonrpc: "2.0", id: 1, method: "tools/call", params })).status;
+    (await clientOf(url, token).post({ jsonrpc: "2.0", id: 1, method: "tools/call", params }))
+      .status;
   await eventually(async () => assert.equal(await statusOf(vars.MCP_TOKEN_ANA), 429));
   assert.equal(await statusOf(vars.MCP_TOKEN_BEN), 200);
 });

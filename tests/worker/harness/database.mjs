@@ -40,7 +40,11 @@ export async function sql(url, text, params) {
  * A new database and its owner, an ordinary login, both dropped when the test ends.
  * The owner may write, so only the server under test can be what stops a write.
  */
-export async function createDatabase(t, superuserUrl, { setup, encoding, password = randomHex() } = {}) {
+export async function createDatabase(
+  t,
+  superuserUrl,
+  { setup, encoding, password = randomHex() } = {},
+) {
   const name = `worker_${randomHex()}`;
   await sql(superuserUrl, `CREATE ROLE ${name} LOGIN PASSWORD ${pg.escapeLiteral(password)}`);
   const options = encoding ? `ENCODING ${encoding} LOCALE 'C' TEMPLATE template0` : "";

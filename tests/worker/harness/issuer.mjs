@@ -25,7 +25,8 @@ export async function startIssuer(t, { alg = "RS256", claims, clients } = {}) {
     if (state.isDown) return response.writeHead(502).end();
     if (request.url === "/jwks") {
       state.keyFetches++;
-      if (state.newerKey) return response.end(JSON.stringify({ keys: [publicPart(state.newerKey)] }));
+      if (state.newerKey)
+        return response.end(JSON.stringify({ keys: [publicPart(state.newerKey)] }));
     }
     if (request.url.startsWith("/interaction/")) return consent(request, response);
     return provider.callback()(request, response);
