@@ -10,6 +10,7 @@ import { ROOT } from "../../scripts/lib/paths.mjs";
 import { tenantToken } from "../../scripts/lib/tenant-token.mjs";
 import { BACKENDS, changeUrl, createDatabase, needs, POSTGRES, sql } from "./harness/database.mjs";
 import { connect } from "./harness/pooled.mjs";
+import { assertThrottled, RATE_LIMIT } from "./harness/rate-limit.mjs";
 import { clientOf, eventually, startServer, toolName } from "./harness/server.mjs";
 
 const KEY = randomBytes(32).toString("hex");
@@ -171,17 +172,6 @@ test("no depth or length of query traps the Worker", needs(POSTGRES), async (t) 
     [],
   );
 });
-
-const RATE_LIMIT = { rateLimit: { limit: 2, period: 60 } };
-
-/** Five calls, so that one window holds three even if a minute ends among them. */
-async function assertThrottled(clientFor, other, call) {
-  const responses = [];
-  for (let n = 0; n < 5; n++) responses.push(await clientFor(n).post(call));
-  assert.equal(responses[0].status, 200);
-  assert.equal(responses.find(({ status }) => status === 429)?.headers.get("Retry-After"), "60");
-  assert.equal((await other.post(call)).status, 200);
-}
 
 test("the rate limit is each tenant's own, across its tokens", needs(POSTGRES), async (t) => {
   const server = await startScoped(t, POSTGRES, RATE_LIMIT);

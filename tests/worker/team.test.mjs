@@ -10,6 +10,7 @@ import { changeUrl, createDatabase, needs, POSTGRES, sql } from "./harness/datab
 import { startIssuer } from "./harness/issuer.mjs";
 import { newToken, signIn } from "./harness/oauth.mjs";
 import { assertNoTrap, NEEDS_POOLER, startOwnedPostgres } from "./harness/pooled.mjs";
+import { assertThrottled, RATE_LIMIT } from "./harness/rate-limit.mjs";
 import { clientOf, eventually, startServer, toolName } from "./harness/server.mjs";
 
 const CALLS = 2000;
@@ -101,20 +102,18 @@ test("new and dropped functions show without a restart", needs(POSTGRES), async 
   const listed = async () => (await server.rpc("tools/list")).tools.map(({ name }) => name);
   assert.deepEqual(await listed(), [toolName("older")]);
   await database.sql(`DROP FUNCTION saved.older; ${create("newer")}`);
-  await eventually(async () => assert.deepEqual(await listed(), [toolName("newer")]), 120_000);
+  await eventually(async () => assert.deepEqual(await listed(), [toolName("newer")]), 60_000);
   assert.deepEqual((await server.json("newer")).rows, [{ newer: 1 }]);
 });
 
 test("the rate limit is each caller's own", needs(POSTGRES), async (t) => {
   const database = await createDatabase(t, POSTGRES);
   const vars = { MCP_TOKEN_ANA: newToken(), MCP_TOKEN_BEN: newToken() };
-  const { url } = await startServer(t, database.url, { vars, rateLimit: { limit: 2, period: 60 } });
+  const { url } = await startServer(t, database.url, { vars, ...RATE_LIMIT });
   const params = { name: toolName("execute_sql"), arguments: { query: "SELECT 1" } };
-  const statusOf = async (token) =>
-    (await clientOf(url, token).post({ jsonrpc: "2.0", id: 1, method: "tools/call", params }))
-      .status;
-  await eventually(async () => assert.equal(await statusOf(vars.MCP_TOKEN_ANA), 429));
-  assert.equal(await statusOf(vars.MCP_TOKEN_BEN), 200);
+  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params };
+  const [ana, ben] = Object.values(vars).map((token) => clientOf(url, token));
+  await assertThrottled(() => ana, ben, call);
 });
 
 test("a read-only rule holds on a deployment with writes", NEEDS_POOLER, async (t) => {

@@ -1,5 +1,4 @@
 // A real OpenID provider on loopback, at which one person is always signed in.
-import { createPublicKey, KeyObject } from "node:crypto";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import { serve } from "./oauth.mjs";
@@ -7,14 +6,10 @@ import { serve } from "./oauth.mjs";
 export const AUDIENCE = "the-database";
 
 export async function newKey(alg, kid = alg) {
-  const { privateKey } = await generateKeyPair(alg, { extractable: true });
-  return { alg, kid, privateKey, jwk: { ...(await exportJWK(privateKey)), kid } };
+  const { privateKey, publicKey } = await generateKeyPair(alg, { extractable: true });
+  const asJwk = async (part) => ({ ...(await exportJWK(part)), kid });
+  return { alg, kid, privateKey, jwk: await asJwk(privateKey), publicJwk: await asJwk(publicKey) };
 }
-
-const publicPart = ({ kid, privateKey }) => ({
-  ...createPublicKey(KeyObject.from(privateKey)).export({ format: "jwk" }),
-  kid,
-});
 
 /** Its access tokens are signed with `alg`, and carry `claims`. */
 export async function startIssuer(t, { alg = "RS256", claims, clients } = {}) {
@@ -25,8 +20,7 @@ export async function startIssuer(t, { alg = "RS256", claims, clients } = {}) {
     if (state.isDown) return response.writeHead(502).end();
     if (request.url === "/jwks") {
       state.keyFetches++;
-      if (state.newerKey)
-        return response.end(JSON.stringify({ keys: [publicPart(state.newerKey)] }));
+      if (state.newerKey) return response.end(JSON.stringify({ keys: [state.newerKey.publicJwk] }));
     }
     if (request.url.startsWith("/interaction/")) return consent(request, response);
     return provider.callback()(request, response);
