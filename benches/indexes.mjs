@@ -165,8 +165,9 @@ function report(results, peerName) {
     };
     const predicted = suggestions.reduce((sum, one) => sum + one.estimated_size_bytes, 0);
     const ratio = predicted / ours.bytes;
-    const isChecked = !CASES[name]?.hidesRepeats && suggestions.every(({ verified }) => verified);
-    if (isChecked && Math.max(ratio, 1 / ratio) > SIZE_TOLERANCE) {
+    const isChecked = suggestions.every(({ verified }) => verified);
+    const tolerance = CASES[name]?.sizeTolerance ?? SIZE_TOLERANCE;
+    if (isChecked && Math.max(ratio, 1 / ratio) > tolerance) {
       throw new Failure(`${name}: sized at ${predicted} bytes, and takes ${ours.bytes}.`);
     }
     const shown = suggestions.map(({ sql }) => `\`${sql.replace(/^.*? ON \S+ |;$/g, "")}\``);

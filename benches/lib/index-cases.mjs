@@ -41,7 +41,7 @@ export const tables = (rows) => `
  * @property {string} query
  * @property {string} best What follows ON.
  * @property {string} [recorded] What the advisers get in place of `query`.
- * @property {boolean} [hidesRepeats] Statistics cannot show that its key repeats, so the size is too high.
+ * @property {number} [sizeTolerance] The factor by which its size may be off, if not the usual one.
  */
 
 const NEWEST = "ORDER BY created_at DESC LIMIT 20";
@@ -140,7 +140,8 @@ export const CASES = {
   "JSON: number": {
     query: "SELECT * FROM documents WHERE (data->>'size')::int BETWEEN 7 AND 9",
     best: "documents (((data->>'size')::int))",
-    hidesRepeats: true,
+    // Statistics cannot show that this key repeats.
+    sizeTolerance: 4,
   },
   "JSON: contains": {
     query: `SELECT * FROM documents WHERE data @> '{"tags": ["t7"]}'`,
