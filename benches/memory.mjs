@@ -1,12 +1,15 @@
-// The isolate's peak memory under large results and large requests, each in a new isolate.
+// The isolate's peak memory under large results, large requests and hostile input, each in a new
+// isolate. BENCH_WORK is a pattern that chooses among them, by the words in the first column.
 import assert from "node:assert/strict";
 import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
 import { step } from "../scripts/lib/progress.mjs";
 import { count, megabytes, table } from "./lib/figures.mjs";
+import { hostileInputs, measureInput } from "./lib/hostile.mjs";
 import { startDatabase, withServers } from "./lib/stack.mjs";
 import { startProbedWorker } from "./lib/workerd.mjs";
 
 const ISOLATE_BYTES = 128e6;
+const CHOSEN = new RegExp(process.env.BENCH_WORK ?? "", "i");
 const AT_ONCE = 50;
 const WRITES = { ALLOW_WRITES: "true" };
 // Keeps each call open, with all that it holds, until the others have caught up.
@@ -82,15 +85,47 @@ const CASES = [
 
 export default function memory() {
   return withServers(async (keep) => {
-    const { url } = await keep(startDatabase());
-    const rows = [];
-    for (const each of CASES) {
-      const { wasm, heap, total } = await step(each.work, () => measure(url, each));
-      const verdict = total > ISOLATE_BYTES ? ", over the limit" : "";
-      rows.push([each.work, megabytes(wasm), megabytes(heap), `**${megabytes(total)}**${verdict}`]);
+    // One transaction can then lock tens of thousands of partitions.
+    const server = await keep(startDatabase("", { max_locks_per_transaction: "2048" }));
+    const large = [];
+    for (const each of CASES.filter(isChosen)) {
+      const { wasm, heap, total } = await step(each.work, () => measure(server.url, each));
+      large.push([each.work, megabytes(wasm), megabytes(heap), judged(total)]);
     }
-    return table(["Work", "Wasm", "JavaScript", "Peak"], rows);
+    const hostile = [];
+    for (const input of (await hostileInputs()).filter(isChosen)) {
+      hostile.push(await step(input.work, () => hostileRow(server, input)));
+    }
+    return [
+      table(["Work", "Wasm", "JavaScript", "Peak"], large),
+      table(["Hostile input", "Outcome", "Takes", "Another caller waits", "Wasm", "Peak"], hostile),
+    ].join("\n\n");
   });
+}
+
+/** @param {{work: string}} each */
+const isChosen = ({ work }) => CHOSEN.test(work);
+
+/** @param {number} bytes */
+const judged = (bytes) =>
+  `**${megabytes(bytes)}**${bytes > ISOLATE_BYTES ? ", over the limit" : ""}`;
+
+/**
+ * @param {{url: string, superuserUrl: string}} server
+ * @param {import("./lib/hostile.mjs").Input} input
+ */
+async function hostileRow(server, input) {
+  const { peak, ms, longestWaitMs, refused } = await measureInput(server, input);
+  const { work, calls = 1 } = input;
+  const refusals = refused === calls ? "Refused" : `${refused} of ${calls} refused`;
+  return [
+    work,
+    refused === 0 ? "Answered" : refusals,
+    `${(ms / 1000).toFixed(1)} s`,
+    `${count(Math.round(longestWaitMs))} ms`,
+    megabytes(peak.wasm),
+    judged(peak.total),
+  ];
 }
 
 /**

@@ -31,11 +31,12 @@ export async function withServers(work) {
 /**
  * PostgreSQL 18, with `setup` run by the ordinary login at `url`.
  * @param {string} setup
+ * @param {Record<string, string>} [settings] For postgresql.conf.
  */
-export async function startDatabase(setup = "") {
+export async function startDatabase(setup = "", settings = {}) {
   const programs = await findOrInstallPostgres(18);
   if (!programs) throw new Failure("The benchmarks need PostgreSQL 18, or micromamba to fetch it.");
-  const { url: superuserUrl, stop } = await startPostgres(programs);
+  const { url: superuserUrl, stop } = await startPostgres(programs, { settings });
   const password = randomUUID();
   await run(
     superuserUrl,
@@ -49,6 +50,19 @@ export async function startDatabase(setup = "") {
   await run(url, setup);
   await run(superuserUrl, "VACUUM ANALYZE");
   return { url, superuserUrl, stop };
+}
+
+/**
+ * An empty database on that server, which the ordinary login owns. Stopping drops it.
+ * @param {{url: string, superuserUrl: string}} server
+ */
+export async function createDatabase({ url, superuserUrl }) {
+  const name = `bench_${randomUUID().slice(0, 8)}`;
+  await run(superuserUrl, `CREATE DATABASE ${name} OWNER bench`);
+  return {
+    url: changeUrl(url, { pathname: name }),
+    stop: () => run(superuserUrl, `DROP DATABASE ${name} WITH (FORCE)`),
+  };
 }
 
 /**
