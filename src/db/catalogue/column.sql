@@ -20,7 +20,7 @@ column_model AS NOT MATERIALIZED (
         'type_storage', t.typstorage,
         'compression', (SELECT (SELECT nullif(attcompression, '') FROM pg_attribute WHERE attrelid = a.attrelid AND attnum = a.attnum) FROM older),
         'statistics_target', nullif(a.attstattarget, -1),
-        'options', coalesce(a.attoptions, '{}'),
+        'options', {column_options},
         'foreign_options', coalesce(CASE WHEN a.attfdwoptions IS NOT NULL THEN
                                         (SELECT options FROM foreign_options WHERE relation = a.attrelid AND attnum = a.attnum) END, '[]'),
         'is_local', a.attislocal,

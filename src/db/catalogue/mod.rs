@@ -67,6 +67,7 @@ pub fn objects(printing: Printing) -> OwnSql {
 /// Fills in the expressions that the models share with the inventory.
 fn with_snippets(sql: OwnSql) -> OwnSql {
     sql.filled("{expression}", include_str!("snippets/expression.sql"))
+        .filled("{column_options}", include_str!("snippets/column_options.sql"))
         .filled("{partition_key}", include_str!("snippets/partition_key.sql"))
         .filled("{query}", include_str!("snippets/query.sql"))
         .filled("{is_secret}", include_str!("snippets/is_secret.sql"))

@@ -62,7 +62,7 @@ relation_entry (oid, part_kind, part, aspect, definition) AS NOT MATERIALIZED (
                  THEN 'STORAGE ' || CASE a.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END END,
             CASE a.attcompression WHEN 'p' THEN 'COMPRESSION pglz' WHEN 'l' THEN 'COMPRESSION lz4' END,
             'STATISTICS ' || nullif(a.attstattarget, -1),
-            CASE WHEN a.attoptions IS NOT NULL THEN (SELECT string_agg(setting, ', ' ORDER BY setting COLLATE "C") FROM unnest(a.attoptions) setting) END,
+            CASE WHEN a.attoptions IS NOT NULL THEN (SELECT string_agg(setting, ', ' ORDER BY setting COLLATE "C") FROM unnest({column_options}) setting) END,
             CASE WHEN a.attfdwoptions IS NOT NULL THEN (SELECT {options} FROM pg_options_to_table(a.attfdwoptions)) END), ''))) e
     UNION ALL
     SELECT c.oid, 'column', (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum = r.attnum), r.aspect, r.text
