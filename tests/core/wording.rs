@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Server, assert_wording, block_on, on_direct_servers};
+use crate::support::{Server, assert_wording, block_on, on_newest_server};
 
 const GROUPS: &str = "sql schema diagnostics";
 
@@ -44,11 +44,8 @@ fn queries(texts: &[&str]) -> Vec<(&'static str, Value)> {
 
 #[test]
 fn errors_advice_and_notes() {
-    on_direct_servers(async |db| {
-        // Postgres's own words differ by version.
-        if db.backend.name != "PostgreSQL 18" || !db.pipeline {
-            return;
-        }
+    // Postgres's own words differ by version.
+    on_newest_server(async |db| {
         db.execute(
             "CREATE TABLE orders AS SELECT 1 AS id, '\\x01'::bytea AS hash; CREATE TABLE held ();
              CREATE TABLE guarded (); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY",

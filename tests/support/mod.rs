@@ -11,7 +11,10 @@ mod pg_dump;
 mod server;
 mod wording;
 
-pub use backends::{Backend, block_on, on_direct_servers, on_every_backend, on_real_servers};
+pub use backends::{
+    Backend, block_on, on_direct_servers, on_every_backend, on_newest_server, on_real_servers,
+    on_servers_with, skip, with_oldest_and_newest,
+};
 pub use database::Database;
 pub use host::{TcpStream, TestHost};
 pub use hypopg::{on_small_pool, with_hypopg, with_pgvector};

@@ -22,14 +22,12 @@ fn as_superuser(live: &Database, staging: &Database) -> Server {
     server.with("PG_PIPELINE", &live.pipeline.to_string())
 }
 
-/// Once on PostgreSQL 15 and once on 18, of which one pipelines.
+/// Two databases, once on each version.
 fn with_two(test: impl AsyncFn(&Database, &Database)) {
     on_direct_servers(async |live| {
-        if live.pipeline == (live.backend.name == "PostgreSQL 18") {
-            let staging = Database::create(live.backend, live.pipeline).await;
-            test(live, &staging).await;
-            staging.remove().await;
-        }
+        let staging = Database::create(live.backend, live.pipeline).await;
+        test(live, &staging).await;
+        staging.remove().await;
     });
 }
 

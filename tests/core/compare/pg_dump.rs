@@ -1,14 +1,12 @@
 //! pg_dump says whether two schemas differ.
 
-use std::{cell::RefCell, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use futures::future::join;
 use serde_json::json;
 
 use super::{as_superuser, compare, named, with_two};
-use crate::support::{
-    Backend, Database, assert_has, block_on, notes, on_direct_servers, stable_dump,
-};
+use crate::support::{Database, assert_has, notes, stable_dump, with_oldest_and_newest};
 
 const CHANGES: &str = include_str!("changes.sql");
 
@@ -112,10 +110,7 @@ fn neither_history_nor_settings_are_a_difference() {
 
 #[test]
 fn the_same_statements_make_equal_schemas_on_two_versions() {
-    let backends: RefCell<Vec<&'static Backend>> = RefCell::default();
-    on_direct_servers(async |db| backends.borrow_mut().extend(db.pipeline.then_some(db.backend)));
-    let [older, newer] = backends.take()[..] else { return };
-    block_on(async {
+    with_oldest_and_newest(async |older, newer| {
         let (live, staging) =
             (Database::create(older, true).await, Database::create(newer, true).await);
         let version = major(&live).await;

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::{
     case::{Case, statements},
-    kinds, once_on_each_version,
+    kinds,
 };
+use crate::support::{on_direct_servers, on_servers_with};
 
 /// No table has more rows than ANALYZE samples, so the statistics are the same each time.
 /// Awkward names show that advice quotes them.
@@ -22,7 +23,7 @@ const TABLES: &str = r#"
 
 #[test]
 fn a_misestimate_is_told_apart_by_its_cause() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(TABLES).await;
         db.execute(
             r#"CREATE TABLE kinds WITH (autovacuum_enabled = off) AS
@@ -77,7 +78,7 @@ fn a_misestimate_is_told_apart_by_its_cause() {
 
 #[test]
 fn groups_and_nested_loops_are_traced_to_the_estimate_behind_them() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(TABLES).await;
         let case = Case::new(db, true);
         db.execute(
@@ -105,7 +106,7 @@ fn groups_and_nested_loops_are_traced_to_the_estimate_behind_them() {
 
 #[test]
 fn rows_that_are_thrown_away_name_their_filter() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(TABLES).await;
         let case = Case::new(db, true);
         case.is_healthy("SELECT * FROM ORDERS WHERE day > 1").await;
@@ -150,7 +151,7 @@ fn rows_that_are_thrown_away_name_their_filter() {
 
 #[test]
 fn an_index_walk_under_limit_is_seen_with_and_without_a_run() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(
             r#"CREATE TABLE event WITH (autovacuum_enabled = off) AS
                    SELECT CASE WHEN g <= 1200 THEN 7 ELSE 10 + g % 3 END AS store_id, timestamp '2030-01-01' + g * interval '1 min' AS "Created"
@@ -195,7 +196,7 @@ fn an_index_walk_under_limit_is_seen_with_and_without_a_run() {
 
 #[test]
 fn spills_heap_fetches_and_compiling_are_cured_by_a_setting_or_a_vacuum() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(TABLES).await;
         let case = Case::new(db, true);
         case.set("enable_mergejoin = off").await;
@@ -226,21 +227,26 @@ fn spills_heap_fetches_and_compiling_are_cured_by_a_setting_or_a_vacuum() {
             tokio::time::sleep(std::time::Duration::from_millis(200)).await;
         }
         case.is_healthy(covered).await;
+    });
+}
 
-        if db.value("SELECT pg_jit_available()").await == "t" {
-            let sums: Vec<String> = (1..100).map(|n| format!("sum(id + {n})")).collect();
-            let query = format!("SELECT {} FROM ORDERS WHERE id = 1", sums.join(", "));
-            case.is_healthy(&query).await;
-            case.set("jit_above_cost = 0").await;
-            case.set("jit_optimize_above_cost = 0").await;
-            case.is_cured(&query, "jit", &["jit_above_cost"]).await;
-        }
+#[test]
+fn compiling_a_cheap_query() {
+    on_servers_with("JIT", "SELECT pg_jit_available()", async |db| {
+        db.execute(TABLES).await;
+        let case = Case::new(db, true);
+        let sums: Vec<String> = (1..100).map(|n| format!("sum(id + {n})")).collect();
+        let query = format!("SELECT {} FROM ORDERS WHERE id = 1", sums.join(", "));
+        case.is_healthy(&query).await;
+        case.set("jit_above_cost = 0").await;
+        case.set("jit_optimize_above_cost = 0").await;
+        case.is_cured(&query, "jit", &["jit_above_cost"]).await;
     });
 }
 
 #[test]
 fn casts_offsets_and_unpruned_partitions_are_seen_with_and_without_a_run() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(TABLES).await;
         db.execute(
             r#"CREATE TABLE "Log" ("At" timestamp, n int) PARTITION BY RANGE ("At");
@@ -307,7 +313,7 @@ fn casts_offsets_and_unpruned_partitions_are_seen_with_and_without_a_run() {
 
 #[test]
 fn statistics_that_postgres_hides_from_the_login_show_in_no_warning() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         let role = db.role("viewer", "").await;
         db.execute(&format!(
             "CREATE TABLE t WITH (autovacuum_enabled = off) AS SELECT CASE WHEN g <= 4000 THEN 0 ELSE g END AS k FROM generate_series(1, 8000) g;

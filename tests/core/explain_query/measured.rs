@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{SHOP, once_on_each_version};
-use crate::support::{Server, assert_has, notes, on_every_backend, on_real_servers};
+use super::SHOP;
+use crate::support::{
+    Server, assert_has, notes, on_direct_servers, on_every_backend, on_real_servers,
+};
 
 async fn analyze(server: &Server, query: &str) -> Value {
     server.json("explain_query", json!({ "query": query, "analyze": true })).await
@@ -79,7 +81,7 @@ fn a_timeout_gives_the_estimated_plan_and_a_privileged_login_is_refused() {
 
 #[test]
 fn nodes_are_headed_as_postgres_heads_them() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(SHOP).await;
         db.execute(&format!("ALTER DATABASE {} SET min_parallel_table_scan_size = 0; ALTER DATABASE {0} SET parallel_setup_cost = 0", db.name)).await;
         for query in [
@@ -99,7 +101,7 @@ fn nodes_are_headed_as_postgres_heads_them() {
 /// A sleep can only run long, so each check is one that a busy machine cannot upset.
 #[test]
 fn time_is_counted_once_through_loops_workers_ctes_and_init_plans() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(&format!(
             "CREATE TABLE t AS SELECT generate_series(1, 30) AS n; ALTER TABLE t SET (parallel_workers = 2, fillfactor = 10);
              CREATE TABLE wide (LIKE t, pad char(900)) WITH (parallel_workers = 2, fillfactor = 10);
@@ -136,7 +138,7 @@ fn time_is_counted_once_through_loops_workers_ctes_and_init_plans() {
 
 #[test]
 fn a_plan_of_thousands_of_nodes_keeps_the_costly_ones() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(SHOP).await;
         db.execute(&format!("ALTER DATABASE {} SET jit = off; ALTER DATABASE {0} SET max_parallel_workers_per_gather = 0", db.name)).await;
         // In groups, since Postgres recurses on a chain of UNIONs.

@@ -6,8 +6,8 @@ mod statements;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Database, Server, assert_has, on_direct_servers, on_every_backend, on_real_servers,
-    on_small_pool, with_hypopg,
+    Server, assert_has, on_direct_servers, on_every_backend, on_real_servers, on_small_pool,
+    with_hypopg,
 };
 
 const SHOP: &str = "
@@ -26,15 +26,6 @@ async fn warnings(server: &Server, query: &str) -> Vec<String> {
 fn kinds(result: &Value) -> Vec<&str> {
     let findings = result["findings"].as_array().unwrap();
     findings.iter().map(|finding| finding["kind"].as_str().unwrap()).collect()
-}
-
-/// For what the way of sending statements cannot change.
-fn once_on_each_version(test: impl AsyncFn(&Database)) {
-    on_direct_servers(async |db| {
-        if db.pipeline {
-            test(db).await;
-        }
-    });
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{SHOP, explain, kinds, once_on_each_version};
-use crate::support::{assert_has, notes, on_every_backend};
+use super::{SHOP, explain, kinds};
+use crate::support::{assert_has, notes, on_direct_servers, on_every_backend};
 
 #[test]
 fn a_placeholder_without_a_value_gives_a_generic_plan() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute(SHOP).await;
         db.execute(
             "CREATE TABLE parts (k int) PARTITION BY LIST (k);
@@ -93,7 +93,7 @@ fn a_caller_who_may_write_gets_the_plan_of_a_write_and_nothing_changes() {
 
 #[test]
 fn a_recorded_statement_is_planned_by_its_id_for_those_who_may_see_it() {
-    once_on_each_version(async |db| {
+    on_direct_servers(async |db| {
         db.execute("CREATE EXTENSION pg_stat_statements; CREATE TABLE t AS SELECT 7 AS n").await;
         let app = db.role("app", "IN ROLE pg_read_all_data").await;
         db.connect_as(&app).await.batch_execute("SELECT n FROM t WHERE n = 7").await.unwrap();

@@ -71,9 +71,6 @@ fn a_cut_file_never_passes_for_a_whole_one() {
 #[test]
 fn a_reader_holds_the_query_back_and_ends_it_by_leaving_or_stalling() {
     on_real_servers(async |db| {
-        if !db.pipeline {
-            return;
-        }
         let url = db.server().exporting().link(ENDLESS).await;
         for ending in ["cancels", "hangs up", "stalls"] {
             let timeout = if ending == "stalls" { "2000" } else { "600000" };

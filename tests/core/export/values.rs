@@ -69,10 +69,6 @@ fn values_are_exact_and_formulas_stay_text() {
 #[test]
 fn many_rows_and_huge_values_arrive_as_postgres_has_them() {
     on_direct_servers(async |db| {
-        // A download is the same with and without.
-        if !db.pipeline {
-            return;
-        }
         let server = db.server().exporting();
         let many =
             "SELECT g, nullif(substr(repeat(md5(g::text) || '\"é,', 9), g % 40, g % 90), 'a') AS t

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{clauses, paths};
-use crate::support::{Database, assert_has, on_every_backend, on_real_servers};
+use crate::support::{Database, assert_has, on_every_backend, on_newest_server, on_real_servers};
 
 pub async fn drop_foreign_keys(db: &Database) {
     let drops = "SELECT format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, conname) FROM pg_constraint WHERE contype = 'f'";
@@ -60,11 +60,8 @@ async fn inferred_keys(db: &Database) -> BTreeSet<Key> {
 
 /// With its foreign keys dropped, the schema must give the same joins and no others.
 fn infers_what_was_declared(schema: &'static str) {
-    on_real_servers(async |db| {
-        // Every pair of tables is many calls, so one back end makes them.
-        if db.backend.name != "PostgreSQL 18" || !db.pipeline {
-            return;
-        }
+    // Every pair of tables is many calls, so one back end makes them.
+    on_newest_server(async |db| {
         db.execute(schema).await;
         let declared = declared_keys(db).await;
         assert!(declared.len() >= 6);

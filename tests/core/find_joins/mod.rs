@@ -5,7 +5,8 @@ mod views;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Database, Server, assert_has, on_direct_servers, on_every_backend, on_real_servers,
+    Database, Server, assert_has, on_direct_servers, on_every_backend, on_newest_server,
+    on_real_servers,
 };
 
 /// The paths, each of which must run as printed.
@@ -60,7 +61,7 @@ fn on_the_demo_one_small_call_shows_how_two_tables_join() {
         let orders = server.text("describe_table", json!({ "table": "orders" })).await;
         assert_has(&orders, &["'placed', 'paid', 'shipped', 'delivered', 'cancelled'"]);
         // The sizes are the same everywhere, so one back end tries every pair.
-        if db.backend.name != "PostgreSQL 18" || !db.pipeline {
+        if db.backend.name != "PostgreSQL 18" {
             return;
         }
         let tables = db.column("SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition").await;
@@ -136,10 +137,7 @@ fn keys_on_partitions_count_once_for_their_parent() {
 
 #[test]
 fn a_temporal_key_joins_on_overlap() {
-    on_direct_servers(async |db| {
-        if db.backend.name != "PostgreSQL 18" {
-            return;
-        }
+    on_newest_server(async |db| {
         db.execute(
             "CREATE TABLE price (id int4range, valid daterange, PRIMARY KEY (id, valid WITHOUT OVERLAPS));
              CREATE TABLE offer (id int4range NOT NULL, valid daterange NOT NULL, FOREIGN KEY (id, PERIOD valid) REFERENCES price)",

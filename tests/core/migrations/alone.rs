@@ -84,9 +84,6 @@ fn it_neither_waits_for_other_migrations_nor_holds_them_up() {
 #[test]
 fn one_that_outlasts_the_call_can_be_recorded_afterwards() {
     on_direct_servers(async |db| {
-        if !db.pipeline {
-            return;
-        }
         db.execute(FIXTURE).await;
         let (server, other) = (admin(db), db.connect().await);
         other.batch_execute("BEGIN; INSERT INTO t VALUES (1)").await.unwrap();

@@ -58,9 +58,6 @@ fn a_runners_file_applies_its_up_half_through_either_tool() {
 #[test]
 fn a_dump_restores_what_was_dumped_with_its_ledger() {
     on_direct_servers(async |db| {
-        if !db.pipeline {
-            return;
-        }
         let server = admin(db);
         server.json("apply_migration", migration(DUMPED)).await;
         let state = async || stable_dump(db, &["-N", &format!("\"{LEDGER}\"")]).await;

@@ -85,9 +85,6 @@ fn max_lock_ms_ends_even_the_statement_that_took_the_lock() {
 #[test]
 fn max_lock_ms_holds_without_a_second_connection() {
     on_direct_servers(async |db| {
-        if !db.pipeline {
-            return;
-        }
         let role = db.role("single", "CONNECTION LIMIT 1").await;
         db.execute(&format!("CREATE SCHEMA app AUTHORIZATION {role} CREATE TABLE t (n int)")).await;
         let server = db.server_as(&role).with("ALLOW_WRITES", "true").with("NTL_SCHEMA", "app");

@@ -92,9 +92,6 @@ fn what_is_said_to_break_does() {
         ("DROP VIEW owed CASCADE; CREATE VIEW owed_twice AS SELECT total * 2 FROM orders", &[], "TABLE owed_twice"),
     ];
     on_direct_servers(async |db| {
-        if db.pipeline {
-            return;
-        }
         db.execute(SHOP).await;
         for (script, broken, probe) in cases {
             assert_eq!(lasting(&review(&db.server(), script).await), broken, "{script}");

@@ -43,11 +43,8 @@ fn cases(file: &str, version: u32) -> impl Iterator<Item = Case<'_>> {
 /// Once on each server, over the fixture.
 fn on_each_version(test: impl AsyncFn(&Database, u32)) {
     on_direct_servers(async |db| {
-        if db.pipeline {
-            db.execute(FIXTURE).await;
-            test(db, db.value("SHOW server_version_num").await.parse::<u32>().unwrap() / 10_000)
-                .await;
-        }
+        db.execute(FIXTURE).await;
+        test(db, db.value("SHOW server_version_num").await.parse::<u32>().unwrap() / 10_000).await;
     });
 }
 

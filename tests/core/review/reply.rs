@@ -29,9 +29,6 @@ fn a_file_is_read_as_it_would_be_run_and_none_of_it_runs() {
 #[test]
 fn what_cannot_be_predicted_is_unknown() {
     on_direct_servers(async |db| {
-        if db.pipeline {
-            return;
-        }
         db.execute(SHOP).await;
         // A login with no right to any table.
         let server = db.server_as(&db.role("plain", "").await);

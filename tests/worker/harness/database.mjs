@@ -20,8 +20,8 @@ export const BACKENDS = {
 /** For tests where the version does not matter. */
 export const POSTGRES = TEST_PG18_URL ?? TEST_PG15_URL ?? TEST_DATABASE_URL;
 
-/** Options that skip a test whose back end is not running. */
-export const needs = (url) => ({ skip: !url && "this back end is not running" });
+/** Options that skip a test whose back end is not running. In CI it runs, and fails. */
+export const needs = (url) => ({ skip: !url && !process.env.CI && "this back end is not running" });
 
 /** Runs SQL on a connection of its own, with a client that is not ours, and returns the rows. */
 export async function sql(url, text, params) {

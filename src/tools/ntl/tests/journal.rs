@@ -84,10 +84,6 @@ fn says_when_more_exist_and_only_then() {
 #[test]
 fn default_calls_read_a_sliver_of_a_million_decisions() {
     on_direct_servers(async |db| {
-        // The plans are the same either way, and the rows take seconds to load.
-        if !db.pipeline {
-            return;
-        }
         create_schema(db).await;
         db.execute(
             "ALTER TABLE ntl.journal SET UNLOGGED, SET (autovacuum_enabled = false);

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use super::define;
-use crate::support::{Database, on_real_servers, stable_dump};
+use crate::support::{Database, on_direct_servers, stable_dump};
 
 async fn dump(db: &Database) -> String {
     stable_dump(db, &["-s", "-O", "-x"]).await
@@ -24,10 +24,7 @@ fn drop_statement(kind: &str, name: &str) -> String {
 fn assert_each_comes_back(file: &str) {
     let cases =
         fs::read_to_string(Path::new("tests/core/catalogue/definitions").join(file)).unwrap();
-    on_real_servers(async |db| {
-        if db.backend.is_pooled() || !db.pipeline {
-            return;
-        }
+    on_direct_servers(async |db| {
         let version: u32 = db.value("SHOW server_version_num").await.parse().unwrap();
         let (server, mut before) = (db.server(), String::new());
         for case in cases.split("\n\n").skip(1) {
