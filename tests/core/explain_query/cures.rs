@@ -233,6 +233,10 @@ fn spills_heap_fetches_and_compiling_are_cured_by_a_setting_or_a_vacuum() {
 #[test]
 fn compiling_a_cheap_query() {
     on_servers_with("JIT", "SELECT pg_jit_available()", async |db| {
+        // A pool's open connections would not see the database's new settings.
+        if db.backend.is_pooled() {
+            return;
+        }
         db.execute(TABLES).await;
         let case = Case::new(db, true);
         let sums: Vec<String> = (1..100).map(|n| format!("sum(id + {n})")).collect();
