@@ -1,10 +1,8 @@
 //! Every built-in type, and arrays of it, against what psql prints.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{Database, on_direct_servers};
+use crate::support::{on_direct_servers, psql};
 
 /// A literal for each type whose input is not satisfied by `7`.
 const LITERALS: &[(&str, &str)] = &[
@@ -70,16 +68,6 @@ const TYPES: &str = "SELECT typname FROM pg_type
                      WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype IN ('b', 'r', 'm')
                        AND typarray <> 0 AND typname <> 'gtsvector' ORDER BY 1";
 
-fn psql(db: &Database, query: &str) -> Vec<String> {
-    let mut psql = Command::new("psql");
-    psql.args(["-XAt", "--field-separator-zero", "-c", query, db.url.as_str()])
-        .env("PGTZ", "UTC")
-        .env("PGCLIENTENCODING", "UTF8");
-    let output = psql.output().expect("psql is on the PATH");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim_end().split('\0').map(str::to_owned).collect()
-}
-
 /// psql's text, with the changes that docs/tools.md lists.
 fn expected(type_name: &str, text: &str) -> Value {
     match type_name {
@@ -104,7 +92,8 @@ fn every_built_in_type_and_its_array_agree_with_psql() {
             .iter()
             .map(|name| format!("'{}'::pg_catalog.\"{name}\"", literal(name)))
             .collect();
-        let printed = psql(db, &format!("SELECT {}", values.join(", ")));
+        let printed = psql(db, "UTC", &format!("SELECT {}", values.join(", ")));
+        let printed: Vec<&str> = printed.split('\0').collect();
         assert_eq!(printed.len(), types.len());
 
         let columns = types.iter().zip(&values).map(|(name, value)| {

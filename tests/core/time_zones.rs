@@ -1,8 +1,8 @@
-//! SQL means what it would in psql, and instants are shown in UTC.
+//! SQL means what it would in psql, and instants are shown as psql shows them.
 
 use serde_json::json;
 
-use crate::support::{Database, Server, assert_has, block_on, notes, on_direct_servers};
+use crate::support::{Database, Server, assert_has, block_on, notes, on_direct_servers, psql};
 
 const FIXTURE: &str =
     "CREATE TABLE t (at timestamptz); INSERT INTO t VALUES ('2031-03-02 07:00+09')";
@@ -38,9 +38,9 @@ fn a_reply_with_an_instant_names_a_zone_that_is_not_utc() {
         set_default(db, "timezone = 'Asia/Tokyo'").await;
         for server in [db.server(), db.admin()] {
             let result = server.sql("SELECT at, ARRAY[at] AS ats FROM t").await;
-            let instant = "2031-03-01T22:00:00.000Z";
+            let instant = "2031-03-02T07:00:00.000+09:00";
             assert_eq!(result["rows"], json!([{ "at": instant, "ats": [instant] }]));
-            assert_has(&notes(&result), &["UTC", "Asia/Tokyo"]);
+            assert_has(&notes(&result), &["Asia/Tokyo"]);
             assert_eq!(notes(&server.sql("SELECT at::date FROM t").await), "");
         }
     });
@@ -71,7 +71,7 @@ fn an_offset_is_no_time_zone() {
 }
 
 #[test]
-fn an_instant_looks_the_same_from_every_zone() {
+fn an_instant_reads_as_in_psql_and_can_be_sent_back() {
     on_direct_servers(async |db| {
         let mut random = fastrand::Rng::with_seed(12);
         let mut instants: Vec<String> = [
@@ -94,11 +94,65 @@ fn an_instant_looks_the_same_from_every_zone() {
             let (hours, micros) = (random.i32(-30..30), random.u32(..1_000_000));
             format!("{year}-{month:02}-01 00:00:00.{micros:06}{:+}", hours / 2)
         }));
-        let query = format!("SELECT unnest('{{{}}}'::timestamptz[])", instants.join(","));
-        let in_utc = db.server().sql(&query).await["rows"].take();
-        assert_eq!(in_utc.as_array().unwrap().len(), instants.len());
-        for zone in ["Asia/Kathmandu", "America/St_Johns", "Pacific/Kiritimati", "Europe/London"] {
-            assert_eq!(db.server().with("TIME_ZONE", zone).sql(&query).await["rows"], in_utc);
+        let query = format!("SELECT unnest('{{{}}}'::timestamptz[]) AS at", instants.join(","));
+        for zone in ["UTC", "Asia/Kathmandu", "America/St_Johns", "Pacific/Apia", "Europe/London"] {
+            let rows = db.server().with("TIME_ZONE", zone).sql(&query).await["rows"].take();
+            let ours: Vec<&str> =
+                rows.as_array().unwrap().iter().map(|row| row["at"].as_str().unwrap()).collect();
+            let printed = psql(db, zone, &query);
+            assert_eq!(ours, Vec::from_iter(printed.lines().map(in_iso_form)), "{zone}");
+            let sent_back = format!("SELECT unnest('{{{}}}'::timestamptz[])", ours.join(","));
+            assert_eq!(psql(db, "Asia/Tokyo", &sent_back), psql(db, "Asia/Tokyo", &query));
         }
+    });
+}
+
+/// psql's text, with the changes that docs/tools.md lists.
+fn in_iso_form(printed: &str) -> String {
+    if printed.find('-') != Some(4) || printed.ends_with(" BC") {
+        return printed.into();
+    }
+    let (clock, offset) = printed.split_at(printed.rfind(['+', '-']).unwrap());
+    let (clock, fraction) = clock.split_once('.').unwrap_or((clock, ""));
+    let offset = match offset {
+        "+00" => "Z".into(),
+        _ if offset.contains(':') => offset.into(),
+        _ => format!("{offset}:00"),
+    };
+    format!("{}.{fraction:0<3}{offset}", clock.replace(' ', "T"))
+}
+
+#[test]
+fn the_first_of_march_is_in_march_in_every_tool() {
+    const MARCH: &str = "2031-03-01T00:00:00.000+01:00";
+    on_direct_servers(async |db| {
+        db.execute(
+            "CREATE DOMAIN moment AS timestamptz;
+             CREATE TABLE t (id int PRIMARY KEY, at moment, span tstzrange);
+             INSERT INTO t VALUES (1, '2031-02-28 23:00Z', '[2031-02-28 23:00Z,)'); ANALYZE t;
+             CREATE SCHEMA tools; CREATE FUNCTION tools.month() RETURNS TABLE (at timestamptz)
+                 STABLE LANGUAGE sql AS 'SELECT at FROM public.t';
+             COMMENT ON FUNCTION tools.month IS 'The month'",
+        )
+        .await;
+        set_default(db, "timezone = 'Europe/Oslo'").await;
+        let (reader, admin) = (db.server().with("SAVED_TOOLS_SCHEMA", "tools"), db.admin());
+        let query = "SELECT at, ARRAY[at] AS ats, span, id FROM t";
+        let span = psql(db, "Europe/Oslo", "SELECT span FROM t");
+        let row = json!({ "at": MARCH, "ats": [MARCH], "span": span, "id": 1 });
+        assert_eq!(reader.sql(query).await["rows"][0], row);
+        assert_eq!(reader.json("month", json!({})).await["rows"][0]["at"], MARCH);
+        let chart = json!({ "query": "SELECT at, id FROM t" });
+        assert_eq!(reader.json("chart_query", chart).await["rows"][0]["at"], MARCH);
+        let profile = reader.text("profile_table", json!({ "table": "t" })).await;
+        assert_has(&profile, &["2031-03-01 00:00:00+01"]);
+        let dry_run = json!({ "query": "UPDATE t SET id = 2", "dry_run": true });
+        let preview = admin.json("execute_sql", dry_run).await;
+        assert_eq!([&preview["before"][0]["at"], &preview["after"][0]["at"]], [MARCH; 2]);
+
+        admin.json("apply_migration", json!({ "name": "one", "sql": "CREATE TABLE u ()" })).await;
+        let applied = psql(db, "Europe/Oslo", "SELECT applied_at FROM ntl.migrations");
+        let listed = admin.json("list_migrations", json!({})).await;
+        assert_eq!(listed["migrations"][0]["applied_at"], in_iso_form(&applied));
     });
 }

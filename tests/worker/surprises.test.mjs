@@ -31,7 +31,7 @@ test("an answer says what it depends on", needs(POSTGRES), async (t) => {
   for (const via of ["hyperdrive", "direct"]) {
     const server = await startServer(t, database.url, { via });
     assert.deepEqual(await server.rows("SELECT at, at::date AS day FROM t"), [
-      { at: "2031-03-01T22:00:00.000Z", day: "2031-03-02" },
+      { at: "2031-03-02T07:00:00.000+09:00", day: "2031-03-02" },
     ]);
     assert.match(await notesOf(server, "SELECT at FROM t"), /Asia\/Tokyo/);
     assert.match(await notesOf(server, "SELECT count(*) FROM secret"), /filter `public.secret`/);
@@ -41,7 +41,9 @@ test("an answer says what it depends on", needs(POSTGRES), async (t) => {
     assert.deepEqual(await server.rows("SELECT $1::jsonb AS v", [odd]), [{ v: odd }]);
   }
   const inUtc = await startServer(t, database.url, { vars: { TIME_ZONE: "UTC" } });
-  assert.deepEqual(await inUtc.rows("SELECT at::date AS day FROM t"), [{ day: "2031-03-01" }]);
+  assert.deepEqual(await inUtc.rows("SELECT at, at::date AS day FROM t"), [
+    { at: "2031-03-01T22:00:00.000Z", day: "2031-03-01" },
+  ]);
 });
 
 test("a safeguard holds, or nothing runs", needs(POSTGRES), async (t) => {

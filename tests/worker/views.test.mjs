@@ -74,6 +74,28 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
     }
   });
 
+  await t.test("instants with an offset are drawn, and sort by when they were", async (t) => {
+    await database.sql(`ALTER DATABASE ${database.name} SET timezone = 'Europe/Oslo'`);
+    t.after(() => database.sql(`ALTER DATABASE ${database.name} RESET timezone`));
+    const series = (from, to, step) => ({
+      query: `SELECT at, n FROM generate_series(timestamptz '${from}', '${to}', '${step}') WITH ORDINALITY s (at, n)`,
+    });
+    await run(CHART, series("2031-03-01", "2031-06-01", "1 month"));
+    await view.locator(".frame").press("Home");
+    assert.deepEqual(await textOf(".tooltip > *"), ["2031-03-01T00:00:00.000+01:00", "n 1"]);
+    await screenshot(page, "chart-months-in-oslo");
+
+    // The clocks go back, so two o'clock comes twice.
+    await run(CHART, series("2031-10-26 01:00", "2031-10-26 03:00", "1 hour"));
+    await view.locator(".frame").press("End");
+    await press("ArrowLeft");
+    assert.deepEqual(await textOf(".tooltip > *"), ["2031-10-26T02:00:00.000+01:00", "n 3"]);
+    await screenshot(page, "chart-hours-in-oslo");
+    await view.getByRole("radio", { name: "Table" }).check();
+    await view.getByRole("button", { name: "at", exact: true }).press("Enter");
+    assert.deepEqual(await textOf("td:last-child"), ["1", "2", "3", "4"]);
+  });
+
   await t.test("a result that is loading, cut, empty or no chart says so", async () => {
     await run(CHART, { query: "SELECT n, a FROM big" });
     assert.match((await textOf(".banner"))[0], /only the first 5,000 rows, and there are more/);

@@ -1,5 +1,6 @@
 // From rows to points. A value becomes a double only to be placed; whatever is read is its text.
 import type { Result } from "../shared/view.ts";
+import { clockFor } from "./times.ts";
 
 export type Kind = "line" | "bar" | "scatter";
 
@@ -45,6 +46,8 @@ export interface Plotted {
   labels: string[];
   /** Rows whose x has no place on the axis. */
   unplaced: number;
+  /** The offset that an axis of instants is read in, such as `UTC+01:00`, if it has just one. */
+  zone: string | null;
 }
 
 /** As in the tool, which says when there are more. */
@@ -68,7 +71,8 @@ export function holdsNumbers({ column_types }: Data, column: number): boolean {
 export function plotted({ chart, columns }: Data, rows: Row[], kind: Kind): Plotted {
   const xColumn = columns.indexOf(chart.x);
   const seriesColumn = chart.series === null ? -1 : columns.indexOf(chart.series);
-  const result: Plotted = { series: [], labels: [], unplaced: 0 };
+  const clock = clockFor(chart.x_scale === "time" ? rows.map((row) => row[xColumn]) : []);
+  const result: Plotted = { series: [], labels: [], unplaced: 0, zone: clock.zone };
   const groups = new Map<string | null | undefined, Series[]>();
   const slots = new Map<string, number>();
   const repeats = new Map<string, number>();
@@ -104,7 +108,7 @@ export function plotted({ chart, columns }: Data, rows: Row[], kind: Kind): Plot
 
   const place = {
     label: slotOf,
-    time: (row: Row) => timeOf(row[xColumn]),
+    time: (row: Row) => clock.placeOf(row[xColumn]),
     number: (row: Row) => numberOf(row[xColumn]),
   };
   for (const row of rows) {
@@ -124,11 +128,4 @@ export function plotted({ chart, columns }: Data, rows: Row[], kind: Kind): Plot
 
 function numberOf(text: string | null | undefined): number | null {
   return text && Number.isFinite(Number(text)) ? Number(text) : null;
-}
-
-/** A time without a zone is placed as if in UTC, so that the axis shows it as it is written. */
-function timeOf(text: string | null | undefined): number | null {
-  if (!text || !/^\d{4}-\d\d-\d\d(T|$)/.test(text)) return null;
-  const time = Date.parse(text.includes("T") && !text.endsWith("Z") ? `${text}Z` : text);
-  return Number.isNaN(time) ? null : time;
 }

@@ -80,7 +80,7 @@ export function drawPlot(
       bounds: kind === "scatter" ? "ticks" : "data",
     }),
   };
-  const zone = data.column_types[data.columns.indexOf(x)] === "timestamptz" ? " (UTC)" : "";
+  const zone = plotted.zone ? ` (${plotted.zone})` : "";
   const yTitle = second ? (series[0]?.name ?? "") : y.length === 1 ? (y[0] ?? "") : "";
   const scales = {
     [along]: styled(xAxes[x_scale]() as Axis, x + zone, kind === "scatter"),

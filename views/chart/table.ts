@@ -1,6 +1,7 @@
 // The rows, sorted by any column, a page at a time.
 import { button, html, iconButton, setChildren } from "../shared/dom.ts";
 import { type Data, holdsNumbers, type Row, shown } from "./model.ts";
+import { timeOf } from "./times.ts";
 
 const PAGE = 100;
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -63,10 +64,17 @@ export function tableOf(data: Data, rows: Row[]): HTMLElement {
 
 function comparisonFor(data: Data, column: number): (one: string, other: string) => number {
   if (holdsNumbers(data, column)) return compareNumbers;
-  // As whole numbers, the fractions of a second would put .5 before .25.
-  const isTime = /^(time|date)/.test(data.column_types[column] ?? "");
-  const bare = (text: string): string => text.replace(/Z$/, "");
-  return isTime ? (one, other) => order(bare(one), bare(other)) : collator.compare;
+  return /^(time|date)/.test(data.column_types[column] ?? "") ? compareTimes : collator.compare;
+}
+
+/** Instants go by when they were, since an hour comes twice when the clocks go back. */
+function compareTimes(one: string, other: string): number {
+  const [first, second] = [timeOf(one), timeOf(other)];
+  if (!first || !second) return order(one, other);
+  return (
+    order(first.clock - first.offset, second.clock - second.offset) ||
+    order(first.fraction, second.fraction)
+  );
 }
 
 /** Exact, also where two values are the same double. NaN is the greatest, as in Postgres. */

@@ -15,8 +15,8 @@ pub fn on_rows(call: &Call, rows: &Rows) {
     let is_utc = zone.is_empty() || UTC.contains(&zone.trim_start_matches("Etc/"));
     if !is_utc && !places(rows, Scalar::Instant, |_, _| true).is_empty() {
         call.note(format!(
-            "timestamptz values are shown in UTC. The SQL ran in time zone {}, which decides its dates and \
-             any time without an offset.",
+            "SQL runs in time zone {} here, which decides the offsets shown, its dates and any time \
+             without an offset.",
             markdown::inline(&zone)
         ));
     }

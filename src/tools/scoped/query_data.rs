@@ -17,7 +17,7 @@ pub const TOOL: Tool = Tool {
     title: "Query your data",
     description: "Run one read-only PostgreSQL SELECT over the views that {prefix}get_schema lists. They hold only \
                   your organization's rows. Counts up to 5,000 rows and returns the first 200, so aggregate in SQL. \
-                  Values are exact: int8 and numeric come as strings, and timestamptz is in UTC.",
+                  Values are exact: int8 and numeric come as strings.",
     arguments: &[Argument::text("query", 0, 100_000).required(), Argument::params()],
     handler: Handler::TenantQuery(|call, reader| Box::pin(run(call, reader))),
 };

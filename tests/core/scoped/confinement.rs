@@ -135,7 +135,7 @@ fn a_tenant_gets_the_logins_zone_and_the_notes_but_none_on_policies() {
             .server()
             .json("query_data", json!({ "query": sql, "params": ["04.07.2031"] }))
             .await;
-        assert_eq!(result["preview_rows"][0]["at"], "2031-04-06T15:00:00.000Z");
+        assert_eq!(result["preview_rows"][0]["at"], "2031-04-07T00:00:00.000+09:00");
         assert_has(&notes(&result), &["Asia/Tokyo", "Postgres read \"04.07.2031\""]);
         assert!(!notes(&result).contains("Row-level"));
     });

@@ -19,7 +19,7 @@ SELECT
             round(100 * t.total_ms / nullif(greatest(whole.total_ms, t.total_ms), 0), 1)::text AS share_percent,
             round(t.total_ms / calls, 2)::text AS mean_ms, round(min_ms, 2)::text AS min_ms,
             round(max_ms, 2)::text AS max_ms, rows::text, blocks_read::text, blocks_spilled::text,
-            to_char(t.since AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS since
+            replace(to_char(t.since, 'YYYY-MM-DD"T"HH24:MI:SSTZH:TZM'), '+00:00', 'Z') AS since
      FROM statements t
      ORDER BY CASE $1::text WHEN 'mean' THEN t.total_ms / t.calls WHEN 'calls' THEN t.calls END DESC,
               t.total_ms DESC, queryid
