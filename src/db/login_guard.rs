@@ -22,7 +22,7 @@ pub(super) fn for_tenants(schema: &str) -> OwnSql {
 
 /// `None` if the check itself could not run.
 pub(super) fn finding(error: &ServerMessage) -> Option<Error> {
-    let (_, marked) = error.message().split_once("<<")?;
+    let (_, marked) = error.message_in_full().split_once("<<")?;
     let (kind, text) = marked.rsplit_once(">>")?.0.split_once(':')?;
     let text = text.to_owned();
     match kind {

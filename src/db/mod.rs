@@ -22,6 +22,7 @@ mod session;
 mod tenant;
 mod tenant_proof;
 mod transaction;
+mod withheld;
 mod write;
 mod write_alone;
 mod write_measured;

@@ -5,7 +5,7 @@ use std::{cell::RefCell, pin::pin, rc::Rc, time::Duration};
 
 use futures::future::{Either, select};
 
-use super::{Circumstances, Error, connect::connect};
+use super::{Circumstances, Error, connect::connect, withheld::withhold_values};
 use crate::{
     config,
     host::{Host, within},
@@ -37,21 +37,24 @@ pub struct Session {
     pub(super) epilogue: Option<OwnSql>,
     /// Of the current call, which reads them while a capability holds the session.
     pub(crate) circumstances: Rc<RefCell<Circumstances>>,
+    /// Whether errors and notices may quote the values of rows.
+    pub(crate) shows_rows: bool,
 }
 
 impl Session {
     pub(crate) fn to(host: Rc<dyn Host>, target: Target) -> Self {
-        Self { host, target, connection: None, epilogue: None, circumstances: Rc::default() }
+        let circumstances = Rc::default();
+        Self { host, target, connection: None, epilogue: None, circumstances, shows_rows: true }
     }
 
     /// A second session for the same request. Whoever asks for it must close it.
     pub(crate) fn beside(&self, target: Target) -> Self {
-        Self::to(self.host.clone(), target)
+        Self { shows_rows: self.shows_rows, ..Self::to(self.host.clone(), target) }
     }
 
     /// For a second connection to the same place.
     pub(super) fn twin(&self) -> Self {
-        Self::to(self.host.clone(), self.target.clone())
+        self.beside(self.target.clone())
     }
 
     pub fn is_connected(&self) -> bool {
@@ -196,10 +199,11 @@ impl Session {
             connection.receive(limits).await
         });
         let work = async { work.await.ok_or(Error::Deadline(deadline))?.map_err(Error::Lost) };
-        let reply = match stakes {
+        let mut reply = match stakes {
             Stakes::Revocable => unless_hung_up(&*self.host, work).await,
             Stakes::Final => work.await,
         };
+        reply.iter_mut().filter(|_| !self.shows_rows).for_each(withhold_values);
         let has_finished_any = connection.statements_finished() > finished_before;
         if reply.is_ok() && connection.status() != TransactionStatus::InDoubt {
             self.connection = Some(connection);

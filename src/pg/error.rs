@@ -4,6 +4,9 @@ use std::io;
 
 use crate::values::cut_mark;
 
+/// The code of a field of ours. Postgres's own are letters.
+const WITHHELD_MESSAGE: u8 = b'<';
+
 /// After any of these, the connection is of no further use.
 #[derive(Debug)]
 pub enum Error {
@@ -98,6 +101,16 @@ impl ServerMessage {
 
     pub fn with_message(self, message: &str) -> Self {
         self.with_field(b'M', message)
+    }
+
+    /// Shows `stand_in` as the message, and keeps the true one for `message_in_full`.
+    pub(crate) fn withholding(self, message: &str, stand_in: &str) -> Self {
+        self.with_field(WITHHELD_MESSAGE, message).with_message(stand_in)
+    }
+
+    /// For code that reads an error which a statement of ours raised on purpose.
+    pub(crate) fn message_in_full(&self) -> &str {
+        self.field(WITHHELD_MESSAGE).unwrap_or(self.message())
     }
 
     pub(crate) fn with_field(mut self, code: u8, text: &str) -> Self {

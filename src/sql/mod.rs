@@ -1,5 +1,6 @@
 //! SQL as text: reading a caller's as tokens and as a tree, and writing ours safely. Does no I/O.
 
+mod constants;
 pub mod deparsed;
 mod explain;
 mod inputs;
@@ -15,6 +16,7 @@ mod script;
 mod tokens;
 mod tree;
 
+pub(crate) use constants::without_constants;
 pub use explain::{Explained, explained, without_explain};
 pub(crate) use inputs::{Input, Place, inputs};
 pub(crate) use lines::line_number;

@@ -71,6 +71,7 @@ impl Toolbox<'_> {
     ) -> ToolReply {
         let started_ms = session.now_ms();
         session.circumstances.take();
+        session.shows_rows = self.shows_rows();
         let planned = self.plan(tool, given);
         let sql = planned.as_ref().ok().filter(|_| {
             tool.takes_sql() && (self.settings.audits_sql || self.access.tenant().is_some())

@@ -173,6 +173,10 @@ impl<'a> Call<'a> {
         report.notes_within(&notes, self.output.max_chars / NOTES_PER_REPLY)
     }
 
+    pub(super) fn shows_rows(&self) -> bool {
+        self.toolbox.shows_rows()
+    }
+
     pub(super) fn may_write(&self) -> bool {
         self.toolbox.access.write_grant().is_some()
     }

@@ -148,6 +148,11 @@ impl<'a> Toolbox<'a> {
         self.groups.iter().any(|group| group.name == name)
     }
 
+    /// Whether the caller may see what rows hold. If not, no error, plan or quoted SQL may show it.
+    pub(super) fn shows_rows(&self) -> bool {
+        self.access.scope().is_some() || self.has_group("sql") || self.has_group("data")
+    }
+
     /// The constant tools of the chosen groups, whatever the caller's rights.
     pub(super) fn selected(&self) -> impl Iterator<Item = &'static Tool> {
         self.groups.iter().flat_map(|group| group.tools)

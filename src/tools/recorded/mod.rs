@@ -9,11 +9,12 @@ pub(super) use self::{
     passwords::masked,
     source::{Source, Unavailable},
 };
-use super::Argument;
+use super::{Argument, Call};
 use crate::{
     db::Reader,
     identity::TOOL_PREFIX,
     output::{Failure, markdown},
+    sql,
 };
 
 /// Text, since most clients cannot hold 64 bits in a number. A number is taken digit for digit.
@@ -43,13 +44,19 @@ struct Search {
     hidden: usize,
 }
 
+/// Someone else's SQL, as this caller may see it.
+pub(super) fn shown(call: &Call, text: &str) -> String {
+    if call.shows_rows() { masked(text) } else { sql::without_constants(text) }
+}
+
 /// The whole statement of this database that has that id.
 pub(super) async fn statement(
+    call: &Call<'_>,
     reader: &mut Reader<'_>,
     query_id: &str,
 ) -> Result<Recorded, Failure> {
     let source = Source::find(reader).await?;
-    let found = look_up(reader, &source, query_id).await?;
+    let found = look_up(call, reader, &source, query_id).await?;
     if found.length > MAX_TEXT_CHARS {
         let length = found.length;
         return Err(Failure::new(format!(
@@ -62,6 +69,7 @@ pub(super) async fn statement(
 
 /// Like `statement`, but gives the start of one that is too long.
 pub(super) async fn look_up(
+    call: &Call<'_>,
     reader: &mut Reader<'_>,
     source: &Source,
     query_id: &str,
@@ -70,7 +78,7 @@ pub(super) async fn look_up(
     let params = [Some(&*id), Some(&*longest)];
     let search: Search = source.read(reader, include_str!("statement.sql"), &params).await?;
     if let Some(found) = search.found {
-        return Ok(Recorded { text: masked(&found.text), ..found });
+        return Ok(Recorded { text: shown(call, &found.text), ..found });
     }
     let advice = match search.unrounded {
         Some(exact) => format!("It looks rounded. Pass it as a string: \"{exact}\"."),

@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod issuer;
+mod no_rows;
 mod rights;
 mod saved_tools;
 mod settings;

@@ -38,6 +38,9 @@ pub const TOOL: Tool = Tool {
 /// With less budget than this for each connection, they might crowd out the statements.
 const BUDGET_PER_CONNECTION: usize = 1_000;
 
+const WITHOUT_CONSTANTS: &str = "Statements are shown without their constants and comments, since \
+                                 this caller has neither the group sql nor data.";
+
 #[derive(Deserialize)]
 struct Arguments<'a> {
     include_idle: bool,
@@ -80,9 +83,9 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     if let Some(query_id) = arguments.query_id {
         return statements::describe(call, &mut reader, query_id).await;
     }
-    let now = Connections::read(&mut reader, arguments.include_idle).await?;
+    let now = Connections::read(call, &mut reader, arguments.include_idle).await?;
     let source = Source::find(&mut reader).await?;
-    let statements = Statements::read(&mut reader, &source, arguments.order_by).await?;
+    let statements = Statements::read(call, &mut reader, &source, arguments.order_by).await?;
 
     let roots: Vec<RootRow> =
         now.blocking_roots.iter().map(|root| RootRow { root, remedy: root.remedy() }).collect();
@@ -117,11 +120,18 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .field("hidden_connections", now.hidden)
         .field("pg_stat_statements_installed", source.is_installed());
     let hidden = what_is_hidden(&now, &statements, &source);
+    if !call.shows_rows() {
+        call.note(WITHOUT_CONSTANTS);
+    }
     call.answer(hidden.iter().chain(&statements.notes).fold(report, Report::note))
 }
 
 impl Connections {
-    async fn read(reader: &mut Reader<'_>, include_idle: bool) -> Result<Self, Error> {
+    async fn read(
+        call: &Call<'_>,
+        reader: &mut Reader<'_>,
+        include_idle: bool,
+    ) -> Result<Self, Error> {
         let sql = OwnSql::from(include_str!("connections.sql"))
             .filled("{locks}", include_str!("locks.sql"))
             .filled("{progress}", include_str!("progress.sql"))
@@ -130,9 +140,9 @@ impl Connections {
         let params = [Some(&*include_idle), Some(FETCHED_LENGTH)];
         let mut now: Self = reader.records_in_bulk(sql, &params).await?.pop().unwrap_or_default();
 
-        query_text::shorten_in(&mut now.activity);
+        query_text::shorten_in(call, &mut now.activity);
         for query in now.blocking_roots.iter_mut().filter_map(|root| root.query.as_mut()) {
-            query_text::shorten(query);
+            query_text::shorten(call, query);
         }
         for row in &mut now.activity {
             let is_its = |wait: &&Wait| row.get("pid").is_some_and(|pid| *pid == wait.pid);

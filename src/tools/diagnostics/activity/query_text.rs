@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::{db::Row, tools::recorded::masked};
+use crate::{
+    db::Row,
+    tools::{Call, recorded},
+};
 
 const SHOWN_CHARS: usize = 200;
 /// Enough for those even in SQL_ASCII, where Postgres counts bytes and could split a character.
@@ -10,18 +13,18 @@ pub const FETCHED_LENGTH: &str = "1000";
 /// For a statement's figures and the notes beside its whole text.
 const ROOM_FOR_THE_REST: usize = 900;
 
-/// Masks its passwords, and says whether it had to be cut.
-pub fn shorten(query: &mut String) -> bool {
-    *query = masked(query);
+/// Leaves out what the caller may not see, and says whether it had to be cut.
+pub fn shorten(call: &Call, query: &mut String) -> bool {
+    *query = recorded::shown(call, query);
     let end = query.char_indices().nth(SHOWN_CHARS).map(|(at, _)| at);
     end.inspect(|&end| query.truncate(end)).is_some()
 }
 
-pub fn shorten_in(rows: &mut [Row]) -> bool {
+pub fn shorten_in(call: &Call, rows: &mut [Row]) -> bool {
     let mut is_any_cut = false;
     for row in rows {
         if let Some(Value::String(query)) = row.get_mut("query") {
-            is_any_cut |= shorten(query);
+            is_any_cut |= shorten(call, query);
         }
     }
     is_any_cut

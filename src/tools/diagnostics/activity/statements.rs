@@ -25,6 +25,7 @@ pub struct Statements {
 
 impl Statements {
     pub async fn read(
+        call: &Call<'_>,
         reader: &mut Reader<'_>,
         source: &Source,
         order_by: &str,
@@ -45,7 +46,7 @@ impl Statements {
             Err(Unavailable::Texts) => return Ok(Self::none(Unavailable::TEXTS)),
             Err(Unavailable::Failed(error)) => return Err(error),
         };
-        if query_text::shorten_in(&mut statements.slowest) {
+        if query_text::shorten_in(call, &mut statements.slowest) {
             statements
                 .notes
                 .push("Some statements are cut. Pass a query_id for its whole text.".into());
@@ -71,7 +72,7 @@ impl Statements {
 /// One statement's figures and whole text.
 pub async fn describe(call: &Call<'_>, reader: &mut Reader<'_>, query_id: &str) -> Outcome {
     let source = Source::find(reader).await?;
-    let found = recorded::look_up(reader, &source, query_id).await?;
+    let found = recorded::look_up(call, reader, &source, query_id).await?;
     let params = [None, Some("0"), Some(&*found.query_id)];
     let mut figures = source.read::<Statements>(reader, RANKING, &params).await?.slowest;
     for row in &mut figures {

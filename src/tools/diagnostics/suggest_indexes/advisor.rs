@@ -4,7 +4,7 @@ use super::{
     candidates,
     choice::{Advice, Chooser, Values},
     index::Index,
-    rewrite,
+    reads_rows, rewrite,
     tables::Tables,
     trial::{Choice, Trials, is_close},
 };
@@ -27,6 +27,8 @@ pub struct Advisor<'a, 's> {
     pub has_locks: bool,
     /// On the reader's clock. No new plan is begun after it.
     pub deadline_ms: u64,
+    /// If not, no value of a row may get into a plan, since its costs and conditions could show it.
+    pub shows_rows: bool,
     pub tables: Tables,
 }
 
@@ -46,6 +48,10 @@ impl Advisor<'_, '_> {
             Err(error) if error.sqlstate() == Some("55P03") => {
                 self.has_locks = true;
                 LOCKED.into()
+            }
+            // A function may have raised it with the value of a row.
+            Err(Error::Rejected(rejection)) if !self.shows_rows && rejection.is_in_function() => {
+                format!("A function failed while it was planned (SQLSTATE {}).", rejection.code())
             }
             Err(Error::Rejected(rejection)) => {
                 let (message, code) = (shorten(rejection.message(), 200), rejection.code());
@@ -119,6 +125,11 @@ impl Advisor<'_, '_> {
 
     async fn advise(&mut self, text: &str) -> Result<Verdict, Error> {
         let unfilled = rewrite::as_query(&placeholders::respelled(text));
+        if !self.shows_rows
+            && let Some(reason) = reads_rows::why_not_plan(self.reader, &unfilled).await?
+        {
+            return Ok(Verdict::Skipped(reason));
+        }
         if !placeholders::has_any(&unfilled) {
             return self.verdict(&unfilled, Values::Given).await;
         }
@@ -127,7 +138,8 @@ impl Advisor<'_, '_> {
             return Ok(Verdict::Skipped(LOCKED.into()));
         }
         let typical = self.verdict(&unfilled, Values::SomeUnknown).await?;
-        let unhelped = typical.advice().filter(|advice| advice.indexes.is_empty());
+        let unhelped =
+            typical.advice().filter(|advice| self.shows_rows && advice.indexes.is_empty());
         let rare_values = unhelped.map(|advice| advice.rare_values.as_slice()).unwrap_or_default();
         Ok(self.for_rare_values(&unfilled, rare_values).await?.unwrap_or(typical))
     }

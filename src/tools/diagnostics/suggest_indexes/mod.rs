@@ -8,6 +8,7 @@ mod comparisons;
 mod index;
 mod keys;
 mod partial;
+mod reads_rows;
 mod report;
 mod rewrite;
 mod searches;
@@ -60,8 +61,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let allowed = call.settings.statement_timeout * TIMEOUTS_PER_CALL;
     let deadline_ms = reader.now_ms().saturating_add(allowed.as_millis() as u64);
     let Workload { statements, notes: of_workload } = match (queries.as_slice(), query_id) {
-        ([], None) => Workload::costliest(&mut reader).await?,
-        _ => Workload::given(&mut reader, &queries, query_id).await?,
+        ([], None) => Workload::costliest(call, &mut reader).await?,
+        _ => Workload::given(call, &mut reader, &queries, query_id).await?,
     };
     let (installed, has_locks) = reader.planning_conditions().await?;
     let usable = installed.as_ref().filter(|found| found.is_usable);
@@ -71,6 +72,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         hypopg: usable,
         has_locks,
         deadline_ms,
+        shows_rows: call.shows_rows(),
         tables: Tables::default(),
     };
     let mut verdicts = Vec::new();
@@ -84,7 +86,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let mut notes = Vec::new();
     for index in indexes.iter().take(MAX_SUGGESTIONS) {
         let Some(table) = advisor.tables.get(index.table_oid) else { continue };
-        let size = size::estimate(advisor.reader, table, index).await;
+        let size = size::estimate(advisor.reader, table, index, advisor.shows_rows).await;
         suggestions.push(Suggestion::new(table.creation(&index.target), size, index, &verdicts));
         if index.keys.iter().any(|key| !key.is_column) {
             notes.push("After building an index on an expression, ANALYZE its table, which gathers statistics on it.".into());

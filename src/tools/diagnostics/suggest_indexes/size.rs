@@ -36,10 +36,16 @@ struct Shape {
     is_deduplicated: bool,
 }
 
-pub async fn estimate(reader: &mut Reader<'_>, table: &Table, index: &Index) -> u64 {
+/// The size of an expression's values tells something of them, so it is found only if `shows_rows`.
+pub async fn estimate(
+    reader: &mut Reader<'_>,
+    table: &Table,
+    index: &Index,
+    shows_rows: bool,
+) -> u64 {
     let mut shapes = Vec::new();
     for key in &index.keys {
-        shapes.push(shape(reader, table, key).await);
+        shapes.push(shape(reader, table, key, shows_rows).await);
     }
     let share = index.predicate.as_ref().map_or(1.0, |predicate| predicate.share);
     let rows = (table.rows() * share).max(1.0);
@@ -72,7 +78,7 @@ fn bytes_per_row(method: &Method, key_bytes: f64) -> f64 {
     }
 }
 
-async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key) -> Shape {
+async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key, shows_rows: bool) -> Shape {
     let columns: Vec<&Column> = key.columns.iter().filter_map(|name| table.column(name)).collect();
     let of_columns = Shape {
         width: columns.iter().map(|column| column.width).sum(),
@@ -83,7 +89,7 @@ async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key) -> Shape {
                 .all(|column| column.is_enum || DEDUPLICATED.contains(&&*column.type_name)),
     };
     match columns.as_slice() {
-        [column] if !key.is_column && key.is_surely_valid(table) => {
+        [column] if shows_rows && !key.is_column && key.is_surely_valid(table) => {
             sampled(reader, key, column, of_columns.distinct).await.unwrap_or(of_columns)
         }
         _ => of_columns,

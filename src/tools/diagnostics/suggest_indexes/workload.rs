@@ -7,7 +7,10 @@ use crate::{
     db::Reader,
     output::{Failure, markdown},
     sql,
-    tools::recorded::{self, MAX_TEXT_CHARS, Source, Unavailable},
+    tools::{
+        Call,
+        recorded::{self, MAX_TEXT_CHARS, Source, Unavailable},
+    },
 };
 
 #[derive(Default)]
@@ -35,6 +38,7 @@ struct Costliest {
 impl Workload {
     /// An item of `queries` can hold several statements. The recorded one comes last.
     pub async fn given(
+        call: &Call<'_>,
         reader: &mut Reader<'_>,
         queries: &[&str],
         query_id: Option<&str>,
@@ -49,13 +53,13 @@ impl Workload {
             )));
         }
         if let Some(query_id) = query_id {
-            let found = recorded::statement(reader, query_id).await?;
+            let found = recorded::statement(call, reader, query_id).await?;
             statements.push(Work { text: found.text, query_id: Some(found.query_id), calls: None });
         }
         Ok(Self { statements, notes: Vec::new() })
     }
 
-    pub async fn costliest(reader: &mut Reader<'_>) -> Result<Self, Failure> {
+    pub async fn costliest(call: &Call<'_>, reader: &mut Reader<'_>) -> Result<Self, Failure> {
         let source = Source::find(reader).await?;
         let (most, longest) = (MAX_QUERIES.to_string(), MAX_TEXT_CHARS.to_string());
         let params = [Some(&*most), Some(&*longest)];
@@ -67,7 +71,7 @@ impl Workload {
                 other => Failure::from(other).advise("Or pass the slow statements in `queries`."),
             })?;
         for work in &mut statements {
-            work.text = recorded::masked(&work.text);
+            work.text = recorded::shown(call, &work.text);
         }
         let unseen = (hidden > 0).then(|| {
             format!(

@@ -61,7 +61,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, query_id, params, analyze, hypothetical_indexes } = call.arguments()?;
     let recorded = match (query, query_id) {
         (Some(_), None) => None,
-        (None, Some(id)) => Some(recorded::statement(&mut reader, id).await?.text),
+        (None, Some(id)) => Some(recorded::statement(call, &mut reader, id).await?.text),
         (Some(_), Some(_)) => {
             return Err(Failure::new("Pass `query` or `query_id`, and not both."));
         }
