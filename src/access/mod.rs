@@ -172,6 +172,8 @@ impl<'a> Access<'a> {
         Target {
             connection: connection.clone(),
             checks_login: self.write_grant().is_none() && !settings.allow_privileged_login,
+            is_held_to_reading: self.is_held_to_reading(),
+            needs_approval: settings.approval_key.is_some() && self.scope().is_none(),
             statement_timeout: settings.statement_timeout,
             time_zone: settings.time_zone.clone(),
             max_output_chars: settings.max_output_chars,

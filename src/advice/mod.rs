@@ -46,6 +46,9 @@ impl Situation<'_> {
             Some(scope) => tenant::for_tenant(error, scope, self),
             None => next_step(error, failure.command(), self),
         });
+        // Only the advice on a statement's own error holds where earlier statements have committed.
+        let is_rejection = matches!(failure.database_error(), Some(Error::Rejected(_)));
+        let step = step.filter(|_| is_rejection || !failure.is_partly_applied());
         let budget = self.settings.max_output_chars;
         // The statement may well be right, so other advice on it would mislead.
         let may_be_write =
@@ -99,6 +102,18 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
             "An operator should point this server at a reader role:\n{READER_ROLE}\n\
              Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
         ),
+        Error::NoRead(_) => match situation.access.write_grant().and((situation.listed)("execute_sql")) {
+            Some(tool) => format!("Leave that out, or send the SQL to {tool}, which asks the user."),
+            None => "Leave that out of the SQL.".into(),
+        },
+        Error::ReadOnlyCannotHold { .. } => "An operator should create a login that has only SELECT, and name its binding \
+             or secret in the `connections` of your entry in ACCESS. docs/team.md shows how."
+            .into(),
+        Error::OwnTableDenied { remedy, .. } => format!("An operator can allow it with:\n{remedy}"),
+        Error::NoWatcher => "The login and its pool must allow two connections at once, and track_activities must be on. \
+             Try again when the pool is less busy, or run the statement in psql, after SET lock_timeout."
+            .into(),
+        Error::SequenceNotOwned { .. } => "Leave the setval out of the dry run, or use a login that owns the sequence.".into(),
         Error::TransactionControl { .. } => "Each call is one transaction of its own, and no transaction spans calls. \
              Leave out BEGIN, COMMIT and ROLLBACK, and send statements that belong together in one call. \
              To try a change without keeping it, pass dry_run: true."

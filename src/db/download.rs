@@ -6,7 +6,8 @@ use super::{
     Error, Query, Reader, Rows, Session,
     caller_sql::Embedded,
     circumstances::Question,
-    envelope::Envelope,
+    reach::Use,
+    session::unless_link_broke,
     transaction::{Step, Transaction, flight},
 };
 use crate::{
@@ -25,8 +26,9 @@ impl Reader<'_> {
     /// none of it runs.
     pub(crate) async fn columns_of(&mut self, query: Query<'_>) -> Result<Rows, Error> {
         let statement = query.trimmed()?;
+        // Its link will run it.
         let envelope =
-            Envelope::for_caller(&self.session.target).asking(Some(Question::about(query)));
+            self.envelope_for(query.text, Use::Run).await?.asking(Some(Question::about(query)));
         let wrapped = Embedded::as_subquery("", statement, " LIMIT 0");
         let steps = [Step::Run(&wrapped.sql, query.params)];
         let reply =
@@ -49,7 +51,9 @@ impl<'s> Download<'s> {
         let wrapped = Embedded::as_subquery("", statement.ok_or(Error::NotAQuery)?, window);
         let limit = |setting| OwnSql::from(setting).number(timeout.as_millis());
         // Postgres is idle once its last rows are in the network, however slowly they are read.
-        let envelope = Envelope::for_caller(&session.target)
+        let envelope = Reader::new(session)
+            .envelope_for(query.text, Use::Run)
+            .await?
             .with(limit("SET LOCAL idle_in_transaction_session_timeout = "))
             .with(limit("SET LOCAL statement_timeout = "));
         let Transaction { session } = Transaction::begin(session, envelope).await?;
@@ -79,7 +83,7 @@ impl<'s> Download<'s> {
             return Ok(None);
         };
         let reply = match stream.next().await.map_err(Error::Lost)? {
-            Arrival::End(reply) => reply,
+            Arrival::End(reply) => unless_link_broke(reply)?,
             other => return Ok(Some(other)),
         };
         self.session.take_back(self.stream.take().map(RowStream::into_connection));

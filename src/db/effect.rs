@@ -1,9 +1,10 @@
 //! What statements did, apart from giving rows.
 
-use crate::pg::{Reply, ResultSet, ServerMessage};
+use crate::pg::{MAX_NOTICES, Reply, ResultSet, ServerMessage};
 
 const ROW_CHANGES: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "MERGE", "COPY"];
 
+#[derive(Default)]
 pub struct Effect {
     pub statements: usize,
     /// Of the last statement, such as `UPDATE`.
@@ -36,6 +37,13 @@ impl Effect {
             notices: notices.iter().map(line).collect(),
             notice_total: notices.len().saturating_add(dropped),
         }
+    }
+
+    /// Adds the notices of what ran next.
+    pub(crate) fn add_notices(&mut self, next: Self) {
+        let room = MAX_NOTICES.saturating_sub(self.notices.len());
+        self.notices.extend(next.notices.into_iter().take(room));
+        self.notice_total = self.notice_total.saturating_add(next.notice_total);
     }
 
     pub(super) fn of_script(reply: &Reply) -> Self {

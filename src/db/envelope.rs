@@ -5,7 +5,9 @@
 
 use std::time::Duration;
 
-use super::{Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard};
+use super::{
+    Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard, reach::Cleared,
+};
 use crate::{
     db::Target,
     pg::{ResultSet, ServerMessage},
@@ -73,8 +75,18 @@ impl Envelope {
         Self::new("BEGIN READ ONLY", target)
     }
 
-    /// For SQL that a caller wrote. A privileged login can act outside any transaction.
-    pub fn for_caller(target: &Target) -> Self {
+    /// For SQL that a caller wrote. Before PostgreSQL 16 it can switch read-only mode off, and a
+    /// rollback does not undo what it then does to a sequence.
+    pub fn for_caller(target: &Target, _: Cleared) -> Self {
+        let envelope = Self::for_data(target);
+        if !target.is_held_to_reading {
+            return envelope;
+        }
+        envelope.line(Purpose::LoginGuard, login_guard::for_read_only_rule())
+    }
+
+    /// For SQL of ours that shows users' data. A privileged login can act outside any transaction.
+    pub fn for_data(target: &Target) -> Self {
         let envelope = Self::read_only(target);
         if !target.checks_login {
             return envelope;
@@ -162,8 +174,12 @@ impl Envelope {
     }
 }
 
-pub(super) fn lock_timeout(target: &Target) -> OwnSql {
+/// How long a statement may wait for a lock.
+pub(super) fn lock_wait(target: &Target) -> Duration {
     // Below the statement timeout, so that the error names the lock.
-    let timeout = LOCK_TIMEOUT.min(target.statement_timeout * 3 / 4);
-    OwnSql::from("SET LOCAL lock_timeout = ").number(timeout.as_millis())
+    LOCK_TIMEOUT.min(target.statement_timeout * 3 / 4)
+}
+
+pub(super) fn lock_timeout(target: &Target) -> OwnSql {
+    OwnSql::from("SET LOCAL lock_timeout = ").number(lock_wait(target).as_millis())
 }

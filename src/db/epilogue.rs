@@ -7,8 +7,10 @@
 use crate::sql::{OWN_MARK, OwnSql};
 
 /// A replica refuses every statement under a default of serializable.
-const BEGIN_CLEAN_UP: &str =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_catalog.pg_advisory_unlock_all(); ";
+const BEGIN_CLEAN_UP: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; ";
+
+/// Our own reads can run a view's functions, and those may take advisory locks.
+const UNLOCK: &str = "DO $$BEGIN PERFORM {mark} pg_catalog.pg_advisory_unlock_all(); END$$; ";
 
 /// A function can leave any of these without the caller's text showing it, so Postgres looks for
 /// them. Hyperdrive, which supports none of the statements, sees only a DO block.
@@ -18,7 +20,11 @@ const REMOVE_LEFTOVERS: &str = concat!(include_str!("clean_up.sql"), "; ");
 const RESET_SETTINGS: &str = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; ";
 
 pub(super) fn after_own_read() -> OwnSql {
-    OwnSql::from("ROLLBACK; ").push(BEGIN_CLEAN_UP).push("COMMIT")
+    OwnSql::from("ROLLBACK; ")
+        .push(BEGIN_CLEAN_UP)
+        .push(UNLOCK)
+        .push("COMMIT")
+        .filled("{mark}", OWN_MARK)
 }
 
 pub(super) fn roll_back() -> OwnSql {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::NoRead;
 use crate::{
     pg::{self, ServerMessage},
     sql::migration::Unreadable,
@@ -30,8 +31,26 @@ pub enum Error {
     Unreadable(Unreadable),
     /// A valid statement that a read-only call does not run.
     NotAQuery,
+    /// Where writes need approval, a read reaches something that a read must not.
+    NoRead(NoRead),
     PrivilegedLogin {
         role: String,
+    },
+    /// A rule holds the caller to reading, and this server would let their SQL move that sequence.
+    ReadOnlyCannotHold {
+        sequence: String,
+    },
+    /// The login can neither use nor make a table of ours.
+    OwnTableDenied {
+        table: String,
+        /// SQL that allows it.
+        remedy: String,
+    },
+    /// A statement outside a transaction could block others, and no second connection can watch it.
+    NoWatcher,
+    /// A dry run could set this sequence, and the login cannot make a rollback undo that.
+    SequenceNotOwned {
+        sequence: String,
     },
     /// At this byte of the caller's text, a statement would begin or end a transaction.
     TransactionControl {
@@ -98,8 +117,16 @@ impl Error {
             | Self::Origin(error)
             | Self::Connect(pg::Error::Fatal(error))
             | Self::Lost(pg::Error::Fatal(error)) => Some(error.code()),
-            Self::NotAQuery => Some("25006"),
+            Self::NotAQuery | Self::NoRead(_) => Some("25006"),
             _ => None,
+        }
+    }
+
+    /// For a commit of our own records, whose doubt must not pass for doubt about the caller's write.
+    pub(crate) fn without_doubt(self) -> Self {
+        match self {
+            Self::OutcomeUnknown { cause, .. } => *cause,
+            other => other,
         }
     }
 

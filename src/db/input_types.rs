@@ -1,6 +1,6 @@
 //! Asks Postgres what it takes a statement's parameters for.
 
-use super::{Reader, envelope::Envelope, transaction::Step};
+use super::{Reader, envelope::Envelope, reach::Use, transaction::Step};
 use crate::pg::RowLimits;
 
 pub(crate) trait InputTypes {
@@ -13,6 +13,7 @@ pub(crate) trait InputTypes {
 
 impl InputTypes for Reader<'_> {
     async fn input_types(&mut self, statement: &str) -> Option<Vec<u32>> {
+        self.pass_gate(statement, Use::Plan).await.ok()?;
         self.describe(Envelope::read_only(&self.session.target), statement).await
     }
 }

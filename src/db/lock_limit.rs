@@ -8,16 +8,9 @@ use std::{pin::pin, time::Duration};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{
-    Error, Record, Row, Session, WriteTransaction, decode,
-    envelope::Envelope,
-    transaction::{Step, Transaction},
-};
+use super::{Error, Record, Row, WriteTransaction, watcher::Watcher};
 use crate::{host::within, sql::OwnSql};
 
-/// A pool may have no second connection to give, and the first is idle meanwhile.
-const WAIT_FOR_WATCHER: Duration = Duration::from_secs(4);
-const WAIT_FOR_ANSWER: Duration = Duration::from_secs(5);
 /// A function can catch a cancellation.
 const WAIT_FOR_CANCEL: Duration = Duration::from_millis(500);
 
@@ -28,7 +21,7 @@ const SIGNAL: &str = "SELECT {function}(pid) FROM pg_locks \
 
 pub(crate) struct LockLimit {
     most_ms: u64,
-    watcher: Option<Session>,
+    watcher: Option<Watcher>,
     /// What `lock_holder.sql` gave, as JSON.
     holder: String,
     /// The last time at which it is known to have blocked nobody.
@@ -40,6 +33,8 @@ pub(crate) struct LockLimit {
 pub(crate) struct HeldLock {
     pub relation: String,
     pub mode: String,
+    /// Others queue behind a request too.
+    pub granted: bool,
 }
 
 pub(crate) enum Stopped {
@@ -65,18 +60,9 @@ impl LockLimit {
     ) -> Result<Self, Error> {
         let holder: Option<Row> =
             transaction.records(include_str!("lock_holder.sql"), &[]).await?.pop();
-        let session = &transaction.inner.session;
-        let mut watcher = session.twin();
-        // Only the login itself may cancel its sessions, whatever role it starts in.
-        let envelope = Envelope::for_catalog(&watcher.target)
-            .with("SET LOCAL search_path = pg_catalog, pg_temp")
-            .with("SET LOCAL ROLE NONE");
-        let begun = Transaction::begin(&mut watcher, envelope);
-        let is_watching =
-            matches!(within(&*session.host, WAIT_FOR_WATCHER, begun).await, Some(Ok(_)));
         Ok(Self {
             most_ms,
-            watcher: is_watching.then_some(watcher),
+            watcher: Watcher::beside(transaction.inner.session).await,
             holder: serde_json::to_string(&holder).unwrap_or_default(),
             free_at_ms: 0,
             held: None,
@@ -155,11 +141,8 @@ impl LockLimit {
     }
 
     async fn ask_watcher<T: DeserializeOwned>(&mut self, sql: OwnSql) -> Result<Vec<T>, Error> {
-        let Some(session) = &mut self.watcher else { return Ok(Vec::new()) };
-        let (host, params) = (session.host.clone(), [Some(self.holder.as_str())]);
-        let (mut watching, steps) = (Transaction { session }, [Step::Run(sql.as_str(), &params)]);
-        let reply = within(&*host, WAIT_FOR_ANSWER, watching.run(&steps, decode::LIMITS)).await;
-        decode::of_last(reply.ok_or(Error::Deadline(WAIT_FOR_ANSWER))??)
+        let Some(watcher) = &mut self.watcher else { return Ok(Vec::new()) };
+        watcher.ask(&sql, &[Some(&self.holder)]).await
     }
 
     /// If this fails, dropping the work still drops its connection.

@@ -15,6 +15,10 @@ pub(super) fn for_reader() -> OwnSql {
     OwnSql::from(include_str!("privileged_login.sql")).filled("{privileged}", PRIVILEGED_ROLES)
 }
 
+pub(super) fn for_read_only_rule() -> OwnSql {
+    include_str!("login_moves_sequences.sql").into()
+}
+
 pub(super) fn for_tenants(schema: &str) -> OwnSql {
     OwnSql::in_schema(include_str!("unfit_login.sql"), schema)
         .filled("{privileged}", PRIVILEGED_ROLES)
@@ -27,6 +31,7 @@ pub(super) fn finding(error: &ServerMessage) -> Option<Error> {
     let text = text.to_owned();
     match kind {
         "privileged" => Some(Error::PrivilegedLogin { role: text }),
+        "sequence" => Some(Error::ReadOnlyCannotHold { sequence: text }),
         "unfit" => Some(Error::Scope { fault: ScopeFault::UnfitLogin, cause: text }),
         "missing" => {
             Some(Error::Scope { fault: ScopeFault::NotSetUp, cause: format!("missing: {text}") })

@@ -5,6 +5,7 @@ use super::{
     caller_sql::Embedded,
     circumstances::Question,
     envelope::Envelope,
+    reach::Use,
     tenant_proof::TenantProof,
     transaction::{Step, run_and_roll_back},
 };
@@ -27,8 +28,10 @@ impl<'s> Reader<'s> {
     /// Runs a caller's query, SHOW or EXPLAIN.
     pub async fn query(&mut self, query: Query<'_>, page: Page) -> Result<Rows, Error> {
         let statement = query.trimmed()?;
+        let is_only_planned = sql::explained(&statement).is_some_and(|explain| !explain.may_run);
+        let how = if is_only_planned { Use::Plan } else { Use::Run };
         let envelope =
-            Envelope::for_caller(&self.session.target).asking(Some(Question::about(query)));
+            self.envelope_for(query.text, how).await?.asking(Some(Question::about(query)));
         let mut limits = page.limits(&self.session.target, Overflow::Abandon);
         // The first word picks the form and grants nothing: Postgres parses either one itself.
         let reply = if statement.starts_with_any(&["show", "explain"]) {

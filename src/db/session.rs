@@ -1,11 +1,11 @@
 //! A request's connection: opened when first needed, and closed after the reply or when a batch
 //! moves on to another database.
 
-use std::{cell::RefCell, pin::pin, rc::Rc, time::Duration};
+use std::{cell::RefCell, collections::BTreeSet, pin::pin, rc::Rc, time::Duration};
 
-use futures::future::{Either, select};
+use futures::future::{Either, FutureExt, LocalBoxFuture, pending, select};
 
-use super::{Circumstances, Error, connect::connect, withheld::withhold_values};
+use super::{Circumstances, Error, connect::connect, reach::Use, withheld::withhold_values};
 use crate::{
     config,
     host::{Host, within},
@@ -22,6 +22,10 @@ pub struct Target {
     pub connection: config::Connection,
     /// Whether callers' SQL is refused on a privileged login.
     pub checks_login: bool,
+    /// Whether it is a rule that keeps the caller from writing, on a deployment that writes.
+    pub is_held_to_reading: bool,
+    /// Whether writes need approval, so that a read must be shown to be one.
+    pub needs_approval: bool,
     pub statement_timeout: Duration,
     pub time_zone: Option<String>,
     pub max_output_chars: usize,
@@ -39,12 +43,27 @@ pub struct Session {
     pub(crate) circumstances: Rc<RefCell<Circumstances>>,
     /// Whether errors and notices may quote the values of rows.
     pub(crate) shows_rows: bool,
+    /// The texts of the current call that have passed the gate.
+    pub(super) cleared: BTreeSet<(Use, String)>,
+    /// Where the sequences stood that the current call may set, as JSON, until it commits.
+    pub(super) sequences_before: Option<String>,
+    /// Set for work that must be finished even if the client has gone.
+    pub(super) ignores_hang_up: bool,
 }
 
 impl Session {
     pub(crate) fn to(host: Rc<dyn Host>, target: Target) -> Self {
-        let circumstances = Rc::default();
-        Self { host, target, connection: None, epilogue: None, circumstances, shows_rows: true }
+        Self {
+            host,
+            target,
+            connection: None,
+            epilogue: None,
+            circumstances: Rc::default(),
+            shows_rows: true,
+            cleared: BTreeSet::new(),
+            sequences_before: None,
+            ignores_hang_up: false,
+        }
     }
 
     /// A second session for the same request. Whoever asks for it must close it.
@@ -75,6 +94,7 @@ impl Session {
             self.hang_up().await;
         }
         self.target = target;
+        self.cleared.clear();
     }
 
     async fn hang_up(&mut self) {
@@ -107,7 +127,7 @@ impl Session {
         self.settle().await;
         if self.connection.is_none() {
             let connecting = connect(&*self.host, &self.target.connection, early);
-            self.connection = Some(unless_hung_up(&*self.host, connecting).await?);
+            self.connection = Some(unless(self.hung_up(), connecting).await?);
         }
         Ok(())
     }
@@ -168,7 +188,9 @@ impl Session {
         flight: Flight,
         limits: RowLimits,
     ) -> Result<Reply, Error> {
-        unless_hung_up(&*self.host, async { Ok(()) }).await?;
+        if self.hung_up().now_or_never().is_some() {
+            return Err(Error::Cancelled);
+        }
         self.epilogue = None;
         self.transmit(flight, 1, |_| limits, Stakes::Final).await.0
     }
@@ -200,7 +222,7 @@ impl Session {
         });
         let work = async { work.await.ok_or(Error::Deadline(deadline))?.map_err(Error::Lost) };
         let mut reply = match stakes {
-            Stakes::Revocable => unless_hung_up(&*self.host, work).await,
+            Stakes::Revocable => unless(self.hung_up(), work).await.and_then(unless_link_broke),
             Stakes::Final => work.await,
         };
         reply.iter_mut().filter(|_| !self.shows_rows).for_each(withhold_values);
@@ -209,6 +231,10 @@ impl Session {
             self.connection = Some(connection);
         }
         (reply, has_finished_any)
+    }
+
+    fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
+        if self.ignores_hang_up { Box::pin(pending()) } else { self.host.hung_up() }
     }
 
     pub(super) fn in_transaction(&self) -> bool {
@@ -243,12 +269,27 @@ pub(super) fn script_flight(sql: &OwnSql) -> Result<Flight, Error> {
     Ok(flight)
 }
 
+/// Hyperdrive reports a broken connection to the database as an error of its own. Postgres uses
+/// the same codes, as when dblink fails, but names the routine that raised them.
+pub(super) fn unless_link_broke(mut reply: Reply) -> Result<Reply, Error> {
+    match reply.error.take_if(|error| is_from_the_link(error) && error.routine().is_none()) {
+        Some(error) => Err(Error::Lost(pg::Error::Fatal(error))),
+        None => Ok(reply),
+    }
+}
+
+/// A pooler reports a broken connection as an error, which says nothing of what Postgres did.
+pub(super) fn is_from_the_link(error: &ServerMessage) -> bool {
+    error.code() != "08P01"
+        && ["08", "57P", "58"].iter().any(|class| error.code().starts_with(class))
+}
+
 /// `work` is not started if the client has already gone.
-async fn unless_hung_up<T>(
-    host: &dyn Host,
+async fn unless<T>(
+    hung_up: LocalBoxFuture<'static, ()>,
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    match select(host.hung_up(), pin!(work)).await {
+    match select(hung_up, pin!(work)).await {
         Either::Left(_) => Err(Error::Cancelled),
         Either::Right((done, _)) => done,
     }

@@ -1,5 +1,7 @@
 //! The write capability. Nothing here is ever retried.
 
+use std::{collections::BTreeMap, time::Duration};
+
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
@@ -8,18 +10,19 @@ use super::{
     decode,
     envelope::{self, Envelope},
     epilogue,
-    session::script_flight,
+    session::{is_from_the_link, script_flight},
     transaction::{Step, Transaction},
+    write_script::time_for_script,
 };
 use crate::{
     config::WriteGrant,
-    pg::{self, Overflow, Param, Reply, RowLimits, ServerMessage},
+    pg::{self, Overflow, Param, Reply, RowLimits},
     sql::OwnSql,
 };
 
 pub struct Writer<'s> {
     pub(super) session: &'s mut Session,
-    grant: &'s WriteGrant,
+    pub(super) grant: &'s WriteGrant,
     question: Option<Question>,
 }
 
@@ -27,6 +30,8 @@ pub struct Writer<'s> {
 pub struct WriteTransaction<'s> {
     pub(super) inner: Transaction<'s>,
     pub(super) grant: &'s WriteGrant,
+    /// What must run just before a script's statement, by its index, so that a rollback undoes its `setval`.
+    pub(super) shields: BTreeMap<usize, OwnSql>,
 }
 
 #[derive(Deserialize, Default)]
@@ -42,7 +47,7 @@ impl<'s> Writer<'s> {
 
     /// Has each transaction learn the circumstances of `query` as it begins.
     pub(crate) fn expect(&mut self, query: Query) {
-        self.question = Some(Question::about(query));
+        self.question = Some(Question::about_write(query));
     }
 
     pub fn reader(&mut self) -> Reader<'_> {
@@ -59,13 +64,36 @@ impl<'s> Writer<'s> {
     }
 
     async fn begin_with(&mut self, begin: &'static str) -> Result<WriteTransaction<'_>, Error> {
+        // This one's commit would make it look as if the last had committed.
+        self.session.put_sequences_back().await?;
         let envelope = Envelope::new(begin, &self.session.target).asking(self.question.clone());
         let inner = Transaction::begin(self.session, envelope).await?;
-        Ok(WriteTransaction { inner, grant: self.grant })
+        Ok(WriteTransaction::new(inner, self.grant))
+    }
+
+    /// Does `work` even if the client has hung up, as for the record of what has already happened.
+    pub(crate) async fn regardless<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> T {
+        self.session.ignores_hang_up = true;
+        let done = work(self).await;
+        self.session.ignores_hang_up = false;
+        done
+    }
+
+    pub(crate) async fn pause(&self, duration: Duration) {
+        self.session.host.sleep(duration).await;
+    }
+
+    /// How long a whole script may take.
+    pub(crate) fn time_for_script(&self) -> Duration {
+        time_for_script(&self.session.target)
     }
 }
 
 impl<'s> WriteTransaction<'s> {
+    pub(super) fn new(inner: Transaction<'s>, grant: &'s WriteGrant) -> Self {
+        Self { inner, grant, shields: BTreeMap::new() }
+    }
+
     /// Runs one statement of ours, under the login's search path.
     pub async fn records<T: DeserializeOwned>(
         &mut self,
@@ -108,6 +136,7 @@ impl<'s> WriteTransaction<'s> {
         params: &[Param<'_>],
         limits: RowLimits,
     ) -> Result<Reply, Error> {
+        self.shield_last(script).await?;
         let mut reply =
             self.inner.run(&[Step::RunForCaller(&script.last.sql(), params)], limits).await?;
         reply.error.take().map_or(Ok(reply), |error| Err(script.rejection_of_last(error)))
@@ -153,6 +182,13 @@ impl<'s> WriteTransaction<'s> {
         let session = self.inner.session;
         let reply =
             session.exchange_for_good(script_flight(&epilogue::commit())?, RowLimits::NONE).await;
+        let is_refused = |reply: &Reply| {
+            reply.results.is_empty()
+                && reply.error.as_ref().is_some_and(|error| !is_from_the_link(error))
+        };
+        if !matches!(reply, Err(Error::Cancelled)) && !reply.as_ref().is_ok_and(is_refused) {
+            session.sequences_before = None;
+        }
         let reply = reply.map_err(|cause| unknown(cause, before.transaction_id.clone()))?;
         match &reply.error {
             // A COMMIT that fails takes the clean-up behind it along.
@@ -182,10 +218,4 @@ pub(super) fn unknown(cause: Error, transaction_id: Option<String>) -> Error {
         Error::Lost(pg::Error::Copy) | Error::Cancelled => cause,
         cause => Error::OutcomeUnknown { cause: Box::new(cause), transaction_id },
     }
-}
-
-/// A pooler reports a broken connection as an error, which says nothing of what Postgres did.
-pub(super) fn is_from_the_link(error: &ServerMessage) -> bool {
-    error.code() != "08P01"
-        && ["08", "57P", "58"].iter().any(|class| error.code().starts_with(class))
 }

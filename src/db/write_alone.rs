@@ -6,13 +6,15 @@
 use serde::Deserialize;
 
 use super::{
-    Error, Page, Rows, Script, WriteTransaction, Writer, epilogue,
+    Error, Marker, Page, Rows, Script, WriteTransaction, Writer, epilogue,
+    lock_request::RequestLimit,
+    session::is_from_the_link,
     transaction::{self, Step},
-    write::{is_from_the_link, unknown},
+    write::unknown,
 };
 use crate::{
     pg::{Overflow, Param},
-    sql::{self, OwnSql, Reach},
+    sql::{self, OwnSql, Reach, Statement},
 };
 
 /// Procedures that call each other deeper than this are taken to commit.
@@ -33,27 +35,36 @@ struct Procedure {
 }
 
 impl Writer<'_> {
-    /// Runs one statement that commits by itself. No setting of ours can apply to it.
-    pub async fn run_alone(
+    /// Runs the script's statement at `index`, which commits by itself. No setting of ours can apply
+    /// to it. After any error but a rejection or an unknown outcome, none of it has run.
+    pub(crate) async fn run_alone(
         &mut self,
-        script: &Script<'_>,
+        (script, index): (&Script<'_>, usize),
         params: &[Param<'_>],
         page: Page,
+        marker: Marker,
     ) -> Result<Rows, Error> {
-        let flight = transaction::flight(&[Step::RunForCaller(&script.last.sql(), params)])
-            .map_err(Error::Lost)?;
+        let (step, comment) = (script.step(index), marker.comment());
+        let sql = [comment.as_str(), &step.sql()].concat();
+        let flight =
+            transaction::flight(&[Step::RunForCaller(&sql, params)]).map_err(Error::Lost)?;
         let limits = page.limits(&self.session.target, Overflow::Drain);
+        let limit = match step.statement.may_ask_for_strong_lock() {
+            true => Some(RequestLimit::start(self.session, marker).await?),
+            false => None,
+        };
         self.session.make_ready().await?;
-        let mut reply = self
-            .session
-            .exchange_for_good(flight, limits)
-            .await
-            .map_err(|cause| unknown(cause, None))?;
+        let work = self.session.exchange_for_good(flight, limits);
+        let reply = match limit {
+            Some(limit) => limit.guard(work).await,
+            None => work.await,
+        };
+        let mut reply = reply.map_err(|cause| unknown(cause, None))?;
         self.session.epilogue = Some(epilogue::after_the_fact());
         match reply.error.take() {
             None => Ok(Rows::new(reply, &limits)),
             Some(error) if is_from_the_link(&error) => Err(unknown(Error::rejected(error), None)),
-            Some(error) => Err(script.rejection_of_last(error)),
+            Some(error) => Err(script.rejection_of_one(error, index, comment.as_str().len())),
         }
     }
 }
@@ -61,8 +72,10 @@ impl Writer<'_> {
 impl WriteTransaction<'_> {
     /// Whether a DO or CALL has a COMMIT or ROLLBACK within reach. Trying it would run the part
     /// before that twice.
-    pub(crate) async fn commits_by_itself(&mut self, script: &Script<'_>) -> Result<bool, Error> {
-        let statement = &script.last.statement;
+    pub(crate) async fn commits_by_itself(
+        &mut self,
+        statement: &Statement<'_>,
+    ) -> Result<bool, Error> {
         let mut bodies = match sql::do_block_body(statement) {
             Some(body) => vec![body],
             None if statement.starts_with_any(&["call"]) => {
@@ -89,14 +102,11 @@ impl WriteTransaction<'_> {
     }
 }
 
-impl Script<'_> {
-    /// Whether Postgres refused it, before doing anything, for being in a transaction.
-    pub(crate) fn needs_no_transaction(&self, error: &Error) -> bool {
+impl Error {
+    /// Whether Postgres refused `statement`, before doing anything, for being in a transaction.
+    pub(crate) fn asks_for_no_transaction(&self, statement: &Statement) -> bool {
         // From within a function, such a statement would be refused again.
-        let is_command = self
-            .last
-            .statement
-            .starts_with_any(&["alter", "cluster", "create", "drop", "reindex", "vacuum"]);
-        is_command && error.sqlstate() == Some("25001")
+        statement.starts_with_any(&["alter", "cluster", "create", "drop", "reindex", "vacuum"])
+            && self.sqlstate() == Some("25001")
     }
 }

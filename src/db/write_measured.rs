@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range};
 
 use super::{
     Effect, Error, LockLimit, Script, Stopped, WriteTransaction, decode,
-    write_script::{MAX_TIMEOUTS_PER_SCRIPT, Part},
+    write_script::{Part, time_for_script},
 };
 use crate::{
     pg::{RawValue, Reply, ResultSet, RowLimits},
@@ -69,7 +69,7 @@ impl<'s> WriteTransaction<'s> {
         let (clock, count) = (OwnSql::from(MICROSECONDS), script.statements().len());
         // An unfinished last statement would swallow what follows it, and quote that in its error.
         let is_finished = sql::statements(&format!("{};a", script.last.statement.text)).count() > 1;
-        let measured = MOST_MEASURED.min(count - usize::from(!is_finished));
+        let measured = MOST_MEASURED.min(count.saturating_sub(usize::from(!is_finished)));
 
         let mut held = self.own_text(look.clone()).await?;
         let (mut all, mut statements) = (Reply::default(), Vec::new());
@@ -135,7 +135,7 @@ impl<'s> WriteTransaction<'s> {
     /// A script gets no more time for being sent in batches.
     fn check_deadline(&mut self, started_ms: u64) -> Result<(), Error> {
         let session = &mut self.inner.session;
-        let allowed = session.target.statement_timeout * MAX_TIMEOUTS_PER_SCRIPT as u32;
+        let allowed = time_for_script(&session.target);
         if u128::from(session.now_ms().saturating_sub(started_ms)) <= allowed.as_millis() {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use super::{
     shorten,
 };
 use crate::{
-    db::{self, Rejection, ScopeFault},
+    db::{self, NoReadCause, Rejection, ScopeFault},
     pg::{self, ServerMessage},
     sql,
 };
@@ -30,6 +30,8 @@ struct Parts {
     command: Option<String>,
     /// Whether several statements were sent where one can run.
     is_one_of_several: bool,
+    /// Whether some of the call's work was committed, or may have been.
+    is_partial: bool,
 }
 
 #[derive(Debug)]
@@ -104,6 +106,7 @@ impl Failure {
             advice,
             command,
             is_one_of_several,
+            is_partial: false,
         }))
     }
 
@@ -131,6 +134,16 @@ impl Failure {
             Some(db::Error::OutcomeUnknown { .. }) => self,
             _ => self.after(format!("{what} failed and was rolled back.")),
         }
+    }
+
+    /// For a call that committed some of its work, so that nothing may say that it committed none.
+    pub(crate) fn partly_applied(mut self) -> Self {
+        self.0.is_partial = true;
+        self
+    }
+
+    pub(crate) fn is_partly_applied(&self) -> bool {
+        self.0.is_partial
     }
 
     /// A next step, in place of the general one for this kind of error.
@@ -169,6 +182,8 @@ impl Failure {
     /// For the log, which must hold nothing that a caller or the data could have put there.
     pub fn kind(&self) -> &'static str {
         match self.database_error() {
+            Some(db::Error::OutcomeUnknown { .. }) => "outcome_unknown",
+            _ if self.0.is_partial => "partly_applied",
             Some(
                 db::Error::Connect(_)
                 | db::Error::ConnectTimeout(_)
@@ -181,7 +196,6 @@ impl Failure {
             Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
             Some(db::Error::Cancelled) => "cancelled",
             Some(db::Error::Rejected(_)) => "sql_error",
-            Some(db::Error::OutcomeUnknown { .. }) => "outcome_unknown",
             Some(db::Error::Unexpected(_)) => "internal_error",
             _ => "refused",
         }
@@ -219,6 +233,7 @@ impl Failure {
             advice: Vec::new(),
             command: None,
             is_one_of_several: false,
+            is_partial: false,
         }))
     }
 
@@ -227,6 +242,9 @@ impl Failure {
         let mut lines: Vec<String> = context.iter().cloned().collect();
         match cause {
             Cause::Refused(message) => lines.push(message.clone()),
+            Cause::Database(db::Error::Cancelled) if self.0.is_partial => {
+                lines.push("Cancelled, since the client hung up.".into());
+            }
             Cause::Database(error) => describe(error, field_chars, &mut lines),
         }
         lines.extend_from_slice(place);
@@ -295,6 +313,24 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
             "Refused: this statement is not a read-only query, and was not run.\nSQLSTATE: 25006"
                 .into()
         }
+        db::Error::NoRead(why) => format!(
+            "Refused, and nothing was run: writes need approval on this server, and this SQL {}.\nSQLSTATE: 25006",
+            no_read(why)
+        ),
+        db::Error::ReadOnlyCannotHold { sequence } => format!(
+            "Refused, and nothing was run: you may only read here, but your database login can change the sequence \
+             {sequence}. Before PostgreSQL 16, a read-only transaction cannot prevent that."
+        ),
+        db::Error::OwnTableDenied { table, .. } => {
+            format!("This server's database login lacks the rights to make or use its table {table}.")
+        }
+        db::Error::NoWatcher => "Refused, and the statement was not run: outside a transaction its request for a lock could \
+             block others without end, and no second connection could be had to watch it."
+            .into(),
+        db::Error::SequenceNotOwned { sequence } => format!(
+            "Refused: this dry run could call setval on {sequence}, and only a login that owns the sequence can make \
+             a rollback undo that."
+        ),
         db::Error::PrivilegedLogin { role } => format!(
             "Refused: this server's database login is privileged. It can act as role {}, and a read-only \
              transaction does not stop such a role from ending connections, writing files or changing the server.",
@@ -316,6 +352,23 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
         }
     };
     lines.push(summary);
+}
+
+/// What makes SQL more than a read, as the end of a sentence about it.
+pub(crate) fn no_read(db::NoRead { function, cause }: &db::NoRead) -> String {
+    let what = match cause {
+        NoReadCause::Writes => "writes",
+        NoReadCause::BuildsSql => "runs SQL that is built at run time",
+        NoReadCause::Unbound => "can have effects that a read-only transaction does not stop",
+        NoReadCause::EscapedName => "spells a name with U&, which could hide any function",
+        NoReadCause::TooDeep => "calls functions too deeply nested to follow",
+    };
+    match function {
+        Some(name) => {
+            format!("reaches the function {}, which {what}", name.replace(['\n', '\r'], " "))
+        }
+        None => what.into(),
+    }
 }
 
 fn link_problem(error: &pg::Error) -> String {

@@ -10,6 +10,7 @@ pub mod markdown;
 mod report;
 
 pub use budget::{Answer, Form, Output, shorten};
+pub(crate) use failure::no_read;
 pub use failure::{Failure, Outcome};
 pub use list::List;
 pub use report::Report;

@@ -9,7 +9,7 @@ use super::{
 };
 
 /// A loop in a function can raise notices without end.
-const MAX_NOTICES: usize = 50;
+pub(crate) const MAX_NOTICES: usize = 50;
 const MAX_NOTICE_BYTES: usize = 64 * 1024;
 /// Reading on for this long is cheaper for a pool than replacing a connection.
 const MAX_DRAINED_BYTES: usize = 1024 * 1024;

@@ -23,3 +23,4 @@ pub use crate::values::RawValue;
 pub mod values {
     pub use crate::values::{Scalar, Shape, Type, Value, cut_mark, decode, write_string};
 }
+pub(crate) use connection::MAX_NOTICES;

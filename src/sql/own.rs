@@ -16,13 +16,19 @@ impl OwnSql {
         Self(template.replace("{schema}", &quote_identifier(schema)).into())
     }
 
-    /// A `name[]`. As hex, no name can be read as anything else, whatever the connection's encoding.
+    /// A value of type `text`. As hex, it cannot be read as anything else, whatever the
+    /// connection's encoding.
+    pub(crate) fn text(value: &str) -> Self {
+        let bytes = format!("pg_catalog.decode('{}', 'hex')", hex::encode(value));
+        Self(format!("pg_catalog.convert_from({bytes}, 'UTF8')").into())
+    }
+
+    /// A `name[]`.
     pub(crate) fn names(names: &BTreeSet<String>) -> Self {
         let quoted =
             |name: &String| format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
         let array = format!("{{{}}}", names.iter().map(quoted).collect::<Vec<_>>().join(","));
-        let bytes = format!("pg_catalog.decode('{}', 'hex')", hex::encode(array));
-        Self(format!("pg_catalog.convert_from({bytes}, 'UTF8')::pg_catalog.name[]").into())
+        Self::text(&array).push("::pg_catalog.name[]")
     }
 
     /// With `part` in place of each `placeholder`.

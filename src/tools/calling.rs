@@ -16,7 +16,7 @@ use crate::{
     access::Reach,
     advice::Situation,
     config::Settings,
-    db::{Circumstances, Session},
+    db::{Circumstances, Session, Target},
     output::{Answer, Failure, Form, Output, shorten},
 };
 
@@ -183,7 +183,9 @@ impl Toolbox<'_> {
                 true => self.access.target_for_links(reach.connection),
                 false => self.access.target(reach.connection),
             };
-            session.turn_to(target).await;
+            // A saved tool's statement is ours, and a caller's values cannot switch read-only mode off.
+            let is_held_to_reading = target.is_held_to_reading && tool.takes_sql();
+            session.turn_to(Target { is_held_to_reading, ..target }).await;
         }
         let form = match values.get("response_format").and_then(Value::as_str) {
             Some("json") => Form::Json,
@@ -202,10 +204,10 @@ impl Toolbox<'_> {
         };
         let access = &self.access;
         let Some(key) = access.approval_key().filter(|_| tool.needs() == Capability::Write) else {
-            return tool.run(&call, Keys { access, session }).await.map(Ran::Answer);
+            return run_tool(tool, &call, session).await.map(Ran::Answer);
         };
         Ok(match Box::pin(approval::decide(&call, tool, (key, reach), consent, session)).await? {
-            Decision::Approved => Ran::Approved(tool.run(&call, Keys { access, session }).await),
+            Decision::Approved => Ran::Approved(run_tool(tool, &call, session).await),
             Decision::Read(answer) => Ran::Answer(answer),
             Decision::Ask(form) => Ran::Asked(form),
         })
@@ -226,6 +228,20 @@ impl Toolbox<'_> {
             circumstances: Circumstances::default(),
             elapsed: Duration::MAX,
         }
+    }
+}
+
+async fn run_tool(
+    tool: &dyn Offer,
+    call: &Call<'_>,
+    session: &mut Session,
+) -> Result<Answer, Failure> {
+    let outcome = tool.run(call, Keys { access: &call.toolbox.access, session }).await;
+    match session.put_sequences_back().await {
+        Ok(()) => outcome,
+        Err(_) => outcome.map_err(|failure| {
+            failure.advise("Its setval may have lasted, and could not be undone. Check that each sequence that it sets is past its table's values.")
+        }),
     }
 }
 

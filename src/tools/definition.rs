@@ -187,7 +187,10 @@ impl<'a> Call<'a> {
 
     /// Adds a note to whatever answer is given.
     pub(super) fn note(&self, note: impl Into<String>) {
-        self.notes.borrow_mut().push(note.into());
+        let (mut notes, note) = (self.notes.borrow_mut(), note.into());
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 
     pub(super) fn circumstances(&self) -> Circumstances {

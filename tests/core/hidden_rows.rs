@@ -82,8 +82,9 @@ fn writes_migrations_and_plans_have_the_note_too() {
             "DO $$ BEGIN DELETE FROM t; END $$",
         ] {
             assert_has(&notes(&server.sql(sql).await), &["public.t"]);
-            let migration =
-                server.json("apply_migration", json!({ "name": "m", "sql": sql })).await;
+            let migration = server
+                .json("apply_migration", json!({ "name": format!("m{}", sql.len()), "sql": sql }))
+                .await;
             assert_has(&notes(&migration), &["public.t"]);
         }
         assert_eq!(db.value("TABLE t").await, "1");

@@ -40,18 +40,23 @@ fn nothing_outlasts_a_read_a_write_a_dry_run_or_a_failure() {
         // The pool hands out the connection that was used last.
         let pristine = reader.sql(LEFTOVERS).await["rows"].take();
         assert_eq!(pristine[0]["found"], "");
-        for sql in LITTER {
+        for (number, sql) in LITTER.into_iter().enumerate() {
             let failing = format!("{sql}; SELECT 1 / 0");
             for (server, tool, arguments, fails) in [
                 (&admin, "execute_sql", json!({ "query": sql }), Some(false)),
                 (&admin, "execute_sql", json!({ "query": sql, "transaction": false }), Some(false)),
                 (&admin, "execute_sql", json!({ "query": sql, "dry_run": true }), Some(false)),
                 (&admin, "execute_sql", json!({ "query": failing }), Some(true)),
-                (&admin, "apply_migration", json!({ "name": "m", "sql": sql }), Some(false)),
                 (
                     &admin,
                     "apply_migration",
-                    json!({ "name": "alone", "sql": sql, "transaction": false }),
+                    json!({ "name": format!("whole_{number}"), "sql": sql }),
+                    Some(false),
+                ),
+                (
+                    &admin,
+                    "apply_migration",
+                    json!({ "name": format!("alone_{number}"), "sql": sql, "transaction": false }),
                     Some(false),
                 ),
                 (&reader, "execute_sql", json!({ "query": sql }), None),

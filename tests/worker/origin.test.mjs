@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:net";
 import { test } from "node:test";
+import { startRelay } from "../../benches/lib/relay.mjs";
 import { clientMessages, frame } from "../../scripts/databases/pglite/wire.mjs";
 import { LOOPBACK, listen } from "../../scripts/lib/ports.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
@@ -73,4 +74,40 @@ test("the same code from the caller's own SQL is not", needs(POSTGRES), async (t
   const server = await startServer(t, database.url, { vars: { PG_PIPELINE: "true" } });
   assert.doesNotMatch(await server.failure("SELECT fail()"), /Could not connect/);
   assert.equal(await lastOutcome(server, 1), "sql_error");
+});
+
+test(
+  "a pooler's 58000 in the middle of a call is a lost connection",
+  needs(POSTGRES),
+  async (t) => {
+    const relay = await startRelay((await createDatabase(t, POSTGRES)).url);
+    t.after(() => relay.stop());
+    for (const vars of [{ PG_PIPELINE: "true" }, { ALLOW_WRITES: "true" }]) {
+      const server = await startServer(t, relay.url, { vars });
+      // Postgres's error is made to look like a pooler's, which names no routine.
+      const link = relay.next(({ from, type, bytes }) => {
+        if (from !== "server" || type !== "E") return;
+        bytes.write("58000", bytes.indexOf("22012"));
+        bytes.write("\0x", bytes.lastIndexOf("\0R"));
+      });
+      assert.match(await server.failure("SELECT 1 / 0"), /ended the connection.*Try again/s);
+      assert.equal(await lastOutcome(server, 1), "connection_lost");
+      await link;
+    }
+  },
+);
+
+test("advisory locks are named only inside a block", needs(POSTGRES), async (t) => {
+  const relay = await startRelay((await createDatabase(t, POSTGRES)).url);
+  t.after(() => relay.stop());
+  const server = await startServer(t, relay.url, { vars: { ALLOW_WRITES: "true" } });
+  for (const [tool, args] of [["execute_sql", { query: "SELECT 1" }], ["list_tables"]]) {
+    const arriving = relay.next(() => false);
+    await server.call(tool, args);
+    const link = await arriving;
+    await link.closed;
+    const sent = link.messages.filter(({ from }) => from === "client").map(({ bytes }) => bytes);
+    assert.match(sent.join(), /advisory/);
+    assert.doesNotMatch(sent.join().replace(/DO \$\$.*?\$\$/gs, ""), /advisory/);
+  }
 });

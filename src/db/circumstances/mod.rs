@@ -27,6 +27,8 @@ pub struct Circumstances {
     pub encoding: String,
     /// Whether a value that looks like hex might be meant as a bytea.
     pub involves_bytes: bool,
+    /// Whether any function of the database calls `setval`.
+    pub has_setval_function: bool,
     /// The tables whose policies apply, qualified and quoted.
     pub filtered: BTreeSet<String>,
     /// Those that only the body of a function names.
@@ -40,6 +42,7 @@ pub(super) struct Question {
     names: OwnSql,
     about_policies: bool,
     about_bytes: bool,
+    about_setval: bool,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +53,8 @@ struct Answer {
     filtered: Option<String>,
     #[serde(default)]
     involves_bytes: bool,
+    #[serde(default)]
+    has_setval_function: bool,
 }
 
 /// A protected table, and the name in the statement that may lead to it.
@@ -71,7 +76,12 @@ impl Question {
             names: OwnSql::names(&sql::names_in(query.text)),
             about_policies: true,
             about_bytes: sql::inputs(query.text, query.params).any(|input| input.hex().is_some()),
+            about_setval: false,
         }
+    }
+
+    pub fn about_write(query: Query) -> Self {
+        Self { about_setval: true, ..Self::about(query) }
     }
 
     /// `None` for SQL of ours that reads the catalogue alone. Any other table it names with its schema.
@@ -88,6 +98,7 @@ impl Question {
             names: OwnSql::names(&names),
             about_policies: true,
             about_bytes: false,
+            about_setval: false,
         })
     }
 
@@ -98,7 +109,8 @@ impl Question {
 
     /// False if there is nothing more to leave out.
     pub fn ask_less(&mut self) -> bool {
-        std::mem::take(&mut self.about_policies) | std::mem::take(&mut self.about_bytes)
+        let parts = [&mut self.about_policies, &mut self.about_bytes, &mut self.about_setval];
+        parts.map(std::mem::take).contains(&true)
     }
 
     /// Planning `follow.sql` takes longer than most calls do, so it is passed as text, to a function
@@ -110,6 +122,9 @@ impl Question {
         }
         if self.about_bytes {
             sql = sql.push(", ").push(include_str!("bytes.sql"));
+        }
+        if self.about_setval {
+            sql = sql.push(", ").push(include_str!("setval.sql"));
         }
         sql.filled("{mark}", OWN_MARK)
             .filled("{names}", self.names.clone())
@@ -128,6 +143,7 @@ impl Circumstances {
         self.date_style = answer.date_style;
         self.encoding = answer.encoding;
         self.involves_bytes |= answer.involves_bytes;
+        self.has_setval_function |= answer.has_setval_function;
 
         let leads = answer.filtered.as_deref().and_then(leads).unwrap_or_default();
         if leads.is_empty() {

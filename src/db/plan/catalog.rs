@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Node, Plan};
 use crate::{
-    db::{Error, Query, Reader, caller_sql::Embedded, records, transaction::Step},
+    db::{Error, Query, Reader, caller_sql::Embedded, reach::Use, records, transaction::Step},
     pg::RowLimits,
     sql::{self, OwnSql},
 };
@@ -72,8 +72,10 @@ impl Reader<'_> {
         let Ok(whole) = (Query { text, params: &[] }).trimmed() else { return false };
         let statement = sql::without_explain(whole);
         let explain = Embedded::after("EXPLAIN (COSTS OFF) ", statement);
-        let envelope =
-            self.envelope_for_plans(None).with(records::short_wait(&self.session.target));
+        let Ok(envelope) = self.envelope_for_plans(text, Use::Plan, None).await else {
+            return false;
+        };
+        let envelope = envelope.with(records::short_wait(&self.session.target));
         let steps = vec![Step::Run(&explain.sql, &[])];
         let reply = self.run_if_query(envelope, statement, steps, RowLimits::NONE).await;
         let error = reply.map_or_else(Some, |reply| reply.error.map(Error::rejected));

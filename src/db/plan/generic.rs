@@ -8,9 +8,7 @@ use super::{
     guesses::{Fault, Guesses},
 };
 use crate::{
-    db::{
-        Error, Query, Reader, caller_sql::Embedded, decode, envelope::Envelope, transaction::Step,
-    },
+    db::{Error, Query, Reader, caller_sql::Embedded, decode, reach::Use, transaction::Step},
     sql::placeholders::Template,
 };
 
@@ -88,7 +86,7 @@ impl ParameterTypes for Reader<'_> {
         let after = format!(") SELECT pg_catalog.unnest(ARRAY[{}])", types.join(", "));
         let probe = Embedded::as_subquery("WITH unused AS (", statement, &after);
         let nulls = vec![None; count];
-        let envelope = Envelope::for_caller(&self.session.target);
+        let envelope = self.envelope_for(text, Use::Plan).await?;
         let steps = [Step::Run(&probe.sql, &nulls)];
         let reply = self.run_wrapped(envelope, statement, &probe, &steps, decode::LIMITS).await?;
         Ok(reply.results.last().map(first_column).unwrap_or_default())

@@ -25,7 +25,7 @@ pub(crate) use write_types::OfWrite;
 
 use super::{
     Error, Query, Reader, caller_sql::Embedded, circumstances::Question, envelope::Envelope,
-    transaction::Step,
+    reach::Use, transaction::Step,
 };
 use crate::{
     pg::{Overflow, RawValue, Reply, ResultSet, RowLimits},
@@ -95,7 +95,9 @@ impl Reader<'_> {
         steps.extend(has_text.then_some(Step::Run(&as_text.sql, query.params)));
         let question =
             (!matches!(forms, Forms::Tree | Forms::SortedTree)).then(|| Question::about(query));
-        let mut envelope = self.envelope_for_plans(hypothetical).asking(question);
+        let how = if forms == Forms::MeasuredTree { Use::Run } else { Use::Plan };
+        let mut envelope =
+            self.envelope_for_plans(query.text, how, hypothetical).await?.asking(question);
         if forms == Forms::SortedTree {
             envelope = envelope.with("SET LOCAL enable_indexscan = off");
         }
@@ -137,7 +139,7 @@ impl Reader<'_> {
     pub async fn check_indexes(&mut self, hypothetical: Hypothetical<'_>) -> Result<(), Error> {
         let (sql, definitions) = hypothetical.creation();
         let params = [Some(definitions.as_str())];
-        let envelope = self.envelope_for_plans(Some(hypothetical));
+        let envelope = self.envelope_for_plans("", Use::Plan, Some(hypothetical)).await?;
         let steps = [Step::Run(sql.as_str(), &params)];
         let reply = self.run(envelope, &steps, RowLimits::NONE).await?;
         reply.error.map_or(Ok(()), |error| Err(Error::rejected(error)))
@@ -150,14 +152,23 @@ impl Reader<'_> {
 
     /// hypopg's indexes belong to the connection, which under a pooler had other users before us.
     /// The epilogue removes ours.
-    fn envelope_for_plans(&self, hypothetical: Option<Hypothetical>) -> Envelope {
-        let envelope = Envelope::for_caller(&self.session.target);
-        let Some(Hypothetical { hypopg, .. }) = hypothetical else {
+    async fn envelope_for_plans(
+        &mut self,
+        text: &str,
+        how: Use,
+        hypothetical: Option<Hypothetical<'_>>,
+    ) -> Result<Envelope, Error> {
+        let envelope = self.envelope_for(text, how).await?;
+        let Some(Hypothetical { hypopg, definitions }) = hypothetical else {
             // Postgres accepts a dotted setting whether or not its extension exists.
-            return envelope.with("SET LOCAL hypopg.enabled = off");
+            return Ok(envelope.with("SET LOCAL hypopg.enabled = off"));
         };
+        // An index's expressions are evaluated as it is made.
+        for definition in definitions {
+            self.pass_gate(definition, Use::Plan).await?;
+        }
         let reset = OwnSql::in_schema("SELECT {schema}.hypopg_reset()", &hypopg.schema);
-        envelope.with(reset).with("SET LOCAL hypopg.enabled = on")
+        Ok(envelope.with(reset).with("SET LOCAL hypopg.enabled = on"))
     }
 
     fn limits_for_plans(&self, forms: Forms) -> RowLimits {

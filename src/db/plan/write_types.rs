@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::generic::ParameterTypes;
 use crate::{
-    db::{Error, Query, Reader, caller_sql::Embedded, envelope::Envelope, transaction::Step},
+    db::{Error, Query, Reader, caller_sql::Embedded, reach::Use, transaction::Step},
     pg::RowLimits,
 };
 
@@ -27,7 +27,7 @@ impl ParameterTypes for OfWrite<'_, '_> {
             return Err(Error::NotAQuery);
         }
         let (bare, envelope) =
-            (Embedded::bare(statement), Envelope::for_caller(&self.0.session.target));
+            (Embedded::bare(statement), self.0.envelope_for(text, Use::Plan).await?);
         let reply = self.0.run(envelope, &[Step::Describe(&bare.sql)], RowLimits::NONE).await?;
         if let Some(error) = reply.error {
             return Err(bare.rejection(error));

@@ -6,7 +6,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::short_wait;
 use crate::{
-    db::{Error, Reader, envelope::Envelope},
+    db::{Error, NoRead, Reader, envelope::Envelope, reach::Use},
     pg::Param,
     sql::OwnSql,
 };
@@ -18,6 +18,8 @@ pub(crate) enum Unread {
     TooSlow,
     /// With Postgres's message.
     Failed(String),
+    /// Writes need approval, and reading it would be one.
+    NoRead(NoRead),
 }
 
 impl Reader<'_> {
@@ -47,6 +49,11 @@ impl Reader<'_> {
         sql: &OwnSql,
         params: &[Param<'_>],
     ) -> Result<Result<Vec<T>, Unread>, Error> {
+        // The caller chose the relations, and a view among them can call anything.
+        match self.pass_gate(sql.as_str(), Use::Run).await {
+            Err(Error::NoRead(why)) => return Ok(Err(Unread::NoRead(why))),
+            other => other?,
+        };
         let time = time.min(self.session.target.statement_timeout).as_millis().max(1);
         let envelope = self
             .envelope_for_data()
@@ -73,6 +80,6 @@ impl Reader<'_> {
     }
 
     fn envelope_for_data(&self) -> Envelope {
-        Envelope::for_caller(&self.session.target).with("SET LOCAL jit = off")
+        Envelope::for_data(&self.session.target).with("SET LOCAL jit = off")
     }
 }

@@ -5,7 +5,7 @@ use squawk_syntax::ast::{self, AstNode};
 use super::{LeftOut, Migration, Omission};
 use crate::sql::{Statement, Token, TokenKind, faultless};
 
-const TIMEOUTS: [&str; 5] = [
+pub(super) const TIMEOUTS: [&str; 5] = [
     "statement_timeout",
     "lock_timeout",
     "transaction_timeout",
@@ -33,7 +33,7 @@ pub(super) fn remove(read: Migration) -> Migration {
         kinds.iter_mut().for_each(|kind| *kind = kind.filter(is_control));
     }
 
-    let mut kept = Migration::default();
+    let mut kept = Migration { has_up_half: read.has_up_half, ..Migration::default() };
     let mut earlier = read.left_out.into_iter().peekable();
     for (index, (step, kind)) in read.steps.into_iter().zip(kinds).enumerate() {
         let after_steps = kept.steps.len();

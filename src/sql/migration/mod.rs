@@ -4,6 +4,7 @@ mod boilerplate;
 mod copy;
 mod markers;
 mod notes;
+mod parts;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+pub use self::parts::SettingsInForce;
 use super::{Statement, lines::lines};
 
 #[derive(Debug, Default)]
@@ -20,6 +22,8 @@ pub struct Migration<'a> {
     pub steps: Vec<Step<'a>>,
     /// In the order of the text.
     pub left_out: Vec<LeftOut>,
+    /// Whether a marker began an up half, which may be empty on purpose.
+    has_up_half: bool,
 }
 
 /// A statement to run.
@@ -79,6 +83,9 @@ impl<'a> Migration<'a> {
 
     /// For a file without steps: whether it has statements that do not count.
     pub(crate) fn why_empty(&self, text: &str) -> Option<Unreadable> {
+        if self.has_up_half {
+            return None;
+        }
         let is_sql = |one: &&LeftOut| matches!(one.what, Omission::DownHalf | Omission::Ignored);
         let (at, _) = lines(text, 0).nth(self.left_out.iter().find(is_sql)?.line - 1)?;
         let reason = "This file has nothing to apply: it holds only a down half, or what its runner would pass over. \
@@ -89,20 +96,33 @@ impl<'a> Migration<'a> {
     /// SHA-256 of what runs, whatever the line endings and whatever lies between the statements.
     pub fn checksum(&self) -> String {
         let mut digest = Sha256::new();
-        for step in &self.steps {
-            let rows = match step.form {
-                Form::Copy(data) => data.rows,
-                _ => "",
-            };
-            for part in [step.statement.text, ";\n", rows] {
-                digest.update(part.replace("\r\n", "\n").replace('\r', "\n"));
-            }
-        }
+        self.steps.iter().for_each(|step| step.add_to(&mut digest));
         hex::encode(digest.finalize())
     }
 }
 
 impl<'a> Step<'a> {
+    /// Stands in for the last step of a file that has none.
+    pub const NONE: Self =
+        Self { statement: Statement { text: "", start: 0 }, line: 1, form: Form::Plain };
+
+    /// A checksum of this step and of those before it, which have the checksum `earlier`.
+    pub fn checksum_after(&self, earlier: &str) -> String {
+        let mut digest = Sha256::new_with_prefix(earlier);
+        self.add_to(&mut digest);
+        hex::encode(digest.finalize())
+    }
+
+    fn add_to(&self, digest: &mut Sha256) {
+        let rows = match self.form {
+            Form::Copy(data) => data.rows,
+            _ => "",
+        };
+        for part in [self.statement.text, ";\n", rows] {
+            digest.update(part.replace("\r\n", "\n").replace('\r', "\n"));
+        }
+    }
+
     /// What Postgres is sent.
     pub fn sql(&self) -> Cow<'a, str> {
         match self.form {

@@ -1,6 +1,6 @@
 //! What a caller is told of the parts of a file that do not run as they are written.
 
-use super::{Form, Migration, Omission};
+use super::{Form, LeftOut, Migration, Omission};
 
 const MOST_LINES_NAMED: usize = 3;
 
@@ -20,7 +20,21 @@ const NOTES: [(Omission, &str); 6] = [
 ];
 
 impl Migration<'_> {
+    /// For a file that runs as one transaction.
     pub fn notes(&self) -> Vec<String> {
+        let is_inner =
+            |one: &&LeftOut| one.what == Omission::Commit && one.after_steps < self.steps.len();
+        let lines: Vec<usize> =
+            self.left_out.iter().filter(is_inner).map(|commit| commit.line).collect();
+        let inner = format!(
+            "The script is one transaction, so its inner COMMIT was left out ({}): locks and SET LOCAL last to its end.",
+            named(&lines)
+        );
+        self.notes_in_parts().into_iter().chain((!lines.is_empty()).then_some(inner)).collect()
+    }
+
+    /// For a file whose own COMMITs count.
+    pub fn notes_in_parts(&self) -> Vec<String> {
         let of_kind = |what| self.left_out.iter().filter(move |left_out| left_out.what == what);
         let mut notes: Vec<String> = Vec::new();
         let mut add = |note: &str, lines: Vec<usize>| {
@@ -29,11 +43,6 @@ impl Migration<'_> {
         for (what, note) in NOTES {
             add(note, of_kind(what).map(|left_out| left_out.line).collect());
         }
-        let inner = of_kind(Omission::Commit).filter(|one| one.after_steps < self.steps.len());
-        add(
-            "The script is one transaction, so its inner COMMIT was left out ({}): locks and SET LOCAL last to its end.",
-            inner.map(|commit| commit.line).collect(),
-        );
         let copies = self.steps.iter().filter(|step| matches!(step.form, Form::Copy(_)));
         add("The rows of COPY go in by INSERT ({}).", copies.map(|step| step.line).collect());
         notes

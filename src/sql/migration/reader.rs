@@ -184,8 +184,9 @@ impl<'a> Reader<'a> {
             Marker::Up | Marker::Heading(_) => {
                 // Now that an up half follows, what seemed a title was the head of a down half.
                 if let Some(title) = self.down_title.take() {
-                    self.found = Migration { steps: Vec::new(), left_out: vec![title] };
+                    self.found = Migration { left_out: vec![title], ..Migration::default() };
                 }
+                self.found.has_up_half = true;
                 (self.up, self.skipping) = (Some(marker), None);
             }
             Marker::Down => self.skipping = self.skipping.or(Some((Omission::DownHalf, Some(at)))),

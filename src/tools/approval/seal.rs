@@ -1,4 +1,4 @@
-//! The state that travels with a form: when it expires, and a signature of that and of the call.
+//! The state that travels with a form: a ticket, and a signature of that and of the call.
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
@@ -15,8 +15,15 @@ const LIFETIME_MS: u64 = 10 * 60 * 1000;
 /// Signs and checks the states of one call.
 pub struct Seal(Hmac<Sha256>);
 
+/// Tells one form from every other.
+pub struct Ticket {
+    pub id: String,
+    /// Which record of answers there was when the form was made.
+    pub record: String,
+}
+
 pub enum Verdict {
-    Valid,
+    Valid(Ticket),
     Expired,
     /// Altered, or made for another call.
     Foreign,
@@ -38,21 +45,28 @@ impl Seal {
         Ok(Self(mac.chain_update(json!([caller, database, tool, arguments]).to_string())))
     }
 
-    pub fn state(self, now_ms: u64) -> String {
-        let expiry = (now_ms + LIFETIME_MS).to_string();
-        let signature = self.0.chain_update(&expiry).finalize().into_bytes();
-        format!("{expiry}.{}", hex::encode(signature))
+    /// `record` is the `Ticket`'s.
+    pub fn state(self, record: &str, now_ms: u64) -> Result<String, Failure> {
+        let mut id = [0; 16];
+        getrandom::fill(&mut id).map_err(|_| Failure::new("The approval could not be signed."))?;
+        let ticket = format!("{}.{}.{record}", now_ms + LIFETIME_MS, hex::encode(id));
+        let signature = self.0.chain_update(&ticket).finalize().into_bytes();
+        Ok(format!("{ticket}.{}", hex::encode(signature)))
     }
 
     pub fn check(self, state: &str, now_ms: u64) -> Verdict {
-        let (expiry, digits) = state.split_once('.').unwrap_or_default();
+        let (ticket, digits) = state.rsplit_once('.').unwrap_or_default();
         // Hex has two spellings, and a state has one.
         let signature = hex::decode(digits).ok().filter(|bytes| hex::encode(bytes) == digits);
-        let is_ours = self.0.chain_update(expiry).verify_slice(&signature.unwrap_or_default());
-        match (is_ours, expiry.parse::<u64>()) {
-            (Ok(()), Ok(expiry)) if now_ms < expiry => Verdict::Valid,
-            (Ok(()), Ok(_)) => Verdict::Expired,
-            _ => Verdict::Foreign,
+        let is_ours = self.0.chain_update(ticket).verify_slice(&signature.unwrap_or_default());
+        let (Ok(()), &[expiry, id, record]) =
+            (is_ours, ticket.splitn(3, '.').collect::<Vec<_>>().as_slice())
+        else {
+            return Verdict::Foreign;
+        };
+        match expiry.parse().is_ok_and(|expiry: u64| now_ms < expiry) {
+            true => Verdict::Valid(Ticket { id: id.into(), record: record.into() }),
+            false => Verdict::Expired,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     db::Unread,
-    output::{Failure, markdown, shorten},
+    output::{Failure, markdown, no_read, shorten},
     tools::suggestions::nearest::nearest,
 };
 
@@ -22,6 +22,7 @@ pub fn why_unread(unread: &Unread) -> String {
     match unread {
         Unread::Locked => "locked by another session".into(),
         Unread::TooSlow => "out of time".into(),
+        Unread::NoRead(why) => format!("reading it {}, which needs approval", no_read(why)),
         Unread::Failed(message) => shorten(message, MESSAGE_CHARS).into_owned(),
     }
 }

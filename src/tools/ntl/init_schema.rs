@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{self, Writer},
+    db::{self, Writer, own_tables},
     output::{Failure, List, Outcome, Report},
     sql::OwnSql,
     tools::{Argument, Call, Handler, Resource, Tool},
@@ -30,8 +30,7 @@ pub const RESOURCE: Resource = Resource {
 pub const SCHEMA_VERSION: i32 = 1;
 
 const DDL: &str = include_str!("schema.sql");
-const TABLES: &str =
-    "SELECT tablename AS name FROM pg_catalog.pg_tables WHERE schemaname = $1 ORDER BY 1";
+const TABLES: &str = "SELECT tablename AS name FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename NOT IN {private_tables} ORDER BY 1";
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -76,7 +75,8 @@ async fn create(
     }
     let mut transaction = writer.begin_read_committed().await?;
     transaction.own_script::<db::Row>(script).await?;
-    let tables: Vec<Table> = transaction.records(TABLES, &[Some(schema)]).await?;
+    let tables: Vec<Table> =
+        transaction.records(own_tables::left_out_of(TABLES), &[Some(schema)]).await?;
     transaction.commit().await?;
     Ok(tables.into_iter().map(|table| table.name).collect())
 }

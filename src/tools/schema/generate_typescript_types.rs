@@ -6,6 +6,7 @@ use serde_json::json;
 use super::typescript::{self, Table};
 use crate::{
     db::Reader,
+    db::own_tables::left_out_of,
     identity::TOOL_PREFIX,
     output::{List, Outcome, Report, markdown, shorten},
     tools::{Argument, Call, Handler, Tool},
@@ -60,7 +61,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     ]
     .map(|value| value.to_string());
     let params = params.each_ref().map(|text| Some(text.as_str()));
-    let query = include_str!("generate_typescript_types.sql");
+    let query = left_out_of(include_str!("generate_typescript_types.sql"));
     let mut listing: Listing = reader.records(query, &params).await?.pop().unwrap_or_default();
     for (schema, name) in &listing.dropped {
         listing.tables.retain(|table| (&table.schema, &table.name) != (schema, name));

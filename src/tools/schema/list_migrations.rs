@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{Reader, Row},
-    output::{List, Outcome, Report},
+    db::{Reader, Row, own_tables::MIGRATION_CLAIMS},
+    output::{List, Outcome, Report, markdown},
     sql::OwnSql,
     tools::{Argument, Call, Handler, Tool},
 };
@@ -48,6 +48,9 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         Err(error) if matches!(error.sqlstate(), Some("42P01" | "3F000")) => None,
         found => found?,
     };
+    if migrations.is_some() {
+        note_unfinished(call, &mut reader).await;
+    }
     let list = List::table("migrations", migrations.as_deref().unwrap_or_default())
         .titled("Migrations")
         .when_empty(match call.tool("apply_migration") {
@@ -64,6 +67,25 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
             }
         });
     call.answer(Report::default().list(list).field("ledger_exists", migrations.is_some()))
+}
+
+/// Most databases have no table of claims, and most readers may not read it.
+async fn note_unfinished(call: &Call<'_>, reader: &mut Reader<'_>) {
+    #[derive(Deserialize)]
+    struct Claimed {
+        name: String,
+    }
+    let sql = MIGRATION_CLAIMS
+        .sql(&call.settings.schema, "SELECT name FROM {table} ORDER BY claimed_at DESC LIMIT 10");
+    let claimed: Vec<Claimed> =
+        reader.records_unless_locked(sql, &[]).await.ok().flatten().unwrap_or_default();
+    if !claimed.is_empty() {
+        let names: Vec<String> = claimed.iter().map(|one| markdown::code(&one.name)).collect();
+        call.note(format!(
+            "Begun with transaction: false and not finished, so not listed: {}.",
+            names.join(", ")
+        ));
+    }
 }
 
 fn ledger_is_locked() -> Report<'static> {

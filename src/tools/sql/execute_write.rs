@@ -9,7 +9,10 @@ use super::{
     row_limit::RowLimit,
 };
 use crate::{
-    db::{self, Changes, Effect, Page, Param, Query, Rows, Script, WriteTransaction, Writer},
+    db::{
+        self, Changes, Effect, Intent, Marker, Page, Param, Query, Rows, Script, WriteTransaction,
+        Writer,
+    },
     output::{Failure, List, Outcome, Report},
     sql::migration::Omission,
     tools::{
@@ -62,10 +65,10 @@ struct Ran {
 const SESSION_COMMANDS: [&str; 8] =
     ["set", "reset", "prepare", "deallocate", "declare", "listen", "load", "discard"];
 
-pub(super) const ALONE_FAILED: &str =
+const ALONE_FAILED: &str =
     "This ran outside a transaction, so any part that it finished stays done.";
 pub(super) const COMMITS_BY_ITSELF: &str = "This commits by itself, so it ran outside a transaction: none of this server's \
-    timeouts or settings applied, and what it left in its session may stay on a pooled connection.";
+    settings applied but its limit on waiting for a lock, and what it left in its session may stay on a pooled connection.";
 
 async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
@@ -121,8 +124,15 @@ async fn execute(
         match in_transaction(call, writer.begin().await?, script, arguments, explain).await? {
             Some(ran) => ran,
             None => {
-                let rows = writer.run_alone(script, &arguments.params, arguments.page()).await;
-                Ran::of_statement(rows.map_err(|error| explain(error).after(ALONE_FAILED))?)
+                let rows = writer
+                    .run_alone((script, 0), &arguments.params, arguments.page(), Marker::new()?)
+                    .await;
+                Ran::of_statement(rows.map_err(|error| match error {
+                    db::Error::Rejected(_) | db::Error::OutcomeUnknown { .. } => {
+                        explain(error).after(ALONE_FAILED)
+                    }
+                    _ => explain(error),
+                })?)
             }
         };
     notes::on_inputs(call, &mut writer.reader(), query).await;
@@ -178,7 +188,8 @@ async fn in_transaction(
     arguments: &Arguments<'_>,
     explain: &dyn Fn(db::Error) -> Failure,
 ) -> Result<Option<Ran>, Failure> {
-    if !arguments.transaction && transaction.commits_by_itself(script).await? {
+    let first = &script.step(0).statement;
+    if !arguments.transaction && transaction.commits_by_itself(first).await? {
         call.note(COMMITS_BY_ITSELF);
         return Ok(None);
     }
@@ -186,6 +197,9 @@ async fn in_transaction(
         Some(most) => Some(RowLimit::start(&mut transaction, most).await?),
         None => None,
     };
+    let all: Vec<usize> = (0..script.statements().len()).collect();
+    let intent = if arguments.dry_run { Intent::Rehearse } else { Intent::Commit };
+    transaction.protect_sequences(script, &all, intent).await?;
     let (params, page) = (&arguments.params, arguments.page());
     let ran = if arguments.dry_run {
         let previewed = transaction.run_previewed(script, params, page).await;
@@ -197,7 +211,7 @@ async fn in_transaction(
         ran.map(|(effect, rows)| Ran { effect, rows, changes: Changes::default() })
     };
     let ran = match ran {
-        Err(error) if !arguments.transaction && script.needs_no_transaction(&error) => {
+        Err(error) if !arguments.transaction && error.asks_for_no_transaction(first) => {
             return Ok(None);
         }
         ran => ran.map_err(|error| explain(error).of_rolled_back("The call"))?,

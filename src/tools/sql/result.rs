@@ -15,8 +15,8 @@ pub const OFFSET: Argument =
 pub const DRY_RUN: Argument =
     Argument::flag("dry_run", false).described("Run it, report, and roll back");
 
-pub const DRY_RUN_NOTE: &str = "Dry run: everything was rolled back. A rollback does not undo sequence values that were \
-                                drawn or set, or what functions did outside the database.";
+pub const DRY_RUN_NOTE: &str = "Dry run: everything was rolled back. A rollback does not give back sequence values that were \
+                                drawn, or undo what functions did outside the database.";
 
 /// Paging cannot help where not even one row has room.
 pub const TOO_WIDE: &str = "Not even one row fits, so select fewer columns.";

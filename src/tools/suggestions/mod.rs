@@ -15,7 +15,7 @@ use self::{
     nearest::likeness,
 };
 use crate::{
-    db::{self, Param, Reader},
+    db::{self, Param, Reader, own_tables::left_out_of},
     output::Failure,
     sql::{Identifier, OwnSql},
 };
@@ -188,6 +188,7 @@ impl Lookup<'_, '_> {
         let sql = OwnSql::from(include_str!("../search_path.sql"))
             .push(include_str!("candidates.sql"))
             .push(query);
+        let sql = left_out_of(sql);
         let params = [&[Some(name), self.within.schema, self.within.role], more].concat();
         self.reader.records(sql, &params).await.ok()
     }

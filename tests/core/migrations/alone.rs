@@ -1,9 +1,9 @@
-//! `transaction: false`.
+//! `transaction: false`, for a statement that cannot run in a transaction.
 
 use futures::future::join;
 use serde_json::{Value, json};
 
-use super::{admin, entries, migration, with};
+use super::{admin, entries, last_line, migration, named, with};
 use crate::support::{Database, assert_has, on_direct_servers, on_real_servers};
 
 const FIXTURE: &str = "CREATE TABLE t AS SELECT 1 AS n FROM generate_series(1, 2)";
@@ -13,10 +13,6 @@ const IS_WAITING: &str = "SELECT count(*) = 1 FROM pg_stat_progress_create_index
 
 fn alone(sql: &str) -> Value {
     with(migration(sql), "transaction", false)
-}
-
-fn last_line(text: &str) -> &str {
-    text.lines().next_back().unwrap()
 }
 
 async fn indexes(db: &Database) -> Vec<String> {
@@ -29,7 +25,6 @@ fn a_failure_is_not_recorded_and_its_advice_clears_what_is_left() {
         db.execute(FIXTURE).await;
         let server = admin(db);
         for (arguments, reason) in [
-            (alone(&format!("{BUILD};\nVACUUM")), "a second starts at line 2"),
             (with(alone(BUILD), "dry_run", true), "need a transaction"),
             (with(alone(BUILD), "max_lock_ms", 5), "need a transaction"),
             (migration(BUILD), "Repeat the call with transaction: false"),
@@ -92,15 +87,117 @@ fn one_that_outlasts_the_call_can_be_recorded_afterwards() {
             .error("apply_migration", alone(BUILD))
             .await;
         assert_has(&error, &["outcome of this write is unknown", "pg_stat_progress_create_index"]);
+        assert_has(&server.error("apply_migration", alone(BUILD)).await, &["still running"]);
         other.batch_execute("COMMIT").await.unwrap();
         db.eventually("SELECT indisvalid FROM pg_index WHERE indrelid = 't'::regclass").await;
         assert_eq!(entries(db).await, "0");
 
         assert_has(
             &server.error("apply_migration", alone(BUILD)).await,
-            &["42P07", last_line(&error)],
+            &["in doubt", last_line(&error)],
         );
         server.sql(last_line(&error)).await;
         assert_eq!(server.json("apply_migration", alone(BUILD)).await["already_applied"], true);
+        assert_eq!((indexes(db).await, entries(db).await), (vec!["t".into()], "1".into()));
+    });
+}
+
+#[test]
+fn one_whose_client_hangs_up_is_recorded_and_a_retry_runs_nothing() {
+    on_real_servers(async |db| {
+        db.execute(FIXTURE).await;
+        let block =
+            alone("DO $$BEGIN PERFORM pg_sleep(0.5); UPDATE t SET n = n + 1; COMMIT; END$$");
+        let (first, second) = (admin(db), admin(db));
+        let (_, retry) = join(first.call("apply_migration", block.clone()), async {
+            db.eventually("SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()").await;
+            first.host.hang_up();
+            second.json("apply_migration", block.clone()).await
+        })
+        .await;
+        assert_eq!(
+            (&retry["already_applied"], db.value("TABLE t").await),
+            (&json!(true), "2".into())
+        );
+        assert_eq!(first.host.log.borrow().last().unwrap()["outcome"], "ok");
+    });
+}
+
+#[test]
+fn a_block_that_fails_after_its_commit_is_in_doubt() {
+    on_direct_servers(async |db| {
+        db.execute(FIXTURE).await;
+        let server = admin(db);
+        let block = |end: &str| {
+            with(
+                named("raise", &format!("DO $$BEGIN UPDATE t SET n = n + 1; COMMIT; {end} END$$")),
+                "transaction",
+                false,
+            )
+        };
+        assert_has(
+            &server.error("apply_migration", block("nonsense;")).await,
+            &["42601", "The migration failed"],
+        );
+        let error = server.error("apply_migration", block("PERFORM 1 / 0;")).await;
+        assert_has(&error, &["22012", "no retry runs it"]);
+        assert_eq!(server.host.log.borrow().last().unwrap()["outcome"], "partly_applied");
+        assert_has(&server.error("apply_migration", block("")).await, &["in doubt"]);
+        assert_has(
+            &server.error("apply_migration", with(block(""), "transaction", true)).await,
+            &["not finished"],
+        );
+        assert_eq!(db.value("TABLE t").await, "2");
+
+        server.sql(error.lines().nth_back(2).unwrap()).await;
+        server.json("apply_migration", block("")).await;
+        assert_eq!(db.value("TABLE t").await, "3");
+    });
+}
+
+#[test]
+fn a_request_for_a_lock_that_blocks_others_is_withdrawn() {
+    on_real_servers(async |db| {
+        db.execute(FIXTURE).await;
+        let (server, reader) = (admin(db).with("STATEMENT_TIMEOUT_MS", "1000"), db.connect().await);
+        reader.batch_execute("BEGIN; TABLE t").await.unwrap();
+        let stubborn = "DO $$BEGIN COMMIT; LOOP BEGIN LOCK t; EXCEPTION WHEN query_canceled THEN END; END LOOP; END$$";
+        for (tool, arguments, expected) in [
+            ("apply_migration", alone("VACUUM FULL t"), "AccessExclusiveLock on public.t"),
+            ("execute_sql", json!({ "query": "VACUUM (FULL) t", "transaction": false }), "55P03"),
+            (
+                "execute_sql",
+                json!({ "query": stubborn, "transaction": false }),
+                "outside a transaction",
+            ),
+        ] {
+            assert_has(&server.error(tool, arguments).await, &[expected]);
+            db.execute("BEGIN; SET LOCAL lock_timeout = '10s'; TABLE t; COMMIT").await;
+        }
+        reader.batch_execute("COMMIT").await.unwrap();
+        assert_eq!(server.json("apply_migration", alone("VACUUM FULL t")).await["applied"], true);
+    });
+}
+
+#[test]
+fn without_a_second_connection_only_what_blocks_no_one_runs() {
+    on_direct_servers(async |db| {
+        let role = db.role("single", "CONNECTION LIMIT 1").await;
+        db.execute(&format!("CREATE SCHEMA app AUTHORIZATION {role} CREATE TABLE t (n int)")).await;
+        let server = db.server_as(&role).with("ALLOW_WRITES", "true").with("NTL_SCHEMA", "app");
+        let file = "SELECT pg_relation_filenode('app.t')";
+        let before = db.value(file).await;
+        assert_has(
+            &server.error("apply_migration", alone("VACUUM FULL app.t")).await,
+            &["second connection"],
+        );
+        assert_eq!(db.value(file).await, before);
+        db.eventually(&format!(
+            "SELECT count(*) = 0 FROM pg_stat_activity WHERE usename = '{role}'"
+        ))
+        .await;
+        server
+            .json("apply_migration", alone("CREATE INDEX CONCURRENTLY ON app.t (n); VACUUM app.t"))
+            .await;
     });
 }

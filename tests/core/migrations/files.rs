@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{LEDGER, admin, entries, migration, nothing_was_kept, with};
+use super::{LEDGER, admin, entries, migration, named, nothing_was_kept, with};
 use crate::support::{
     assert_has, notes, on_direct_servers, on_every_backend, on_real_servers, pg_dump, stable_dump,
 };
@@ -64,7 +64,6 @@ fn a_dump_restores_what_was_dumped_with_its_ledger() {
         let (before, whole) = (state().await, pg_dump(db, &[]).await);
         let (schema, data) = (pg_dump(db, &["-s"]).await, pg_dump(db, &["-a"]).await);
         let cleaning = pg_dump(db, &["--clean", "--if-exists"]).await;
-        let named = |name: &str, sql: &str| json!({ "name": name, "sql": sql });
         assert_has(
             &server.error("apply_migration", named("over", &whole)).await,
             &["--exclude-schema"],
@@ -85,8 +84,8 @@ fn a_dump_restores_what_was_dumped_with_its_ledger() {
             ))
             .await;
             for sql in &parts {
-                server.json("apply_migration", with(named("restore", sql), "dry_run", true)).await;
-                let result = server.json("apply_migration", named("restore", sql)).await;
+                server.json("apply_migration", with(migration(sql), "dry_run", true)).await;
+                let result = server.json("apply_migration", migration(sql)).await;
                 assert_has(&notes(&result), &["timeout to 0 was ignored"]);
             }
             assert_eq!(state().await, before);
@@ -131,10 +130,7 @@ fn a_file_that_cannot_apply_is_told_where_and_what_to_do() {
                 &["55P04", "LINE 6: SELECT", "after the COMMIT at line 4"][..],
             ),
             ("ALTER TYPE mood ADD VALUE 'new';\nSELECT 'new'::mood", &["before line 3"]),
-            (
-                "CREATE INDEX CONCURRENTLY ON made (n)",
-                &["statement at line 2", "transaction: false"],
-            ),
+            ("CREATE INDEX CONCURRENTLY ON made (n)", &["starts at line 2", "transaction: false"]),
             ("COPY made FROM stdin;\n1\nx\n\\.", &["22P02", "LINE 4: x"]),
             ("COPY made FROM stdin (FORMAT csv);\n1\n\\.", &["nothing was run", "--inserts"]),
             ("\\i other.sql", &["nothing was run", "psql", "LINE 2"]),

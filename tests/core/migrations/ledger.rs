@@ -3,7 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{LEDGER, admin, entries, migration, with};
+use super::{LEDGER, admin, entries, migration, named, with};
 use crate::support::{assert_has, notes, on_every_backend, on_real_servers};
 
 const SCALE: &str = "UPDATE price SET amount = amount * 100";
@@ -32,9 +32,16 @@ fn a_retry_applies_once_even_while_the_first_try_runs() {
             json!({ "name": "queued", "sql": format!("-- again\n{SCALE};"), "dry_run": true });
         assert_eq!(server.json("apply_migration", tried).await["already_applied"], true);
 
-        let other = json!({ "name": "queued", "sql": "UPDATE price SET amount = 7" });
-        assert_has(&notes(&server.json("apply_migration", other).await), &["with other SQL"]);
-        assert_eq!((db.value("TABLE price").await, entries(db).await), ("7".into(), "3".into()));
+        let rewrapped = named("queued", &SCALE.replace(" SET", "\nSET"));
+        for (option, value) in [("dry_run", false), ("dry_run", true), ("transaction", false)] {
+            let error =
+                server.error("apply_migration", with(rewrapped.clone(), option, value)).await;
+            assert_has(&error, &["with other SQL", "choose a new name"]);
+        }
+        assert_eq!(
+            (db.value("TABLE price").await, entries(db).await),
+            ("50000".into(), "2".into())
+        );
         let listed = server.json("list_migrations", json!({})).await["migrations"][1].take();
         let checksum = hex::encode(Sha256::digest(format!("{SCALE};\n")));
         assert_eq!(
@@ -74,10 +81,13 @@ fn an_older_ledger_is_upgraded_by_its_owner_and_serves_others_as_it_is() {
         admin(db).error("apply_migration", migration("SELECT 1 / 0")).await;
         let as_guest = db.server_as(&guest).with("ALLOW_WRITES", "true").with("NTL_SCHEMA", LEDGER);
         let result = as_guest.json("apply_migration", migration(SCALE)).await;
-        assert_has(
-            &notes(&result),
-            &["cannot alter the ledger", "no checksum to tell", "ALTER TABLE"],
-        );
+        assert_has(&notes(&result), &["cannot alter the ledger", "ALTER TABLE"]);
+        for retry in [migration(SCALE), named("step", SCALE)] {
+            assert_has(
+                &as_guest.error("apply_migration", retry).await,
+                &["without a checksum", "new name"],
+            );
+        }
         assert_eq!(
             (db.value(&columns).await, db.value("TABLE price").await),
             ("4".into(), "500".into())
@@ -95,5 +105,63 @@ fn an_older_ledger_is_upgraded_by_its_owner_and_serves_others_as_it_is() {
         let all = listed().await;
         assert_eq!((&all[4], &all[0]["applied_by"]), (&first, &json!("operator")));
         assert_eq!((db.value(&columns).await, entries(db).await), ("6".into(), "5".into()));
+    });
+}
+
+#[test]
+fn one_name_sent_together_in_every_way_applies_once() {
+    on_real_servers(async |db| {
+        db.execute(PRICE).await;
+        let server = admin(db);
+        // The first round also races to make our tables.
+        for (name, amount) in [("first", "500"), ("second", "50000")] {
+            let tries = [(true, ""), (false, " "), (true, "  "), (false, "")].map(
+                |(transaction, space)| {
+                    let sql = format!("{SCALE}; SELECT {space}pg_sleep(0.1)");
+                    server.call(
+                        "apply_migration",
+                        with(named(name, &sql), "transaction", transaction),
+                    )
+                },
+            );
+            futures::future::join_all(tries).await;
+            assert_eq!(db.value("TABLE price").await, amount);
+        }
+        assert_eq!(entries(db).await, "2");
+    });
+}
+
+#[test]
+fn a_name_that_an_earlier_release_applied_twice_is_known_by_either_text() {
+    on_real_servers(async |db| {
+        let server = admin(db);
+        for (name, sql) in [("a", "SELECT 1"), ("b", "SELECT 2")] {
+            server.json("apply_migration", named(name, sql)).await;
+        }
+        db.execute(&format!("UPDATE \"{LEDGER}\".migrations SET name = 'a'")).await;
+        for sql in ["SELECT 1", "SELECT 2"] {
+            assert_eq!(
+                server.json("apply_migration", named("a", sql)).await["already_applied"],
+                true
+            );
+        }
+    });
+}
+
+#[test]
+fn a_file_without_statements_is_recorded_as_its_runner_would() {
+    on_every_backend(async |db| {
+        let server = admin(db);
+        for sql in ["-- This is an empty migration.", "-- +goose Up\n-- +goose Down\nDROP TABLE t;"]
+        {
+            server.json("apply_migration", with(migration(sql), "dry_run", true)).await;
+            for (name, transaction) in [("whole", true), ("in_parts", false)] {
+                let arguments =
+                    with(named(&format!("{name}_{}", sql.len()), sql), "transaction", transaction);
+                let result = server.json("apply_migration", arguments).await;
+                assert_eq!(json!([result["applied"], result["statement_count"]]), json!([true, 0]));
+            }
+        }
+        assert_eq!(entries(db).await, "4");
     });
 }

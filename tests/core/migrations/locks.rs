@@ -101,3 +101,22 @@ fn max_lock_ms_holds_without_a_second_connection() {
         assert_eq!(db.value("SELECT count(m) FROM app.t").await, "0");
     });
 }
+
+#[test]
+fn max_lock_ms_covers_the_wait_in_which_others_queue_behind_it() {
+    on_real_servers(async |db| {
+        db.execute(FIXTURE).await;
+        let reader = db.connect().await;
+        reader.batch_execute("BEGIN; TABLE t").await.unwrap();
+        let sql = "SET LOCAL lock_timeout = 0; ALTER TABLE t ADD m int";
+        let error = admin(db)
+            .with("STATEMENT_TIMEOUT_MS", "60000")
+            .error("apply_migration", limited(sql, 200))
+            .await;
+        assert_has(
+            &error,
+            &["rolled back", "waited for AccessExclusiveLock on public.t for 200 ms"],
+        );
+        nothing_was_kept(db).await;
+    });
+}

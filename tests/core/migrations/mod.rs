@@ -2,10 +2,13 @@
 
 mod alone;
 mod files;
+mod in_parts;
 mod ledger;
 mod locks;
+mod sequences;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::{Database, Server, assert_has, block_on, on_every_backend, on_real_servers};
 
@@ -15,8 +18,17 @@ fn admin(db: &Database) -> Server {
     db.admin().with("NTL_SCHEMA", LEDGER)
 }
 
+/// A name applies once, so each text gets its own.
 fn migration(sql: &str) -> Value {
-    json!({ "name": "step", "sql": sql })
+    json!({ "name": format!("m{}", hex::encode(&Sha256::digest(sql)[..6])), "sql": sql })
+}
+
+fn named(name: &str, sql: &str) -> Value {
+    json!({ "name": name, "sql": sql })
+}
+
+fn last_line(text: &str) -> &str {
+    text.lines().next_back().unwrap()
 }
 
 fn with(mut arguments: Value, name: &str, value: impl Into<Value>) -> Value {
@@ -55,7 +67,7 @@ fn a_script_and_its_ledger_row_commit_together() {
              CREATE RULE r AS ON DELETE TO made DO ALSO (NOTIFY a; NOTIFY b);
              SAVEPOINT s; DROP TABLE made; ROLLBACK TO s; SET search_path = '' -- last"
         );
-        let result = admin(db).json("apply_migration", migration(&script)).await;
+        let result = admin(db).json("apply_migration", named("step", &script)).await;
         assert_eq!(
             json!([result["applied"], result["name"], result["statement_count"], result["schema"]]),
             json!([true, "step", 8, LEDGER])

@@ -113,6 +113,47 @@ fn another_login_has_its_own_grants_and_policies() {
 }
 
 #[test]
+fn sql_is_refused_where_a_read_only_rule_could_not_hold() {
+    on_real_servers(async |db| {
+        let (writer, reader) = (db.role("writer", "").await, db.role("viewer", "").await);
+        db.execute(&format!(
+            "CREATE TABLE acct (id serial); INSERT INTO acct SELECT FROM generate_series(1, 5);
+             CREATE SCHEMA saved; CREATE FUNCTION saved.total() RETURNS int8 STABLE RETURN (SELECT count(*) FROM acct);
+             GRANT USAGE ON SCHEMA saved TO PUBLIC;
+             GRANT ALL ON acct, acct_id_seq TO {writer}; GRANT SELECT ON acct, acct_id_seq TO {reader}"
+        ))
+        .await;
+        let rules = json!([
+            { "who": "token:ana", "connections": { "default": "VIEWER" }, "read_only": true },
+            { "who": "token:ben", "read_only": true },
+        ]);
+        let server =
+            db.server_as(&writer).with("ALLOW_WRITES", "true").with("SAVED_TOOLS_SCHEMA", "saved");
+        let server = with_rules(server, rules).with("VIEWER", db.url_as(&reader).as_str());
+        let (ana, ben) = (server.called_with(ANA), server.called_with(BEN));
+        let can_hold =
+            db.value("SELECT current_setting('server_version_num')::int >= 160000").await == "t";
+
+        let query =
+            "SELECT set_config('transaction_read_only', NULL, true), setval('acct_id_seq', 1)";
+        for (tool, arguments) in [
+            ("execute_sql", json!({ "query": query })),
+            ("chart_query", json!({ "query": query })),
+            ("explain_query", json!({ "query": query, "analyze": true })),
+        ] {
+            ana.error(tool, arguments.clone()).await;
+            let error = ben.error(tool, arguments).await;
+            assert_eq!(error.contains("`connections`"), !can_hold, "{error}");
+            assert_eq!(db.value("SELECT last_value FROM acct_id_seq").await, "5");
+        }
+        assert_eq!(ana.sql_value("SELECT count(*) FROM acct").await, "5");
+        // What is not the caller's own SQL goes on working.
+        ben.json("total", json!({})).await;
+        ben.json("profile_table", json!({ "table": "acct" })).await;
+    });
+}
+
+#[test]
 fn the_rate_limit_counts_each_caller_alone() {
     block_on(async {
         let server = with_tokens(Server::without_database());

@@ -5,7 +5,7 @@
 use serde::Deserialize;
 
 use super::{Printing, Sequence, Shape, Type, ddl, objects, with_snippets};
-use crate::sql::OwnSql;
+use crate::{db::own_tables::left_out_of, sql::OwnSql};
 
 /// A `classid` and an `oid`.
 pub type Id = (u32, u32);
@@ -41,7 +41,7 @@ const EXTENSIONS: &str = "'DEPENDS ON EXTENSION ' || string_agg(\
 /// `choice` takes `chosen` from `object`. `$1` is the oldest major version that is compared.
 pub fn entries(choice: &'static str, subscription_columns: &[String]) -> OwnSql {
     let columns = subscription_columns.iter().map(|name| OwnSql::default().identifier(name));
-    let sql = OwnSql::from(include_str!("objects.sql"))
+    let sql = left_out_of(include_str!("objects.sql"))
         .push(choice)
         .push(include_str!("subjects.sql"))
         .push(objects(WHOLE_AND_PLAIN))

@@ -10,7 +10,7 @@ subscription AS NOT MATERIALIZED (
 object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZED (
     SELECT 'pg_class'::regclass::oid, oid, relnamespace, relowner, relacl, CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
            CASE WHEN relhasrules OR relrowsecurity THEN 10 ELSE 1 END + relnatts / 20
-    FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
+    FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND relname NOT IN {private_tables}
     UNION ALL
     SELECT 'pg_proc'::regclass::oid, oid, pronamespace, proowner, proacl, 'f'::text, CASE prosrc WHEN '' THEN 10 ELSE 1 END FROM pg_proc
     UNION ALL
@@ -20,6 +20,12 @@ object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZ
     UNION ALL
     SELECT classid::oid, oid, namespace, owner, acl, acl_type, 1 FROM (
         SELECT 'pg_namespace'::regclass, oid, oid, nspowner, nspacl, 'n'::text FROM pg_namespace
+        -- A schema that was made only to hold this server's private tables is left out with them.
+        WHERE oid NOT IN (SELECT relnamespace FROM pg_class
+                          WHERE relname IN {private_tables}
+                            AND NOT EXISTS (SELECT FROM pg_depend
+                                            WHERE refclassid = 'pg_namespace'::regclass AND refobjid = relnamespace
+                                              AND objid NOT IN (SELECT oid FROM pg_class WHERE relname IN {private_tables})))
         UNION ALL SELECT 'pg_default_acl'::regclass, oid, nullif(defaclnamespace, 0), defaclrole, defaclacl,
                          CASE defaclnamespace WHEN 0 THEN translate(defaclobjtype::text, 'S', 's') END FROM pg_default_acl
         UNION ALL SELECT 'pg_language'::regclass, oid, NULL::oid, lanowner, lanacl, 'l'::text FROM pg_language

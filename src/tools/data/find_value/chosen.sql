@@ -2,7 +2,7 @@
 readable AS MATERIALIZED (
     SELECT c.oid, c.relispartition
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE NOT EXISTS (TABLE reading) AND c.relkind IN ('r', 'v', 'm', 'p', 'f')
+    WHERE NOT EXISTS (TABLE reading) AND c.relkind IN ('r', 'v', 'm', 'p', 'f') AND c.relname NOT IN {private_tables}
       AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
       AND ($2::text IS NULL OR $2 IN (n.nspname, quote_ident(n.nspname))
            OR lower($2) = lower(n.nspname COLLATE "default") AND NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $2))

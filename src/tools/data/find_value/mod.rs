@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     db::Reader,
+    db::own_tables::left_out_of,
     output::{Failure, List, Outcome, Report},
     tools::{
         Argument, Call, Handler, Tool,
@@ -136,7 +137,8 @@ async fn read_catalogue(
 ) -> Result<Catalogue, Failure> {
     let given: Vec<Given> = tables.iter().map(|table| Given { table, schema }).collect();
     let names = table_names::parameter(&Vec::from_iter(&given));
-    let sql = relation::statement(include_str!("chosen.sql"), include_str!("relations.sql"));
+    let sql =
+        left_out_of(relation::statement(include_str!("chosen.sql"), include_str!("relations.sql")));
     let most = MOST_COLUMNS.to_string();
     let params = [Some(names.as_str()), schema.map(str::trim), Some(&most)];
     let catalogue: Catalogue =

@@ -1,7 +1,7 @@
 //! The queries in `shared/`, which checks read by name.
 
 use super::registry::Check;
-use crate::{sql::OwnSql, tools::saved};
+use crate::{db::own_tables::left_out_of, sql::OwnSql, tools::saved};
 
 /// Always sent, since report.sql reads it.
 const CATALOGUE: &str = include_str!("shared/catalogue.sql");
@@ -30,7 +30,7 @@ pub fn needed_by(checks: &[&Check]) -> OwnSql {
             needed.push(OwnSql::from(file));
         }
     }
-    needed.push(CATALOGUE.into());
+    needed.push(left_out_of(CATALOGUE));
     needed.reverse();
     OwnSql::join(&needed, ",")
 }

@@ -14,7 +14,7 @@ relation AS MATERIALIZED (
     FROM pg_class
     WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't' AND EXISTS (TABLE ends)
       -- What initdb made has a lower number.
-      AND oid >= 16384
+      AND oid >= 16384 AND relname NOT IN {private_tables}
 ),
 -- The relations that the login cannot read in full.
 restricted AS MATERIALIZED (

@@ -1,6 +1,6 @@
 //! The tool's one statement, in parts. Each part says what it gives to those after it.
 
-use crate::{sql::OwnSql, tools::table_names};
+use crate::{db::own_tables::left_out_of, sql::OwnSql, tools::table_names};
 
 /// Statistics are made of a table's values, so they are for a caller who may see data.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub fn statement(statistics: Statistics) -> OwnSql {
 pub fn keys(statistics: Statistics) -> OwnSql {
     OwnSql::from(include_str!("partition_keys.sql"))
         .push(include_str!("../foreign_keys.sql"))
-        .push(include_str!("declared.sql"))
+        .push(left_out_of(include_str!("declared.sql")))
         .push(include_str!("names.sql"))
         .push(include_str!("identifiers.sql"))
         .push(include_str!("inferred.sql"))

@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use self::beside_tables::{Comments, Function};
 use super::locked;
 use crate::{
-    db::{Reader, catalogue::Printed},
+    db::{Reader, catalogue::Printed, own_tables::left_out_of},
     identity::TOOL_PREFIX,
     output::{List, Outcome, Report, markdown, shorten},
-    sql::OwnSql,
     tools::{Argument, Call, Handler, Tool},
 };
 
@@ -101,7 +100,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let words = search.map(search::words).unwrap_or_default();
     let forms = search::parameter(&words);
     let params = [Some(&*schemas), search, Some(&table_limit), Some(&column_limit), Some(&forms)];
-    let sql = OwnSql::from(concat!(
+    let sql = left_out_of(concat!(
         "WITH\n",
         include_str!("../counted.sql"),
         include_str!("../visible_routine.sql"),

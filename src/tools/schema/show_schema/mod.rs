@@ -9,7 +9,7 @@ use serde_json::json;
 use self::diagram::{Detail, Diagram};
 use super::find_joins::statement::{Statistics, keys};
 use crate::{
-    db::{Error, Reader},
+    db::{Error, Reader, own_tables::left_out_of},
     identity::TOOL_PREFIX,
     output::{Failure, Outcome, Report, markdown},
     sql::OwnSql,
@@ -100,7 +100,7 @@ async fn search(
 ) -> Result<Found, Error> {
     let sql = table_names::resolving()
         .push(include_str!("../counted.sql"))
-        .push(OwnSql::from(include_str!("../listable.sql")).filled("$1", "$2"))
+        .push(left_out_of(include_str!("../listable.sql")).filled("$1", "$2"))
         .push(OwnSql::from(include_str!("diagram.sql")).filled("{keys}", keys(Statistics::Unread)));
     let params = [
         table_names::parameter(&names.iter().collect::<Vec<_>>()),

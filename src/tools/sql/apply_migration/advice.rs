@@ -16,12 +16,7 @@ pub fn failure(job: &Job, stopped: Stopped) -> Failure {
         Stopped::OverLimit { lock, statement } => return over_limit(job, lock, statement),
     };
     let is_unknown = matches!(error, db::Error::OutcomeUnknown { .. });
-    let advice = match &error {
-        db::Error::Rejected(rejection) => next_step(job, rejection),
-        _ => None,
-    };
-    let failure = Failure::in_sql(error, job.arguments.sql).of_rolled_back("The migration");
-    let failure = advice.into_iter().fold(failure, Failure::advise);
+    let failure = in_script(job, error).of_rolled_back("The migration");
     if !is_unknown {
         return failure;
     }
@@ -31,15 +26,41 @@ pub fn failure(job: &Job, stopped: Stopped) -> Failure {
     failure.after(format!("{ledger} shows this migration only if it was applied."))
 }
 
+pub fn in_script(job: &Job, error: db::Error) -> Failure {
+    let advice = match &error {
+        db::Error::Rejected(rejection) => next_step(job, rejection),
+        _ => None,
+    };
+    advice.into_iter().fold(Failure::in_sql(error, job.arguments.sql), Failure::advise)
+}
+
+pub fn begun_in_parts(job: &Job) -> Failure {
+    Failure::new(format!(
+        "Refused, and nothing was run: the migration {} was begun with transaction: false, and is not finished.",
+        job.entry.name
+    ))
+    .advise("Repeat the call with transaction: false, which says where it stands and goes on from there.")
+}
+
 pub fn not_started(error: db::Error) -> Failure {
+    let error = error.without_doubt();
     Failure::from(error).after("The migration did not start: its ledger could not be opened.")
 }
 
 fn over_limit(job: &Job, lock: Option<HeldLock>, statement: Option<usize>) -> Failure {
     let most = job.arguments.max_lock_ms.unwrap_or_default();
     let why = match lock {
-        Some(HeldLock { relation, mode }) => {
+        Some(HeldLock { relation, mode, granted: true }) => {
             format!("it held {mode} on {relation} for {most} ms, which is max_lock_ms.")
+        }
+        Some(HeldLock { relation, mode, granted: false }) => {
+            let activity =
+                job.call.tool("get_activity").map(|tool| format!(" {tool} shows which."));
+            return Failure::new(format!(
+                "The migration was rolled back: it waited for {mode} on {relation} for {most} ms, which is \
+                 max_lock_ms, and others would have queued behind it."
+            ))
+            .advise(format!("Try again when the transaction that uses it has ended.{}", activity.unwrap_or_default()));
         }
         None => format!("a statement ran for {most} ms. {UNWATCHED}"),
     };
@@ -65,22 +86,21 @@ fn next_step(job: &Job, rejection: &Rejection) -> Option<String> {
         Some(commit) => format!("Split the file in two after the COMMIT at line {}", commit.line),
         None => format!("Split the file in two before line {line}"),
     };
-    let split = format!("{split}, and apply each part as a migration.");
+    let split = format!(
+        "{split}, and apply each part as a migration. Or pass transaction: false, which commits each statement in turn."
+    );
     Some(match (rejection.code(), rejection.routine().unwrap_or_default()) {
-        ("55P04", _) => format!("A new enum label can be used only once it is committed, and a migration is one transaction. {split}"),
-        ("55006", "CheckTableNotInUse") if index > 0 => {
+        ("55P04", _) if job.arguments.transaction => format!("A new enum label can be used only once it is committed, and a migration is one transaction. {split}"),
+        ("55006", "CheckTableNotInUse") if index > 0 && job.arguments.transaction => {
             format!("An earlier statement left work on this table for COMMIT, and a migration is one transaction. {split}")
         }
         ("25001", "PreventInTransactionBlock") if rejection.is_in_function() => {
-            "Take that statement out of its block, and apply it as a migration of its own, with transaction: false.".into()
+            "Take that statement out of its block, and apply the file with transaction: false.".into()
         }
-        ("25001", "PreventInTransactionBlock") | ("2D000", _) if job.arguments.transaction => {
-            let how = match file.steps.len() {
-                1 => "Repeat the call with transaction: false".into(),
-                _ => format!("Split the file around the statement at line {line}, and apply that as a migration of its own, with transaction: false"),
-            };
-            format!("{how}. It can have no dry run or max_lock_ms.")
-        }
+        ("25001", "PreventInTransactionBlock") | ("2D000", _) => match job.arguments.transaction {
+            true => "Repeat the call with transaction: false, which commits each statement in turn. It can have no dry run or max_lock_ms.".into(),
+            false => format!("Move the statement at line {line} out of its BEGIN ... COMMIT."),
+        },
         ("42P06", _) if job.creates_ledgers_schema() => format!(
             "The ledger's schema, {}, is here already. Leave it out of the file, as pg_dump's --exclude-schema does.",
             quote_identifier(job.entry.schema)

@@ -2,12 +2,12 @@
 
 use super::{
     Job,
-    ledger::{self, Earlier, Ledger},
+    ledger::{Earlier, Ledger},
     rehearsal::{Rehearsal, Timed},
 };
 use crate::{
     db::Effect,
-    output::{List, Outcome, Report, markdown},
+    output::{Failure, List, Outcome, Report, markdown},
     tools::sql::result::{DRY_RUN_NOTE, notice_list},
 };
 
@@ -50,21 +50,25 @@ pub fn give(job: &Job, done: &Done) -> Outcome {
     })
 }
 
-pub fn notes_on_entry(job: &Job, ledger: Ledger, namesake: Option<&Earlier>) {
-    if let Some(Earlier { version, checksum, .. }) = namesake {
-        let how = match checksum {
-            Some(_) => "with other SQL",
-            None => "and no checksum to tell whether its SQL was the same",
-        };
-        job.call.note(format!(
-            "Version {version} has the same name, {how}. This counts as a new migration."
-        ));
-    }
+/// The answer to a call whose name is in the ledger. A name is applied once.
+pub fn to_repeat(job: &Job, earlier: Earlier) -> Result<Done, Failure> {
+    let how = match &earlier.checksum {
+        Some(checksum) if *checksum == job.entry.checksum => return Ok(Done::Already(earlier)),
+        Some(_) => "with other SQL. Even white space within a statement counts",
+        None => "without a checksum, so its SQL cannot be compared",
+    };
+    Err(Failure::new(format!(
+        "Refused, and nothing was run: the name {} was applied at {} as version {}, {how}.",
+        job.entry.name, earlier.applied_at, earlier.version
+    ))
+    .advise("If this is a retry, there is nothing more to do. If it is a new change, choose a new name."))
+}
+
+pub fn note_on_ledger(job: &Job, ledger: &Ledger) {
     if !ledger.has_checksums && !job.arguments.dry_run {
         job.call.note(format!(
-            "This login cannot alter the ledger, so the entry has no checksum or caller, and a retry would run again. \
-             The ledger's owner can add them: {}",
-            markdown::code(&ledger::how_to_upgrade(job.entry.schema))
+            "This login cannot alter the ledger, so the entry has no checksum or caller. The ledger's owner can add them: {}",
+            markdown::code(ledger.upgrade.as_str())
         ));
     }
 }

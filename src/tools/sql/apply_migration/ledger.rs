@@ -1,20 +1,19 @@
 //! The table of applied migrations: creating it, bringing an older one up to date, and adding to it.
 
-use postgres_protocol::escape::escape_literal;
 use serde::Deserialize;
 
 use crate::{
-    db::{self, WriteTransaction},
-    sql::{OwnSql, quote_identifier},
+    db::{
+        self, WriteTransaction,
+        own_tables::{Found, LEDGER},
+    },
+    sql::OwnSql,
 };
 
-/// Older servers name only the first four columns, so these take NULL.
-const UPGRADE: &str = "ALTER TABLE {schema}.migrations ADD IF NOT EXISTS checksum text, ADD IF NOT EXISTS applied_by text, \
-                       ADD CONSTRAINT migrations_applied_once UNIQUE (name, checksum)";
 /// Waits for other migrations, also an older server's, and lets a plain INSERT by. Hyperdrive has
 /// no advisory locks.
-const QUEUE: &str = "LOCK TABLE {schema}.migrations IN SHARE UPDATE EXCLUSIVE MODE";
-const NO_QUEUE: &str = "LOCK TABLE {schema}.migrations IN ROW EXCLUSIVE MODE";
+const QUEUE: &str = "LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE";
+const NO_QUEUE: &str = "LOCK TABLE {table} IN ROW EXCLUSIVE MODE";
 
 /// The time in Unix milliseconds, or one more than the last if that is not later. now() would be
 /// the time before this migration waited for its turn.
@@ -38,20 +37,17 @@ pub enum Purpose {
     ApplyOutOfTurn,
 }
 
-#[derive(Deserialize, Default, Clone, Copy)]
 pub struct Ledger {
-    pub has_schema: bool,
-    has_ledger: bool,
+    /// False for the first format, where this login could not upgrade it.
     pub has_checksums: bool,
+    /// SQL with which its owner can.
+    pub upgrade: OwnSql,
 }
 
 pub enum Recorded {
-    New {
-        version: u64,
-        /// The last entry of the same name.
-        namesake: Option<Earlier>,
-    },
-    Already(Earlier),
+    New(u64),
+    /// The name has an entry, with this SQL or other.
+    Before(Earlier),
 }
 
 #[derive(Deserialize)]
@@ -62,40 +58,46 @@ pub struct Earlier {
 }
 
 impl Ledger {
-    pub async fn find(
-        transaction: &mut WriteTransaction<'_>,
-        schema: &str,
-    ) -> Result<Self, db::Error> {
-        let mut found =
-            transaction.records(include_str!("ledger_exists.sql"), &[Some(schema)]).await?;
-        Ok(found.pop().unwrap_or_default())
-    }
-
+    /// `found` is what `find_table` gave.
     pub async fn open(
-        self,
         transaction: &mut WriteTransaction<'_>,
         schema: &str,
+        mut found: Found,
         purpose: Purpose,
     ) -> Result<Self, db::Error> {
-        // Even with IF NOT EXISTS, CREATE needs a privilege that the login may lack.
-        let steps = [
-            (!self.has_schema).then_some("CREATE SCHEMA {schema}"),
-            (!self.has_ledger).then_some(include_str!("create_ledger.sql")),
-            Some(if purpose == Purpose::ApplyOutOfTurn { NO_QUEUE } else { QUEUE }),
-        ];
-        let steps: Vec<OwnSql> =
-            steps.into_iter().flatten().map(|step| OwnSql::in_schema(step, schema)).collect();
-        if self.has_ledger && !self.has_checksums && purpose != Purpose::Rehearse {
+        if !found.exists() {
+            found = transaction.open_table(schema, &LEDGER, found).await?;
+        } else if !LEDGER.is_current(&found) && purpose != Purpose::Rehearse {
             // Before any weaker lock, or two of these would deadlock. One that comes second is refused.
-            let upgrade = OwnSql::in_schema(UPGRADE, schema);
+            let upgrade = LEDGER.upgrade(schema, &found);
             transaction.attempt(async |it| it.wait_for_lock(upgrade).await).await?;
         }
-        transaction.wait_for_lock(OwnSql::join(&steps, ";\n")).await?;
-        if self.has_checksums { Ok(self) } else { Self::find(transaction, schema).await }
+        let lock = if purpose == Purpose::ApplyOutOfTurn { NO_QUEUE } else { QUEUE };
+        transaction.wait_for_lock(LEDGER.sql(schema, lock)).await?;
+        if !LEDGER.is_current(&found) {
+            found = transaction.find_table(schema, &LEDGER).await?;
+        }
+        Ok(Self {
+            has_checksums: LEDGER.is_current(&found),
+            upgrade: LEDGER.upgrade(schema, &found),
+        })
+    }
+
+    /// An entry of that name. Earlier releases allowed several, so one with the same SQL comes first.
+    pub async fn look_up(
+        &self,
+        transaction: &mut WriteTransaction<'_>,
+        entry: &Entry<'_>,
+    ) -> Result<Option<Earlier>, db::Error> {
+        let sql = "SELECT version, applied_at::text, {checksum} AS checksum FROM {table} WHERE name = $1 \
+                   ORDER BY {checksum} = $2 IS TRUE DESC, version DESC LIMIT 1";
+        let checksum = if self.has_checksums { "checksum" } else { "NULL::text" };
+        let sql = LEDGER.sql(entry.schema, sql).filled("{checksum}", checksum);
+        Ok(transaction.records(sql, &[Some(entry.name), Some(&entry.checksum)]).await?.pop())
     }
 
     pub async fn record(
-        self,
+        &self,
         transaction: &mut WriteTransaction<'_>,
         entry: &Entry<'_>,
     ) -> Result<Recorded, db::Error> {
@@ -103,67 +105,34 @@ impl Ledger {
         struct Inserted {
             version: String,
         }
-        let checksum = if self.has_checksums { "checksum" } else { "NULL::text" };
-        let namesake = OwnSql::from("SELECT version, applied_at::text, ")
-            .push(checksum)
-            .push(OwnSql::in_schema(
-                " AS checksum FROM {schema}.migrations WHERE name = $1 ORDER BY ",
-                entry.schema,
-            ))
-            .push(checksum)
-            .push(" = $2 IS TRUE DESC, version DESC LIMIT 1");
-        let (columns, values) = self.columns(entry);
-        let places = if self.has_checksums { "$1, $2, $3, $4" } else { "$1, $2" };
-        let insert = OwnSql::in_schema(
-            "INSERT INTO {schema}.migrations (version, applied_at, ",
-            entry.schema,
-        )
-        .push(columns)
-        .push(") SELECT ")
-        .push(VERSION)
-        .push(", pg_catalog.clock_timestamp(), ")
-        .push(places)
-        .push(OwnSql::in_schema(
-            " FROM {schema}.migrations ON CONFLICT DO NOTHING RETURNING version",
-            entry.schema,
-        ));
-        let values: Vec<_> = values.iter().map(|value| Some(value.as_str())).collect();
+        let count = entry.statement_count.to_string();
+        let mut values = vec![Some(entry.name), Some(count.as_str())];
+        let (columns, places) = if self.has_checksums {
+            values.extend([Some(entry.checksum.as_str()), Some(entry.applied_by)]);
+            ("name, statement_count, checksum, applied_by", "$1, $2, $3, $4")
+        } else {
+            ("name, statement_count", "$1, $2")
+        };
+        let insert = "INSERT INTO {table} (version, applied_at, {columns}) \
+                      SELECT {version}, pg_catalog.clock_timestamp(), {places} FROM {table} \
+                      ON CONFLICT DO NOTHING RETURNING version";
+        let insert = LEDGER
+            .sql(entry.schema, insert)
+            .filled("{columns}", columns)
+            .filled("{version}", VERSION)
+            .filled("{places}", places);
 
         for _ in 0..TRIES_TO_RECORD {
-            let params = [Some(entry.name), Some(&entry.checksum)];
-            let mut namesake: Option<Earlier> =
-                transaction.records(namesake.clone(), &params).await?.pop();
-            if let Some(same) = namesake.take_if(|it| it.checksum.as_ref() == Some(&entry.checksum))
-            {
-                return Ok(Recorded::Already(same));
+            if let Some(earlier) = self.look_up(transaction, entry).await? {
+                return Ok(Recorded::Before(earlier));
             }
             let inserted: Option<Inserted> =
                 transaction.records(insert.clone(), &values).await?.pop();
             if let Some(version) = inserted.and_then(|row| row.version.parse().ok()) {
-                return Ok(Recorded::New { version, namesake });
+                return Ok(Recorded::New(version));
             }
         }
         Err(db::Error::Unexpected("the ledger took no row".into()))
-    }
-
-    /// SQL with which the caller can add the entry.
-    pub fn how_to_record(self, entry: &Entry) -> String {
-        let (columns, values) = self.columns(entry);
-        let values: Vec<String> = values.iter().map(|value| escape_literal(value)).collect();
-        let table = format!("{}.migrations", quote_identifier(entry.schema));
-        format!(
-            "INSERT INTO {table} (version, {columns}) SELECT {VERSION}, {} FROM {table};",
-            values.join(", ")
-        )
-    }
-
-    fn columns(self, entry: &Entry) -> (&'static str, Vec<String>) {
-        let mut values = vec![entry.name.to_owned(), entry.statement_count.to_string()];
-        if !self.has_checksums {
-            return ("name, statement_count", values);
-        }
-        values.extend([entry.checksum.clone(), entry.applied_by.to_owned()]);
-        ("name, statement_count, checksum, applied_by", values)
     }
 }
 
@@ -172,14 +141,18 @@ pub async fn record_done(
     transaction: &mut WriteTransaction<'_>,
     entry: &Entry<'_>,
 ) -> Result<u64, db::Error> {
-    let found = Ledger::find(transaction, entry.schema).await?;
-    let ledger = found.open(transaction, entry.schema, Purpose::ApplyOutOfTurn).await?;
+    let found = transaction.find_table(entry.schema, &LEDGER).await?;
+    let ledger = Ledger::open(transaction, entry.schema, found, Purpose::ApplyOutOfTurn).await?;
     Ok(match ledger.record(transaction, entry).await? {
-        Recorded::New { version, .. } => version,
-        Recorded::Already(twin) => twin.version.parse().unwrap_or_default(),
+        Recorded::New(version) => version,
+        Recorded::Before(twin) => twin.version.parse().unwrap_or_default(),
     })
 }
 
-pub fn how_to_upgrade(schema: &str) -> String {
-    OwnSql::in_schema(UPGRADE, schema).as_str().to_owned()
+/// Waits until no migration is running in a transaction.
+pub async fn take_turn(
+    transaction: &mut WriteTransaction<'_>,
+    schema: &str,
+) -> Result<(), db::Error> {
+    transaction.wait_for_lock(LEDGER.sql(schema, QUEUE)).await
 }

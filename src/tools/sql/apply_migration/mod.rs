@@ -1,8 +1,8 @@
-//! `apply_migration`: a script and its ledger row, together or not at all.
+//! `apply_migration`: a script and its ledger row, together or not at all, and once for each name.
 
 mod advice;
-mod alone;
 mod answer;
+mod in_parts;
 mod ledger;
 mod rehearsal;
 
@@ -13,7 +13,10 @@ use self::{
     ledger::{Entry, Ledger, Purpose, Recorded},
 };
 use crate::{
-    db::{self, LockLimit, Query, Record, Script, Stopped, WriteTransaction, Writer},
+    db::{
+        self, Intent, LockLimit, Query, Record, Script, Stopped, WriteTransaction, Writer,
+        own_tables::LEDGER,
+    },
     output::{Failure, Outcome},
     sql::Identifier,
     tools::{Argument, Call, Handler, Tool, notes},
@@ -24,8 +27,8 @@ pub const TOOL: Tool = Tool {
     title: "Apply a migration",
     description: "Run a SQL script in one transaction and record it in the migration ledger: both happen or neither.\
                   {?review_migration: On a live database, call {prefix}review_migration first: it takes no locks.} \
-                  Send a migration runner's or pg_dump's file unedited: its down half never runs. The same name and \
-                  SQL apply only once. Migrations run one at a time, and one that cannot get a lock within 3 s gives up.",
+                  Send a migration runner's or pg_dump's file unedited: its down half never runs. A name \
+                  applies only once. Migrations run one at a time, and one that cannot get a lock within 3 s gives up.",
     arguments: &[
         Argument::text("name", 1, 200)
             .required()
@@ -37,13 +40,10 @@ pub const TOOL: Tool = Tool {
         Argument::integer("max_lock_ms", 1, 3_600_000, None)
             .described("Roll back once it has held a lock that blocks reads or writes this long"),
         Argument::flag("transaction", true)
-            .described("false for one statement such as CREATE INDEX CONCURRENTLY"),
+            .described("false commits each statement in turn, as CREATE INDEX CONCURRENTLY needs. A retry resumes"),
     ],
     handler: Handler::Write(|call, writer| Box::pin(run(call, writer))),
 };
-
-/// When first migrations race to create the ledger, the losers find it there on their next try.
-const TRIES_TO_OPEN_LEDGER: usize = 3;
 
 #[derive(Deserialize)]
 struct Arguments<'a> {
@@ -66,18 +66,15 @@ async fn run<'a>(call: &'a Call<'a>, mut writer: Writer<'_>) -> Outcome {
     let job = Job::of(call)?;
     let query = Query { text: job.arguments.sql, params: &[] };
     writer.expect(query);
-    let done = match (job.arguments.transaction, job.arguments.dry_run) {
-        (false, _) => alone::apply(&job, &mut writer).await?,
-        (true, dry_run) => {
-            let purpose = if dry_run { Purpose::Rehearse } else { Purpose::Apply };
-            let migrate = async |transaction: WriteTransaction<'_>, ledger| {
-                job.migrate(transaction, ledger).await
-            };
-            job.with_ledger(&mut writer, purpose, migrate).await?
-        }
+    let (done, remarks) = match job.arguments.transaction {
+        true => (job.in_one_transaction(&mut writer).await?, job.script.file.notes()),
+        false => (in_parts::apply(&job, &mut writer).await?, job.script.file.notes_in_parts()),
     };
     if !matches!(done, Done::Already(_)) {
-        job.script.file.notes().into_iter().for_each(|note| call.note(note));
+        remarks.into_iter().for_each(|note| call.note(note));
+        if job.script.statements().is_empty() {
+            call.note("The file holds no statement, so it changes nothing but the ledger.");
+        }
         notes::on_inputs(call, &mut writer.reader(), query).await;
     }
     answer::give(&job, &done)
@@ -93,10 +90,13 @@ impl<'a> Job<'a> {
                 "The argument `name` must be made of a-z, 0-9 and _, as in add_orders_index.",
             ));
         }
-        let script =
-            Script::new(arguments.sql).map_err(|error| Failure::in_sql(error, arguments.sql))?;
-        if let Some(conflict) = alone::conflict(&arguments, &script) {
-            return Err(Failure::new(format!("Refused, and nothing was run: {conflict}")));
+        let script = Script::of_migration(arguments.sql)
+            .map_err(|error| Failure::in_sql(error, arguments.sql))?;
+        if !arguments.transaction && (arguments.dry_run || arguments.max_lock_ms.is_some()) {
+            return Err(Failure::new(
+                "Refused, and nothing was run: dry_run and max_lock_ms need a transaction to roll back, so they \
+                 cannot go with transaction: false.",
+            ));
         }
         let entry = Entry {
             schema: &call.settings.schema,
@@ -108,31 +108,19 @@ impl<'a> Job<'a> {
         Ok(Self { call, arguments, script, entry })
     }
 
-    /// Hands `work` a transaction in which the ledger is open, unless the script is to create its schema.
-    async fn with_ledger<T>(
-        &self,
-        writer: &mut Writer<'_>,
-        purpose: Purpose,
-        work: impl AsyncFnOnce(WriteTransaction<'_>, Option<Ledger>) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let mut tries = 1;
-        loop {
-            let mut transaction = writer.begin_read_committed().await?;
-            let opened = async {
-                let found = Ledger::find(&mut transaction, self.entry.schema).await?;
-                if !found.has_schema && self.arguments.transaction && self.creates_ledgers_schema()
-                {
-                    return Ok(None);
-                }
-                found.open(&mut transaction, self.entry.schema, purpose).await.map(Some)
-            };
-            match opened.await {
-                Ok(ledger) => return work(transaction, ledger).await,
-                // None of the caller's SQL has run, so this is no retry of a write.
-                Err(error) if tries < TRIES_TO_OPEN_LEDGER && is_duplicate(&error) => tries += 1,
-                Err(error) => return Err(advice::not_started(error)),
+    async fn in_one_transaction(&self, writer: &mut Writer<'_>) -> Result<Done, Failure> {
+        let schema = self.entry.schema;
+        let purpose = if self.arguments.dry_run { Purpose::Rehearse } else { Purpose::Apply };
+        let open = async |transaction: &mut WriteTransaction<'_>| {
+            let found = transaction.find_table(schema, &LEDGER).await?;
+            if !found.has_schema && self.creates_ledgers_schema() {
+                return Ok(None);
             }
-        }
+            Ledger::open(transaction, schema, found, purpose).await.map(Some)
+        };
+        let (transaction, ledger) =
+            writer.begin_with_tables(open).await.map_err(advice::not_started)?;
+        self.migrate(transaction, ledger).await
     }
 
     /// As the dump of a database that has a ledger does.
@@ -151,14 +139,21 @@ impl<'a> Job<'a> {
     ) -> Result<Done, Failure> {
         let failed = |error: db::Error| advice::failure(self, error.into());
         // Before the script, which may change its role or search path.
-        let recorded = match ledger {
-            Some(ledger) => Some(self.record(&mut transaction, ledger).await.map_err(failed)?),
-            None => None,
-        };
-        let version = match recorded {
-            Some(Err(already)) => return Ok(already),
-            recorded => recorded.and_then(Result::ok),
-        };
+        let mut version = None;
+        if let Some(ledger) = ledger {
+            let unfinished = in_parts::is_unfinished(&mut transaction, &self.entry)
+                .await
+                .map_err(advice::not_started)?;
+            match ledger.record(&mut transaction, &self.entry).await.map_err(failed)? {
+                Recorded::Before(earlier) => return answer::to_repeat(self, earlier),
+                Recorded::New(_) if unfinished => return Err(advice::begun_in_parts(self)),
+                Recorded::New(new) => version = Some(new),
+            }
+            answer::note_on_ledger(self, &ledger);
+        }
+        let all: Vec<usize> = (0..self.entry.statement_count).collect();
+        let intent = if self.arguments.dry_run { Intent::Rehearse } else { Intent::Commit };
+        transaction.protect_sequences(&self.script, &all, intent).await.map_err(failed)?;
         let mut limit = match self.arguments.max_lock_ms {
             Some(most) => Some(LockLimit::start(&mut transaction, most).await.map_err(failed)?),
             None => None,
@@ -204,23 +199,4 @@ impl<'a> Job<'a> {
         transaction.commit().await?;
         Ok(Done::Applied { version, effect })
     }
-
-    /// The new version, or else the answer that it has one.
-    async fn record(
-        &self,
-        transaction: &mut WriteTransaction<'_>,
-        ledger: Ledger,
-    ) -> Result<Result<u64, Done>, db::Error> {
-        Ok(match ledger.record(transaction, &self.entry).await? {
-            Recorded::Already(earlier) => Err(Done::Already(earlier)),
-            Recorded::New { version, namesake } => {
-                answer::notes_on_entry(self, ledger, namesake.as_ref());
-                Ok(version)
-            }
-        })
-    }
-}
-
-fn is_duplicate(error: &db::Error) -> bool {
-    matches!(error.sqlstate(), Some("23505" | "42P06" | "42P07" | "42710"))
 }

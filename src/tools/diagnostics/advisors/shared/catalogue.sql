@@ -42,7 +42,7 @@ user_relations AS (
          c.relrowsecurity, c.relforcerowsecurity, c.reltoastrelid, c.reloftype, c.reltuples::float8
   FROM pg_class c
   JOIN user_schemas s ON s.oid = c.relnamespace
-  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND c.relname NOT IN {private_tables}
     AND NOT EXISTS (
       SELECT FROM extension_members e WHERE e.classid = 'pg_class'::regclass AND e.objid = c.oid)
 ),

@@ -1,5 +1,8 @@
 //! With `REQUIRE_APPROVAL`, no write runs until a person has accepted a form.
 
+mod gate;
+mod once;
+
 use ntl_postgres_mcp_server::identity::TOOL_PREFIX;
 use serde_json::{Value, json};
 
@@ -17,7 +20,7 @@ const FIXTURE: &str = "
     CREATE FUNCTION only_reads() RETURNS int LANGUAGE plpgsql AS $$BEGIN RETURN 7; END$$";
 /// Changes with any write of these tests.
 const STATE: &str = "SELECT concat_ws(' ', (SELECT count(*) FROM orders WHERE status = 'open'), (SELECT is_called FROM tickets),
-    (SELECT count(*) FROM pg_class), (SELECT count(*) FROM pg_namespace WHERE nspname = 'ntl'))";
+    (SELECT count(*) FROM pg_class WHERE relname !~ '^(mcp_approvals|pg_toast)'))";
 
 fn guarded(server: Server) -> Server {
     let server = server.with("REQUIRE_APPROVAL", "true").with("SIGNING_SECRET", SECRET);
@@ -33,7 +36,8 @@ async fn send(server: &Server, tool: &str, arguments: &Value, mut params: Value)
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": capabilities,
     });
-    let request = server.post("/mcp").header("mcp-protocol-version", "2026-07-28");
+    let request =
+        server.post("https://mcp.example/mcp").header("mcp-protocol-version", "2026-07-28");
     let request = request.header("mcp-method", "tools/call").header("mcp-name", name);
     let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
     let mut reply = server.send(request, body.to_string()).await;
@@ -223,12 +227,10 @@ fn declined_altered_borrowed_or_expired_nothing_is_written() {
         let unanswered = send(&server, tool, &arguments, json!({ "requestState": state })).await;
         assert_eq!(unanswered["resultType"], "input_required");
 
-        // Nothing is kept, so any isolate takes the answer, and takes it again.
+        let (_, state) = ask(&server, tool, &arguments).await;
         let reordered = json!({ "dry_run": "true", "params": ["1"], "query": arguments["query"], "database": "a" });
         let elsewhere = guarded(db.admin()).with("DATABASES", databases);
-        for server in [&server, &elsewhere] {
-            assert_ne!(send(server, tool, &reordered, accept(&state)).await["isError"], true);
-        }
+        assert_ne!(send(&elsewhere, tool, &reordered, accept(&state)).await["isError"], true);
 
         let arguments = json!({ "database": "a", "query": "DELETE FROM orders" });
         let (_, state) = ask(&server, tool, &arguments).await;
