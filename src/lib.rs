@@ -24,6 +24,7 @@ pub mod http;
 pub mod identity;
 mod json;
 pub mod mcp;
+mod memory;
 pub mod output;
 pub mod pg;
 pub mod sql;

@@ -34,6 +34,18 @@ const PAUSE_MS = 10;
  */
 export const calling = (tool, args) => (worker) => worker.call(`${TOOL_PREFIX}${tool}`, args);
 
+/**
+ * The same input, sent several times together.
+ * @param {number} calls
+ * @param {Input} input
+ * @returns {Input}
+ */
+export const atOnce = (calls, input) => ({
+  ...input,
+  work: calls > 1 ? `${input.work}, ${calls} at once` : input.work,
+  calls,
+});
+
 /** Every case, at its usual size and at ten times that. */
 export async function hostileInputs() {
   /** @type {Case[]} */

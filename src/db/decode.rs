@@ -14,6 +14,8 @@ use crate::{
 /// A backstop: each of our queries has a LIMIT of its own.
 pub(super) const LIMITS: RowLimits = RowLimits::whole_values(16 * 1024 * 1024);
 
+const ROOM_FOR_NAME: usize = 32;
+
 /// The rows of the reply's last statement. Values are as `execute_sql` gives them in JSON, so an
 /// int8 arrives as a string.
 pub(super) fn of_last<T: DeserializeOwned>(reply: Reply) -> Result<Vec<T>, Error> {
@@ -46,7 +48,10 @@ pub(super) fn parse<T: DeserializeOwned>(
 }
 
 fn as_json(set: &ResultSet, types: &[Type], index: usize, charset: Charset) -> String {
-    let mut json = String::from("{");
+    let length = |raw| if let RawValue::Whole(bytes) = raw { bytes.len() } else { 0 };
+    let mut json =
+        String::with_capacity(set.row(index).map(|raw| length(raw) + ROOM_FOR_NAME).sum());
+    json.push('{');
     for ((column, column_type), raw) in set.columns.iter().zip(types).zip(set.row(index)) {
         if json.len() > 1 {
             json.push(',');

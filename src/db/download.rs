@@ -11,9 +11,12 @@ use super::{
     transaction::{Step, Transaction, flight},
 };
 use crate::{
-    pg::{Arrival, Cells, Column, Reply, ResultSet, RowLimits, RowStream},
+    pg::{Appetite, Arrival, Cells, Column, Reply, ResultSet, RowLimits, RowStream},
     sql::OwnSql,
 };
+
+/// How often to ask whether other requests have left room for a long value.
+const PAUSE_FOR_ROOM: Duration = Duration::from_millis(20);
 
 /// Dropped before its end, it drops the connection, which ends the query.
 pub(crate) struct Download<'s> {
@@ -69,12 +72,21 @@ impl<'s> Download<'s> {
         }
     }
 
+    pub fn keep_to(&mut self, appetite: Appetite) {
+        if let Some(stream) = &mut self.stream {
+            stream.appetite = appetite;
+        }
+    }
+
     /// `None` once the query has succeeded.
     pub async fn next(&mut self) -> Result<Option<Cells>, Error> {
-        match self.arrival().await? {
-            None => Ok(None),
-            Some(Arrival::Cells(cells)) => Ok(Some(cells)),
-            Some(_) => Err(Error::Unexpected("the query gave a second result".into())),
+        loop {
+            match self.arrival().await? {
+                None => return Ok(None),
+                Some(Arrival::Cells(cells)) => return Ok(Some(cells)),
+                Some(Arrival::NoRoom) => self.session.host.sleep(PAUSE_FOR_ROOM).await,
+                Some(_) => return Err(Error::Unexpected("the query gave a second result".into())),
+            }
         }
     }
 

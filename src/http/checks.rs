@@ -6,10 +6,11 @@ use super::{Body, BodyError, Refusal};
 use crate::{
     access::Access,
     config::{Origins, is_loopback, origin_of},
+    memory::Hold,
 };
 
 /// Room for the longest query, or the longest migration, with every character escaped.
-/// Fifty requests of the smaller size fit one isolate; migrations run one at a time anyway.
+/// Fifty requests of the smaller size fit one isolate, and four of the larger.
 const MAX_BODY_BYTES: usize = 640 * 1024;
 const MAX_BODY_BYTES_WITH_WRITES: usize = 8 * 1024 * 1024;
 
@@ -51,10 +52,16 @@ pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {
     }
 }
 
-pub(super) async fn read_body(body: impl Body, access: &Access<'_>) -> Result<Vec<u8>, Refusal> {
+/// The hold is for what is made of the body, and must be kept until the request is answered.
+pub(super) async fn read_body(
+    body: impl Body,
+    access: &Access<'_>,
+) -> Result<(Vec<u8>, Hold), Refusal> {
     let limit =
         if access.write_grant().is_some() { MAX_BODY_BYTES_WITH_WRITES } else { MAX_BODY_BYTES };
-    read_up_to(body, limit).await
+    let bytes = read_up_to(body, limit).await?;
+    let hold = Hold::for_body(bytes.len()).map_err(|_| Refusal::NoRoom)?;
+    Ok((bytes, hold))
 }
 
 pub(super) async fn read_up_to(body: impl Body, limit: usize) -> Result<Vec<u8>, Refusal> {

@@ -118,11 +118,12 @@ async fn route(
     let mut toolbox = narrow(Toolbox::of(&settings, access).at(origin), request.uri.query())?;
     let access = toolbox.access();
 
-    let payload = match mcp::read_payload(&checks::read_body(body, access).await?, &request.headers)
-    {
+    let (body, _hold) = checks::read_body(body, access).await?;
+    let payload = match mcp::read_payload(&body, &request.headers) {
         Ok(payload) => payload,
         Err(mcp::Response { status, body }) => return Ok(response(status, body)),
     };
+    drop(body);
     for _ in 0..payload.tool_calls() {
         if !host.admit(&access.rate_limit_key).await {
             return Err(Refusal::RateLimited { caller: access.caller.clone() });

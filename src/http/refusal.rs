@@ -24,6 +24,8 @@ pub(super) enum Refusal {
     RateLimited {
         caller: String,
     },
+    /// The body is large, and other requests hold too much of the isolate's memory.
+    NoRoom,
     /// A link to an export is turned away.
     Link {
         why: NoFile,
@@ -65,6 +67,7 @@ impl Refusal {
             Self::Link { .. } if status == StatusCode::METHOD_NOT_ALLOWED => {
                 fixed(header::ALLOW, "GET, HEAD, OPTIONS")
             }
+            Self::NoRoom => fixed(header::RETRY_AFTER, "5"),
             // The longest period that a rate-limit binding can have.
             Self::RateLimited { .. } => fixed(header::RETRY_AFTER, "60"),
             _ => None,
@@ -90,6 +93,7 @@ impl Refusal {
             Self::Denied(Denial::Unavailable(cause), _) => (None, Some(cause.clone())),
             Self::Denied(Denial::NoValidToken, _)
             | Self::ForbiddenOrigin
+            | Self::NoRoom
             | Self::ForbiddenRedirect => (None, None),
             _ => return None,
         };
@@ -160,6 +164,11 @@ impl Refusal {
                     format!("The body is over the limit of {limit} bytes. Nothing was run."),
                 );
             }
+            Self::NoRoom => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "busy",
+                "The server is busy with other large requests. Nothing was run; try again shortly.",
+            ),
             Self::RateLimited { .. } => (
                 StatusCode::TOO_MANY_REQUESTS,
                 "rate_limited",

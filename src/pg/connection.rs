@@ -86,6 +86,7 @@ impl Connection {
     /// `limits` gives the limits for each statement of the reply, by its index.
     pub async fn receive(&mut self, limits: impl Fn(usize) -> RowLimits) -> Result<Reply, Error> {
         self.doubt()?;
+        self.wire.begin_reply();
         let mut reply = Reply::default();
         let mut current = ResultSet::default();
         let mut drained = 0_usize;

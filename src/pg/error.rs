@@ -22,7 +22,7 @@ pub enum Error {
     UnsupportedAuthentication,
     /// The statement wanted to COPY to or from the client.
     Copy,
-    /// The request cannot be put in Postgres's messages.
+    /// The request cannot be put in Postgres's messages, or there is no memory for its reply.
     Unsendable(String),
 }
 
@@ -35,6 +35,12 @@ impl From<io::Error> for Error {
 impl Error {
     pub(super) fn protocol(what: impl ToString) -> Self {
         Self::Protocol(what.to_string())
+    }
+
+    pub(super) fn no_room() -> Self {
+        Self::Unsendable(
+            "the server is busy with other large results, and has no memory for this one. Try again shortly".into(),
+        )
     }
 
     pub(crate) fn malformed_row() -> Self {

@@ -12,7 +12,7 @@ mod wire;
 pub use connection::{Connection, Reply, TransactionStatus};
 pub use error::{Error, ServerMessage};
 pub use flight::{Flight, Param};
-pub(crate) use row_stream::{Arrival, Cell, Cells, RowStream};
+pub(crate) use row_stream::{Appetite, Arrival, Cell, Cells, RowStream};
 pub use rows::{Column, Overflow, ResultSet, RowLimits};
 pub use startup::{request_tls, start};
 pub use wire::Stream;

@@ -5,23 +5,38 @@ use bytes::BytesMut;
 use postgres_protocol::message::backend::Message;
 
 use super::{Column, Connection, Error, Reply, RowLimits, wire::Header};
+use crate::memory::Hold;
 
-/// A longer row comes value by value, and a longer value in pieces.
+/// Rows come together up to this length. A longer row comes value by value.
+const PIECE_BYTES: usize = 32 * 1024;
+/// A longer value always comes in pieces.
 const MOST_HELD_BYTES: usize = 2 * 1024 * 1024;
-const PIECE_BYTES: usize = 64 * 1024;
 
 pub struct RowStream {
     connection: Connection,
     width: usize,
+    pub appetite: Appetite,
     /// Of a long row that is under way.
     values_left: usize,
     /// Of a long value that is under way.
     bytes_left: usize,
 }
 
+/// What the consumer can take at a time, since what it makes of a row may be many times larger.
+#[derive(Default)]
+pub struct Appetite {
+    /// What it adds to each row, whatever the row holds.
+    pub bytes_for_each_row: usize,
+    /// For each column whose long values it needs whole: the most memory that one takes, in
+    /// multiples of its length. The long values of other columns come in pieces.
+    pub growth: Vec<Option<usize>>,
+}
+
 pub enum Arrival {
     Columns(Vec<Column>),
     Cells(Cells),
+    /// The next value is long, and other requests hold too much just now. Ask again later.
+    NoRoom,
     /// All that followed the last row.
     End(Reply),
 }
@@ -30,6 +45,8 @@ pub enum Arrival {
 pub struct Cells {
     bytes: BytesMut,
     layout: Layout,
+    /// It covers what is made of a long value too, so keep this until that has been passed on.
+    _hold: Hold,
 }
 
 /// A value in Postgres's text form.
@@ -61,7 +78,7 @@ enum Layout {
 impl RowStream {
     /// `connection` owes the reply to one statement.
     pub fn new(connection: Connection) -> Self {
-        Self { connection, width: 0, values_left: 0, bytes_left: 0 }
+        Self { connection, width: 0, appetite: Appetite::default(), values_left: 0, bytes_left: 0 }
     }
 
     /// Only after `Arrival::End` is it of any use.
@@ -79,9 +96,10 @@ impl RowStream {
         loop {
             let header = wire.next_header().await?;
             match header.tag {
-                b'D' if header.length <= MOST_HELD_BYTES => {
+                b'D' if header.length <= PIECE_BYTES => {
                     wire.wait_for(Header::BYTES + header.length).await?;
-                    let bytes = wire.take(length_of_whole_rows(wire.all_arrived())).await?;
+                    let length = length_of_rows(wire.all_arrived(), &self.appetite);
+                    let bytes = wire.take(length).await?;
                     return Ok(cells(bytes, Layout::Rows { width: self.width }));
                 }
                 b'D' => {
@@ -111,11 +129,31 @@ impl RowStream {
 
     async fn value(&mut self) -> Result<Arrival, Error> {
         let wire = &mut self.connection.wire;
+        let length = usize::try_from(i32::from_be_bytes(wire.peek().await?));
+        let growth = self.appetite.growth.get(self.width - self.values_left).copied().flatten();
+        let hold = match (length, growth) {
+            (Ok(length @ PIECE_BYTES..=MOST_HELD_BYTES), Some(growth)) => {
+                let Ok(hold) = Hold::for_download(length * growth) else {
+                    return Ok(Arrival::NoRoom);
+                };
+                Some(hold)
+            }
+            _ => None,
+        };
+        wire.skip(size_of::<i32>()).await?;
         self.values_left -= 1;
-        match usize::try_from(i32::from_be_bytes(wire.array().await?)) {
-            Err(_) => Ok(cells(BytesMut::new(), Layout::Null)),
-            Ok(length @ ..=MOST_HELD_BYTES) => Ok(cells(wire.take(length).await?, Layout::Whole)),
-            Ok(length) => {
+        match (length, hold) {
+            (Err(_), _) => Ok(cells(BytesMut::new(), Layout::Null)),
+            (Ok(length), Some(_hold)) => {
+                // Apart from the wire's buffer, which would stay this large.
+                let mut bytes = BytesMut::with_capacity(length);
+                wire.consume(length, |piece| bytes.extend_from_slice(piece)).await?;
+                Ok(Arrival::Cells(Cells { bytes, layout: Layout::Whole, _hold }))
+            }
+            (Ok(length @ ..PIECE_BYTES), None) => {
+                Ok(cells(wire.take(length).await?, Layout::Whole))
+            }
+            (Ok(length), None) => {
                 self.bytes_left = length;
                 self.piece(true).await
             }
@@ -160,12 +198,18 @@ fn visit_rows(mut rest: &[u8], width: usize, mut visit: impl FnMut(Cell)) -> Opt
 }
 
 fn cells(bytes: BytesMut, layout: Layout) -> Arrival {
-    Arrival::Cells(Cells { bytes, layout })
+    Arrival::Cells(Cells { bytes, layout, _hold: Hold::default() })
 }
 
-fn length_of_whole_rows(arrived: &[u8]) -> usize {
-    let mut rest = arrived;
-    while let Some((_, later)) = split_row(rest) {
+/// Of the first row, and of those after it that have arrived and fit a piece.
+fn length_of_rows(arrived: &[u8], appetite: &Appetite) -> usize {
+    let (mut rest, mut weight) = (arrived, 0);
+    while let Some((row, later)) = split_row(rest) {
+        let is_first = weight == 0;
+        weight += Header::BYTES + row.len() + appetite.bytes_for_each_row;
+        if weight > PIECE_BYTES && !is_first {
+            break;
+        }
         rest = later;
     }
     arrived.len() - rest.len()

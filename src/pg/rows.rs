@@ -137,7 +137,9 @@ impl ResultSet {
     ) -> Result<(), Error> {
         let malformed = Error::malformed_row;
         if let Some(body) = wire.arrived(length) {
+            let before = self.weight();
             self.add_row(body, limits).ok_or_else(malformed)?;
+            wire.make_room(self.weight() - before)?;
             return wire.skip(length).await;
         }
         let mut left = length.checked_sub(2).ok_or_else(malformed)?;
@@ -151,6 +153,9 @@ impl ResultSet {
             left = left.checked_sub(size).ok_or_else(malformed)?;
 
             let kept = self.add_span(length, size, limits);
+            wire.make_room(kept + SPAN_WEIGHT)?;
+            // Growing piece by piece would take up to twice as much.
+            self.bytes.reserve(kept);
             wire.consume(kept, |piece| self.bytes.extend_from_slice(piece)).await?;
             if kept < size {
                 wire.skip(size - kept).await?;

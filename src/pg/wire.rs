@@ -7,6 +7,7 @@ use futures::future::LocalBoxFuture;
 use postgres_protocol::message::backend::Message;
 
 use super::{Error, ServerMessage, error::Field};
+use crate::memory::Hold;
 
 /// A byte stream that closes when it is dropped.
 pub trait Stream {
@@ -35,6 +36,10 @@ pub(super) struct Header {
 pub(super) struct Wire {
     stream: Box<dyn Stream>,
     buffer: BytesMut,
+    /// For the largest reply that has come over it.
+    hold: Hold,
+    /// Of the reply that is being read.
+    kept_bytes: usize,
 }
 
 impl Header {
@@ -48,7 +53,17 @@ impl Header {
 
 impl Wire {
     pub fn new(stream: Box<dyn Stream>) -> Self {
-        Self { stream, buffer: BytesMut::new() }
+        Self { stream, buffer: BytesMut::new(), hold: Hold::default(), kept_bytes: 0 }
+    }
+
+    pub fn begin_reply(&mut self) {
+        self.kept_bytes = 0;
+    }
+
+    /// Asks for the memory to keep `length` more bytes of the reply.
+    pub fn make_room(&mut self, length: usize) -> Result<(), Error> {
+        self.kept_bytes = self.kept_bytes.saturating_add(length);
+        self.hold.cover_reply(self.kept_bytes).map_err(|_| Error::no_room())
     }
 
     pub async fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
@@ -61,8 +76,13 @@ impl Wire {
 
     /// Like `header`, and it stays to be consumed.
     pub async fn next_header(&mut self) -> Result<Header, Error> {
-        self.wait_for(Header::BYTES).await?;
-        self.buffer.first_chunk().copied().and_then(Header::read).ok_or_else(no_length)
+        Header::read(self.peek().await?).ok_or_else(no_length)
+    }
+
+    /// Like `array`, and it stays to be consumed.
+    pub async fn peek<const N: usize>(&mut self) -> Result<[u8; N], Error> {
+        self.wait_for(N).await?;
+        self.buffer.first_chunk().copied().ok_or(Error::Closed)
     }
 
     /// The caller bounds `length`, since that much is held.

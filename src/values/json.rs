@@ -6,6 +6,8 @@ use super::ByteSet;
 
 static ESCAPED: ByteSet = ByteSet::new(b"\"\\", 0x20..0x100);
 
+const PART_BYTES: usize = 32 * 1024;
+
 /// Parsers in clients give up at about 128 levels, and the reply adds some of its own.
 const MAX_DEPTH: usize = 100;
 /// A double holds every decimal of this many digits, exponents apart.
@@ -71,9 +73,19 @@ pub fn write_string(text: &str, out: &mut String) {
         out.push('"');
         out.push_str(text);
         out.push('"');
-    } else {
-        out.push_str(&serde_json::to_string(text).unwrap_or_default());
+        return;
     }
+    // In parts, since the library's copy of a long text could be six times its size.
+    out.push('"');
+    let mut rest = text;
+    while let Some((part, later)) = rest.split_at_checked(rest.floor_char_boundary(PART_BYTES))
+        && !part.is_empty()
+    {
+        let quoted = serde_json::to_string(part).unwrap_or_default();
+        out.push_str(quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default());
+        rest = later;
+    }
+    out.push('"');
 }
 
 /// In bytes, with both quotes.

@@ -65,6 +65,8 @@ pub enum Forms {
     /// Without ordered index scans, so that each order that the query needs is a sort.
     SortedTree,
     TreeAndText,
+    /// `TreeAndText` without what the JIT compiler would add, for a query whose run took too long.
+    Uncompiled,
     /// Runs the query, once, and so gives no text.
     MeasuredTree,
     /// `TreeAndText` of an INSERT, UPDATE, DELETE or MERGE. The transaction is read-only all the same.
@@ -91,13 +93,17 @@ impl Reader<'_> {
         let mut steps: Vec<Step> =
             creation.iter().map(|(sql, _)| Step::Run(sql.as_str(), &definitions)).collect();
         steps.push(Step::Run(&as_json.sql, query.params));
-        let has_text = matches!(forms, Forms::TreeAndText | Forms::OfWrite);
+        let has_text = matches!(forms, Forms::TreeAndText | Forms::Uncompiled | Forms::OfWrite);
         steps.extend(has_text.then_some(Step::Run(&as_text.sql, query.params)));
         let question =
             (!matches!(forms, Forms::Tree | Forms::SortedTree)).then(|| Question::about(query));
         let how = if forms == Forms::MeasuredTree { Use::Run } else { Use::Plan };
         let mut envelope =
             self.envelope_for_plans(query.text, how, hypothetical).await?.asking(question);
+        if matches!(forms, Forms::Tree | Forms::SortedTree | Forms::Uncompiled) {
+            // Postgres prepares code for a costly plan even if it is not run, and takes seconds over a large one.
+            envelope = envelope.with("SET LOCAL jit = off");
+        }
         if forms == Forms::SortedTree {
             envelope = envelope.with("SET LOCAL enable_indexscan = off");
         }

@@ -10,7 +10,7 @@ use futures::{
 };
 
 use super::NoFile;
-use crate::{db::Error, host::Host};
+use crate::{db::Error, host::Host, output::file::File};
 
 /// The runtime drops a chunk that an error follows at once, and the last one says why the file is cut.
 const PAUSE_BEFORE_ERROR: Duration = Duration::from_millis(100);
@@ -46,13 +46,12 @@ pub fn open(host: Rc<dyn Host>) -> (Outlet, Inlet) {
 }
 
 impl Outlet {
-    /// Takes the first `length` of `bytes`, once the reader has room. If this is dropped before,
+    /// Takes the next `length` bytes of `file`, once the reader has room. If this is dropped before,
     /// they stay.
-    pub async fn send(&mut self, bytes: &mut Vec<u8>, length: usize) -> Result<(), Error> {
+    pub async fn send(&mut self, file: &mut File, length: usize) -> Result<(), Error> {
         self.begin();
         poll_fn(|context| self.chunks.poll_ready(context)).await.map_err(|_| Error::Cancelled)?;
-        let chunk = bytes.get(..length).unwrap_or(bytes).to_vec();
-        bytes.drain(..chunk.len());
+        let chunk = file.take(length);
         self.bytes_sent += chunk.len() as u64;
         self.chunks.start_send(Ok(chunk)).map_err(|_| Error::Cancelled)
     }

@@ -110,7 +110,8 @@ impl Transfer {
         if let Some((file, why)) = file.as_mut().zip(no_file.as_ref()) {
             file.mark_as_cut(&why.message);
         }
-        let (rows, rest) = file.map_or((0, Vec::new()), |file: File| (file.rows, file.bytes));
+        let (rows, rest) =
+            file.map_or((0, Vec::new()), |mut file: File| (file.rows, file.take(usize::MAX)));
         let is_sent = no_file.is_none() || outlet.has_begun();
         let mut line = json!({
             "event": "export",
@@ -152,6 +153,7 @@ impl Transfer {
         let (mut download, mut columns) = Download::start(session, query, self.timeout).await?;
         known.iter().for_each(|known| columns.adopt_types(known));
         let file = file.insert(File::new(self.format, &columns, self.most_rows));
+        download.keep_to(file.appetite());
 
         let mut heartbeat = self.host.sleep(HEARTBEAT);
         loop {
@@ -160,9 +162,9 @@ impl Transfer {
                 if let Either::Right((cells, _)) = select(&mut heartbeat, next.as_mut()).await {
                     break cells?;
                 }
-                if file.rows > 0 && !file.bytes.is_empty() {
-                    let length = file.bytes.len().saturating_sub(RESERVE_BYTES).max(1);
-                    outlet.send(&mut file.bytes, length).await?;
+                if file.rows > 0 && file.waiting() > 0 {
+                    let length = file.waiting().saturating_sub(RESERVE_BYTES).max(1);
+                    outlet.send(file, length).await?;
                 }
                 heartbeat = self.host.sleep(HEARTBEAT);
             };
@@ -170,13 +172,11 @@ impl Transfer {
                 return Ok(());
             };
             file.write(&cells)?;
-            drop(cells);
             if file.has_overflowed {
                 return Err(Stop::RowLimit);
             }
-            if file.bytes.len() >= CHUNK_BYTES {
-                let length = file.bytes.len() - RESERVE_BYTES;
-                outlet.send(&mut file.bytes, length).await?;
+            while file.waiting() >= CHUNK_BYTES {
+                outlet.send(file, CHUNK_BYTES - RESERVE_BYTES).await?;
             }
         }
     }

@@ -1,11 +1,15 @@
 //! CSV with the values that COPY writes, made safe to open in a spreadsheet.
 
+use super::{ROOM_AFTER_VALUE, append};
 use crate::{
-    pg::Cell,
+    pg::{Appetite, Cell},
     values::{Type, is_number},
 };
 
 pub const END_OF_ROW: &[u8; 2] = b"\r\n";
+
+/// A value, and the same with every character a doubled quote.
+const GROWTH: usize = 3;
 
 /// Without it, Excel reads UTF-8 in the machine's own encoding.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -41,11 +45,16 @@ impl Csv {
         csv
     }
 
+    /// Only a whole value shows whether it needs quotes.
+    pub fn appetite(&self) -> Appetite {
+        Appetite { bytes_for_each_row: 0, growth: vec![Some(GROWTH); self.kinds.len()] }
+    }
+
     #[inline]
     pub fn write(&self, column: usize, cell: Cell, out: &mut Vec<u8>) {
         match (cell, self.kinds.get(column).copied().unwrap_or(Kind::Text)) {
             (Cell::Null, _) => {}
-            (Cell::Whole(bytes), Kind::Plain) => out.extend_from_slice(bytes),
+            (Cell::Whole(bytes), Kind::Plain) => append(bytes, out),
             (Cell::Whole(bytes), kind) => self.write_whole(kind, bytes, out),
             (Cell::Piece { bytes, is_first, is_last }, _) => {
                 out.extend(is_first.then_some(b'"'));
@@ -65,7 +74,7 @@ impl Csv {
                 found | self.rules.is_special_byte(byte) | (byte == b';') | (byte == b'\t')
             });
         if !is_quoted && !is_guarded {
-            return out.extend_from_slice(bytes);
+            return append(bytes, out);
         }
         out.push(b'"');
         out.extend(is_guarded.then_some(b'\''));
@@ -87,7 +96,9 @@ impl Kind {
 
 fn write_escaped(bytes: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
-    out.resize(start + bytes.len() + bytes.iter().filter(|&&byte| byte == b'"').count(), 0);
+    let length = bytes.len() + bytes.iter().filter(|&&byte| byte == b'"').count();
+    out.reserve(length + ROOM_AFTER_VALUE);
+    out.resize(start + length, 0);
     csv_core::quote(bytes, out.get_mut(start..).unwrap_or_default(), b'"', b'"', true);
 }
 

@@ -1,11 +1,18 @@
 //! JSON Lines: an object for each row, with the values of a JSON reply.
 
+use super::append;
 use crate::{
-    pg::Cell,
-    values::{RawValue, Scalar, Shape, Type, decode, write_string},
+    pg::{Appetite, Cell},
+    values::{RawValue, Scalar, Shape, Type, Value, decode, write_string},
 };
 
 pub const END_OF_ROW: &[u8; 2] = b"}\n";
+
+/// A document, and the same with every character escaped, as one that nests too deeply is.
+const GROWTH_OF_JSON: usize = 4;
+/// A control character in an array becomes six bytes, which are then copied to the file.
+const GROWTH_OF_ARRAY: usize = 13;
+const USUAL_SCRATCH_BYTES: usize = 256 * 1024;
 
 pub struct JsonLines {
     /// What goes before each value, and how it is decoded.
@@ -23,6 +30,17 @@ impl JsonLines {
         Self { columns: columns.collect(), scratch: String::new() }
     }
 
+    /// Text is the same in pieces. JSON and arrays are decoded, for which they must be whole.
+    pub fn appetite(&self) -> Appetite {
+        let growth = self.columns.iter().map(|(_, shape)| match shape {
+            Shape::Scalar(Scalar::Json) => Some(GROWTH_OF_JSON),
+            Shape::Array { .. } => Some(GROWTH_OF_ARRAY),
+            Shape::Scalar(_) => None,
+        });
+        let keys = self.columns.iter().map(|(key, _)| key.len());
+        Appetite { bytes_for_each_row: keys.sum(), growth: growth.collect() }
+    }
+
     pub fn write(&mut self, column: usize, cell: Cell, out: &mut Vec<u8>) {
         let Some((key, shape)) = self.columns.get(column) else {
             return;
@@ -32,11 +50,15 @@ impl JsonLines {
         }
         match cell {
             Cell::Null => out.extend_from_slice(b"null"),
-            Cell::Whole(bytes) => {
-                self.scratch.clear();
-                decode(RawValue::Whole(bytes), *shape).write_json(&mut self.scratch);
-                out.extend_from_slice(self.scratch.as_bytes());
-            }
+            Cell::Whole(bytes) => match decode(RawValue::Whole(bytes), *shape) {
+                Value::Json(json) | Value::Literal(json) => append(json.as_bytes(), out),
+                other => {
+                    other.write_json(&mut self.scratch);
+                    append(self.scratch.as_bytes(), out);
+                    self.scratch.clear();
+                    self.scratch.shrink_to(USUAL_SCRATCH_BYTES);
+                }
+            },
             // In JSON, a bare line break can only be white space.
             Cell::Piece { bytes, .. } if *shape == Shape::Scalar(Scalar::Json) => {
                 out.extend(bytes.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
@@ -56,11 +78,11 @@ impl JsonLines {
     /// The halves of a character at either end pass as they are, and meet again in the file.
     fn write_escaped(&mut self, piece: &[u8], out: &mut Vec<u8>) {
         for chunk in piece.utf8_chunks() {
-            self.scratch.clear();
             write_string(chunk.valid(), &mut self.scratch);
             self.scratch.pop();
             out.extend_from_slice(self.scratch.as_bytes().get(1..).unwrap_or_default());
             out.extend_from_slice(chunk.invalid());
+            self.scratch.clear();
         }
     }
 }

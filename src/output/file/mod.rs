@@ -6,8 +6,13 @@ mod json_lines;
 use self::{csv::Csv, json_lines::JsonLines};
 use crate::{
     db::{Error, Rows},
-    pg::{self, Cell, Cells},
+    pg::{self, Appetite, Cell, Cells},
 };
+
+/// For a quote and the end of a row. Without it, they would double the buffer that a long value fills.
+const ROOM_AFTER_VALUE: usize = 4;
+/// The buffer shrinks to this again after a long value.
+const USUAL_CAPACITY: usize = 384 * 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -16,8 +21,9 @@ pub enum Format {
 }
 
 pub struct File {
-    /// Written, and not yet taken.
-    pub bytes: Vec<u8>,
+    /// What is written, of which the first `taken` have been passed on.
+    bytes: Vec<u8>,
+    taken: usize,
     /// Those that are written whole.
     pub rows: u64,
     /// Whether there were more than `most_rows`. They are not written.
@@ -70,6 +76,7 @@ impl File {
         };
         Self {
             bytes,
+            taken: 0,
             rows: 0,
             has_overflowed: false,
             most_rows,
@@ -78,6 +85,31 @@ impl File {
             column: 0,
             is_within_value: false,
         }
+    }
+
+    pub fn appetite(&self) -> Appetite {
+        match &self.encoder {
+            Encoder::Csv(csv) => csv.appetite(),
+            Encoder::JsonLines(lines) => lines.appetite(),
+        }
+    }
+
+    /// How many bytes are written and not yet taken.
+    pub fn waiting(&self) -> usize {
+        self.bytes.len() - self.taken
+    }
+
+    /// The next `length` bytes, or as many as there are.
+    pub fn take(&mut self, length: usize) -> Vec<u8> {
+        let waiting = self.bytes.get(self.taken..).unwrap_or_default();
+        let chunk = waiting.get(..length).unwrap_or(waiting).to_vec();
+        self.taken += chunk.len();
+        // Moving the rest forward after every chunk of a long value would take quadratic time.
+        if self.waiting() <= USUAL_CAPACITY {
+            self.bytes.drain(..std::mem::take(&mut self.taken));
+            self.bytes.shrink_to(USUAL_CAPACITY);
+        }
+        chunk
     }
 
     pub fn write(&mut self, cells: &Cells) -> Result<(), Error> {
@@ -124,4 +156,10 @@ impl File {
         });
         (self.column, self.rows) = (0, self.rows + 1);
     }
+}
+
+#[inline]
+fn append(value: &[u8], out: &mut Vec<u8>) {
+    out.reserve(value.len() + ROOM_AFTER_VALUE);
+    out.extend_from_slice(value);
 }

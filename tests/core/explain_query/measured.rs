@@ -71,6 +71,17 @@ fn a_timeout_gives_the_estimated_plan_and_a_privileged_login_is_refused() {
         assert_eq!(result["execution_ms"], Value::Null);
         assert_has(&notes(&result), &["timed out after 1000 ms", "estimated plan"]);
 
+        // Like the JIT compiler, this goes on after the timeout.
+        db.execute(
+            "CREATE FUNCTION stubborn() RETURNS void LANGUAGE plpgsql AS $$
+             BEGIN PERFORM pg_sleep(60); EXCEPTION WHEN query_canceled THEN PERFORM pg_sleep(20); END $$",
+        )
+        .await;
+        let result = analyze(&server, "SELECT stubborn()").await;
+        assert_eq!((&result["timed_out"], &result["analyzed"]), (&json!(true), &json!(false)));
+        assert_eq!(result["plan"], db.value("EXPLAIN SELECT stubborn()").await);
+        assert_has(&notes(&result), &["timed out after 1000 ms", "did not stop", "jit = off"]);
+
         let privileged = db.server_at(&db.url);
         let error = privileged
             .error("explain_query", json!({ "query": "SELECT 1", "analyze": true }))

@@ -20,6 +20,7 @@ struct Download {
     text: String,
     /// Whether the body ended in an error.
     is_cut: bool,
+    longest_chunk: usize,
 }
 
 impl Server {
@@ -59,17 +60,25 @@ impl Server {
         let (parts, body) = served.response.into_parts();
         let mut bytes = body.unwrap_or_default().into_bytes();
         let stream = self.host.streamed.take();
+        let mut longest_chunk = 0;
         let read = async {
             let mut chunks = futures::stream::iter(stream).flatten();
             while let Some(chunk) = chunks.next().await {
                 let Ok(chunk) = chunk else { return true };
+                longest_chunk = longest_chunk.max(chunk.len());
                 bytes.extend(chunk);
             }
             false
         };
         let (is_cut, _) = join(read, futures::future::OptionFuture::from(served.afterwards)).await;
         let text = String::from_utf8(bytes).unwrap();
-        Download { status: parts.status.as_u16(), headers: parts.headers, text, is_cut }
+        Download {
+            status: parts.status.as_u16(),
+            headers: parts.headers,
+            text,
+            is_cut,
+            longest_chunk,
+        }
     }
 
     async fn get(&self, url: &str) -> Download {

@@ -99,3 +99,45 @@ fn many_rows_and_huge_values_arrive_as_postgres_has_them() {
         spoilt.assert_refused(422, "sql_error");
     });
 }
+
+#[test]
+fn values_that_grow_in_a_file_are_whole_at_every_length_and_come_in_small_chunks() {
+    on_direct_servers(async |db| {
+        let server = db.server().exporting();
+        for length in [32_757, 32_767, 32_768, 32_769, 2_000_000] {
+            let query = format!(
+                r#"SELECT t, ARRAY[t] AS a, to_json(q) AS j, q
+                   FROM repeat(chr(1), {length} - 2) c, concat('é', c) t, repeat('"', {length} / 2) q"#
+            );
+            let (text, quotes) =
+                ("é".to_owned() + &"\u{1}".repeat(length - 2), "\"".repeat(length / 2));
+            let file = server.file(&query, "jsonl").await;
+            assert!(
+                lines(&file) == json!([{ "t": text, "a": [text], "j": quotes, "q": quotes }]),
+                "{length}"
+            );
+            let file = server.file(&query, "csv").await;
+            assert!(
+                file.split_once("\r\n").unwrap().1.replace("\r\n", "\n")
+                    == copied(db, &query).await,
+                "{length}"
+            );
+        }
+        let link = server.link("SELECT repeat('\"', 2000000)").await;
+        assert!(server.get(&link).await.longest_chunk <= 128 * 1024);
+    });
+}
+
+#[test]
+fn downloads_of_long_values_take_turns() {
+    on_direct_servers(async |db| {
+        let query = "SELECT ARRAY[repeat('x', 2000000)] AS a FROM generate_series(1, 2)";
+        // Only one of them at a time finds room for its value.
+        let servers = [(); 3].map(|()| db.server().exporting());
+        let files = servers.iter().map(|server| server.file(query, "jsonl"));
+        let row = json!({ "a": ["x".repeat(2_000_000)] });
+        for file in futures::future::join_all(files).await {
+            assert!(lines(&file) == json!([row, row]));
+        }
+    });
+}

@@ -11,7 +11,7 @@ use squawk_syntax::ast;
 
 use self::{
     outline::Ranking,
-    planning::{Planned, Request},
+    planning::{Planned, Request, Stopped},
     reply::{Reply, TriedIndex},
 };
 use super::result::QUERY;
@@ -47,6 +47,10 @@ pub const TOOL: Tool = Tool {
 };
 
 const MAX_INDEXES: usize = 20;
+
+const DID_NOT_STOP: &str = " Postgres did not stop at that limit, and may still be busy with it, so do not repeat the \
+    call. The likely cause is the JIT compiler, which cannot be interrupted and is slow on a large plan: try the \
+    query with jit = off.";
 
 #[derive(Deserialize)]
 struct Arguments<'a> {
@@ -148,13 +152,16 @@ fn notes_on(planned: &Planned, request: &Request, call: &Call) -> Vec<String> {
             "The plan is so large that its nodes and warnings cover only its first part.",
         ),
     ];
-    let stopped = planned.stopped_after_ms.map(|elapsed| {
+    let stopped = planned.stopped.map(|stopped| {
         let limit = call.settings.statement_timeout.as_millis();
-        let how = match u128::from(elapsed) < limit * 9 / 10 {
-            true => format!("was cancelled after {elapsed} ms"),
-            false => format!("timed out after {limit} ms (STATEMENT_TIMEOUT_MS)"),
+        let how = match stopped {
+            Stopped::ByPostgres { after_ms } if u128::from(after_ms) < limit * 9 / 10 => {
+                format!("was cancelled after {after_ms} ms")
+            }
+            _ => format!("timed out after {limit} ms (STATEMENT_TIMEOUT_MS)"),
         };
-        format!("The query {how}, so this is its estimated plan, with nothing measured.")
+        let more = if matches!(stopped, Stopped::ByUs) { DID_NOT_STOP } else { "" };
+        format!("The query {how}, so this is its estimated plan, with nothing measured.{more}")
     });
     let due = notes.into_iter().filter(|(is_due, _)| *is_due).map(|(_, note)| note.to_owned());
     stopped.into_iter().chain(due).collect()

@@ -20,8 +20,17 @@ pub struct Planned {
     pub explanation: Explanation,
     pub is_generic: bool,
     pub is_write: bool,
-    /// How long the run took, if it was stopped.
-    pub stopped_after_ms: Option<u64>,
+    pub stopped: Option<Stopped>,
+}
+
+/// How a run ended that gave no plan.
+#[derive(Clone, Copy)]
+pub enum Stopped {
+    ByPostgres {
+        after_ms: u64,
+    },
+    /// Postgres went on past its timeout, so its connection was closed.
+    ByUs,
 }
 
 impl Request<'_> {
@@ -63,19 +72,26 @@ impl Request<'_> {
         runs: bool,
     ) -> Result<Planned, Error> {
         let started_ms = reader.now_ms();
-        let (mut is_write, mut stopped_after_ms) = (false, None);
+        let (mut is_write, mut stopped) = (false, None);
         let forms = if runs { Forms::MeasuredTree } else { Forms::TreeAndText };
         let explanation = match reader.explain(query, self.hypothetical, forms).await {
             Err(Error::NotAQuery) if self.plans_writes => {
                 is_write = true;
                 reader.explain(query, self.hypothetical, Forms::OfWrite).await?
             }
-            Err(error) if runs && error.sqlstate() == Some("57014") => {
-                stopped_after_ms = Some(reader.now_ms().saturating_sub(started_ms));
-                reader.explain(query, self.hypothetical, Forms::TreeAndText).await?
+            Err(error @ (Error::Deadline(_) | Error::Rejected(_)))
+                if runs && error.sqlstate().is_none_or(|code| code == "57014") =>
+            {
+                stopped = Some(match error {
+                    Error::Deadline(_) => Stopped::ByUs,
+                    _ => {
+                        Stopped::ByPostgres { after_ms: reader.now_ms().saturating_sub(started_ms) }
+                    }
+                });
+                reader.explain(query, self.hypothetical, Forms::Uncompiled).await?
             }
             explanation => explanation?,
         };
-        Ok(Planned { explanation, is_generic: false, is_write, stopped_after_ms })
+        Ok(Planned { explanation, is_generic: false, is_write, stopped })
     }
 }

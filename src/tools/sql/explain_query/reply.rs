@@ -131,7 +131,7 @@ impl Reply<'_> {
             .field("estimated_rows", rows)
             .field("analyzed", plan.was_run())
             .field("generic", self.planned.is_generic)
-            .field("timed_out", self.planned.stopped_after_ms.is_some())
+            .field("timed_out", self.planned.stopped.is_some())
             .markdown(format!("Estimated cost {:.2}, rows {rows}.", plan.total_cost()));
         if let Some(actual) = top.and_then(Node::ran) {
             let execution_ms = plan.execution_ms.unwrap_or(actual.total_ms);
