@@ -37,7 +37,7 @@ export async function startCluster(t, programs) {
     runFile(urls.owner, join(ROOT, "sql", "scope.sql"), ...variables);
   }
 
-  return { maintenanceUrl: server.url, urls, run, runFile, allowLogins, runScopeScript };
+  return { maintenanceUrl: server.url, programs, urls, run, runFile, allowLogins, runScopeScript };
 }
 
 /** A cluster with the database that a release set up. */

@@ -82,3 +82,20 @@ export const surfaceBreaks = byKey({
   events: eachKey(fieldBreaks),
   scripts: memberBreaks,
 });
+
+/**
+ * Whatever is wrong once the exceptions are allowed for: a break that has none, an exception that no
+ * longer applies, and one whose step is neither a heading nor a bold lead-in of `manual`.
+ */
+export function unexcused(breaks, exceptions, manual) {
+  const excused = exceptions.flatMap((exception) => exception.breaks);
+  const steps = manual.match(/(?<=^#+ ).+|(?<=\*\*)[^*\n]+(?=\.\*\*)/gm) ?? [];
+  return [
+    ...breaks.filter((line) => !excused.includes(line)),
+    ...excused.filter((line) => !breaks.includes(line)).map((line) => `no longer breaks: ${line}`),
+    ...exceptions.flatMap(({ step, breaks }) => [
+      ...(steps.includes(step) ? [] : [`the manual has no step "${step}"`]),
+      ...(breaks.length > 0 ? [] : [`no call shows the break of "${step}"`]),
+    ]),
+  ];
+}

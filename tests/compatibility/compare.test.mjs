@@ -1,7 +1,7 @@
 // The comparison reports each kind of break, and no addition.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { surfaceBreaks, tableBreaks, valueBreaks } from "./compare.mjs";
+import { surfaceBreaks, tableBreaks, unexcused, valueBreaks } from "./compare.mjs";
 import { fieldsOf } from "./observe/fields.mjs";
 import { recording } from "./releases.mjs";
 
@@ -108,4 +108,19 @@ test("types are gathered from every item, at every depth", () => {
     "rows[].tags": "array",
     "rows[].tags[]": "number",
   });
+});
+
+test("an exception excuses its own breaks alone, and only while it applies and has a step", () => {
+  const exception = { step: "Set a zone", change: "Times moved.", breaks: ["zone: was 1, is 2"] };
+  const manual = "# Upgrading\n\n### Set a zone\n\nText.\n";
+  assert.deepEqual(unexcused(["zone: was 1, is 2"], [exception], manual), []);
+  assert.deepEqual(unexcused(["zone: was 1, is 2"], [exception], "1. **Set a zone.** Text."), []);
+  assert.deepEqual(unexcused(["zone: was 1, is 3"], [exception], manual), [
+    "zone: was 1, is 3",
+    "no longer breaks: zone: was 1, is 2",
+  ]);
+  assert.deepEqual(unexcused([], [{ ...exception, breaks: [] }], "Set a zone"), [
+    'the manual has no step "Set a zone"',
+    'no call shows the break of "Set a zone"',
+  ]);
 });

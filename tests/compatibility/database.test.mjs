@@ -7,7 +7,7 @@ import { restore } from "./cluster.mjs";
 import { tableBreaks, valueBreaks } from "./compare.mjs";
 import { deploy } from "./deployments.mjs";
 import { observeRows, storedRows } from "./observe/rows.mjs";
-import { RELEASES, recording } from "./releases.mjs";
+import { LATER_MIGRATIONS, RELEASES, recording } from "./releases.mjs";
 
 const PROGRAMS = {
   "PostgreSQL 15": findPostgres(15),
@@ -33,6 +33,11 @@ async function assertOpensWhole(t, programs, version, prepare) {
   const notes = await sql(cluster.urls.superuser, "SELECT DISTINCT note FROM public.orders");
   assert.deepEqual(notes, [{ note: "none" }]);
   assert.deepEqual(tableBreaks(stored, await storedRows(cluster.urls.superuser)), []);
+
+  const hasChecksums = recorded.ledger.migrations[0].checksum !== undefined;
+  for (const repeated of hasChecksums ? LATER_MIGRATIONS : []) {
+    assert.equal((await admin.json("apply_migration", repeated)).already_applied, true);
+  }
 
   const { ledger, tenants } = await rowsFrom(reader);
   const [newest, ...older] = ledger.migrations;

@@ -1,5 +1,6 @@
 // The three kinds of deployment, served from build/.
 import { tenantToken } from "../../scripts/lib/tenant-token.mjs";
+import { changeUrl } from "../worker/harness/database.mjs";
 import { clientOf, startServer } from "../worker/harness/server.mjs";
 import { SIGNING_KEY } from "./cluster.mjs";
 
@@ -17,6 +18,22 @@ export const DEPLOYMENTS = {
     },
   },
 };
+
+/** An admin deployment with three databases, saved tools and exports. */
+export function deployWithEverything(t, cluster) {
+  const vars = {
+    DATABASES: [
+      { name: "shop", connection: "HYPERDRIVE" },
+      { name: "empty", connection: "EMPTY" },
+      { name: "as_reader", connection: "AS_READER" },
+    ],
+    EMPTY: changeUrl(cluster.urls.reader, { pathname: "postgres" }),
+    AS_READER: cluster.urls.reader,
+    SAVED_TOOLS_SCHEMA: "saved",
+    SIGNING_SECRET: TOKEN_SECRET,
+  };
+  return deploy(t, cluster, "admin", { vars });
+}
 
 /** A scoped deployment is called as tenant 1, or as another through `asTenant`. */
 export async function deploy(t, cluster, kind, { databaseUrl, vars, ...options } = {}) {

@@ -10,8 +10,13 @@ use ntl_postgres_mcp_server::{
 #[path = "0.3.0/example_tool.rs"]
 mod example_0_3_0;
 
+#[rustfmt::skip]
+#[path = "0.3.0+427c2f0/example_tool.rs"]
+mod example_427c2f0;
+
 #[test]
-fn the_example_of_0_3_0_is_a_group_with_one_read_tool() {
-    let tools = example_0_3_0::GROUP.tools;
-    assert!(matches!(tools, [Tool { name: "oldest_orders", handler: Handler::Read(_), .. }]));
+fn each_example_is_a_group_with_one_read_tool() {
+    for Group { tools, .. } in [example_0_3_0::GROUP, example_427c2f0::GROUP] {
+        assert!(matches!(tools, [Tool { name: "oldest_orders", handler: Handler::Read(_), .. }]));
+    }
 }

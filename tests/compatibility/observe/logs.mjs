@@ -7,7 +7,7 @@ import { fieldsOf } from "./fields.mjs";
 import { send } from "./routes.mjs";
 
 /** Lines are written after the reply, so this waits for them. */
-function linesOf(server, event, count = 1) {
+export function linesOf(server, event, count = 1) {
   return eventually(() => {
     const lines = server.logs.filter((line) => line.includes(`"event":"${event}"`));
     assert.ok(lines.length >= count, `${event} was not logged`);

@@ -14,12 +14,12 @@ const opening = (protocolVersion) =>
     capabilities: {},
     clientInfo: { name: "test", version: "1" },
   });
-const modern = (method) => ({
+export const modern = (method, capabilities = {}) => ({
   headers: { "MCP-Protocol-Version": MODERN, "Mcp-Method": method },
   body: message(method, {
     _meta: {
       "io.modelcontextprotocol/protocolVersion": MODERN,
-      "io.modelcontextprotocol/clientCapabilities": {},
+      "io.modelcontextprotocol/clientCapabilities": capabilities,
     },
   }),
 });

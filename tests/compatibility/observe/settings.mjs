@@ -1,26 +1,73 @@
 // What each setting does. Every outcome here would differ if the setting were ignored.
 import { startRelay } from "../../../benches/lib/relay.mjs";
+import { changeUrl, sql } from "../../worker/harness/database.mjs";
 import { toolName } from "../../worker/harness/server.mjs";
-import { deploy } from "../deployments.mjs";
+import { linesOf } from "./logs.mjs";
+import { lists, ONE, statusOf, works } from "./probes.mjs";
 import { send, summarise } from "./routes.mjs";
 
-const ONE = { query: "SELECT 1" };
 const ORDERS = { query: "TABLE orders" };
 
-const statusOf = async (server, request) => (await send(server, request)).status;
-const works = async (server, tool, args) => !(await server.call(tool, args)).isError;
-
-async function lists(server, tool, path) {
-  const request = { path, body: { jsonrpc: "2.0", id: 1, method: "tools/list" } };
-  const { body } = await send(server, request);
-  return body.result.tools.some(({ name }) => name === toolName(tool));
-}
-
-const PROBES = {
+export const SETTINGS = {
   HYPERDRIVE: async ({ plain }) => ({ connects: await works(await plain(), "execute_sql", ONE) }),
 
   async DATABASE_URL({ plain }) {
     return { connects: await works(await plain({}, { via: "direct" }), "execute_sql", ONE) };
+  },
+
+  async "DATABASE_URL, its parameters"({ plain, urls }) {
+    await sql(urls.superuser, "CREATE ROLE spaced LOGIN PASSWORD 'a b' IN ROLE mcp_reader");
+    async function placeAt(changes) {
+      const server = await plain(
+        {},
+        { via: "direct", databaseUrl: changeUrl(urls.reader, changes) },
+      );
+      const args = { query: "TABLE place", response_format: "json" };
+      const params = { name: toolName("execute_sql"), arguments: args };
+      const { body } = await send(server, {
+        body: { jsonrpc: "2.0", id: 1, method: "tools/call", params },
+      });
+      return body.result?.structuredContent?.rows[0].name ?? false;
+    }
+    return {
+      options: await placeAt({ search: "options=-c%20search_path%3Dannex" }),
+      schema: await placeAt({ search: "schema=annex" }),
+      plusAsSpace: await placeAt({ username: "spaced", password: "", search: "password=a+b" }),
+    };
+  },
+
+  async DATABASES({ plain, urls }) {
+    const DATABASES = [
+      { name: "live", description: "Amounts are in cents.", connection: "HYPERDRIVE" },
+      { name: "copy", connection: "COPY" },
+    ];
+    const server = await plain({ DATABASES, COPY: urls.owner });
+    async function loginOf(database) {
+      const result = await server.json("execute_sql", { query: "SELECT current_user", database });
+      return { database: result.database, rows: result.rows };
+    }
+    const { instructions } = await server.rpc("initialize", { protocolVersion: "2025-11-25" });
+    return {
+      unnamed: await loginOf(),
+      named: await loginOf("copy"),
+      logged: (await linesOf(server, "tool_call"))[0].database,
+      isDescribed: instructions.includes(DATABASES[0].description),
+    };
+  },
+
+  async TIME_ZONE({ plain }) {
+    const server = await plain({ TIME_ZONE: "Europe/Oslo" });
+    const instant = "timestamptz '2031-02-28 23:30Z'";
+    const [row] = await server.rows(`SELECT ${instant}::date AS day, ${instant} AS instant`);
+    return row;
+  },
+
+  async SAVED_TOOLS_SCHEMA({ plain }) {
+    const server = await plain({ SAVED_TOOLS_SCHEMA: "saved" });
+    return {
+      rows: (await server.json("orders_of", { customer: 1 })).rows,
+      listsVolatile: await lists(server, "count_up"),
+    };
   },
 
   async MCP_AUTH_TOKEN({ plain }) {
@@ -129,20 +176,3 @@ const PROBES = {
     return { readsWithAnotherKey: await works(server, "query_data", ORDERS) };
   },
 };
-
-export async function observeSettings(cluster) {
-  const settings = {};
-  for (const [name, probe] of Object.entries(PROBES)) {
-    // Each probe's Workers stop with it, or twenty would be running by the end.
-    const cleanups = [];
-    const t = { after: (cleanup) => cleanups.unshift(cleanup) };
-    const starter = (kind) => (vars, options) => deploy(t, cluster, kind, { vars, ...options });
-    const [plain, scoped] = [starter("read-only"), starter("scoped")];
-    try {
-      settings[name] = await probe({ t, plain, scoped, urls: cluster.urls });
-    } finally {
-      for (const cleanup of cleanups) await cleanup();
-    }
-  }
-  return settings;
-}
