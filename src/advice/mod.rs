@@ -106,6 +106,11 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
             Some(tool) => format!("Leave that out, or send the SQL to {tool}, which asks the user."),
             None => "Leave that out of the SQL.".into(),
         },
+        Error::ReadOnlyCannotHold { .. } if !situation.access.is_held_to_reading() => {
+            "Leave out set_config of transaction_read_only, names spelled with U&, and functions that are handed SQL, \
+             such as query_to_xml. An operator can allow those by using a login that has only SELECT."
+                .into()
+        }
         Error::ReadOnlyCannotHold { .. } => "An operator should create a login that has only SELECT, and name its binding \
              or secret in the `connections` of your entry in ACCESS. docs/team.md shows how."
             .into(),

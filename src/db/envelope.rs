@@ -11,7 +11,7 @@ use super::{
 use crate::{
     db::Target,
     pg::{ResultSet, ServerMessage},
-    sql::OwnSql,
+    sql::{self, OwnSql},
 };
 
 /// While a statement waits for a lock, everything that conflicts with it queues up behind.
@@ -77,12 +77,15 @@ impl Envelope {
 
     /// For SQL that a caller wrote. Before PostgreSQL 16 it can switch read-only mode off, and a
     /// rollback does not undo what it then does to a sequence.
-    pub fn for_caller(target: &Target, _: Cleared) -> Self {
+    pub fn for_caller(target: &Target, text: &str, _: Cleared) -> Self {
         let envelope = Self::for_data(target);
-        if !target.is_held_to_reading {
+        // Where the operator chose a login that writes for a reader, plain queries must still work.
+        let is_at_risk =
+            target.is_held_to_reading || target.checks_login && sql::may_leave_read_only(text);
+        if !is_at_risk {
             return envelope;
         }
-        envelope.line(Purpose::LoginGuard, login_guard::for_read_only_rule())
+        envelope.line(Purpose::LoginGuard, login_guard::for_sequences())
     }
 
     /// For SQL of ours that shows users' data. A privileged login can act outside any transaction.

@@ -36,7 +36,7 @@ pub enum Error {
     PrivilegedLogin {
         role: String,
     },
-    /// A rule holds the caller to reading, and this server would let their SQL move that sequence.
+    /// The caller may only read, and this server would let their SQL move that sequence.
     ReadOnlyCannotHold {
         sequence: String,
     },

@@ -15,7 +15,7 @@ pub(super) fn for_reader() -> OwnSql {
     OwnSql::from(include_str!("privileged_login.sql")).filled("{privileged}", PRIVILEGED_ROLES)
 }
 
-pub(super) fn for_read_only_rule() -> OwnSql {
+pub(super) fn for_sequences() -> OwnSql {
     include_str!("login_moves_sequences.sql").into()
 }
 

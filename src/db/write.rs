@@ -136,7 +136,7 @@ impl<'s> WriteTransaction<'s> {
         params: &[Param<'_>],
         limits: RowLimits,
     ) -> Result<Reply, Error> {
-        self.shield_last(script).await?;
+        self.run_last_preludes(script).await?;
         let mut reply =
             self.inner.run(&[Step::RunForCaller(&script.last.sql(), params)], limits).await?;
         reply.error.take().map_or(Ok(reply), |error| Err(script.rejection_of_last(error)))

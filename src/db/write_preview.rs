@@ -58,7 +58,6 @@ impl WriteTransaction<'_> {
             0 => Reply::default(),
             earlier => self.run_steps(script, 0..earlier).await?,
         };
-        self.shield_last(script).await?;
         let limits = page.limits(&self.inner.session.target, Overflow::Drain);
         let statement = &script.last.statement;
         let is_plain = script.last.sql() == statement.text;
@@ -73,6 +72,7 @@ impl WriteTransaction<'_> {
         };
         let changes = match planned {
             Ok((planned, change)) => {
+                self.run_last_preludes(script).await?;
                 let wide = RowLimits {
                     skip: page.offset,
                     rows: page.limit,

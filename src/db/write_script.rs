@@ -150,6 +150,38 @@ impl WriteTransaction<'_> {
         self.run_batch(script, &parts, |_| RowLimits::NONE).await
     }
 
+    /// Our statements that must run just before the script's at `index`.
+    fn preludes(&mut self, script: &Script<'_>, index: usize) -> Vec<OwnSql> {
+        let check = |table| {
+            OwnSql::from(include_str!("copy_meets_rule.sql")).filled("{table}", OwnSql::text(table))
+        };
+        self.shields
+            .remove(&index)
+            .into_iter()
+            .chain(script.step(index).copies_into().map(check))
+            .collect()
+    }
+
+    /// For a last statement that is sent by itself.
+    pub(super) async fn run_last_preludes(&mut self, script: &Script<'_>) -> Result<(), Error> {
+        let preludes = self.preludes(script, script.last_index());
+        if preludes.is_empty() {
+            return Ok(());
+        }
+        match self
+            .inner
+            .session
+            .own_script(&OwnSql::join(&preludes, "; "), RowLimits::NONE)
+            .await?
+            .error
+        {
+            Some(error) => {
+                Err(sequences::refusal(&error).unwrap_or_else(|| Error::rejected(error)))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// One round trip. The reply has a result for each part.
     pub(super) async fn run_batch(
         &mut self,
@@ -158,7 +190,7 @@ impl WriteTransaction<'_> {
         limits: impl Fn(usize) -> RowLimits,
     ) -> Result<Reply, Error> {
         let mut sql = String::new();
-        // For each statement that is sent, its place among the parts. A sequence's shield has none.
+        // For each statement that is sent, its place among the parts. A prelude has none.
         let mut sent: Vec<Option<usize>> = Vec::new();
         // For each of the script's statements: how many are sent before it, its index and its first byte.
         let mut placed: Vec<(usize, usize, usize)> = Vec::new();
@@ -168,8 +200,8 @@ impl WriteTransaction<'_> {
                 Part::Own(own) => sql.push_str(&marked([own.as_str()])),
                 Part::Step(index) => {
                     let before = sent.len();
-                    if let Some(shield) = self.shields.remove(&index) {
-                        sql.extend([&marked([shield.as_str()]), ";\n"]);
+                    for prelude in self.preludes(script, index) {
+                        sql.extend([&marked([prelude.as_str()]), ";\n"]);
                         sent.push(None);
                     }
                     placed.push((before, index, sql.len()));

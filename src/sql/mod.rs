@@ -10,6 +10,7 @@ pub mod migration;
 mod names;
 mod own;
 pub(crate) mod placeholders;
+mod read_only;
 mod routine;
 mod row_change;
 mod script;
@@ -26,6 +27,7 @@ pub(crate) use mentions::{Ctes, Mentions, Name, dotted_names, names_in, relation
 pub use names::{Identifier, dotted_name};
 pub(crate) use own::{OWN_MARK, marked};
 pub use own::{OwnSql, quote_identifier};
+pub(crate) use read_only::may_leave_read_only;
 pub(crate) use routine::{Reach, do_block_body};
 pub(crate) use row_change::{Before, Change, PREVIEW_PREFIX, RowChange};
 pub use script::{Statement, statements};

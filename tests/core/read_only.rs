@@ -182,6 +182,29 @@ fn what_a_read_only_transaction_lets_through_is_rolled_back() {
 }
 
 #[test]
+fn an_owners_login_cannot_be_talked_into_moving_a_sequence() {
+    on_real_servers(async |db| {
+        let owner = db.role("owner", "").await;
+        db.execute(&format!("CREATE SEQUENCE s START 50; ALTER SEQUENCE s OWNER TO {owner}")).await;
+        let server = db.server_as(&owner);
+        for query in [
+            "SELECT set_config('TRANSACTION_read_only', NULL, true), setval('s', 1)",
+            "SELECT pg_catalog.\"set_config\"('transaction_' || 'read_only', NULL, true), setval('s', 1)",
+            "SELECT set_config(E'transaction_read_onl\\171', NULL, true), setval('s', 1)",
+            "SELECT U&\"set_confi\\0067\"('transaction_read_only', NULL, true), setval('s', 1)",
+            "SELECT query_to_xml('SELECT set_' || 'config(''transaction_read_only'', NULL, true)', true, true, ''), setval('s', 1)",
+        ] {
+            server.sql_error(query).await;
+            assert_eq!(db.value("SELECT last_value FROM s").await, "50", "{query}");
+        }
+        assert_eq!(
+            server.sql_value("SELECT set_config('app.tenant', 'a', true), 'query_to_xml'").await,
+            "a"
+        );
+    });
+}
+
+#[test]
 fn copy_writes_no_file_and_runs_no_program() {
     on_direct_servers(async |db| {
         let file = format!("{}/{}", db.value("SHOW data_directory").await, db.name);

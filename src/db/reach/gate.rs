@@ -49,7 +49,7 @@ impl Reader<'_> {
         how: Use,
     ) -> Result<Envelope, Error> {
         let cleared = self.pass_gate(text, how).await?;
-        Ok(Envelope::for_caller(&self.session.target, cleared))
+        Ok(Envelope::for_caller(&self.session.target, text, cleared))
     }
 
     pub(in crate::db) async fn pass_gate(

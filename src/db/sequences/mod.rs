@@ -11,7 +11,7 @@
 use serde::Deserialize;
 
 use super::{
-    Error, Record, Script, Session, WriteTransaction, decode,
+    Error, Script, Session, WriteTransaction, decode,
     envelope::Envelope,
     transaction::{Step, run_and_roll_back},
 };
@@ -64,17 +64,6 @@ impl WriteTransaction<'_> {
             self.inner.session.sequences_before = found.and_then(|found| found.positions);
         }
         Ok(())
-    }
-
-    /// For a last statement that is sent by itself.
-    pub(super) async fn shield_last(&mut self, script: &Script<'_>) -> Result<(), Error> {
-        let Some(shield) = self.shields.remove(&script.last_index()) else { return Ok(()) };
-        self.own_script::<Record>(shield).await.map(drop).map_err(|error| match error {
-            Error::Rejected(rejection) => {
-                refusal(&rejection.error).unwrap_or(Error::Rejected(rejection))
-            }
-            other => other,
-        })
     }
 
     /// Each statement that may set a sequence, up to the first that could set any.

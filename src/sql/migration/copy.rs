@@ -55,6 +55,12 @@ impl<'a> Data<'a> {
         self.fault.map_or(Ok(self), |at| Err(Unreadable { at, reason: NOT_LOADED }))
     }
 
+    pub fn table(&self) -> &'a str {
+        let columns =
+            crate::sql::tokens(self.target).find(|token| token.kind == TokenKind::OpenParen);
+        columns.and_then(|open| self.target.get(..open.start)).unwrap_or(self.target).trim()
+    }
+
     /// Each row has a line of its own.
     pub fn as_insert(&self) -> String {
         let mut sql = format!("INSERT INTO{}", self.target);

@@ -57,7 +57,6 @@ pub enum Omission {
     DownHalf,
     /// Liquibase would pass over it here.
     Ignored,
-    Precondition,
     PsqlCommand,
     Begin,
     Commit,
@@ -129,6 +128,14 @@ impl<'a> Step<'a> {
             Form::Plain => self.statement.text.into(),
             Form::DoubledSemicolons => self.statement.text.replace(";;", ";").into(),
             Form::Copy(data) => data.as_insert().into(),
+        }
+    }
+
+    /// The table that it loads, as SQL, if it is a COPY.
+    pub fn copies_into(&self) -> Option<&'a str> {
+        match self.form {
+            Form::Copy(data) => Some(data.table()),
+            _ => None,
         }
     }
 

@@ -4,10 +4,9 @@ use super::{Form, LeftOut, Migration, Omission};
 
 const MOST_LINES_NAMED: usize = 3;
 
-const NOTES: [(Omission, &str); 6] = [
+const NOTES: [(Omission, &str); 5] = [
     (Omission::DownHalf, "Only the up half counts: the down half was left out ({})."),
     (Omission::Ignored, "Left out, as Liquibase would on PostgreSQL: {}."),
-    (Omission::Precondition, "Liquibase's preconditions were not checked ({})."),
     (Omission::PsqlCommand, "Commands that only psql needs were skipped ({})."),
     (
         Omission::NoTimeout,

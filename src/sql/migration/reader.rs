@@ -34,6 +34,9 @@ const ONLY_PSQL: &str = "The SQL contains a backslash command, which only psql u
                          stands for in its place.";
 const SUBSTITUTES: &str =
     "This file has its runner fill in ${...} from values that this server lacks. Fill them in.";
+const HAS_PRECONDITION: &str = "Liquibase would run this changeset only if its precondition holds, and this server runs \
+                                no SQL that stands in a comment. Check it yourself, then remove that line if it holds, \
+                                or the changeset if it does not.";
 const INCLUDES: &str = "This file includes another. Send that one by itself.";
 const LONGEST_DELIMITER: usize = 40;
 
@@ -210,7 +213,7 @@ impl<'a> Reader<'a> {
             }
             _ if self.skipping.is_some() => {}
             Marker::Rollback => self.leave_out(Omission::DownHalf, at),
-            Marker::Precondition => self.leave_out(Omission::Precondition, at),
+            Marker::Precondition => return Err(Unreadable { at, reason: HAS_PRECONDITION }),
             Marker::Include => return Err(Unreadable { at, reason: INCLUDES }),
         }
         Ok(())

@@ -174,3 +174,23 @@ fn boilerplate_lifts_no_limit_and_does_not_outlast_the_call() {
         server.json("apply_migration", with(migration(&sql), "dry_run", true)).await;
     });
 }
+
+#[test]
+fn what_would_run_otherwise_than_in_its_own_tool_is_refused() {
+    on_direct_servers(async |db| {
+        db.execute(
+            "CREATE TABLE t AS SELECT 1 AS n; CREATE RULE r AS ON INSERT TO t DO INSTEAD NOTHING",
+        )
+        .await;
+        let copy = "COPY public.t (n) FROM stdin;\n2\n\\.\n";
+        let guarded = "--liquibase formatted sql\n--changeset a:1\n--preconditions onFail:HALT\n\
+                       --precondition-sql-check expectedResult:0 SELECT count(*) FROM t\nDROP TABLE t;";
+        for (sql, reason) in [(copy, "DISABLE RULE"), (guarded, "LINE 4: --precondition-sql-check")]
+        {
+            assert_has(&admin(db).error("apply_migration", migration(sql)).await, &[reason]);
+            assert_has(&admin(db).sql_error(sql).await, &[reason]);
+        }
+        admin(db).sql(&format!("ALTER TABLE t DISABLE RULE r;\n{copy}")).await;
+        assert_eq!(db.column("TABLE t").await, ["1", "2"]);
+    });
+}
