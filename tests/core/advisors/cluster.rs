@@ -50,7 +50,9 @@ pub fn on_own_servers(test: impl AsyncFn(&Cluster)) {
     let path = env::var_os("PATH").unwrap_or_default();
     let has_server = |bin: &PathBuf| bin.join("initdb").exists();
     let newest = env::split_paths(&path).filter(has_server).last();
-    let mut bins: Vec<PathBuf> = newest.into_iter().collect();
+    // A link to initdb may have no psql beside it.
+    let real = |bin: PathBuf| Some(bin.join("initdb").canonicalize().ok()?.parent()?.to_owned());
+    let mut bins: Vec<PathBuf> = newest.and_then(real).into_iter().collect();
     bins.extend(Some("/usr/lib/postgresql/15/bin".into()).filter(has_server));
     bins.dedup();
     if bins.is_empty() {

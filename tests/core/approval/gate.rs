@@ -31,7 +31,8 @@ const ROUTES: &str = r#"
 
 async fn victim(db: &Database) -> tokio_postgres::Client {
     let victim = db.connect().await;
-    victim.batch_execute("SET application_name = victim").await.unwrap();
+    // The transaction keeps a pooler's connection for it.
+    victim.batch_execute("BEGIN; SET LOCAL application_name = victim").await.unwrap();
     victim
 }
 

@@ -144,7 +144,7 @@ fn a_file_that_cannot_apply_is_told_where_and_what_to_do() {
                 );
             }
         }
-        let only_down = migration("-- +goose Up\n-- +goose Down\nCREATE TABLE made ()");
+        let only_down = migration("-- +goose Down\nCREATE TABLE made ()");
         assert_has(&admin(db).error("apply_migration", only_down).await, &["only a down half"]);
         nothing_was_kept(db).await;
     });
