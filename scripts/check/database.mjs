@@ -2,6 +2,7 @@
 // harmless even where every guard is missing.
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { call, rows } from "./calls.mjs";
 import { Problem } from "./endpoint.mjs";
 
 const TIMED_CALLS = 15;
@@ -215,27 +216,4 @@ export async function manyRows(database) {
 /** @param {number[]} samples */
 function median(samples) {
   return Math.round(samples.toSorted((a, b) => a - b)[samples.length >> 1] ?? 0);
-}
-
-/**
- * @param {Database} database
- * @param {string} query
- * @returns {Promise<{isError?: boolean, text: string, rows: any}>}
- */
-async function call({ endpoint, tool, name }, query) {
-  const params = { name: tool.name, arguments: { query, database: name, response_format: "json" } };
-  const { isError, content, structuredContent } = await endpoint.request("tools/call", params);
-  return { isError, text: content?.[0]?.text ?? "", rows: structuredContent?.rows };
-}
-
-/**
- * The server's own errors already say what to change.
- * @param {Database} database
- * @param {string} query
- * @returns {Promise<any[]>}
- */
-async function rows(database, query) {
-  const result = await call(database, query);
-  if (result.isError || !result.rows) throw new Problem(result.text);
-  return result.rows;
 }

@@ -1,4 +1,5 @@
 // The deployment that is being checked, and how to talk to it.
+import { post } from "../cli/post.mjs";
 import { Failure } from "../lib/failure.mjs";
 import { isWeak } from "./strength.mjs";
 
@@ -92,7 +93,19 @@ export class Endpoint {
     this.isChallenged = response.status === 401;
     const reply = parse(response.body);
     if (reply?.result) return reply.result;
-    throw new Problem(explain(response.status, response.headers, reply?.error));
+    throw new Problem(explain(response.status, response.headers, reply));
+  }
+
+  /**
+   * Starts a tool's call, and returns a function that hangs up on it.
+   * @param {object} params
+   */
+  startCall(params) {
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+    const { reply, cancel } = post({ url: this.url.href, token: this.#token }, body);
+    // Hanging up fails the request, and that is meant.
+    reply.catch(() => {});
+    return cancel;
   }
 
   /**
@@ -143,9 +156,10 @@ export function parse(body) {
 /**
  * @param {number} status
  * @param {Headers} headers
- * @param {any} error Ours is a word at the HTTP level, and an object at the JSON-RPC level.
+ * @param {any} reply Its error is a word at the HTTP level, and an object at the JSON-RPC level.
  */
-function explain(status, headers, error) {
+function explain(status, headers, reply) {
+  const error = reply?.error;
   if (status === 401) {
     return (
       "The token was refused. Set MCP_AUTH_TOKEN here to one of the Worker's, or give the Worker " +
@@ -156,7 +170,7 @@ function explain(status, headers, error) {
     const id = headers.get("x-request-id");
     return `A setting is missing or wrong. The Worker's log names it under request id ${id}.`;
   }
-  if (error === "forbidden") return "The token is valid, but no rule in ACCESS names its holder.";
+  if (error === "forbidden") return `${reply.message} The rules are in ACCESS.`;
   if (status === 429) return "The rate limit was reached. Wait a minute, or raise it.";
   if (status >= 300 && status < 400) {
     return `The URL redirects to ${headers.get("location")}. Use the Worker's own address.`;

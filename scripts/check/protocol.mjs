@@ -1,7 +1,9 @@
 // The checks that need no database.
 import { randomUUID } from "node:crypto";
-import { LEGACY, MODERN, Problem } from "./endpoint.mjs";
+import { LEGACY, MODERN, Problem, parse } from "./endpoint.mjs";
 import { LEAST_CHARACTERS, LEAST_DIFFERENT_CHARACTERS } from "./strength.mjs";
+
+const HOSTED_ORIGIN = "https://claude.ai";
 
 /** @typedef {import("./endpoint.mjs").Endpoint} Endpoint */
 
@@ -31,6 +33,26 @@ export async function strangers(endpoint) {
     }
   }
   return "A missing or wrong token is refused.";
+}
+
+/**
+ * A hosted client may send its Origin, and starts to sign in only when it gets a 401.
+ * @param {Endpoint} endpoint
+ * @returns {Promise<import("./database.mjs").Verdict>}
+ */
+export async function hostedClients(endpoint) {
+  const without = await endpoint.post("tools/list", {}, {});
+  const { status, body } = await endpoint.post("tools/list", {}, { Origin: HOSTED_ORIGIN });
+  if (status === without.status)
+    return `A request from ${HOSTED_ORIGIN} is treated like any other.`;
+  if (parse(body)?.error === "forbidden_origin") {
+    const text = `${HOSTED_ORIGIN} is refused. To let hosted clients in, add it to ALLOWED_ORIGINS, or unset that.`;
+    return { status: "note", text };
+  }
+  throw new Problem(
+    `A request from ${HOSTED_ORIGIN} got HTTP ${status}, and one without an Origin ${without.status}. ` +
+      "Let it pass whatever stands in front of the Worker.",
+  );
 }
 
 /** @param {Endpoint} endpoint */

@@ -8,19 +8,31 @@ const SHAPE =
   "The database URL must look like postgres://user:password@host:5432/database. " +
   "Write any of @ / ? # % in the password as %40 %2F %3F %23 %25.";
 
+const ONE_HOST = "A list of hosts is not supported. Give one `host`.";
+
 const SCHEME = /^(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?:\/\//i;
 const AFTER_SCHEME =
   /^(?:(?<user>[^:/?]*)(?::(?<password>[^/?]*))?@)?(?:\[(?<ipv6>[\da-f:.]+)\]|(?<host>[^:/?@,\s]*))(?::(?<port>\d*))?(?:\/(?<dbname>[^?@]*))?(?:\?(?<query>.*))?$/i;
 const KEYWORD = /\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?:[^\s'\\]|\\.)*))(?=\s|$)/gy;
 
 /** Other drivers' words for libpq's. */
-const MODES = {
-  true: "require",
-  1: "require",
-  "no-verify": "require",
-  false: "disable",
-  0: "disable",
-  allow: "prefer",
+const MODES = new Map([
+  ["no-verify", "require"],
+  ["false", "disable"],
+  ["0", "disable"],
+  ["allow", "prefer"],
+]);
+
+/** The command deals with these. The Worker gets all others, and honours, refuses or ignores each. */
+const OURS = /^(host|port|user|password|dbname|options|channel_binding|ssl\w*)$/;
+
+/** Variables of libpq that choose the data, by the parameter that each stands for. */
+const FOR_THE_WORKER = {
+  hostaddr: "PGHOSTADDR",
+  service: "PGSERVICE",
+  timezone: "PGTZ",
+  datestyle: "PGDATESTYLE",
+  target_session_attrs: "PGTARGETSESSIONATTRS",
 };
 
 /**
@@ -32,9 +44,12 @@ const MODES = {
  * @property {string} database
  * @property {string} options
  * @property {Tls} tls
+ * @property {Record<string, string>} others Parameters for the Worker to judge.
  *
  * @typedef {object} Tls
- * @property {"disable" | "prefer" | "require" | "verify-ca" | "verify-full"} mode As in libpq.
+ * @property {"disable" | "prefer" | "require" | "proven" | "verify-ca" | "verify-full"} mode As in
+ *   libpq, but for `proven`: a verified certificate, or else SCRAM that is bound to the channel.
+ * @property {boolean} mayBind Whether SCRAM may be bound to the channel.
  * @property {{ca?: Buffer, cert?: Buffer, key?: Buffer, passphrase?: string}} files
  */
 
@@ -48,12 +63,19 @@ export function readConnectionString(pasted) {
     .trim()
     .replace(/^(?:psql\s+|(?:export\s+)?\w*URL=)/, "")
     .replace(/^(["'])(.*)\1$/s, "$2");
-  const given = SCHEME.test(text) ? ofUrl(text.replace(SCHEME, "")) : ofKeywords(text);
+  const pairs = SCHEME.test(text) ? ofUrl(text.replace(SCHEME, "")) : ofKeywords(text);
+  if (pairs.flat().join().includes("\0")) throw new Failure(SHAPE, 2);
+  const given = Object.fromEntries(pairs.map(([name, value]) => [name.toLowerCase(), value]));
   /** @param {string} name */
-  const value = (name, variable = `PG${name.toUpperCase()}`) =>
+  const value = (name, variable = `PG${name.toUpperCase().replace("_", "")}`) =>
     given[name] || process.env[variable] || "";
   const [host, port] = [value("host") || "localhost", Number(value("port") || 5432)];
   if (!Number.isInteger(port) || port < 1 || port > 65535) throw new Failure(SHAPE, 2);
+  if (host.includes(",")) throw new Failure(ONE_HOST, 2);
+  const others = [
+    ...Object.entries(FOR_THE_WORKER).map(([name, variable]) => [name, value(name, variable)]),
+    ...pairs.filter(([name]) => !OURS.test(name.toLowerCase())),
+  ];
   const user = value("user") || userInfo().username;
   return {
     host,
@@ -63,6 +85,7 @@ export function readConnectionString(pasted) {
     database: value("dbname", "PGDATABASE") || user,
     options: value("options"),
     tls: tlsOf(host, (name) => value(name) || (name === "sslmode" && given.ssl) || ""),
+    others: Object.fromEntries(others.filter(([, value]) => value)),
   };
 }
 
@@ -73,9 +96,10 @@ export function isLocal(host) {
 
 /**
  * @param {string} text
- * @returns {Record<string, string | undefined>}
+ * @returns {[string, string][]}
  */
 function ofUrl(text) {
+  if (/^([^/?]*@)?[^/?@]*,[^/?@]*([/?][^@]*)?$/.test(text)) throw new Failure(ONE_HOST, 2);
   const { query = "", ipv6, ...parts } = text.match(AFTER_SCHEME)?.groups ?? {};
   const pairs = query.split("&").map((pair) => pair.split(/=(.*)/s));
   // An @ anywhere else means that the password ended early, and that the host is a piece of it.
@@ -84,28 +108,29 @@ function ofUrl(text) {
   );
   if (!("host" in parts) || isMisread) throw new Failure(SHAPE, 2);
   const entries = [...Object.entries({ ...parts, host: ipv6 ?? parts.host }), ...pairs];
-  return Object.fromEntries(
-    entries.map(([name = "", value = ""]) => {
-      const spaced = name === "options" ? value.replaceAll("+", " ") : value;
-      return [name.toLowerCase(), percentDecode(spaced)];
-    }),
-  );
+  return entries.map(([name = "", value = ""]) => {
+    // Form encoding writes the spaces between options as +, and Postgres would refuse them.
+    const spaced = name === "options" ? value.replace(/(?<=-c)\+|\+(?=-)/g, " ") : value;
+    return [percentDecode(name), percentDecode(spaced)];
+  });
 }
 
 /**
  * As in `host=db user=me password='a b'`.
  * @param {string} text
- * @returns {Record<string, string | undefined>}
+ * @returns {[string, string][]}
  */
 function ofKeywords(text) {
-  const pairs = [...text.matchAll(KEYWORD)];
-  const given = Object.fromEntries(
-    pairs.map(([, name, quoted, bare]) => [name, (quoted ?? bare ?? "").replace(/\\(.)/g, "$1")]),
-  );
-  const isWhole = pairs.map(([pair]) => pair).join("") === text;
-  if (!isWhole || !(given.host || given.dbname) || given.host?.includes(";"))
-    throw new Failure(SHAPE, 2);
-  return given;
+  const matches = [...text.matchAll(KEYWORD)];
+  /** @type {[string, string][]} */
+  const pairs = matches.map(([, name = "", quoted, bare]) => [
+    name,
+    (quoted ?? bare ?? "").replace(/\\(.)/g, "$1"),
+  ]);
+  const { host, dbname, service } = Object.fromEntries(pairs);
+  const isWhole = matches.map(([pair]) => pair).join("") === text;
+  if (!isWhole || !(host || dbname || service) || host?.includes(";")) throw new Failure(SHAPE, 2);
+  return pairs;
 }
 
 /**
@@ -115,19 +140,21 @@ function ofKeywords(text) {
  */
 function tlsOf(host, value) {
   const root = value("sslrootcert");
-  const usual = root ? "verify-full" : isLocal(host) ? "prefer" : "require";
-  const asked = value("sslmode").toLowerCase() || usual;
-  let mode = new Map(Object.entries(MODES)).get(asked) ?? asked;
-  if (mode === "require" || mode === "prefer") {
-    // The Worker cannot bind the channel, and a checked certificate protects the password as well.
-    if (root === "system" || value("channel_binding") === "require") mode = "verify-full";
-    else if (root) mode = "verify-ca";
-  }
-  if (!/^(disable|prefer|require|verify-ca|verify-full)$/.test(mode)) {
+  const asked = value("sslmode").toLowerCase();
+  const binding = value("channel_binding").toLowerCase();
+  if (!/^(|true|1|disable|prefer|require|verify-ca|verify-full)$/.test(MODES.get(asked) ?? asked)) {
     throw new Failure(
       "The URL's sslmode must be disable, prefer, require, verify-ca or verify-full.",
       2,
     );
+  }
+  let mode = MODES.get(asked) ?? asked;
+  if (!mode) mode = root ? "verify-full" : isLocal(host) ? "prefer" : "proven";
+  // The drivers that have `ssl=true` take it to mean a verified server.
+  if (mode === "true" || mode === "1") mode = root || isLocal(host) ? "require" : "proven";
+  if (mode === "require" || mode === "prefer") {
+    if (root) mode = binding === "require" ? "verify-full" : "verify-ca";
+    else if (binding === "require") mode = "proven";
   }
   // Any public authority's customer could pass a check that leaves out the name.
   if (mode === "verify-ca" && (!root || root === "system")) mode = "verify-full";
@@ -148,5 +175,9 @@ function tlsOf(host, value) {
     key: file("sslkey"),
     passphrase: value("sslpassword"),
   };
-  return { mode: /** @type {Tls["mode"]} */ (host.startsWith("/") ? "disable" : mode), files };
+  return {
+    mode: /** @type {Tls["mode"]} */ (host.startsWith("/") ? "disable" : mode),
+    mayBind: binding !== "disable",
+    files,
+  };
 }

@@ -1,6 +1,6 @@
 // The settings that lead the Worker to the databases that the command was given.
 import { Failure } from "../lib/failure.mjs";
-import { entriesOf, loginsInRules } from "../local/settings.mjs";
+import { entriesOf, listFromEnvironment, loginsInRules } from "../local/settings.mjs";
 import { readConnectionString } from "./connection-string.mjs";
 import { MANIFEST } from "./options.mjs";
 import { openTunnel } from "./tunnel.mjs";
@@ -17,7 +17,8 @@ export async function databaseSettings({ databases, demo }, settings) {
     // Its login is a superuser, of a database that is thrown away.
     return { DATABASE_URL: await startDemoDatabase(settings), ALLOW_PRIVILEGED_LOGIN: "true" };
   }
-  const { DATABASES, DATABASE_URL } = process.env;
+  const { DATABASE_URL } = process.env;
+  const DATABASES = listFromEnvironment("DATABASES");
   const logins = fromEnvironment(loginsInRules(settings.ACCESS));
   const [first] = databases;
   if (first?.name) {
@@ -27,7 +28,7 @@ export async function databaseSettings({ databases, demo }, settings) {
     );
     return { DATABASES: JSON.stringify(entries), ...(await tunnelled({ ...logins, ...texts })) };
   }
-  if (!first && DATABASES?.trim()) {
+  if (!first && DATABASES.trim()) {
     const texts = fromEnvironment(
       entriesOf(DATABASES).map((entry) => String(entry?.connection).trim()),
     );

@@ -1,30 +1,66 @@
 // A wrangler project around the built module, which deploys without Rust.
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { randomBytes, randomInt } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { Failure } from "../lib/failure.mjs";
-import { BUILD, ROOT } from "../lib/paths.mjs";
+import { ROOT } from "../lib/paths.mjs";
+import { readToml } from "../lib/toml.mjs";
 import { MANIFEST } from "./options.mjs";
 import { assertBuilt, MODULES } from "./workerd.mjs";
 
 const { name, version, devDependencies } = MANIFEST;
 
-const STEPS = `npm install
-npx wrangler hyperdrive create mcp-reader --caching-disabled --connection-string "postgres://READER:PASSWORD@HOST:5432/DATABASE"
+// With `-scoped` and our ending, well within the 63 characters of a Worker's name.
+const MOST_NAME_CHARS = 30;
+/** The module, and the SQL that the manual has an operator run. */
+const COPIED = [...MODULES.map((file) => join("build", file)), join("sql", "scope.sql")];
+
+/** @param {string} worker */
+const steps = (worker) => `npm install
+npx wrangler hyperdrive create ${worker}-reader --caching-disabled --connection-string "postgres://READER:PASSWORD@HOST:5432/DATABASE"
 # Put the id that it prints under [[hyperdrive]] in wrangler.toml.
 npx wrangler deploy
 npx wrangler secret put MCP_AUTH_TOKEN   # a long random one: openssl rand -hex 32`;
 
-const README = `# ${name} ${version}, ready to deploy
+/** @param {string} worker */
+const readme = (worker) => `# ${worker}: ${name} ${version}, ready to deploy
 
 \`\`\`sh
-${STEPS}
+${steps(worker)}
 \`\`\`
 
 Give it a login that can only read. Then try the deployment: \`${name} check URL\`.
 
-To upgrade, run a newer version's \`init\` in an empty folder, and copy its \`build/\` over this one.
-The manual is in the \`docs/\` of the package that wrote this project.
+To upgrade, run a newer version's \`init\` in an empty folder, copy its \`build/\` and \`sql/\` over
+these, and follow its \`docs/upgrading.md\`. Keep this \`wrangler.toml\`, since the secrets belong to the
+Worker's name. The manual is in the \`docs/\` of the package that wrote this project.
 `;
+
+/**
+ * A deploy replaces the account's Worker of the same name and keeps its secrets. Two folders can
+ * have one name, so it ends at random.
+ * @param {string} directory
+ */
+function workerName(directory) {
+  const plain = basename(resolve(directory)).normalize("NFKD").replace(/\p{M}/gu, "");
+  const words = plain
+    .toLowerCase()
+    .slice(0, MOST_NAME_CHARS)
+    .match(/[a-z\d]+/g) ?? ["mcp"];
+  return [...words, randomBytes(3).toString("hex")].join("-");
+}
+
+/**
+ * The repository's own, without the build step, and with names and ids for this project alone.
+ * @param {string} worker
+ */
+function wranglerConfiguration(worker) {
+  let lastId = randomInt(10 ** 6, 10 ** 9);
+  return readFileSync(join(ROOT, "wrangler.toml"), "utf8")
+    .replace(/^\[build\]\r?\n(.+\r?\n)*\s*/m, "")
+    .replaceAll(`name = "${readToml("wrangler.toml").name}`, `name = "${worker}`)
+    .replace(/^namespace_id = "\d+"/gm, () => `namespace_id = "${++lastId}"`);
+}
 
 /** @param {string[]} args */
 export function init([directory, ...others]) {
@@ -32,31 +68,33 @@ export function init([directory, ...others]) {
     throw new Failure(`Usage: ${name} init DIR`, 2);
   }
   assertBuilt();
+  const worker = workerName(directory);
   const project = {
     private: true,
-    scripts: { deploy: "wrangler deploy" },
+    scripts: {
+      deploy: "wrangler deploy",
+      wrangler: "wrangler",
+      check: `${name} check`,
+      token: `${name} token`,
+    },
     devDependencies: { wrangler: devDependencies.wrangler },
   };
   const files = {
-    "wrangler.toml": readFileSync(join(ROOT, "wrangler.toml"), "utf8").replace(
-      /^\[build\]\r?\n(.+\r?\n)*\s*/m,
-      "",
-    ),
+    "wrangler.toml": wranglerConfiguration(worker),
     "package.json": `${JSON.stringify(project, null, 2)}\n`,
     ".gitignore": "/node_modules\n/.wrangler\n.dev.vars*\n",
-    "README.md": README,
+    "README.md": readme(worker),
   };
   try {
     mkdirSync(directory, { recursive: true });
-    const taken = readdirSync(directory).find(
-      (file) => file === "build" || Object.hasOwn(files, file),
+    const taken = ["build", ...COPIED, ...Object.keys(files)].find((file) =>
+      existsSync(join(directory, file)),
     );
     if (taken)
       throw new Failure(
         `That folder already has ${taken}, so nothing was written. Name a new one.`,
       );
-    mkdirSync(join(directory, "build"));
-    for (const file of MODULES) copyFileSync(join(BUILD, file), join(directory, "build", file));
+    for (const file of COPIED) cpSync(join(ROOT, file), join(directory, file));
     for (const [file, text] of Object.entries(files)) writeFileSync(join(directory, file), text);
   } catch (error) {
     if (error instanceof Failure) throw error;
@@ -64,5 +102,5 @@ export function init([directory, ...others]) {
       `That folder cannot be written (${/** @type {NodeJS.ErrnoException} */ (error).code}).`,
     );
   }
-  console.log(`The project is written. In its folder, run:\n\n${STEPS}`);
+  console.log(`The project is written. In its folder, run:\n\n${steps(worker)}`);
 }

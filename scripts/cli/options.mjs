@@ -12,11 +12,13 @@ export const USAGE = `An MCP server for PostgreSQL.
 Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL...]
        ${MANIFEST.name} check URL [--admin]
        ${MANIFEST.name} init DIR
+       ${MANIFEST.name} token SUBJECT TENANT [HOURS]
 
   URL          The database, as postgres://user:password@host/database. Default: DATABASE_URL
   NAME=URL     One of several databases
   check URL    Tries a deployment from outside, with the token in MCP_AUTH_TOKEN
   init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust
+  token        Prints a tenant's token, signed with SCOPE_TOKEN_SECRET
 
 Options:
   --demo                    Serves a demo database, which goes when you stop

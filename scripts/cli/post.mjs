@@ -1,5 +1,6 @@
 // One message to the Worker. `fetch` cannot reset a connection, which is how a call is cancelled.
 import { request as httpRequest } from "node:http";
+import { request as httpsRequest } from "node:https";
 
 /**
  * @typedef {{url: string, token: string}} Target
@@ -12,7 +13,8 @@ import { request as httpRequest } from "node:http";
  * @param {{headers?: Record<string, string>, agent?: import("node:http").Agent}} options
  */
 export function post({ url, token }, body, { headers, agent } = {}) {
-  const request = httpRequest(url, {
+  const isPlain = url.startsWith("http:");
+  const request = (isPlain ? httpRequest : httpsRequest)(url, {
     method: "POST",
     agent: agent ?? false,
     headers: { ...headers, Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
@@ -32,9 +34,9 @@ export function post({ url, token }, body, { headers, agent } = {}) {
   request.end(body);
   return {
     reply,
-    /** workerd does not report a plain close. */
+    /** Local workerd does not report a plain close. A TLS socket has no other. */
     cancel() {
-      if (request.socket && !request.socket.connecting) request.socket.resetAndDestroy();
+      if (isPlain && request.socket && !request.socket.connecting) request.socket.resetAndDestroy();
       request.destroy();
     },
   };

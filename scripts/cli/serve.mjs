@@ -19,6 +19,8 @@ export async function serve(options) {
   const secret =
     (options.http && process.env.MCP_AUTH_TOKEN?.trim()) || randomBytes(24).toString("hex");
   const settings = {
+    // No hosted client can reach this machine, so only a page on their sites could send their Origin.
+    ALLOWED_ORIGINS: "loopback",
     ...chosen,
     ...(await databaseSettings(options, chosen)),
     MCP_AUTH_TOKEN: secret,

@@ -2,17 +2,16 @@
 // Unix sockets, while providers count on libpq's `sslmode`. The Worker still does the login itself.
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { connect, createServer, isIP } from "node:net";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { checkServerIdentity, connect as connectTls } from "node:tls";
 import { fatalError, frame, startupParameters } from "../databases/pglite/wire.mjs";
 import { LOOPBACK, listen } from "../lib/ports.mjs";
 import { isLocal } from "./connection-string.mjs";
+import { secure } from "./tls.mjs";
 
 /** The SQLSTATE of the tunnel's own errors, which say all there is to say. */
 export const UNREACHED = "08001";
 
-const SSL_REQUEST = Buffer.from("0000000804d2162f", "hex");
 const MOST_STARTUP_BYTES = 10_000;
 // Before the Worker gives up, since it cannot say why.
 const CONNECT_TIMEOUT_MS = 9_000;
@@ -23,7 +22,7 @@ const CONNECT_TIMEOUT_MS = 9_000;
  */
 
 /**
- * Returns the URL to give the Worker. Its `options` are a token, without which nothing is carried.
+ * Returns the URL to give the Worker. Its `options` begin with a token, without which nothing is carried.
  * @param {Connection} connection
  */
 export async function openTunnel(connection) {
@@ -38,19 +37,27 @@ export async function openTunnel(connection) {
   /** @param {Socket} client */
   async function carry(client) {
     const { options = "", ...parameters } = startupParameters(await firstMessage(client));
-    if (!timingSafeEqual(Buffer.from(options), Buffer.from(token))) throw new Error("No token");
+    const given = Buffer.from(options.slice(0, token.length));
+    if (!timingSafeEqual(given, Buffer.from(token))) throw new Error("No token");
     const plain = dial(connection);
     let server = plain;
     client.on("close", () => (plain.connecting ? plain.destroy() : server.destroySoon()));
     try {
-      server = await secured(plain, connection, warn);
+      const patience = { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) };
+      await once(plain, "connect", patience);
+      const { socket, peer, hash = "", warning } = await secure(plain, connection, patience);
+      server = socket;
+      if (warning) warn(warning);
+      // This comes before any byte of the server's, so the server cannot forge it.
+      client.write(frame("!", `${peer} ${hash}`));
     } catch (error) {
       plain.destroy();
       return void client.end(
         fatalError(UNREACHED, explain(/** @type {Error} */ (error), connection)),
       );
     }
-    const pairs = Object.entries({ ...parameters, options: connection.options });
+    const allOptions = (connection.options + options.slice(token.length)).trimStart();
+    const pairs = Object.entries({ ...parameters, options: allOptions });
     const texts = pairs.flatMap((pair) => (pair[1] ? pair : []));
     server.write(frame("", `\0\x03\0\0${texts.join("\0")}\0\0`));
     server.on("error", () => client.destroySoon());
@@ -62,8 +69,10 @@ export async function openTunnel(connection) {
     carry(client).catch(() => client.destroy());
   });
   const port = await listen(tunnel.unref());
-  const { user, password, database } = connection;
-  const query = new URLSearchParams({ user, password, dbname: database, options: token });
+  const { user, password, database, others } = connection;
+  const ours = { user, password, dbname: database, options: token, sslmode: "tunnel" };
+  // As in psql, the Worker reads + as a plus.
+  const query = String(new URLSearchParams({ ...others, ...ours })).replaceAll("+", "%20");
   return `postgres://${LOOPBACK}:${port}/?${query}`;
 }
 
@@ -94,48 +103,6 @@ function dial({ host, port }) {
 }
 
 /**
- * @param {Socket} plain
- * @param {Connection} connection
- * @param {(warning: string) => void} warn
- * @returns {Promise<Socket>}
- */
-async function secured(plain, { host, tls: { mode, files } }, warn) {
-  const patience = { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) };
-  await once(plain, "connect", patience);
-  if (mode === "disable") return plain;
-  plain.write(SSL_REQUEST);
-  const [answer] = await Promise.race([once(plain, "data", patience), once(plain, "close")]);
-  // Anything after the one byte could have been put there by a third party.
-  if (String(answer) === "N" && mode === "prefer") {
-    warn(`Warning: ${host} offers no TLS, so the connection is not encrypted.`);
-    return plain;
-  }
-  if (String(answer) === "N") {
-    throw new Error(
-      "it offers no TLS. On a network that you trust, add sslmode=disable to the URL",
-    );
-  }
-  if (String(answer) !== "S") throw new Error("it is not PostgreSQL that answers. Check the port");
-
-  const socket = connectTls({
-    ...files,
-    socket: plain,
-    servername: isIP(host) ? undefined : host,
-    rejectUnauthorized: mode.startsWith("verify"),
-    checkServerIdentity: (_, certificate) =>
-      mode === "verify-ca" ? undefined : checkServerIdentity(host, certificate),
-  }).on("error", () => {});
-  await once(socket, "secureConnect", patience);
-  if (!socket.authorized) {
-    warn(
-      `Warning: the connection to ${host} is encrypted, but its certificate is not verified. To verify ` +
-        "it, add sslmode=verify-full&sslrootcert=FILE to the URL, with the provider's CA file.",
-    );
-  }
-  return socket;
-}
-
-/**
  * @param {NodeJS.ErrnoException} error
  * @param {Connection} connection
  */
@@ -151,7 +118,10 @@ function explain({ code = "", message }, { host }) {
       /^(ABORT_ERR|ETIMEDOUT|E\w+UNREACH)/,
       "it does not answer. Check the host and port, and that its firewall lets this machine in",
     ],
-    [/ALTNAME/, "its certificate is for another name. Use that name, or sslmode=verify-ca"],
+    [
+      /ALTNAME/,
+      "its certificate is for another name. Use that name, or sslmode=verify-ca with sslrootcert",
+    ],
     [
       /SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|SIGNATURE/,
       "its certificate is from an unknown authority. Add sslrootcert=FILE to the URL, with the provider's CA file",

@@ -1,12 +1,13 @@
 // The built module in workerd itself. Miniflare would need a newer Node, and take longer to install and start.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { onExit } from "../lib/exit.mjs";
 import { Failure } from "../lib/failure.mjs";
+import { ifKilled } from "../lib/if-killed.mjs";
 import { BUILD, temporaryDirectory } from "../lib/paths.mjs";
 import { LOOPBACK } from "../lib/ports.mjs";
 import { readToml } from "../lib/toml.mjs";
@@ -26,7 +27,9 @@ export function assertBuilt() {
  */
 export async function startWorkerd(settings, port, onLog) {
   assertBuilt();
-  const file = join(temporaryDirectory("workerd"), "config.capnp");
+  const folder = temporaryDirectory("workerd");
+  const callOffRemoval = ifKilled("rm", "-rf", folder);
+  const file = join(folder, "config.capnp");
   writeFileSync(file, configuration(Object.keys(settings), port));
   const program = createRequire(import.meta.url)("workerd").default;
   const child = spawn(program, ["serve", file, "--import-path", BUILD, "--control-fd=3"], {
@@ -35,7 +38,8 @@ export async function startWorkerd(settings, port, onLog) {
   });
   // SIGTERM would wait for the calls under way.
   onExit(() => child.kill("SIGKILL"));
-  endWithUs(child);
+  // Windows ends a process's children by itself.
+  ifKilled("kill", "-9", String(child.pid));
   const [, output, errors, control] = /** @type {import("node:stream").Readable[]} */ (child.stdio);
   for (const input of [output, errors]) if (input) createInterface({ input }).on("line", onLog);
 
@@ -44,21 +48,10 @@ export async function startWorkerd(settings, port, onLog) {
   });
   const listening = once(createInterface({ input: control ?? process.stdin }), "line");
   const [event] = await Promise.race([listening, ended]);
+  // It has read the file, and from here on no way of ending can leave that behind.
+  rmSync(folder, { recursive: true, force: true });
+  callOffRemoval();
   return { url: `http://${LOOPBACK}:${JSON.parse(event).port}/mcp`, ended };
-}
-
-/**
- * For when this process is killed outright: a shell waits for the end of a pipe that only we hold.
- * Windows ends a process's children by itself.
- * @param {import("node:child_process").ChildProcess} child
- */
-function endWithUs({ pid }) {
-  if (process.platform === "win32") return;
-  const watcher = spawn("/bin/sh", ["-c", `read _; kill -9 ${pid}`], {
-    stdio: ["pipe", "ignore", "ignore"],
-  });
-  watcher.on("error", () => {});
-  onExit(() => watcher.kill("SIGKILL"));
 }
 
 /**

@@ -1,6 +1,7 @@
 import * as sql from "../check/database.mjs";
 import { discovery } from "../check/discovery.mjs";
 import { Endpoint, LEGACY, MODERN, Problem, readToken, readUrl } from "../check/endpoint.mjs";
+import * as pooler from "../check/pooler.mjs";
 import * as protocol from "../check/protocol.mjs";
 import { Failure, readFlags } from "../lib/failure.mjs";
 
@@ -52,6 +53,10 @@ export default async function check(args) {
     await report("Isolation", () => sql.isolation(database), name);
     await report("1,000 rows", () => sql.manyRows(database), name);
     await report("Latency", () => sql.latency(database), name);
+    await report("Parse", () => pooler.parseAlone(database), name);
+    await report("Describe", () => pooler.describeAlone(database), name);
+    await report("Enum", () => pooler.customTypes(database), name);
+    await report("Hang-up", () => pooler.hangUp(database), name);
   }
 
   /** @param {sql.Tool[]} tools */
@@ -78,12 +83,14 @@ export default async function check(args) {
   if (isAccepted) {
     await report("Token strength", () => protocol.strength(endpoint));
     await report("Strangers", () => protocol.strangers(endpoint));
+    await report("Origin", () => protocol.hostedClients(endpoint));
     await report("Sign-in", () => discovery(endpoint));
     await report(`MCP ${LEGACY}`, () => protocol.legacyEra(endpoint));
     await report(`MCP ${MODERN}`, () => protocol.modernEra(endpoint));
     await checkDatabases(tools);
   } else if (endpoint.isChallenged) {
     // Where everyone signs in, there may be no token to give.
+    await report("Origin", () => protocol.hostedClients(endpoint));
     await report("Sign-in", () => discovery(endpoint));
   }
   if (problems > 0) throw new Failure(`${problems} of the checks failed.`);

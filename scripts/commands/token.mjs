@@ -7,7 +7,7 @@ import { tenantToken } from "../lib/tenant-token.mjs";
  */
 export default async function token([subject, tenant, hours = "1", ...others]) {
   if (!subject || !tenant || !(Number(hours) > 0 && Number.isFinite(+hours)) || others.length > 0) {
-    throw new Failure("Usage: npm run -s token -- SUBJECT TENANT [HOURS]");
+    throw new Failure("Usage: token SUBJECT TENANT [HOURS]");
   }
   const secret = process.env.SCOPE_TOKEN_SECRET ?? "";
   if (Buffer.byteLength(secret.trim()) < 32) {

@@ -1,6 +1,6 @@
 // The databases that `npm start` serves: those that its environment names, or else the demo.
 import { startDemoDatabase } from "./demo.mjs";
-import { entriesOf } from "./settings.mjs";
+import { entriesOf, listFromEnvironment } from "./settings.mjs";
 
 const DEMO = "a demo database (PGlite) through a local Hyperdrive binding. It goes when you stop.";
 
@@ -15,8 +15,9 @@ const DEMO = "a demo database (PGlite) through a local Hyperdrive binding. It go
  * @returns {Promise<Databases>}
  */
 export async function prepareDatabases(settings) {
-  const { DATABASES, DATABASE_URL } = process.env;
-  if (DATABASES?.trim()) return listed(DATABASES, settings);
+  const { DATABASE_URL } = process.env;
+  const DATABASES = listFromEnvironment("DATABASES");
+  if (DATABASES.trim()) return listed(DATABASES, settings);
   if (DATABASE_URL) {
     return { vars: { DATABASE_URL }, notes: ["Serving the database in DATABASE_URL."] };
   }

@@ -1,7 +1,6 @@
 // The settings that a local run hands from its environment to the Worker, untouched.
 
 const PASSED_THROUGH = [
-  "ACCESS",
   "ALLOW_PRIVILEGED_LOGIN",
   "ALLOW_WRITES",
   "ALLOWED_ORIGINS",
@@ -12,11 +11,13 @@ const PASSED_THROUGH = [
   "MAX_OUTPUT_CHARS",
   "NTL_SCHEMA",
   "OAUTH_AUDIENCE",
+  "OAUTH_EMAIL_CLAIM",
   "OAUTH_GROUPS_CLAIM",
   "OAUTH_ISSUER",
   "OAUTH_JWKS_URL",
   "OAUTH_REDIRECTS",
   "OAUTH_SCOPE",
+  "OAUTH_SUBJECT_CLAIM",
   "OAUTH_TENANT_CLAIM",
   "OAUTH_TOKEN_HEADER",
   "PG_PIPELINE",
@@ -30,15 +31,30 @@ const PASSED_THROUGH = [
 ];
 
 export function settingsFromEnvironment() {
-  const logins = loginsInRules(process.env.ACCESS);
+  const ACCESS = listFromEnvironment("ACCESS");
+  const logins = loginsInRules(ACCESS);
   /** @type {Record<string, string>} */
-  const settings = {};
+  const settings = ACCESS ? { ACCESS } : {};
   for (const [name, value] of Object.entries(process.env)) {
     const isMeant =
       PASSED_THROUGH.includes(name) || name.startsWith("MCP_TOKEN_") || logins.includes(name);
     if (isMeant && value) settings[name] = value;
   }
   return settings;
+}
+
+/**
+ * A list with the parts that go on in `NAME_2` and so on. A part that is no list is given alone,
+ * for the Worker to explain.
+ * @param {string} name
+ */
+export function listFromEnvironment(name) {
+  const parts = [process.env[name] ?? ""];
+  for (let number = 2; /^['\s]*[[{]/.test(process.env[`${name}_${number}`] ?? ""); number++) {
+    parts.push(process.env[`${name}_${number}`] ?? "");
+  }
+  const alone = parts.find((part) => parts.length === 1 || entriesOf(part).length === 0);
+  return alone ?? JSON.stringify(parts.flatMap(entriesOf));
 }
 
 /** The variables that the `connections` of ACCESS name. */

@@ -1,7 +1,13 @@
 //! Who a credential says is calling, and which rule is theirs.
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 
+use super::{
+    Denial,
+    claims::{self, Claims},
+};
 use crate::{
     config::{Pattern, Rule},
     db::Tenant,
@@ -23,13 +29,22 @@ pub enum Caller {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Person {
-    /// `sub`, or else the address.
+    /// The subject claim, or else the address.
     pub subject: String,
     pub has_subject: bool,
     /// Folded to lower case.
     pub address: Option<String>,
     pub groups: Vec<String>,
     pub tenant: Option<String>,
+    /// An address that the issuer does not vouch for. It gives no rights.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unverified_address: Option<String>,
+    /// The token says that its holder has groups, and does not list them all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unlisted_groups: bool,
+    /// Kept only to explain a refusal.
+    #[serde(skip)]
+    pub claims: Rc<Claims>,
 }
 
 impl Caller {
@@ -71,7 +86,27 @@ impl Caller {
         matches!(self, Self::Token { .. } | Self::Person(_))
     }
 
-    pub fn is_named_by(&self, rule: &Rule) -> bool {
+    /// The first rule that names the caller. An earlier rule that might name them is not passed
+    /// over, since it could be the one that holds them back.
+    pub fn rule_among<'r>(&self, rules: &'r [Rule]) -> Result<&'r Rule, Denial> {
+        let place = rules.iter().position(|rule| self.is_named_by(rule));
+        let (earlier, rest) = rules.split_at(place.unwrap_or(rules.len()));
+        let rule = rest.first();
+        let doubt = match self {
+            Self::Person(person) => person.doubt_about(earlier, rule),
+            _ => None,
+        };
+        rule.filter(|_| doubt.is_none()).ok_or_else(|| {
+            let reason = doubt.unwrap_or("no rule gives its holder access");
+            let reason = match self {
+                Self::Person(person) => format!("{reason}. {}", person.as_read(&self.name())),
+                _ => reason.into(),
+            };
+            Denial::NotAllowed { caller: self.name(), reason }
+        })
+    }
+
+    fn is_named_by(&self, rule: &Rule) -> bool {
         rule.who.iter().any(|pattern| match (self, pattern) {
             (Self::Token { name }, Pattern::Token(wanted)) => name == wanted,
             (Self::Person(person), pattern) => person.matches(pattern),
@@ -82,15 +117,45 @@ impl Caller {
 
 impl Person {
     fn matches(&self, pattern: &Pattern) -> bool {
-        let address = self.address.as_deref();
         match pattern {
-            Pattern::Token(_) => false,
             Pattern::Subject(wanted) => self.has_subject && self.subject == *wanted,
             Pattern::Group(wanted) => self.groups.contains(wanted),
-            Pattern::Address(wanted) => address == Some(wanted),
-            Pattern::Domain(wanted) => address
-                .and_then(|address| address.split_once('@'))
-                .is_some_and(|(_, domain)| domain == wanted),
+            _ => self.address.as_ref().is_some_and(|address| pattern.covers_address(address)),
         }
+    }
+
+    /// Why one of the `earlier` rules might be theirs, in place of the one that was `found`.
+    fn doubt_about(&self, earlier: &[Rule], found: Option<&Rule>) -> Option<&'static str> {
+        let mut patterns = earlier.iter().flat_map(|rule| &rule.who);
+        if self.has_unlisted_groups && patterns.any(|pattern| matches!(pattern, Pattern::Group(_)))
+        {
+            return Some(
+                "a rule names a group, and the token does not list its holder's groups, as with Entra \
+                 for a member of over 200. Have the issuer send only this application's groups, or \
+                 name the holder in an earlier rule",
+            );
+        }
+        let address = self.unverified_address.as_ref()?;
+        let names_it = |rule: &&Rule| rule.who.iter().any(|who| who.covers_address(address));
+        let if_verified = earlier.iter().find(names_it)?;
+        found
+            .is_none_or(|found| !found.gives_no_more_than(if_verified))
+            .then_some("a rule names its address, which the issuer has not verified")
+    }
+
+    /// What an operator needs to write a rule, or to name another claim in the settings.
+    fn as_read(&self, name: &str) -> String {
+        let subject = if self.has_subject { format!("sub:{}", self.subject) } else { name.into() };
+        let address = match &self.address {
+            Some(address) => format!("the address {address}"),
+            None => "no verified address (see OAUTH_EMAIL_CLAIM)".into(),
+        };
+        let groups = match self.groups.len() {
+            0 => "no group (see OAUTH_GROUPS_CLAIM)".into(),
+            1 => "1 group".into(),
+            count => format!("{count} groups"),
+        };
+        let claims = claims::names(&self.claims);
+        format!("It was read as {subject}, with {address} and {groups}. Its claims are: {claims}")
     }
 }

@@ -9,6 +9,7 @@ pub type Claims = Map<String, Value>;
 
 /// Claims go into each log line, and into the rate limiter's key.
 const MAX_CLAIM_BYTES: usize = 256;
+const MOST_NAMES_SHOWN: usize = 50;
 /// The issuer's clock may run ahead of ours.
 const CLOCK_SKEW_SECONDS: f64 = 30.0;
 
@@ -33,7 +34,7 @@ pub fn check_times(claims: &Claims, now_ms: u64) -> Result<(), Denial> {
         }
         Some(_) => return Ok(()),
     };
-    Err(Denial::UnusableToken(problem))
+    Err(Denial::UnusableToken(problem.into()))
 }
 
 pub fn identifier(claim: &Value) -> Option<String> {
@@ -46,4 +47,11 @@ pub fn identifier(claim: &Value) -> Option<String> {
     let is_usable =
         !text.trim().is_empty() && text.len() <= MAX_CLAIM_BYTES && !text.contains('\0');
     is_usable.then(|| text.to_owned())
+}
+
+/// The names of the claims, without their values, for a refusal to list.
+pub fn names(claims: &Claims) -> String {
+    let shown = claims.keys().take(MOST_NAMES_SHOWN).map(|name| name.chars().take(100).collect());
+    let more = (claims.len() > MOST_NAMES_SHOWN).then(|| "and more".to_owned());
+    shown.chain(more).collect::<Vec<String>>().join(", ")
 }

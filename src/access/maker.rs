@@ -72,7 +72,8 @@ fn groups_in_rules(settings: &Settings) -> BTreeSet<&String> {
 
 fn issuer_mark(settings: &Settings) -> Option<String> {
     let issuer = settings.issuer.as_ref()?;
-    Some(mark(json!([issuer.url, issuer.audience, issuer.groups_claim])))
+    let claims = json!([issuer.groups_claim, issuer.address_claims, issuer.subject_claims]);
+    Some(mark(json!([issuer.url, issuer.audience, claims])))
 }
 
 /// Short, and different once the settings in `value` have changed.

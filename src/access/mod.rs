@@ -26,10 +26,11 @@ const MOST_NAME_BYTES: usize = 63;
 pub enum Denial {
     NoValidToken,
     /// The signature is good, and a claim is not.
-    UnusableToken(&'static str),
-    /// No rule names this caller.
+    UnusableToken(String),
+    /// No rule names this caller, or it cannot be told which one does.
     NotAllowed {
         caller: String,
+        reason: String,
     },
     /// The token cannot be checked now. The cause is for the log.
     Unavailable(String),
@@ -90,8 +91,7 @@ impl<'a> Access<'a> {
         let Some(rules) = settings.rules.as_ref().filter(|_| caller.is_bound_by_rules()) else {
             return Ok(access);
         };
-        let rule = rules.iter().find(|rule| caller.is_named_by(rule));
-        let rule = rule.ok_or_else(|| Denial::NotAllowed { caller: caller.name() })?;
+        let rule = caller.rule_among(rules)?;
         let reach = |(index, login): &'a (usize, Option<Connection>)| {
             let database = settings.databases.get(*index)?;
             Some(Reach { database, connection: login.as_ref().unwrap_or(&database.connection) })
@@ -175,7 +175,7 @@ impl<'a> Access<'a> {
             is_held_to_reading: self.is_held_to_reading(),
             needs_approval: settings.approval_key.is_some() && self.scope().is_none(),
             statement_timeout: settings.statement_timeout,
-            time_zone: settings.time_zone.clone(),
+            time_zone: settings.time_zone.clone().or_else(|| connection.endpoint.time_zone.clone()),
             max_output_chars: settings.max_output_chars,
             application_name: self.application_name(),
         }

@@ -11,7 +11,7 @@ pub(super) fn verify(token: &[u8], scope: &Scope, now_ms: u64) -> Result<Tenant,
     // Only the holder of a token that was really issued learns what is wrong with it.
     let claims = claims.ok_or(Denial::NoValidToken)?;
     claims::check_times(&claims, now_ms)?;
-    let refuse = |problem| Err(Denial::UnusableToken(problem));
+    let refuse = |problem: &str| Err(Denial::UnusableToken(problem.into()));
     match ["tenant", "sub"].map(|name| claims.get(name).and_then(claims::identifier)) {
         [Some(id), Some(subject)] => Ok(Tenant { id, subject }),
         [None, _] => refuse("needs a `tenant` claim: an integer, or text of 1 to 256 bytes"),

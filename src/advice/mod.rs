@@ -88,6 +88,9 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
         Error::ConnectTimeout(_) => for_connection(None, situation),
         Error::Busy(_) => POOL_IS_FULL.into(),
         Error::UnknownTimeZone => "An operator should set it to a name from pg_timezone_names, or unset it.".into(),
+        Error::SchemasNotTaken { .. } => "A pooler has dropped it. An operator should use the database's direct port, or \
+             give the login that schema with ALTER ROLE ... SET search_path."
+            .into(),
         Error::Lost(pg::Error::Copy) => "Use SELECT or INSERT.".into(),
         Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unreadable(_) | Error::Cancelled | Error::Unexpected(_) | Error::Scope { .. } => return None,
         Error::Lost(_) => "Nothing was committed. Try again; if it recurs, check whether the database is restarting or out of memory.".into(),

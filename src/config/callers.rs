@@ -10,7 +10,9 @@ use super::{BadSetting, Secret, Source, is_loopback};
 
 const NAMED_TOKEN_PREFIX: &str = "MCP_TOKEN_";
 const LEAST_NAMED_TOKEN_CHARS: usize = 32;
-const ISSUER_DETAILS: [&str; 5] = [
+const ISSUER_DETAILS: [&str; 7] = [
+    "OAUTH_EMAIL_CLAIM",
+    "OAUTH_SUBJECT_CLAIM",
     "OAUTH_AUDIENCE",
     "OAUTH_JWKS_URL",
     "OAUTH_GROUPS_CLAIM",
@@ -32,6 +34,9 @@ pub struct Issuer {
     pub url: String,
     pub audience: String,
     pub jwks_url: Option<String>,
+    /// Of each list, the first claim that a token has is used.
+    pub address_claims: Vec<String>,
+    pub subject_claims: Vec<String>,
     pub groups_claim: String,
     /// Carries the token, in place of `Authorization`.
     pub token_header: Option<HeaderName>,
@@ -99,10 +104,17 @@ impl Source<'_> {
                 .text("OAUTH_AUDIENCE")
                 .ok_or_else(|| BadSetting::new("OAUTH_AUDIENCE", "is not set"))?,
             jwks_url: self.url("OAUTH_JWKS_URL")?,
+            address_claims: self.claim_names("OAUTH_EMAIL_CLAIM", "email"),
+            subject_claims: self.claim_names("OAUTH_SUBJECT_CLAIM", "sub"),
             groups_claim: self.text("OAUTH_GROUPS_CLAIM").unwrap_or_else(|| "groups".into()),
             token_header: header.filter(|name| name != http::header::AUTHORIZATION),
             tenant_claim: self.text("OAUTH_TENANT_CLAIM"),
         }))
+    }
+
+    fn claim_names(&self, setting: &str, usual: &str) -> Vec<String> {
+        let text = self.text(setting).unwrap_or_else(|| usual.into());
+        text.split(',').map(|name| name.trim().trim_matches(['"', '\'']).to_owned()).collect()
     }
 
     /// What clients are told to ask for.

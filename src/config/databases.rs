@@ -80,12 +80,10 @@ impl Source<'_> {
 
     pub(super) fn only_database(&self) -> Result<Database, BadSetting> {
         let (setting, endpoint) = match self.0.hyperdrive() {
-            Some(login) => ("HYPERDRIVE", Endpoint { route: Route::Hyperdrive, login }),
+            Some(login) => ("HYPERDRIVE", Endpoint::through_hyperdrive(login)),
             None => {
-                let url = self
-                    .text("DATABASE_URL")
-                    .ok_or("is not set, and there is no HYPERDRIVE binding");
-                let endpoint = url.and_then(|url| database_url::parse(&url));
+                let endpoint =
+                    self.endpoint("DATABASE_URL", "is not set, and there is no HYPERDRIVE binding");
                 (
                     "DATABASE_URL",
                     endpoint.map_err(|problem| BadSetting::new("DATABASE_URL", problem))?,
@@ -108,15 +106,16 @@ impl Source<'_> {
                 .bad(key, "must be the name of a Hyperdrive binding or of a secret, not a URL"));
         }
         let endpoint = match self.0.binding(setting) {
-            Some(login) => Ok(Endpoint { route: Route::Hyperdrive, login }),
-            None => {
-                let url = self.text(setting).ok_or("is neither a Hyperdrive binding nor a secret");
-                url.and_then(|url| database_url::parse(&url))
-            }
+            Some(login) => Ok(Endpoint::through_hyperdrive(login)),
+            None => self.endpoint(setting, "is neither a Hyperdrive binding nor a secret"),
         };
         let endpoint = endpoint
             .map_err(|problem| entry.bad(key, &format!("names {setting}, which {problem}")));
         self.connection_to(setting, endpoint?)
+    }
+
+    fn endpoint(&self, setting: &str, if_unset: &str) -> Result<Endpoint, String> {
+        database_url::parse(&self.text(setting).ok_or(if_unset)?, self.allows_writes())
     }
 
     fn connection_to(&self, setting: &str, endpoint: Endpoint) -> Result<Connection, BadSetting> {

@@ -22,26 +22,17 @@ impl Source<'_> {
         setting: &'static str,
         keys: &[&str],
     ) -> Result<Option<Vec<Entry>>, BadSetting> {
-        let text = self.0.json(setting).unwrap_or_default();
-        let text = text.trim_start_matches('\u{feff}').trim().trim_matches('\'');
-        if text.is_empty() {
+        let mut items = Vec::new();
+        for part in self.parts(setting)? {
+            let text = self.list_text(&part).unwrap_or_default();
+            items.extend(list(&text).map_err(|problem| match part == setting {
+                true => BadSetting::new(setting, problem),
+                false => BadSetting::new(setting, format!("goes on in {part}, which {problem}")),
+            })?);
+        }
+        if items.is_empty() {
             return Ok(None);
         }
-        let items = match crate::json::parse_request(text.as_bytes()) {
-            Ok(Value::Array(items)) if !items.is_empty() => items,
-            Ok(lone @ Value::Object(_)) => vec![lone],
-            Err(crate::json::Refusal::Malformed(error)) => {
-                let (line, column) = (error.line(), error.column());
-                return Err(BadSetting::new(
-                    setting,
-                    format!("is not JSON, at line {line} column {column}"),
-                ));
-            }
-            _ => {
-                let problem = "must be a list of one or more tables, each with a key at most once";
-                return Err(BadSetting::new(setting, problem));
-            }
-        };
         let entry = |(item, number)| {
             let Value::Object(fields) = item else {
                 return Err(BadSetting::new(setting, format!("entry {number} must be a table")));
@@ -55,6 +46,47 @@ impl Source<'_> {
             }
         };
         items.into_iter().zip(1..).map(entry).collect::<Result<_, _>>().map(Some)
+    }
+
+    /// A variable holds 5 KB on Cloudflare, so a list can go on in `NAME_2`, `NAME_3` and so on.
+    fn parts(&self, setting: &'static str) -> Result<Vec<String>, BadSetting> {
+        let number =
+            |name: &String| name.strip_prefix(setting)?.strip_prefix('_')?.parse::<u32>().ok();
+        // A secret that holds a database's URL may happen to have such a name.
+        let is_list = |name: &&String| self.list_text(name).is_some_and(|text| !is_url(&text));
+        let names = self.0.names();
+        let numbered = names.iter().filter(|name| number(name).is_some()).filter(is_list).count();
+        let later = (2..numbered + 2).map(|number| format!("{setting}_{number}"));
+        let parts: Vec<String> = [setting.to_owned()].into_iter().chain(later).collect();
+        match parts.iter().find(|part| self.list_text(part).is_none()) {
+            None => Ok(parts),
+            Some(_) if numbered == 0 => Ok(Vec::new()),
+            Some(gap) => Err(BadSetting::new(
+                setting,
+                format!("goes on in variables that are numbered from 2, and {gap} is not set"),
+            )),
+        }
+    }
+
+    fn list_text(&self, name: &str) -> Option<String> {
+        let text = self.0.json(name)?;
+        let text = text.trim_start_matches('\u{feff}').trim().trim_matches('\'');
+        (!text.is_empty()).then(|| text.to_owned())
+    }
+}
+
+fn is_url(text: &str) -> bool {
+    text.trim_start_matches('"').starts_with("postgres")
+}
+
+fn list(text: &str) -> Result<Vec<Value>, String> {
+    match crate::json::parse_request(text.as_bytes()) {
+        Ok(Value::Array(items)) if !items.is_empty() => Ok(items),
+        Ok(lone @ Value::Object(_)) => Ok(vec![lone]),
+        Err(crate::json::Refusal::Malformed(error)) => {
+            Err(format!("is not JSON, at line {} column {}", error.line(), error.column()))
+        }
+        _ => Err("must be a list of one or more tables, each with a key at most once".into()),
     }
 }
 

@@ -16,7 +16,9 @@ pub struct Exports {
 impl Source<'_> {
     /// `None` where exports are off.
     pub(super) fn exports(&self) -> Result<Option<Exports>, BadSetting> {
-        let secret = match (self.flag("EXPORTS")?, self.signing_secret()?) {
+        // Approval needs the secret too, so there its presence is no wish for exports.
+        let usual = (self.flag("REQUIRE_APPROVAL")? == Some(true)).then_some(false);
+        let secret = match (self.flag("EXPORTS")?.or(usual), self.signing_secret()?) {
             (Some(false), _) | (None, None) => return Ok(None),
             (_, Some(secret)) => secret,
             (Some(true), None) => {

@@ -5,11 +5,14 @@ mod database_url;
 mod databases;
 mod entries;
 mod exports;
+mod origins;
 mod redirects;
 mod rules;
+mod schemas;
 mod scope;
 mod secret;
 mod signing;
+mod url_parameters;
 
 use std::{fmt, ops::RangeInclusive, time::Duration};
 
@@ -17,8 +20,10 @@ pub(crate) use callers::{Issuer, NamedToken, is_safe_to_fetch};
 pub use database_url::{Endpoint, Login, Route, Tls};
 pub(crate) use databases::{Connection, Database};
 pub(crate) use exports::Exports;
-pub(crate) use redirects::Redirects;
+pub use origins::Origins;
+pub(crate) use redirects::{Redirects, opens_a_program};
 pub(crate) use rules::{Pattern, Rule, folded};
+pub use schemas::Schemas;
 pub use scope::Scope;
 pub use secret::Secret;
 
@@ -96,13 +101,6 @@ pub enum Mode {
 /// Proof that the deployment allows writes. Only this module can make one.
 #[derive(Debug)]
 pub struct WriteGrant(());
-
-#[derive(Debug)]
-pub enum Origins {
-    Loopback,
-    Any,
-    Listed(Vec<String>),
-}
 
 /// Names the setting and never its value, which may be a secret.
 #[derive(Debug)]
@@ -263,26 +261,20 @@ impl Source<'_> {
     }
 
     fn mode(&self) -> Result<Mode, BadSetting> {
-        Ok(match (self.scope()?, self.0.setting("ALLOW_WRITES").as_deref()) {
-            (Some(scope), _) => Mode::Scoped(scope),
-            (None, Some("true")) => Mode::Writes(WriteGrant(())),
-            (None, _) => Mode::ReadOnly,
+        Ok(match self.scope()? {
+            Some(scope) => Mode::Scoped(scope),
+            None if self.allows_writes() => Mode::Writes(WriteGrant(())),
+            None => Mode::ReadOnly,
         })
     }
 
+    fn allows_writes(&self) -> bool {
+        self.0.setting("ALLOW_WRITES").as_deref() == Some("true")
+    }
+
     fn time_zone(&self) -> Result<Option<String>, BadSetting> {
-        let Some(text) = self.text("TIME_ZONE") else {
-            return Ok(None);
-        };
-        let zone = text.trim_matches(['"', '\'']);
-        let is_offset = !zone.contains('/') && zone.contains(['+', '-']);
-        let is_name = zone.starts_with(|c: char| c.is_ascii_alphabetic())
-            && zone.chars().all(|c| c.is_ascii_alphanumeric() || "/_+-".contains(c));
-        let problem = "must be a name such as UTC or America/New_York. An offset will not do, since \
-                       Postgres reads UTC+9 as nine hours west";
-        (is_name && !is_offset)
-            .then(|| Some(zone.to_owned()))
-            .ok_or_else(|| BadSetting::new("TIME_ZONE", problem))
+        let zone = self.text("TIME_ZONE").map(|text| zone_name(&text)).transpose();
+        zone.map_err(|problem| BadSetting::new("TIME_ZONE", problem))
     }
 
     fn always_structured(&self) -> Result<bool, BadSetting> {
@@ -292,26 +284,16 @@ impl Source<'_> {
             Some(_) => Err(BadSetting::new("STRUCTURED_CONTENT", "must be `always`, or unset")),
         }
     }
-
-    fn origins(&self) -> Result<Origins, BadSetting> {
-        let Some(text) = self.text("ALLOWED_ORIGINS") else {
-            return Ok(Origins::Loopback);
-        };
-        let listed = lower_case_list(&text);
-        if listed.iter().any(|item| item == "*") {
-            return Ok(Origins::Any);
-        }
-        let origins: Option<Vec<String>> = listed.iter().map(|item| origin_of(item)).collect();
-        let problem = "must be * or a list of origins such as https://app.example.com";
-        origins.map(Origins::Listed).ok_or_else(|| BadSetting::new("ALLOWED_ORIGINS", problem))
-    }
 }
 
-/// An address as a browser spells its origin: no path, and no port that the scheme implies.
-pub fn origin_of(address: &str) -> Option<String> {
-    let url = url::Url::parse(address).ok()?;
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    Some(format!("{}://{}{port}", url.scheme(), url.host_str()?))
+fn zone_name(text: &str) -> Result<String, &'static str> {
+    let zone = text.trim_matches(['"', '\'']);
+    let is_offset = !zone.contains('/') && zone.contains(['+', '-']);
+    let is_name = zone.starts_with(|c: char| c.is_ascii_alphabetic())
+        && zone.chars().all(|c| c.is_ascii_alphanumeric() || "/_+-".contains(c));
+    let problem = "must be a name such as UTC or America/New_York. An offset will not do, since \
+                   Postgres reads UTC+9 as nine hours west";
+    (is_name && !is_offset).then(|| zone.to_owned()).ok_or(problem)
 }
 
 pub fn is_loopback(host: &str) -> bool {

@@ -1,18 +1,37 @@
 //! Where the built-in sign-in may send a person, and their access with them.
 
-use url::Url;
+use url::{Position, Url};
 
 use super::{BadSetting, Source, is_loopback};
 
 const STORE: &str = "OAUTH_KV";
 const SETTING: &str = "OAUTH_REDIRECTS";
-const KNOWN_CLIENTS: [&str; 6] = [
+const KNOWN_CLIENTS: [&str; 8] = [
     "http://localhost",
     "https://claude.ai/api/mcp/auth_callback",
+    "https://claude.com/api/mcp/auth_callback",
     "https://chatgpt.com/connector_platform_oauth_redirect",
     "https://chatgpt.com/connector/oauth/*",
     "https://vscode.dev/redirect",
+    "https://insiders.vscode.dev/redirect",
     "https://www.cursor.com/agents/mcp/oauth/callback",
+];
+
+/// A browser acts on these itself, so they are no program's own.
+const BROWSER_SCHEMES: [&str; 13] = [
+    "http",
+    "https",
+    "ws",
+    "wss",
+    "ftp",
+    "file",
+    "about",
+    "blob",
+    "data",
+    "javascript",
+    "vbscript",
+    "mailto",
+    "view-source",
 ];
 
 #[derive(Debug)]
@@ -53,7 +72,8 @@ impl Source<'_> {
                     && !url.as_str().strip_suffix("/*").unwrap_or(url.as_str()).contains('*')
             };
             Url::parse(entry).ok().filter(is_usable).ok_or_else(|| {
-                let form = "an https URL or one on http://localhost, with * only as a last /*";
+                let form = "an https URL, one on http://localhost or one such as cursor://HOST/PATH, \
+                            with * only as a last /*";
                 BadSetting::new(SETTING, format!("entry {number} must be {form}"))
             })
         };
@@ -62,20 +82,28 @@ impl Source<'_> {
 }
 
 fn is_plain(url: &Url) -> bool {
-    super::is_safe_to_fetch(url.as_str()) && url.fragment().is_none()
+    let has_login = !url.username().is_empty() || url.password().is_some();
+    (super::is_safe_to_fetch(url.as_str()) || opens_a_program(url) && !has_login)
+        && url.fragment().is_none()
+}
+
+/// Whether its scheme is one that a program on the person's computer has claimed.
+pub fn opens_a_program(url: &Url) -> bool {
+    !BROWSER_SCHEMES.contains(&url.scheme()) && (url.has_host() || url.path().starts_with('/'))
 }
 
 fn covers(entry: &Url, redirect: &Url) -> bool {
-    let is_local = |url: &Url| url.host_str().is_some_and(is_loopback);
+    let is_local = |url: &Url| !opens_a_program(url) && url.host_str().is_some_and(is_loopback);
     // An app on the person's own machine takes whichever port is free.
-    let is_same_site = entry.origin() == redirect.origin() || is_local(entry) && is_local(redirect);
+    let is_same_site = entry[..Position::BeforePath] == redirect[..Position::BeforePath]
+        || is_local(entry) && is_local(redirect);
     let is_segment =
         |rest: &str| rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     let is_same_path = match entry.path().strip_suffix('*') {
         Some(folder) => redirect.path().strip_prefix(folder).is_some_and(is_segment),
         None => entry.path() == redirect.path(),
     };
-    let is_whole_site = entry.path() == "/" && entry.query().is_none();
+    let is_whole_site = matches!(entry.path(), "" | "/") && entry.query().is_none();
     is_same_site && (is_whole_site || is_same_path && entry.query() == redirect.query())
 }
 
@@ -108,6 +136,8 @@ mod tests {
             "http://[::1]:9/callback?a=b",
             "https://CLAUDE.ai:443/api/mcp/auth_callback",
             "https://chatgpt.com/connector/oauth/aB_1-c",
+            "https://claude.com/api/mcp/auth_callback",
+            "https://insiders.vscode.dev/redirect",
         ] {
             assert!(redirects.allow(allowed), "{allowed}");
         }
@@ -124,8 +154,26 @@ mod tests {
             "https://chatgpt.com/connector/oauth/..%2fshare",
             "https://chatgpt.com/connector/oauth/a/b",
             "javascript://localhost/%0aalert(1)",
+            "program://localhost/",
         ] {
             assert!(!redirects.allow(refused), "{refused}");
+        }
+    }
+
+    #[test]
+    fn a_programs_own_scheme_can_be_listed_and_a_browsers_cannot() {
+        let redirects = read(Some("cursor://cursor-mcp/back, com.example.app:/back")).unwrap();
+        let tried = [
+            "cursor://cursor-mcp/back",
+            "com.example.app:/back",
+            "cursor://another/back",
+            "another://cursor-mcp/back",
+            "cursor://cursor-mcp/elsewhere",
+        ];
+        assert_eq!(tried.map(|url| redirects.allow(url)), [true, true, false, false, false]);
+        for bad in ["javascript://localhost/", "data:/x", "file:///x", "cursor://", "localhost:80"]
+        {
+            assert!(read(Some(bad)).is_err(), "{bad}");
         }
     }
 

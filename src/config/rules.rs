@@ -93,7 +93,32 @@ impl Source<'_> {
     }
 }
 
+impl Rule {
+    pub fn gives_no_more_than(&self, other: &Self) -> bool {
+        let logins = |rule: &Self| -> Vec<(usize, Option<String>)> {
+            let setting = |login: &Connection| login.setting.clone();
+            rule.databases.iter().map(|(at, login)| (*at, login.as_ref().map(setting))).collect()
+        };
+        let has_no_more_tools = other.tool_groups.as_ref().is_none_or(|theirs| {
+            self.tool_groups.as_ref().is_some_and(|ours| ours.iter().all(|g| theirs.contains(g)))
+        });
+        let theirs = logins(other);
+        has_no_more_tools
+            && (self.read_only || !other.read_only)
+            && logins(self).iter().all(|login| theirs.contains(login))
+    }
+}
+
 impl Pattern {
+    /// `address` is folded to lower case.
+    pub fn covers_address(&self, address: &str) -> bool {
+        match self {
+            Self::Address(wanted) => address == wanted,
+            Self::Domain(wanted) => address.split_once('@').is_some_and(|(_, at)| at == wanted),
+            Self::Token(_) | Self::Subject(_) | Self::Group(_) => false,
+        }
+    }
+
     fn read(text: &str) -> Option<Self> {
         if let Some((kind, value)) = text.split_once(':') {
             let value = Some(value.trim()).filter(|value| !value.is_empty())?;

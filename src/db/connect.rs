@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::Error;
 use crate::{
-    config::{self, Route, Tls},
+    config::{self, Login, Route, Tls, is_loopback},
     host::{Host, within},
-    pg::{self, Connection, Flight},
+    pg::{self, Connection, Flight, Peer},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -22,31 +22,62 @@ pub(super) async fn connect(
     opened.ok_or(Error::ConnectTimeout(CONNECT_TIMEOUT))?.map_err(Error::Connect)
 }
 
+/// The URL's schemas are set as the session starts, so that they also hold outside a transaction.
+/// Some poolers refuse that. The login's own path may then do, which each transaction checks.
 async fn open(
     host: &dyn Host,
     to: &config::Connection,
     early: &mut Option<Flight>,
 ) -> Result<Connection, pg::Error> {
-    let config::Connection { setting, endpoint, .. } = to;
-    let mut stream = match endpoint.route {
-        Route::Hyperdrive => host.connect_through(setting).await?,
-        Route::Direct { .. } => host.connect(&endpoint.route).await?,
+    let login = &to.endpoint.login;
+    let Some(schemas) = to.endpoint.schemas.as_ref().filter(|chosen| !chosen.is_refused.get())
+    else {
+        return log_in(host, to, login, early).await;
     };
-    if let Route::Direct { tls, .. } = endpoint.route
-        && tls != Tls::Off
-    {
-        if pg::request_tls(&mut *stream).await? {
+    let options = login.options.iter().cloned().chain([schemas.option()]).collect::<Vec<_>>();
+    let with_schemas = Login { options: Some(options.join(" ")), ..login.clone() };
+    let had_early = early.is_some();
+    match log_in(host, to, &with_schemas, early).await {
+        Err(pg::Error::Fatal(error)) if error.code() == "08P01" && early.is_some() == had_early => {
+            let connection = log_in(host, to, login, early).await?;
+            schemas.is_refused.set(true);
+            Ok(connection)
+        }
+        opened => opened,
+    }
+}
+
+async fn log_in(
+    host: &dyn Host,
+    to: &config::Connection,
+    login: &Login,
+    early: &mut Option<Flight>,
+) -> Result<Connection, pg::Error> {
+    let config::Connection { setting, endpoint, .. } = to;
+    let Route::Direct { host: name, tls, .. } = &endpoint.route else {
+        return pg::start(host.connect_through(setting).await?, login, early).await;
+    };
+    let mut stream = host.connect(&endpoint.route).await?;
+    let peer = match tls {
+        Tls::Off => Peer::Trusted,
+        Tls::Tunnel => Peer::Tunnel,
+        _ if pg::request_tls(&mut *stream).await? => {
             stream = stream.start_tls().await.map_err(pg::Error::TlsHandshake)?;
-        } else if tls == Tls::Required {
-            return Err(pg::Error::TlsNotOffered);
-        } else {
+            Peer::Trusted
+        }
+        Tls::Required => return Err(pg::Error::TlsNotOffered),
+        Tls::IfOffered => {
             let warning = format!(
                 "The database offers no TLS, and sslmode in {setting} allows going on without."
             );
             host.log(Box::new(
                 move || json!({ "event": "unencrypted_connection", "message": warning }),
             ));
+            match is_loopback(name) {
+                true => Peer::Trusted,
+                false => Peer::Unverified { certificate: None, must_prove: false },
+            }
         }
-    }
-    pg::start(stream, &endpoint.login, early).await
+    };
+    pg::start_with(peer, stream, login, early).await
 }

@@ -9,6 +9,7 @@ use super::{
     Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard, reach::Cleared,
 };
 use crate::{
+    config::Schemas,
     db::Target,
     pg::{ResultSet, ServerMessage},
     sql::{self, OwnSql},
@@ -45,6 +46,8 @@ enum Purpose {
     Optional,
     Isolation,
     TimeZone,
+    /// With the URL's parameter that chooses them.
+    Schemas(&'static str),
     LoginGuard,
     TenantRole,
 }
@@ -64,6 +67,10 @@ impl Envelope {
         let caller =
             caller.map(|name| OwnSql::from("SET LOCAL application_name = ").identifier(name));
         let envelope = caller.fold(envelope, Self::with);
+        let envelope = match &target.connection.endpoint.schemas {
+            Some(schemas) => envelope.line(Purpose::Schemas(schemas.parameter), check_of(schemas)),
+            None => envelope,
+        };
         match &target.time_zone {
             Some(zone) => envelope
                 .line(Purpose::TimeZone, OwnSql::from("SET LOCAL TimeZone = ").identifier(zone)),
@@ -156,6 +163,9 @@ impl Envelope {
                 Ok(())
             }
             (Some(Purpose::TimeZone), "22023") => Err(Error::UnknownTimeZone),
+            (Some(&Purpose::Schemas(parameter)), "22P02") => {
+                Err(Error::SchemasNotTaken { parameter })
+            }
             (Some(Purpose::LoginGuard), _) => {
                 Err(login_guard::finding(&error).unwrap_or_else(|| Error::rejected(error)))
             }
@@ -175,6 +185,13 @@ impl Envelope {
         self.prologue.push((purpose, statement.into()));
         self
     }
+}
+
+/// Fails unless the search path begins with `schemas`, since a pooler may have dropped the option.
+fn check_of(schemas: &Schemas) -> OwnSql {
+    let names: Vec<OwnSql> =
+        schemas.names.iter().map(|name| OwnSql::names(&[name.clone()].into())).collect();
+    OwnSql::from(include_str!("chosen_schemas.sql")).filled("{names}", OwnSql::join(&names, " || "))
 }
 
 /// How long a statement may wait for a lock.

@@ -24,6 +24,10 @@ pub enum Error {
     Busy(Duration),
     /// Postgres does not know the zone in `TIME_ZONE`.
     UnknownTimeZone,
+    /// The session did not start with the schemas that this parameter of the URL chooses.
+    SchemasNotTaken {
+        parameter: &'static str,
+    },
     Rejected(Rejection),
     /// The text holds only comments or white space.
     NoStatement,

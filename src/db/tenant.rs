@@ -120,6 +120,9 @@ fn fit_for_tenant(error: Error) -> Error {
         Error::Lost(pg::Error::Fatal(message)) => {
             return Error::Lost(pg::Error::Fatal(without_internals(&message)));
         }
+        Error::SchemasNotTaken { parameter } => {
+            (ScopeFault::NotSetUp, format!("the pooler does not pass on the URL's `{parameter}`"))
+        }
         Error::UnknownTimeZone => {
             (ScopeFault::NotSetUp, "Postgres does not know the zone in TIME_ZONE".into())
         }

@@ -64,7 +64,9 @@ impl Host for Workers {
     fn connect<'a>(&'a self, route: &'a Route) -> Connecting<'a> {
         match route {
             Route::Hyperdrive => self.connect_through(bindings::HYPERDRIVE),
-            Route::Direct { host, port, tls } => connected(Tcp::to(host, *port, *tls != Tls::Off)),
+            Route::Direct { host, port, tls } => {
+                connected(Tcp::to(host, *port, matches!(tls, Tls::IfOffered | Tls::Required)))
+            }
         }
     }
 

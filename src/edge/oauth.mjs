@@ -5,6 +5,8 @@
 /** @typedef {Record<string, any>} Env */
 
 const MOST_KEY_BYTES = 512;
+// KV takes one write a second for a key.
+const REWRITE_PAUSE_MS = 1_100;
 
 /**
  * @param {Env} env
@@ -24,23 +26,41 @@ export async function askOAuthLibrary(env, request, question) {
 }
 
 /**
- * The library makes keys of what a client sends, and KV throws on one that it could never hold.
+ * The library writes a grant at consent, and again when the client redeems its code a moment later.
+ * @param {() => Promise<unknown>} write
+ */
+async function withOneRetry(write) {
+  try {
+    return await write();
+  } catch (error) {
+    if (!/\b429\b|too many requests/i.test(String(error))) throw error;
+    await new Promise((resolve) => setTimeout(resolve, REWRITE_PAUSE_MS));
+    return write();
+  }
+}
+
+/**
+ * KV, without the two limits that the library does not know.
  * @param {any} store
  */
-function takingAnyKey(store) {
+function forLibrary(store) {
+  // The library makes keys of what a client sends, and KV throws on one that it could never hold.
   /** @param {string} key */
   const fits = (key) => new TextEncoder().encode(key).length <= MOST_KEY_BYTES;
   return {
     /** @type {(key: string, options?: unknown) => Promise<unknown>} */
     get: async (key, options) => (fits(key) ? store.get(key, options) : null),
-    put: store.put.bind(store),
-    delete: store.delete.bind(store),
+    /** @type {(key: string, value: string, options?: unknown) => Promise<unknown>} */
+    put: (key, value, options) => withOneRetry(() => store.put(key, value, options)),
+    /** @type {(key: string) => Promise<unknown>} */
+    delete: (key) => withOneRetry(() => store.delete(key)),
     list: store.list.bind(store),
   };
 }
 
 class Steps {
   #library;
+  #store;
   #env;
   #request;
   #scopes;
@@ -54,7 +74,8 @@ class Steps {
    */
   constructor(library, env, request, scopes) {
     this.#library = library;
-    this.#env = { OAUTH_KV: takingAnyKey(env.OAUTH_KV) };
+    this.#store = env.OAUTH_KV;
+    this.#env = { OAUTH_KV: forLibrary(env.OAUTH_KV) };
     this.#request = request;
     this.#scopes = scopes;
     this.#origin = new URL(request.url).origin;
@@ -130,13 +151,14 @@ class Steps {
   }
 
   /** @param {{key: string}} details */
-  async guesses({ key }) {
-    return Number(await this.#env.OAUTH_KV.get(`guesses:${key}`));
+  async count({ key }) {
+    return Number(await this.#store.get(key));
   }
 
   /** @param {{key: string, count: number, seconds: number}} details */
-  async noteGuesses({ key, count, seconds }) {
-    await this.#env.OAUTH_KV.put(`guesses:${key}`, String(count), { expirationTtl: seconds });
+  async noteCount({ key, count, seconds }) {
+    // Not retried, since a higher count may be there by then.
+    await this.#store.put(key, String(count), { expirationTtl: seconds });
   }
 
   /** @param {() => Promise<AuthRequest>} read */
@@ -166,6 +188,8 @@ class Steps {
       tokenEndpoint: "/oauth/token",
       clientRegistrationEndpoint: "/oauth/register",
       clientIdMetadataDocumentEnabled: true,
+      // Every redirect is also held to OAUTH_REDIRECTS.
+      allowPrivateUseRedirectUris: true,
       scopesSupported: this.#scopes,
       ...options,
     });

@@ -3,31 +3,25 @@
 use http::{HeaderMap, Method, header, request::Parts};
 
 use super::{Body, BodyError, Refusal};
-use crate::{
-    access::Access,
-    config::{Origins, is_loopback, origin_of},
-    memory::Hold,
-};
+use crate::{access::Access, config::Origins, memory::Hold};
 
 /// Room for the longest query, or the longest migration, with every character escaped.
 /// Fifty requests of the smaller size fit one isolate, and four of the larger.
 const MAX_BODY_BYTES: usize = 640 * 1024;
 const MAX_BODY_BYTES_WITH_WRITES: usize = 8 * 1024 * 1024;
 
-/// Only browsers send an Origin. Matching it to the Host would let DNS rebinding through.
+const MOST_ORIGIN_CHARS_LOGGED: usize = 200;
+
+/// Most clients send no Origin. Matching it to the Host would let DNS rebinding through.
 pub(super) fn origin(headers: &HeaderMap, allowed: &Origins) -> Result<(), Refusal> {
     let Some(origin) = headers.get(header::ORIGIN) else {
         return Ok(());
     };
     let origin = origin.to_str().unwrap_or_default();
-    let is_allowed = match allowed {
-        Origins::Any => true,
-        Origins::Listed(listed) => origin_of(origin).is_some_and(|origin| listed.contains(&origin)),
-        Origins::Loopback => {
-            url::Url::parse(origin).is_ok_and(|url| url.host_str().is_some_and(is_loopback))
-        }
-    };
-    if is_allowed { Ok(()) } else { Err(Refusal::ForbiddenOrigin) }
+    if allowed.allow(origin) {
+        return Ok(());
+    }
+    Err(Refusal::ForbiddenOrigin(origin.chars().take(MOST_ORIGIN_CHARS_LOGGED).collect()))
 }
 
 pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {

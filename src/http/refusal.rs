@@ -8,7 +8,8 @@ use crate::{access::Denial, config::BadSetting, host::Host};
 
 pub(super) enum Refusal {
     Misconfigured(BadSetting),
-    ForbiddenOrigin,
+    /// With the start of the header, for the log.
+    ForbiddenOrigin(String),
     /// Of a client that registers.
     ForbiddenRedirect,
     /// With the challenge of a 401.
@@ -26,6 +27,11 @@ pub(super) enum Refusal {
     },
     /// The body is large, and other requests hold too much of the isolate's memory.
     NoRoom,
+    /// A network has begun more sign-ins today than it has finished, by far.
+    TooManySignIns {
+        caller: String,
+        seconds_left: u64,
+    },
     /// A link to an export is turned away.
     Link {
         why: NoFile,
@@ -68,6 +74,9 @@ impl Refusal {
                 fixed(header::ALLOW, "GET, HEAD, OPTIONS")
             }
             Self::NoRoom => fixed(header::RETRY_AFTER, "5"),
+            Self::TooManySignIns { seconds_left, .. } => {
+                Some((header::RETRY_AFTER, seconds_left.into()))
+            }
             // The longest period that a rate-limit binding can have.
             Self::RateLimited { .. } => fixed(header::RETRY_AFTER, "60"),
             _ => None,
@@ -83,18 +92,23 @@ impl Refusal {
                     json!({ "event": "misconfigured", "id": id, "setting": setting.name, "message": setting.to_string() }),
                 );
             }
-            Self::Denied(Denial::NotAllowed { caller }, _) | Self::RateLimited { caller } => {
+            Self::Denied(Denial::NotAllowed { caller, reason }, _) => {
+                (Some(caller), Some(reason.clone()))
+            }
+            Self::RateLimited { caller } | Self::TooManySignIns { caller, .. } => {
                 (Some(caller), None)
+            }
+            Self::ForbiddenOrigin(origin) => {
+                (None, Some(format!("the Origin {origin} is not in ALLOWED_ORIGINS")))
             }
             Self::Link { caller, .. } => (caller.as_ref(), None),
             Self::Denied(Denial::UnusableToken(problem), _) => {
                 (None, Some(format!("the token {problem}")))
             }
             Self::Denied(Denial::Unavailable(cause), _) => (None, Some(cause.clone())),
-            Self::Denied(Denial::NoValidToken, _)
-            | Self::ForbiddenOrigin
-            | Self::NoRoom
-            | Self::ForbiddenRedirect => (None, None),
+            Self::Denied(Denial::NoValidToken, _) | Self::NoRoom | Self::ForbiddenRedirect => {
+                (None, None)
+            }
             _ => return None,
         };
         Some(
@@ -109,7 +123,7 @@ impl Refusal {
                 "server_misconfigured",
                 "The server is not configured correctly. Its log gives the cause under this request id.",
             ),
-            Self::ForbiddenOrigin => (
+            Self::ForbiddenOrigin(_) => (
                 StatusCode::FORBIDDEN,
                 "forbidden_origin",
                 "This Origin is not in the server's ALLOWED_ORIGINS.",
@@ -124,11 +138,11 @@ impl Refusal {
                 "unauthorized",
                 "Send a valid token in the header `Authorization: Bearer <token>`.",
             ),
-            Self::Denied(Denial::NotAllowed { .. }, _) => (
-                StatusCode::FORBIDDEN,
-                "forbidden",
-                "The token is valid, but no rule gives its holder access. Ask the server's operator.",
-            ),
+            Self::Denied(Denial::NotAllowed { reason, .. }, _) => {
+                let message =
+                    format!("The token is valid, but {reason}. Ask the server's operator.");
+                return (StatusCode::FORBIDDEN, "forbidden", message);
+            }
             Self::Denied(Denial::Unavailable(_), _) => (
                 StatusCode::SERVICE_UNAVAILABLE,
                 "sign_in_unavailable",
@@ -168,6 +182,11 @@ impl Refusal {
                 StatusCode::SERVICE_UNAVAILABLE,
                 "busy",
                 "The server is busy with other large requests. Nothing was run; try again shortly.",
+            ),
+            Self::TooManySignIns { .. } => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "rate_limited",
+                "Too many unfinished sign-ins came from this network today. Use another, or wait as Retry-After says.",
             ),
             Self::RateLimited { .. } => (
                 StatusCode::TOO_MANY_REQUESTS,

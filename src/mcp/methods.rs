@@ -1,5 +1,7 @@
 //! The MCP methods that this server answers.
 
+use std::pin::pin;
+
 use rmcp::model::{
     self, CacheScope, CallToolResult, ContentBlock, DiscoverResult, ErrorCode, ErrorData,
     Implementation, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
@@ -13,6 +15,7 @@ use super::{
     Server, apps, elicitation,
     message::Request,
     revision::{Era, LEGACY, MODERN},
+    unfinished::noting_if_long,
 };
 use crate::{
     identity::{SERVER_NAME, SERVER_VERSION},
@@ -163,7 +166,16 @@ impl Server<'_> {
         drop(request);
 
         let started = self.host.now_ms();
-        let reply = self.toolbox.call_offer(tool, arguments, consent, &view, self.session).await;
+        let if_long = self.toolbox.audit_ahead(tool, &arguments).map(|audit| {
+            let fields =
+                [("event", "write_running"), ("id", self.request_id), ("tool", &tool.full_name())];
+            let fields = fields.map(|(name, text)| (name.to_owned(), Value::from(text)));
+            Value::Object(fields.into_iter().chain(audit).collect())
+        });
+        let reply = {
+            let call = pin!(self.toolbox.call_offer(tool, arguments, consent, &view, self.session));
+            noting_if_long(self.host, if_long, call).await
+        };
         let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));
         let name = tool.full_name();
         let ToolReply { outcome, sqlstate, rows, audit, .. } = reply;

@@ -5,6 +5,7 @@ mod elicitation;
 mod message;
 mod methods;
 mod revision;
+mod unfinished;
 
 use http::{HeaderMap, StatusCode};
 use rmcp::model::ErrorData;

@@ -191,7 +191,11 @@ impl Failure {
                 | db::Error::Origin(_)
                 | db::Error::Scope { fault: ScopeFault::Unreachable | ScopeFault::Busy, .. },
             ) => "connection_failed",
-            Some(db::Error::Scope { .. } | db::Error::UnknownTimeZone) => "misconfigured",
+            Some(
+                db::Error::Scope { .. }
+                | db::Error::UnknownTimeZone
+                | db::Error::SchemasNotTaken { .. },
+            ) => "misconfigured",
             Some(db::Error::Lost(pg::Error::Copy | pg::Error::Unsendable(_))) => "refused",
             Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
             Some(db::Error::Cancelled) => "cancelled",
@@ -303,8 +307,12 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
             "Cancelled, since the client hung up. Nothing was committed.".into()
         }
         db::Error::UnknownTimeZone => {
-            "Refused: Postgres does not know the zone in this server's TIME_ZONE.".into()
+            "Refused: Postgres does not know the zone in this server's TIME_ZONE, or in its database URL.".into()
         }
+        db::Error::SchemasNotTaken { parameter } => format!(
+            "Refused, and nothing was run: `{parameter}` in the database URL did not reach Postgres, \
+             so names would be looked up in another schema."
+        ),
         db::Error::NoStatement => {
             "The SQL holds no statement, only comments or white space.".into()
         }
@@ -379,6 +387,14 @@ fn link_problem(error: &pg::Error) -> String {
         pg::Error::Protocol(what) | pg::Error::Unsendable(what) => what.clone(),
         pg::Error::TlsNotOffered => "TLS is required, and the server does not offer it".into(),
         pg::Error::TlsHandshake(error) => format!("the TLS handshake failed ({error})"),
+        pg::Error::Unproven(how) => format!(
+            "the server has no verified certificate, and {}",
+            match how {
+                pg::Unproven::AsksForPassword => "asks for the password in cleartext or as md5",
+                pg::Unproven::DoesNotBind => "does not bind the login to the connection",
+                pg::Unproven::AsksForNothing => "proves nothing by asking for no password",
+            }
+        ),
         pg::Error::PasswordNeeded => {
             "the server asks for a password, and none is configured".into()
         }

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::Unproven;
 use crate::values::cut_mark;
 
 /// The code of a field of ours. Postgres's own are letters.
@@ -18,6 +19,8 @@ pub enum Error {
     Protocol(String),
     TlsNotOffered,
     TlsHandshake(io::Error),
+    /// The server has no verified certificate, and did not make up for that.
+    Unproven(Unproven),
     PasswordNeeded,
     UnsupportedAuthentication,
     /// The statement wanted to COPY to or from the client.

@@ -3,6 +3,7 @@
 mod connection;
 mod error;
 mod flight;
+mod peer;
 mod row_stream;
 mod rows;
 mod scram;
@@ -12,9 +13,10 @@ mod wire;
 pub use connection::{Connection, Reply, TransactionStatus};
 pub use error::{Error, ServerMessage};
 pub use flight::{Flight, Param};
+pub use peer::{Peer, Unproven};
 pub(crate) use row_stream::{Appetite, Arrival, Cell, Cells, RowStream};
 pub use rows::{Column, Overflow, ResultSet, RowLimits};
-pub use startup::{request_tls, start};
+pub use startup::{request_tls, start, start_with};
 pub use wire::Stream;
 
 pub use crate::values::RawValue;

@@ -3,7 +3,7 @@
 //! A Worker connects anew for each request, and deriving that key costs more CPU than all the rest
 //! of a call. The RFC lets a client keep it; `postgres-protocol` has no way to.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, collections::VecDeque};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
@@ -13,29 +13,62 @@ use super::Error;
 
 /// Postgres's default is 4,096. Without a bound, a server could make us compute for ever.
 const MAX_ITERATIONS: u32 = 100_000;
-/// No channel binding, since a Worker cannot see the certificate.
-const GS2_HEADER: &str = "n,,";
+/// Far more logins than a deployment has variables for.
+const MOST_REMEMBERED: usize = 512;
 
 type Key = [u8; 32];
 
 thread_local! {
     /// A digest of the password, salt and iteration count, and the key derived from them.
-    static LAST_KEY: RefCell<Option<(Key, Key)>> = const { RefCell::new(None) };
+    static KEYS: RefCell<VecDeque<(Key, Key)>> = RefCell::default();
+    /// For each login that a server has proved itself in, a digest of the key and the binding.
+    static PROVEN_SERVERS: RefCell<VecDeque<Key>> = RefCell::default();
+}
+
+/// Whether the login is tied to the TLS connection, so that no one in between can pass it on.
+pub(super) enum Binding {
+    /// A Worker cannot see the certificate.
+    Impossible,
+    /// Saying so lets a server that did offer it notice the loss.
+    NotOffered,
+    /// To the certificate with this hash.
+    To(Vec<u8>),
+}
+
+impl Binding {
+    fn header(&self) -> &'static str {
+        match self {
+            Self::Impossible => "n,,",
+            Self::NotOffered => "y,,",
+            Self::To(_) => "p=tls-server-end-point,,",
+        }
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        let hash = if let Self::To(hash) = self { hash.as_slice() } else { &[] };
+        [self.header().as_bytes(), hash].concat()
+    }
 }
 
 pub(super) enum Scram {
-    Started { nonce: String },
-    Proved { expected: Hmac<Sha256> },
+    Started { nonce: String, binding: Binding },
+    Proved { expected: Hmac<Sha256>, bound_server: Option<Key> },
 }
 
 impl Scram {
     /// Also returns the client's first message.
-    pub fn start() -> Result<(Self, String), Error> {
+    pub fn start(binding: Binding) -> Result<(Self, String), Error> {
         let mut random = [0; 18];
         getrandom::fill(&mut random).map_err(|error| Error::Unsendable(error.to_string()))?;
         let nonce = BASE64_STANDARD.encode(random);
-        let message = format!("{GS2_HEADER}n=,r={nonce}");
-        Ok((Self::Started { nonce }, message))
+        let message = format!("{}n=,r={nonce}", binding.header());
+        Ok((Self::Started { nonce, binding }, message))
+    }
+
+    /// Whether the holder of this certificate has shown before that it knows this password.
+    pub fn knows_server(&self) -> bool {
+        matches!(self, Self::Proved { bound_server: Some(server), .. }
+            if PROVEN_SERVERS.with_borrow(|proven| proven.contains(server)))
     }
 
     /// Answers the server's first message with the client's last.
@@ -48,17 +81,19 @@ impl Scram {
     pub fn verify(self, message: &[u8]) -> Result<(), Error> {
         let signature =
             message.strip_prefix(b"v=").and_then(|text| BASE64_STANDARD.decode(text).ok());
-        let is_proved = match (self, signature) {
-            (Self::Proved { expected }, Some(signature)) => {
-                expected.verify_slice(&signature).is_ok()
-            }
-            _ => false,
+        let is_known = self.knows_server();
+        let (Self::Proved { expected, bound_server }, Some(signature)) = (self, signature) else {
+            return Err(unproved());
         };
-        if is_proved { Ok(()) } else { Err(unproved()) }
+        expected.verify_slice(&signature).map_err(|_| unproved())?;
+        if let Some(server) = bound_server.filter(|_| !is_known) {
+            PROVEN_SERVERS.with_borrow_mut(|proven| remember(proven, server));
+        }
+        Ok(())
     }
 
     fn try_prove(self, password: &str, challenge: &[u8]) -> Option<(Self, String)> {
-        let Self::Started { nonce } = self else {
+        let Self::Started { nonce, binding } = self else {
             return None;
         };
         let challenge = str::from_utf8(challenge).ok()?;
@@ -76,14 +111,20 @@ impl Scram {
         let key = salted_password(password, &salt, iterations);
         let client_key = keyed(&key, b"Client Key")?.finalize().into_bytes();
         let server_key = keyed(&key, b"Server Key")?.finalize().into_bytes();
-        let answer = format!("c={},r={both_nonces}", BASE64_STANDARD.encode(GS2_HEADER));
+        let answer = format!("c={},r={both_nonces}", BASE64_STANDARD.encode(binding.bytes()));
         let transcript = format!("n=,r={nonce},{challenge},{answer}");
         let signature =
             keyed(&Sha256::digest(client_key), transcript.as_bytes())?.finalize().into_bytes();
         let proof: Vec<u8> =
             client_key.iter().zip(signature).map(|(key, signature)| key ^ signature).collect();
         let expected = keyed(&server_key, transcript.as_bytes())?;
-        Some((Self::Proved { expected }, format!("{answer},p={}", BASE64_STANDARD.encode(proof))))
+        let bound_server = matches!(binding, Binding::To(_)).then(|| {
+            Sha256::new_with_prefix(server_key).chain_update(binding.bytes()).finalize().into()
+        });
+        Some((
+            Self::Proved { expected, bound_server },
+            format!("{answer},p={}", BASE64_STANDARD.encode(proof)),
+        ))
     }
 }
 
@@ -97,17 +138,21 @@ fn salted_password(password: &str, salt: &[u8], iterations: u32) -> Key {
         .chain_update(iterations.to_be_bytes())
         .chain_update(salt);
     let inputs: Key = inputs.finalize().into();
-    LAST_KEY.with_borrow_mut(|last| match *last {
-        Some((same, key)) if same == inputs => key,
-        _ => {
-            // As in Postgres, a password that SASLprep rejects is used as it is.
-            let password = stringprep::saslprep(password).unwrap_or(password.into());
-            let key =
-                pbkdf2::pbkdf2_hmac_array::<Sha256, 32>(password.as_bytes(), salt, iterations);
-            *last = Some((inputs, key));
-            key
+    KEYS.with_borrow_mut(|keys| {
+        if let Some(&(_, key)) = keys.iter().find(|(known, _)| *known == inputs) {
+            return key;
         }
+        // As in Postgres, a password that SASLprep rejects is used as it is.
+        let password = stringprep::saslprep(password).unwrap_or(password.into());
+        let key = pbkdf2::pbkdf2_hmac_array::<Sha256, 32>(password.as_bytes(), salt, iterations);
+        remember(keys, (inputs, key));
+        key
     })
+}
+
+fn remember<T>(recent: &mut VecDeque<T>, item: T) {
+    recent.push_front(item);
+    recent.truncate(MOST_REMEMBERED);
 }
 
 fn keyed(key: &[u8], message: &[u8]) -> Option<Hmac<Sha256>> {
@@ -119,7 +164,7 @@ mod tests {
     use super::*;
 
     fn started() -> Scram {
-        Scram::Started { nonce: "ours".into() }
+        Scram::Started { nonce: "ours".into(), binding: Binding::Impossible }
     }
 
     #[test]
@@ -146,6 +191,34 @@ mod tests {
                     && started().verify(message.as_bytes()).is_err()
             );
         }
+    }
+
+    #[test]
+    fn logins_that_take_turns_each_derive_their_key_once() {
+        for _ in 0..3 {
+            for login in 0..100 {
+                salted_password(&format!("password {login}"), b"salt", 1);
+            }
+            assert_eq!(KEYS.with_borrow(VecDeque::len), 100);
+        }
+        for salt in 0..2 * MOST_REMEMBERED {
+            salted_password("password", &salt.to_be_bytes(), 1);
+        }
+        assert_eq!(KEYS.with_borrow(VecDeque::len), MOST_REMEMBERED);
+    }
+
+    #[test]
+    fn a_server_is_known_only_by_the_certificate_and_password_that_it_proved() {
+        let proved = |hash: u8, password| {
+            let started = Scram::Started { nonce: "ours".into(), binding: Binding::To(vec![hash]) };
+            started.prove(password, b"r=ourstheirs,s=c2FsdA==,i=2").unwrap().0
+        };
+        assert!(proved(1, "pw").verify(b"v=AAAA").is_err() && !proved(1, "pw").knows_server());
+        let Scram::Proved { expected, .. } = proved(1, "pw") else { unreachable!() };
+        let signature = BASE64_STANDARD.encode(expected.finalize().into_bytes());
+        proved(1, "pw").verify(format!("v={signature}").as_bytes()).unwrap();
+        let tried = [proved(1, "pw"), proved(2, "pw"), proved(1, "another")];
+        assert_eq!(tried.map(|scram| scram.knows_server()), [true, false, false]);
     }
 
     #[test]

@@ -3,13 +3,19 @@
 use bytes::BytesMut;
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::{
-    authentication::{md5_hash, sasl::SCRAM_SHA_256},
-    message::{backend::Message, frontend},
+    authentication::{
+        md5_hash,
+        sasl::{SCRAM_SHA_256, SCRAM_SHA_256_PLUS},
+    },
+    message::{
+        backend::{AuthenticationSaslBody, Message},
+        frontend,
+    },
 };
 
 use super::{
-    Connection, Error, Flight, Stream,
-    scram::{self, Scram},
+    Connection, Error, Flight, Peer, Stream, Unproven,
+    scram::{self, Binding, Scram},
     wire::Wire,
 };
 use crate::{config::Login, identity::SERVER_NAME};
@@ -29,9 +35,19 @@ pub async fn request_tls(stream: &mut dyn Stream) -> Result<bool, Error> {
     }
 }
 
+/// Logs in to a server that is trusted.
+pub async fn start(
+    stream: Box<dyn Stream>,
+    login: &Login,
+    early: &mut Option<Flight>,
+) -> Result<Connection, Error> {
+    start_with(Peer::Trusted, stream, login, early).await
+}
+
 /// If there is a password to send, `early` is taken and sent behind it, which saves a round trip.
 /// A server reads it only once the login has succeeded.
-pub async fn start(
+pub async fn start_with(
+    mut peer: Peer,
     stream: Box<dyn Stream>,
     login: &Login,
     early: &mut Option<Flight>,
@@ -48,26 +64,30 @@ pub async fn start(
     let options = login.options.as_deref().map(|options| ("options", options));
     frontend::startup_message(parameters.into_iter().chain(options), &mut out)?;
 
-    let mut scram = None;
+    wire.write(&out.split()).await?;
+    if peer == Peer::Tunnel {
+        peer = Peer::behind_tunnel(&mut wire).await?;
+    }
+
+    let mut stage = Stage::Unasked;
     let mut replies_owed = 0;
     loop {
-        if !out.is_empty() {
-            wire.write(&std::mem::take(&mut out)).await?;
-        }
         let header = wire.header().await?;
         match header.tag {
             b'R' => {
-                authenticate(wire.message(header).await?, login, &mut scram, &mut out)?;
-                let is_last_answer =
-                    !out.is_empty() && !matches!(scram, Some(Scram::Started { .. }));
-                if let Some(flight) = early.take_if(|_| is_last_answer) {
+                stage = stage.after(wire.message(header).await?, login, &peer, &mut out)?;
+                if out.is_empty() {
+                    continue;
+                }
+                if let Some(flight) = early.take_if(|_| stage.may_send_early(&peer)) {
                     out.extend_from_slice(&flight.bytes);
                     replies_owed = flight.replies;
                 }
+                wire.write(&out.split()).await?;
             }
             b'E' => return Err(Error::Fatal(wire.server_message(header).await?)),
             b'S' | b'K' | b'N' => wire.skip(header.length).await?,
-            b'Z' if scram.is_none() => {
+            b'Z' if matches!(stage, Stage::Accepted) => {
                 wire.skip(header.length).await?;
                 return Ok(Connection::new(wire, replies_owed));
             }
@@ -76,43 +96,88 @@ pub async fn start(
     }
 }
 
-/// Puts the answer to one authentication request in `out`. `scram` holds an unfinished exchange.
-fn authenticate(
-    request: Message,
-    login: &Login,
-    scram: &mut Option<Scram>,
-    out: &mut BytesMut,
-) -> Result<(), Error> {
-    let password = || match login.password.expose() {
-        "" => Err(Error::PasswordNeeded),
-        password => Ok(password),
-    };
-    match (request, scram.take()) {
-        (Message::AuthenticationOk, None) => {}
-        (Message::AuthenticationCleartextPassword, None) => {
-            frontend::password_message(password()?.as_bytes(), out)?
-        }
-        (Message::AuthenticationMd5Password(body), None) => {
-            let hash = md5_hash(login.user.as_bytes(), password()?.as_bytes(), body.salt());
-            frontend::password_message(hash.as_bytes(), out)?;
-        }
-        (Message::AuthenticationSasl(body), None) => {
-            if !body.mechanisms().any(|name| Ok(name == SCRAM_SHA_256))? {
-                return Err(Error::UnsupportedAuthentication);
+/// A server asks for the password at most once, so it cannot follow SCRAM with a weaker method.
+enum Stage {
+    Unasked,
+    InScram(Box<Scram>),
+    Answered,
+    Accepted,
+}
+
+impl Stage {
+    /// Puts the answer to one authentication request in `out`.
+    fn after(
+        self,
+        request: Message,
+        login: &Login,
+        peer: &Peer,
+        out: &mut BytesMut,
+    ) -> Result<Self, Error> {
+        let password = || match login.password.expose() {
+            "" => Err(Error::PasswordNeeded),
+            password => Ok(password),
+        };
+        // An md5 hash is quick to crack, and can be passed on to the real server.
+        let bare_password = || match peer {
+            Peer::Trusted => password(),
+            _ => Err(Error::Unproven(Unproven::AsksForPassword)),
+        };
+        Ok(match (self, request) {
+            (Self::Unasked, Message::AuthenticationOk) if peer.must_prove() => {
+                return Err(Error::Unproven(Unproven::AsksForNothing));
             }
-            password()?;
-            let (started, message) = Scram::start()?;
-            *scram = Some(started);
-            frontend::sasl_initial_response(SCRAM_SHA_256, message.as_bytes(), out)?;
-        }
-        (Message::AuthenticationSaslContinue(body), Some(started)) => {
-            let (proved, message) = started.prove(password()?, body.data())?;
-            *scram = Some(proved);
-            frontend::sasl_response(message.as_bytes(), out)?;
-        }
-        (Message::AuthenticationSaslFinal(body), Some(proved)) => proved.verify(body.data())?,
-        (_, Some(_)) => return Err(scram::unproved()),
-        (_, None) => return Err(Error::UnsupportedAuthentication),
+            (Self::Unasked | Self::Answered, Message::AuthenticationOk) => Self::Accepted,
+            (Self::Unasked, Message::AuthenticationCleartextPassword) => {
+                frontend::password_message(bare_password()?.as_bytes(), out)?;
+                Self::Answered
+            }
+            (Self::Unasked, Message::AuthenticationMd5Password(body)) => {
+                let hash =
+                    md5_hash(login.user.as_bytes(), bare_password()?.as_bytes(), body.salt());
+                frontend::password_message(hash.as_bytes(), out)?;
+                Self::Answered
+            }
+            (Self::Unasked, Message::AuthenticationSasl(offer)) => {
+                let (mechanism, binding) = choose(&offer, peer)?;
+                password()?;
+                let (started, message) = Scram::start(binding)?;
+                frontend::sasl_initial_response(mechanism, message.as_bytes(), out)?;
+                Self::InScram(started.into())
+            }
+            (Self::InScram(started), Message::AuthenticationSaslContinue(body)) => {
+                let (proved, message) = started.prove(password()?, body.data())?;
+                frontend::sasl_response(message.as_bytes(), out)?;
+                Self::InScram(proved.into())
+            }
+            (Self::InScram(proved), Message::AuthenticationSaslFinal(body)) => {
+                proved.verify(body.data())?;
+                Self::Answered
+            }
+            (Self::InScram(_), _) => return Err(scram::unproved()),
+            (Self::Unasked, _) => return Err(Error::UnsupportedAuthentication),
+            _ => return Err(Error::protocol("the server asked for the password twice")),
+        })
     }
-    Ok(())
+
+    /// A server that has yet to prove itself gets no SQL, unless its certificate has done so before.
+    fn may_send_early(&self, peer: &Peer) -> bool {
+        match self {
+            Self::InScram(scram) if peer.must_prove() => scram.knows_server(),
+            Self::InScram(scram) => matches!(**scram, Scram::Proved { .. }),
+            _ => true,
+        }
+    }
+}
+
+fn choose(offer: &AuthenticationSaslBody, peer: &Peer) -> Result<(&'static str, Binding), Error> {
+    let offers = |wanted: &str| offer.mechanisms().any(|name| Ok(name == wanted));
+    match peer.certificate() {
+        Some(hash) if offers(SCRAM_SHA_256_PLUS)? => {
+            Ok((SCRAM_SHA_256_PLUS, Binding::To(hash.into())))
+        }
+        _ if peer.must_prove() => Err(Error::Unproven(Unproven::DoesNotBind)),
+        _ if !offers(SCRAM_SHA_256)? => Err(Error::UnsupportedAuthentication),
+        Some(_) => Ok((SCRAM_SHA_256, Binding::NotOffered)),
+        None => Ok((SCRAM_SHA_256, Binding::Impossible)),
+    }
 }

@@ -3,7 +3,12 @@
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::{Toolbox, offer::Offer, pair::SIDES, recorded::masked};
+use super::{
+    Toolbox,
+    offer::{Capability, Offer},
+    pair::SIDES,
+    recorded::masked,
+};
 use crate::{db::Tenant, output::shorten};
 
 /// The arguments that hold a caller's SQL.
@@ -12,6 +17,21 @@ const SQL_ARGUMENTS: [&str; 3] = ["query", "sql", "queries"];
 const MOST_SQL_CHARS: usize = 10_000;
 
 impl Toolbox<'_> {
+    /// For a line about a write that is still running. `None` for other calls, which end when
+    /// their client goes.
+    pub(crate) fn audit_ahead(
+        &self,
+        tool: &dyn Offer,
+        given: &Map<String, Value>,
+    ) -> Option<Map<String, Value>> {
+        (tool.needs() == Capability::Write).then(|| {
+            let database = self.database_meant(Some(given));
+            let database = database.filter(|_| self.access.names_databases());
+            let sql = SQL_ARGUMENTS.iter().find_map(|name| given.get(*name)?.as_str());
+            self.audit(database.map(String::as_str), sql)
+        })
+    }
+
     pub(super) fn audit(&self, database: Option<&str>, sql: Option<&str>) -> Map<String, Value> {
         let mut fields = Map::from_iter([("caller".into(), self.access.caller.as_str().into())]);
         fields.extend(database.map(|name| ("database".into(), name.into())));

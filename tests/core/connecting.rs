@@ -137,3 +137,43 @@ fn calls_work_one_after_another_whatever_the_database_has_as_defaults() {
         }
     });
 }
+
+#[test]
+fn the_urls_schema_is_used_or_the_call_is_refused() {
+    on_real_servers(async |db| {
+        db.execute(
+            "CREATE SCHEMA shop; CREATE TABLE shop.item AS SELECT 'shop' AS place;
+             CREATE TABLE public.item AS SELECT 'public' AS place",
+        )
+        .await;
+        let with_schema = |schema: &str| {
+            let mut url = db.url.clone();
+            url.query_pairs_mut().append_pair("schema", schema);
+            db.admin().with("DATABASE_URL", url.as_str())
+        };
+        assert_eq!(with_schema("public").sql_value("TABLE item").await, "public");
+
+        let (shop, write) = (with_schema("shop"), "UPDATE item SET place = 'written'");
+        if db.backend.is_pooled() {
+            for query in ["TABLE item", write, "CREATE INDEX CONCURRENTLY ON item (place)"] {
+                let error = shop.sql_error(query).await;
+                assert_has(&error, &["`schema`", "nothing was run", "ALTER ROLE"]);
+            }
+        } else {
+            shop.sql(write).await;
+            let index = "CREATE INDEX CONCURRENTLY by_place ON item (place)";
+            shop.json("execute_sql", json!({ "query": index, "transaction": false })).await;
+            assert_has(
+                &shop.text("describe_table", json!({ "table": "item" })).await,
+                &["by_place"],
+            );
+            assert_eq!(db.value("TABLE shop.item").await, "written");
+            assert_has(&with_schema("absent").sql_error("TABLE item").await, &["42P01"]);
+        }
+        assert_eq!(db.value("TABLE public.item").await, "public");
+        assert_eq!(
+            db.value("SELECT count(*) FROM pg_indexes WHERE schemaname = 'public'").await,
+            "0"
+        );
+    });
+}

@@ -14,7 +14,7 @@ async fn hang_up_during(db: &Database, server: Server, query: &str) -> String {
     };
     join(server.call("execute_sql", json!({ "query": query })), hang_up).await;
     db.eventually(&format!("SELECT NOT EXISTS ({sleepers})")).await;
-    server.host.log.borrow()[0]["outcome"].as_str().unwrap().to_owned()
+    server.host.log.borrow().last().unwrap()["outcome"].as_str().unwrap().to_owned()
 }
 
 #[test]
@@ -43,7 +43,15 @@ fn a_commit_that_has_left_is_awaited_and_logged_as_it_ends() {
         db.execute("CREATE TABLE t (n int)").await;
         // A held cursor is run by COMMIT itself.
         let write = "INSERT INTO t VALUES (1); DECLARE c CURSOR WITH HOLD FOR SELECT pg_sleep(2)";
-        assert_eq!(hang_up_during(db, db.admin(), write).await, "ok");
+        let server = db.admin().with("AUDIT_SQL", "true");
+        let host = server.host.clone();
+        assert_eq!(hang_up_during(db, server, write).await, "ok");
+        // The platform may stop the request before its last line.
+        let [running, ended]: [_; 2] = host.log.take().try_into().unwrap();
+        assert_eq!(running["event"], "write_running");
+        for field in ["id", "tool", "caller", "sql"] {
+            assert!(running[field].is_string() && running[field] == ended[field], "{field}");
+        }
         assert_eq!(db.value("SELECT count(*) FROM t").await, "1");
     });
 }

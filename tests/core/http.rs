@@ -142,6 +142,14 @@ fn a_browser_gets_in_only_from_an_allowed_origin() {
         ("", "http://[::1]", 200),
         ("", "https://localhost.example.com", 403),
         ("", "null", 403),
+        ("", "https://claude.ai", 200),
+        ("", "https://chatgpt.com", 200),
+        ("", "vscode-file://vscode-app", 200),
+        ("", "http://claude.ai", 403),
+        ("", "https://claude.ai.example.com", 403),
+        ("", "loopback", 403),
+        ("https://app.example.com", "https://claude.ai", 403),
+        ("loopback, https://app.example.com", "http://127.0.0.1:6274", 200),
         ("https://App.example.com:443/, http://b.example:81", "https://app.example.com", 200),
         ("https://app.example.com", "http://app.example.com", 403),
         ("https://app.example.com", "http://localhost", 403),
@@ -151,6 +159,14 @@ fn a_browser_gets_in_only_from_an_allowed_origin() {
         assert_eq!(ping_with(&server, "origin", Some(origin)).status, status, "{allowed} {origin}");
         assert_eq!(ping_with(&server, "origin", None).status, 200);
     }
+}
+
+#[test]
+fn a_hosted_client_gets_its_401_and_a_refused_origin_is_logged() {
+    let server = Server::without_database().called_with("not the token");
+    assert_eq!(ping_with(&server, "origin", Some("https://claude.ai")).status, 401);
+    assert_eq!(ping_with(&server, "origin", Some("https://chat.example")).status, 403);
+    assert_has(&server.host.log.borrow()[1].to_string(), &["refused", "https://chat.example"]);
 }
 
 #[test]

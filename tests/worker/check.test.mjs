@@ -47,6 +47,7 @@ async function assertPasses(server, says, ...flags) {
 async function behindProxy(t, server, handle) {
   const proxy = createServer(async (request, response) => {
     const body = await readText(request);
+    if (request.headers.origin && server.refusesOrigins) return response.writeHead(403).end();
     const reply = await handle(body, async (changes) => {
       const { "content-length": _, ...headers } = { ...request.headers, ...changes };
       const onward = await fetch(server.url, { method: "POST", headers, body });
@@ -71,7 +72,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       const { url, token } = await startServer(t, await startPooler(t, postgres.url, 1));
       const pasted = { url: new URL(url).host, token: `Bearer ${token}\n` };
       const output = await assertPasses(pasted, /Isolation +A later call on the same connection/);
-      assert.equal(output.match(/^(ok|note) /gm).length, 12, output);
+      assert.equal(output.match(/^(ok|note) /gm).length, 16, output);
       assert.deepEqual(readdirSync(copy), ["scripts"]);
     },
 
@@ -168,6 +169,33 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       await assertFails(await startServer(t, relay.url), ["Isolation"], /setting and a lock/);
     },
 
+    async "an Origin that the Worker or a proxy refuses"(t) {
+      const url = `${good.url}?groups=schema`;
+      await assertPasses({ ...good, url }, /^ok +Origin/m);
+      const vars = { ALLOWED_ORIGINS: "loopback", TOOL_GROUPS: "schema" };
+      await assertPasses(await startServer(t, postgres.url, { vars }), /^note +Origin/m);
+      const proxy = await behindProxy(t, { ...good, url, refusesOrigins: true }, (_, pass) =>
+        pass(),
+      );
+      await assertFails(proxy, ["Origin"], /claude.ai got HTTP 403/);
+    },
+
+    async "a hang-up, which a proxy can hide"(t) {
+      await assertPasses(good, /^ok +Enum +There is no enum.*^ok +Hang-up/ms);
+      await assertPasses(await behindProxy(t, good, (_, pass) => pass()), /^note +Hang-up/m);
+    },
+
+    async "a pooler that fails a Describe of a statement"(t) {
+      const relay = await startRelay(postgres.url);
+      t.after(() => relay.stop());
+      const spoil = ({ type, bytes }) => {
+        if (type === "D" && bytes.length === 7 && bytes.includes("S")) bytes.write("X", 5);
+      };
+      const tamper = () => relay.next(spoil).then(tamper);
+      tamper();
+      await assertFails(await startServer(t, relay.url), ["Describe"], /connect directly/);
+    },
+
     async "a distant database"(t) {
       const relay = await startRelay(postgres.url, { roundTripMs: 20 });
       t.after(() => relay.stop());
@@ -183,7 +211,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       assert.deepEqual({ code, failed }, { code: 1, failed: ["Database", "Login"] }, output);
       assert.match(output, /^FAIL +Database +down: Could not connect/m);
       assert.match(output, /^FAIL +Login +root: It is privileged/m);
-      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 7, output);
+      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 11, output);
     },
 
     async "several databases with writes on"(t) {
@@ -244,7 +272,8 @@ test("npm run check knows each privileged role", NEEDS_POOLER, async (t) => {
   const vars = { ALLOW_PRIVILEGED_LOGIN: "true" };
   const reader = await startServer(t, postgres.url, { vars });
   const admin = await startServer(t, postgres.url, { vars: { ...vars, ALLOW_WRITES: "true" } });
-  await assertPasses(reader, /^ok +Login/m);
+  await asSuperuser(`CREATE TYPE "Odd mood" AS ENUM ('so, "so"')`);
+  await assertPasses(reader, /^ok +Login.*^ok +Enum +A value of "Odd mood"/ms);
 
   const roles = [...builtIn, ...managed, "chief", "copier"].sort().join(", ");
   await asSuperuser(`GRANT ${roles} TO team`);

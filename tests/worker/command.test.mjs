@@ -1,15 +1,16 @@
 // The package's command: stdio, HTTP, `check` and `init`.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { unstable_readConfig } from "wrangler";
 import { BUILD, PACKAGE_BIN, temporaryDirectory } from "../../scripts/lib/paths.mjs";
 import { COMMAND, startCommand } from "./harness/command.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
-import { clientOf, eventually, toolName } from "./harness/server.mjs";
+import { clientOf, eventually, SERVER_NAME, toolName } from "./harness/server.mjs";
 
 const setup = "CREATE TABLE birds (name text); INSERT INTO birds VALUES ('tūī')";
 const ASLEEP =
@@ -87,12 +88,19 @@ test("every line gets its answer, and stdout holds nothing else", needs(POSTGRES
     assert.ok(server.output.join().includes(part));
 });
 
-test("killed outright, it still leaves no process", needs(POSTGRES), async (t) => {
+test("killed outright, it still leaves no process and no folder", needs(POSTGRES), async (t) => {
   const server = startCommand(t, [(await createDatabase(t, POSTGRES)).url]);
   await server.rows("SELECT 1");
   assert.ok(server.running().includes("workerd"));
   server.child.kill("SIGKILL");
   await eventually(() => assert.deepEqual(server.running(), []));
+  assert.deepEqual(readdirSync(server.scratch), []);
+
+  const demo = startCommand(t, ["--demo"]);
+  await demo.rows("SELECT 1");
+  assert.equal(readdirSync(demo.scratch).length, 1);
+  process.kill(-demo.child.pid, "SIGKILL");
+  await eventually(() => assert.deepEqual(readdirSync(demo.scratch), []));
 });
 
 test("several databases, of which one is down", needs(POSTGRES), async (t) => {
@@ -123,6 +131,7 @@ test("--demo --http serves behind a token, and passes `check` but for its login"
   );
   assert.match(url, /^http:\/\/127\.0\.0\.1:/);
   assert.equal((await clientOf(url, "wrong").post({})).status, 401);
+  assert.equal((await clientOf(url, token).post({}, { Origin: "https://claude.ai" })).status, 403);
   assert.deepEqual(await clientOf(url, token).rows("SELECT count(*) > 0 AS any FROM orders"), [
     { any: true },
   ]);
@@ -150,6 +159,33 @@ test("init writes a project that wrangler accepts, and overwrites nothing", asyn
   const again = startCommand(t, ["init", cwd]);
   assert.equal(await again.closed, 1);
   assert.match(again.log.join(), /nothing was written/);
+});
+
+test("each project of init has its own names and ids, and the manual's scripts", async (t) => {
+  const folders = ["shop", "shop", "Café & Staff!", "数据"].map((name) =>
+    join(temporaryDirectory("init"), name),
+  );
+  const workers = [];
+  for (const cwd of folders) {
+    assert.equal(await startCommand(t, ["init", cwd]).closed, 0);
+    const config = join(cwd, "wrangler.toml");
+    workers.push(...["", "admin", "scoped"].map((env) => unstable_readConfig({ config, env })));
+  }
+  const names = workers.map(({ name }) => name);
+  const ids = workers.map(({ ratelimits }) => ratelimits[0].namespace_id);
+  assert.equal(new Set([...names, ...ids]).size, 24);
+  assert.match(names.join(), /^shop-\w{6},.*,cafe-staff-\w{6}-admin,.*,mcp-\w{6}-scoped$/);
+  assert.ok(workers.every(({ preview_urls }) => preview_urls === false));
+
+  const installed = temporaryDirectory("bin");
+  symlinkSync(COMMAND, join(installed, SERVER_NAME));
+  const PATH = [installed, PACKAGE_BIN, process.env.PATH].join(delimiter);
+  const env = { ...process.env, PATH, SCOPE_TOKEN_SECRET: "s".repeat(32) };
+  const run = (...args) =>
+    String(execFileSync("npm", ["run", "-s", ...args], { cwd: folders[0], env }));
+  assert.match(run("wrangler", "--", "--version"), /\d+\.\d+/);
+  assert.match(run("token", "--", "ana", "42"), /^ey[\w-]+\.[\w-]+\.[\w-]+\n$/);
+  assert.match(readFileSync(join(folders[0], "sql", "scope.sql"), "utf8"), /agent_guard/);
 });
 
 test("a mistaken command line gets one line, which repeats none of it", async (t) => {

@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
-import pg from "pg";
 import { readConnectionString } from "../../scripts/cli/connection-string.mjs";
 import { openTunnel } from "../../scripts/cli/tunnel.mjs";
+import { frame } from "../../scripts/databases/pglite/wire.mjs";
 import { temporaryDirectory } from "../../scripts/lib/paths.mjs";
 import { listen } from "../../scripts/lib/ports.mjs";
 import { certificate, certifiedBy } from "./harness/certificates.mjs";
@@ -40,8 +40,9 @@ test("each way to write one means the same", () => {
     "jdbc:postgresql://db.example:6543/app?user=me.ref&password=p@s+s",
     "host=db.example port=6543 dbname=app user=me.ref password='p@s+s' sslmode=require",
   ]) {
-    const { options, tls, ...read } = readConnectionString(text);
-    assert.deepEqual([read, tls.mode], [meant, "require"], text);
+    const { options, tls, others, ...read } = readConnectionString(text);
+    const mode = text.includes("sslmode") ? "require" : "proven";
+    assert.deepEqual([read, tls.mode], [meant, mode], text);
   }
   assert.equal(readConnectionString("postgres://me@[::1]/app").host, "::1");
   assert.equal(
@@ -51,7 +52,7 @@ test("each way to write one means the same", () => {
   assert.equal(
     readConnectionString("postgres://me@db.example/app?sslmode=require&channel_binding=require").tls
       .mode,
-    "verify-full",
+    "proven",
   );
   for (const password of ["p@s/s", "12/34", "a?b", "x@y?z"]) {
     assert.throws(
@@ -119,20 +120,21 @@ test("what is wrong is said in one line, without the password", needs(POSTGRES),
 
 test("the tunnel carries only those who have its token", needs(POSTGRES), async (t) => {
   const { url } = await createDatabase(t, POSTGRES);
-  const connection = readConnectionString(`${url}&options=-c%20work_mem%3D7MB`);
+  const connection = readConnectionString(url);
   const tunnel = new URL(await openTunnel(connection));
-  const connect = async (options) => {
-    const client = new pg.Client({
-      ...connection,
-      host: tunnel.hostname,
-      port: tunnel.port,
-      options,
-    });
-    await client.on("error", () => {}).connect();
-    return client.query("SHOW work_mem").finally(() => client.end());
-  };
+  /** The first bytes of the answer to a startup message, if there is one. */
+  async function answerTo(options) {
+    const socket = connect(Number(tunnel.port), tunnel.hostname).on("error", () => {});
+    const { user, database } = connection;
+    socket.write(
+      frame("", `\0\x03\0\0user\0${user}\0database\0${database}\0options\0${options}\0\0`),
+    );
+    const first = await new Promise((resolve) => socket.on("data", resolve).on("close", resolve));
+    socket.destroy();
+    return first ? String(first) : undefined;
+  }
   const token = tunnel.searchParams.get("options");
-  assert.deepEqual((await connect(token)).rows, [{ work_mem: "7MB" }]);
-  for (const wrong of [undefined, "x".repeat(token.length)])
-    await assert.rejects(connect(wrong), /terminated|ECONNRESET/);
+  assert.match(await answerTo(token), /^!.*trusted/s);
+  for (const wrong of ["", token.slice(1), "x".repeat(token.length)])
+    assert.equal(await answerTo(wrong), undefined);
 });

@@ -1,6 +1,9 @@
 // The built-in sign-in, as clients meet it. Its page is in consent-page.test.mjs.
 import assert from "node:assert/strict";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { BUILD, temporaryDirectory } from "../../scripts/lib/paths.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { beginSignIn, newToken, openForm, signIn } from "./harness/oauth.mjs";
 import { clientOf, eventually, startServer } from "./harness/server.mjs";
@@ -13,7 +16,7 @@ const LOCAL = "http://localhost:1/back";
 const [ANA, BEN] = [newToken(), newToken()];
 
 /** `documents` stands in for the clients' own sites, so nothing is fetched from them. */
-async function start(t, vars) {
+async function start(t, vars, options) {
   const documents = new Map();
   const outbound = ({ url }) =>
     documents.has(url) ? Response.json(documents.get(url)) : new Response("", { status: 404 });
@@ -22,6 +25,7 @@ async function start(t, vars) {
     signIn: true,
     outbound,
     vars: { MCP_TOKEN_ANA: ANA, MCP_TOKEN_BEN: BEN, ...vars },
+    ...options,
   });
   const post = (path, body) => fetch(new URL(path, server.url), { method: "POST", body });
   const register = (client) => post("/oauth/register", JSON.stringify(client));
@@ -49,6 +53,8 @@ test("each client's way to register, and its redirect", needs(POSTGRES), async (
   const cursor = "https://www.cursor.com/agents/mcp/oauth/callback";
   for (const [redirect, ...alsoRegistered] of [
     [CLAUDE],
+    ["https://claude.com/api/mcp/auth_callback"],
+    ["https://insiders.vscode.dev/redirect"],
     ["https://chatgpt.com/connector_platform_oauth_redirect"],
     ["https://chatgpt.com/connector/oauth/aB3_x-9"],
     ["https://vscode.dev/redirect", "http://127.0.0.1:33418/"],
@@ -222,6 +228,86 @@ test("guesses are limited for each network, in a burst too", needs(POSTGRES), as
   await server.worker.reload();
   assert.equal(await attempt("192.0.2.1", ANA), 429);
   assert.equal(await attempt("192.0.2.2", ANA), 303);
+});
+
+test("a program's own scheme works once it is listed", needs(POSTGRES), async (t) => {
+  const redirect = "cursor://anysphere.cursor-mcp/oauth/callback";
+  const usual = await start(t);
+  assert.equal((await usual.register({ redirect_uris: [redirect] })).status, 400);
+  const metadata = { redirect_uris: [redirect, LOCAL] };
+  const unlisted = await beginSignIn(t, usual.url, { redirect, metadata });
+  assert.match(await (await fetch(unlisted.page)).text(), /This app is not allowed/);
+
+  const server = await start(t, { OAUTH_REDIRECTS: redirect });
+  const { page } = await beginSignIn(t, server.url, { redirect });
+  assert.match((await openForm(page)).html, /cursor:\/\/anysphere.cursor-mcp<br>This is a program/);
+  const { rows, landing } = await signIn(t, server.url, ANA, { redirect });
+  assert.ok(landing.startsWith(`${redirect}?`));
+  assert.deepEqual(await rows(WHO), AS_ANA);
+});
+
+/** A build whose KV refuses a key's second write in a second as Cloudflare's does. */
+function withStrictStore() {
+  const build = temporaryDirectory("strict-store");
+  cpSync(BUILD, build, { recursive: true });
+  const strictness = `
+    import { env as strictEnv } from "cloudflare:workers";
+    const [strictStore, lastWrites] = [Object.getPrototypeOf(strictEnv.OAUTH_KV), new Map()];
+    for (const method of ["put", "delete"]) {
+      const write = strictStore[method];
+      strictStore[method] = async function (key, ...rest) {
+        const isEarly = Date.now() - lastWrites.get(key) < 1000;
+        if (isEarly) console.log(JSON.stringify({ event: "kv_refused", key }));
+        if (isEarly) throw new Error("KV PUT failed: 429 Too Many Requests");
+        lastWrites.set(key, Date.now());
+        return write.call(this, key, ...rest);
+      };
+    }`;
+  const file = join(build, "index.js");
+  writeFileSync(file, readFileSync(file, "utf8") + strictness);
+  return { build };
+}
+
+test("a sign-in gets past KV's one write a second for a key", needs(POSTGRES), async (t) => {
+  const server = await start(t, {}, withStrictStore());
+  // On a busy machine a second can pass by itself.
+  await eventually(async () => {
+    const { rows, kept } = await signIn(t, server.url, ANA);
+    assert.deepEqual(await rows(WHO), AS_ANA);
+    assert.equal((await server.refresh(kept)).status, 200);
+    assert.ok(server.events("kv_refused").some(({ key }) => key.startsWith("grant:")));
+  });
+  assert.deepEqual(
+    server.events("refused").filter(({ status }) => status !== 401),
+    [],
+  );
+});
+
+test("one network cannot use up KV's daily writes", needs(POSTGRES), async (t) => {
+  const server = await start(t);
+  const { page } = await beginSignIn(t, server.url, { redirect: LOCAL });
+  const from = (address) => ({ "CF-Connecting-IP": address });
+  const client = JSON.stringify({ redirect_uris: [LOCAL] });
+  async function statuses(address, count) {
+    const [headers, seen] = [from(address), []];
+    for (let n = 0; n < count; n++) {
+      const response = await (n % 2
+        ? fetch(page, { headers })
+        : fetch(new URL("/oauth/register", page), { method: "POST", headers, body: client }));
+      await response.text();
+      seen.push(response.status);
+    }
+    return seen;
+  }
+  const flood = await statuses("192.0.2.1", 130);
+  assert.deepEqual([flood.indexOf(429), flood.slice(100)], [100, Array(30).fill(429)]);
+  assert.ok((await (await server.worker.signInStore()).list()).keys.length <= 103);
+
+  await statuses("192.0.2.2", 97);
+  assert.equal((await (await openForm(page, from("192.0.2.2"))).send({ token: ANA })).status, 303);
+  await server.worker.reload();
+  assert.deepEqual(await statuses("192.0.2.1", 2), [429, 429]);
+  assert.ok(!(await statuses("192.0.2.2", 4)).includes(429));
 });
 
 test("without OAUTH_KV there is no sign-in", needs(POSTGRES), async (t) => {

@@ -2,6 +2,7 @@
 // be ended, with its data on disk, and recovers as Postgres does after a crash.
 import { Worker } from "node:worker_threads";
 import { onExit } from "../../lib/exit.mjs";
+import { ifKilled } from "../../lib/if-killed.mjs";
 import { temporaryDirectory } from "../../lib/paths.mjs";
 import { startup } from "./wire.mjs";
 
@@ -13,6 +14,7 @@ export class Engine {
   greeting = Buffer.alloc(0);
 
   constructor() {
+    ifKilled("rm", "-rf", this.#directory);
     onExit(() => this.stop());
   }
 

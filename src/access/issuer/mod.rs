@@ -3,22 +3,17 @@
 mod download;
 mod key_cache;
 mod key_set;
+mod person;
 
 use jsonwebtoken::Algorithm;
 use serde_json::Value;
 
-use super::{
-    Denial,
-    caller::Person,
-    claims::{self, Claims},
-};
-use crate::{
-    config::{Issuer, folded},
-    host::Host,
-};
+use super::{Denial, caller::Person, claims};
+use crate::{config::Issuer, host::Host};
 
 /// Entra's tokens, with 200 groups, are about half of this.
 const MAX_TOKEN_BYTES: usize = 32 * 1024;
+const MOST_CHARS_QUOTED: usize = 200;
 const ALGORITHMS: [Algorithm; 3] = [Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];
 
 pub(super) async fn verify(
@@ -34,54 +29,31 @@ pub(super) async fn verify(
     let claims = keys.claims_of(token, &header).ok_or(Denial::NoValidToken)?;
 
     // Only the holder of a token that was really issued learns what is wrong with it.
+    let misdirected = |what: &str, claim: &str| {
+        let value = claims.get(claim).map_or("missing".into(), Value::to_string);
+        let value: String = value.chars().take(MOST_CHARS_QUOTED).collect();
+        Err(Denial::UnusableToken(format!("is {what}, by its `{claim}` claim, which is {value}")))
+    };
     if claims.get("iss").and_then(Value::as_str) != Some(&issuer.url) {
-        return Err(Denial::UnusableToken("is from another issuer, by its `iss` claim"));
+        return misdirected("from another issuer", "iss");
     }
-    if !texts(claims.get("aud")).contains(&issuer.audience) {
-        return Err(Denial::UnusableToken("is meant for another server, by its `aud` claim"));
+    if !items(claims.get("aud")).iter().any(|audience| text(audience) == Some(&issuer.audience)) {
+        return misdirected("meant for another server", "aud");
     }
     claims::check_times(&claims, host.now_ms())?;
-    person(&claims, issuer)
+    person::read(claims, issuer)
 }
 
-fn person(claims: &Claims, issuer: &Issuer) -> Result<Person, Denial> {
-    let is_verified =
-        claims.get("email_verified").is_none_or(|mark| *mark == true || *mark == "true");
-    // Without a colon and with one @, it cannot pass for another kind of identity or another domain.
-    let is_address = |text: &String| text.matches('@').count() == 1 && !text.contains(':');
-    let address = claims.get("email").and_then(claims::identifier).filter(is_address);
-    let address = address.filter(|_| is_verified).map(|address| folded(&address));
-    let subject = claims.get("sub").and_then(claims::identifier);
-    let tenant = issuer.tenant_claim.as_ref().map(|name| {
-        let tenant = nested(claims, name).and_then(claims::identifier);
-        tenant
-            .ok_or(Denial::UnusableToken("names no tenant: an integer, or text of 1 to 256 bytes"))
-    });
-    Ok(Person {
-        has_subject: subject.is_some(),
-        subject: subject
-            .or(address.clone())
-            .ok_or(Denial::UnusableToken("needs a `sub` or `email` claim"))?,
-        address,
-        groups: texts(nested(claims, &issuer.groups_claim)),
-        tenant: tenant.transpose()?,
-    })
-}
-
-/// A claim of that very name, or else one at that path, such as `realm_access.roles`.
-fn nested<'a>(claims: &'a Claims, name: &str) -> Option<&'a Value> {
-    let mut steps = name.split('.');
-    let at_path = || {
-        let first = claims.get(steps.next()?)?;
-        steps.try_fold(first, |value, step| value.get(step))
-    };
-    claims.get(name).or_else(at_path)
-}
-
-/// A list, or one text.
-fn texts(claim: Option<&Value>) -> Vec<String> {
+/// A list, or one value in its place.
+fn items(claim: Option<&Value>) -> &[Value] {
     match claim {
-        Some(Value::Array(items)) => items.iter().filter_map(claims::identifier).collect(),
-        lone => Vec::from_iter(lone.and_then(claims::identifier)),
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items,
+        Some(lone) => std::slice::from_ref(lone),
     }
+}
+
+/// Some issuers write an id as a number.
+fn text(item: &Value) -> Option<&str> {
+    item.as_str().or_else(|| Some(item.as_number()?.as_str()))
 }

@@ -98,13 +98,13 @@ impl Library<'_> {
         self.ask("fingerprintBehind", json!({ "token": access_token })).await
     }
 
-    /// The wrong guesses that any isolate has noted under `key`.
-    pub async fn guesses(self, key: &str) -> io::Result<u32> {
-        self.ask("guesses", json!({ "key": key })).await
+    /// What any isolate has last noted under `key`.
+    pub async fn count(self, key: &str) -> io::Result<u32> {
+        self.ask("count", json!({ "key": key })).await
     }
 
-    pub async fn note_guesses(self, key: &str, count: u32, seconds: u64) -> io::Result<()> {
-        self.ask("noteGuesses", json!({ "key": key, "count": count, "seconds": seconds })).await
+    pub async fn note_count(self, key: &str, count: u32, seconds: u64) -> io::Result<()> {
+        self.ask("noteCount", json!({ "key": key, "count": count, "seconds": seconds })).await
     }
 
     async fn ask<T: DeserializeOwned>(self, step: &str, details: Value) -> io::Result<T> {

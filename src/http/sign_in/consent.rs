@@ -8,7 +8,7 @@ use url::form_urlencoded;
 
 use super::{
     Visit,
-    guesses::Guess,
+    limits::{Guess, Step},
     page::{self, Mistake, Stop},
 };
 use crate::{
@@ -46,7 +46,11 @@ async fn ask(visit: &Visit<'_>) -> Result<Page, Stop> {
         return Err(Stop::ForbiddenRedirect(redirect));
     }
     match visit.library().read_application().await? {
-        Outcome::Done(application) => show(visit, &allowed(visit, application)?, None).await,
+        Outcome::Done(application) => {
+            let application = allowed(visit, application)?;
+            next_step(visit).await?;
+            show(visit, &application, None).await
+        }
         Outcome::Refused { location: Some(location), reason } if is_allowed(visit, &location) => {
             visit.log_refusal(StatusCode::SEE_OTHER, None, &reason);
             Ok(page::redirect(&location))
@@ -60,6 +64,7 @@ async fn take_answer(visit: &Visit<'_>, form: &str) -> Result<Page, Stop> {
     if visit.request.headers.get(ORIGIN).is_some_and(|origin| *origin != *own) {
         return Err(Stop::BadRequest("The form was sent from another site".into()));
     }
+    let step = next_step(visit).await?;
     let field = |name| values(form, name).pop().unwrap_or_default();
     let library = visit.library();
     let Outcome::Done(application) = library.redeem_ticket(&field("handle")).await? else {
@@ -75,6 +80,7 @@ async fn take_answer(visit: &Visit<'_>, form: &str) -> Result<Page, Stop> {
         Ok(holder) => {
             guess.was_right();
             let location = library.grant(&application, &holder).await?;
+            step.signed_in(visit).await;
             let line = json!({
                 "event": "signed_in",
                 "id": visit.request_id,
@@ -85,7 +91,7 @@ async fn take_answer(visit: &Visit<'_>, form: &str) -> Result<Page, Stop> {
             visit.host.log(Box::new(|| line));
             return Ok(page::redirect(&location));
         }
-        Err(Denial::NotAllowed { caller }) => {
+        Err(Denial::NotAllowed { caller, .. }) => {
             guess.was_right();
             (Mistake::NoRights, Some(caller))
         }
@@ -96,6 +102,11 @@ async fn take_answer(visit: &Visit<'_>, form: &str) -> Result<Page, Stop> {
     };
     visit.log_refusal(StatusCode::FORBIDDEN, caller.as_deref(), mistake.cause());
     show(visit, &application, Some(mistake)).await
+}
+
+async fn next_step(visit: &Visit<'_>) -> Result<Step, Stop> {
+    let step = Step::begin(visit).await?;
+    step.ok_or_else(|| Stop::TooManySignIns { seconds_left: Step::seconds_left(visit) })
 }
 
 async fn show(

@@ -1,7 +1,7 @@
 //! The routes of the built-in sign-in. They are public, and reach no database.
 
 mod consent;
-mod guesses;
+mod limits;
 mod page;
 
 use std::net::IpAddr;
@@ -9,6 +9,7 @@ use std::net::IpAddr;
 use http::{HeaderName, Method, Response, StatusCode, request::Parts};
 use serde_json::{Value, json};
 
+use self::limits::Step;
 use super::{Body, checks, refusal::Refusal};
 use crate::{
     access::sign_in::{Library, Reply},
@@ -64,6 +65,10 @@ impl Visit<'_> {
         }
         if route == Route::Register && self.request.method == Method::POST {
             self.check_registration(&body)?;
+            if Step::begin(self).await.map_err(Refusal::sign_in_failed)?.is_none() {
+                let seconds_left = Step::seconds_left(self);
+                return Err(Refusal::TooManySignIns { caller: key, seconds_left });
+            }
         }
         let reply = self.library().answer(&body).await.map_err(Refusal::sign_in_failed)?;
         Ok(self.relay(reply))

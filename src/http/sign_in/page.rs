@@ -2,10 +2,14 @@
 
 use http::{HeaderName, HeaderValue, Response, StatusCode, header};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use url::Url;
+use url::{Position, Url};
 
-use super::guesses::MINUTES;
-use crate::{access::sign_in::Application, config::is_loopback, identity::SERVER_NAME};
+use super::limits::MINUTES;
+use crate::{
+    access::sign_in::Application,
+    config::{is_loopback, opens_a_program},
+    identity::SERVER_NAME,
+};
 
 const MOST_NAME_CHARS: usize = 80;
 const MOST_ADDRESS_CHARS: usize = 300;
@@ -44,6 +48,9 @@ pub enum Stop {
     ForbiddenRedirect(String),
     Expired,
     TooManyGuesses,
+    TooManySignIns {
+        seconds_left: u64,
+    },
     /// The cause is for the log.
     Unavailable(String),
 }
@@ -57,7 +64,10 @@ impl Form<'_> {
     }
 
     fn content(&self) -> Markup {
-        let destination = host_of(&self.application.redirect_uri);
+        let redirect = &self.application.redirect_uri;
+        let destination = host_of(redirect);
+        let is_local = is_loopback(&destination)
+            || Url::parse(redirect).is_ok_and(|url| opens_a_program(&url));
         html! {
             dl {
                 dt { "App" }
@@ -72,7 +82,7 @@ impl Form<'_> {
                 dt { "Access goes to" }
                 dd {
                     (destination)
-                    @if is_loopback(&destination) { br; "This is a program on your own computer." }
+                    @if is_local { br; "This is a program on your own computer." }
                 }
                 dt { "Rights" }
                 dd {
@@ -122,7 +132,7 @@ impl Stop {
             Self::BadRequest(_) | Self::ForbiddenRedirect(_) | Self::Expired => {
                 StatusCode::BAD_REQUEST
             }
-            Self::TooManyGuesses => StatusCode::TOO_MANY_REQUESTS,
+            Self::TooManyGuesses | Self::TooManySignIns { .. } => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
@@ -133,6 +143,7 @@ impl Stop {
             Self::ForbiddenRedirect(_) => "the redirect is not in OAUTH_REDIRECTS",
             Self::Expired => "the request has expired",
             Self::TooManyGuesses => "too many wrong tokens",
+            Self::TooManySignIns { .. } => "too many unfinished sign-ins today",
         }
     }
 }
@@ -164,6 +175,10 @@ pub fn stopped(stop: &Stop, request_id: &str) -> Response<Option<String>> {
             "Too many wrong tokens",
             html! { "Wait " (MINUTES) " minutes, then go back to the app and connect again." },
         ),
+        Stop::TooManySignIns { .. } => (
+            "Too many unfinished sign-ins",
+            html! { "They came from your network today. Use another network, or wait until midnight UTC." },
+        ),
         Stop::Unavailable(_) => (
             "Signing in is not possible now",
             html! { "Try again shortly. The server's log gives the cause under " (request_id) "." },
@@ -171,9 +186,12 @@ pub fn stopped(stop: &Stop, request_id: &str) -> Response<Option<String>> {
     };
     let content = html! { p { (explanation) } p { "No access was given." } };
     let mut response = page(stop.status(), title, &content);
-    if matches!(stop, Stop::TooManyGuesses) {
-        response.headers_mut().insert(header::RETRY_AFTER, (MINUTES * 60).into());
-    }
+    let wait = match stop {
+        Stop::TooManyGuesses => Some(MINUTES * 60),
+        Stop::TooManySignIns { seconds_left } => Some(*seconds_left),
+        _ => None,
+    };
+    response.headers_mut().extend(wait.map(|seconds| (header::RETRY_AFTER, seconds.into())));
     response
 }
 
@@ -188,9 +206,12 @@ pub fn client_name(application: &Application) -> String {
     shown(&application.client_name, MOST_NAME_CHARS)
 }
 
-/// In ASCII, so that no letter can pass for another.
+/// In ASCII, so that no letter can pass for another. A program is known by its scheme, which is kept.
 pub fn host_of(address: &str) -> String {
-    Url::parse(address).ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default()
+    match Url::parse(address) {
+        Ok(url) if opens_a_program(&url) => url[..Position::BeforePath].into(),
+        url => url.ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default(),
+    }
 }
 
 /// A stranger's text can neither push the rest off the screen nor turn it round.

@@ -22,7 +22,10 @@ fn it_is_listed_only_where_it_can_be_used() {
         entry(on().with("ALLOW_WRITES", "true")).unwrap()["annotations"]["readOnlyHint"],
         true
     );
+    let approving = || on().with("ALLOW_WRITES", "true").with("REQUIRE_APPROVAL", "true");
+    assert!(entry(approving().with("EXPORTS", "true")).is_some());
     for off in [
+        approving(),
         Server::without_database(),
         on().with("EXPORTS", " False\n"),
         on().with("TOOL_GROUPS", "schema"),

@@ -1,6 +1,7 @@
 //! Several callers: who they are, what each may use, and what is logged of them.
 
 mod audit;
+mod claims;
 pub mod issuer;
 mod no_rows;
 mod rights;

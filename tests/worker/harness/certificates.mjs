@@ -15,11 +15,12 @@ export function certificate(name, ...extras) {
 }
 
 /** The options that make Postgres present a certificate for `host` from `authority`. */
-export function certifiedBy(authority, host) {
+export function certifiedBy(authority, host, ...extras) {
   certificate(
     "server",
     ...["-CA", `${authority}.crt`, "-CAkey", `${authority}.key`],
     ...["-addext", `subjectAltName=DNS:${host}`, "-addext", "basicConstraints=CA:FALSE"],
+    ...extras,
   );
   const read = (name) => readFileSync(join(directory, name), "utf8");
   return {

@@ -1,0 +1,52 @@
+//! The schemas that a database's URL chooses.
+
+use std::{cell::Cell, rc::Rc};
+
+#[derive(Debug, Clone)]
+pub struct Schemas {
+    /// The URL's parameter, for messages.
+    pub parameter: &'static str,
+    /// In order, and each once.
+    pub names: Vec<String>,
+    /// Set once a pooler has turned the option away, so that later connections do not offer it.
+    pub is_refused: Rc<Cell<bool>>,
+}
+
+impl Schemas {
+    /// One name as it is written, which is how Prisma takes it.
+    pub(super) fn named(parameter: &'static str, name: &str) -> Self {
+        Self { parameter, names: vec![name.into()], is_refused: Rc::default() }
+    }
+
+    /// A list as in `search_path`, where a name keeps its case only in quotes.
+    pub(super) fn listed(parameter: &'static str, list: &str) -> Option<Self> {
+        let mut is_quoted = false;
+        let is_end = |c: char| {
+            is_quoted ^= c == '"';
+            c == ',' && !is_quoted
+        };
+        let mut names: Vec<String> = Vec::new();
+        for item in list.split(is_end).map(str::trim) {
+            let name = match item.strip_prefix('"') {
+                Some(rest) => rest.strip_suffix('"')?.replace("\"\"", "\""),
+                None => item.to_ascii_lowercase(),
+            };
+            if name.is_empty() {
+                return None;
+            } else if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        Some(Self { parameter, names, is_refused: Rc::default() })
+    }
+
+    /// As a part of the `options` with which a connection starts.
+    pub fn option(&self) -> String {
+        let quoted = |name: &String| format!("\"{}\"", name.replace('"', "\"\""));
+        let path = self.names.iter().map(quoted).collect::<Vec<_>>().join(",");
+        // Postgres splits the options at white space that has no backslash before it.
+        let escaped =
+            |c: char| (c == '\\' || c.is_whitespace()).then_some('\\').into_iter().chain([c]);
+        format!("-c search_path={}", path.chars().flat_map(escaped).collect::<String>())
+    }
+}
