@@ -45,7 +45,7 @@ impl<'s> Writer<'s> {
         Self { session, grant, question: None }
     }
 
-    /// Has each transaction learn the circumstances of `query` as it begins.
+    /// Has the next transaction learn the circumstances of `query` as it begins.
     pub(crate) fn expect(&mut self, query: Query) {
         self.question = Some(Question::about_write(query));
     }
@@ -66,7 +66,7 @@ impl<'s> Writer<'s> {
     async fn begin_with(&mut self, begin: &'static str) -> Result<WriteTransaction<'_>, Error> {
         // This one's commit would make it look as if the last had committed.
         self.session.put_sequences_back().await?;
-        let envelope = Envelope::new(begin, &self.session.target).asking(self.question.clone());
+        let envelope = Envelope::new(begin, &self.session.target).asking(self.question.take());
         let inner = Transaction::begin(self.session, envelope).await?;
         Ok(WriteTransaction::new(inner, self.grant))
     }

@@ -13,7 +13,7 @@ use serde_json::json;
 
 pub use self::gate::{Cause, NoRead};
 pub(super) use self::gate::{Cleared, Use};
-use super::{Error, Param, WriteTransaction};
+use super::{Error, Param, Record, WriteTransaction};
 use crate::sql::{self, OwnSql, Setval, Word, Words};
 
 /// Real functions call each other a few deep.
@@ -122,7 +122,11 @@ impl WriteTransaction<'_> {
             let is_it = routine.name == "pg_catalog.setval";
             (is_it || routine.body.as_deref().is_some_and(Setval::is_mentioned_in)).then_some(())
         };
-        let found = walk.find(async |sql, params| self.records(sql, params).await, calls_it);
-        Ok(!matches!(found.await?, Outcome::Nothing))
+        // The JIT compiler would spend seconds on the walk's estimate, and the caller's setting must come back.
+        self.own_script::<Record>("SAVEPOINT walk; SET LOCAL jit = off").await?;
+        let found =
+            walk.find(async |sql, params| self.records(sql, params).await, calls_it).await?;
+        self.own_script::<Record>("ROLLBACK TO walk; RELEASE walk").await?;
+        Ok(!matches!(found, Outcome::Nothing))
     }
 }
