@@ -90,7 +90,11 @@ impl Words {
             if let Some(name) = name.clone() {
                 let is_call = next.is_some_and(|next| next.kind == TokenKind::OpenParen);
                 let qualifier = qualifier.take().filter(|_| follows_dot);
-                words.names.insert(Word { qualifier, name, is_call, follows_dot });
+                let word = Word { qualifier, name, is_call, follows_dot };
+                // In a single-byte encoding, Postgres folds other letters too.
+                let folded = (!word.name.is_ascii()).then(|| word.name.to_lowercase());
+                words.names.extend(folded.map(|name| Word { name, ..word.clone() }));
+                words.names.insert(word);
             }
             follows_dot = token.kind == TokenKind::Dot;
             if !follows_dot {

@@ -1,6 +1,7 @@
 // Hyperdrive answers a login itself, so its failure to reach the database can come as the answer
 // to the first statement.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { test } from "node:test";
 import { startRelay } from "../../benches/lib/relay.mjs";
@@ -110,4 +111,16 @@ test("advisory locks are named only inside a block", needs(POSTGRES), async (t) 
     assert.match(sent.join(), /advisory/);
     assert.doesNotMatch(sent.join().replace(/DO \$\$.*?\$\$/gs, ""), /advisory/);
   }
+});
+
+test("a read is as many statements as the manual says", needs(POSTGRES), async (t) => {
+  const relay = await startRelay((await createDatabase(t, POSTGRES)).url);
+  t.after(() => relay.stop());
+  const arriving = relay.next(() => false);
+  await (await startServer(t, relay.url)).call("execute_sql", { query: "SELECT 1" });
+  const link = await arriving;
+  await link.closed;
+  const count = link.messages.filter(({ from, type }) => from === "server" && type === "C").length;
+  const manual = readFileSync(new URL("../../docs/deploying.md", import.meta.url), "utf8");
+  assert.equal(count, Number(manual.match(/One read is (\d+) statements/)[1]));
 });
