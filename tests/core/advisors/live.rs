@@ -159,11 +159,12 @@ async fn replica_lag(cluster: &Cluster) {
 }
 
 /// Aurora's functions are stood in for by ones that raise as its own do. They are STABLE, so that
-/// a call by the planner would show too.
+/// a call by the planner would show too. They are new, since Postgres ignores a built-in's new body.
 async fn aurora(cluster: &Cluster) {
     let reject = |functions: &str| {
         let replace = format!(
-            "SELECT format('CREATE OR REPLACE FUNCTION pg_catalog.%s() RETURNS %s LANGUAGE plpgsql STABLE AS %L',
+            "SELECT format('ALTER FUNCTION pg_catalog.%s RENAME TO real_%1$s', proname),
+                    format('CREATE FUNCTION pg_catalog.%s() RETURNS %s LANGUAGE plpgsql STABLE AS %L',
                            proname, prorettype::regtype, 'BEGIN RAISE feature_not_supported; END')
              FROM pg_proc WHERE proname ~ '{functions}' \\gexec"
         );
@@ -262,5 +263,27 @@ fn an_index_that_is_still_being_built_is_not_invalid() {
             writer.batch_execute("COMMIT").await.unwrap();
         };
         tokio::join!(build, look).0.unwrap();
+    });
+}
+
+#[test]
+fn an_index_is_not_dropped_on_the_word_of_young_counters() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE t AS SELECT generate_series(1, 10001) AS n; CREATE INDEX ON t (n); ANALYZE t").await;
+        let is_held_back = async |words: &[&str]| {
+            let result = run_check(&db.server(), "unused_index").await;
+            assert_has(&result["findings"][0].to_string(), words);
+            assert_has(text(&result["findings"][0], "detail"), &["own age is unknown"]);
+            db.execute(remediation(&result)).await;
+            assert_eq!(
+                db.value("SELECT count(*) FROM pg_indexes WHERE tablename = 't'").await,
+                "1"
+            );
+        };
+        is_held_back(&["under two weeks", "the server started"]).await;
+        db.execute("SELECT pg_stat_reset()").await;
+        is_held_back(&["under two weeks", "statistics were reset"]).await;
+        db.execute(&format!("ALTER DATABASE {} SET track_counts = off", db.name)).await;
+        is_held_back(&["track_counts is off"]).await;
     });
 }

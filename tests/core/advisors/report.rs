@@ -345,3 +345,33 @@ fn owning_and_writing_are_faults_only_with_writes_off() {
         }
     });
 }
+
+#[test]
+fn the_manuals_recipe_for_hiding_a_column_leaves_no_way_to_it() {
+    let page = std::fs::read_to_string("docs/team.md").unwrap();
+    let recipe =
+        page.split("```sql\n").find(|block| block.starts_with("CREATE ROLE mcp_support")).unwrap();
+    let (_, recipe) = recipe.split("```").next().unwrap().split_once('\n').unwrap();
+    on_direct_servers(async |db| {
+        let login = db.role("support", "").await;
+        db.execute(&format!(
+            "CREATE TABLE customers (id int, name text, region text, address text) PARTITION BY LIST (region);
+             CREATE TABLE rest PARTITION OF customers DEFAULT; INSERT INTO customers VALUES (1, 'Ada', 'north', 'Fell Road');
+             CREATE VIEW sheet AS TABLE customers; CREATE MATERIALIZED VIEW copy AS TABLE sheet; CREATE VIEW part AS TABLE rest;
+             GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC, {login}; {}",
+            recipe.replace("mcp_support", &login)
+        ))
+        .await;
+        let server = db.server_as(&login);
+        assert_eq!(server.sql_value("SELECT name FROM customers").await, "Ada");
+        for relation in ["customers", "rest", "sheet", "copy", "part"] {
+            assert_has(
+                &server.sql_error(&format!("SELECT address FROM {relation}")).await,
+                &["42501"],
+            );
+        }
+        assert_finds(&run_check(&server, "denied_column_exposed").await, &[]);
+        db.execute("GRANT SELECT ON sheet TO PUBLIC").await;
+        assert_finds(&run_check(&server, "denied_column_exposed").await, &["error public.sheet"]);
+    });
+}

@@ -26,6 +26,8 @@ macro_rules! check {
 pub const CHECKS: &[Check] = &[
     check!(SECURITY, "security_definer_without_search_path"),
     check!(SECURITY, "policy_without_rls"),
+    check!(SECURITY, "api_role_without_rls"),
+    check!(SECURITY, "denied_column_exposed"),
     check!(SECURITY, "view_bypasses_rls"),
     check!(SECURITY, "table_bypasses_rls"),
     check!(SECURITY, "materialized_view_bypasses_rls"),

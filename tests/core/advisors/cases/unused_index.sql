@@ -1,3 +1,6 @@
+-- The counters are made to look three weeks old.
+ALTER FUNCTION pg_catalog.pg_stat_get_db_stat_reset_time RENAME TO true_reset_time;
+CREATE FUNCTION pg_catalog.pg_stat_get_db_stat_reset_time(oid) RETURNS timestamptz RETURN now() - interval '21 days';
 CREATE TABLE small AS SELECT generate_series(1, 10000) AS id;
 CREATE INDEX ON small (id);
 CREATE TABLE "Line Item" AS SELECT n AS id, n AS used, n AS unused, NULL::int AS parent FROM generate_series(1, 10001) n;

@@ -6,15 +6,24 @@ WITH unused AS (
   WHERE relkind = 'i' AND indisvalid AND NOT indisunique AND NOT indisexclusion AND NOT pg_is_in_recovery()
   GROUP BY 1
   HAVING sum(pg_stat_get_numscans(indexrelid)) = 0 AND sum(greatest(reltuples, 0)) > 10000
+),
+-- A crash clears the counters and may leave no date, so the server's start stands in for one.
+counting AS (
+  SELECT coalesce(reset, pg_postmaster_start_time()) AS since,
+         CASE WHEN reset IS NULL THEN 'the server started' ELSE 'statistics were reset' END AS event
+  FROM (SELECT pg_stat_get_db_stat_reset_time(oid) FROM pg_database WHERE datname = current_database()) last(reset)
 )
 SELECT 'info', i.schema, i.name,
-       format('Index %s on %s (%s) has no scan on record on this server since %s, yet writes maintain it.',
-              i.name, i.table_name, pg_size_pretty(size.bytes),
-              coalesce((SELECT stats_reset::date::text FROM pg_stat_database WHERE datname = current_database()),
-                       'statistics began')),
+       format('Index %s on %s (%s) has no scan on record on this server since %s on %s, yet writes maintain it. '
+              || 'The index''s own age is unknown, and it may be newer than that.',
+              i.name, i.table_name, pg_size_pretty(size.bytes), counting.event, counting.since::date),
        E'-- Scans on replicas are not counted here: check there first.\n' || i.drop_sql,
        size.bytes, i.family || i.indkey::text,
-       CASE WHEN EXISTS (SELECT FROM pg_stat_replication) OR (SELECT is_aurora FROM platform)
+       CASE WHEN NOT current_setting('track_counts')::bool THEN 'track_counts is off, so no scan is counted.'
+            WHEN counting.since > now() - interval '14 days'
+            THEN format('Scans may have been counted for under two weeks, which is too short to call it unused. Look again after %s.',
+                        (counting.since + interval '14 days')::date)
+            WHEN EXISTS (SELECT FROM pg_stat_replication) OR (SELECT is_aurora FROM platform)
             THEN 'This server may have replicas that use the index.'
             WHEN i.indisclustered THEN 'CLUSTER orders the table by this index, and would fail without it.'
             WHEN EXISTS (SELECT FROM pg_index other
@@ -24,6 +33,7 @@ SELECT 'info', i.schema, i.name,
             THEN 'duplicate_index may drop another index in favour of this one. Keep one of the two.' END
 FROM unused u
 JOIN user_indexes i USING (indexrelid),
+     counting,
      LATERAL (SELECT CASE WHEN u.parts && ARRAY(SELECT relation FROM locked_relations) THEN u.last_known_bytes
                           ELSE (SELECT sum(pg_relation_size(part)) FROM unnest(u.parts) part) END OFFSET 0) size(bytes)
 -- Dropping the index of a foreign key would only trade this finding for a worse one.
