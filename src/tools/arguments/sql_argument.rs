@@ -1,12 +1,11 @@
 //! An argument of a database function: its JSON type, and its value in Postgres's text form.
 
+use std::{collections::HashMap, rc::Rc};
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{MAX_LIST_ITEMS, items, pick, scalar_text};
-
-/// Each is paid for in every chat, so more are checked and not listed.
-const MOST_CHOICES_LISTED: usize = 100;
 
 #[derive(Deserialize, PartialEq)]
 pub struct SqlArgument {
@@ -18,15 +17,27 @@ pub struct SqlArgument {
     base_type: String,
     is_array: bool,
     delimiter: char,
-    /// The labels of an enum.
-    choices: Vec<String>,
+    /// It differs between databases, so it is gone once it has given way to `choices`.
+    enum_oid: Option<u32>,
+    /// The labels of an enum, which all arguments of that type share.
+    #[serde(skip)]
+    choices: Rc<[String]>,
+    lists_choices: bool,
 }
 
 impl SqlArgument {
+    /// Each is paid for in every chat, so more are checked and not listed.
+    pub const MOST_CHOICES_LISTED: usize = 100;
+
+    pub fn take_choices(&mut self, enums: &HashMap<String, Rc<[String]>>) {
+        let labels = self.enum_oid.take().and_then(|oid| enums.get(&oid.to_string()));
+        self.choices = labels.cloned().unwrap_or_default();
+    }
+
     pub(super) fn schema(&self) -> Value {
         let mut item = serde_json::Map::from_iter([("type".into(), self.json_type().into())]);
-        let has_choices = (1..=MOST_CHOICES_LISTED).contains(&self.choices.len());
-        item.extend(has_choices.then(|| ("enum".into(), json!(self.choices))));
+        let has_choices = self.lists_choices && !self.choices.is_empty();
+        item.extend(has_choices.then(|| ("enum".into(), json!(*self.choices))));
         // Where the JSON type does not say it all.
         let is_special =
             matches!(self.json_type(), "string" | "object") && !self.is_text() && !has_choices;
@@ -71,9 +82,13 @@ impl SqlArgument {
             let first = self
                 .choices
                 .iter()
-                .take(MOST_CHOICES_LISTED)
+                .take(Self::MOST_CHOICES_LISTED)
                 .map(|choice| json!(choice).to_string());
-            let needed = || format!("one of {}", first.collect::<Vec<_>>().join(", "));
+            let more = match self.choices.len().saturating_sub(Self::MOST_CHOICES_LISTED) {
+                0 => String::new(),
+                more => format!(", or of {more} more labels"),
+            };
+            let needed = || format!("one of {}{more}", first.collect::<Vec<_>>().join(", "));
             return pick(&self.choices, &text).map(String::from).ok_or_else(needed);
         }
         // Some clients write every number with a fraction.

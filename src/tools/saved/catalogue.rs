@@ -21,6 +21,8 @@ const FAILURE_LIFETIME_MS: u64 = 5_000;
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// Several times what any client accepts.
 const MOST_FUNCTIONS: usize = 500;
+/// For the functions of one list, and as much again for their enums. The list stays in memory.
+const MOST_BYTES: usize = 2_000_000;
 
 const REQUEST: &str = "WITH saved_request AS (SELECT $1::text AS schema, $2::jsonb AS taken),\n";
 
@@ -30,6 +32,15 @@ pub struct Function {
     pub is_volatile: bool,
     pub description: Option<String>,
     pub arguments: Vec<SqlArgument>,
+}
+
+#[derive(Deserialize, Default)]
+struct Listed {
+    /// How many functions could be tools.
+    total: usize,
+    functions: Vec<Function>,
+    /// The labels of each, by its oid.
+    enums: HashMap<String, Vec<String>>,
 }
 
 type Functions = Rc<[Rc<Function>]>;
@@ -60,12 +71,15 @@ pub async fn functions(host: &Rc<dyn Host>, target: Target, schema: &str) -> Opt
         host.log(Box::new(|| line));
     };
     let (lifetime, functions) = match within(&**host, TIMEOUT, read(host, target, schema)).await {
-        Some(Ok(mut functions)) => {
-            if functions.len() > MOST_FUNCTIONS {
-                functions.truncate(MOST_FUNCTIONS);
+        Some(Ok(Listed { total, functions, .. })) => {
+            if total > functions.len() {
+                let (kept, megabytes) = (functions.len(), MOST_BYTES / 1_000_000);
                 log(
                     "saved_tools_cut",
-                    format!("Only the first {MOST_FUNCTIONS} functions are tools."),
+                    format!(
+                        "Only {kept} of {total} functions are tools: the first {MOST_FUNCTIONS}, less the largest \
+                         if they take over {megabytes} MB to describe."
+                    ),
                 );
             }
             (LIFETIME_MS, Some(functions.into_iter().map(Rc::new).collect()))
@@ -95,12 +109,19 @@ pub fn forget() {
     CACHE.with_borrow_mut(HashMap::clear);
 }
 
-async fn read(host: &Rc<dyn Host>, target: Target, schema: &str) -> Result<Vec<Function>, Failure> {
+async fn read(host: &Rc<dyn Host>, target: Target, schema: &str) -> Result<Listed, Failure> {
     let sql = OwnSql::from(REQUEST).push(FUNCTIONS).push(include_str!("list.sql"));
-    let (taken, limit) = (taken_names(), (MOST_FUNCTIONS + 1).to_string());
+    let taken = taken_names();
+    let [functions, choices, bytes] =
+        [MOST_FUNCTIONS, SqlArgument::MOST_CHOICES_LISTED, MOST_BYTES].map(|most| most.to_string());
+    let params = [schema, &taken, &functions, &choices, &bytes].map(Some);
     let mut session = Session::to(host.clone(), target);
-    let found =
-        Reader::new(&mut session).records(sql, &[Some(schema), Some(&taken), Some(&limit)]).await;
+    let found = Reader::new(&mut session).records(sql, &params).await;
     session.close().await;
-    Ok(found?)
+
+    let mut listed: Listed = found?.pop().unwrap_or_default();
+    let enums = listed.enums.drain().map(|(oid, labels)| (oid, labels.into())).collect();
+    let arguments = listed.functions.iter_mut().flat_map(|function| &mut function.arguments);
+    arguments.for_each(|argument| argument.take_choices(&enums));
+    Ok(listed)
 }

@@ -275,3 +275,34 @@ fn the_advisors_say_why_a_function_is_left_out_and_what_public_has() {
         assert_eq!(check(&server, "saved_tools_open_to_public").await, json!([]));
     });
 }
+
+#[test]
+fn no_large_enum_or_default_takes_the_other_tools_away() {
+    on_direct_servers(async |db| {
+        db.execute(
+            "CREATE SCHEMA saved; GRANT USAGE ON SCHEMA saved TO PUBLIC; CREATE TYPE few AS ENUM ('a', 'b');
+             DO $$ BEGIN
+               EXECUTE format('CREATE TYPE many AS ENUM (%s)',
+                 (SELECT string_agg(quote_literal('Label ' || n), ', ') FROM generate_series(1, 5000) n));
+               FOR n IN 1..499 LOOP
+                 EXECUTE format('CREATE FUNCTION saved.f%s(choice many, other few) RETURNS text STABLE RETURN choice::text', n);
+               END LOOP;
+               EXECUTE format('CREATE FUNCTION saved.a_giant(VARIADIC a text[] DEFAULT ARRAY[%L]) RETURNS int STABLE RETURN 1',
+                 repeat('x', 3000000));
+             END $$",
+        )
+        .await;
+        let server = saved(db.server());
+        assert_eq!(tool_names(&server).await.len(), 499);
+        assert_has(&json!(*server.host.log.borrow()).to_string(), &["Only 499 of 500"]);
+        let arguments = schema_of(&server, "f499").await["properties"].take();
+        assert_eq!(
+            (&arguments["choice"]["enum"], &arguments["other"]["enum"]),
+            (&Value::Null, &json!(["a", "b"]))
+        );
+        let result = server.json("f499", json!({ "choice": "label 5000", "other": "a" })).await;
+        assert_eq!(result["rows"][0]["f499"], "Label 5000");
+        let error = server.error("f1", json!({ "choice": "none", "other": "a" })).await;
+        assert_has(&error, &["Label 1", "4900 more"]);
+    });
+}
