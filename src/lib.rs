@@ -27,6 +27,7 @@ pub mod mcp;
 mod memory;
 pub mod output;
 pub mod pg;
+mod secrets;
 pub mod sql;
 pub mod tools;
 mod values;

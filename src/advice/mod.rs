@@ -16,10 +16,8 @@ use crate::{
     pg::{self, ServerMessage},
 };
 
-const READER_ROLE: &str = "CREATE ROLE mcp_reader LOGIN PASSWORD 'choose one';\n\
-                           GRANT USAGE ON SCHEMA public TO mcp_reader;\n\
-                           GRANT SELECT ON ALL TABLES IN SCHEMA public TO mcp_reader;\n\
-                           ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO mcp_reader;";
+/// Default privileges hold only for the role that they name, so it names each that owns a table.
+const READER_ROLE: &str = include_str!("reader_role.sql").trim_ascii_end();
 
 const QUERIES: [&str; 6] = ["select", "with", "table", "values", "explain", "("];
 const ROW_CHANGES: [&str; 4] = ["insert", "update", "delete", "merge"];
@@ -102,7 +100,7 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
         Error::Rejected(Rejection { error, .. }) => return for_sqlstate(error, command, situation),
         Error::NotAQuery => for_other_statement(command, situation),
         Error::PrivilegedLogin { .. } => format!(
-            "An operator should point this server at a reader role:\n{READER_ROLE}\n\
+            "An operator should point this server at a reader role. This makes one for all schemas:\n{READER_ROLE}\n\
              Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
         ),
         Error::NoRead(_) => match situation.access.write_grant().and((situation.listed)("execute_sql")) {

@@ -16,25 +16,32 @@ pub fn for_value(error: &ServerMessage, situation: &Situation) -> Option<String>
         "22007" | "22008" if error.routine() == Some("DateTimeParseError") && source_file == "datetime.c" => {
             "Unless a format is given, write a date as YYYY-MM-DD, which every DateStyle reads alike.".into()
         }
-        "22021" | "22P05" => return for_encoding(&situation.circumstances.encoding),
+        "22021" | "22P05" => {
+            let (cause, step) = for_encoding(&situation.circumstances.encoding)?;
+            let sends_sql = ["execute_sql", "query_data"].iter().any(|tool| (situation.listed)(tool).is_some());
+            cause + if sends_sql { &step } else { "" }
+        }
         _ => return None,
     })
 }
 
 /// In a UTF8 database the bad bytes are the caller's own, and Postgres's message shows them.
-fn for_encoding(encoding: &str) -> Option<String> {
+/// Otherwise this gives the cause, and a step for a caller who can send SQL.
+fn for_encoding(encoding: &str) -> Option<(String, String)> {
     match encoding {
         "" | "UTF8" => None,
-        "SQL_ASCII" => Some(
-            "This database's encoding is SQL_ASCII, which stores any bytes, and this text is not valid UTF-8. \
-             Select convert_to(the_column, 'SQL_ASCII') for its bytes or, if it is Latin-1, \
+        "SQL_ASCII" => Some((
+            "This database's encoding is SQL_ASCII, which stores any bytes, and this text is not valid UTF-8.".into(),
+            " Select convert_to(the_column, 'SQL_ASCII') for its bytes or, if it is Latin-1, \
              convert_from(convert(convert_to(the_column, 'SQL_ASCII'), 'LATIN1', 'UTF8'), 'UTF8')."
                 .into(),
-        ),
-        other => Some(format!(
-            "This database's encoding is {other}, and a character does not convert between that and UTF-8. \
-             If it is in the SQL or params, leave it out. If it is stored, select \
-             convert_to(the_column, '{other}') for its bytes."
+        )),
+        other => Some((
+            format!(
+                "This database's encoding is {other}, and a character does not convert between that and UTF-8. \
+                 If it is in what you sent, leave it out."
+            ),
+            format!(" If it is stored, select convert_to(the_column, '{other}') for its bytes."),
         )),
     }
 }

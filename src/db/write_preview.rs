@@ -17,6 +17,8 @@ const ROOM: usize = 8;
 /// The same row has the same place in both.
 #[derive(Default)]
 pub(crate) struct Changes {
+    /// As the statement names it.
+    pub table: String,
     pub before: Option<Rows>,
     pub after: Option<Rows>,
     pub unshown: Option<Unshown>,
@@ -185,6 +187,7 @@ fn split(set: &ResultSet, change: &RowChange, planned: &Planned) -> (ResultSet, 
     };
     let lacks_before = !planned.has_before && change.change != Change::Insert;
     let changes = Changes {
+        table: change.table.into(),
         before: planned.has_before.then(|| side(first..middle)),
         after: has_after.then(|| side(middle..last)),
         unshown: lacks_before.then_some(Unshown::Earlier),

@@ -7,9 +7,8 @@ use super::{
     Toolbox,
     offer::{Capability, Offer},
     pair::SIDES,
-    recorded::masked,
 };
-use crate::{db::Tenant, output::shorten};
+use crate::{db::Tenant, output::shorten, secrets::masked_sql};
 
 /// The arguments that hold a caller's SQL.
 const SQL_ARGUMENTS: [&str; 3] = ["query", "sql", "queries"];
@@ -44,7 +43,9 @@ impl Toolbox<'_> {
             ]);
         }
         let sql = sql.filter(|_| self.settings.audits_sql);
-        fields.extend(sql.map(|sql| ("sql".into(), shorten(&masked(sql), MOST_SQL_CHARS).into())));
+        fields.extend(
+            sql.map(|sql| ("sql".into(), shorten(&masked_sql(sql), MOST_SQL_CHARS).into())),
+        );
         fields
     }
 }

@@ -10,6 +10,7 @@ mod diagnostics;
 pub mod forecast;
 mod gathering;
 mod links;
+mod naming;
 mod notes;
 mod ntl;
 mod offer;

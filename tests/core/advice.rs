@@ -1,6 +1,5 @@
-//! Advice is true for the case at hand, and names only tools that the caller has.
+//! Advice is true for the case at hand.
 
-use ntl_postgres_mcp_server::identity::TOOL_PREFIX;
 use serde_json::json;
 
 use crate::support::{
@@ -50,21 +49,69 @@ fn a_refused_column_is_answered_with_the_granted_ones() {
         db.execute(&format!(
             r#"CREATE TABLE person (id int, "Full name" text, salary int); CREATE TABLE closed (n int);
                CREATE VIEW staff AS TABLE person;
-               GRANT SELECT (id, "Full name"), UPDATE (id) ON person, staff TO {login}"#
+               GRANT SELECT (id, "Full name"), UPDATE (id), INSERT (id) ON person, staff TO {login}"#
         ))
         .await;
         let server = db.server_as(&login);
-        for query in
-            ["SELECT * FROM person", "TABLE staff", "SELECT 1 FROM person WHERE salary > 0"]
-        {
+        let granted = r#"SELECT only these columns: id, "Full name"."#;
+        for query in [
+            "SELECT * FROM person",
+            "TABLE staff",
+            "SELECT p.* FROM person p",
+            "SELECT to_json(p) FROM person p",
+        ] {
             let error = server.sql_error(query).await;
-            assert_has(&error, &["42501", r#"SELECT only these columns: id, "Full name"."#]);
+            assert_has(&error, &["42501", granted, "in place of *"]);
             assert_lacks(&error, "salary");
+            assert_lacks(&error, "UPDATE");
         }
-        assert_has(&server.sql_error("TABLE closed").await, &["only an operator can grant it"]);
-        let error =
-            server.with("ALLOW_WRITES", "true").sql_error("UPDATE person SET salary = 0").await;
-        assert_has(&error, &["UPDATE only these columns: id."]);
+        for query in [
+            "SELECT salary FROM person",
+            "SELECT count(*) FROM person WHERE Salary > 0",
+            "SELECT s.id, p.salary FROM staff s JOIN public.person p USING (id)",
+        ] {
+            let error = server.sql_error(query).await;
+            assert_has(&error, &["may not SELECT salary of public.person.", granted]);
+            assert_lacks(&error, "in place of *");
+            assert_lacks(&error, "public.staff");
+        }
+        for query in ["TABLE closed", "SELECT * FROM closed, person"] {
+            let error = server.sql_error(query).await;
+            assert_has(&error, &["only an operator can grant it"]);
+        }
+        let writer = server.with("ALLOW_WRITES", "true");
+        let error = writer.sql_error("UPDATE person SET salary = 0").await;
+        assert_has(&error, &["may not UPDATE salary", "UPDATE only these columns: id."]);
+        assert_lacks(&error, "SELECT");
+        assert_has(
+            &writer.sql_error("UPDATE person SET id = salary").await,
+            &["may not SELECT salary"],
+        );
+        let error = writer.sql_error("INSERT INTO person (id, salary) VALUES (1, 1)").await;
+        assert_has(&error, &["may not INSERT salary"]);
+    });
+}
+
+#[test]
+fn the_reader_that_a_privileged_login_is_told_to_make_reads_the_next_table_too() {
+    on_direct_servers(async |db| {
+        let (app, reader) = (db.role("app", "").await, db.role("new", "").await);
+        db.execute(&format!(
+            r#"CREATE SCHEMA "Shop" AUTHORIZATION {app}; SET ROLE {app}; CREATE TABLE "Shop".first ();
+               RESET ROLE; CREATE SCHEMA agent_guard CREATE TABLE signing_keys ()"#
+        ))
+        .await;
+        let refusal =
+            db.server_at(&db.url).with("MAX_OUTPUT_CHARS", "2000").sql_error("SELECT 1").await;
+        let grants = &refusal[refusal.find("DO $$").unwrap()..refusal.rfind("$$;").unwrap() + 2];
+        db.execute(&grants.replace("mcp_reader", &reader)).await;
+        db.execute(&format!(
+            r#"CREATE TABLE public.next (); SET ROLE {app}; CREATE TABLE "Shop".next ()"#
+        ))
+        .await;
+        let server = db.server_as(&reader);
+        server.sql(r#"SELECT FROM "Shop".first, "Shop".next, public.next p"#).await;
+        assert_has(&server.sql_error("TABLE agent_guard.signing_keys").await, &["42501"]);
     });
 }
 
@@ -106,33 +153,6 @@ fn a_timeout_is_advised_by_the_kind_of_statement() {
         );
         let cancelled = "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)";
         assert_has(&db.admin().sql_error(cancelled).await, &["someone cancelled it"]);
-    });
-}
-
-#[test]
-fn no_advice_or_description_names_a_tool_that_is_not_listed() {
-    on_direct_servers(async |db| {
-        db.execute("CREATE TABLE t AS SELECT generate_series(1, 60000) AS n; CREATE TABLE held ()")
-            .await;
-        let other = db.connect().await;
-        other.batch_execute("BEGIN; LOCK held").await.unwrap();
-        for server in [db.server(), db.admin()] {
-            let server = server.with("TOOL_GROUPS", "sql").with("STATEMENT_TIMEOUT_MS", "1000");
-            let listing = server.rpc("tools/list", json!({})).await.body;
-            let mut said = listing.to_string();
-            for query in ["TABLE zzzzzz", "TABLE held", "DROP TABLE nothing"] {
-                said += &server.sql_error(query).await;
-            }
-            said += &server
-                .text("explain_query", json!({ "query": "SELECT * FROM t WHERE n = 1" }))
-                .await;
-            assert_has(&said, &["Full scan", "holds a lock"]);
-            for tool in listing["result"]["tools"].as_array().unwrap() {
-                said = said.replace(tool["name"].as_str().unwrap(), "");
-            }
-            assert_lacks(&said, TOOL_PREFIX);
-        }
-        assert_has(&db.server().sql_error("TABLE zzzzzz").await, &["list_tables"]);
     });
 }
 

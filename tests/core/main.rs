@@ -41,6 +41,7 @@ mod registry;
 mod review;
 mod safeguards;
 mod scoped;
+mod secrets;
 mod shared_memory;
 mod suggest_indexes;
 mod suggestions;

@@ -29,7 +29,7 @@ pub use self::{
     sequence::{Owner, Sequence},
     types::{Attribute, DomainConstraint, DomainShape, Range, Shape, Type},
 };
-use crate::sql::OwnSql;
+use crate::{secrets, sql::OwnSql};
 
 /// How Postgres is to print expressions and comments.
 #[derive(Clone, Copy)]
@@ -70,5 +70,11 @@ fn with_snippets(sql: OwnSql) -> OwnSql {
         .filled("{column_options}", include_str!("snippets/column_options.sql"))
         .filled("{partition_key}", include_str!("snippets/partition_key.sql"))
         .filled("{query}", include_str!("snippets/query.sql"))
-        .filled("{is_secret}", include_str!("snippets/is_secret.sql"))
+        .filled("{is_secret}", is_secret_option())
+}
+
+fn is_secret_option() -> OwnSql {
+    OwnSql::from(include_str!("snippets/is_secret.sql"))
+        .filled("{marks_name}", secrets::marks_in_sql("option_name"))
+        .filled("{holds_secret}", secrets::is_within_in_sql("option_value"))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::secrets;
+use crate::secrets;
 
 const MOST_DEPTH: usize = 4;
 const MOST_KEYS: usize = 40;
@@ -109,7 +109,11 @@ fn visit(value: &RawValue, path: &mut Path, document: usize, tallies: &mut BTree
         tally.count_string(json);
     } else if json.starts_with('{') && path.len() < MOST_DEPTH {
         let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
-        children.extend(fields.into_iter().map(|(key, child)| (Some(key), child)));
+        let is_labelled = fields.iter().any(|(key, label)| {
+            secrets::is_label(key) && label.get().starts_with('"') && secrets::marks(label.get())
+        });
+        let open = fields.into_iter().filter(|(key, _)| !(is_labelled && secrets::is_content(key)));
+        children.extend(open.map(|(key, child)| (Some(key), child)));
     } else if json.starts_with('[') && path.len() < MOST_DEPTH {
         let elements: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
         children.extend(elements.into_iter().map(|child| (None, child)));
@@ -128,7 +132,7 @@ impl Tally {
         }
         self.strings += 1;
         match serde_json::from_str::<String>(json) {
-            Ok(text) if text.len() <= LONGEST_VALUE && !secrets::is_within(&text) => {
+            Ok(text) if text.len() <= LONGEST_VALUE && secrets::masked_text(&text) == text => {
                 self.values.insert(text);
                 self.is_free_text = self.values.len() > MOST_VALUES;
             }

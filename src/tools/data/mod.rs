@@ -4,7 +4,6 @@ mod documents;
 mod find_value;
 mod profile_table;
 mod relation;
-mod secrets;
 mod wording;
 
 use super::Group;

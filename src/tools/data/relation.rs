@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::secrets;
 use crate::{
+    secrets::{self, WITHHELD},
     sql::{Identifier, OwnSql},
     tools::table_names::{self, TableName},
 };
@@ -86,6 +86,39 @@ impl Relation {
         }
     }
 
+    /// In a table of settings, the columns that may say what each value of `column` is.
+    pub fn labels_of(&self, column: &Column) -> Vec<&Column> {
+        let is_plain = |column: &Column, bases: &[&str]| {
+            !column.is_array && column.can_be_named() && bases.contains(&column.base.as_str())
+        };
+        let strings = ["text", "varchar", "citext"];
+        let can_hold = is_plain(column, &strings) || is_plain(column, &["json", "jsonb"]);
+        if !can_hold || !secrets::is_content(&column.name.plain()) {
+            return Vec::new();
+        }
+        let is_label =
+            |label: &&Column| is_plain(label, &strings) && secrets::is_label(&label.name.plain());
+        self.columns.iter().filter(is_label).collect()
+    }
+
+    /// The column, but for the rows whose label marks it as a secret.
+    fn open_part(&self, column: &Column) -> OwnSql {
+        let labels = self.labels_of(column).into_iter();
+        let marked: Vec<OwnSql> = labels.map(|label| secrets::marks_in_sql(label.sql())).collect();
+        if marked.is_empty() {
+            return column.sql();
+        }
+        let quote = if column.kind == Kind::Document { "\"" } else { "" };
+        OwnSql::from("CASE WHEN ")
+            .push(OwnSql::join(&marked, " OR "))
+            .push(" THEN '")
+            .push(OwnSql::from(quote).push(WITHHELD).push(quote))
+            .push("' ELSE ")
+            .push(column.sql())
+            .push(" END AS ")
+            .identifier(&column.name.plain())
+    }
+
     /// `None` for what is small enough to read whole, or has no pages to choose from.
     pub fn page_sample(&self) -> Option<Extent> {
         let pages = self.pages.filter(|&pages| pages > SAMPLE_PAGES)?;
@@ -94,7 +127,7 @@ impl Relation {
 
     /// A query for `columns`, under their own names.
     pub fn select(&self, columns: &[&Column], extent: Extent) -> OwnSql {
-        let names: Vec<OwnSql> = columns.iter().map(|column| column.sql()).collect();
+        let names: Vec<OwnSql> = columns.iter().map(|column| self.open_part(column)).collect();
         let sql = OwnSql::from("SELECT ").push(OwnSql::join(&names, ", ")).push(" FROM ");
         let sql = sql.identifier(&self.schema.plain()).push(".").identifier(&self.name.plain());
         let sql = sql.push(" AS t");

@@ -21,10 +21,11 @@ pub fn on_rows(call: &Call, rows: &Rows) {
         ));
     }
     if rows.types.iter().any(|of| of.name.starts_with("refcursor")) {
-        call.note(
-            "A refcursor is only the name of a cursor, which closed with this call, so its rows cannot be \
-             fetched. Send the query that it stands for.",
-        );
+        call.note(call.pointing(
+            "A refcursor is only the name of a cursor, which closed with this call, so its rows cannot be fetched.",
+            "execute_sql",
+            "Send the query that it stands for.",
+        ));
     }
 
     let note = |is_meant: fn(&str, bool) -> bool, text: &str| {
@@ -35,8 +36,11 @@ pub fn on_rows(call: &Call, rows: &Rows) {
     };
     note(
         |json, _| values::has_long_number(json),
-        "JSON in {places} holds numbers that a double would change, which are shown as strings. Cast it \
-         to text for the exact form, as to send it back.",
+        &call.pointing(
+            "JSON in {places} holds numbers that a double would change, which are shown as strings.",
+            "execute_sql",
+            "Cast it to text for the exact form, as to send it back.",
+        ),
     );
     // Markdown shows JSON as code, which tells these apart by itself.
     if call.output.form != Form::Markdown {

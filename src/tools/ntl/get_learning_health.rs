@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::read_node;
 use crate::{
     db::Reader,
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -54,7 +53,7 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
     let sample: Sample =
         read_node(call, reader, query, &[Some(&size.to_string())]).await?.pop().unwrap_or_default();
 
-    let warnings = sample.warnings();
+    let warnings = sample.warnings(call);
     let verdict = if warnings.is_empty() { "healthy" } else { "needs attention" };
     let mut report = Report::default()
         .field("healthy", warnings.is_empty())
@@ -66,16 +65,18 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
         .markdown(sample.to_markdown())
         .list(List::strings("warnings", &warnings).titled("Warnings"));
     if sample.sampled == 0 {
-        report = report.note(format!(
+        report = report.note(call.pointing(
             "Either the node has routed nothing yet, or it keeps no journal and so cannot learn. Check that it \
-             stores its state in this schema, and with {TOOL_PREFIX}get_node_status that it has an eligible synapse."
+             stores its state in this schema.",
+            "get_node_status",
+            "{} shows whether it has an eligible synapse.",
         ));
     }
     call.answer(report)
 }
 
 impl Sample {
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self, call: &Call) -> Vec<String> {
         if self.sampled == 0 {
             // Clients match this text, so its explanation is a note.
             return vec!["no decisions recorded".into()];
@@ -83,8 +84,15 @@ impl Sample {
         let all = [
             self.exploration_stopped(),
             self.receipts_missing(),
-            self.delivery_failing(),
-            self.bad_signatures(),
+            self.delivery_failing()
+                .map(|text| call.pointing(&text, "list_journal", "{} shows which peers.")),
+            self.bad_signatures().map(|text| {
+                call.pointing(
+                    &text,
+                    "list_journal",
+                    "{} (outcome: signature_failure) shows which peer.",
+                )
+            }),
         ];
         all.into_iter().flatten().collect()
     }
@@ -123,7 +131,7 @@ impl Sample {
                 "Delivery is failing: {delivered} of {resolved} resolved decisions were delivered, so weights are \
                  falling. Check the network for transport_failure ({transport_failure}), the peers and \
                  receipt_window_secs for timed_out ({timed_out}), and the peers' queues and signal types for \
-                 rejected ({rejected}). {TOOL_PREFIX}list_journal shows which peers."
+                 rejected ({rejected})."
             )
         })
     }
@@ -132,8 +140,8 @@ impl Sample {
         let count = self.outcomes.signature_failure;
         (count > 0).then(|| {
             format!(
-                "{count} signature failure{}: an attack or a serious bug, never ordinary loss. Find the peer with \
-                 {TOOL_PREFIX}list_journal (outcome: signature_failure), and check its key and software version.",
+                "{count} signature failure{}: an attack or a serious bug, never ordinary loss. Check the peer's key \
+                 and software version.",
                 if count == 1 { "" } else { "s" }
             )
         })

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     db::Reader,
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
     tools::{Call, Handler, Tool},
 };
@@ -35,7 +34,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         json!({ "potential": potential, "threshold": threshold, "signals_fired": signals_fired, "taken_at": taken_at })
     });
     let warnings: Vec<String> =
-        [status.schema_warning(call), status.routing_warning(), status.eclipse_warning()]
+        [status.schema_warning(call), status.routing_warning(call), status.eclipse_warning()]
             .into_iter()
             .flatten()
             .collect();
@@ -90,14 +89,16 @@ impl Status {
         }
     }
 
-    fn routing_warning(&self) -> Option<String> {
+    fn routing_warning(&self, call: &Call) -> Option<String> {
         (self.eligible == 0 && self.has_read("synapses")).then(|| match self.total {
             0 => "There are no synapses, so the node can route nothing. Check that it has started, stores its state in \
                   this schema, and can reach a configured or bootstrap peer."
                 .into(),
-            _ => format!(
-                "No synapse is active or weakening, so the node can route nothing. {TOOL_PREFIX}list_synapses with \
-                 state: any shows them; a dormant one needs a new handshake, so check that its peer is reachable."
+            _ => call.pointing(
+                "No synapse is active or weakening, so the node can route nothing. A dormant one needs a new \
+                 handshake, so check that its peer is reachable.",
+                "list_synapses",
+                "{} with state: any shows them.",
             ),
         })
     }

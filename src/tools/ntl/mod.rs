@@ -65,6 +65,10 @@ fn with_advice(call: &Call, error: Error) -> Failure {
 fn how_to_set_up(call: &Call) -> String {
     match call.tool("init_schema") {
         Some(tool) => format!("Call {tool}, which keeps all data."),
+        None if call.is_held_to_reading() => format!(
+            "You may only read here. An operator can run the resource {} with psql, which keeps all data.",
+            init_schema::RESOURCE.uri
+        ),
         None => format!(
             "Run the resource {} with psql, or use a deployment with ALLOW_WRITES=true; either keeps all data.",
             init_schema::RESOURCE.uri

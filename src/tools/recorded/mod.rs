@@ -1,20 +1,15 @@
 //! The statements that `pg_stat_statements` has recorded, without this server's own.
 
-mod passwords;
 mod source;
 
 use serde::Deserialize;
 
-pub(super) use self::{
-    passwords::masked,
-    source::{Source, Unavailable},
-};
+pub(super) use self::source::{Source, Unavailable};
 use super::{Argument, Call};
 use crate::{
     db::Reader,
-    identity::TOOL_PREFIX,
     output::{Failure, markdown},
-    sql,
+    secrets, sql,
 };
 
 /// Text, since most clients cannot hold 64 bits in a number. A number is taken digit for digit.
@@ -30,7 +25,7 @@ pub(super) const MAX_TEXT_CHARS: usize = 100_000;
 #[derive(Deserialize)]
 pub(super) struct Recorded {
     pub query_id: String,
-    /// With passwords masked. Postgres has put `$1`, `$2`... in place of its constants.
+    /// With secrets masked. Postgres has put `$1`, `$2`... in place of its constants.
     pub text: String,
     /// Of the whole text, which `look_up` may have cut.
     pub length: usize,
@@ -46,7 +41,7 @@ struct Search {
 
 /// Someone else's SQL, as this caller may see it.
 pub(super) fn shown(call: &Call, text: &str) -> String {
-    if call.shows_rows() { masked(text) } else { sql::without_constants(text) }
+    if call.shows_rows() { secrets::masked_sql(text) } else { sql::without_constants(text) }
 }
 
 /// The whole statement of this database that has that id.
@@ -87,9 +82,10 @@ pub(super) async fn look_up(
             search.hidden,
             markdown::code(&source.grant_to_see_all)
         ),
-        None => format!(
-            "Ids differ between databases, and Postgres forgets rare statements. \
-             Take one from the slowest_statements of {TOOL_PREFIX}get_activity."
+        None => call.pointing(
+            "Ids differ between databases, and Postgres forgets rare statements.",
+            "get_activity",
+            "Take one from the slowest_statements of {}.",
         ),
     };
     Err(Failure::new(format!("No statement of this database has the query id {id}."))

@@ -7,7 +7,6 @@ use super::typescript::{self, Table};
 use crate::{
     db::Reader,
     db::own_tables::left_out_of,
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report, markdown, shorten},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -78,11 +77,11 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         });
     let mut report = Report::default().list(code);
     if !listing.not_found.is_empty() {
-        report = report.note(format!(
-            "Nothing readable was found for {}. Names are case-sensitive, a table's schema goes in schemas, and \
-             {TOOL_PREFIX}list_tables shows what exists.",
+        let missing = format!(
+            "Nothing readable was found for {}. Names are case-sensitive, and a table's schema goes in schemas.",
             markdown::inline(&shorten(&listing.not_found.join(", "), 200))
-        ));
+        );
+        report = report.note(call.pointing(&missing, "list_tables", "{} shows what exists."));
     }
     call.answer(report)
 }

@@ -3,7 +3,12 @@
 use crate::{
     db::{Changes, Reader, Rows, Unshown},
     output::{List, Report},
+    secrets::{self, WITHHELD},
+    values::{Scalar, Shape, Type, Value},
 };
+
+/// A secret that the statement changes, since that is what a dry run is for.
+const CHANGED: &str = "[withheld, changed]";
 
 pub async fn resolve_types(reader: &mut Reader<'_>, changes: &mut Changes) {
     for rows in changes.before.iter_mut().chain(&mut changes.after) {
@@ -11,13 +16,29 @@ pub async fn resolve_types(reader: &mut Reader<'_>, changes: &mut Changes) {
     }
 }
 
-pub fn with_changes<'a>(report: Report<'a>, changes: &'a Changes) -> Report<'a> {
+pub fn with_changes<'a>(mut report: Report<'a>, changes: &'a Changes) -> Report<'a> {
+    let (before, after) = (changes.before.as_ref(), changes.after.as_ref());
     let sides =
-        [("before", "Sample before", &changes.before), ("after", "Sample after", &changes.after)];
-    let report = sides.into_iter().fold(report, |report, (key, title, rows)| match rows {
-        Some(rows) => report.list(sample(key, rows).titled(title)),
-        None => report,
-    });
+        [("before", "Sample before", before, None), ("after", "Sample after", after, before)];
+    let mut has_secret = false;
+    for (key, title, rows, earlier) in sides {
+        let Some(rows) = rows else { continue };
+        let shown: Vec<Vec<Value>> = (0..rows.count())
+            .map(|index| shown_row(&changes.table, rows, earlier, index))
+            .collect();
+        has_secret |= shown.iter().enumerate().any(|(index, row)| *row != rows.values(index));
+        let row = move |index| shown.get(index).cloned().unwrap_or_default();
+        let sample = List::rows(key, rows.distinct_names(), rows.count(), row);
+        report = report.list(
+            sample
+                .titled(title)
+                .never_crowded_out()
+                .to_get_more(|_| "RETURNING can pick columns.".into()),
+        );
+    }
+    if has_secret {
+        report = report.note("What looks like a secret is withheld from the sample.");
+    }
     match changes.unshown {
         None => report,
         Some(Unshown::Policies) => report.note(
@@ -33,8 +54,46 @@ pub fn with_changes<'a>(report: Report<'a>, changes: &'a Changes) -> Report<'a> 
     }
 }
 
-fn sample<'a>(key: &'static str, rows: &'a Rows) -> List<'a> {
-    List::rows(key, rows.distinct_names(), rows.count(), |index| rows.values(index))
-        .never_crowded_out()
-        .to_get_more(|_| "RETURNING can pick columns.".into())
+/// The caller did not ask for these columns, so their secrets are withheld.
+fn shown_row<'a>(
+    table: &str,
+    rows: &'a Rows,
+    earlier: Option<&Rows>,
+    index: usize,
+) -> Vec<Value<'a>> {
+    let (names, values) = (rows.distinct_names(), rows.values(index));
+    let earlier = earlier.map(|rows| rows.values(index)).unwrap_or_default();
+    // The statement may change the label too.
+    let is_labelled = [&values, &earlier].into_iter().flat_map(|row| names.iter().zip(row)).any(
+        |(name, value)| {
+            secrets::is_label(name) && matches!(value, Value::Text(label) if secrets::marks(label))
+        },
+    );
+    let cells = values.into_iter().zip(names.iter().zip(&rows.types)).enumerate();
+    let shown = cells.map(|(place, (value, (name, of)))| match value {
+        Value::Null => value,
+        _ if is_secret(table, name, of) || is_labelled && secrets::is_content(name) => {
+            let is_changed = earlier.get(place).is_some_and(|old| *old != value);
+            Value::Text(if is_changed { CHANGED } else { WITHHELD }.into())
+        }
+        Value::Text(text) => Value::Text(secrets::masked_text(&text).into_owned().into()),
+        Value::Json(json) => Value::Json(secrets::masked_json(&json).map_or(json, Into::into)),
+        Value::Cut { head, length } => {
+            Value::Cut { head: secrets::masked_text(&head).into_owned().into(), length }
+        }
+        Value::Literal(_) => value,
+    });
+    shown.collect()
+}
+
+fn is_secret(table: &str, column: &str, of: &Type) -> bool {
+    match (of.shape, of.name.as_str()) {
+        (Shape::Scalar(Scalar::Bool | Scalar::Timestamp | Scalar::Instant), _) | (_, "date") => {
+            false
+        }
+        (Shape::Scalar(Scalar::Number), _) | (_, "int8" | "numeric") => {
+            secrets::marks_number(column)
+        }
+        _ => secrets::marks_column(table, column),
+    }
 }

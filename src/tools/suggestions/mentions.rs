@@ -37,6 +37,14 @@ pub struct Mention {
     pub label: Identifier,
 }
 
+/// A column that a statement reads or writes.
+pub struct ColumnUse {
+    pub privilege: &'static str,
+    pub qualifier: Option<String>,
+    /// `None` for all of them, as in `*`.
+    pub name: Option<String>,
+}
+
 impl<'a> FailedStatement<'a> {
     pub fn new(rejection: &Rejection, text: &'a str) -> Option<Self> {
         // With no position but a context, the name is in a function's body and not in this text.
@@ -71,6 +79,10 @@ impl<'a> FailedStatement<'a> {
         mentions
     }
 
+    pub fn column_uses(&self) -> Vec<ColumnUse> {
+        self.tree().iter().flat_map(SyntaxNode::descendants).filter_map(ColumnUse::of).collect()
+    }
+
     fn tree(&self) -> Option<SyntaxNode> {
         Some(sql::parse(self.text).ok()?.syntax_node())
     }
@@ -90,6 +102,39 @@ impl Unknown {
             }
             _ => false,
         }
+    }
+}
+
+impl ColumnUse {
+    fn of(node: SyntaxNode) -> Option<Self> {
+        let plain = |node: &SyntaxNode| Some(name_at_start(&node.to_string()).pop()?.plain());
+        let has = |kind| node.children_with_tokens().any(|child| child.kind() == kind);
+        let above = |steps| node.ancestors().nth(steps).map(|up| up.kind());
+        let (privilege, qualifier, name) = match node.kind() {
+            TARGET if has(STAR) => ("SELECT", None, None),
+            TABLE => ("SELECT", None, None),
+            JOIN if has(NATURAL_KW) => ("SELECT", None, None),
+            INSERT | MERGE_INSERT if !has(COLUMN_TARGET_LIST) => ("INSERT", None, None),
+            FIELD_EXPR => {
+                let base = node.first_child()?;
+                let field = node.last_child().filter(|field| *field != base);
+                let label = base.last_token().and_then(|token| token.parent());
+                ("SELECT", plain(&label?), field.as_ref().and_then(plain))
+            }
+            NAME_REF if !matches!(above(1), Some(FIELD_EXPR | CALL_EXPR)) => {
+                ("SELECT", None, Some(plain(&node)?))
+            }
+            COLUMN_NAME_REF => {
+                let privilege = match (above(1), above(3)) {
+                    (Some(COLUMN_TARGET), Some(INSERT | MERGE_INSERT)) => "INSERT",
+                    (Some(COLUMN_TARGET), _) => "UPDATE",
+                    _ => "SELECT",
+                };
+                (privilege, None, Some(plain(&node)?))
+            }
+            _ => return None,
+        };
+        Some(Self { privilege, qualifier, name })
     }
 }
 

@@ -3,6 +3,7 @@
 //! The unknown name comes from the error's position, never from its message, which may be in any
 //! language. A look-up is one statement that returns a short list, however large the catalogue.
 
+mod denied;
 mod mentions;
 pub(super) mod nearest;
 
@@ -56,14 +57,6 @@ struct Column {
     name: Identifier,
 }
 
-#[derive(Deserialize)]
-struct Grant {
-    schema: Identifier,
-    table: Identifier,
-    privilege: String,
-    columns: Vec<Identifier>,
-}
-
 macro_rules! after_mentions {
     ($file:literal) => {
         concat!(include_str!("mentioned.sql"), include_str!($file))
@@ -88,7 +81,7 @@ pub async fn with_nearest_names(
     let advice = match code {
         "42703" => lookup.column(&statement).await,
         "42501" if rejection.routine() == Some("aclcheck_error") => {
-            lookup.granted_columns(&statement).await
+            lookup.granted_columns(&statement, rejection.message()).await
         }
         "42501" => None,
         "3F000" => lookup.schema(&statement).await,
@@ -160,22 +153,16 @@ impl Lookup<'_, '_> {
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
-    /// Postgres refuses the whole table, where it is one column that is not granted.
-    async fn granted_columns(&mut self, statement: &FailedStatement<'_>) -> Option<String> {
-        let tables = as_json(&statement.mentions());
-        let found: Vec<Grant> =
+    async fn granted_columns(
+        &mut self,
+        statement: &FailedStatement<'_>,
+        message: &str,
+    ) -> Option<String> {
+        let mentions = statement.mentions();
+        let tables = as_json(&mentions);
+        let grants: Vec<denied::Grant> =
             self.candidates(after_mentions!("granted_columns.sql"), "", &[Some(&tables)]).await?;
-        let lines = found.iter().map(|Grant { schema, table, privilege, columns }| {
-            let first = listed(columns.iter().take(MOST_COLUMNS_LISTED).map(ToString::to_string));
-            let more = if columns.len() > MOST_COLUMNS_LISTED { ", and more" } else { "" };
-            format!(
-                "Of {schema}.{table}, this login may {privilege} only these columns: {first}{more}."
-            )
-        });
-        let lines: Vec<String> = lines.collect();
-        (!lines.is_empty()).then(|| {
-            lines.join("\n") + "\nName them in place of *. Only an operator can grant more."
-        })
+        denied::advice(message, &grants, &mentions, &statement.column_uses())
     }
 
     /// `None` if the look-up fails: the caller's own error matters more.

@@ -7,7 +7,6 @@ use serde_json::json;
 
 use crate::{
     db::Reader,
-    identity::TOOL_PREFIX,
     output::{Failure, markdown},
     sql::{self, Identifier, OwnSql},
     tools::suggestions::nearest_tables,
@@ -79,6 +78,7 @@ impl Given<'_> {
     /// The table that the statement chose for this name, which was number `argument` of `$1`.
     pub async fn resolved(
         &self,
+        call: &super::Call<'_>,
         reader: &mut Reader<'_>,
         argument: usize,
         candidates: &[Candidate],
@@ -100,10 +100,11 @@ impl Given<'_> {
         }
         let (schema, name) = self.readings().into_iter().next().unwrap_or_default();
         let advice = nearest_tables(reader, schema.as_deref(), &name).await;
-        Err(Failure::new(format!("There is no table or view {self} that this login can read."))
-            .advise(advice.unwrap_or_else(|| {
-                format!("{TOOL_PREFIX}list_tables shows the names that exist.")
-            })))
+        let advice =
+            advice.or_else(|| call.naming("list_tables", "{} shows the names that exist."));
+        let failure =
+            Failure::new(format!("There is no table or view {self} that this login can read."));
+        Err(advice.into_iter().fold(failure, Failure::advise))
     }
 
     /// Each schema and name that this could stand for, the likeliest first.

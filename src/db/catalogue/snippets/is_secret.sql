@@ -1,3 +1,2 @@
--- Of a row of pg_options_to_table().
-option_name ~* 'passw|passphrase|pwd|secret|token|credential|(api|access|private|account)_?key|^(conn|dsn|program|auth|headers?$)'
-OR option_value ~* '://[^/]*@|(passw[a-z]*|pwd|secret|token|key|sig[a-z]*)\s*=|bearer\s'
+-- Of a row of pg_options_to_table(). Some options hold a whole command, connection or header.
+{marks_name} OR {holds_secret} OR option_name ~* '^(conn|dsn|program|auth|headers?$)|account_?key'

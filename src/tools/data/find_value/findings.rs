@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{
     db::Unread,
+    secrets::{self, WITHHELD},
     tools::{
-        data::{documents, relation::Extent, secrets, wording::why_unread},
+        data::{documents, relation::Extent, wording::why_unread},
         table_names::TableName,
     },
     values::cut_mark,
@@ -35,12 +36,10 @@ pub struct Gap {
     pub reason: String,
 }
 
-pub fn matches(targets: &[Target], progress: &[Progress]) -> Vec<Match> {
+pub fn matches(targets: &[Target], progress: &[Progress], text: &str) -> Vec<Match> {
     let mut found: Vec<(&Hit, &Target, &Progress)> = Vec::new();
     for (target, progress) in targets.iter().zip(progress) {
-        let open = progress.hits.iter().filter(|hit| {
-            !hit.path.as_ref().is_some_and(documents::is_secret) && !secrets::is_within(&hit.value)
-        });
+        let open = progress.hits.iter().filter(|hit| is_in_the_open(hit, text));
         found.extend(open.map(|hit| (hit, target, progress)));
     }
     // Single words only distract from the text itself.
@@ -57,13 +56,21 @@ pub fn matches(targets: &[Target], progress: &[Progress]) -> Vec<Match> {
         Some(Match {
             table: target.relation.table(),
             column: column.name.plain(),
-            value: format!("{}{mark}", hit.value),
+            value: format!("{}{mark}", secrets::masked_text(&hit.value)),
             grade: GRADES.get(hit.grade)?,
             rows: (progress.read == Some(Extent::Whole)).then_some(hit.rows as u64),
             path: hit.path.as_ref().map(documents::spell).or(column.is_array.then(|| "[*]".into())),
         })
     });
     described.collect()
+}
+
+/// A match within a secret would confirm a guess at it.
+fn is_in_the_open(hit: &Hit, text: &str) -> bool {
+    let masked = secrets::masked_text(&hit.value);
+    let has_text = |part: &str| part.to_lowercase().contains(&text.to_lowercase());
+    !hit.path.as_ref().is_some_and(documents::is_secret)
+        && (!masked.contains(WITHHELD) || masked.split(WITHHELD).any(has_text))
 }
 
 pub fn gaps(targets: &[Target], progress: &[Progress]) -> Vec<Gap> {

@@ -15,7 +15,7 @@ use self::{
     scan::Target,
 };
 use super::{
-    relation::{self, Column, Extent, Kind, Relation},
+    relation::{self, Column, Extent, Relation},
     wording::{some_of, unknown},
 };
 use crate::{
@@ -95,7 +95,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let params = params.each_ref().map(Option::as_deref);
     let progress = search::run(&mut reader, &targets, &params, deadline).await?;
 
-    let matches = findings::matches(&targets, &progress);
+    let matches = findings::matches(&targets, &progress, text);
     let mut gaps = findings::gaps(&targets, &progress);
     let searched = local.len() - gaps.len();
     gaps.extend(remote.iter().map(|relation| Gap {
@@ -144,7 +144,7 @@ async fn read_catalogue(
     let catalogue: Catalogue =
         reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
     for (argument, given) in given.iter().enumerate() {
-        let resolved = given.resolved(reader, argument, &catalogue.candidates).await?;
+        let resolved = given.resolved(call, reader, argument, &catalogue.candidates).await?;
         resolved.note.into_iter().for_each(|note| call.note(note));
     }
     match schema {
@@ -186,18 +186,12 @@ fn note_columns_left_out(call: &Call, relations: &[Relation], text: &str) {
     if hidden > 0 {
         call.note(format!("Not searched: {hidden} of the columns, which this login cannot read."));
     }
-    let mut columns = relations.iter().flat_map(|relation| &relation.columns);
-    let keys = if columns.any(|column| column.kind == Kind::Document) {
-        ", except under keys named as secrets"
-    } else {
-        ""
-    };
     let literals = if scan::is_literal(text) {
         " Numbers, times and UUIDs had to equal the text."
     } else {
         ""
     };
     call.note(format!(
-        "The search covers strings, enums, arrays of them and JSON{keys}.{literals}"
+        "The search covers strings, enums, arrays of them and JSON, but no secrets within them.{literals}"
     ));
 }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
+    secrets,
     sql::OwnSql,
     tools::data::{
         documents::Path,
@@ -101,8 +102,12 @@ impl<'a> Target<'a> {
             }
             Method::Documents => include_str!("scan_documents.sql"),
         };
-        (!values.is_empty())
-            .then(|| OwnSql::from(template).filled("{values}", OwnSql::join(&values, ", ")))
+        (!values.is_empty()).then(|| {
+            let is_labelled = secrets::marks_in_sql("coalesce(item ->> 'name', item ->> 'key')");
+            OwnSql::from(template)
+                .filled("{is_labelled}", is_labelled)
+                .filled("{values}", OwnSql::join(&values, ", "))
+        })
     }
 }
 

@@ -6,7 +6,9 @@ FROM (SELECT * FROM (VALUES {values}) AS cell(number, document) OFFSET 0) cell, 
         UNION ALL
         SELECT pg_catalog.array_append(path, key COLLATE pg_catalog."C"), child
         FROM node, LATERAL (
-            SELECT * FROM pg_catalog.jsonb_each(CASE pg_catalog.jsonb_typeof(item) WHEN 'object' THEN item END)
+            SELECT * FROM pg_catalog.jsonb_each(CASE pg_catalog.jsonb_typeof(item) WHEN 'object' THEN item END) AS field(key, child)
+            -- As in {"name": "DB_PASSWORD", "value": "..."}.
+            WHERE pg_catalog.lower(key) <> 'value' OR {is_labelled} IS NOT TRUE
             UNION ALL
             SELECT NULL, * FROM pg_catalog.jsonb_array_elements(CASE pg_catalog.jsonb_typeof(item) WHEN 'array' THEN item END)
         ) AS step(key, child)

@@ -63,7 +63,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let names = table_names::parameter(&[&given]);
     let Found { candidates, relation, counted_rows, is_stale } =
         reader.records_around_locks(sql, &[Some(&names)]).await?.pop().unwrap_or_default();
-    let resolved = given.resolved(&mut reader, 0, &candidates).await?;
+    let resolved = given.resolved(call, &mut reader, 0, &candidates).await?;
     let relation =
         relation.ok_or_else(|| Failure::new(format!("{} was dropped.", resolved.table)))?;
     resolved.note.into_iter().for_each(|note| call.note(note));
@@ -71,7 +71,10 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let asked = asked_for(&relation, &columns)?;
     let chosen = || asked.iter().copied().take(MOST_COLUMNS);
     let open: Vec<&Column> = chosen().filter(|column| !relation.is_secret(column)).collect();
-    let mut known = statistics::read(&mut reader, &relation, &open, counted_rows).await?;
+    // Statistics would not say which of a column's values belong to a secret's label.
+    let unlabelled: Vec<&Column> =
+        open.iter().copied().filter(|column| relation.labels_of(column).is_empty()).collect();
+    let mut known = statistics::read(&mut reader, &relation, &unlabelled, counted_rows).await?;
 
     let is_small = relation.pages.is_some() && relation.page_sample().is_none();
     let lacks_figures = |column: &&Column| {

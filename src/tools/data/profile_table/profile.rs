@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::figures::{Figures, MOST_VALUES};
+use super::figures::{Figures, MOST_VALUES, VALUE_CHARS};
 use crate::{
     output::markdown,
+    secrets,
     tools::data::{
         documents::{self, Key},
         relation::{Column, Kind},
-        secrets,
     },
 };
 
@@ -75,9 +75,7 @@ impl Values {
             .common
             .iter()
             .filter(|(_, share)| shows_all || !is_measure || *share >= NOTABLE_SHARE)
-            .filter_map(|(value, share)| {
-                Some(Common { value: shown(value)?, share: rounded(*share) })
-            });
+            .map(|(value, share)| Common { value: shown(value), share: rounded(*share) });
         let common_values: Vec<Common> =
             common.take(if shows_all { MOST_VALUES } else { COMMON_VALUES }).collect();
         let room = match (is_measure, shows_all) {
@@ -88,8 +86,7 @@ impl Values {
         };
         let room = room.saturating_sub(common_values.len());
         let spread = figures.others.iter().step_by((figures.others.len() / room.max(1)).max(1));
-        let mut examples: Vec<String> =
-            spread.filter_map(|value| shown(value)).take(room).collect();
+        let mut examples: Vec<String> = spread.map(|value| shown(value)).take(room).collect();
         // One long text shows what the others are like, and their range says nothing.
         let is_cut = |value: &String| value.chars().count() > SHOWN_CHARS;
         examples.dedup_by(|next, last| next == last || !shows_all && is_cut(next) && is_cut(last));
@@ -102,8 +99,8 @@ impl Values {
             estimated,
             null_share: rounded(figures.null_share),
             distinct,
-            min: range.and_then(|(min, _)| shown(min)),
-            max: range.and_then(|(_, max)| shown(max)),
+            min: range.map(|(min, _)| shown(min)),
+            max: range.map(|(_, max)| shown(max)),
             common_values,
             examples,
             more_json_keys: Some(all_keys - json_keys.len()).filter(|&more| more > 0),
@@ -181,11 +178,11 @@ fn quoted(value: &str) -> String {
     format!("'{}'", value.replace('\'', "''"))
 }
 
-/// `None` for a text that holds a secret.
-fn shown(value: &str) -> Option<String> {
-    let start: String = value.chars().take(SHOWN_CHARS).collect();
-    let mark = if start.len() < value.len() { "…" } else { "" };
-    (!secrets::is_within(value)).then(|| start + mark)
+fn shown(value: &str) -> String {
+    let masked = secrets::masked_text(value);
+    let start: String = masked.chars().take(SHOWN_CHARS).collect();
+    let goes_on = start.len() < masked.len() || value.chars().count() >= VALUE_CHARS;
+    start + if goes_on { "…" } else { "" }
 }
 
 /// Few never becomes none, nor most all.

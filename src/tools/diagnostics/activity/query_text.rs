@@ -15,9 +15,11 @@ const ROOM_FOR_THE_REST: usize = 900;
 
 /// Leaves out what the caller may not see, and says whether it had to be cut.
 pub fn shorten(call: &Call, query: &mut String) -> bool {
+    // What was cut when it was fetched can be short once its secrets are gone.
+    let came_cut = FETCHED_LENGTH.parse().is_ok_and(|most: usize| query.len() >= most);
     *query = recorded::shown(call, query);
     let end = query.char_indices().nth(SHOWN_CHARS).map(|(at, _)| at);
-    end.inspect(|&end| query.truncate(end)).is_some()
+    end.inspect(|&end| query.truncate(end)).is_some() || came_cut
 }
 
 pub fn shorten_in(call: &Call, rows: &mut [Row]) -> bool {

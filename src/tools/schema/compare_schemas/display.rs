@@ -4,6 +4,7 @@ use super::difference::{Change, Difference};
 use crate::{
     db::catalogue::inventory::DEFINITION,
     output::{markdown, shorten},
+    secrets,
 };
 
 /// Of a long text, the characters that are kept before and after what differs.
@@ -14,6 +15,12 @@ impl Difference {
     pub fn least_chars(&self) -> usize {
         let longest = self.texts().map(|text| text.chars().count()).max();
         self.name.chars().count() + longest.unwrap_or(0) + 20
+    }
+
+    pub fn withhold_secrets(&mut self) {
+        for text in [&mut self.from, &mut self.to].into_iter().flatten() {
+            *text = secrets::masked_strings(text);
+        }
     }
 
     /// Cuts texts of more than `most` characters down to where they differ. Says whether it did.

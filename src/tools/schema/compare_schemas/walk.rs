@@ -70,6 +70,7 @@ pub(super) async fn walk(
             } else if chars > max_chars {
                 return Ok(Found { has_more: true, ..found });
             } else {
+                difference.withhold_secrets();
                 found.has_cut_text |= difference.cut_to(max_chars / 3);
                 chars += difference.least_chars();
                 found.differences.push(difference);

@@ -22,6 +22,7 @@ use crate::{
         catalogue::{self, Printed, Printing, Relation},
     },
     output::{Failure, List, Outcome, Report},
+    secrets,
     sql::OwnSql,
     tools::{
         Argument, Call, Handler, Tool,
@@ -79,7 +80,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let params = params.each_ref().map(|param| Some(param.as_str()));
     let found = reader.records_around_locks(statement(texts.most_chars), &params).await?;
     let found: Found = found.into_iter().next().unwrap_or_default();
-    let resolved = given.resolved(&mut reader, 0, &found.candidates).await?;
+    let resolved = given.resolved(call, &mut reader, 0, &found.candidates).await?;
     let (Some(relation), Some(around), Some(false)) =
         (found.relation, found.surroundings, found.is_dropped)
     else {
@@ -103,14 +104,20 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         report = report.note(locked::MARK_NOTE);
     }
     if texts.is_any_cut.get() {
-        report = report.cut_short(
-            "Long texts were truncated, and end in …. pg_description and the pg_get_ functions have them whole.",
-        );
+        let advice =
+            call.naming("execute_sql", "pg_description and the pg_get_ functions have them whole.");
+        let advice = advice.or_else(|| call.naming("get_definition", "{} has them whole."));
+        report = report.cut_short(format!(
+            "Long texts were truncated, and end in …. {}",
+            advice.unwrap_or_default()
+        ));
     }
     if description.columns.iter().any(|column| column.enum_total.is_some()) {
-        report = report.cut_short(
-            "Enum labels were truncated. SELECT unnest(enum_range(NULL::the_type)) lists all.",
-        );
+        let advice =
+            call.naming("execute_sql", "SELECT unnest(enum_range(NULL::the_type)) lists all.");
+        let advice = advice.or_else(|| call.naming("get_definition", "{} of the type lists all."));
+        report =
+            report.cut_short(format!("Enum labels were truncated. {}", advice.unwrap_or_default()));
     }
     if let hidden @ 1.. = relation.unreadable_columns().count() {
         report = report.note(format!(
@@ -139,6 +146,7 @@ fn first_lines(query: &Printed, texts: &Texts, mut room: usize) -> First<String>
     if query.is_locked() {
         return First { items: vec![texts.sql(query)], total: 1 };
     }
+    let query = secrets::masked_strings(query);
     let fits =
         |line: &String| room.checked_sub(line.chars().count()).map(|left| room = left).is_some();
     let items = query.split('\n').map(|line| texts.cut(line)).take_while(fits).collect();

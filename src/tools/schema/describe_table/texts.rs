@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::db::catalogue::Printed;
+use crate::{db::catalogue::Printed, secrets};
 
 pub struct Texts {
     pub most_chars: usize,
@@ -17,7 +17,8 @@ impl Texts {
 
     pub fn sql(&self, printed: &Printed) -> String {
         self.is_any_locked.update(|was| was || printed.is_locked());
-        self.cut(printed)
+        // It is cut first, since one that came cut must show that, however short it then becomes.
+        secrets::masked_strings(&self.cut(printed))
     }
 
     pub fn cut(&self, text: &str) -> String {

@@ -15,7 +15,6 @@ use self::{
 };
 use crate::{
     db::{Error, Reader},
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report, markdown},
     tools::{
         Argument, Call, Handler, Tool,
@@ -63,8 +62,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let statistics =
         if call.toolbox.has_group("data") { Statistics::Read } else { Statistics::Unread };
     let found = search(&mut reader, &[&from, &to], statistics).await?;
-    let from = from.resolved(&mut reader, 0, &found.candidates).await?;
-    let to = to.resolved(&mut reader, 1, &found.candidates).await?;
+    let from = from.resolved(call, &mut reader, 0, &found.candidates).await?;
+    let to = to.resolved(call, &mut reader, 1, &found.candidates).await?;
 
     let routes = found.routes();
     let mut all: Vec<Path> = routes.iter().map(|steps| Path::new(&from.table, steps)).collect();
@@ -88,9 +87,10 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
              Ask for the path to a table on the way."
         ));
     } else if paths.is_empty() {
-        report = report.note(format!(
-            "No foreign-key path joins {start} to {end} through tables that this login can read, and none can be inferred. \
-             {TOOL_PREFIX}describe_table shows columns that may match without a key, and the tables behind a view."
+        report = report.note(call.pointing(
+            &format!("No foreign-key path joins {start} to {end} through tables that this login can read, and none can be inferred."),
+            "describe_table",
+            "{} shows columns that may match without a key, and the tables behind a view.",
         ));
     } else if total > paths.len() && ties <= MOST_PATHS {
         report = report.note("There are other paths, none of them better.");

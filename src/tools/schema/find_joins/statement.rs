@@ -1,6 +1,6 @@
 //! The tool's one statement, in parts. Each part says what it gives to those after it.
 
-use crate::{db::own_tables::left_out_of, sql::OwnSql, tools::table_names};
+use crate::{db::own_tables::left_out_of, secrets, sql::OwnSql, tools::table_names};
 
 /// Statistics are made of a table's values, so they are for a caller who may see data.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,8 +25,9 @@ pub fn keys(statistics: Statistics) -> OwnSql {
         .push(include_str!("identifiers.sql"))
         .push(include_str!("inferred.sql"))
         .push(match statistics {
-            Statistics::Read => include_str!("statistics.sql"),
-            Statistics::Unread => include_str!("no_statistics.sql"),
+            Statistics::Read => OwnSql::from(include_str!("statistics.sql"))
+                .filled("{is_secret}", secrets::marks_in_sql("attname")),
+            Statistics::Unread => include_str!("no_statistics.sql").into(),
         })
         .push(include_str!("views.sql"))
         .push(include_str!("keys.sql"))

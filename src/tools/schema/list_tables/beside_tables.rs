@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    identity::TOOL_PREFIX,
     output::{List, Report, markdown},
+    tools::Call,
 };
 
 /// No one comment gets more than this part of the budget, or more than `MOST_COMMENT_CHARS`.
@@ -67,12 +67,11 @@ impl Comments {
     }
 }
 
-pub fn functions<'a>(functions: &[Function], total: usize) -> List<'a> {
+pub fn functions<'a>(call: &Call, functions: &[Function], total: usize) -> List<'a> {
+    let advice = call.pointing("Narrow the search.", "get_definition", "{} gives one in full.");
     List::table("functions", functions)
         .titled("Functions")
         .out_of(total)
         .never_crowded_out()
-        .to_get_more(|_| {
-            format!("Narrow the search; {TOOL_PREFIX}get_definition gives one in full.")
-        })
+        .to_get_more(move |_| advice.clone())
 }

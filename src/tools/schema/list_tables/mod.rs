@@ -9,7 +9,6 @@ use self::beside_tables::{Comments, Function};
 use super::locked;
 use crate::{
     db::{Reader, catalogue::Printed, own_tables::left_out_of},
-    identity::TOOL_PREFIX,
     output::{List, Outcome, Report, markdown, shorten},
     tools::{Argument, Call, Handler, Tool},
 };
@@ -127,12 +126,14 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .titled("Columns")
         .limited_to(most_columns)
         .to_get_more(|_| {
-            format!(
-                "Narrow the listing with search, or call {TOOL_PREFIX}describe_table for one table."
+            call.pointing(
+                "Narrow the listing with search.",
+                "describe_table",
+                "Or call {} for one table.",
             )
         });
     let functions =
-        search.map(|_| beside_tables::functions(&listing.functions, listing.function_total));
+        search.map(|_| beside_tables::functions(call, &listing.functions, listing.function_total));
     let lists = [Some(tables), listing.comments.on_schemas(), functions, Some(columns)];
     let mut report = lists
         .into_iter()

@@ -10,7 +10,6 @@ use self::diagram::{Detail, Diagram};
 use super::find_joins::statement::{Statistics, keys};
 use crate::{
     db::{Error, Reader, own_tables::left_out_of},
-    identity::TOOL_PREFIX,
     output::{Failure, Outcome, Report, markdown},
     sql::OwnSql,
     tools::{
@@ -66,11 +65,15 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let only_schema = schema.filter(|_| names.is_empty());
     let mut found = search(&mut reader, &names, only_schema).await?;
     if found.is_unknown_schema {
-        return Err(Failure::new(format!("There is no schema {}.", json!(schema)))
-            .advise(format!("{TOOL_PREFIX}list_tables shows the names that exist.")));
+        let missing = format!("There is no schema {}.", json!(schema));
+        return Err(Failure::new(call.pointing(
+            &missing,
+            "list_tables",
+            "{} shows the names that exist.",
+        )));
     }
     for (argument, name) in names.iter().enumerate() {
-        let resolved = name.resolved(&mut reader, argument, &found.candidates).await?;
+        let resolved = name.resolved(call, &mut reader, argument, &found.candidates).await?;
         resolved.note.into_iter().for_each(|note| call.note(note));
     }
     found.diagram.shorten_types();

@@ -1,4 +1,6 @@
-//! Which names mark a column, or a key in JSON, as a secret. It is a courtesy, and no boundary.
+//! Which names mark a column, a key or a setting as a secret.
+
+use crate::sql::OwnSql;
 
 /// As one word or two, these make a secret of any name, unless its last word is in `FACTS`.
 const SURE: &str = "password passwords passwd pwd passphrase passcode apikey apikeys privatekey privkey \
@@ -26,11 +28,14 @@ const FORMS: &str = "hash hashed digest enc encrypted cipher ciphertext crypt pl
 /// Something about a secret, and not the secret.
 const FACTS: &str = "at on date time timestamp count id ids type kind length policy required enabled \
     expires expiry expiration changed updated age days attempts algorithm algo method status name \
-    label prefix version strength by scope scopes url in ttl seconds limit";
+    label prefix version strength by scope scopes url in ttl seconds limit encryption";
 /// Before one of `LIKELY`, these make it a quantity or a question.
 const QUANTIFIERS: &str = "is has num n per max min total avg count";
 /// Secrets that are stored as numbers. Others, such as `input_tokens`, are then amounts.
 const NUMERIC: &str = "password passwd pwd passcode pin otp cvv cvc code secret token";
+/// A table of settings has a column that ends in one of these, and one that ends in one of `CONTENTS`.
+const LABELS: &str = "key name setting option parameter param variable property";
+const CONTENTS: &str = "value val";
 
 pub fn marks(name: &str) -> bool {
     is_secret(&words(name))
@@ -48,14 +53,37 @@ pub fn marks_number(name: &str) -> bool {
     is_secret(&words) && words.last().is_some_and(|last| is_in(NUMERIC, last))
 }
 
-/// Whether `text` has JSON in it with a secret's key.
-pub fn is_within(text: &str) -> bool {
-    let pieces = text.split('"');
-    pieces
-        .clone()
-        .zip(pieces.skip(1))
-        .skip(1)
-        .any(|(key, after)| after.trim_start().starts_with(':') && marks(key))
+/// Whether a column or key may say what the value beside it is, as `name` does in `(name, value)`.
+pub fn is_label(name: &str) -> bool {
+    words(name).last().is_some_and(|last| is_in(LABELS, last))
+}
+
+/// Whether a column or key is a secret when the label beside it marks one.
+pub fn is_content(name: &str) -> bool {
+    words(name).last().is_some_and(|last| is_in(CONTENTS, last))
+}
+
+/// `marks` as a condition, for values that should not leave the database. It has the same words
+/// and a simpler grammar, so it marks a few names more.
+pub fn marks_in_sql(name: impl Into<OwnSql>) -> OwnSql {
+    OwnSql::from("({name} ~* '{secret}' AND {name} !~* '[^a-z]{facts}$')")
+        .filled("{secret}", pattern())
+        .filled("{facts}", any_of(FACTS))
+        .filled("{name}", name.into().push("::pg_catalog.text COLLATE pg_catalog.\"C\""))
+}
+
+/// A regular expression for a secret's word within a name, in any letter case.
+pub(super) fn pattern() -> OwnSql {
+    let pairs = PAIRS.map(|(first, second)| any_of(first).push("[^a-z]?").push(any_of(second)));
+    OwnSql::from("({sure}|{endings}|({pairs}|(?<![a-z])({likely}|pass))(?![a-z]))")
+        .filled("{sure}", any_of(SURE))
+        .filled("{endings}", any_of(ENDINGS))
+        .filled("{pairs}", OwnSql::join(&pairs, "|"))
+        .filled("{likely}", any_of(LIKELY))
+}
+
+pub(super) fn any_of(list: &'static str) -> OwnSql {
+    OwnSql::from("(").push(OwnSql::from(list).filled(" ", "|")).push(")")
 }
 
 fn is_secret(words: &[String]) -> bool {
@@ -81,8 +109,8 @@ fn is_secret(words: &[String]) -> bool {
     is_whole("pass")
 }
 
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+pub(super) fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 /// In lower case. `userAPIKey2` has `user`, `api` and `key`.
@@ -136,11 +164,5 @@ mod tests {
         assert!(
             marks_number("pin") && !marks_number("input_tokens") && !marks_number("client_key")
         );
-    }
-
-    #[test]
-    fn json_in_a_text_is_seen() {
-        assert!(is_within(r#"{"user": "a", "apiKey" : "b"}"#));
-        assert!(!is_within(r#"{"topic": "password"}"#) && !is_within("reset my password"));
     }
 }
