@@ -161,3 +161,21 @@ fn output_and_what_is_below_it_name_no_tool() {
         }
     }
 }
+
+/// Whatever else names a tool must ask the toolbox, which knows whether the caller has it.
+#[test]
+fn only_the_toolbox_spells_the_name_of_a_tool() {
+    let toolbox = ["definition.rs", "offer.rs", "toolbox.rs"];
+    // A tenant always has the same two tools, and the manual describes every deployment.
+    let others = ["scoped", "advice/tenant.rs", "search_docs.rs"];
+    for file in ["tools", "advice"].into_iter().flat_map(sources_of) {
+        let is_allowed = file
+            .ancestors()
+            .any(|path| toolbox.iter().chain(&others).any(|name| path.ends_with(name)));
+        assert!(
+            is_allowed || !fs::read_to_string(&file).unwrap().contains("TOOL_PREFIX"),
+            "{}",
+            file.display()
+        );
+    }
+}

@@ -72,6 +72,8 @@ pub struct Index {
     pub is_replica_identity: bool,
     /// To an index of the partition's parent.
     pub is_attached: bool,
+    /// The oid of that index.
+    pub parent: Option<u32>,
     /// The oid of the constraint that it enforces.
     pub constraint: Option<u32>,
     pub options: Vec<Setting>,

@@ -17,6 +17,7 @@ part AS NOT MATERIALIZED (
            json_build_object('is_unique', indisunique, 'is_primary', indisprimary, 'is_valid', indisvalid,
                              'has_equal_nulls', (SELECT (SELECT indnullsnotdistinct FROM pg_index WHERE indexrelid = c.oid) FROM older),
                              'is_clustered', indisclustered, 'is_replica_identity', indisreplident, 'is_attached', relispartition,
+                             'parent', (SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid),
                              'constraint', (SELECT oid::int8 FROM pg_constraint
                                             WHERE conrelid = indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x')),
                              'options', coalesce(reloptions, '{}'),

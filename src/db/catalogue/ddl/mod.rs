@@ -1,6 +1,7 @@
 //! The statements that make an object again, without its owner and grants.
 
 mod column;
+pub mod family;
 mod parts;
 mod relation;
 mod script;
@@ -9,7 +10,7 @@ mod types;
 
 use self::script::Script;
 pub use self::{
-    parts::{index, trigger},
+    parts::{index_on_all, trigger},
     relation::relation,
     script::options,
     sequence::sequence,

@@ -1,23 +1,48 @@
 //! Constraints, indexes, triggers, rules, policies, statistics and places in publications.
 
+use std::collections::BTreeSet;
+
 use super::{
     relation::alter,
     script::{Script, rereadable, with_options},
 };
-use crate::db::catalogue::{Constraint, ConstraintKind, Firing, Index, Part, Reaction, Relation};
+use crate::db::catalogue::{
+    Constraint, ConstraintKind, Firing, Index, Part, Reaction, Relation, RelationKind,
+};
 
-/// For the index of a constraint, that constraint.
-pub fn index(relation: &Relation, index: &Part<Index>) -> String {
-    let mut script = Script::default();
+/// For the index of a constraint, that constraint. It builds no index of a partition.
+pub(super) fn index_alone(relation: &Relation, index: &Part<Index>, script: &mut Script) {
     match relation.parts.constraint_of(index) {
-        Some(constraint) => {
-            add_constraint(relation, constraint, &mut script);
-            comment_on(relation, "CONSTRAINT", constraint, &mut script);
+        Some(key) if relation.kind == RelationKind::PartitionedTable => {
+            script.add(format_args!(
+                "ALTER TABLE ONLY {} ADD {}",
+                relation.name,
+                constraint(relation, key)
+            ));
         }
-        None => create_index(index, &mut script),
+        Some(key) => add_constraint(relation, key, script),
+        None => create_index(index, script),
     }
-    complete_index(relation, index, &mut script);
-    script.finish()
+    relation
+        .parts
+        .constraint_of(index)
+        .inspect(|key| comment_on(relation, "CONSTRAINT", key, script));
+    complete_index(relation, index, script);
+}
+
+/// With one on each partition, under the name that Postgres gives it.
+pub fn index_on_all(relation: &Relation, index: &Part<Index>) -> String {
+    let mut script = Script::default();
+    index_alone(relation, index, &mut script);
+    script.finish().replacen(
+        &format!(" ONLY {} ", relation.name),
+        &format!(" {} ", relation.name),
+        1,
+    )
+}
+
+pub(super) fn is_late(relation: &Relation, key: &Part<Constraint>, late: &BTreeSet<u32>) -> bool {
+    relation.parts.index_of(key).is_some_and(|index| late.contains(&index.oid))
 }
 
 pub fn trigger(relation: &Relation, trigger: &Part<Reaction>) -> String {
@@ -50,12 +75,14 @@ pub(super) fn create_index(index: &Part<Index>, script: &mut Script) {
 }
 
 /// All that follows once the constraints and indexes exist.
-pub(super) fn complete(relation: &Relation, script: &mut Script) {
+pub(super) fn complete(relation: &Relation, late: &BTreeSet<u32>, script: &mut Script) {
     let (table, parts) = (&relation.name, &relation.parts);
-    for constraint in &parts.constraints {
+    for constraint in parts.constraints.iter().filter(|key| !is_late(relation, key, late)) {
         comment_on(relation, "CONSTRAINT", constraint, script);
     }
-    for index in parts.indexes.iter().filter(|index| relation.is_in_use(index)) {
+    for index in
+        parts.indexes.iter().filter(|index| relation.is_in_use(index) && !late.contains(&index.oid))
+    {
         complete_index(relation, index, script);
     }
     for statistics in &parts.statistics {

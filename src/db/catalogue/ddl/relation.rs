@@ -1,5 +1,7 @@
 //! A table or view, in an order in which each statement finds what it needs.
 
+use std::collections::BTreeSet;
+
 use super::{
     column, parts,
     script::{Script, clause, clauses, foreign_options, lines, rereadable, with_options},
@@ -19,13 +21,18 @@ pub(super) struct Plan<'a> {
 }
 
 pub fn relation(relation: &Relation) -> String {
+    without_late_indexes(relation, &BTreeSet::new())
+}
+
+/// Leaves out the indexes in `late`, and makes those that belong beneath them as if they were free.
+pub(super) fn without_late_indexes(relation: &Relation, late: &BTreeSet<u32>) -> String {
     let (plan, mut script) = (Plan::of(relation), Script::default());
     let name = &relation.name;
     script.comment(format_args!("{} {name}", relation.kind.keyword()), &relation.comment);
     for own in relation.sequences.iter().filter(|own| own.identity_column().is_none()) {
         sequence::create(own, &mut script);
     }
-    let (inline, later) = plan.constraints();
+    let (inline, later) = plan.constraints(late);
     script.add(match &relation.query {
         Some(query) => create_view(relation, query),
         None => create_table(&plan, &inline),
@@ -37,10 +44,10 @@ pub fn relation(relation: &Relation) -> String {
     let (own, shared): (Vec<_>, Vec<_>) = later.into_iter().partition(|constraint| {
         constraint.details.is_local && constraint.details.kind != ConstraintKind::Check
     });
-    let indexes = relation.parts.indexes.iter();
+    let indexes = relation.parts.indexes.iter().filter(|index| !late.contains(&index.oid));
     let (attached, unattached): (Vec<_>, Vec<_>) = indexes
         .filter(|index| index.details.constraint.is_none() && relation.is_in_use(index))
-        .partition(|index| index.details.is_attached);
+        .partition(|index| index.details.parent.is_some_and(|parent| !late.contains(&parent)));
     shared.iter().for_each(|constraint| parts::add_constraint(relation, constraint, &mut script));
     attached.iter().for_each(|index| parts::create_index(index, &mut script));
     join_parents(&plan, &mut script);
@@ -51,7 +58,7 @@ pub fn relation(relation: &Relation) -> String {
     for constraint in keys.into_iter().chain(foreign_keys) {
         parts::add_constraint(relation, constraint, &mut script);
     }
-    parts::complete(relation, &mut script);
+    parts::complete(relation, late, &mut script);
     switches(relation, &mut script);
     script.finish()
 }
@@ -83,11 +90,15 @@ impl<'a> Plan<'a> {
     }
 
     /// Those that go within `CREATE TABLE`, and those that are added later.
-    fn constraints(&self) -> (Vec<&'a Part<Constraint>>, Vec<&'a Part<Constraint>>) {
+    fn constraints(
+        &self,
+        late: &BTreeSet<u32>,
+    ) -> (Vec<&'a Part<Constraint>>, Vec<&'a Part<Constraint>>) {
         let (mut inline, mut later) = (Vec::<&Part<Constraint>>::new(), Vec::new());
         for constraint in &self.relation.parts.constraints {
             let Constraint { kind, key, is_valid, is_local, .. } = &constraint.details;
             let fits_inline = match kind {
+                _ if parts::is_late(self.relation, constraint, late) => continue,
                 _ if !is_local && self.inherits_at_creation => continue,
                 // Within CREATE TABLE, NOT VALID has no effect.
                 ConstraintKind::Check => *is_valid,

@@ -1,6 +1,6 @@
 -- Follows search_path.sql and objects.sql. $1 the readings, as JSON, of the name (argument 0) and of
 -- a trigger's table (argument 1), $2 argument types or NULL, $3 most overloads, $4 most of any
--- other kind, $5 most partitions.
+-- other kind, $5 most partitions, $6 most bytes of models.
 reading AS MATERIALIZED (
     SELECT *, lower(name COLLATE "default") AS lower_name, lower(schema COLLATE "default") AS lower_schema
     FROM json_to_recordset($1) AS r(argument int4, rank int4, schema name, name name, schema_pattern text, name_pattern text)
@@ -46,7 +46,7 @@ chosen AS MATERIALIZED (
     WHERE number <= CASE sort WHEN 'routine' THEN $3::int4 ELSE $4::int4 END
 ),
 partition AS MATERIALIZED (
-    SELECT oid AS root, oid, 0 AS depth FROM chosen WHERE sort = 'relation'
+    SELECT oid AS root, oid, 0 AS depth FROM chosen WHERE sort IN ('relation', 'index')
     UNION ALL
     SELECT root, inhrelid, depth + 1
     FROM partition, LATERAL (SELECT inhrelid FROM pg_inherits
@@ -62,5 +62,6 @@ wanted AS MATERIALIZED (
     UNION ALL
     SELECT 'pg_class'::regclass, relation FROM chosen WHERE sort IN ('relation', 'index', 'trigger')
     UNION ALL
-    SELECT 'pg_class'::regclass, unnest(members)::oid FROM family
+    SELECT 'pg_class'::regclass, coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = member::oid), member::oid)
+    FROM family, unnest(members) AS member
 ),

@@ -4,10 +4,9 @@ use serde::Deserialize;
 
 use super::page::Definition;
 use crate::{
-    db::catalogue::{Part, Relation, Routine, Sequence, Shape, Type, ddl},
-    identity::TOOL_PREFIX,
+    db::catalogue::{Index, Part, Relation, Routine, Sequence, Shape, Type, ddl},
     output::markdown::code,
-    tools::schema::locked,
+    tools::{Call, schema::locked},
 };
 
 #[derive(Deserialize, Default)]
@@ -20,13 +19,15 @@ pub struct Found {
     /// What else is spelled that way.
     pub others: Vec<String>,
     pub is_dropped: bool,
+    /// Of the objects' models, which are left out if that is too much.
+    pub bytes: f64,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Object {
     Relation { oid: u32, partitions: Vec<u32>, partition_total: usize },
-    Index { oid: u32, relation: u32 },
+    Index { oid: u32, relation: u32, partitions: Vec<u32>, partition_total: usize },
     Trigger { oid: u32, relation: u32 },
     Routine(Routine),
     Type(Type),
@@ -43,10 +44,10 @@ pub struct Defined {
 
 impl Found {
     /// A table's partitions come with it if the result `fits`.
-    pub fn define(&self, fits: impl Fn(&Definition) -> bool) -> Defined {
+    pub fn define(&self, call: &Call, fits: impl Fn(&Definition) -> bool) -> Defined {
         let mut defined = Defined::default();
         for object in &self.objects {
-            let definition = self.definition(object, &fits, &mut defined);
+            let definition = self.definition(call, object, &fits, &mut defined);
             defined.definitions.extend(definition);
         }
         defined
@@ -54,32 +55,27 @@ impl Found {
 
     fn definition(
         &self,
+        call: &Call,
         object: &Object,
         fits: impl Fn(&Definition) -> bool,
         defined: &mut Defined,
     ) -> Option<Definition> {
         Some(match object {
             Object::Relation { oid, partitions, partition_total } => {
-                let parent = defined.relation(self.relation(*oid)?)?;
+                let table = self.relation(*oid)?;
+                let parent = defined.relation(call, table)?;
                 if *partition_total == 0 {
                     return Some(parent);
                 }
                 let partitions = partitions.iter().filter_map(|oid| self.relation(*oid));
-                defined.with_partitions(parent, partitions.collect(), *partition_total, fits)
+                let members: Vec<&Relation> = [table].into_iter().chain(partitions).collect();
+                defined.with_partitions(parent, &members, *partition_total, fits)
             }
-            Object::Index { oid, relation } => {
+            Object::Index { oid, relation, partitions, partition_total } => {
                 let relation = self.relation(*relation)?;
                 let index = defined.readable(relation, &relation.parts.indexes, *oid)?;
-                let name = format!("{}.{}", relation.name.schema, index.name);
-                if !index.details.is_valid {
-                    defined.note(format!("{} is invalid, so no query uses it.", code(&name)));
-                }
-                let printed = relation.parts.constraint_of(index).map(|key| &key.definition);
-                let is_locked = printed.unwrap_or(&index.definition).is_locked();
-                defined.unless_locked(
-                    is_locked,
-                    Definition::new("index", name, ddl::index(relation, index)),
-                )
+                let partitions = partitions.iter().filter_map(|oid| self.index(*oid));
+                defined.index((relation, index), partitions.collect(), *partition_total, fits)
             }
             Object::Trigger { oid, relation } => {
                 let relation = self.relation(*relation)?;
@@ -107,18 +103,24 @@ impl Found {
     fn relation(&self, oid: u32) -> Option<&Relation> {
         self.relations.iter().find(|relation| relation.oid == oid)
     }
+
+    fn index(&self, oid: u32) -> Option<(&Relation, &Part<Index>)> {
+        self.relations.iter().find_map(|relation| {
+            Some((relation, relation.parts.indexes.iter().find(|index| index.oid == oid)?))
+        })
+    }
 }
 
 impl Defined {
-    fn relation(&mut self, relation: &Relation) -> Option<Definition> {
+    fn relation(&mut self, call: &Call, relation: &Relation) -> Option<Definition> {
         let name = relation.name.to_string();
         let hidden = relation.unreadable_columns().count();
         if hidden > 0 {
-            self.note(format!(
-                "No definition of {} is given, since this login cannot read {hidden} of its columns. \
-                 {TOOL_PREFIX}describe_table shows the rest.",
+            let refusal = format!(
+                "No definition of {} is given, since this login cannot read {hidden} of its columns.",
                 code(&name)
-            ));
+            );
+            self.note(call.pointing(&refusal, "describe_table", "{} shows the rest."));
             return None;
         }
         Some(self.whole_relation(relation))
@@ -143,17 +145,19 @@ impl Defined {
     fn with_partitions(
         &mut self,
         mut parent: Definition,
-        partitions: Vec<&Relation>,
+        members: &[&Relation],
         total: usize,
         fits: impl Fn(&Definition) -> bool,
     ) -> Definition {
-        let (mut family, mut said) = (parent.clone(), Self::default());
-        for partition in &partitions {
-            let partition = said.whole_relation(partition);
-            family.sql.extend(["\n\n", &partition.sql]);
-            family.complete &= partition.complete;
-        }
-        if partitions.len() == total && fits(&family) {
+        let mut said = Self::default();
+        let incomplete =
+            members.iter().filter(|member| !said.whole_relation(member).complete).count();
+        let sql = ddl::family::table(members);
+        let family = Definition {
+            complete: incomplete == 0,
+            ..Definition::new(parent.kind, parent.name.clone(), sql)
+        };
+        if members.len() == total + 1 && fits(&family) {
             said.notes.into_iter().for_each(|note| self.note(note));
             return family;
         }
@@ -163,6 +167,42 @@ impl Defined {
         ));
         parent.sql.push_str(&format!("\n-- Its {total} partitions are left out."));
         Definition { complete: false, ..parent }
+    }
+
+    fn index(
+        &mut self,
+        root @ (relation, index): ddl::family::Indexed,
+        partitions: Vec<ddl::family::Indexed>,
+        total: usize,
+        fits: impl Fn(&Definition) -> bool,
+    ) -> Definition {
+        let name = format!("{}.{}", relation.name.schema, index.name);
+        if !index.details.is_valid {
+            self.note(format!("{} is invalid, so no query uses it.", code(&name)));
+        }
+        let mut members = [vec![root], partitions].concat();
+        let mut definition = Definition::new("index", name, ddl::family::index(&members));
+        if total > 0 && !(members.len() == total + 1 && fits(&definition)) {
+            self.cuts.push(format!(
+                "The {total} partitions of {} do not fit, and their names and settings are left out.",
+                code(&definition.name)
+            ));
+            members.truncate(1);
+            let sql = match index.details.is_valid {
+                true => ddl::index_on_all(relation, index),
+                false => ddl::family::index(&members),
+            };
+            definition.sql = format!("{sql}\n-- Its {total} partitions are left out.");
+            definition.complete = false;
+        }
+        let is_locked = members.iter().any(|(table, index)| {
+            table
+                .parts
+                .constraint_of(index)
+                .map_or(&index.definition, |key| &key.definition)
+                .is_locked()
+        });
+        self.unless_locked(is_locked, definition)
     }
 
     fn readable<'a, T>(

@@ -17,7 +17,6 @@ use crate::{
         Reader,
         catalogue::{self, Printing, QualifiedName},
     },
-    identity::TOOL_PREFIX,
     output::{Answer, Failure, List, Outcome, Report, markdown},
     sql::OwnSql,
     tools::{
@@ -47,6 +46,8 @@ const MOST_NAMESAKES: usize = 25;
 const PARTITION_CHARS: usize = 150;
 /// Whatever the budget, so that the models stay small.
 const MOST_PARTITIONS: usize = 500;
+/// Of the models that one name means. They are copied several times on the way to a reply.
+const MOST_BYTES: usize = 2_000_000;
 /// What a table and its partitions leave for notes.
 const FRAME_CHARS: usize = 400;
 
@@ -64,10 +65,10 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         found = find(call, &mut reader, &whole).await?;
     }
     if found.objects.is_empty() {
-        return Err(unknown(&mut reader, text, &name).await);
+        return Err(unknown(call, &mut reader, text, &name).await);
     }
     let mut defined =
-        found.define(|definition| definition.size() + FRAME_CHARS <= call.output.max_chars);
+        found.define(call, |definition| definition.size() + FRAME_CHARS <= call.output.max_chars);
     if found.is_dropped || (defined.definitions.is_empty() && defined.notes.is_empty()) {
         return Err(Failure::new(format!("{} was dropped while it was being read.", json!(text))));
     }
@@ -125,8 +126,8 @@ async fn find(call: &Call<'_>, reader: &mut Reader<'_>, name: &Name<'_>) -> Resu
         .push(catalogue::objects(Printing::Exact))
         .push(include_str!("answer.sql"));
     let most_partitions = call.output.most_rows(PARTITION_CHARS).min(MOST_PARTITIONS);
-    let [overloads, namesakes, partitions] =
-        [MOST_OVERLOADS, MOST_NAMESAKES, most_partitions].map(|most| most.to_string());
+    let [overloads, namesakes, partitions, bytes] =
+        [MOST_OVERLOADS, MOST_NAMESAKES, most_partitions, MOST_BYTES].map(|most| most.to_string());
     let readings = name.readings();
     let params = [
         Some(&*readings),
@@ -134,23 +135,39 @@ async fn find(call: &Call<'_>, reader: &mut Reader<'_>, name: &Name<'_>) -> Resu
         Some(&overloads),
         Some(&namesakes),
         Some(&partitions),
+        Some(&bytes),
     ];
-    Ok(reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default())
+    let found: Found = reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
+    if found.bytes > MOST_BYTES as f64 { Err(too_large(call, &found)) } else { Ok(found) }
 }
 
-async fn unknown(reader: &mut Reader<'_>, text: &str, name: &Name<'_>) -> Failure {
+async fn unknown(call: &Call<'_>, reader: &mut Reader<'_>, text: &str, name: &Name<'_>) -> Failure {
     let sql = with_objects().push(include_str!("nearest.sql"));
     let names: Vec<QualifiedName> =
         reader.records(sql, &[Some(name.bare())]).await.unwrap_or_default();
     let near = nearest(name.bare(), names, |other| other.name.plain());
-    let advice = did_you_mean(near.iter().map(ToString::to_string)).unwrap_or_else(|| {
-        format!("{TOOL_PREFIX}list_tables with search finds tables and functions.")
-    });
-    Failure::new(format!(
+    let advice = did_you_mean(near.iter().map(ToString::to_string))
+        .or_else(|| call.naming("list_tables", "{} with search finds tables and functions."));
+    let failure = Failure::new(format!(
         "There is no table, view, function, trigger, type, sequence or index {} that this login can see.",
         json!(text)
-    ))
-    .advise(advice)
+    ));
+    advice.into_iter().fold(failure, Failure::advise)
+}
+
+fn too_large(call: &Call, found: &Found) -> Failure {
+    let (size, limit) = (found.bytes / 1e6, MOST_BYTES / 1_000_000);
+    let failure = Failure::new(format!(
+        "Refused: what this name means takes {size:.1} MB to describe, and the limit is {limit} MB."
+    ));
+    failure.advise(match found.total {
+        2.. => "It means several objects. Add the schema, a function's argument types, or ON and a trigger's table.".into(),
+        _ => call.pointing(
+            "pg_dump gives a definition of any size.",
+            "execute_sql",
+            "With {}, substr(pg_get_functiondef(oid), 1, 20000) reads a function in pieces, and pg_get_viewdef a view.",
+        ),
+    })
 }
 
 fn with_objects() -> OwnSql {

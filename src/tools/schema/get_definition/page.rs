@@ -76,7 +76,8 @@ pub fn page(all: &[Definition], offset: usize, mut room: usize) -> Page {
             continue;
         }
         let skipped = offset.saturating_sub(start);
-        let rest = definition.piece(skipped, usize::MAX);
+        // What is longer than the room cannot fit, and need not be copied to find that out.
+        let rest = definition.piece(skipped, room + 1);
         if let Some(left) = room.checked_sub(rest.size()) {
             room = left;
             definitions.push(rest);

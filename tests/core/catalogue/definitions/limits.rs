@@ -66,6 +66,44 @@ fn partitions_that_do_not_fit_are_left_out_and_said_to_be() {
                 &["PARTITION BY", "30 partitions are left out"],
             );
         }
+
+        db.execute("CREATE INDEX by_k ON log (k)").await;
+        let found = define(&db.server().with("MAX_OUTPUT_CHARS", "2000"), "by_k").await;
+        assert_eq!(found["definitions"][0]["complete"], false);
+        db.execute(&format!(
+            "DROP INDEX by_k; {}",
+            found["definitions"][0]["sql"].as_str().unwrap()
+        ))
+        .await;
+        assert_eq!(
+            db.value("SELECT indisvalid FROM pg_index WHERE indexrelid = 'by_k'::regclass").await,
+            "t"
+        );
+    });
+}
+
+#[test]
+fn what_is_too_large_to_hold_is_refused_and_its_namesakes_are_not() {
+    on_direct_servers(async |db| {
+        db.execute(
+            "DO $$ DECLARE long text := repeat('x', 2100000); BEGIN
+               EXECUTE format('CREATE FUNCTION f(int) RETURNS text LANGUAGE sql AS $f$SELECT %L$f$', long);
+               EXECUTE format('CREATE VIEW v AS SELECT %L AS x', long);
+               CREATE TABLE t (k int) PARTITION BY LIST (k); CREATE TABLE part PARTITION OF t DEFAULT;
+               EXECUTE format('COMMENT ON TABLE part IS %L', long);
+             END $$;
+             CREATE FUNCTION f(text) RETURNS int RETURN 1",
+        )
+        .await;
+        let server = db.server();
+        for (name, advice) in
+            [("f", "argument types"), ("f(integer)", "pg_dump"), ("v", "pg_get_viewdef")]
+        {
+            let error = server.error("get_definition", json!({ "name": name })).await;
+            assert_has(&error, &["2.1 MB", "the limit is 2 MB", advice]);
+        }
+        assert_eq!(define(&server, "f(text)").await["definitions"][0]["complete"], true);
+        assert_has(&notes(&define(&server, "t").await), &["partitions", "left out"]);
     });
 }
 

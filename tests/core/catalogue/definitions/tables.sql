@@ -107,6 +107,25 @@ ALTER TABLE early ADD FOREIGN KEY (up) REFERENCES target; COMMENT ON INDEX renam
 
 -- "Odd .schema".moved
 
+-- events_lower_idx
+
+-- unfinished
+CREATE TABLE unfinished (k int NOT NULL, a int, b int) PARTITION BY LIST (k);
+CREATE TABLE has_it PARTITION OF unfinished FOR VALUES IN (1); CREATE TABLE lacks_it PARTITION OF unfinished FOR VALUES IN (2);
+CREATE TABLE deeper PARTITION OF unfinished DEFAULT PARTITION BY LIST (k); CREATE TABLE deepest PARTITION OF deeper DEFAULT;
+CREATE INDEX on_none ON ONLY unfinished (a); COMMENT ON INDEX on_none IS 'begun'; CREATE INDEX unattached ON lacks_it (a);
+CREATE INDEX on_some ON ONLY unfinished (b); CREATE INDEX leaf ON has_it (b); CREATE INDEX branch ON deeper (b);
+ALTER INDEX on_some ATTACH PARTITION leaf; ALTER INDEX on_some ATTACH PARTITION branch;
+CREATE INDEX on_stub ON ONLY unfinished (a, b); CREATE INDEX stub ON ONLY deeper (a, b); ALTER INDEX on_stub ATTACH PARTITION stub;
+ALTER TABLE ONLY unfinished ADD PRIMARY KEY (k); ALTER TABLE has_it ADD PRIMARY KEY (k);
+ALTER INDEX unfinished_pkey ATTACH PARTITION has_it_pkey; COMMENT ON CONSTRAINT unfinished_pkey ON unfinished IS 'begun';
+
+-- on_none
+
+-- on_some
+
+-- on_stub
+
 -- tree
 CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree) PARTITION BY HASH (id);
 CREATE TABLE tree_0 PARTITION OF tree FOR VALUES WITH (MODULUS 2, REMAINDER 0);
