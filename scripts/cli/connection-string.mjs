@@ -27,13 +27,9 @@ const MODES = new Map([
 const OURS = /^(host|port|user|password|dbname|options|channel_binding|ssl\w*)$/;
 
 /** Variables of libpq that choose the data, by the parameter that each stands for. */
-const FOR_THE_WORKER = {
-  hostaddr: "PGHOSTADDR",
-  service: "PGSERVICE",
-  timezone: "PGTZ",
-  datestyle: "PGDATESTYLE",
-  target_session_attrs: "PGTARGETSESSIONATTRS",
-};
+const FOR_THE_WORKER = { timezone: "PGTZ", target_session_attrs: "PGTARGETSESSIONATTRS" };
+/** These could lead psql to another database than the one that we would reach. */
+const UNSUPPORTED_VARIABLES = ["PGSERVICE", "PGHOSTADDR"];
 
 /**
  * @typedef {object} Connection
@@ -72,6 +68,10 @@ export function readConnectionString(pasted) {
   const [host, port] = [value("host") || "localhost", Number(value("port") || 5432)];
   if (!Number.isInteger(port) || port < 1 || port > 65535) throw new Failure(SHAPE, 2);
   if (host.includes(",")) throw new Failure(ONE_HOST, 2);
+  const unsupported = UNSUPPORTED_VARIABLES.find((variable) => process.env[variable]);
+  if (unsupported) {
+    throw new Failure(`${unsupported} is not supported. Unset it, and put the host in the URL.`, 2);
+  }
   const others = [
     ...Object.entries(FOR_THE_WORKER).map(([name, variable]) => [name, value(name, variable)]),
     ...pairs.filter(([name]) => !OURS.test(name.toLowerCase())),

@@ -5,6 +5,7 @@ import { firstToken, settingsFromEnvironment } from "../local/settings.mjs";
 import { EXAMPLE_CALL, welcome } from "../local/welcome.mjs";
 import { databaseSettings } from "./databases.mjs";
 import { Log, makeFirstCalls } from "./first-call.mjs";
+import { openFront } from "./front.mjs";
 import { bridge } from "./stdio.mjs";
 import { assertBuilt, startWorkerd } from "./workerd.mjs";
 
@@ -28,7 +29,7 @@ export async function serve(options) {
 
   const log = new Log();
   const port = options.http ? await portToServeOn() : 0;
-  const { url, ended } = await startWorkerd(settings, port, log.write).catch((error) => {
+  const { url, ended } = await startWorkerd(settings, log.write).catch((error) => {
     log.release();
     throw error;
   });
@@ -42,8 +43,13 @@ export async function serve(options) {
       console.error(`Serving MCP over stdio. ${writes}`);
       return bridge(target);
     }
+    const front = await openFront(url, port);
     console.log(
-      welcome(url, { notes: [writes], tokens: { Token: target.token }, exampleCall: EXAMPLE_CALL }),
+      welcome(front, {
+        notes: [writes],
+        tokens: { Token: target.token },
+        exampleCall: EXAMPLE_CALL,
+      }),
     );
     console.log("Ready. Ctrl-C stops it.");
     return ended;

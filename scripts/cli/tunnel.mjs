@@ -57,7 +57,11 @@ export async function openTunnel(connection) {
       );
     }
     const allOptions = (connection.options + options.slice(token.length)).trimStart();
-    const pairs = Object.entries({ ...parameters, options: allOptions });
+    const pairs = Object.entries({
+      ...parameters,
+      datestyle: process.env.PGDATESTYLE,
+      options: allOptions,
+    });
     const texts = pairs.flatMap((pair) => (pair[1] ? pair : []));
     server.write(frame("", `\0\x03\0\0${texts.join("\0")}\0\0`));
     server.on("error", () => client.destroySoon());

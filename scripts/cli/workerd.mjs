@@ -22,15 +22,14 @@ export function assertBuilt() {
 /**
  * `ended` rejects if workerd stops by itself.
  * @param {Record<string, string>} settings They reach it by its environment, and never touch the disk.
- * @param {number} port
  * @param {(line: string) => void} onLog
  */
-export async function startWorkerd(settings, port, onLog) {
+export async function startWorkerd(settings, onLog) {
   assertBuilt();
   const folder = temporaryDirectory("workerd");
   const callOffRemoval = ifKilled("rm", "-rf", folder);
   const file = join(folder, "config.capnp");
-  writeFileSync(file, configuration(Object.keys(settings), port));
+  writeFileSync(file, configuration(Object.keys(settings)));
   const program = createRequire(import.meta.url)("workerd").default;
   const child = spawn(program, ["serve", file, "--import-path", BUILD, "--control-fd=3"], {
     env: { ...process.env, ...settings, TZ: "UTC" },
@@ -54,16 +53,13 @@ export async function startWorkerd(settings, port, onLog) {
   return { url: `http://${LOOPBACK}:${JSON.parse(event).port}/mcp`, ended };
 }
 
-/**
- * @param {string[]} names
- * @param {number} port
- */
-function configuration(names, port) {
+/** @param {string[]} names */
+function configuration(names) {
   const { compatibility_date: date, compatibility_flags: flags } = readToml("wrangler.toml");
   const quoted = names.map((name) => JSON.stringify(name));
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (
-  sockets = [(name = "http", address = "${LOOPBACK}:${port}", http = (), service = "main")],
+  sockets = [(name = "http", address = "${LOOPBACK}:0", http = (), service = "main")],
   services = [
     (name = "internet", network = (allow = ["public", "local"], tlsOptions = (trustBrowserCas = true))),
     (name = "main", worker = (

@@ -1,4 +1,5 @@
 // The settings that a local run hands from its environment to the Worker, untouched.
+import { Failure } from "../lib/failure.mjs";
 
 const PASSED_THROUGH = [
   "ALLOW_PRIVILEGED_LOGIN",
@@ -49,10 +50,20 @@ export function settingsFromEnvironment() {
  * @param {string} name
  */
 export function listFromEnvironment(name) {
-  const parts = [process.env[name] ?? ""];
-  for (let number = 2; /^['\s]*[[{]/.test(process.env[`${name}_${number}`] ?? ""); number++) {
-    parts.push(process.env[`${name}_${number}`] ?? "");
+  // A variable that holds a database's URL may happen to have such a name.
+  const later = Object.entries(process.env).filter(
+    ([other, text = ""]) =>
+      RegExp(`^${name}_\\d+$`).test(other) && /^(?!["'\s]*(jdbc:)?postgres)\s*\S/.test(text),
+  );
+  const names = [name, ...later.map((_, index) => `${name}_${index + 2}`)];
+  const gap = later.length > 0 && names.find((part) => !process.env[part]?.trim());
+  if (gap) {
+    throw new Failure(
+      `${name} goes on in variables that are numbered from 2, and ${gap} is not set.`,
+      2,
+    );
   }
+  const parts = names.map((part) => process.env[part] ?? "");
   const alone = parts.find((part) => parts.length === 1 || entriesOf(part).length === 0);
   return alone ?? JSON.stringify(parts.flatMap(entriesOf));
 }

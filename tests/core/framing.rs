@@ -11,7 +11,7 @@ use ntl_postgres_mcp_server::{
     pg::{self, Flight, RawValue, Reply, RowLimits, Stream},
 };
 
-use crate::support::{Database, on_direct_servers};
+use crate::support::{Database, block_on, on_direct_servers};
 
 const QUERY: &str = "SELECT n, repeat('é', n * 9), NULL, chatter(n) FROM generate_series(1, 12) n";
 const LIMITS: RowLimits =
@@ -146,4 +146,30 @@ fn damaged_bytes_never_panic_and_never_grow_a_result() {
         }
         assert!(refused > 30, "the damage should often reach a length or a tag");
     });
+}
+
+#[test]
+fn an_unverified_server_can_neither_skip_its_proof_nor_ask_for_a_bare_password() {
+    let asking = |code: u8, rest: &[u8]| {
+        [&[b'R', 0, 0, 0, 8 + rest.len() as u8, 0, 0, 0, code], rest].concat()
+    };
+    let (ok, cleartext, md5) = (asking(0, b""), asking(3, b""), asking(5, b"salt"));
+    let (scram, ready) = (asking(10, b"SCRAM-SHA-256-PLUS\0\0"), b"Z\0\0\0\x05I".to_vec());
+    let unverified = |must_prove| pg::Peer::Unverified { certificate: Some(vec![1]), must_prove };
+    let claims_trust = b"!\0\0\0\x0ctrusted ".to_vec();
+    for (peer, messages, is_let_in) in [
+        (pg::Peer::Trusted, vec![&cleartext, &ok, &ready], true),
+        (unverified(false), vec![&ok, &ready], true),
+        (unverified(false), vec![&md5, &ok, &ready], false),
+        (unverified(false), vec![&ok, &cleartext, &ok, &ready], false),
+        (unverified(true), vec![&ready], false),
+        (unverified(true), vec![&scram, &ok, &ready], false),
+        (unverified(true), vec![&claims_trust, &cleartext, &ok, &ready], false),
+    ] {
+        let bytes: BytesMut = messages.into_iter().flatten().collect();
+        let tape = Box::new(Tape::Playing(bytes.clone(), Rng::with_seed(1)));
+        let login = Login { password: "password".into(), ..Login::default() };
+        let started = block_on(pg::start_with(peer, tape, &login, &mut None));
+        assert_eq!(started.is_ok(), is_let_in, "{bytes:?}");
+    }
 }

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { request } from "node:http";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { Client } from "@modelcontextprotocol/client";
@@ -64,6 +65,36 @@ test("calls run at once, and cancelling one rolls back that one", needs(POSTGRES
   );
   assert.deepEqual(readdirSync(server.scratch), []);
   assert.ok(!server.log.join().includes(database.password));
+});
+
+test("with --http, a client that closes its connection rolls back", needs(POSTGRES), async (t) => {
+  const database = await createDatabase(t, POSTGRES, { setup });
+  const env = { PORT: "0", MCP_AUTH_TOKEN: database.password, ...PATIENT };
+  const server = startCommand(t, [database.url, "--admin", "--http"], env);
+  await eventually(() => assert.match(server.output.join(), /Ready/), 60_000);
+  const call = request(server.output.join("\n").match(/^URL: (.+)/m)[1], {
+    method: "POST",
+    headers: { Authorization: `Bearer ${database.password}`, "Content-Type": "application/json" },
+  });
+  const query = "DELETE FROM birds; SELECT pg_sleep(600)";
+  const params = { name: toolName("execute_sql"), arguments: { query } };
+  call
+    .on("error", () => {})
+    .end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }));
+  await untilAsleep(database, 1);
+  call.destroy();
+  await untilAsleep(database, 0);
+  assert.deepEqual(await database.sql("TABLE birds"), [{ name: "tūī" }]);
+});
+
+test("a list goes on in numbered variables, without a gap", needs(POSTGRES), async (t) => {
+  const { url, name } = await createDatabase(t, POSTGRES);
+  const part = (name) => JSON.stringify([{ name, connection: "SHOP" }]);
+  const whole = startCommand(t, [], { SHOP: url, DATABASES: part("a"), DATABASES_2: part("b") });
+  assert.deepEqual(await whole.rows("SELECT user AS name", { database: "b" }), [{ name }]);
+  const gapped = startCommand(t, [url, "--http"], { ACCESS_2: '[{"who": "token:ana"}]' });
+  assert.equal(await gapped.closed, 2);
+  assert.match(gapped.log.join(), /and ACCESS is not set/);
 });
 
 test("every line gets its answer, and stdout holds nothing else", needs(POSTGRES), async (t) => {

@@ -77,14 +77,15 @@ test("a URL means the same to the command, a Worker and psql", needs(programs), 
 
 test("libpq's variables and a wish to only read are not dropped", needs(POSTGRES), async (t) => {
   const { url } = await createDatabase(t, POSTGRES);
-  const zoned = startCommand(t, [url], { PGTZ: "Asia/Tokyo" });
+  const zoned = startCommand(t, [url], { PGTZ: "Asia/Tokyo", PGDATESTYLE: "ISO, DMY" });
+  assert.deepEqual(await zoned.rows("SELECT '01/02/2031'::date AS day"), [{ day: "2031-02-01" }]);
   assert.deepEqual(await zoned.rows("SHOW TimeZone"), [{ TimeZone: "Asia/Tokyo" }]);
   for (const [args, env, named] of [
-    [[url], { PGSERVICE: "other" }, /`service`/],
+    [[url], { PGSERVICE: "other" }, /PGSERVICE/],
     [[`${url}&readOnly=true`, "--admin"], {}, /`readOnly`.*Writes are on/],
   ]) {
     const refused = startCommand(t, args, env);
-    assert.equal(await refused.finish(), 1);
+    assert.notEqual(await refused.finish(), 0);
     assert.match(refused.log.join(), named);
   }
 });
