@@ -142,6 +142,9 @@ export async function isolation(database) {
     `SELECT pg_backend_pid() AS pid, set_config('mcp_check.mark', '${mark}', false),
             pg_try_advisory_lock_shared(${mark})`,
   );
+  if (planted.text.includes("must approve")) {
+    return { status: "skip", text: "Leaving a mark would need a person's approval." };
+  }
   if (planted.isError) return { status: "skip", text: `No mark could be left.\n${planted.text}` };
   const [{ pid }] = planted.rows;
   // The clean-up follows the reply.
