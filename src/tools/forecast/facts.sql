@@ -1,4 +1,4 @@
--- What the review needs beside the catalogue's model, none of which waits for a lock. Follows scope.sql.
+-- What the review needs beside the catalogue's model, none of which waits for a lock. Follows scope.sql, and ends the statement.
 near AS MATERIALIZED (
     SELECT c.*, c.oid IN (SELECT oid FROM wanted) AS is_wanted
     FROM related r, LATERAL (SELECT * FROM counted WHERE oid = r.oid AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'c') OFFSET 0) c
@@ -12,19 +12,42 @@ element AS NOT MATERIALIZED (
     SELECT t.oid, json_build_object('id', coalesce(e.oid, t.oid)::int8, 'is_array', e.oid IS NOT NULL) AS type
     FROM pg_type t LEFT JOIN LATERAL (SELECT oid FROM pg_type WHERE oid = t.typelem AND typarray = t.oid OFFSET 0) e ON true
 ),
-used_type AS (
-    SELECT oid FROM named_type
-    UNION SELECT oid FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype <> 'c' AND typname !~ '^_'
-    UNION SELECT atttypid FROM wanted, LATERAL (SELECT atttypid FROM pg_attribute WHERE attrelid = wanted.oid AND attnum > 0 OFFSET 0) a
-    UNION
-    SELECT (SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END FROM pg_type WHERE oid = used_type.oid) FROM used_type
+-- The same in fewer bytes, for the many operators.
+operand AS NOT MATERIALIZED (
+    SELECT t.oid, coalesce((SELECT -oid::int8 FROM pg_type WHERE oid = t.typelem AND typarray = t.oid), t.oid::int8) AS type FROM pg_type t
 ),
 routine AS MATERIALIZED (
     SELECT p.*, sum(length(body)) OVER (ORDER BY oid) > {most_body_chars} AS is_left_out
     FROM (SELECT oid FROM named_routine UNION TABLE suspect UNION SELECT tgfoid FROM own_trigger) chosen (id),
          LATERAL (SELECT *, CASE WHEN pronamespace <> 'pg_catalog'::regnamespace AND language NOT IN ('c', 'internal') THEN prosrc END AS body
                   FROM pg_proc, LATERAL (SELECT lanname AS language FROM pg_language WHERE oid = prolang) l WHERE oid = id OFFSET 0) p
-)
+),
+-- The relations of which only the columns are needed: composite types, what the bodies name or
+-- return, and the tables and views that depend on what the script names.
+heading AS MATERIALIZED (
+    SELECT oid, relnamespace, relname, relkind
+    FROM (SELECT c.*, sum(relnatts + 5) OVER (ORDER BY c.oid) AS weight
+          FROM (SELECT c.oid FROM (SELECT DISTINCT unnest(ARRAY[w, lower(w)])::name AS name
+                                   FROM routine, regexp_split_to_table(body COLLATE "default", '\W+') AS w WHERE NOT is_left_out) each_word,
+                                  LATERAL (SELECT oid FROM pg_class WHERE relname = name OFFSET 0) c
+                UNION SELECT (SELECT typrelid FROM pg_type WHERE oid = prorettype) FROM routine
+                UNION SELECT conrelid FROM foreign_key WHERE $3::bool AND confrelid IN (TABLE named)
+                UNION SELECT objid FROM (TABLE reached LIMIT {most_objects}) r WHERE objid NOT IN (TABLE below) AND objid IN (SELECT oid FROM near)
+                UNION SELECT oid FROM near WHERE relkind = 'c') chosen,
+               LATERAL (SELECT * FROM pg_class WHERE oid = chosen.oid AND relkind IN ('r', 'p', 'v', 'm', 'f', 'c') OFFSET 0) c
+          WHERE relkind = 'c' OR c.oid NOT IN (SELECT oid FROM wanted)) weighed
+    WHERE weight <= 20000
+),
+used_type AS (
+    SELECT oid FROM named_type
+    UNION SELECT oid FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype <> 'c' AND typname !~ '^_'
+    UNION SELECT atttypid FROM (SELECT oid FROM wanted UNION SELECT oid FROM heading) r,
+                               LATERAL (SELECT atttypid FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0 OFFSET 0) a
+    UNION SELECT unnest(coalesce(proallargtypes, proargtypes::oid[]) || prorettype) FROM routine
+    UNION
+    SELECT (SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END FROM pg_type WHERE oid = used_type.oid) FROM used_type
+),
+{traits}
 SELECT
     current_setting('server_version_num')::int4 / 10000 AS version,
     current_setting('TimeZone') AS time_zone,
@@ -34,9 +57,49 @@ SELECT
     (SELECT json_agg(nspname ORDER BY place) FROM search_path JOIN pg_namespace USING (oid)) AS search_path,
     (SELECT json_object_agg(nspname, oid::int8) FROM pg_namespace) AS schemas,
     (SELECT coalesce(json_object_agg(extname, oid::int8), '{}') FROM pg_extension) AS extensions,
-    (SELECT coalesce(json_agg(evtname ORDER BY evtname), '[]') FROM pg_event_trigger WHERE evtenabled <> 'D') AS event_triggers,
+    (SELECT coalesce(json_agg(json_build_object(
+        'name', evtname, 'event', evtevent, 'tags', evttags,
+        'body', (SELECT prosrc FROM pg_proc WHERE oid = evtfoid AND length(prosrc) <= 20000
+                                              AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql'))) ORDER BY evtname), '[]')
+     FROM pg_event_trigger WHERE evtenabled IN ('O', 'A') AND evtevent <> 'login') AS event_triggers,
     (SELECT json_agg(DISTINCT proname) FROM pg_proc WHERE provolatile = 'v') AS volatile_names,
-    (SELECT json_agg(json_build_array(castsource::int8, casttarget::int8, castmethod = 'b', castcontext <> 'e')) FROM pg_cast) AS casts,
+    (SELECT json_agg(json_build_array(castsource::int8, casttarget::int8, json_build_array(
+        castmethod = 'b', castcontext <> 'e', castcontext = 'i',
+        CASE WHEN castmethod <> 'i' THEN castfunc = 0 OR (SELECT provolatile = 'i' FROM pg_proc WHERE oid = castfunc) END)))
+     FROM pg_cast) AS casts,
+    (SELECT json_agg(json_build_array(oprname, (SELECT type FROM operand WHERE oid = oprleft), (SELECT type FROM operand WHERE oid = oprright),
+                                      (SELECT type FROM operand WHERE oid = oprresult), (SELECT provolatile = 'i' FROM pg_proc WHERE oid = oprcode)))
+     FROM pg_operator WHERE oprkind = 'b' AND oprcode <> 0) AS operators,
+    ARRAY(SELECT rolname::text FROM pg_roles WHERE rolname IN (TABLE word)) AS roles,
+    -- A login that could not change what the script names is not the one that will run it.
+    coalesce((SELECT pg_get_userbyid(mode() WITHIN GROUP (ORDER BY owner)) FROM subject
+              WHERE owner <> 10 AND classid <> 'pg_namespace'::regclass AND NOT pg_has_role(owner, 'USAGE')),
+             (SELECT pg_get_userbyid(min(owner)) FROM subject
+              WHERE oid > 16383 AND classid <> 'pg_namespace'::regclass AND NOT pg_has_role(owner, 'USAGE')), current_user)::text AS maker,
+    (SELECT coalesce(json_agg(json_build_array(json_build_array(classid::regclass, oid::int8, attnum), trait, value)), '[]')
+     FROM (TABLE trait LIMIT {most_traits}) t) AS traits,
+    (SELECT coalesce(json_agg(json_build_array(
+        json_build_array(pg_get_userbyid(defaclrole), (SELECT nspname FROM pg_namespace WHERE oid = defaclnamespace), defaclobjtype),
+        ARRAY(SELECT json_build_array(CASE WHEN grantee <> 0 THEN pg_get_userbyid(grantee) END, privilege_type)
+              FROM aclexplode(nullif(defaclacl, '{}')) WHERE grantee <> defaclrole))), '[]')
+     FROM pg_default_acl) AS default_grants,
+    (SELECT coalesce(json_object_agg(pubname, json_build_object(
+        'has_all_tables', puballtables, 'has_updates', pubupdate, 'has_deletes', pubdelete,
+        -- By way of pg_depend, since a schema's membership has no catalogue before PostgreSQL 15.
+        'schemas', ARRAY(SELECT s.refobjid::int8 FROM pg_depend d JOIN pg_depend s USING (classid, objid)
+                         WHERE d.refclassid = p.tableoid AND d.refobjid = p.oid AND s.refclassid = 'pg_namespace'::regclass),
+        'tables', (SELECT coalesce(json_object_agg(prrelid, json_build_object(
+                       'id', m.oid::int8,
+                       'columns', (SELECT (SELECT prattrs::int2[] FROM pg_publication_rel WHERE oid = m.oid) FROM older),
+                       'filter', (SELECT (SELECT ARRAY(SELECT (regexp_matches(prqual::text, ':varattno (\d+)', 'g'))[1]::int2)
+                                          FROM pg_publication_rel WHERE oid = m.oid) FROM older))), '{}')
+                   FROM pg_publication_rel m WHERE prpubid = p.oid AND prrelid IN (SELECT oid FROM near)))), '{}')
+     FROM pg_publication p) AS publications,
+    (SELECT coalesce(json_agg(json_build_object(
+        'id', oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname, 'kind', relkind,
+        'columns', ARRAY(SELECT json_build_array(attnum, attname, (SELECT type FROM element WHERE oid = atttypid), format_type(atttypid, atttypmod))
+                         FROM pg_attribute WHERE attrelid = heading.oid AND attnum > 0 AND NOT attisdropped))), '[]')
+     FROM heading) AS headings,
     (SELECT coalesce(json_agg(model), '[]') FROM relation_model) AS models,
     (SELECT coalesce(json_agg(json_build_object(
         'id', c.oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname, 'kind', relkind,
@@ -51,11 +114,19 @@ SELECT
         'parents', ARRAY(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
         'bound', pg_get_expr(relpartbound, 0),
         'partition_key', coalesce((SELECT partattrs::int2[] FROM pg_partitioned_table WHERE partrelid = c.oid), '{}'),
+        'has_no_pages', CASE WHEN relkind = 'r' AND c.oid NOT IN (TABLE locked) THEN pg_relation_size(c.oid) = 0 END IS TRUE,
+        'is_unlogged', relpersistence = 'u',
+        'identity', relreplident,
+        'is_identified', c.oid IN (TABLE identified),
+        'has_own_key', EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND conparentid = 0),
+        'is_subscribed', c.oid IN (SELECT srrelid FROM pg_subscription_rel),
+        'last_value', (SELECT seqmax::text FROM pg_sequence WHERE seqrelid = c.oid AND seqincrement > 0),
         'reads', ARRAY(SELECT DISTINCT oid::int8 FROM read_by WHERE reader = c.oid),
         'column_types', (SELECT coalesce(json_object_agg(attnum, (SELECT type FROM element WHERE oid = atttypid)), '{}')
                          FROM pg_attribute WHERE is_wanted AND attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
         'indexes', (SELECT coalesce(json_object_agg(indexrelid, json_build_object(
                         'keys', (indkey::int2[])[0:indnkeyatts - 1], 'has_expressions', indexprs IS NOT NULL, 'is_partial', indpred IS NOT NULL,
+                        'is_deferrable', NOT indimmediate,
                         'method', (SELECT amname FROM pg_am WHERE oid = (SELECT relam FROM pg_class WHERE oid = indexrelid)))), '{}')
                     FROM pg_index WHERE is_wanted AND indrelid = c.oid),
         -- From the stored tree, which can be read while the table is locked.
@@ -69,24 +140,37 @@ SELECT
         'reference', json_build_object(
             'table', confrelid::int8, 'columns', confkey,
             'on_delete', confdeltype, 'on_update', confupdtype,
+            'timing', json_build_object('is_deferrable', condeferrable, 'is_deferred', condeferred),
             'is_indexed', EXISTS (SELECT FROM pg_index WHERE indrelid = conrelid AND indkey[0] = ANY (conkey) AND indisvalid)))), '[]')
      FROM foreign_key) AS foreign_keys,
     (SELECT coalesce(json_agg(json_build_object(
         'id', oid::int8, 'name', tgname, 'table', tgrelid::int8, 'routine', tgfoid::int8, 'events', tgtype,
-        'is_enabled', tgenabled IN ('O', 'A'), 'arguments', encode(tgargs, 'escape'))), '[]')
+        'is_enabled', tgenabled IN ('O', 'A'), 'arguments', encode(tgargs, 'escape'),
+        'timing', json_build_object('is_deferrable', tgdeferrable, 'is_deferred', tginitdeferred))), '[]')
      FROM own_trigger) AS triggers,
     (SELECT json_agg(json_build_object(
         'id', t.oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = typnamespace), 'name', typname,
-        'is_string', typcategory = 'S', 'base', (SELECT type FROM element WHERE oid = typbasetype),
+        'category', typcategory, 'is_preferred', typispreferred,
+        'is_read_alike', (SELECT provolatile = 'i' FROM pg_proc WHERE oid = typinput),
+        'is_printed_alike', (SELECT provolatile = 'i' FROM pg_proc WHERE oid = typoutput),
+        'labels', CASE WHEN typtype = 'e' AND (t.oid IN (SELECT oid FROM named_type) OR (SELECT count(*) <= 200 FROM pg_enum WHERE enumtypid = t.oid))
+                       THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid) END,
+        'base', (SELECT type FROM element WHERE oid = typbasetype),
         'base_text', format_type(nullif(typbasetype, 0), typtypmod), 'is_not_null', typnotnull, 'default', typdefault,
         'relation', nullif(typrelid, 0)::int8,
-        'checks', ARRAY(SELECT conname FROM pg_constraint WHERE contypid = t.oid AND contype = 'c')))
+        'checks', (SELECT coalesce(json_object_agg(conname, oid::int8), '{}') FROM pg_constraint WHERE contypid = t.oid AND contype = 'c')))
      FROM used_type u, LATERAL (SELECT * FROM pg_type WHERE oid = u.oid OFFSET 0) t) AS types,
     (SELECT coalesce(json_agg(json_build_object(
         'id', oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = pronamespace), 'name', proname,
         'signature', oid::regprocedure::text,
         'arguments', ARRAY(SELECT (SELECT type FROM element WHERE oid = argument) FROM unnest(proargtypes::oid[]) AS argument),
-        'defaults', pronargdefaults, 'is_variadic', provariadic <> 0, 'is_volatile', provolatile = 'v',
+        'defaults', pronargdefaults, 'is_variadic', provariadic <> 0, 'volatility', provolatile,
+        'kind', prokind, 'language', language, 'result', (SELECT type FROM element WHERE oid = prorettype), 'returns_set', proretset,
+        'names', ARRAY(SELECT coalesce(proargnames[n], '') FROM generate_series(1, coalesce(cardinality(proargmodes), pronargs)) n
+                       WHERE coalesce(proargmodes[n], 'i') IN ('i', 'b', 'v')),
+        'outputs', ARRAY(SELECT json_build_object('name', coalesce(proargnames[n], ''),
+                                                  'data_type', (SELECT type FROM element WHERE oid = proallargtypes[n]))
+                         FROM generate_series(1, cardinality(proargmodes)) n WHERE proargmodes[n] IN ('o', 'b', 't')),
         'may_inline', language = 'sql' AND NOT prosecdef AND proconfig IS NULL AND NOT proretset,
         'body', CASE WHEN NOT is_left_out THEN body END)), '[]')
      FROM routine) AS routines,
@@ -98,4 +182,6 @@ SELECT
      FROM (TABLE reached LIMIT {most_objects}) r,
           LATERAL (SELECT DISTINCT * FROM edge WHERE refclassid = r.classid AND refobjid = r.objid) e) AS edges,
     (SELECT count(*) >= {most_objects} FROM (TABLE reached LIMIT {most_objects}) r)
-        OR (SELECT count(*) >= {most_relations} FROM near) OR EXISTS (SELECT FROM routine WHERE is_left_out) AS is_cut
+        OR (SELECT count(*) >= {most_relations} FROM near) OR EXISTS (SELECT FROM routine WHERE is_left_out)
+        OR (SELECT count(*) > {most_traits} FROM trait) AS is_cut,
+    (SELECT count(*) < {most_relations} FROM near) AS has_all_relations

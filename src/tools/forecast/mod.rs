@@ -1,24 +1,29 @@
 //! Predicts what a script would do to the live database, and runs none of it.
 //!
 //! `facts` reads the catalogue once, `world` holds it as each statement would leave it, and
-//! `predict` has Postgres's rules for each kind of statement.
+//! `predict` has Postgres's rules for each kind of statement. `query` works out what the names and
+//! values in a query mean there, and `meter` bounds the work and the memory.
 
 mod conditions;
 mod facts;
 mod lock;
+mod meter;
 mod predict;
+mod query;
 mod queue;
 mod step;
 mod summary;
 mod syntax;
 mod world;
 
+use rustc_hash::FxHashMap;
+
+use self::predict::Predictor;
 pub use self::{
     lock::Lock,
     queue::{Blocker, blockers},
     step::{Break, Evidence, Step, Touch, Verdict},
 };
-use self::{predict::Predictor, world::World};
 use crate::{
     db::Reader,
     output::Failure,
@@ -31,7 +36,8 @@ pub struct Forecast {
     pub steps: Vec<Step>,
     /// What holds for the whole script. Plain text.
     pub notes: Vec<String>,
-    world: World,
+    /// Those that the steps touch.
+    tables: FxHashMap<world::Id, Existing>,
 }
 
 /// A table as it is before the script.
@@ -68,8 +74,9 @@ pub async fn forecast(reader: &mut Reader<'_>, sql: &str) -> Result<Forecast, Fa
     let script: Vec<Statement> = texts.iter().map(|text| Statement { text, start: 0 }).collect();
     let facts = facts::read(reader, &script).await?;
     let lines = migration.steps.iter().map(|step| step.line);
-    let mut forecast = Predictor::new(facts).run(script.iter().zip(lines));
-    forecast.notes.extend(migration.notes());
+    let mut forecast = Predictor::new(facts).run(script.iter().zip(lines), &migration.parts())?;
+    let is_in_parts = forecast.steps.iter().any(|step| step.needs_own_transaction);
+    forecast.notes.extend(if is_in_parts { migration.notes_in_parts() } else { migration.notes() });
     Ok(forecast)
 }
 
@@ -86,9 +93,8 @@ impl Forecast {
         self.steps.iter().map(Step::verdict).max().unwrap_or_default()
     }
 
-    pub fn table(&self, id: world::Id) -> Existing {
-        let table = self.world.table(id);
-        let name = table.first_name.clone().unwrap_or_default();
-        Existing { name, bytes: table.bytes, rows: table.rows }
+    pub fn table(&self, id: world::Id) -> &Existing {
+        static NONE: Existing = Existing { name: String::new(), bytes: 0, rows: None };
+        self.tables.get(&id).unwrap_or(&NONE)
     }
 }

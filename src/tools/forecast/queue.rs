@@ -1,7 +1,8 @@
 //! The transactions that a script would have to wait for, were it run now.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Forecast, Lock, world::Id};
@@ -32,7 +33,7 @@ pub async fn blockers(
     reader: &mut Reader<'_>,
     forecast: &Forecast,
 ) -> Result<Option<Vec<Blocker>>, Error> {
-    let mut needs: HashMap<Id, BTreeMap<Lock, usize>> = HashMap::new();
+    let mut needs: FxHashMap<Id, BTreeMap<Lock, usize>> = FxHashMap::default();
     for step in &forecast.steps {
         for touch in &step.touches {
             for lock in [touch.lock, touch.waits_as] {

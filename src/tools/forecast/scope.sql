@@ -1,5 +1,5 @@
 -- What a script can reach. Follows search_path.sql.
--- $1: its words. $2: what it drops or alters, apart from tables. $3: whether it drops or alters anything.
+-- $1: its words. $2: what it drops, alters or redefines, apart from tables. $3: whether it changes anything that exists.
 word AS MATERIALIZED (
     SELECT DISTINCT value::name AS name FROM json_array_elements_text($1::json)
 ),
@@ -21,6 +21,23 @@ named_type AS MATERIALIZED (
 ),
 named_routine AS MATERIALIZED (
     SELECT p.* FROM word, LATERAL (SELECT oid, proname FROM pg_proc WHERE proname = word.name AND pronamespace IN (TABLE place) OFFSET 0) p
+),
+user_routine AS NOT MATERIALIZED (
+    SELECT oid, lower(proname COLLATE "default") AS name, prosrc COLLATE "default" AS body FROM pg_proc
+    WHERE pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+      AND prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))
+),
+call AS MATERIALIZED (
+    SELECT DISTINCT oid, name, called FROM user_routine, regexp_split_to_table(lower(body), '\W+') AS called
+    WHERE called IN (SELECT name FROM user_routine OFFSET 0)
+),
+-- The routines that the script changes, and all whose results may rest on theirs.
+caller AS (
+    SELECT oid, lower(proname COLLATE "default") AS name FROM named_routine
+    WHERE proname IN (SELECT name FROM target WHERE kind IN ('function', 'procedure', 'routine'))
+      AND oid IN (SELECT oid FROM user_routine)
+    UNION
+    SELECT call.oid, call.name FROM caller JOIN call ON called = caller.name
 ),
 below AS (
     TABLE named
@@ -61,6 +78,12 @@ reached (classid, objid) AS (
     SELECT 'pg_class'::regclass::oid, oid FROM below WHERE $3::bool
     UNION SELECT 'pg_type'::regclass, oid FROM named_type WHERE typname IN (SELECT name FROM target)
     UNION SELECT 'pg_proc'::regclass, oid FROM named_routine WHERE proname IN (SELECT name FROM target)
+    UNION SELECT 'pg_proc'::regclass, oid FROM caller
+    -- The sequences that their defaults draw on.
+    UNION SELECT refclassid, refobjid
+          FROM named, LATERAL (SELECT oid FROM pg_attrdef WHERE adrelid = named.oid OFFSET 0) d,
+               LATERAL (SELECT * FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid AND deptype = 'n' OFFSET 0) e
+          WHERE $3::bool AND refclassid = 'pg_class'::regclass AND refobjsubid = 0
     UNION SELECT tableoid, oid FROM pg_namespace WHERE nspname IN (SELECT name FROM target WHERE kind = 'schema')
     UNION SELECT tableoid, oid FROM pg_extension WHERE extname IN (SELECT name FROM target WHERE kind = 'extension')
     UNION
@@ -93,10 +116,11 @@ sought AS MATERIALIZED (
                 WHERE classid = 'pg_class'::regclass) names
 ),
 suspect AS MATERIALIZED (
-    SELECT oid FROM pg_proc
-    WHERE $3::bool AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
-      AND prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))
-      AND EXISTS (SELECT FROM regexp_split_to_table(lower(prosrc COLLATE "default"), '\W+') AS w WHERE w IN (TABLE sought) OFFSET 0)
+    SELECT oid FROM user_routine
+    WHERE $3::bool AND EXISTS (SELECT FROM regexp_split_to_table(lower(body), '\W+') AS w WHERE w IN (TABLE sought) OFFSET 0)
+    UNION SELECT oid FROM caller
+    -- One that takes or returns a table's row need not name the table.
+    UNION SELECT objid FROM (TABLE reached LIMIT {most_objects}) r WHERE classid = 'pg_proc'::regclass
 ),
 read_by AS NOT MATERIALIZED (
     SELECT ev_class AS reader, refobjid AS oid
@@ -118,12 +142,23 @@ affected AS (
 foreign_key AS MATERIALIZED (
     SELECT k.* FROM affected a, LATERAL (SELECT * FROM pg_constraint WHERE conrelid = a.oid AND contype = 'f' AND conparentid = 0 OFFSET 0) k
 ),
+-- The tables with an index of their own by which replication can name a row.
+identified AS NOT MATERIALIZED (
+    SELECT indrelid AS oid FROM pg_index
+    WHERE indisvalid AND indimmediate
+      AND (SELECT CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END FROM pg_class WHERE oid = indrelid)
+),
 related AS (
     TABLE affected
     UNION SELECT confrelid FROM foreign_key
     UNION SELECT relation FROM object
     UNION SELECT objid FROM (TABLE reached LIMIT {most_objects}) r WHERE classid IN ('pg_class'::regclass, 'pg_attrdef'::regclass)
     UNION SELECT tgrelid FROM pg_trigger WHERE tgfoid IN (TABLE suspect)
+    -- The tables that a publication of a whole schema or database would keep from being updated.
+    UNION (SELECT oid FROM pg_class c
+           WHERE 'publication' IN (TABLE word) AND relkind = 'r' AND relpersistence = 'p' AND oid > 16383 AND relreplident <> 'f'
+             AND oid NOT IN (TABLE identified)
+           LIMIT 1000)
     -- What a bare name in a body may mean instead.
     UNION SELECT namesake.oid FROM (TABLE reached LIMIT {most_objects}) r,
                  LATERAL (SELECT oid, relnamespace FROM pg_class

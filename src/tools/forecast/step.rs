@@ -34,6 +34,8 @@ pub struct Step {
     pub fails: Vec<String>,
     pub unknown: Vec<String>,
     pub warnings: Vec<String>,
+    /// The warnings that say what comes to mean or do something else. The summary has these too.
+    pub changes: Vec<String>,
     /// Statements to run in its place, each in a transaction of its own.
     pub safer: Vec<String>,
     pub needs_own_transaction: bool,
@@ -64,6 +66,9 @@ pub struct Break {
     /// Whether a later statement of the script puts it right.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mended_later: bool,
+    /// Whether the object is still there, so that its name alone does not say what is wrong.
+    #[serde(skip)]
+    pub is_kept: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

@@ -1,6 +1,8 @@
 //! A whole forecast in a few lines.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Existing, Forecast, Lock, Step, Touch, Verdict, world::Id};
 use crate::output::shorten;
@@ -31,6 +33,13 @@ impl Forecast {
                 super::Evidence::Text => {
                     format!("{} {}, by a text match", broken.kind, broken.name)
                 }
+                super::Evidence::Dependency if broken.is_kept => {
+                    let why = broken
+                        .reason
+                        .split_once(". ")
+                        .map_or(broken.reason.as_str(), |(first, _)| first);
+                    format!("{} {}. {why}", broken.kind, broken.name)
+                }
                 super::Evidence::Dependency => format!("{} {}", broken.kind, broken.name),
             };
             step.lasting_breaks().map(name).collect()
@@ -39,6 +48,7 @@ impl Forecast {
             ("Fails", texts(|step| step.fails.clone())),
             ("Loses data", texts(|step| step.loses.clone())),
             ("Breaks", texts(breaks)),
+            ("Changes", texts(|step| step.changes.clone())),
             ("Strongest locks", self.strongest_locks()),
             ("Rewrites", self.tables_where(|touch| touch.rewrites && touch.scans)),
             ("Reads every row of", self.tables_where(|touch| touch.scans && !touch.rewrites)),
@@ -82,7 +92,7 @@ impl Forecast {
     }
 
     fn strongest_locks(&self) -> Vec<String> {
-        let mut strongest: HashMap<Id, (Lock, Lock)> = HashMap::new();
+        let mut strongest: FxHashMap<Id, (Lock, Lock)> = FxHashMap::default();
         for touch in self.touches() {
             let locks = (touch.blocks_as, touch.lock);
             strongest
@@ -93,7 +103,7 @@ impl Forecast {
         let top = strongest.values().map(|(blocks_as, _)| *blocks_as).max();
         strongest.retain(|_, (blocks_as, _)| blocks_as.blocks_writes() || Some(*blocks_as) == top);
         let mut locks: Vec<_> = strongest.into_iter().collect();
-        locks.sort_by_key(|&(id, locks)| (Reverse((locks, self.world.table(id).bytes)), id));
+        locks.sort_by_key(|&(id, locks)| (Reverse((locks, self.table(id).bytes)), id));
         let line = |(id, (blocks_as, lock)): (Id, (Lock, Lock))| {
             format!("{lock} on {}, which blocks {}", self.table(id).name, blocks_as.blocks())
         };
@@ -102,10 +112,10 @@ impl Forecast {
 
     /// The largest first.
     fn tables_where(&self, holds: fn(&Touch) -> bool) -> Vec<String> {
-        let mut ids: Vec<Id> =
+        let ids: FxHashSet<Id> =
             self.touches().filter(|touch| holds(touch)).map(|touch| touch.table).collect();
-        ids.sort_by_key(|&id| (Reverse(self.world.table(id).bytes), id));
-        ids.dedup();
+        let mut ids = Vec::from_iter(ids);
+        ids.sort_by_key(|&id| (Reverse(self.table(id).bytes), id));
         let tables = ids.into_iter().map(|id| self.table(id));
         tables.map(|table| format!("{} ({})", table.name, table.size())).collect()
     }

@@ -50,6 +50,10 @@ pub trait Tree {
         std::iter::successors(self.node().next_sibling(), Node::next_sibling)
     }
 
+    fn prev_sibling_count(&self) -> usize {
+        std::iter::successors(self.node().prev_sibling(), Node::prev_sibling).count()
+    }
+
     /// At any depth.
     fn within(&self, kind: Kind) -> Vec<Node> {
         self.node().descendants().filter(|node| node.kind() == kind).collect()
@@ -139,6 +143,11 @@ pub trait Tree {
         value.kind() == Kind::LITERAL && value.has(Kind::NULL_KW)
     }
 
+    /// What this node holds, if it is a string.
+    fn string(&self) -> Option<String> {
+        ast::Literal::cast(self.node().clone())?.string_value()
+    }
+
     /// A string's content, or a number.
     fn constant(&self) -> Option<String> {
         let value = self.uncast();
@@ -160,6 +169,69 @@ pub trait Tree {
             Kind::FIELD_EXPR if !node.has(Kind::STAR) => name_of(node.words(Kind::NAME_REF)),
             _ => None,
         }
+    }
+
+    /// The same, only where it may be a column: not a function's name, a part of a longer name, or
+    /// a word among a type's modifiers.
+    fn column_reference(&self) -> Option<Name> {
+        let node = self.node();
+        let is_dotted = |part: Node| matches!(part.kind(), Kind::NAME_REF | Kind::FIELD_EXPR);
+        let is_part = matches!(node.parent()?.kind(), Kind::FIELD_EXPR | Kind::CALL_EXPR);
+        let is_modifier =
+            || node.ancestors().take(4).any(|outer| ast::Type::can_cast(outer.kind()));
+        node.reference().filter(|_| !is_part && node.descendants().all(is_dotted) && !is_modifier())
+    }
+
+    /// Whether it is a `SELECT`, a `VALUES` or the like.
+    fn is_query(&self) -> bool {
+        ast::SelectVariant::can_cast(self.node().kind())
+    }
+
+    /// The query among its children.
+    fn query(&self) -> Option<Node> {
+        self.node().children().find(Tree::is_query)
+    }
+
+    /// The values in each row of a `VALUES`.
+    fn rows(&self) -> Vec<Vec<Node>> {
+        let rows = self.each(Kind::ROW_LIST).into_iter().flat_map(|list| list.each(Kind::ROW));
+        rows.map(|row| row.expressions()).collect()
+    }
+
+    /// The values that a call gives by position.
+    fn arguments(&self) -> Vec<Node> {
+        let given = self.each(Kind::ARG_LIST).into_iter().flat_map(|list| list.each(Kind::ARG));
+        given.filter_map(|argument| argument.expression().ok()).collect()
+    }
+
+    /// The name of the table that an `INSERT`, `UPDATE`, `DELETE` or `MERGE` writes to.
+    fn written_table(&self) -> Option<Node> {
+        self.child(match self.node().kind() {
+            Kind::INSERT => Kind::RELATION_NAME_REF,
+            Kind::UPDATE | Kind::DELETE => Kind::RELATION_NAME,
+            Kind::MERGE => Kind::TABLE_RELATION_NAME,
+            _ => return None,
+        })
+    }
+
+    /// What a query calls the table that this names.
+    fn alias(&self) -> Option<String> {
+        let is_alias =
+            |next: &Node| matches!(next.kind(), Kind::OPTIONAL_AS_ALIAS | Kind::REQUIRED_AS_ALIAS);
+        let alias =
+            self.child(Kind::FROM_ALIAS).or_else(|| self.node().next_sibling().filter(is_alias));
+        let own = || self.segments().pop().filter(|_| self.node().kind() != Kind::PAREN_FROM_ITEM);
+        alias.and_then(|alias| alias.words(Kind::TABLE_ALIAS).pop()).or_else(own)
+    }
+
+    /// Each call within of a function of that name.
+    fn calls_of(&self, function: &str) -> Vec<Node> {
+        let is_wanted = |call: &Node| {
+            call.first_child()
+                .and_then(|name| name.reference())
+                .is_some_and(|name| name.name == function)
+        };
+        self.within(Kind::CALL_EXPR).into_iter().filter(is_wanted).collect()
     }
 
     /// Each function that is called within, and with how many arguments.

@@ -219,7 +219,7 @@ impl Table {
             size: table.size(),
             size_bytes: table.bytes,
             estimated_rows: table.rows,
-            table: table.name,
+            table: table.name.clone(),
         }
     }
 

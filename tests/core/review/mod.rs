@@ -1,7 +1,10 @@
 //! `review_migration`.
 
 mod breaks;
+mod expressions;
 mod judge;
+mod limits;
+mod meaning;
 mod reply;
 mod safer;
 
@@ -33,18 +36,26 @@ fn cases(file: &str, version: u32) -> impl Iterator<Item = Case<'_>> {
         let (sql, marks) = line.split_once(" -- ").unwrap_or((line, ""));
         Case { sql: sql.trim(), marks: marks.split(' ').collect() }
     });
-    cases.filter(move |case| match case.marks.as_slice() {
+    cases.filter(move |case| is_for_version(&case.marks, version))
+}
+
+fn is_for_version(marks: &[&str], version: u32) -> bool {
+    match marks {
         ["from", first, ..] => version >= first.parse().unwrap(),
         ["before", end, ..] => version < end.parse().unwrap(),
         _ => true,
-    })
+    }
+}
+
+async fn version_of(db: &Database) -> u32 {
+    db.value("SHOW server_version_num").await.parse::<u32>().unwrap() / 10_000
 }
 
 /// Once on each server, over the fixture.
 fn on_each_version(test: impl AsyncFn(&Database, u32)) {
     on_direct_servers(async |db| {
         db.execute(FIXTURE).await;
-        test(db, db.value("SHOW server_version_num").await.parse::<u32>().unwrap() / 10_000).await;
+        test(db, version_of(db).await).await;
     });
 }
 

@@ -4,11 +4,12 @@ use super::{Predictor, Safer, alter_table::Target};
 use crate::{
     db::catalogue::Generation,
     tools::forecast::{
-        syntax::{Kind, Node, Stop, Tree, default_name, qualified, quoted, statement_of},
-        world::{Class, Column, Id, Key, Table, TableKind},
+        syntax::{Kind, Node, Stop, Tree, qualified, quoted, statement_of},
+        world::{Class, Column, Id, Key, TableKind},
     },
 };
 
+const MOST_COLUMNS: i16 = 1_600;
 const SERIALS: [&str; 6] = ["smallserial", "serial", "bigserial", "serial2", "serial4", "serial8"];
 pub const TABLE_CONSTRAINTS: [Kind; 6] = [
     Kind::CHECK_CONSTRAINT,
@@ -36,9 +37,13 @@ impl Predictor {
             self.fail("A partition cannot have a column of its own. Add it to the parent.");
         }
         self.lock_all(&target.family, target.lock);
-        let is_gained = |table: &Id| self.world.table(*table).column(&name).is_none();
+        let is_gained = |table: &Id| {
+            let own = self.world.table(*table);
+            own.is_implied || own.column(&name).is_none()
+        };
         let gainers: Vec<Id> = target.family.iter().copied().filter(is_gained).collect();
-        let column = self.define_column(&gainers, node)?;
+        let column = self.define_column(&self.with_own_copies(&gainers), node)?;
+        self.check_column(target.id, node);
 
         let default =
             node.child(Kind::DEFAULT_CONSTRAINT).and_then(|clause| clause.expression().ok());
@@ -60,6 +65,9 @@ impl Predictor {
             } else if is_required && (column.is_all_null || column.generation.is_some()) {
                 self.scan(table);
             }
+        }
+        if must_rewrite || is_volatile {
+            gainers.iter().for_each(|table| self.world.table_mut(*table).is_rewritten = true);
         }
         if forbids_null && column.is_all_null {
             self.refuse_nulls(&gainers, &name);
@@ -184,6 +192,7 @@ impl Predictor {
             {
                 self.world.dependencies.needs(key, Key::column(table, position));
             }
+            generated.iter().for_each(|how| self.depend_on_calls(key, how));
             if place == 0 && takes_sequence(node) {
                 self.own_sequence(key, node);
             }
@@ -202,26 +211,29 @@ impl Predictor {
         self.world.dependencies.forget_definition(key);
         self.world.dependencies.belongs(key, column);
         self.depend_on_calls(key, value);
+        self.note_created(key);
+        let text = value.holds(Kind::CALL_EXPR).then(|| self.charged(value.sql()).into());
+        self.world
+            .table_mut(column.1)
+            .columns
+            .entry(column.2)
+            .and_modify(|own| own.default_with_calls = text);
     }
 
-    /// The sequence of a serial or identity column.
-    pub(super) fn own_sequence(&mut self, column: Key, node: &Node) {
-        let table = self.world.table(column.1);
-        let is_taken = |name: &str| self.world.relations.get(&table.schema, name).is_some();
-        let given =
-            node.within(Kind::OPTION_SEQUENCE_NAME).pop().and_then(|option| option.path().ok());
-        let name = given.map_or_else(
-            || default_name(&table.name, &table.names_of(&[column.2]), "seq", is_taken),
-            |given| given.name,
-        );
-        let sequence = Table {
-            schema: table.schema.clone(),
-            name,
-            kind: TableKind::Sequence,
-            ..Table::default()
-        };
-        let id = self.world.add_table(sequence);
-        self.world.dependencies.belongs(Key::relation(id), column);
+    /// The expressions in a column's definition, once the table has all its columns.
+    pub(super) fn check_column(&mut self, table: Id, node: &Node) {
+        let value = |kind| node.within(kind).pop().and_then(|clause| clause.expression().ok());
+        if let Some((default, name)) =
+            value(Kind::DEFAULT_CONSTRAINT).zip(node.child(Kind::COLUMN_NAME))
+        {
+            self.check_default(table, &name.word(), &default);
+        }
+        if let Some(generated) = value(Kind::GENERATED_STORED) {
+            self.check_immutable(table, &generated, "A generated column");
+        }
+        if self.world.table(table).last_position > MOST_COLUMNS {
+            self.fail(format!("A table can have {MOST_COLUMNS} columns, and dropped ones count."));
+        }
     }
 
     /// Where every row of `tables` would have NULL in a column that forbids it.

@@ -52,33 +52,54 @@ impl Predictor {
                         self.define_default(key, &value);
                     }
                 }
+                if let Ok(value) = change.expression() {
+                    self.check_default(target.id, &name, &value);
+                } else if column.has_default && column.is_not_null && !column.is_new {
+                    let (id, position) = (target.id, column.position);
+                    let is_required = move |this: &Self| {
+                        this.world
+                            .table(id)
+                            .columns
+                            .get(&position)
+                            .is_some_and(|own| own.is_not_null && !own.has_default)
+                    };
+                    let (_, whole) = self.world.describe(Key::column(id, position));
+                    self.warn_while(
+                        format!("An INSERT that leaves out {whole} fails from here on."),
+                        is_required,
+                    );
+                }
                 self.change_column(&tables, &name, |column| {
                     column.has_default = change.kind() == SET_DEFAULT
                 });
             }
             SET_EXPRESSION => {
                 self.needs_version(17, "SET EXPRESSION");
+                self.check_immutable(target.id, &change.expression()?, "A generated column");
+                self.rebuilt.insert(Key::column(target.id, column.position), self.step.number);
                 self.recompute(&tables, &column);
             }
             DROP_EXPRESSION => {
                 for key in self.keys_of(&tables, &name) {
                     self.world.dependencies.forget(key, |needed, _| needed.0 != Class::Type);
                 }
-                self.change_column(&tables, &name, |column| column.generation = None);
+                self.change_column(&tables, &name, |column| {
+                    (column.generation, column.has_default) = (None, false)
+                });
             }
             ADD_GENERATED => self.own_sequence(Key::column(target.id, column.position), &change),
             SET_COMPRESSION => self.needs_version(14, "SET COMPRESSION"),
-            _ if change.holds(RESTART) || change.holds(OPTION_RESTART) => self.warn_of_restart(),
-            DROP_IDENTITY
-            | SET_GENERATED
-            | SET_GENERATED_OPTIONS
-            | SET_SEQUENCE_OPTION
-            | SET_STATISTICS
-            | SET_STORAGE
-            | SET_OPTIONS
-            | RESET_OPTIONS
-            | SET_OPTIONS_LIST
-            | ALTER_OPTION_LIST => {}
+            DROP_IDENTITY if column.is_identity => {
+                self.sequences_of(Key::column(target.id, column.position))
+                    .into_iter()
+                    .for_each(|id| self.world.remove(Key::relation(id)));
+                self.change_column(&tables, &name, |column| {
+                    (column.is_identity, column.has_default) = (false, false)
+                });
+            }
+            RESTART | SET_SEQUENCE_OPTION | SET_GENERATED_OPTIONS => self.warn_of_reuse(&change),
+            DROP_IDENTITY | SET_GENERATED | SET_STATISTICS | SET_STORAGE | SET_OPTIONS
+            | RESET_OPTIONS | SET_OPTIONS_LIST | ALTER_OPTION_LIST => {}
             _ => return Err(Stop::unmodelled()),
         }
         Ok(None)
@@ -160,7 +181,7 @@ impl Predictor {
         let Some(&first) = tables.first().filter(|_| self.world.version >= 18) else { return };
         let constraint =
             given.unwrap_or_else(|| self.constraint_name(first, &[name.to_owned()], "not_null"));
-        for Key(_, table, position) in self.keys_of(tables, name) {
+        for Key(_, table, position) in self.keys_of(&self.with_own_copies(tables), name) {
             let column = Column { position, ..Column::default() };
             match self.not_null_of(table, &column) {
                 Some(id) => drop(

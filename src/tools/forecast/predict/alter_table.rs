@@ -4,7 +4,7 @@ use super::{Done, Predictor, Safer};
 use crate::tools::forecast::{
     Lock,
     syntax::{Kind, Node, Stop, Tree},
-    world::{Class, Id, Key, event},
+    world::{Class, Id, Key, Trait, event},
 };
 
 /// Every other option of a table or view is set under a `ShareUpdateExclusiveLock`.
@@ -44,6 +44,22 @@ impl Predictor {
 
         let (mut sequence, mut is_better, mut stays_slow) = (Vec::new(), false, false);
         for action in &actions {
+            if self.world.meter.is_spent() {
+                break;
+            }
+            let column =
+                action.child(Kind::COLUMN_NAME_REF).or_else(|| action.child(Kind::COLUMN_NAME));
+            self.watch(id, column.map(|name| name.word()));
+            self.replicate_action(id, action);
+            if !matches!(
+                action.kind(),
+                Kind::RENAME_COLUMN
+                    | Kind::RENAME_CONSTRAINT
+                    | Kind::TABLE_RENAME_TO
+                    | Kind::SET_SCHEMA
+            ) {
+                self.refuse_pending(&target.family);
+            }
             let scans = self.scans;
             let outcome = self.action(&target, action);
             match self.attempt(outcome).flatten() {
@@ -96,29 +112,44 @@ impl Predictor {
                 self.switch_triggers(target, action)?;
             }
             CLUSTER_ON => drop(self.index_on(id, &action.part(INDEX_REF)?)?),
-            ENABLE_RLS
-                if !self.world.table(id).is_new()
-                    && !self.world.table(id).has_any(Class::Policy) =>
-            {
-                self.warn(
-                    "The table has no policy yet. Until it has, only its owner sees any row.",
+            ENABLE_RLS | DISABLE_RLS => self.switch_row_security(id, action.kind() == ENABLE_RLS),
+            FORCE_RLS | NO_FORCE_RLS => {
+                self.state_option(
+                    Key::relation(id),
+                    "forced row level security",
+                    (action.kind() == FORCE_RLS).then_some("true"),
                 );
             }
             OWNER_TO => {
+                self.state_owner(Key::relation(id), action);
                 self.world.table_mut(id).owner =
-                    action.words(ROLE_NAME_REF).pop().unwrap_or_default()
+                    action.words(ROLE_NAME_REF).pop().unwrap_or_default();
             }
-            DISABLE_RLS => self.warn("Policies no longer hide any row of the table."),
-            ENABLE_RLS | FORCE_RLS | NO_FORCE_RLS | ENABLE_RULE | ENABLE_ALWAYS_RULE
-            | ENABLE_REPLICA_RULE | DISABLE_RULE | REPLICA_IDENTITY | OF_TYPE | NOT_OF
-            | SET_WITHOUT_CLUSTER | SET_WITHOUT_OIDS | SET_OPTIONS | RESET_OPTIONS
-            | ALTER_OPTION_LIST => {}
+            SET_OPTIONS | RESET_OPTIONS => self.state_options(Key::relation(id), action),
+            REPLICA_IDENTITY => self.set_replica_identity(id, action)?,
+            ENABLE_RULE | ENABLE_ALWAYS_RULE | ENABLE_REPLICA_RULE | DISABLE_RULE | OF_TYPE
+            | NOT_OF | SET_WITHOUT_CLUSTER | SET_WITHOUT_OIDS | ALTER_OPTION_LIST => {}
             _ => {
                 self.doubt_what_is_named(&format!("{} {}", target.alter, action.sql()));
                 return Err(Stop::unmodelled());
             }
         }
         Ok(None)
+    }
+
+    fn switch_row_security(&mut self, id: Id, is_on: bool) {
+        let (key, option) = (Key::relation(id), "row level security");
+        if is_on
+            && !self.world.table(id).is_new()
+            && self.world.trait_of(key, &Trait::Option(option.into())).is_none()
+        {
+            let change = format!(
+                "{} has no policy. Until it has, only its owner sees any row.",
+                self.world.name_of(id)
+            );
+            self.warn_while(change, move |this| !this.world.table(id).has_any(Class::Policy));
+        }
+        self.state_option(key, option, is_on.then_some("true"));
     }
 
     fn change_storage(&mut self, id: Id, action: &Node) {
@@ -165,6 +196,12 @@ impl Predictor {
         let name = action.child(Kind::TRIGGER_REF).map(|name| name.word());
         let is_enabled =
             matches!(action.kind(), Kind::ENABLE_TRIGGER | Kind::ENABLE_ALWAYS_TRIGGER);
+        let firing = match action.kind() {
+            Kind::DISABLE_TRIGGER => Some("disabled"),
+            Kind::ENABLE_ALWAYS_TRIGGER => Some("always"),
+            Kind::ENABLE_REPLICA_TRIGGER => Some("replica"),
+            _ => None,
+        };
         if let Some(name) = &name {
             self.part(target.id, Class::Trigger, name)?;
         }
@@ -182,6 +219,9 @@ impl Predictor {
             }
             for (id, _) in chosen {
                 self.world.triggers.entry(id).and_modify(|trigger| trigger.is_enabled = is_enabled);
+                if table == target.id {
+                    self.state_option(Key::of(Class::Trigger, id), "firing", firing);
+                }
             }
         }
         if action.has(Kind::ALL) && !is_enabled {

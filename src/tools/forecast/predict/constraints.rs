@@ -1,11 +1,11 @@
 //! Adding, validating and dropping a table's constraints.
 
-use super::{Done, Predictor, Safer, alter_table::Target};
+use super::{Done, Predictor, Safer, alter_table::Target, deferred::timing_of};
 use crate::tools::forecast::{
     Lock,
     conditions::Test,
     syntax::{Kind, Node, Stop, Tree, default_name, quoted},
-    world::{Class, Id, Key, Rule},
+    world::{Class, Id, Key, Reference, Rule},
 };
 
 impl Predictor {
@@ -55,6 +55,7 @@ impl Predictor {
     fn add_check(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
         let expression = node.expression()?;
         let words = expression.column_words();
+        self.check_expression(target.id, &expression);
         let own = self.world.table(target.id);
         let columns =
             Some(own.names_of(&own.positions_of(&words))).filter(|columns| columns.len() == 1);
@@ -68,6 +69,13 @@ impl Predictor {
             if table != target.id && self.world.table(table).constraints.contains_key(&name) {
                 continue;
             }
+            if is_valid {
+                self.scan(table);
+            }
+            if self.world.table(table).is_implied {
+                continue;
+            }
+            self.world.meter.work(usize::from(expression.text_range().len()));
             let rule = Rule::Check {
                 tests: Some(self.world.tests_in(table, &expression)),
                 is_inheritable,
@@ -80,9 +88,7 @@ impl Predictor {
                 rule,
             );
             self.depend_on_calls(key, &expression);
-            if is_valid {
-                self.scan(table);
-            }
+            self.note_created(key);
         }
         Ok(is_valid.then(|| validated_later(target, &name, &unnamed(node))))
     }
@@ -140,6 +146,10 @@ impl Predictor {
             return Err(Stop::unmodelled());
         };
         self.lock_partitions(target.id, target.lock);
+        if !node.has(Kind::ENFORCED) && !node.has(Kind::NOT_ENFORCED) {
+            let rule = Rule::ForeignKey(Reference { timing: timing_of(node), ..reference.clone() });
+            self.world.constraints.entry(constraint.id).and_modify(|own| own.rule = rule);
+        }
         if node.has(Kind::NOT_ENFORCED) {
             self.lock_partitions(reference.table, Lock::AccessExclusive);
         } else if node.has(Kind::ENFORCED) && !constraint.is_valid {
@@ -163,6 +173,7 @@ impl Predictor {
         let Some(constraint) = self.if_exists(node, self.constraint(target.id, node))? else {
             return Ok(());
         };
+        self.refuse_pending(constraint.reference().map(|reference| reference.table).as_slice());
         let mut keys = vec![Key::of(Class::Constraint, constraint.id)];
         if constraint.is_inheritable() {
             let children: Vec<Id> = self.world.table(target.id).children.iter().copied().collect();

@@ -4,7 +4,7 @@ use super::{Done, Predictor, add_column::TABLE_CONSTRAINTS, alter_table::Target}
 use crate::tools::forecast::{
     Lock,
     conditions::Bound,
-    syntax::{Kind, Node, Stop, Tree, name_of},
+    syntax::{Kind, Node, Stop, Tree, name_of, quoted},
     world::{Column, Constraint, Id, Index, Key, Rule, Table, TableKind},
 };
 
@@ -43,8 +43,14 @@ impl Predictor {
         }
         if let Some(parent) = partition_of {
             self.lock(parent, Lock::AccessExclusive);
-            self.copy_columns(parent, id, false);
-            self.copy_checks(parent, id);
+            let is_plain = !node.has(Kind::TABLE_ARG_LIST) && !node.has(Kind::PARTITION_BY);
+            if is_plain && self.can_be_implied(parent, id) {
+                let table = self.world.table_mut(id);
+                (table.is_implied, table.has_known_columns) = (true, false);
+            } else {
+                self.copy_columns(parent, id, false);
+                self.copy_checks(parent, id);
+            }
             self.join_parent(parent, id, Bound::of(node));
         }
 
@@ -52,6 +58,7 @@ impl Predictor {
             node.each(Kind::TABLE_ARG_LIST).iter().flat_map(Node::children).collect();
         let mut constraints = Vec::new();
         for element in &elements {
+            self.world.meter.work(20);
             match element.kind() {
                 Kind::LIKE_CLAUSE => self.copy_like(id, element)?,
                 Kind::COLUMN => {
@@ -90,12 +97,35 @@ impl Predictor {
         };
         self.world.table_mut(id).partition_key =
             items.iter().map(|item| position(item).unwrap_or(0)).collect();
+        for value in items.iter().filter_map(|item| item.expression().ok()) {
+            self.check_immutable(id, &value, "A partition key");
+            self.depend_on_calls(Key::relation(id), &value);
+        }
+        elements
+            .iter()
+            .filter(|element| element.kind() == Kind::COLUMN)
+            .for_each(|column| self.check_column(id, column));
+        self.check_partition_key(id);
+        self.state_options(Key::relation(id), node);
+        self.publish_new_table(id);
         Ok(())
     }
 
     fn copy_like(&mut self, id: Id, clause: &Node) -> Done {
         let source = self.table(clause)?;
         self.lock(source, Lock::AccessShare);
+        let first = self.world.table(id).last_position.saturating_add(1);
+        let own = self.world.table(id);
+        if let Some(twice) = self
+            .world
+            .table(source)
+            .positions
+            .keys()
+            .filter(|name| own.column(name).is_some_and(|own| own.is_local))
+            .min()
+        {
+            self.fail(format!("Two of its columns are named {}.", quoted(twice)));
+        }
         self.copy_columns(source, id, true);
         let includes = |kind| {
             let last = clause
@@ -104,6 +134,13 @@ impl Predictor {
                 .last();
             last.is_some_and(|option| option.kind() == Kind::INCLUDING_PROPERTY)
         };
+        for column in self.world.table_mut(id).columns.range_mut(first..).map(|(_, column)| column)
+        {
+            column.is_identity &= includes(Kind::PROPERTY_IDENTITY);
+            column.generation = column.generation.filter(|_| includes(Kind::PROPERTY_GENERATED));
+            column.has_default &= includes(Kind::PROPERTY_DEFAULTS);
+            column.has_default |= column.is_identity || column.generation.is_some();
+        }
         if includes(Kind::PROPERTY_CONSTRAINTS) {
             self.copy_checks(source, id);
         }
@@ -114,6 +151,9 @@ impl Predictor {
             .cloned()
             .collect();
         for index in indexes {
+            if self.world.meter.is_spent() {
+                break;
+            }
             let labels = self.world.table(source).names_of(&index.shape.keys);
             let copy = self.copy_of(&index, id, &labels);
             self.build_index(copy, false, &labels);
@@ -147,53 +187,6 @@ impl Predictor {
             let columns: Vec<i16> = check.columns.iter().copied().map(moved).collect();
             self.world.add_constraint(id, &check.name, &columns, true, check.rule);
         }
-    }
-
-    pub(super) fn create_sequence(&mut self, node: &Node) -> Done {
-        let Some((schema, name)) = self.free_home(node, &node.part(Kind::SEQUENCE)?)? else {
-            return Ok(());
-        };
-        let id = self.world.add_table(Table {
-            schema,
-            name,
-            kind: TableKind::Sequence,
-            ..Table::default()
-        });
-        self.set_owner(id, node)
-    }
-
-    pub(super) fn alter_sequence(&mut self, node: &Node) -> Done {
-        let Some(id) = self.if_exists(node, self.table(&node.part(Kind::SEQUENCE_REF)?))? else {
-            return Ok(());
-        };
-        if !self.world.table(id).is_new() {
-            self.warn(format!(
-                "nextval() on {} waits until the commit, and so do inserts that use it.",
-                self.world.name_of(id)
-            ));
-            if node.has(Kind::OPTION_RESTART) {
-                self.warn_of_restart();
-            }
-        }
-        match node.child(Kind::SEQUENCE_RENAME_TO).or_else(|| node.child(Kind::SET_SCHEMA)) {
-            Some(action) => self.move_relation(id, &action),
-            None => self.set_owner(id, node),
-        }
-    }
-
-    pub(super) fn warn_of_restart(&mut self) {
-        self.warn("A sequence that restarts may give numbers that are already in use.");
-    }
-
-    fn set_owner(&mut self, sequence: Id, node: &Node) -> Done {
-        let Some(option) = node.child(Kind::OPTION_OWNED_BY) else { return Ok(()) };
-        self.world.dependencies.forget(Key::relation(sequence), |_, is_automatic| is_automatic);
-        if !option.has(Kind::OWNED_BY_NONE) {
-            let column = self.named_column(&option)?;
-            self.lock(column.1, Lock::AccessShare);
-            self.world.dependencies.belongs(Key::relation(sequence), column);
-        }
-        Ok(())
     }
 
     /// Of `table.column`.

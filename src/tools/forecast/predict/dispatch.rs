@@ -14,14 +14,22 @@ const HEAD_TOKENS: usize = 3_500;
 
 impl Predictor {
     pub(super) fn statement(&mut self, statement: &Statement) -> Done {
-        if let Some(body) = do_block_body(statement) {
-            self.doubt_what_is_named(&body);
-            return Err(Stop::Unknown("A DO block can run anything.".into()));
-        }
-        self.check_new_labels(statement);
-        if let Some(node) = statement_of(statement.text) {
-            return self.dispatch(&node);
-        } else if let Some(node) = first_row_of_insert(statement) {
+        let body = do_block_body(statement);
+        let node = body.is_none().then(|| statement_of(statement.text)).flatten();
+        let done = match (&node, body) {
+            (Some(node), _) => self.dispatch(node),
+            (None, Some(body)) => {
+                self.doubt_what_is_named(&body);
+                Err(Stop::Unknown("A DO block can run anything.".into()))
+            }
+            (None, None) => self.unparsed(statement),
+        };
+        self.check_new_labels(statement, node.as_ref());
+        done
+    }
+
+    fn unparsed(&mut self, statement: &Statement) -> Done {
+        if let Some(node) = first_row_of_insert(statement) {
             return self.insert_rows_unseen(&node);
         } else if let Some(node) = without_storage_clauses(statement) {
             let done = self.alter_table(&node);
@@ -37,11 +45,15 @@ impl Predictor {
 
     /// For code that is not followed.
     pub(super) fn doubt_what_is_named(&mut self, code: &str) {
-        let words = words_in(code);
+        self.world.meter.work(2 * code.len());
+        let words = words_in(if self.world.meter.is_spent() { "" } else { code });
         let number = self.step.number;
         let changes_schema =
             ["alter", "create", "drop", "execute"].iter().any(|verb| words.contains_key(*verb));
         self.world.doubted_since.get_or_insert(number);
+        if changes_schema || words.contains_key("grant") || words.contains_key("revoke") {
+            self.last_unfollowed = number;
+        }
         for (name, schemas) in words {
             for schema in schemas {
                 let Some(id) =
@@ -112,24 +124,21 @@ impl Predictor {
             SELECT | COMPOUND_SELECT | PAREN_SELECT | VALUES | TABLE | INSERT | UPDATE | DELETE
             | MERGE | COPY => self.query(node),
             SET | RESET => self.set(node),
-            SET_ROLE | SET_SESSION_AUTH => self.set_role(node),
+            SET_ROLE | SET_SESSION_AUTH | RESET_ROLE | RESET_SESSION_AUTH => self.set_role(node),
             GRANT | REVOKE => self.grant(node),
+            ALTER_DEFAULT_PRIVILEGES => self.alter_default_privileges(node),
+            CREATE_ROLE | CREATE_USER | CREATE_GROUP => self.create_role(node),
             ALTER_ROLE | ALTER_USER | ALTER_GROUP | DROP_ROLE | DROP_USER | DROP_GROUP => {
-                self.warn("Clients that rely on the role's old rights or settings may fail.");
+                self.change_role(node)
+            }
+            DROP_PUBLICATION => self.drop_publication(node),
+            SET_CONSTRAINTS => {
+                self.set_constraints(node);
                 Ok(())
             }
-            DROP_PUBLICATION => {
-                self.warn("Its subscribers stop getting changes.");
-                Ok(())
-            }
+            CREATE_AGGREGATE if !node.has(OR_REPLACE) => self.create_aggregate(node),
             // These lock no table, and change nothing that a prediction rests on.
-            ALTER_DEFAULT_PRIVILEGES
-            | CREATE_ROLE
-            | CREATE_USER
-            | CREATE_GROUP
-            | CREATE_COLLATION
-            | CREATE_AGGREGATE
-            | CREATE_OPERATOR
+            CREATE_COLLATION
             | CREATE_SERVER
             | CREATE_USER_MAPPING
             | CREATE_FOREIGN_DATA_WRAPPER
@@ -140,9 +149,6 @@ impl Predictor {
             | COMMIT_TRANSACTION
             | RELEASE_SAVEPOINT
             | SET_TRANSACTION
-            | SET_CONSTRAINTS
-            | RESET_ROLE
-            | RESET_SESSION_AUTH
             | SHOW
             | NOTIFY
             | LISTEN
@@ -159,6 +165,7 @@ impl Predictor {
             }
             CALL | EXECUTE => {
                 self.world.doubted_since.get_or_insert(self.step.number);
+                self.last_unfollowed = self.step.number;
                 Err(Stop::Unknown("It runs code that the review does not follow.".into()))
             }
             SAVEPOINT_CREATE => self.save(node),

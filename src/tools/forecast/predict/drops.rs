@@ -7,7 +7,7 @@ use crate::{
         Lock,
         summary::some_of,
         syntax::{Kind, Node, Stop, Tree, quoted, spelled},
-        world::{Class, Id, Key, TableKind},
+        world::{Class, Id, Key, TableKind, is_new},
     },
 };
 
@@ -92,6 +92,11 @@ impl Predictor {
         };
         let (mut in_the_way, mut gone, mut wider) = (Vec::new(), Vec::new(), Vec::new());
         for &(key, needs_cascade) in &all {
+            if self.world.meter.is_spent() {
+                return;
+            }
+            self.world.meter.work(30);
+            self.before_drop(key);
             self.lock_for_drop(key);
             self.lose_with(key);
             gone.extend(self.gone(key));
@@ -116,13 +121,50 @@ impl Predictor {
             ));
         }
         let named = roots.first().filter(|key| gone.iter().any(|gone: &Gone| gone.key == **key));
-        if let Some(key) =
-            named.filter(|key| key.1 <= Id::from(u32::MAX) && self.step.loses.is_empty())
-        {
+        if let Some(key) = named.filter(|key| !is_new(key.1) && self.step.loses.is_empty()) {
             self.warn_clients(*key);
         }
         all.iter().for_each(|(key, _)| self.world.remove(*key));
         gone.iter().for_each(|gone| self.break_bodies(gone));
+    }
+
+    /// Remembers what later statements are compared with, and says what a lock does not.
+    fn before_drop(&mut self, key: Key) {
+        self.vacate(key);
+        let object = self
+            .world
+            .dependencies
+            .objects
+            .get(&key)
+            .and_then(|own| Some((own.table?, own.name.clone())));
+        match (key.0, object) {
+            (Class::Relation, None) if key.2 == 0 && self.world.is_table(key.1) => {
+                self.watch(key.1, None);
+                self.refuse_pending(&[key.1]);
+            }
+            (Class::Relation, Some((table, _))) => {
+                self.watch(table, None);
+                self.refuse_pending(&[table]);
+            }
+            (class @ (Class::Policy | Class::Trigger | Class::Rule), Some((table, own)))
+                if !is_new(key.1) =>
+            {
+                let (kind, name) = self.world.describe(key);
+                let what = if class == Class::Policy {
+                    "who sees or writes which rows"
+                } else {
+                    "what a write does"
+                };
+                let is_missing = move |this: &Self| {
+                    this.world.has_table(table) && this.part(table, class, &own).is_err()
+                };
+                self.warn_while(
+                    format!("Without the {kind} {name}, {what} may change."),
+                    is_missing,
+                );
+            }
+            _ => {}
+        }
     }
 
     fn spans_columns(&self, Key(class, id, _): Key) -> bool {
@@ -143,7 +185,7 @@ impl Predictor {
         let Key(class, id, position) = key;
         let of_object = self.world.dependencies.objects.get(&key).and_then(|object| object.table);
         let lock = match class {
-            Class::Statistics | Class::Other => Lock::ShareUpdateExclusive,
+            Class::Statistics | Class::Membership | Class::Other => Lock::ShareUpdateExclusive,
             _ => Lock::AccessExclusive,
         };
         self.lock_all(of_object.as_slice(), lock);
@@ -228,8 +270,16 @@ impl Predictor {
     }
 
     pub(super) fn schema(&self, node: &Node) -> Result<String, Stop> {
-        let name = node.part(Kind::SCHEMA_REF)?.word();
-        let missing = Stop::Missing(format!("schema {}", quoted(&name)));
-        self.world.schemas.contains_key(&name).then_some(name).ok_or(missing)
+        Ok(self.schema_named(&node.part(Kind::SCHEMA_REF)?)?.0)
+    }
+
+    pub(super) fn schema_named(&self, named: &Node) -> Result<(String, Id), Stop> {
+        let name = named.word();
+        let id = self
+            .world
+            .schemas
+            .get(&name)
+            .ok_or_else(|| Stop::Missing(format!("schema {}", quoted(&name))))?;
+        Ok((name, *id))
     }
 }

@@ -6,11 +6,12 @@ use super::{
     Predictor, Safer,
     alter_table::Target,
     constraints::{given_name, is_validated, unnamed, validated_later},
+    deferred::{Write, timing_of},
 };
 use crate::tools::forecast::{
     Lock,
     syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Action, Id, Key, Reference, Rule, event},
+    world::{Action, DataType, Id, Key, Reference, Rule, event},
 };
 
 /// What becomes of some rows of a table.
@@ -64,6 +65,25 @@ impl Predictor {
             Some(primary) if referenced_names.is_empty() => primary.columns.clone(),
             _ => self.columns(referenced, &referenced_names)?,
         };
+        let types = &self.world.types;
+        let type_of = |table: Id, position: &i16| {
+            Some(self.world.table(table).columns.get(position)?.data_type.clone())
+        };
+        let pairs = columns
+            .iter()
+            .zip(&to)
+            .filter_map(|(own, to)| type_of(id, own).zip(type_of(referenced, to)));
+        let are_apart = |(own, to): &(DataType, DataType)| {
+            types.category(own).zip(types.category(to)).is_some_and(|(one, other)| one != other)
+                && !types.coerces(own, to)
+        };
+        if let Some((own, to)) = pairs.into_iter().find(are_apart) {
+            self.refuse(format!(
+                "A column of type {} cannot refer to one of type {}.",
+                types.spelled(&own),
+                types.spelled(&to)
+            ));
+        }
         let is_same_set = |keys: &[i16]| {
             keys.len() == to.len() && to.iter().all(|position| keys.contains(position))
         };
@@ -86,6 +106,7 @@ impl Predictor {
         {
             Some(Kind::CASCADE) => Action::Cascade,
             Some(Kind::SET_NULL_COLUMNS | Kind::SET_DEFAULT_COLUMNS) => Action::Reset,
+            Some(Kind::RESTRICT) => Action::RefuseAtOnce,
             _ => Action::Refuse,
         };
         let (on_delete, on_update) =
@@ -95,6 +116,7 @@ impl Predictor {
             columns: to.clone(),
             on_delete,
             on_update,
+            timing: timing_of(node),
             is_indexed: false,
         };
         let name = given_name(node).unwrap_or_else(|| self.constraint_name(id, &names, "fkey"));
@@ -168,14 +190,18 @@ impl Predictor {
                 for partition in self.world.partitions(key.table) {
                     self.lock(
                         partition,
-                        if action == Action::Refuse { Lock::RowShare } else { Lock::RowExclusive },
+                        if matches!(action, Action::Refuse | Action::RefuseAtOnce) {
+                            Lock::RowShare
+                        } else {
+                            Lock::RowExclusive
+                        },
                     );
                     self.guess_scan(partition, !is_indexed || self.is_tiny(partition));
                 }
                 let (name, through) = (self.world.name_of(key.table), quoted(&key.name));
                 let is_valued = !self.world.table(key.table).is_new();
                 let next = match (action, &change) {
-                    (Action::Refuse, _) => continue,
+                    (Action::Refuse | Action::RefuseAtOnce, _) => continue,
                     (Action::Cascade, Change::Delete) => Change::Delete,
                     _ => Change::Update(key.columns.clone()),
                 };
@@ -189,10 +215,17 @@ impl Predictor {
                     ));
                 }
                 if seen.insert((key.table, next.clone())) {
-                    self.fire(
-                        key.table,
-                        if next == Change::Delete { event::DELETE } else { event::UPDATE },
-                    );
+                    let events = if next == Change::Delete { event::DELETE } else { event::UPDATE };
+                    self.fire(key.table, events);
+                    self.leave_checks(key.table, &Write { events, columns: &[], nulled: &[] });
+                    let mut partitions = self.world.partitions(key.table).into_iter();
+                    if let Some(why) =
+                        partitions.find_map(|own| self.world.refusal_to_publish(own, events))
+                    {
+                        self.refuse(format!(
+                            "If it changes any row, {through} changes {name} too. {why}."
+                        ));
+                    }
                     pending.push((key.table, next));
                 }
             }

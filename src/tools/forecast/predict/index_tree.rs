@@ -4,6 +4,7 @@ use super::Predictor;
 use crate::tools::forecast::{
     Lock,
     facts::IndexShape,
+    meter::bytes,
     syntax::{Kind, Node, Tree, default_name, quoted},
     world::{Class, Id, Index, Key, Rule},
 };
@@ -24,7 +25,12 @@ impl Predictor {
         labels: &[String],
     ) -> Vec<Built> {
         let (mut built, mut pending) = (Vec::new(), vec![(index, None)]);
-        while let Some((mut index, parent)) = pending.pop() {
+        while let Some((mut index, parent)) = pending.pop().filter(|_| !self.world.meter.is_spent())
+        {
+            self.world.meter.keep(
+                bytes::PART + index.printed.as_ref().map_or(0, String::len) + 4 * index.uses.len(),
+            );
+            self.world.meter.work(60);
             (index.id, index.is_valid, index.is_attached) =
                 (self.world.new_id(), true, parent.is_some());
             let key = Key::relation(index.id);
@@ -49,11 +55,19 @@ impl Predictor {
                     Some(own) => {
                         built.push(Built { index: own, parent: Some(index.id), is_reused: true })
                     }
+                    None if self.world.table(child).is_implied => self.scan_implied(child),
                     None => pending.push((self.copy_of(&index, child, labels), Some(index.id))),
                 }
             }
         }
         built
+    }
+
+    fn scan_implied(&mut self, partition: Id) {
+        match self.world.table(partition).is_partitioned() {
+            true => self.world.family(partition).into_iter().for_each(|table| self.scan(table)),
+            false => self.scan(partition),
+        }
     }
 
     /// Gives a partition its parent's index: one of its own that matches, or else a new one.

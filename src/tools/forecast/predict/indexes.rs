@@ -31,6 +31,8 @@ impl Predictor {
             );
         }
 
+        self.refuse_pending(&[id]);
+
         let items = node.part(Kind::PARTITION_ITEM_LIST)?.each(Kind::PARTITION_ITEM);
         let included: Vec<Node> = node
             .each(Kind::INDEX_INCLUDE_CLAUSE)
@@ -57,11 +59,18 @@ impl Predictor {
             None => Ok(0),
         };
         let keys: Vec<i16> = items.iter().map(key).collect::<Result<_, Stop>>()?;
+        let values = items.iter().filter_map(value_of).filter(|value| value.reference().is_none());
+        for value in
+            values.chain(node.child(Kind::WHERE_CLAUSE).and_then(|clause| clause.expression().ok()))
+        {
+            self.check_immutable(id, &value, "An index");
+        }
         let method = node.words(Kind::ACCESS_METHOD_REF).pop().unwrap_or_else(|| "btree".into());
         let shape = IndexShape {
             has_expressions: keys.contains(&0),
             keys,
             is_partial: node.has(Kind::WHERE_CLAUSE),
+            is_deferrable: false,
             method,
         };
         let uses = self.world.table(id).positions_of(&node.column_words());
@@ -76,8 +85,19 @@ impl Predictor {
         let built = self.build_index(index, recurses, &labels);
         if let Some(first) = built.first() {
             self.depend_on_calls(Key::relation(first.index), node);
+            self.note_created(Key::relation(first.index));
         }
-        if !is_concurrent && !is_partitioned {
+        if node.has(Kind::UNIQUE_KW) {
+            self.check_partition_key(id);
+        }
+        let is_implied = |table: &Id| self.world.table(*table).is_implied;
+        if !is_concurrent
+            && is_partitioned
+            && recurses
+            && self.world.partitions(id).iter().any(is_implied)
+        {
+            self.warn("To block no writes, create it ON ONLY the parent, build it CONCURRENTLY on each partition, and ATTACH each of those.");
+        } else if !is_concurrent && !is_partitioned {
             self.step.safer = node.concurrently_after(&[Kind::INDEX_KW]).into_iter().collect();
         } else if !is_concurrent && built.len() > 1 {
             self.step.safer = self.partition_by_partition(node, &named, &built);
@@ -119,6 +139,7 @@ impl Predictor {
             indexes
                 .iter()
                 .for_each(|index| self.lock_concurrently(index.table, Lock::AccessExclusive));
+            indexes.iter().for_each(|index| self.watch(index.table, None));
             keys.into_iter().for_each(|key| self.world.remove(key));
             return Ok(());
         }

@@ -126,6 +126,7 @@ impl Predictor {
     ) -> Result<Option<(String, String)>, Stop> {
         let (schema, name) = self.home(statement, name)?;
         let exists = self.world.relations.get(&schema, &name).is_some();
+        self.check_hiding(&schema, &name);
         Ok(self.is_free(statement, exists, &qualified(&schema, &name)).then_some((schema, name)))
     }
 

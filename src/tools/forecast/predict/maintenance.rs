@@ -8,7 +8,7 @@ use super::{Done, Predictor};
 use crate::tools::forecast::{
     Lock,
     syntax::{Kind, Node, Stop, Tree},
-    world::{Id, TableKind, event},
+    world::{Id, Key, TableKind, event},
 };
 
 /// ANALYZE samples this many at the default statistics target.
@@ -36,6 +36,7 @@ impl Predictor {
                         .filter(|table| seen.insert(*table)),
                 );
             }
+            self.refuse_pending(&[table]);
             self.lock(table, Lock::AccessExclusive);
             self.replace_file(table);
             self.fire(table, event::TRUNCATE);
@@ -110,6 +111,7 @@ impl Predictor {
             return Err(every_table());
         };
         let id = self.table(&named)?;
+        self.refuse_pending(&[id]);
         self.step.needs_own_transaction = self.world.table(id).is_partitioned();
         for table in self.world.partitions(id) {
             self.lock(table, Lock::AccessExclusive);
@@ -133,7 +135,13 @@ impl Predictor {
         };
         self.step.needs_own_transaction = self.world.table(id).is_partitioned();
         for table in self.world.partitions(id) {
-            let has_index = !self.world.table(table).indexes.is_empty()
+            let rebuilt = index.as_ref().map_or(table, |index| index.id);
+            self.rebuilt.insert(Key::relation(rebuilt), self.step.number);
+            let has_index = self
+                .world
+                .with_implying(table)
+                .iter()
+                .any(|own| !self.world.table(*own).indexes.is_empty())
                 || !self.world.table(table).has_known_columns;
             match (is_concurrent, has_index) {
                 (true, _) => self.lock_concurrently(table, Lock::AccessExclusive),
@@ -175,6 +183,7 @@ impl Predictor {
             self.replace_file(id);
         }
         self.world.table_mut(id).is_empty = is_emptied;
+        self.rebuilt.insert(Key::relation(id), self.step.number);
         if is_emptied {
             self.warn("The view cannot be read until it is refreshed again.");
             return Ok(());

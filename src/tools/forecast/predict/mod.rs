@@ -4,109 +4,172 @@ mod add_column;
 mod alter_column;
 mod alter_table;
 mod breaks;
+mod callers;
+mod checks;
 mod constraints;
 mod create_table;
+mod deferred;
 mod dispatch;
 mod drops;
+mod event_triggers;
+mod followups;
 mod foreign_keys;
 mod functions;
+mod grants;
 mod index_tree;
 mod indexes;
+mod labels;
 mod lookup;
 mod maintenance;
 mod objects;
+mod overwrites;
 mod partitions;
 mod reads;
+mod remakes;
 mod renames;
+mod replication;
+mod restoration;
 mod retype;
+mod routine_options;
+mod routines;
+mod sequences;
 mod session;
+mod stored;
 mod transaction;
 mod types;
 mod unique;
 mod views;
 mod writes;
 
-use std::collections::{HashMap, HashSet};
-
-use self::{breaks::Mending, transaction::Savepoints};
-use super::{
-    Forecast, Lock, Step, Touch,
-    facts::Facts,
-    summary::some_of,
-    syntax::Stop,
-    world::{Id, TableKind, World},
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    ops::Range,
 };
-use crate::{output::shorten, sql::Statement};
+
+use rustc_hash::FxHashMap;
+
+use self::{
+    breaks::Mending,
+    callers::Watch,
+    followups::Followup,
+    remakes::Remakes,
+    transaction::{NeedsCommit, Savepoints},
+};
+use super::{
+    Break, Existing, Forecast, Lock, Step, Touch,
+    facts::{EventTrigger, Facts},
+    meter::bytes,
+    syntax::Stop,
+    world::{Id, Key, TableKind, World},
+};
+use crate::{
+    output::{Failure, shorten},
+    sql::Statement,
+};
 
 const SHOWN_CHARS: usize = 200;
-/// Over all statements, which bounds time and memory where each touches thousands of partitions.
-const MOST_TOUCHES: usize = 500_000;
 
-type Done = Result<(), Stop>;
+type Done<Why = Stop> = Result<(), Why>;
 /// Statements that do the same with weaker or shorter locks.
 type Safer = Option<Vec<String>>;
 
+#[derive(Default)]
 pub struct Predictor {
     world: World,
     notes: Vec<String>,
     /// Whether the catalogue was too large to be read whole.
     is_cut: bool,
+    has_all_relations: bool,
+    /// For each word of the script, the number of the last statement that has it.
+    mentions: BTreeMap<String, usize>,
+    /// Those that may do more than take note.
+    event_triggers: Vec<EventTrigger>,
     savepoints: Savepoints,
+    needs_commit: Vec<NeedsCommit>,
     mending: Mending,
-    /// Enum labels that the script adds to types that exist.
-    new_labels: HashSet<String>,
+    followups: Vec<Followup>,
+    remakes: Remakes,
+    watch: Watch,
+    /// The last statement that worked out anew what an index, a column or a whole table stores.
+    rebuilt: HashMap<Key, usize>,
+    /// The last statement that ran code which may have changed the schema unseen.
+    last_unfollowed: usize,
     step: Step,
     /// Where in `step.touches` each table is.
-    places: HashMap<Id, usize>,
+    places: FxHashMap<Id, usize>,
     /// How often a table that exists has been scanned.
     scans: usize,
 }
 
 impl Predictor {
     pub fn new(mut facts: Facts) -> Self {
-        let triggers = std::mem::take(&mut facts.event_triggers);
-        let notes = (!triggers.is_empty()).then(|| {
-            format!(
-                "Event triggers run on DDL here, and are not followed: {}.",
-                some_of(&triggers, 5, ", ")
-            )
-        });
-        Self {
-            notes: notes.into_iter().collect(),
+        let (notes, event_triggers) = event_triggers::sort_out(&mut facts);
+        let mut predictor = Self {
+            notes,
+            event_triggers,
             is_cut: facts.is_cut,
+            has_all_relations: facts.has_all_relations,
+            mentions: std::mem::take(&mut facts.mentions),
             world: World::new(facts),
-            savepoints: Savepoints::default(),
-            mending: Mending::default(),
-            new_labels: HashSet::new(),
-            step: Step::default(),
-            places: HashMap::new(),
-            scans: 0,
-        }
+            ..Self::default()
+        };
+        predictor.imply_partitions();
+        predictor.note_unpublishable();
+        predictor
     }
 
-    /// Each statement comes with its line.
-    pub fn run<'a>(mut self, script: impl Iterator<Item = (&'a Statement<'a>, usize)>) -> Forecast {
+    /// Each statement comes with its line. `parts` are the places of those that commit together,
+    /// if the script cannot be one transaction.
+    pub fn run<'a>(
+        mut self,
+        script: impl Iterator<Item = (&'a Statement<'a>, usize)>,
+        parts: &[Range<usize>],
+    ) -> Result<Forecast, Failure> {
         let mut steps: Vec<Step> = Vec::new();
-        let mut touches = 0;
         for (statement, line) in script {
             let start =
                 statement.text.split_whitespace().take(SHOWN_CHARS).collect::<Vec<_>>().join(" ");
             let sql = shorten(&start, SHOWN_CHARS).into_owned();
             self.step = Step { number: steps.len() + 1, line, sql, ..Step::default() };
             self.places.clear();
-            let done = match touches < MOST_TOUCHES {
-                true => self.statement(statement),
-                false => Err(Stop::Unknown(
-                    "The script touches too many tables. Review it in parts.".into(),
-                )),
-            };
+            let done = self.statement(statement);
             self.attempt(done);
-            touches += self.places.len();
+            self.check_replication(statement);
+            self.fire_event_triggers(statement);
+            self.remakes.end_statement(&self.world);
             steps.push(self.finish_step());
+            self.check_meter(steps.len())?;
         }
         self.mark_mended(&mut steps);
-        self.join_in_transaction(&mut steps);
-        Forecast { steps, notes: self.notes, world: self.world }
+        self.recheck_bodies(&mut steps);
+        self.follow_up(&mut steps);
+        let gaps = self.compare_remade(&mut steps);
+        self.join_in_transactions(&mut steps, parts, &gaps);
+        self.check_meter(steps.len())?;
+        steps.iter_mut().for_each(drop_repeats);
+        Ok(Forecast { tables: self.touched_tables(&steps), steps, notes: self.notes })
+    }
+
+    fn check_meter(&self, number: usize) -> Done<Failure> {
+        let Some(limit) = self.world.meter.passed_limit() else { return Ok(()) };
+        Err(Failure::new(format!(
+            "By statement {number}, the review has passed its limit of {limit}. Review the script in parts."
+        )))
+    }
+
+    fn touched_tables(&self, steps: &[Step]) -> FxHashMap<Id, Existing> {
+        let mut tables = FxHashMap::default();
+        for touch in steps.iter().flat_map(|step| &step.touches) {
+            tables.entry(touch.table).or_insert_with(|| {
+                let table = self.world.table_unmetered(touch.table);
+                Existing {
+                    name: table.first_name.clone().unwrap_or_default(),
+                    bytes: table.bytes,
+                    rows: table.rows,
+                }
+            });
+        }
+        tables
     }
 
     /// Records why something was not followed, so that the rest of the statement can be.
@@ -141,17 +204,23 @@ impl Predictor {
         if step.touches.is_empty() || !step.fails.is_empty() {
             step.safer.clear();
         }
-        for texts in [&mut step.unknown, &mut step.fails, &mut step.warnings, &mut step.loses] {
-            let mut seen = HashSet::new();
-            texts.retain(|text| seen.insert(text.clone()));
+        if !self.has_all_relations && !step.touches.is_empty() {
+            step.unknown.push(
+                "The script reaches too many tables and partitions for all to be read.".into(),
+            );
         }
+        drop_repeats(&mut step);
+        step.touches.shrink_to_fit();
+        let texts = step.safer.iter().map(|sql| bytes::ENTRY + sql.len()).sum::<usize>();
+        self.world.meter.keep(
+            size_of::<Step>() + step.sql.len() + texts + size_of_val(step.touches.as_slice()),
+        );
         step
     }
 
     fn touch(&mut self, table: Id, lock: Lock) -> Option<&mut Touch> {
-        let is_listed =
-            !matches!(self.world.table(table).kind, TableKind::Sequence | TableKind::Composite);
-        if !is_listed || !self.world.is_table(table) {
+        let own = self.world.table(table);
+        if matches!(own.kind, TableKind::Sequence | TableKind::Composite) || own.name.is_empty() {
             return None;
         }
         let touches = &mut self.step.touches;
@@ -213,25 +282,48 @@ impl Predictor {
     }
 
     fn replace_file(&mut self, table: Id) {
+        self.rebuilt.insert(Key::relation(table), self.step.number);
         if let Some(touch) = self.stored(table) {
             touch.rewrites = true;
         }
     }
 
     fn fail(&mut self, reason: impl Into<String>) {
-        self.step.fails.push(reason.into());
+        let reason = self.charged(reason);
+        self.step.fails.push(reason);
     }
 
     fn unknown(&mut self, reason: impl Into<String>) {
-        self.step.unknown.push(reason.into());
+        let reason = self.charged(reason);
+        self.step.unknown.push(reason);
     }
 
     fn warn(&mut self, warning: impl Into<String>) {
-        self.step.warnings.push(warning.into());
+        let warning = self.charged(warning);
+        self.step.warnings.push(warning);
+    }
+
+    /// Warns that something comes to mean or do something else.
+    fn warn_of_change(&mut self, change: impl Into<String>) {
+        let change = self.charged(change);
+        self.warn(change.clone());
+        self.step.changes.push(change);
     }
 
     fn lose(&mut self, what: impl Into<String>) {
-        self.step.loses.push(what.into());
+        let what = self.charged(what);
+        self.step.loses.push(what);
+    }
+
+    fn add_break(&mut self, broken: Break) {
+        self.world.meter.keep(2 * bytes::ENTRY + broken.name.len() + broken.reason.len());
+        self.step.breaks.push(broken);
+    }
+
+    fn charged(&self, text: impl Into<String>) -> String {
+        let text = text.into();
+        self.world.meter.keep(bytes::ENTRY + text.len());
+        text
     }
 
     fn needs_version(&mut self, version: u32, what: &str) {
@@ -241,5 +333,14 @@ impl Predictor {
                 self.world.version
             ));
         }
+    }
+}
+
+fn drop_repeats(step: &mut Step) {
+    for texts in
+        [&mut step.unknown, &mut step.fails, &mut step.warnings, &mut step.changes, &mut step.loses]
+    {
+        let mut seen = HashSet::new();
+        texts.retain(|text| seen.insert(text.clone()));
     }
 }

@@ -1,10 +1,10 @@
 //! Triggers, policies, rules, statistics, schemas, extensions, publications and comments.
 
-use super::{Done, Predictor, reads::Purpose};
+use super::{Done, Predictor, deferred::timing_of, reads::Purpose};
 use crate::tools::forecast::{
     Lock,
     syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Class, Id, Key, Trigger, event},
+    world::{Class, Id, Key, Trait, Trigger, event, oid},
 };
 
 impl Predictor {
@@ -17,14 +17,19 @@ impl Predictor {
         let routine = self
             .world
             .routines
-            .named(&called, &self.world.settings)
-            .next()
-            .map(|routine| routine.id);
+            .called(&called, 0, &self.world.settings)
+            .first()
+            .map(|own| (own.id, own.result.id));
+        if routine.is_some_and(|(_, result)| ![0, oid::TRIGGER].contains(&result)) {
+            self.refuse(format!("{}() does not return trigger.", quoted(&called.name)));
+        }
+        let routine = routine.map(|(id, _)| id);
         let routine = self.attempt(
             routine.ok_or_else(|| Stop::Missing(format!("function {}()", quoted(&called.name)))),
         );
         let bits = [
             (Kind::FOR_EACH_ROW, event::EACH_ROW),
+            (Kind::TIMING_BEFORE, event::BEFORE),
             (Kind::TRIGGER_EVENT_INSERT, event::INSERT),
             (Kind::TRIGGER_EVENT_UPDATE, event::UPDATE),
             (Kind::TRIGGER_EVENT_DELETE, event::DELETE),
@@ -59,8 +64,10 @@ impl Predictor {
             events,
             is_enabled: true,
             arguments,
+            timing: timing_of(node),
         });
         self.lock_for_trigger(table, key.1, Lock::ShareRowExclusive);
+        self.check_trigger_fits(key.1);
         self.world.dependencies.needs(key, Key::of(Class::Routine, routine));
         for clause in [Kind::TRIGGER_EVENT_LIST, Kind::WHEN_CONDITION]
             .into_iter()
@@ -129,7 +136,10 @@ impl Predictor {
         if !self.is_free(node, old.is_some() && !node.has(Kind::OR_REPLACE), &what) {
             return None;
         }
-        old.into_iter().for_each(|old| self.world.remove(old));
+        if let Some(old) = old {
+            self.vacate(old);
+            self.world.remove(old);
+        }
         let key = Key::of(class, self.world.new_id());
         self.world.add_part(key, &kind.to_lowercase(), name, table, &[]);
         self.world.table_mut(table).parts.insert((class, name.into()), key.1);
@@ -140,6 +150,50 @@ impl Predictor {
     fn define_part(&mut self, key: Key, table: Id, node: &Node) {
         let reads = self.read(node, Purpose::Define);
         self.depend_on_query(key, node, &[reads, vec![table]].concat());
+        if key.0 == Class::Policy {
+            self.define_policy(key, table, node);
+        } else if !self.world.table(table).is_new() {
+            self.warn_of_change(format!(
+                "The rule turns later statements on {} into others.",
+                self.world.name_of(table)
+            ));
+        }
+    }
+
+    /// `node` creates the policy, or is the action that alters it.
+    fn define_policy(&mut self, key: Key, table: Id, node: &Node) {
+        let last_word = |kind| Some(node.child(kind)?.last_token()?.text().to_lowercase());
+        if let Some(word) = last_word(Kind::AS_POLICY_TYPE) {
+            self.state_option(key, "AS RESTRICTIVE", (word == "restrictive").then_some("true"));
+        }
+        if let Some(word) = last_word(Kind::POLICY_COMMAND) {
+            self.state_option(key, "FOR", Some(word.as_str()).filter(|word| *word != "all"));
+        }
+        if let Some(list) = node.child(Kind::POLICY_ROLES) {
+            let mut roles: Option<Vec<String>> = self.roles_in(&list).into_iter().collect();
+            roles.iter_mut().for_each(|roles| roles.sort());
+            self.state_option(key, "TO", roles.map(|roles| roles.join(", ")).as_deref());
+        }
+        if node.has(Kind::WITH_CHECK_EXPR_CLAUSE) {
+            self.state_option(key, "WITH CHECK", Some("true"));
+        }
+        let clauses = [Kind::USING_EXPR_CLAUSE, Kind::WITH_CHECK_EXPR_CLAUSE]
+            .into_iter()
+            .filter_map(|kind| node.child(kind));
+        clauses.for_each(|clause| self.check_expression(table, &clause));
+        if !self.world.table(table).is_new() {
+            let is_on = move |this: &Self| {
+                this.world
+                    .trait_of(Key::relation(table), &Trait::Option("row level security".into()))
+                    .is_some()
+            };
+            let name = self.world.name_of(table);
+            self.warn_while(format!("Who sees or writes which rows of {name} may change."), is_on);
+            self.warn_while(
+                format!("The policy does nothing until {name} has row level security enabled."),
+                move |this| !is_on(this),
+            );
+        }
     }
 
     pub(super) fn create_statistics(&mut self, node: &Node) -> Done {
@@ -167,6 +221,10 @@ impl Predictor {
         ) {
             let id = self.world.new_id();
             self.world.schemas.insert(name.clone(), id);
+            self.world.endow(Key::of(Class::Schema, id), "", 'n');
+            let authorized =
+                node.child(Kind::NAMED_SCHEMA).and_then(|named| named.child(Kind::ROLE_REF));
+            authorized.iter().for_each(|role| self.state_owner(Key::of(Class::Schema, id), role));
         }
         let path = self.world.settings.search_path.clone();
         self.world.settings.search_path.insert(0, name);
@@ -199,55 +257,45 @@ impl Predictor {
         ))
     }
 
-    pub(super) fn publish(&mut self, node: &Node) -> Done {
-        for named in node.within(Kind::PUBLICATION_OBJECT_TABLE) {
-            let table = self.table(&named)?;
-            let tables = if self.world.table(table).is_partitioned() {
-                vec![table]
-            } else {
-                self.reach(table, &named)
-            };
-            self.lock_all(&tables, Lock::ShareUpdateExclusive);
-        }
-        if !node.has(Kind::OWNER_TO) {
-            self.warn("It changes what subscribers get. A published table without a replica identity refuses UPDATE and DELETE.");
-        }
-        if node.has(Kind::SET_PUBLICATION_OBJECTS) {
-            self.unknown("The tables that leave the publication are locked too.");
-        }
-        Ok(())
-    }
-
-    pub(super) fn grant(&mut self, node: &Node) -> Done {
-        if node.kind() == Kind::REVOKE {
-            self.warn("Clients that rely on the old rights may fail.");
-        }
-        for named in node.within(Kind::RELATION_NAME_REF) {
-            let table = self.table(&named)?;
-            if self.world.version >= 18 {
-                self.lock(table, Lock::AccessShare);
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn comment(&mut self, node: &Node) -> Done {
         use Kind::*;
         let object = node.first_child().ok_or_else(Stop::unmodelled)?;
-        let (table, lock) = match object.kind() {
-            OBJECT_TABLE | OBJECT_VIEW | OBJECT_MATERIALIZED_VIEW | OBJECT_FOREIGN_TABLE => {
-                (self.table(&object)?, Lock::ShareUpdateExclusive)
-            }
-            OBJECT_COLUMN => (self.named_column(&object)?.1, Lock::ShareUpdateExclusive),
-            OBJECT_TRIGGER | OBJECT_POLICY | OBJECT_RULE => {
-                (self.named_part(&object)?.0, Lock::AccessShare)
-            }
+        let relation = |id| (Key::relation(id), Some((id, Lock::ShareUpdateExclusive)));
+        let (key, lock) = match object.kind() {
+            OBJECT_TABLE
+            | OBJECT_VIEW
+            | OBJECT_MATERIALIZED_VIEW
+            | OBJECT_FOREIGN_TABLE
+            | OBJECT_SEQUENCE => relation(self.table(&object)?),
+            OBJECT_COLUMN => self
+                .named_column(&object)
+                .map(|key| (key, Some((key.1, Lock::ShareUpdateExclusive))))?,
+            OBJECT_TRIGGER | OBJECT_POLICY | OBJECT_RULE => self
+                .named_part(&object)
+                .map(|(table, key)| (key, Some((table, Lock::AccessShare))))?,
             OBJECT_CONSTRAINT if object.has(TABLE_NAME_REF) => {
-                (self.table(&object.part(TABLE_NAME_REF)?)?, Lock::AccessShare)
+                let table = self.table(&object.part(TABLE_NAME_REF)?)?;
+                (
+                    Key::of(Class::Constraint, self.constraint(table, &object)?.id),
+                    Some((table, Lock::AccessShare)),
+                )
             }
+            OBJECT_FUNCTION | OBJECT_PROCEDURE | OBJECT_ROUTINE => (
+                Key::of(
+                    Class::Routine,
+                    self.routine(&object.first_child().ok_or_else(Stop::unmodelled)?)?,
+                ),
+                None,
+            ),
+            OBJECT_TYPE | OBJECT_DOMAIN => (Key::of(Class::Type, self.named_type(&object)?), None),
+            OBJECT_SCHEMA => {
+                (Key::of(Class::Schema, self.schema_named(&object.part(SCHEMA_REF)?)?.1), None)
+            }
+            OBJECT_INDEX => (Key::relation(self.index(&object)?.id), None),
             _ => return Ok(()),
         };
-        self.lock(table, lock);
+        lock.into_iter().for_each(|(table, lock)| self.lock(table, lock));
+        self.state(key, Trait::Comment, Some(String::new()));
         Ok(())
     }
 }

@@ -1,14 +1,92 @@
 //! A partition comes or goes.
 
+use std::{
+    collections::HashSet,
+    ops::Bound::{Included, Unbounded},
+};
+
 use super::{Predictor, Safer, alter_table::Target};
 use crate::tools::forecast::{
     Lock,
     conditions::{Bound, Test},
-    syntax::{Kind, Node, Stop, Tree, quoted},
+    syntax::{Kind, NAME_BYTES, Node, Stop, Tree, quoted},
     world::{Class, Id, Index, Key},
 };
 
+/// A table with more partitions than this keeps one copy of what the script adds, for all of them.
+pub const MOST_COPIED: usize = 50;
+/// A name that Postgres has cut to length still starts with this much of its table's.
+const KEPT_BYTES: usize = 28;
+
 impl Predictor {
+    pub(super) fn imply_partitions(&mut self) {
+        let is_root = |id: &Id| {
+            self.world.table(*id).is_partitioned() && self.world.table(*id).bound.is_none()
+        };
+        for root in self.world.table_ids().filter(is_root).collect::<Vec<_>>() {
+            let family = self.world.family(root);
+            let named = family.iter().filter(|id| self.is_named_later(**id));
+            let kept: HashSet<Id> =
+                named.flat_map(|id| self.world.lineage(*id)).chain([root]).collect();
+            for id in family.iter().filter(|id| family.len() > MOST_COPIED && !kept.contains(id)) {
+                self.world.table_mut(*id).is_implied = true;
+            }
+        }
+    }
+
+    pub(super) fn can_be_implied(&self, parent: Id, id: Id) -> bool {
+        self.world.table(parent).children.len() >= MOST_COPIED && !self.is_named_later(id)
+    }
+
+    /// Whether a later statement names the table, or what may be an index or constraint named after it.
+    fn is_named_later(&self, id: Id) -> bool {
+        let name = &self.world.table(id).name;
+        let is_later = |from: &str, holds: &dyn Fn(&str) -> bool| {
+            let alike = self
+                .mentions
+                .range::<str, _>((Included(from), Unbounded))
+                .take_while(|(word, _)| word.starts_with(from) && !self.world.meter.is_spent());
+            alike
+                .inspect(|_| self.world.meter.work(1))
+                .any(|(word, last)| *last > self.step.number && holds(word))
+        };
+        let start = name
+            .get(..name.floor_char_boundary(KEPT_BYTES))
+            .filter(|start| start.len() < name.len());
+        is_later(name, &|word| {
+            word.get(name.len()..).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+        }) || start.is_some_and(|start| is_later(start, &|word| word.len() + 3 >= NAME_BYTES))
+    }
+
+    /// Those of `tables` that get copies of what is added to their parent.
+    pub(super) fn with_own_copies(&self, tables: &[Id]) -> Vec<Id> {
+        tables.iter().copied().filter(|table| !self.world.table(*table).is_implied).collect()
+    }
+
+    /// A partitioned table's unique indexes must each hold its whole key.
+    pub(super) fn check_partition_key(&mut self, id: Id) {
+        let table = self.world.table(id);
+        let lacks_key = |index: &&Index| {
+            index.is_unique
+                && !table
+                    .partition_key
+                    .iter()
+                    .all(|own| *own != 0 && index.shape.keys.contains(own))
+        };
+        if let Some(index) = table
+            .is_partitioned()
+            .then(|| self.world.indexes_of(id).find(lacks_key))
+            .flatten()
+            .filter(|_| table.has_known_columns)
+        {
+            self.fail(format!(
+                "The unique {} must hold every column of the partition key of {}.",
+                quoted(&index.name),
+                self.world.name_of(id)
+            ));
+        }
+    }
+
     pub(super) fn attach(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
         let (parent, id) = (target.id, self.table(&node.part(Kind::TABLE_NAME_REF)?)?);
         if self.world.table(id).bound.is_some() {
@@ -69,8 +147,13 @@ impl Predictor {
         }
         self.world.adopt(parent, id, Some(bound));
         self.world.dependencies.belongs(Key::relation(id), Key::relation(parent));
-        self.mark_inherited(id);
-        let indexes: Vec<Index> = self.world.indexes_of(parent).cloned().collect();
+        if !self.world.table(id).is_implied {
+            self.mark_inherited(id);
+        }
+        let indexes: Vec<Index> = match self.world.table(id).is_implied {
+            true => Vec::new(),
+            false => self.world.indexes_of(parent).cloned().collect(),
+        };
         indexes.iter().for_each(|index| self.inherit_index(index, id));
         for (key, reference) in self.world.keys_from(parent) {
             let names = self.world.table(key.table).names_of(&key.columns);

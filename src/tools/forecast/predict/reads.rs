@@ -22,6 +22,8 @@ pub enum Purpose {
     Define,
     /// As a function's body, whose views are expanded too. A name that is missing may be a variable.
     Check,
+    /// The same, where Postgres insists that every relation exists.
+    Validate,
 }
 
 /// What a WHERE says of one table's columns.
@@ -64,10 +66,14 @@ impl Predictor {
             match purpose {
                 _ if is_written => self.lock(id, Lock::RowExclusive),
                 Purpose::Define => self.lock(id, Lock::AccessShare),
-                Purpose::Check if self.world.table(id).kind != TableKind::View => {
+                Purpose::Check | Purpose::Validate
+                    if self.world.table(id).kind != TableKind::View =>
+                {
                     self.lock(id, Lock::AccessShare)
                 }
-                Purpose::Check => self.lock_all(&self.through_views(vec![id]), Lock::AccessShare),
+                Purpose::Check | Purpose::Validate => {
+                    self.lock_all(&self.through_views(vec![id]), Lock::AccessShare)
+                }
                 Purpose::Run => self.read_rows(id, &item),
             }
         }
@@ -107,7 +113,7 @@ impl Predictor {
 
     /// What the WHERE of `query` says of the table that `item` names.
     pub(super) fn filter(&self, query: &Node, item: &Node) -> Filter {
-        let own = alias_of(item);
+        let own = item.alias();
         let condition = query.child(Kind::WHERE_CLAUSE).and_then(|clause| clause.expression().ok());
         let tests = condition
             .iter()
@@ -158,16 +164,13 @@ impl Predictor {
     }
 
     fn is_indexed(&self, table: Id, column: &str) -> bool {
-        let position = self.world.table(table).positions.get(column);
-        let mut indexes =
-            self.world.indexes_of(table).filter(|index| index.is_valid && !index.shape.is_partial);
-        position.is_some() && indexes.any(|index| index.shape.keys.first() == position)
+        self.world.with_implying(table).into_iter().any(|table| {
+            let position = self.world.table(table).positions.get(column);
+            let mut indexes = self
+                .world
+                .indexes_of(table)
+                .filter(|index| index.is_valid && !index.shape.is_partial);
+            position.is_some() && indexes.any(|index| index.shape.keys.first() == position)
+        })
     }
-}
-
-/// What a query calls the table that `item` names.
-pub fn alias_of(item: &Node) -> Option<String> {
-    let after = || item.next_sibling().filter(|next| next.kind() == Kind::OPTIONAL_AS_ALIAS);
-    let alias = item.child(Kind::FROM_ALIAS).or_else(after);
-    alias.and_then(|alias| alias.words(Kind::TABLE_ALIAS).pop()).or_else(|| item.segments().pop())
 }

@@ -3,7 +3,7 @@
 use super::{Done, Predictor, alter_table::Target};
 use crate::tools::forecast::{
     syntax::{Kind, Node, Stop, Tree, qualified, quoted},
-    world::{Class, Id, Key, TableKind},
+    world::{Class, Id, Key, TableKind, is_new},
 };
 
 impl Predictor {
@@ -23,12 +23,14 @@ impl Predictor {
     /// Runs `change`, and finds what used the name that `key` had.
     pub(super) fn renaming(&mut self, key: Key, change: impl FnOnce(&mut Self)) {
         let gone = self.gone(key);
-        let is_new = key.1 > Id::from(u32::MAX)
+        let is_new = is_new(key.1)
             || (key.0 == Class::Relation
                 && self.world.table(key.1).columns.get(&key.2).is_some_and(|column| column.is_new));
         if !is_new {
             self.warn_clients(key);
         }
+        self.vacate(key);
+        self.remakes.note_renamed(key, self.step.number);
         change(self);
         gone.iter().for_each(|gone| self.break_bodies(gone));
     }
@@ -61,6 +63,14 @@ impl Predictor {
         moved.extend(world.indexes_of(id).map(|index| (index.id, index.name.clone())));
         moved.push((id, world.table(id).name.clone()));
         let from = world.table(id).schema.clone();
+        if let Some(row) = world.types.names.remove(&from, &world.table(id).name.clone()) {
+            world.types.names.insert(schema, name, row);
+            world
+                .types
+                .by_id
+                .entry(row)
+                .and_modify(|own| (own.schema, own.name) = (schema.into(), name.into()));
+        }
         for (own, old) in moved {
             let new = if own == id { name } else { &old };
             world.relations.remove(&from, &old);
@@ -142,7 +152,10 @@ impl Predictor {
     }
 
     pub(super) fn alter_schema(&mut self, node: &Node) -> Done {
-        let old = self.schema(node)?;
+        let (old, id) = self.schema_named(&node.part(Kind::SCHEMA_REF)?)?;
+        if let Some(action) = node.child(Kind::OWNER_TO) {
+            self.state_owner(Key::of(Class::Schema, id), &action);
+        }
         let Some(new) =
             node.child(Kind::SCHEMA_RENAME_TO).and_then(|action| action.words(Kind::SCHEMA).pop())
         else {
@@ -152,6 +165,7 @@ impl Predictor {
             "Clients and search paths that still name the schema {} will fail.",
             quoted(&old)
         ));
+        self.vacate(Key::of(Class::Schema, id));
         let world = &mut self.world;
         world.schemas.remove(&old).map(|id| world.schemas.insert(new.clone(), id));
         let relations = world.relations.rename_schema(&old, &new).map(|id| Key::relation(*id));

@@ -3,6 +3,7 @@
 use super::{Done, Predictor, add_column::collation_in, alter_table::Target};
 use crate::tools::forecast::{
     Lock,
+    query::Analyser,
     syntax::{Kind, Node, Tree, quoted},
     world::{Class, Column, DataType, Id, Key, Rule, TableKind},
 };
@@ -70,21 +71,48 @@ impl Predictor {
         }
         if let Some(using) = &using {
             self.check_calls(using);
+            self.check_expression(target.id, using);
         }
+        if is_valued && !self.world.table(target.id).is_new() {
+            let last = using
+                .as_ref()
+                .filter(|_| casts.is_none())
+                .map(|using| Analyser::on(&self.world, target.id).type_of(using));
+            let chain: Vec<&DataType> =
+                last.as_ref().map_or(chain, |last| vec![last, &new.data_type]);
+            if let Some(how) = chain
+                .iter()
+                .zip(chain.iter().skip(1))
+                .find_map(|(from, to)| self.change_of_meaning(from, to, &column.name))
+            {
+                self.warn_of_change(format!("The values of {whole} {how}"));
+            }
+            if new.collation != column.collation
+                && self.world.types.category(&new.data_type) == Some('S')
+            {
+                self.warn_of_change(format!("{whole} gets another collation, and so another order. A change of type keeps the old one only if it repeats COLLATE."));
+            }
+        }
+        let key = Key::column(target.id, column.position);
+        self.check_room_for_numbers(key, &column.data_type, &new.data_type);
+        self.doubt_users_of_column(key, &column.data_type, &new.data_type);
 
         for &table in &target.family {
-            let known = if self.world.table(table).has_known_columns { table } else { target.id };
-            let position = self
-                .world
-                .table(known)
-                .column(&column.name)
-                .map_or(column.position, |own| own.position);
             let keeps_order = sorts_alike && new.collation == column.collation;
+            let is_read = |known: &Id| {
+                let position =
+                    self.world.table(*known).column(&column.name).map(|own| own.position);
+                position.is_some_and(|own| {
+                    self.rechecks(*known, own)
+                        || self.rebuilds_index(*known, own, keeps_order, table != target.id)
+                })
+            };
+            let has_own_parts = self.world.table(table).has_known_columns;
+            let above = (!has_own_parts || self.world.table(table).is_implied).then_some(target.id);
             if rewrites {
                 self.rewrite(table);
-            } else if self.rechecks(known, position)
-                || self.rebuilds_index(known, position, keeps_order, table != target.id)
-            {
+                self.world.table_mut(table).is_rewritten = true;
+            } else if has_own_parts.then_some(table).iter().chain(&above).any(is_read) {
                 self.scan(table);
             }
         }
@@ -104,6 +132,32 @@ impl Predictor {
             );
         }
         Ok(())
+    }
+
+    /// How a cast makes other values of those that it is given, as the rest of a sentence.
+    fn change_of_meaning(&self, from: &DataType, to: &DataType, column: &str) -> Option<String> {
+        let (types, settings) = (&self.world.types, &self.world.settings);
+        let (old, new, zone) = (types.built_in(from), types.built_in(to), &settings.time_zone);
+        let is_zoned = |name: &str| matches!(name, "timestamptz" | "timetz");
+        let using = format!("USING {} AT TIME ZONE 'UTC'", quoted(column));
+        match (old, new) {
+            ("json", "jsonb") => Some(
+                "lose the order of their keys, and all but the last of keys that repeat.".into(),
+            ),
+            ("bpchar", "text" | "varchar") => Some("lose their trailing spaces.".into()),
+            _ if types.is_cast_immutable(&from.element(), &to.element()) != Some(false) => None,
+            _ if old == "money" || new == "money" => {
+                Some("are converted by the session's lc_monetary.".into())
+            }
+            _ if is_zoned(old) == is_zoned(new) || settings.is_in_utc() => None,
+            ("timestamp", _) => Some(format!(
+                "are read as times in {zone}, the session's zone. If they are in another, say which: {using}."
+            )),
+            (_, "timestamp") => Some(format!(
+                "become times in {zone}, the session's zone. For another, say which: {using}."
+            )),
+            _ => Some(format!("are converted in {zone}, the session's zone.")),
+        }
     }
 
     /// The types that `using` takes the column through. `None` if it does more than cast it.
@@ -172,21 +226,37 @@ impl Predictor {
             Class::Relation => {
                 matches!(self.world.table(key.1).kind, TableKind::View | TableKind::Materialized)
             }
-            Class::Trigger | Class::Policy | Class::Rule | Class::Routine | Class::Other => true,
+            Class::Trigger
+            | Class::Policy
+            | Class::Rule
+            | Class::Routine
+            | Class::Membership
+            | Class::Other => true,
             _ => false,
         };
         let keys: Vec<Key> =
             self.world.dependencies.of(column).map(|(key, _)| key).filter(stands_in_way).collect();
         let (_, name) = self.world.describe(column);
-        for key in &keys {
+        let all = self.world.dependencies.closure(&keys).into_iter();
+        let above = all
+            .filter(|(key, _)| key.2 == 0 && !keys.contains(key) && self.world.is_table(key.1))
+            .map(|(key, _)| key);
+        for key in keys.iter().copied().chain(above).collect::<Vec<_>>() {
+            let advice = self
+                .advice_to_remake(key)
+                .map(|text| format!(" Its query alone does not bring it back as it is. {text}"));
+            let how = if keys.contains(&key) { "uses" } else { "rests on what uses" };
             self.break_dependent(
-                *key,
-                format!("It uses {name}, whose type cannot change until it is dropped."),
+                key,
+                format!(
+                    "It {how} {name}, whose type cannot change until it is dropped.{}",
+                    advice.unwrap_or_default()
+                ),
             );
         }
         if let Some((kind, user)) = keys.first().map(|key| self.world.describe(*key)) {
             self.fail(format!(
-                "The {kind} {user} uses the column. Drop it first, and create it again afterwards."
+                "The {kind} {user} uses the column. In one transaction, drop it, change the type, and create it again with its grants and options."
             ));
         }
     }

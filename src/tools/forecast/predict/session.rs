@@ -3,7 +3,10 @@
 use super::{Done, Predictor};
 use crate::{
     sql::{Identifier, tokens},
-    tools::forecast::syntax::{Kind, Node, Tree},
+    tools::forecast::{
+        syntax::{Kind, Node, Tree},
+        world::Settings,
+    },
 };
 
 impl Predictor {
@@ -22,7 +25,10 @@ impl Predictor {
             Kind::LITERAL => part.constant(),
             _ => None,
         };
-        let values: Vec<String> = node.descendants().filter_map(value).collect();
+        let mut values: Vec<String> = node.descendants().filter_map(value).collect();
+        let words = node.within(Kind::TO_CONFIG_VALUE).pop().and_then(|given| given.last_token());
+        let word = words.map(|word| word.text().to_lowercase()).filter(|word| word != "default");
+        values.extend(word.filter(|_| values.is_empty()));
         if !node.holds(Kind::FROM_CURRENT) {
             self.apply_setting(&name, Some(values).filter(|values| !values.is_empty()));
         }
@@ -31,15 +37,8 @@ impl Predictor {
 
     /// As `pg_dump` sets the search path.
     pub(super) fn follow_set_config(&mut self, node: &Node) {
-        let is_wanted = |call: &Node| {
-            call.first_child()
-                .and_then(|name| name.reference())
-                .is_some_and(|name| name.name == "set_config")
-        };
-        for call in node.within(Kind::CALL_EXPR).into_iter().filter(is_wanted) {
-            let arguments =
-                call.each(Kind::ARG_LIST).into_iter().flat_map(|list| list.each(Kind::ARG));
-            let mut given = arguments.map(|argument| argument.expression().ok()?.constant());
+        for call in node.calls_of("set_config") {
+            let mut given = call.arguments().into_iter().map(|argument| argument.constant());
             match (given.next().flatten().map(|name| name.to_lowercase()), given.next().flatten()) {
                 (Some(name), Some(path)) if name == "search_path" => {
                     let schemas = tokens(&path)
@@ -60,7 +59,7 @@ impl Predictor {
         let (settings, first) = (&mut world.settings, world.first_settings.clone());
         let value = values.as_ref().and_then(|values| values.first()).cloned();
         match name {
-            "all" => *settings = first,
+            "all" => *settings = Settings { role: settings.role.clone(), ..first },
             "search_path" => {
                 let own =
                     |schema: String| if schema == "$user" { world.login.clone() } else { schema };
@@ -91,6 +90,8 @@ impl Predictor {
     pub(super) fn set_role(&mut self, node: &Node) -> Done {
         let role =
             node.words(Kind::ROLE_NAME_REF).pop().or_else(|| node.child(Kind::LITERAL)?.constant());
+        self.world.settings.role =
+            role.clone().unwrap_or_else(|| self.world.first_settings.role.clone());
         if role.is_some_and(|role| self.world.schemas.contains_key(&role)) {
             self.unknown(
                 "The role has a schema of its name, in which later names may be found first.",

@@ -1,17 +1,17 @@
 //! Enums, domains and composite types.
 
+use std::collections::BTreeSet;
+
 use super::{
     Done, Predictor,
-    breaks::{Gone, Member},
     constraints::{given_name, is_validated},
 };
-use crate::{
-    sql::Statement,
-    tools::forecast::{
-        Lock,
-        syntax::{Kind, Node, Stop, Tree, default_name, qualified},
-        world::{Class, Id, Key, Object, Type},
-    },
+use crate::tools::forecast::{
+    Lock,
+    meter::bytes,
+    summary::some_of,
+    syntax::{Kind, Node, Stop, Tree, default_name, qualified},
+    world::{Class, Column, Id, Key, Object, Type},
 };
 
 impl Predictor {
@@ -36,9 +36,20 @@ impl Predictor {
             Object { key, kind: "type".into(), name: qualified(&schema, &name), table: None };
         self.world.dependencies.objects.insert(key, object);
         self.world.place(key, &schema);
-        let mut created = Type { id, schema, name, base, ..Type::default() };
-        node.children().for_each(|clause| constrain(&mut created, &clause));
-        self.world.types.put(created);
+        self.world.endow(key, &schema, 'T');
+        let labels = node
+            .child(Kind::ENUM_TYPE)
+            .map(|list| list.within(Kind::LITERAL).iter().filter_map(Tree::string).collect());
+        let kinds = [(Kind::ENUM_TYPE, 'E'), (Kind::COMPOSITE_TYPE, 'C'), (Kind::RANGE_TYPE, 'R')];
+        let own = kinds.into_iter().find(|(kind, _)| node.has(*kind)).map(|(_, category)| category);
+        let category = own.or_else(|| self.world.types.category(base.as_ref()?)).unwrap_or('U');
+        self.world.meter.keep(bytes::PART + 8 * usize::from(node.text_range().len()));
+        self.world.types.put(Type { id, schema, name, base, labels, category, ..Type::default() });
+        node.children().for_each(|clause| self.constrain(id, &clause));
+        for field in node.within(Kind::COMPOSITE_FIELD_DEF) {
+            let needed = Key::of(Class::Type, self.data_type(&field).id);
+            self.world.dependencies.needs(key, needed);
+        }
         self.note_created(key);
         Ok(())
     }
@@ -50,13 +61,16 @@ impl Predictor {
             .first_child()
             .filter(|_| action.kind() == Kind::ADD_CONSTRAINT)
             .unwrap_or_else(|| action.clone());
-        let Some(domain) = self.world.types.by_id.get_mut(&id) else { return Ok(()) };
+        let Some(domain) = self.world.types.by_id.get(&id) else { return Ok(()) };
         let validates = match clause.kind() {
             Kind::CHECK_CONSTRAINT => is_validated(&clause),
             Kind::SET_NOT_NULL | Kind::NOT_NULL_CONSTRAINT => !domain.is_not_null,
             kind => kind == Kind::VALIDATE_CONSTRAINT,
         };
-        constrain(domain, &clause);
+        self.constrain(id, &clause);
+        if clause.kind() == Kind::OWNER_TO {
+            self.state_owner(Key::of(Class::Type, id), &clause);
+        }
         if matches!(clause.kind(), Kind::DOMAIN_RENAME_TO | Kind::SET_SCHEMA) {
             return self.move_type(id, &action);
         }
@@ -70,22 +84,14 @@ impl Predictor {
     pub(super) fn alter_type(&mut self, node: &Node) -> Done {
         let id = self.named_type(&node.part(Kind::TYPE_NAME_REF)?)?;
         let action = node.last_child().ok_or_else(Stop::unmodelled)?;
-        let label =
-            action.child(Kind::LITERAL).and_then(|label| label.constant()).unwrap_or_default();
         let key = Key::of(Class::Type, id);
         match action.kind() {
-            Kind::OWNER_TO => {}
+            Kind::OWNER_TO => self.state_owner(key, &action),
             Kind::TYPE_RENAME_TO | Kind::SET_SCHEMA => self.move_type(id, &action)?,
-            Kind::ADD_VALUE if id > Id::from(u32::MAX) || action.has(Kind::IF_NOT_EXISTS) => {}
-            Kind::ADD_VALUE => drop(self.new_labels.insert(label)),
-            Kind::RENAME_VALUE => {
-                self.warn(format!("Clients that still use the label '{label}' will fail."));
-                if let Some(gone) = self.gone(key) {
-                    self.break_bodies(&Gone { member: Some(Member::Label(label)), ..gone });
-                }
-            }
+            Kind::ADD_VALUE | Kind::RENAME_VALUE => self.change_labels(id, &action),
             // CASCADE alters the tables that are made OF the type.
             Kind::ALTER_TYPE_ATTRIBUTE_ACTION_LIST if !action.holds(Kind::CASCADE) => {
+                self.change_attributes(id, &action);
                 let Some(table) =
                     self.tables_with(id).first().map(|table| self.world.name_of(*table))
                 else {
@@ -107,17 +113,62 @@ impl Predictor {
         Ok(())
     }
 
-    /// Postgres refuses a new label until the transaction that added it has committed.
-    pub(super) fn check_new_labels(&mut self, statement: &Statement) {
-        if self.new_labels.is_empty() || statement.starts_with_any(&["comment"]) {
-            return;
-        }
-        let is_on_type = statement.tokens().nth(1).is_some_and(|kind| kind.is_keyword("type"));
-        let mut strings = statement.tokens().filter_map(|token| token.string());
-        if let Some(label) =
-            strings.find(|text| !is_on_type && self.new_labels.contains(text.as_ref()))
-        {
-            self.warn(format!("If '{label}' is the enum label that the script adds, it fails until that has been committed."));
+    /// The bodies that build or take apart values of the type are not checked against its new shape.
+    fn change_attributes(&mut self, id: Id, action: &Node) {
+        let Some(own) = self.world.types.by_id.get(&id) else { return };
+        let typed = self
+            .world
+            .dependencies
+            .of(Key::of(Class::Type, id))
+            .filter(|(key, _)| key.0 == Class::Routine);
+        let typed = typed.filter_map(|(key, _)| self.world.routines.by_id.get(&key.1));
+        let users: BTreeSet<(String, Id)> = self
+            .world
+            .routines
+            .mentioning(&own.name)
+            .chain(typed)
+            .map(|user| (user.signature.clone(), user.id))
+            .collect();
+        let (names, ids): (Vec<String>, Vec<Id>) = users.into_iter().unzip();
+        let (relation, number) = (own.relation, self.step.number);
+        let is_unchanged = move |this: &Self| {
+            ids.iter().any(|id| {
+                this.world.routines.by_id.contains_key(id)
+                    && !this.is_created_after(Key::of(Class::Routine, *id), number)
+            })
+        };
+        self.unknown_while(
+            format!(
+                "These use the type, and may not work with its new attributes: {}.",
+                some_of(&names, 5, ", ")
+            ),
+            is_unchanged,
+        );
+        let Some(relation) = relation else { return };
+        self.watch(relation, None);
+        for change in action.children() {
+            let name = change
+                .children()
+                .find(|own| matches!(own.kind(), Kind::COMPOSITE_FIELD | Kind::COMPOSITE_FIELD_REF))
+                .map(|own| own.word())
+                .unwrap_or_default();
+            let old = self
+                .world
+                .table(relation)
+                .column(&name)
+                .map(|own| Key::column(relation, own.position));
+            let data_type = change.type_name().map(|_| self.data_type(&change));
+            match (old, data_type) {
+                (Some(old), None) => self.world.remove(old),
+                (None, Some(data_type)) => drop(
+                    self.world
+                        .append_column(relation, Column { name, data_type, ..Column::default() }),
+                ),
+                (Some(_), Some(new)) => {
+                    self.change_column(&[relation], &name, |own| own.data_type = new.clone())
+                }
+                (None, None) => {}
+            }
         }
     }
 
@@ -139,7 +190,7 @@ impl Predictor {
     /// Those that store a column of the type, or of a domain over it.
     fn tables_with(&self, id: Id) -> Vec<Id> {
         let (mut types, mut tables) = (vec![id], Vec::new());
-        while let Some(id) = types.pop() {
+        while let Some(id) = types.pop().filter(|_| !self.world.meter.is_spent()) {
             for (Key(class, dependent, position), _) in
                 self.world.dependencies.of(Key::of(Class::Type, id))
             {
@@ -156,29 +207,52 @@ impl Predictor {
         }
         tables
     }
-}
 
-/// Applies a clause of `CREATE DOMAIN` or an action of `ALTER DOMAIN`.
-fn constrain(domain: &mut Type, clause: &Node) {
-    let named = clause
-        .child(Kind::CONSTRAINT_NAME_REF)
-        .and_then(|name| name.path().ok())
-        .map(|name| name.name);
-    match clause.kind() {
-        Kind::CHECK_CONSTRAINT => {
-            let chosen =
-                || default_name(&domain.name, &[], "check", |name| domain.checks.contains(name));
-            domain.checks.insert(given_name(clause).unwrap_or_else(chosen));
+    /// Applies a clause of `CREATE DOMAIN` or an action of `ALTER DOMAIN`.
+    fn constrain(&mut self, id: Id, clause: &Node) {
+        let named = clause
+            .child(Kind::CONSTRAINT_NAME_REF)
+            .and_then(|name| name.path().ok())
+            .map(|name| name.name);
+        let (key, check) =
+            (Key::of(Class::Type, id), Key::of(Class::Constraint, self.world.new_id()));
+        let Some(domain) = self.world.types.by_id.get_mut(&id) else { return };
+        match clause.kind() {
+            Kind::CHECK_CONSTRAINT => {
+                let chosen = || {
+                    default_name(&domain.name, &[], "check", |name| {
+                        domain.checks.contains_key(name)
+                    })
+                };
+                let name = given_name(clause).unwrap_or_else(chosen);
+                domain.checks.insert(name.clone(), check.1);
+                self.world.dependencies.objects.insert(
+                    check,
+                    Object { key: check, kind: "constraint".into(), name, table: None },
+                );
+                self.world.dependencies.belongs(check, key);
+                self.depend_on_calls(check, clause);
+            }
+            Kind::DROP_CONSTRAINT | Kind::RENAME_CONSTRAINT => {
+                match (
+                    domain.checks.remove(&named.unwrap_or_default()),
+                    clause.words(Kind::CONSTRAINT_NAME).pop(),
+                ) {
+                    (Some(old), Some(name)) => drop(domain.checks.insert(name, old)),
+                    (Some(old), None) => self.world.remove(Key::of(Class::Constraint, old)),
+                    (None, _) => {}
+                }
+            }
+            Kind::NOT_NULL_CONSTRAINT | Kind::SET_NOT_NULL => domain.is_not_null = true,
+            Kind::DROP_NOT_NULL => domain.is_not_null = false,
+            Kind::DEFAULT_CONSTRAINT | Kind::SET_DEFAULT | Kind::DROP_DEFAULT => {
+                domain.default = clause.expression().ok().map(|value| value.sql());
+                self.world
+                    .dependencies
+                    .forget(key, |needed, _| matches!(needed.0, Class::Routine | Class::Relation));
+                self.depend_on_calls(key, clause);
+            }
+            _ => {}
         }
-        Kind::DROP_CONSTRAINT | Kind::RENAME_CONSTRAINT => {
-            let was_check = domain.checks.remove(&named.unwrap_or_default());
-            domain.checks.extend(clause.words(Kind::CONSTRAINT_NAME).pop().filter(|_| was_check));
-        }
-        Kind::NOT_NULL_CONSTRAINT | Kind::SET_NOT_NULL => domain.is_not_null = true,
-        Kind::DROP_NOT_NULL => domain.is_not_null = false,
-        Kind::DEFAULT_CONSTRAINT | Kind::SET_DEFAULT | Kind::DROP_DEFAULT => {
-            domain.default = clause.expression().ok().map(|value| value.sql());
-        }
-        _ => {}
     }
 }

@@ -1,6 +1,6 @@
 //! The constraints that an index enforces.
 
-use super::{Predictor, Safer, alter_table::Target, constraints::given_name};
+use super::{Predictor, Safer, alter_table::Target, constraints::given_name, deferred::timing_of};
 use crate::tools::forecast::{
     facts::IndexShape,
     syntax::{Kind, Node, Stop, Tree, quoted},
@@ -75,10 +75,10 @@ impl Predictor {
         let constraint = self.world.add_constraint(id, &name, &keys, true, rule);
         if let Some(index) = existing {
             self.rename_index(index.id, &name);
-            self.world
-                .indexes
-                .entry(index.id)
-                .and_modify(|index| index.constraint = Some(constraint.1));
+            self.world.indexes.entry(index.id).and_modify(|index| {
+                (index.constraint, index.shape.is_deferrable) =
+                    (Some(constraint.1), timing_of(node).is_deferrable)
+            });
             self.world.dependencies.belongs(Key::relation(index.id), constraint);
             let last = format!("{} ADD {}", target.alter, node.sql());
             return Ok((!steps.is_empty()).then(|| [steps, vec![last]].concat()));
@@ -90,6 +90,7 @@ impl Predictor {
             method: "btree".into(),
             is_partial: node.has(Kind::WHERE_CONDITION_CLAUSE),
             has_expressions: false,
+            is_deferrable: timing_of(node).is_deferrable,
         };
         let uses = self.world.table(id).positions_of(&[all, node.column_words()].concat());
         let index = Index {
@@ -102,6 +103,7 @@ impl Predictor {
             ..Index::default()
         };
         self.build_index(index, target.family.len() > 1, &columns);
+        self.check_partition_key(id);
         if is_exclusion
             || node.holds(Kind::WITHOUT_OVERLAPS)
             || self.world.table(id).is_partitioned()

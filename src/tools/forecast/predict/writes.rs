@@ -2,14 +2,17 @@
 
 use super::{
     Done, Predictor,
+    deferred::Write,
     foreign_keys::Change,
+    functions::first_unfollowed_call,
+    overwrites::{Extent, extent_of},
     reads::{Filter, Purpose},
 };
 use crate::tools::forecast::{
     Lock,
     conditions::Test,
     syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Class, Id, TableKind, event},
+    world::{Class, Column, Id, Key, TableKind, event},
 };
 
 impl Predictor {
@@ -26,7 +29,9 @@ impl Predictor {
             }
         }
         self.read(node, Purpose::Run);
+        self.check_query(node);
         self.check_calls(node);
+        self.check_sequence_moves(node);
         self.follow_set_config(node);
         Ok(())
     }
@@ -41,6 +46,17 @@ impl Predictor {
         let own = self.world.table(id);
         let tables = if own.is_partitioned() { self.surviving(id, node, values) } else { vec![id] };
         let mut given = listed_columns(node);
+        let is_left_out = |column: &&Column| {
+            column.has_default && given.as_ref().is_none_or(|given| !given.contains(&column.name))
+        };
+        let defaults = own
+            .columns
+            .values()
+            .filter(is_left_out)
+            .filter_map(|column| column.default_with_calls.as_ref());
+        let mut defaults = defaults.inspect(|text| self.world.meter.work(text.len() / 2));
+        let unfollowed = defaults
+            .find_map(|text| first_unfollowed_call(text, &self.world.routines.volatile_names));
         if let Some(given) = &mut given {
             self.columns(id, given)?;
             given.extend(
@@ -50,11 +66,24 @@ impl Predictor {
                     .map(|column| column.name.clone()),
             );
         }
-        self.write(id, &tables, event::INSERT);
+        if let Some(function) = unfollowed {
+            self.unknown(format!(
+                "A default calls {}(), which is volatile and so can do anything.",
+                quoted(&function)
+            ));
+        }
+        let had_rows = self.holds_old_rows(&tables);
+        self.write(id, &tables, &Write { events: event::INSERT, columns: &[], nulled: &[] });
         self.lock_all(&self.world.lineage(id), Lock::AccessShare);
         tables.iter().for_each(|table| self.check_references(*table, given.as_deref()));
         self.fill(id);
-        if let Some(update) = node.within(Kind::CONFLICT_DO_UPDATE_SET).pop() {
+        if let Some(update) = node
+            .child(Kind::ON_CONFLICT_CLAUSE)
+            .and_then(|clause| clause.child(Kind::CONFLICT_DO_UPDATE_SET))
+        {
+            if had_rows {
+                self.overwrite(id, &tables, &update);
+            }
             self.update(id, &tables, &update)?;
         }
         Ok(())
@@ -63,12 +92,11 @@ impl Predictor {
     /// The values that an INSERT gives to each column, where they are all constants.
     fn values_of(&self, id: Id, node: &Node) -> Filter {
         let table = self.world.table(id);
-        let rows: Vec<Vec<Node>> = node
-            .each(Kind::VALUES)
-            .iter()
-            .flat_map(|values| values.within(Kind::ROW))
-            .map(|row| row.expressions())
-            .collect();
+        let rows = node
+            .child(Kind::VALUES)
+            .filter(|_| table.is_partitioned())
+            .map(|values| values.rows())
+            .unwrap_or_default();
         let names = listed_columns(node)
             .unwrap_or_else(|| table.columns.values().map(|column| column.name.clone()).collect());
         let column = |(place, name): (usize, String)| {
@@ -76,12 +104,7 @@ impl Predictor {
                 rows.iter().map(|row| row.get(place)?.constant()).collect::<Option<Vec<_>>>()?;
             Some((name, Test::OneOf(values)))
         };
-        names
-            .into_iter()
-            .enumerate()
-            .filter(|_| table.is_partitioned() && !rows.is_empty())
-            .filter_map(column)
-            .collect()
+        names.into_iter().enumerate().filter(|_| !rows.is_empty()).filter_map(column).collect()
     }
 
     fn copy(&mut self, node: &Node) -> Done {
@@ -98,19 +121,12 @@ impl Predictor {
     }
 
     fn change_rows(&mut self, node: &Node) -> Done {
-        let named = node
-            .child(Kind::RELATION_NAME)
-            .or_else(|| node.child(Kind::TABLE_RELATION_NAME))
-            .ok_or_else(Stop::unmodelled)?;
+        let named = node.written_table().ok_or_else(Stop::unmodelled)?;
         let id = self.table(&named)?;
         let filter = self.filter(node, &named);
         let tables = self.surviving(id, &named, &filter);
-        let is_whole = node.kind() != Kind::MERGE
-            && !node.has(Kind::WHERE_CLAUSE)
-            && !node.has(Kind::WHERE_CURRENT_OF);
-        let is_valued = tables
-            .iter()
-            .any(|table| !self.world.table(*table).is_new() && !self.world.table(*table).is_empty);
+        let (is_whole, is_valued) =
+            (extent_of(node) == Extent::Every, self.holds_old_rows(&tables));
         let (name, count) = (self.world.name_of(id), self.row_count(id));
         self.lock_all(&tables, Lock::RowExclusive);
         for &table in &tables {
@@ -132,7 +148,7 @@ impl Predictor {
                 true => self.lose(format!("Every row of {name}{count}.")),
                 false => self.lose(format!("The rows of {name} that match.")),
             }
-            self.write(id, &tables, event::DELETE);
+            self.write(id, &tables, &Write { events: event::DELETE, columns: &[], nulled: &[] });
             tables.iter().for_each(|table| self.spread(*table, Change::Delete));
             tables
                 .iter()
@@ -145,24 +161,7 @@ impl Predictor {
             node.within(Kind::MERGE_UPDATE)
         };
         for update in &updates {
-            let is_null_test = |column: &str| {
-                node.child(Kind::WHERE_CLAUSE).is_some_and(|clause| only_fills(&clause, column))
-            };
-            for (column, reads_itself) in assignments(update) {
-                let is_filled = self.world.table(id).column(&column).is_some_and(|own| own.is_new)
-                    || is_null_test(&column);
-                match is_whole && !reads_itself {
-                    _ if is_filled || !is_valued => {}
-                    true => self.lose(format!(
-                        "Every value of {name}.{}, which it overwrites{count}.",
-                        quoted(&column)
-                    )),
-                    false => self.warn(format!(
-                        "It overwrites values of {name}.{}, and the old ones are not kept.",
-                        quoted(&column)
-                    )),
-                }
-            }
+            self.overwrite(id, &tables, update);
             self.update(id, &tables, update)?;
         }
         node.within(Kind::MERGE_INSERT)
@@ -171,9 +170,21 @@ impl Predictor {
     }
 
     fn update(&mut self, id: Id, tables: &[Id], node: &Node) -> Done {
-        let names: Vec<String> = assignments(node).into_iter().map(|(name, _)| name).collect();
-        self.columns(id, &names)?;
-        self.write(id, tables, event::UPDATE);
+        let assignments = self.assignments(id, node);
+        let nulled: Vec<String> =
+            assignments.iter().filter(|one| one.is_null).map(|one| one.column.clone()).collect();
+        let names: Vec<String> = assignments.into_iter().map(|one| one.column).collect();
+        let positions = self.columns(id, &names)?;
+        self.write(id, tables, &Write { events: event::UPDATE, columns: &names, nulled: &nulled });
+        if extent_of(node) == Extent::Every {
+            let assigned = positions.iter().map(|position| Key::column(id, *position));
+            let generated = assigned
+                .flat_map(|column| self.world.dependencies.of(column))
+                .map(|(key, _)| key)
+                .filter(|key| key.1 == id);
+            self.rebuilt.extend(generated.map(|key| (key, self.step.number)));
+            tables.iter().for_each(|table| self.world.table_mut(*table).is_rewritten = true);
+        }
         for &table in tables {
             self.check_references(table, Some(&names));
             self.spread(table, Change::Update(self.world.table(table).positions_of(&names)));
@@ -184,9 +195,13 @@ impl Predictor {
         Ok(())
     }
 
-    fn write(&mut self, id: Id, tables: &[Id], events: u8) {
+    fn write(&mut self, id: Id, tables: &[Id], write: &Write) {
         self.lock_all(&self.through_views(tables.to_vec()), Lock::RowExclusive);
-        tables.iter().for_each(|table| self.fire(*table, events));
+        self.refuse_unpublishable(tables, write.events);
+        for &table in tables {
+            self.fire(table, write.events);
+            self.leave_checks(table, write);
+        }
         let (table, name) = (self.world.table(id), self.world.name_of(id));
         if table.schema == "pg_catalog" {
             self.unknown("It writes to the catalogue itself, which can change anything.");
@@ -218,8 +233,10 @@ impl Predictor {
     /// After rows may have been added.
     pub(super) fn fill(&mut self, id: Id) {
         for table in self.world.partitions(id) {
+            self.world.meter.work(self.world.table(table).columns.len() / 8);
             let table = self.world.table_mut(table);
-            table.is_empty = false;
+            table.is_rewritten |= table.is_empty;
+            (table.is_empty, table.has_no_pages) = (false, false);
             table.columns.values_mut().for_each(|column| column.is_all_null = false);
         }
     }
@@ -229,36 +246,4 @@ fn listed_columns(node: &Node) -> Option<Vec<String>> {
     let list =
         node.child(Kind::COLUMN_TARGET_LIST).or_else(|| node.child(Kind::COLUMN_REF_LIST))?;
     Some(list.words(Kind::COLUMN_NAME_REF))
-}
-
-/// Each column that the SET of `node` assigns, and whether its new value is made from its old one.
-fn assignments(node: &Node) -> Vec<(String, bool)> {
-    let items = node
-        .each(Kind::SET_CLAUSE)
-        .into_iter()
-        .flat_map(|clause| clause.each(Kind::SET_COLUMN_LIST))
-        .flat_map(|list| list.children());
-    let assigned = items.flat_map(|item| {
-        let (targets, read) = (
-            item.first_child(),
-            item.last_child().map(|value| value.column_words()).unwrap_or_default(),
-        );
-        let names = targets.map(|targets| targets.words(Kind::COLUMN_NAME_REF)).unwrap_or_default();
-        names.into_iter().map(move |name| (name.clone(), read.contains(&name)))
-    });
-    assigned.collect()
-}
-
-/// Whether the clause has `column IS NULL`, and no OR.
-fn only_fills(clause: &Node, column: &str) -> bool {
-    let tests = clause.within(Kind::BIN_EXPR);
-    let is_null_test = |test: &Node| match test.expressions().as_slice() {
-        [left, right] => {
-            test.has(Kind::IS_KW)
-                && right.is_null()
-                && left.reference().is_some_and(|found| found.name == column)
-        }
-        _ => false,
-    };
-    tests.iter().any(is_null_test) && !tests.iter().any(|test| test.has(Kind::OR_KW))
 }

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 
 use super::{Id, World};
-use crate::tools::forecast::syntax::quoted;
+use crate::tools::forecast::{
+    meter::{Meter, bytes},
+    syntax::{qualified, quoted},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(from = "String")]
@@ -20,6 +23,8 @@ pub enum Class {
     Policy,
     Rule,
     Statistics,
+    /// A table's place in a publication.
+    Membership,
     /// Its key is its column's.
     Default,
     Other,
@@ -43,7 +48,8 @@ pub struct Dependencies {
     pub objects: HashMap<Key, Object>,
     /// For what is needed: what needs it, and whether that goes with it without `CASCADE`.
     dependents: BTreeMap<Key, BTreeMap<Key, bool>>,
-    needed: HashMap<Key, Vec<Key>>,
+    needed: BTreeMap<Key, Vec<Key>>,
+    pub meter: Meter,
 }
 
 impl From<String> for Class {
@@ -59,6 +65,7 @@ impl From<String> for Class {
             "pg_policy" => Self::Policy,
             "pg_rewrite" => Self::Rule,
             "pg_statistic_ext" => Self::Statistics,
+            "pg_publication_rel" => Self::Membership,
             "pg_attrdef" => Self::Default,
             _ => Self::Other,
         }
@@ -82,7 +89,8 @@ impl Key {
 impl Dependencies {
     pub fn add(&mut self, dependent: Key, needed: Key, is_automatic: bool) {
         let is_own_part = dependent == needed || dependent == Key::of(needed.0, needed.1);
-        if !is_own_part {
+        if !is_own_part && !self.meter.is_spent() {
+            self.meter.keep(bytes::DEPENDENCY);
             *self.dependents.entry(needed).or_default().entry(dependent).or_default() |=
                 is_automatic;
             self.needed.entry(dependent).or_default().push(needed);
@@ -104,6 +112,7 @@ impl Dependencies {
     /// Forgets what `dependent` needs, where `applies` to that and to whether it is automatic.
     pub fn forget(&mut self, dependent: Key, applies: impl Fn(Key, bool) -> bool) {
         let mut needed = self.needed.remove(&dependent).unwrap_or_default();
+        self.meter.work(needed.len());
         needed.retain(|&needed| {
             let others = self.dependents.entry(needed).or_default();
             let stays =
@@ -113,7 +122,24 @@ impl Dependencies {
             }
             stays
         });
-        self.needed.insert(dependent, needed);
+        if !needed.is_empty() {
+            self.needed.insert(dependent, needed);
+        }
+    }
+
+    /// Forgets all that `key` needs and, for a whole relation, that its columns and their defaults do.
+    fn forget_all(&mut self, key: Key) {
+        let mut keys = vec![key];
+        if let Key(Class::Relation, id, 0) = key {
+            for class in [Class::Relation, Class::Default] {
+                keys.extend(
+                    self.needed
+                        .range(Key(class, id, 1)..=Key(class, id, i16::MAX))
+                        .map(|(own, _)| *own),
+                );
+            }
+        }
+        keys.into_iter().for_each(|own| self.forget(own, |_, _| true));
     }
 
     /// For a definition that is about to be replaced.
@@ -130,7 +156,12 @@ impl Dependencies {
     pub fn of(&self, key: Key) -> impl Iterator<Item = (Key, bool)> {
         let last = if key.2 == 0 { Key(key.0, key.1, i16::MAX) } else { key };
         let each = self.dependents.range(key..=last).flat_map(|(_, dependents)| dependents);
+        let each = each.take_while(|_| !self.meter.is_spent()).inspect(|_| self.meter.work(2));
         each.map(|(dependent, is_automatic)| (*dependent, *is_automatic))
+    }
+
+    pub fn needed_by(&self, dependent: Key) -> impl Iterator<Item = Key> {
+        self.needed.get(&dependent).into_iter().flatten().copied()
     }
 
     /// `roots` and all that goes with them, each with whether it takes a `CASCADE`.
@@ -153,6 +184,7 @@ impl Dependencies {
 impl World {
     /// Adds a part that goes with its table, or with any of those columns.
     pub fn add_part(&mut self, key: Key, kind: &str, name: &str, table: Id, columns: &[i16]) {
+        self.meter.keep(bytes::PART);
         let object = Object { key, kind: kind.into(), name: name.into(), table: Some(table) };
         self.dependencies.objects.insert(key, object);
         for position in std::iter::once(&0).chain(columns) {
@@ -177,14 +209,24 @@ impl World {
             Some(Object { kind, name, table: Some(table), .. }) => {
                 (kind.clone(), format!("{} on {}", quoted(name), self.name_of(*table)))
             }
-            Some(object) => (object.kind.clone(), object.name.clone()),
-            None => ("object".into(), format!("number {id}")),
+            Some(object) if class != Class::Schema => (object.kind.clone(), object.name.clone()),
+            _ => match self.address(key) {
+                Some(own) if class == Class::Schema => ("schema".into(), quoted(&own.name)),
+                Some(own) if class == Class::Type => {
+                    ("type".into(), qualified(&own.schema, &own.name))
+                }
+                _ => match self.routines.by_id.get(&id).filter(|_| class == Class::Routine) {
+                    Some(routine) => ("function".into(), routine.signature.clone()),
+                    None => ("object".into(), format!("number {id}")),
+                },
+            },
         }
     }
 
     /// Takes away one object, without what depends on it.
     pub fn remove(&mut self, key: Key) {
-        self.dependencies.forget(key, |_, _| true);
+        self.dependencies.forget_all(key);
+        self.traits.remove(&key);
         let object = self.dependencies.objects.remove(&key);
         let Key(class, id, position) = key;
         match class {
@@ -203,6 +245,9 @@ impl World {
             Class::Routine => self.routines.remove(id),
             Class::Schema => self.schemas.retain(|_, schema| *schema != id),
             Class::Extension => self.extensions.retain(|_, extension| *extension != id),
+            Class::Membership => self.publications.values_mut().for_each(|publication| {
+                publication.tables.retain(|_, member| member.id != id);
+            }),
             Class::Trigger | Class::Policy | Class::Rule | Class::Statistics | Class::Other => {
                 self.triggers.remove(&id);
                 if let Some(Object { name, table: Some(table), .. }) = object {

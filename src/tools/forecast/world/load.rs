@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::{Class, Column, Constraint, Id, Index, Key, Rule, Settings, Table, World};
+use super::{
+    Class, Column, Constraint, DataType, Held, Id, Index, Key, Overload, Rule, Settings, Table,
+    World,
+};
 use crate::{
-    db::catalogue::{self, ConstraintKind, Part, Relation},
+    db::catalogue::{self, ConstraintKind, Part, Relation, ReplicaIdentity},
     sql::{dotted_name, tokens},
     tools::forecast::{
         conditions::{Bound, Test, conditions},
-        facts::{Facts, Outline},
+        facts::{Facts, Heading, Outline},
+        meter::bytes,
         syntax::{Kind, Node, Tree, qualified, statement_of},
     },
 };
@@ -22,6 +26,7 @@ impl World {
             access_method,
             checks_bodies: true,
             fires_triggers: true,
+            role: facts.maker,
         };
         let mut world = Self {
             version: facts.version,
@@ -31,13 +36,23 @@ impl World {
             default_tablespace: facts.tablespace,
             schemas: facts.schemas,
             extensions: facts.extensions,
+            roles: facts.roles,
+            publications: facts.publications,
+            default_grants: facts.default_grants.into_iter().collect(),
             ..Self::default()
         };
-        world.types.casts = facts
-            .casts
-            .iter()
-            .map(|&(from, to, binary, unasked)| ((from, to), (binary, unasked)))
-            .collect();
+        world.dependencies.meter = world.meter.clone();
+        world.types.casts =
+            facts.casts.iter().map(|&(from, to, cast)| ((from, to), cast)).collect();
+        for (symbol, left, right, result, is_immutable) in facts.operators {
+            let typed = |id: i64| DataType { is_array: id < 0, ..DataType::of(id.unsigned_abs()) };
+            let (arguments, result) = (vec![typed(left), typed(right)], typed(result));
+            let overload = Overload { arguments, result, is_immutable: Some(is_immutable) };
+            world.routines.operators.entry(symbol).or_default().push(overload);
+        }
+        for (key, which, value) in facts.traits {
+            world.put_trait(key, which, Held::of(value));
+        }
         facts.types.into_iter().for_each(|found| world.types.put(found));
         world.routines.volatile_names = facts.volatile_names;
         facts.routines.into_iter().for_each(|routine| world.routines.put(routine));
@@ -58,6 +73,7 @@ impl World {
                 world.put_model(outline, model);
             }
         }
+        facts.headings.into_iter().for_each(|heading| world.put_heading(heading));
         for key in facts.foreign_keys {
             let (id, name, table, columns, is_valid) =
                 (key.id, key.name, key.table, key.columns, key.is_valid);
@@ -90,16 +106,38 @@ impl World {
             bytes: outline.bytes,
             partition_key: outline.partition_key.clone(),
             reads: outline.reads.clone(),
-
+            has_no_pages: outline.has_no_pages,
+            is_unlogged: outline.is_unlogged,
+            identity: Some(outline.identity),
+            has_own_identity: outline.is_identified
+                && (outline.has_own_key || outline.identity == ReplicaIdentity::Index),
+            is_subscribed: outline.is_subscribed,
+            last_value: outline.last_value.as_ref().and_then(|text| text.parse().ok()),
             ..Table::default()
         };
+        self.meter.keep(bytes::TABLE);
+    }
+
+    fn put_heading(&mut self, Heading { id, schema, name, kind, columns }: Heading) {
+        self.meter.keep(columns.len() * bytes::COLUMN);
+        self.relations.insert(&schema, &name, id);
+        let table = self.table_mut(id);
+        table.first_name = Some(qualified(&schema, &name));
+        (table.schema, table.name, table.kind, table.has_heading) = (schema, name, kind, true);
+        for (position, name, data_type, printed) in columns {
+            let data_type = data_type.modified_as(&printed);
+            table.put_column(Column { name, position, data_type, ..Column::default() });
+        }
     }
 
     fn put_model(&mut self, outline: &Outline, model: &Relation) {
         let id = outline.id;
+        self.meter
+            .keep(model.columns.len() * bytes::COLUMN + model.parts.indexes.len() * bytes::PART);
         let table = self.table_mut(id);
         table.has_known_columns = true;
-        table.is_unlogged = model.is_unlogged;
+        let identity = model.parts.indexes.iter().find(|index| index.details.is_replica_identity);
+        table.identity_index = identity.map(|index| index.oid.into());
         table.is_empty = !model.is_populated;
         table.access_method = model.access_method.as_ref().map(|name| name.plain());
         table.tablespace = model.tablespace.as_ref().map(|name| name.plain());
@@ -144,7 +182,12 @@ impl World {
             collation: column.collation.as_ref().and_then(last_part),
             is_not_null: column.not_null.as_ref().is_some_and(|not_null| not_null.is_valid),
             has_default: column.expression.is_some() || column.identity.is_some(),
+            default_with_calls: column
+                .default()
+                .filter(|text| text.contains('('))
+                .map(|text| (**text).into()),
             generation: column.generation,
+            is_identity: column.identity.is_some(),
             is_inherited: column.inherited.is_some(),
             is_local: column.is_local,
             ..Column::default()

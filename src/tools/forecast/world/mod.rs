@@ -1,24 +1,44 @@
 //! The schema as a script has left it so far: the catalogue at first, and then each change.
 
+mod addresses;
 mod dependencies;
 mod load;
+mod overloads;
+mod publications;
 mod routines;
 mod table;
+mod traits;
 mod types;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
+    addresses::{Address, Portrait},
     dependencies::{Class, Dependencies, Key, Object},
-    routines::{Routine, Routines, Trigger, Words, event, words_in},
-    table::{Action, Column, Constraint, Index, Reference, Rule, Table, TableKind},
-    types::{DataType, Type, Types},
+    overloads::Overload,
+    publications::{Member, Publication},
+    routines::{
+        Field, Routine, RoutineKind, Routines, Trigger, Volatility, Words, event, words_in,
+    },
+    table::{Action, Column, Constraint, Index, Reference, Rule, Table, TableKind, Timing},
+    traits::{DefaultScope, Held, Privilege, Trait, grantee},
+    types::{Cast, DataType, Type, Types, oid},
 };
-use super::syntax::qualified;
+use super::{
+    meter::{Meter, bytes},
+    syntax::qualified,
+};
 use crate::sql::Name;
 
 /// An oid, or a larger number for what the script creates.
 pub type Id = u64;
+
+/// Whether the script creates what has that id.
+pub fn is_new(id: Id) -> bool {
+    id > Id::from(u32::MAX)
+}
 
 pub const TEMPORARY: &str = "pg_temp";
 
@@ -41,10 +61,25 @@ pub struct World {
     pub types: Types,
     pub routines: Routines,
     pub dependencies: Dependencies,
+    pub traits: BTreeMap<Key, BTreeMap<Trait, Held>>,
+    pub default_grants: HashMap<DefaultScope, BTreeSet<Privilege>>,
+    pub publications: BTreeMap<String, Publication>,
+    /// Those that the script names.
+    pub roles: HashSet<String>,
+    /// For each label that the script adds: the enum, and the statement.
+    pub new_labels: HashMap<String, Vec<(Id, usize)>>,
+    /// For each table, the checks that wait for the commit, by name: the last statement that left
+    /// one, and whether it is likely to have changed a row.
+    pub pending_checks: HashMap<Id, BTreeMap<String, (usize, bool)>>,
+    /// The tables that a publication keeps from being updated.
+    pub unpublishable: HashSet<Id>,
+    /// What `SET CONSTRAINTS` has said of each name, or of all: whether it is deferred.
+    pub deferrals: HashMap<Option<String>, bool>,
+    pub meter: Meter,
     /// The first statement that may have created or dropped anything.
     pub doubted_since: Option<usize>,
     /// Those that are dropped stay, without a name that leads to them.
-    tables: HashMap<Id, Table>,
+    tables: FxHashMap<Id, Table>,
     no_table: Table,
     created: Id,
 }
@@ -56,6 +91,8 @@ pub struct Settings {
     pub access_method: String,
     pub checks_bodies: bool,
     pub fires_triggers: bool,
+    /// Who owns what is created.
+    pub role: String,
 }
 
 /// Things by schema and name.
@@ -85,6 +122,10 @@ impl<T> Namespace<T> {
         schemas.filter_map(|schema| self.get(schema, &name.name)).collect()
     }
 
+    pub fn values_in(&self, schema: &str) -> impl Iterator<Item = &T> {
+        self.0.get(schema).into_iter().flat_map(HashMap::values)
+    }
+
     pub fn in_schema(&mut self, schema: &str) -> &mut HashMap<String, T> {
         self.0.entry(schema.to_owned()).or_default()
     }
@@ -107,14 +148,45 @@ impl<T> Namespace<T> {
 impl World {
     pub fn new_id(&mut self) -> Id {
         self.created += 1;
+        self.last_id()
+    }
+
+    /// Every id that has been given so far is at most this.
+    pub fn last_id(&self) -> Id {
         Id::from(u32::MAX) + self.created
     }
 
+    /// Goes back to a savepoint. No id is given twice.
+    pub fn restore(&mut self, saved: &Self) {
+        *self = Self { created: self.created, ..saved.clone() };
+    }
+
+    /// Once the meter is spent, every table looks empty. So each walk over tables and their parts
+    /// ends at once, wherever it is, and the review is refused when the statement returns.
     pub fn table(&self, id: Id) -> &Table {
+        self.meter.work(1);
+        if self.meter.is_spent() { &self.no_table } else { self.table_unmetered(id) }
+    }
+
+    /// For a review that is over, and within its limits.
+    pub fn table_unmetered(&self, id: Id) -> &Table {
         self.tables.get(&id).unwrap_or(&self.no_table)
     }
 
+    /// In no order, and with those that have been dropped.
+    pub fn table_ids(&self) -> impl Iterator<Item = Id> {
+        self.meter.work(self.tables.len());
+        self.tables.keys().copied()
+    }
+
+    /// Whether the table has not been dropped.
+    pub fn has_table(&self, id: Id) -> bool {
+        let table = self.table(id);
+        self.relations.get(&table.schema, &table.name) == Some(&id)
+    }
+
     pub fn table_mut(&mut self, id: Id) -> &mut Table {
+        self.meter.work(1);
         self.tables.entry(id).or_default()
     }
 
@@ -153,7 +225,10 @@ impl World {
         let id = self.new_id();
         self.relations.insert(&table.schema, &table.name, id);
         self.place(Key::relation(id), &table.schema);
+        self.meter.keep(bytes::TABLE);
+        let (schema, kind) = (table.schema.clone(), table.kind);
         self.tables.insert(id, table);
+        self.endow(Key::relation(id), &schema, if kind == TableKind::Sequence { 'S' } else { 'r' });
         id
     }
 
@@ -193,20 +268,27 @@ impl World {
     }
 
     pub fn constraints_of(&self, id: Id) -> impl Iterator<Item = &Constraint> {
+        self.meter.work(self.table(id).constraints.len());
         self.table(id).constraints.values().filter_map(|id| self.constraints.get(id))
     }
 
     pub fn indexes_of(&self, id: Id) -> impl Iterator<Item = &Index> {
+        self.meter.work(self.table(id).indexes.len());
         self.table(id).indexes.iter().filter_map(|id| self.indexes.get(id))
     }
 
+    /// The table, and the partitioned tables above it if it has no copies of their parts.
+    pub fn with_implying(&self, id: Id) -> Vec<Id> {
+        if self.table(id).is_implied { self.lineage(id) } else { vec![id] }
+    }
+
     fn keys<'a>(&self, ids: impl Iterator<Item = &'a Id>) -> Vec<(Constraint, Reference)> {
-        let keys = ids.filter_map(|id| self.constraints.get(id));
+        let keys = ids.filter_map(|id| self.constraints.get(id)).inspect(|_| self.meter.work(5));
         keys.filter_map(|key| Some((key.clone(), key.reference()?.clone()))).collect()
     }
 
     fn closure(&self, id: Id, next: impl Fn(&Table) -> Vec<Id>) -> Vec<Id> {
-        let (mut found, mut seen, mut done) = (vec![id], HashSet::from([id]), 0);
+        let (mut found, mut seen, mut done) = (vec![id], FxHashSet::from_iter([id]), 0);
         while let Some(&id) = found.get(done) {
             found.extend(next(self.table(id)).into_iter().filter(|id| seen.insert(*id)));
             done += 1;

@@ -4,19 +4,20 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::{Class, DataType, Id, Key, Namespace, Settings, World};
+use super::{Class, DataType, Id, Key, Namespace, Overload, Settings, Timing, World};
 use crate::sql::{Name, dotted_names, tokens};
 
 /// The bits of `pg_trigger.tgtype`.
 pub mod event {
     pub const EACH_ROW: u8 = 1;
+    pub const BEFORE: u8 = 2;
     pub const INSERT: u8 = 4;
     pub const DELETE: u8 = 8;
     pub const UPDATE: u8 = 16;
     pub const TRUNCATE: u8 = 32;
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Default, Clone, Deserialize)]
 pub struct Routine {
     pub id: Id,
     pub schema: String,
@@ -25,12 +26,49 @@ pub struct Routine {
     pub arguments: Vec<DataType>,
     pub defaults: usize,
     pub is_variadic: bool,
-    pub is_volatile: bool,
+    pub volatility: Volatility,
+    pub kind: RoutineKind,
+    pub language: String,
+    /// Of its arguments. One that has none has an empty name.
+    pub names: Vec<String>,
+    pub result: DataType,
+    pub returns_set: bool,
+    /// Its `OUT` parameters, or the columns of `RETURNS TABLE`.
+    pub outputs: Vec<Field>,
     /// Whether the planner puts a simple body in place of the call.
     pub may_inline: bool,
     pub body: Option<String>,
     #[serde(skip)]
     pub words: Words,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Deserialize)]
+pub enum Volatility {
+    #[serde(rename = "i")]
+    Immutable,
+    #[serde(rename = "s")]
+    Stable,
+    #[default]
+    #[serde(rename = "v")]
+    Volatile,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Deserialize)]
+pub enum RoutineKind {
+    #[default]
+    #[serde(rename = "f")]
+    Function,
+    #[serde(rename = "p")]
+    Procedure,
+    #[serde(rename = "a", alias = "w")]
+    Aggregate,
+}
+
+/// A column of a result, or a variable.
+#[derive(Default, Clone, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub data_type: DataType,
 }
 
 /// Each word of a body, with what stands before its dot.
@@ -46,6 +84,7 @@ pub struct Trigger {
     pub is_enabled: bool,
     /// Each ends in `\000`.
     pub arguments: String,
+    pub timing: Timing,
 }
 
 #[derive(Default, Clone)]
@@ -56,6 +95,8 @@ pub struct Routines {
     pub volatile_names: HashSet<String>,
     /// Some of these triggers may have been dropped.
     pub triggers: HashMap<Id, BTreeSet<Id>>,
+    /// Those with two sides, by their symbol.
+    pub operators: HashMap<String, Vec<Overload>>,
     mentions: HashMap<String, BTreeSet<Id>>,
 }
 
@@ -67,7 +108,7 @@ impl Routines {
         }
         let namesakes = self.names.in_schema(&routine.schema).entry(routine.name.clone());
         namesakes.or_default().push(routine.id);
-        self.volatile_names.extend(routine.is_volatile.then(|| routine.name.clone()));
+        self.volatile_names.extend(routine.is_volatile().then(|| routine.name.clone()));
         self.by_id.insert(routine.id, routine);
     }
 
@@ -92,11 +133,7 @@ impl Routines {
 
     /// Those that a call could mean, by the number of its arguments.
     pub fn called(&self, name: &Name, count: usize, settings: &Settings) -> Vec<&Routine> {
-        let fits = |routine: &&Routine| {
-            count + routine.defaults >= routine.arguments.len()
-                && (routine.is_variadic || count <= routine.arguments.len())
-        };
-        self.named(name, settings).filter(fits).collect()
+        self.named(name, settings).filter(|routine| routine.takes(count)).collect()
     }
 
     pub fn mentioning(&self, word: &str) -> impl Iterator<Item = &Routine> {
@@ -107,6 +144,31 @@ impl Routines {
 }
 
 impl Routine {
+    pub fn is_volatile(&self) -> bool {
+        self.volatility == Volatility::Volatile
+    }
+
+    pub fn is_procedure(&self) -> bool {
+        self.kind == RoutineKind::Procedure
+    }
+
+    /// Whether a call can give it that many arguments.
+    pub fn takes(&self, count: usize) -> bool {
+        count + self.defaults >= self.arguments.len()
+            && (self.is_variadic || count <= self.arguments.len())
+    }
+
+    /// The types that it takes in a call with that many arguments.
+    pub fn taken(&self, count: usize) -> Vec<DataType> {
+        let last = self.arguments.len().saturating_sub(1);
+        let at = |place: usize| {
+            let own = self.arguments.get(place.min(last))?;
+            let is_array = own.is_array && !(self.is_variadic && place >= last);
+            Some(DataType { id: own.id, is_array, ..DataType::default() })
+        };
+        (0..count).filter_map(at).collect()
+    }
+
     /// Whether its body has `name` behind that qualifier.
     pub fn has(&self, qualifier: Option<&str>, name: &str) -> bool {
         self.words.get(name).into_iter().flatten().any(|given| given.as_deref() == qualifier)

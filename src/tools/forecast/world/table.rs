@@ -1,15 +1,19 @@
 //! A relation and its parts, as far as they decide what a statement does.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use serde::Deserialize;
 
 use super::{Class, DataType, Id, Key, World};
 use crate::{
-    db::catalogue::Generation,
+    db::catalogue::{Generation, ReplicaIdentity},
     tools::forecast::{
         conditions::{Bound, Test},
         facts::IndexShape,
+        meter::bytes,
     },
 };
 
@@ -27,9 +31,27 @@ pub struct Table {
     pub bytes: u64,
     /// Known to be, since the script made it so.
     pub is_empty: bool,
+    /// Whether its file is empty now. It may not be when the script is run.
+    pub has_no_pages: bool,
     /// False for one that is made by a query, or that was not read whole.
     pub has_known_columns: bool,
+    /// Whether `columns` has every column's name and type, though the rest was not read.
+    pub has_heading: bool,
+    /// A partition, one of many, that the rest of the script does not name. It gets no copies of
+    /// the columns, checks and indexes that the script adds to its parent, and is taken to have them.
+    pub is_implied: bool,
     pub is_unlogged: bool,
+    /// `None` is the default.
+    pub identity: Option<ReplicaIdentity>,
+    pub identity_index: Option<Id>,
+    /// For a table that was not read whole: whether an index of its own is its replica identity.
+    pub has_own_identity: bool,
+    /// Whether a subscription writes to it.
+    pub is_subscribed: bool,
+    /// Whether the script has written its rows anew.
+    pub is_rewritten: bool,
+    /// The highest number that a rising sequence can give.
+    pub last_value: Option<i64>,
     pub access_method: Option<String>,
     pub tablespace: Option<String>,
     pub parents: Vec<Id>,
@@ -81,7 +103,10 @@ pub struct Column {
     pub collation: Option<String>,
     pub is_not_null: bool,
     pub has_default: bool,
+    /// The text of its default, if that calls anything.
+    pub default_with_calls: Option<Rc<str>>,
     pub generation: Option<Generation>,
+    pub is_identity: bool,
     pub is_inherited: bool,
     pub is_local: bool,
     /// Added by the script.
@@ -121,18 +146,30 @@ pub struct Reference {
     pub columns: Vec<i16>,
     pub on_delete: Action,
     pub on_update: Action,
+    pub timing: Timing,
     /// Whether an index led with a referencing column before the script.
     pub is_indexed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub enum Action {
-    #[serde(rename = "a", alias = "r")]
+    #[serde(rename = "a")]
     Refuse,
+    /// As `RESTRICT` does, which is never deferred.
+    #[serde(rename = "r")]
+    RefuseAtOnce,
     #[serde(rename = "c")]
     Cascade,
     #[serde(rename = "n", alias = "d")]
     Reset,
+}
+
+/// When a key or a trigger makes its check.
+#[derive(Default, Clone, Copy, Deserialize)]
+pub struct Timing {
+    pub is_deferrable: bool,
+    /// Until `SET CONSTRAINTS` says otherwise.
+    pub is_deferred: bool,
 }
 
 #[derive(Default, Clone)]
@@ -162,6 +199,10 @@ impl Table {
 
     pub fn has_any(&self, class: Class) -> bool {
         self.parts.range((class, String::new())..).next().is_some_and(|((own, _), _)| *own == class)
+    }
+
+    pub fn lists_columns(&self) -> bool {
+        self.has_known_columns || self.has_heading
     }
 
     pub fn is_new(&self) -> bool {
@@ -253,6 +294,7 @@ impl World {
     }
 
     pub fn append_column(&mut self, table: Id, column: Column) -> Key {
+        self.meter.keep(bytes::COLUMN);
         let position = self.table(table).last_position.saturating_add(1);
         let key = Key::column(table, position);
         self.dependencies.needs(key, Key::of(Class::Type, column.data_type.id));
@@ -279,6 +321,10 @@ impl World {
 
     /// What the table's valid constraints say of a column.
     pub fn tests_of(&self, table: Id, column: &str) -> Vec<Test> {
+        self.with_implying(table).into_iter().flat_map(|id| self.own_tests_of(id, column)).collect()
+    }
+
+    fn own_tests_of(&self, table: Id, column: &str) -> Vec<Test> {
         let Some(column) = self.table(table).column(column) else { return Vec::new() };
         let checks = self.constraints_of(table).filter_map(|check| match &check.rule {
             Rule::Check { tests, .. } if check.is_valid => tests.as_ref(),

@@ -1,6 +1,6 @@
 //! Data types, and which changes of type leave the stored bytes as they are.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Deserialize;
 
@@ -9,6 +9,29 @@ use crate::{
     sql::{Name, TokenKind, tokens},
     tools::forecast::syntax::{Kind, Node, Tree},
 };
+
+/// The built-in types that expressions are given without naming them.
+pub mod oid {
+    use super::Id;
+
+    pub const BOOL: Id = 16;
+    pub const NAME: Id = 19;
+    pub const INT8: Id = 20;
+    pub const INT4: Id = 23;
+    pub const TEXT: Id = 25;
+    pub const FLOAT8: Id = 701;
+    /// The type of a string or a NULL, until its place decides.
+    pub const LITERAL: Id = 705;
+    pub const DATE: Id = 1082;
+    pub const TIME: Id = 1083;
+    pub const TIMESTAMP: Id = 1114;
+    pub const TIMESTAMPTZ: Id = 1184;
+    pub const TIMETZ: Id = 1266;
+    pub const NUMERIC: Id = 1700;
+    pub const RECORD: Id = 2249;
+    pub const VOID: Id = 2278;
+    pub const TRIGGER: Id = 2279;
+}
 
 /// Far deeper than real domains go.
 const MOST_LAYERS: usize = 32;
@@ -51,13 +74,20 @@ pub struct Type {
     pub id: Id,
     pub schema: String,
     pub name: String,
-    pub is_string: bool,
+    /// As in `pg_type.typcategory`.
+    pub category: char,
+    pub is_preferred: bool,
+    /// Whether a text is read as the same value, and a value printed as the same text, in any session.
+    pub is_read_alike: bool,
+    pub is_printed_alike: bool,
+    /// Of an enum, unless it has very many and the script does not name it.
+    pub labels: Option<BTreeSet<String>>,
     /// Of a domain.
     pub base: Option<DataType>,
     pub base_text: Option<String>,
     pub is_not_null: bool,
     pub default: Option<String>,
-    pub checks: BTreeSet<String>,
+    pub checks: BTreeMap<String, Id>,
     /// Of a composite type.
     pub relation: Option<Id>,
 }
@@ -66,11 +96,43 @@ pub struct Type {
 pub struct Types {
     pub by_id: HashMap<Id, Type>,
     pub names: Namespace<Id>,
-    /// Whether the bytes stay as they are, and whether it needs no `USING`.
-    pub casts: HashMap<(Id, Id), (bool, bool)>,
+    pub casts: HashMap<(Id, Id), Cast>,
+    pub has_enums: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Cast {
+    pub keeps_bytes: bool,
+    /// Whether Postgres applies it unasked when it stores a value.
+    pub is_for_storing: bool,
+    /// Whether it does so within any expression.
+    pub is_implicit: bool,
+    /// `None` for one that goes by way of text.
+    pub is_immutable: Option<bool>,
 }
 
 impl DataType {
+    pub fn of(id: Id) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.id != 0
+    }
+
+    /// Whether the two differ in no more than their modifiers.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.id, self.is_array) == (other.id, other.is_array)
+    }
+
+    pub fn element(&self) -> Self {
+        Self::of(self.id)
+    }
+
+    pub fn unmodified(&self) -> Self {
+        Self { id: self.id, is_array: self.is_array, ..Self::default() }
+    }
+
     /// With the modifiers of `text`, as a script or `format_type` writes a type.
     pub fn modified_as(mut self, text: &str) -> Self {
         let (mut is_inside, mut is_negative) = (false, false);
@@ -98,10 +160,31 @@ impl DataType {
     }
 }
 
+impl Settings {
+    pub fn is_in_utc(&self) -> bool {
+        UTC_NAMES.contains(&self.time_zone.to_lowercase().trim_start_matches("etc/"))
+    }
+}
+
 impl Types {
+    /// For people.
+    pub fn spelled(&self, of: &DataType) -> String {
+        let name = match self.by_id.get(&of.id).map_or("?", |found| found.name.as_str()) {
+            "int2" => "smallint",
+            "int4" => "integer",
+            "int8" => "bigint",
+            "bpchar" => "char",
+            name => name,
+        };
+        let modifiers = Some(of.modifiers.join(",")).filter(|list| !list.is_empty());
+        let modifiers = modifiers.map(|list| format!("({list})")).unwrap_or_default();
+        format!("{name}{modifiers}{}", if of.is_array { "[]" } else { "" })
+    }
+
     pub fn put(&mut self, mut added: Type) {
         let text = added.base_text.take().unwrap_or_default();
         added.base = added.base.map(|base| base.modified_as(&text));
+        self.has_enums |= added.labels.is_some();
         self.names.insert(&added.schema, &added.name, added.id);
         self.by_id.insert(added.id, added);
     }
@@ -121,9 +204,9 @@ impl Types {
         let node = if is_array { node.type_name()? } else { node.clone() };
         let mut written = DataType { is_array, ..DataType::default() }.modified_as(&node.sql());
         let zoned = |plain, zoned| if node.has(Kind::WITH_TIMEZONE) { zoned } else { plain };
-        let path = node.path().ok();
+        let path = node.path().ok().filter(|_| node.kind() != Kind::PERCENT_TYPE);
         let keyword =
-            path.as_ref().filter(|path| path.schema.is_none() && !node.sql().starts_with('"'));
+            path.as_ref().filter(|path| path.schema.is_none() && !node.sql().contains('"'));
         let built_in = match (node.kind(), keyword.map(|path| path.name.as_str())) {
             (Kind::VARCHAR_TYPE, _) => "varchar",
             (Kind::CHARACTER_TYPE, _) => "bpchar",
@@ -186,13 +269,10 @@ impl Types {
             let is_same = (old.id, old.is_array) == (new.id, new.is_array);
             return is_same && (new.modifiers.is_empty() || from == new);
         }
-        let zone = settings.time_zone.to_lowercase();
         let is_relabelled = match (self.built_in(old), self.built_in(new)) {
             _ if old.id == new.id => true,
-            ("timestamp", "timestamptz") | ("timestamptz", "timestamp") => {
-                UTC_NAMES.contains(&zone.trim_start_matches("etc/"))
-            }
-            _ => self.casts.get(&(old.id, new.id)).is_some_and(|(is_binary, _)| *is_binary),
+            ("timestamp", "timestamptz") | ("timestamptz", "timestamp") => settings.is_in_utc(),
+            _ => self.casts.get(&(old.id, new.id)).is_some_and(|cast| cast.keeps_bytes),
         };
         // A value that comes from another type, be it a domain, has no known length.
         let unlimited = DataType::default();
@@ -210,11 +290,11 @@ impl Types {
 
     pub fn converts_unasked(&self, from: &DataType, to: &DataType) -> bool {
         let (old, new) = (self.base(from), self.base(to));
-        let is_string = self.by_id.get(&new.id).is_some_and(|found| found.is_string);
+        let is_string = self.by_id.get(&new.id).is_some_and(|found| found.category == 'S');
         let element = |of: &DataType| self.base(&DataType { id: of.id, ..DataType::default() }).id;
         let pair = (element(old), element(new));
         let has_cast =
-            pair.0 == pair.1 || self.casts.get(&pair).is_some_and(|(_, unasked)| *unasked);
+            pair.0 == pair.1 || self.casts.get(&pair).is_some_and(|cast| cast.is_for_storing);
         (is_string && (old.is_array || !new.is_array)) || (old.is_array == new.is_array && has_cast)
     }
 

@@ -1,0 +1,164 @@
+//! Which function or operator a call means, and which casts Postgres adds unasked.
+
+use super::{DataType, Routine, Types, Volatility, oid};
+
+/// One meaning of a function's name or an operator's symbol.
+#[derive(Clone)]
+pub struct Overload {
+    pub arguments: Vec<DataType>,
+    pub result: DataType,
+    /// `None` where the planner may find a body immutable that is not declared so.
+    pub is_immutable: Option<bool>,
+}
+
+impl Routine {
+    pub fn as_overload(&self, count: usize) -> Overload {
+        let is_immutable = self.volatility == Volatility::Immutable;
+        let is_built_in = self.schema == "pg_catalog" && !self.name.starts_with("quote_");
+        Overload {
+            arguments: self.taken(count),
+            result: self.result.unmodified(),
+            is_immutable: Some(is_immutable)
+                .filter(|_| is_immutable || !self.may_inline || is_built_in),
+        }
+    }
+}
+
+impl Types {
+    /// `None` for a type that is not known.
+    pub fn category(&self, of: &DataType) -> Option<char> {
+        let base = self.base(of);
+        let own = self.by_id.get(&base.id)?.category;
+        Some(if base.is_array { 'A' } else { own })
+    }
+
+    /// Those that Postgres could choose for arguments of those types. It is exactly one where every
+    /// type is known and the call is valid.
+    pub fn choose<'a>(&self, all: &'a [Overload], given: &[DataType]) -> Vec<&'a Overload> {
+        let given: Vec<&DataType> = given.iter().map(|own| self.base(own)).collect();
+        let count = |one: &Overload, holds: &dyn Fn(&DataType, &DataType) -> bool| {
+            given.iter().zip(&one.arguments).filter(|(from, to)| holds(from, to)).count()
+        };
+        let fits = |one: &&Overload| {
+            // Beside an `anyarray`, an `anyelement` is one of its elements.
+            let has_array = one.arguments.iter().any(|own| self.polymorphic(own) == Some(true));
+            let is_element = |to: &DataType| has_array && self.polymorphic(to) == Some(false);
+            count(one, &|from, to| self.coerces(from, to) && !(from.is_array && is_element(to)))
+                == given.len()
+        };
+        let mut left: Vec<&Overload> = all.iter().filter(fits).collect();
+        if given.iter().any(|own| self.category(own).is_none()) {
+            return left;
+        }
+        let typed: Vec<_> = given.iter().filter(|own| own.id != oid::LITERAL).collect();
+        let only = typed.first().filter(|first| typed.iter().all(|own| own.is_like(first)));
+        let is_preferred = |to: &DataType| {
+            self.by_id.get(&to.id).is_some_and(|own| own.is_preferred && !to.is_array)
+        };
+        let is_for_literal = |from: &DataType| from.id == oid::LITERAL;
+        let rules: [&dyn Fn(&DataType, &DataType) -> bool; 5] = [
+            &|from, to| from.is_like(to),
+            &|from, to| {
+                from.is_like(to) || (is_preferred(to) && self.category(from) == self.category(to))
+            },
+            &|from, to| is_for_literal(from) && only.is_some_and(|only| only.is_like(to)),
+            &|from, to| is_for_literal(from) && self.category(to) == Some('S'),
+            &|from, to| is_for_literal(from) && is_preferred(to),
+        ];
+        for rule in rules {
+            let best = left.iter().map(|one| count(one, rule)).max();
+            left.retain(|one| Some(count(one, rule)) == best);
+        }
+        left
+    }
+
+    /// The result's type, with the arguments' own in place of `anyelement` and its kin.
+    pub fn result_of(&self, one: &Overload, given: &[DataType]) -> DataType {
+        let Some(is_array) = self.polymorphic(&one.result) else { return one.result.clone() };
+        let mut elements = given.iter().zip(&one.arguments).filter_map(|(own, taken)| {
+            let takes_array = self.polymorphic(taken).filter(|_| own.id != oid::LITERAL)?;
+            Some(DataType { is_array: own.is_array && !takes_array, ..DataType::of(own.id) })
+        });
+        let first = elements.next().filter(|first| elements.all(|other| other == *first));
+        let is_plain = one
+            .arguments
+            .iter()
+            .chain([&one.result])
+            .all(|own| !self.built_in(own).contains("range"));
+        let found = first.filter(|_| is_plain).unwrap_or_default();
+        DataType { is_array: found.is_known() && (found.is_array || is_array), ..found }
+    }
+
+    /// The type that the branches of a `CASE` or a `UNION` are given.
+    pub fn common(&self, all: &[DataType]) -> DataType {
+        let Some(first) = all.iter().find(|own| own.id != oid::LITERAL) else {
+            return DataType::of(oid::TEXT);
+        };
+        if all.iter().all(|own| own == first) {
+            return first.clone();
+        } else if all.iter().all(|own| own.is_like(first)) {
+            return first.unmodified();
+        } else if all.iter().any(|own| self.category(own).is_none()) {
+            return DataType::default();
+        }
+        let typed = all.iter().filter(|own| own.id != oid::LITERAL).map(|own| self.base(own));
+        let chosen = typed.reduce(|so_far, next| {
+            let is_preferred =
+                !so_far.is_array && self.by_id.get(&so_far.id).is_some_and(|own| own.is_preferred);
+            let widens = !is_preferred && self.coerces(so_far, next) && !self.coerces(next, so_far);
+            if widens { next } else { so_far }
+        });
+        chosen.map(DataType::unmodified).unwrap_or_default()
+    }
+
+    /// Whether the cast gives the same value in every session. `None` if that is not known.
+    pub fn is_cast_immutable(&self, from: &DataType, to: &DataType) -> Option<bool> {
+        let (from, to) = (self.base(from), self.base(to));
+        if from.is_like(to) || from.id == oid::LITERAL {
+            return Some(true).filter(|_| from.is_known());
+        }
+        let (old, new) = (self.by_id.get(&from.id)?, self.by_id.get(&to.id)?);
+        let direct = self.casts.get(&(from.id, to.id)).and_then(|cast| cast.is_immutable);
+        Some(
+            from.is_array == to.is_array
+                && direct.unwrap_or(old.is_printed_alike && new.is_read_alike),
+        )
+    }
+
+    /// Whether a value of that type is sure to be refused by a column of the other.
+    pub fn cannot_store(&self, value: &DataType, column: &DataType) -> bool {
+        let is_plain = |of: &DataType| self.category(of).is_some_and(|own| !"CPX".contains(own));
+        is_plain(value) && is_plain(column) && !self.converts_unasked(value, column)
+    }
+
+    /// Whether Postgres may turn one into the other within an expression.
+    pub fn coerces(&self, from: &DataType, to: &DataType) -> bool {
+        let (from, to) = (self.base(from), self.base(to));
+        let Some(category) = self.category(from).filter(|own| *own != 'X') else { return true };
+        match self.built_in(to) {
+            _ if from.is_like(to) || !to.is_known() => true,
+            "any" | "anyelement" | "anycompatible" => true,
+            "anyarray" | "anycompatiblearray" => category == 'A',
+            "anynonarray" | "anycompatiblenonarray" => category != 'A',
+            "anyenum" => category == 'E',
+            "record" => category == 'C' || category == 'P',
+            name if name.starts_with("any") => {
+                category == 'R' && name.contains("multi") == self.built_in(from).contains("multi")
+            }
+            _ => {
+                let element = |of: &DataType| self.base(&DataType::of(of.id)).id;
+                let pair = (element(from), element(to));
+                let has_cast =
+                    pair.0 == pair.1 || self.casts.get(&pair).is_some_and(|cast| cast.is_implicit);
+                from.is_array == to.is_array && has_cast
+            }
+        }
+    }
+
+    /// For `anyelement` and its kin, whether it stands for an array.
+    fn polymorphic(&self, of: &DataType) -> Option<bool> {
+        let name = self.built_in(of);
+        (name.starts_with("any") && name != "any")
+            .then(|| name.ends_with("array") && !name.ends_with("nonarray"))
+    }
+}
