@@ -42,6 +42,7 @@ pub use error::{Error, Rejection, ScopeFault};
 pub(crate) use input_types::InputTypes;
 pub(crate) use lock_limit::{HeldLock, LockLimit, Stopped};
 pub(crate) use lock_request::Marker;
+pub(crate) use reach::RowReading;
 pub use reach::{Cause as NoReadCause, NoRead};
 pub use read::Reader;
 pub(crate) use records::Unread;

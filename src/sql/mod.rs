@@ -35,4 +35,4 @@ pub(crate) use setval::{NamedSequence, Setval};
 pub use tokens::{Token, TokenKind, stray_character, tokens};
 pub use tree::{TooComplex, parse};
 pub(crate) use tree::{faultless, literals, span, wrappings};
-pub(crate) use words::{Act, Word, Words};
+pub(crate) use words::{Act, Word, Words, reads_relation};

@@ -146,6 +146,24 @@ impl Act {
     }
 }
 
+/// Whether a function's body may select from a table or a view.
+pub fn reads_relation(body: &str) -> bool {
+    // In the parentheses after these, and after DISTINCT, FROM stands between values.
+    const BETWEEN_VALUES: [&str; 4] = ["extract", "overlay", "substring", "trim"];
+    let (mut open, mut before) = (Vec::new(), None::<Token>);
+    tokens(body).any(|token| {
+        let follows = |words: &[&str]| before.is_some_and(|before| before.is_any_keyword(words));
+        match token.kind {
+            TokenKind::OpenParen => open.push(follows(&BETWEEN_VALUES)),
+            TokenKind::CloseParen => drop(open.pop()),
+            _ => {}
+        }
+        let is_between_values = open.last() == Some(&true) || follows(&["distinct"]);
+        before = Some(token);
+        token.is_any_keyword(&["table", "fetch"]) || token.is_keyword("from") && !is_between_values
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

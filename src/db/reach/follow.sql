@@ -2,7 +2,7 @@
 -- An object below oid 16384 is Postgres's own. Its views only read, so they are not followed.
 WITH RECURSIVE request AS MATERIALIZED (
     SELECT * FROM pg_catalog.jsonb_to_record($1) AS r (
-        words jsonb, operators text, runs boolean, is_on_path boolean, follows_writes boolean, read jsonb)
+        words jsonb, operators text, runs boolean, is_on_path boolean, follows_writes boolean, seeks_rows boolean, read jsonb)
 ),
 word AS MATERIALIZED (
     SELECT w.*, (one ->> 1)::boolean AS runs, is_on_path,
@@ -48,6 +48,11 @@ reached (kind, oid, runs) AS (
         SELECT NULL, NULL, polqual::text, false FROM pg_catalog.pg_policy
         WHERE r.kind = 'relation' AND polrelid = r.oid AND (polcmd IN ('r', '*') OR follows_writes)
           AND (SELECT relrowsecurity FROM pg_catalog.pg_class WHERE oid = r.oid)
+          -- No caller can build on a policy's values, and only an immutable function's stands in a plan.
+          AND (NOT seeks_rows OR EXISTS (
+              SELECT FROM pg_catalog.regexp_matches(polqual::text, 'funcid ([0-9]+)', 'g') AS called
+              JOIN pg_catalog.pg_proc p ON p.oid = called[1]::oid
+              WHERE p.oid >= 16384 AND provolatile = 'i' AND (SELECT lanname FROM pg_catalog.pg_language WHERE oid = prolang) <> 'c'))
         UNION ALL
         SELECT NULL, NULL, adbin::text, false FROM pg_catalog.pg_attrdef
         WHERE r.kind = 'relation' AND adrelid = r.oid
@@ -104,6 +109,7 @@ reached (kind, oid, runs) AS (
 SELECT * FROM (
     SELECT DISTINCT p.oid, pg_catalog.format('%s.%I', pronamespace::regnamespace, proname) AS name,
            r.runs OR provolatile <> 'v' AS runs, {cause} AS cause,
+           (SELECT seeks_rows FROM request) AND {reads_rows} AS reads_rows,
            CASE WHEN is_readable THEN prosrc END AS body, lanname = 'plpgsql' AS is_procedural
     FROM reached r,
          LATERAL (SELECT * FROM pg_catalog.pg_proc WHERE oid = r.oid OFFSET 0) p,
@@ -111,6 +117,6 @@ SELECT * FROM (
                   FROM pg_catalog.pg_language WHERE oid = prolang) l
     WHERE r.kind = 'routine' AND (r.runs OR provolatile <> 'v' OR lanname = 'sql')
 ) routine
-WHERE (cause IS NOT NULL OR body <> '')
+WHERE (cause IS NOT NULL OR reads_rows OR body <> '')
   AND NOT (SELECT read FROM request) @> pg_catalog.jsonb_build_array(pg_catalog.jsonb_build_array(oid::int8, runs))
 ORDER BY cause IS NULL, name

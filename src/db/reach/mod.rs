@@ -5,6 +5,7 @@
 //! read, and its words start the next round.
 
 mod gate;
+mod rows;
 
 use std::collections::BTreeSet;
 
@@ -13,6 +14,7 @@ use serde_json::json;
 
 pub use self::gate::{Cause, NoRead};
 pub(super) use self::gate::{Cleared, Use};
+pub(crate) use self::rows::RowReading;
 use super::{Error, Param, Record, WriteTransaction};
 use crate::sql::{self, OwnSql, Setval, Word, Words};
 
@@ -28,6 +30,8 @@ struct Routine {
     runs: bool,
     /// What the catalogue alone shows to be wrong with it.
     cause: Option<Cause>,
+    /// Whether the catalogue alone shows that it may read rows. Asked only under `seeks_rows`.
+    reads_rows: bool,
     /// Only a body in SQL or PL/pgSQL is given.
     body: Option<String>,
     is_procedural: bool,
@@ -38,6 +42,8 @@ struct Routine {
 struct Walk {
     /// Whether the text may write, so that triggers, rules and defaults run too.
     follows_writes: bool,
+    /// Whether the search is for what could get a row's value into a plan.
+    seeks_rows: bool,
     /// Whether the first words are looked up along the search path. A body may have another.
     is_on_path: bool,
     waiting: BTreeSet<(Word, bool)>,
@@ -70,7 +76,8 @@ impl Walk {
         for _ in 0..MOST_ROUNDS {
             let request = self.next_request();
             let sql = OwnSql::from(include_str!("follow.sql"))
-                .filled("{cause}", include_str!("cause.sql"));
+                .filled("{cause}", include_str!("cause.sql"))
+                .filled("{reads_rows}", include_str!("reads_rows.sql"));
             let mut has_read_any = false;
             for routine in fetch(sql, &[Some(&request)]).await? {
                 let words = routine.body.as_deref().map(Words::of).unwrap_or_default();
@@ -97,6 +104,7 @@ impl Walk {
             "runs": self.runs,
             "is_on_path": is_on_path,
             "follows_writes": self.follows_writes,
+            "seeks_rows": self.seeks_rows,
             "read": self.read,
         });
         self.asked.extend(waiting.into_iter().filter(|_| !is_on_path));

@@ -24,6 +24,8 @@ const SHOP: &str = r#"
     CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = "Email Of");
     CREATE VIEW with_email AS SELECT id, first_email() AS boss FROM customers;
     CREATE VIEW over_view AS TABLE with_email;
+    CREATE TABLE guarded AS TABLE customers; ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY own ON guarded USING (email <> fixed_email());
     CREATE DOMAIN known AS text CHECK (VALUE = first_email());
     CREATE FUNCTION tidy(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower(trim(BOTH FROM $1))'"#;
 
@@ -42,6 +44,8 @@ const READING: &[&str] = &[
     r#"SELECT * FROM customers WHERE id = (1)."Email Of"::int"#,
     "SELECT * FROM customers WHERE id = (### 1)::int",
     "DELETE FROM customers WHERE id = first_email()::int",
+    "SELECT * FROM guarded ORDER BY id LIMIT 1",
+    "SELECT * FROM customers LIMIT ascii(pg_stat_get_backend_activity(1))",
     "SELECT * FROM over_view WHERE id = boss::int",
     "SELECT * FROM customers WHERE email = ANY ('{guess}'::known[])",
 ];
@@ -86,6 +90,11 @@ fn other_statements_are_advised_on_and_their_faults_explained() {
     on_real_servers(async |db| {
         db.execute(SHOP).await;
         db.execute("CREATE TABLE visits AS SELECT g AS id, 'p' || g AS page, now() AS at FROM generate_series(1, 9000) g; ANALYZE visits").await;
+        db.execute(
+            "ALTER TABLE visits ENABLE ROW LEVEL SECURITY;
+             CREATE POLICY others ON visits USING (page <> first_email())",
+        )
+        .await;
         let queries = [
             "SELECT * FROM visits WHERE id = $1 AND at > now() - interval '1 day'",
             "SELECT * FROM visits WHERE page = tidy(' P5')",

@@ -4,13 +4,13 @@ use super::{
     candidates,
     choice::{Advice, Chooser, Values},
     index::Index,
-    reads_rows, rewrite,
+    rewrite,
     tables::Tables,
     trial::{Choice, Trials, is_close},
 };
 use crate::{
     db::{
-        Error, Reader,
+        Error, Reader, RowReading,
         plan::{Extension, fill_placeholders},
     },
     output::shorten,
@@ -126,9 +126,9 @@ impl Advisor<'_, '_> {
     async fn advise(&mut self, text: &str) -> Result<Verdict, Error> {
         let unfilled = rewrite::as_query(&placeholders::respelled(text));
         if !self.shows_rows
-            && let Some(reason) = reads_rows::why_not_plan(self.reader, &unfilled).await?
+            && let Some(reading) = self.reader.row_reading_in_plan(&unfilled).await?
         {
-            return Ok(Verdict::Skipped(reason));
+            return Ok(Verdict::Skipped(why_not_planned(&reading)));
         }
         if !placeholders::has_any(&unfilled) {
             return self.verdict(&unfilled, Values::Given).await;
@@ -184,6 +184,19 @@ impl Advisor<'_, '_> {
         let advice = chooser.advice(&mut self.tables).await?;
         Ok(advice.map_or_else(|| Verdict::Skipped(OUT_OF_TIME.into()), Verdict::Advised))
     }
+}
+
+fn why_not_planned(reading: &RowReading) -> String {
+    let cause = match reading {
+        RowReading::By(function) => format!(
+            "the planner could run {function}(), which may read rows. Send the statement with a constant or $1 in \
+             place of that call, and with tables in place of a view that makes it"
+        ),
+        RowReading::InDoubt => {
+            "what the planner would run cannot be told. Spell names without U&, and call fewer functions".into()
+        }
+    };
+    format!("This caller has neither the group sql nor data, and {cause}.")
 }
 
 impl Verdict {

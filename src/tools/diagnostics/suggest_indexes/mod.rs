@@ -8,7 +8,6 @@ mod comparisons;
 mod index;
 mod keys;
 mod partial;
-mod reads_rows;
 mod report;
 mod rewrite;
 mod searches;
