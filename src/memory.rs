@@ -14,13 +14,15 @@ const ROOM_FOR_DOWNLOADS: usize = 32_000_000;
 const MOST_FOR_ONE: usize = 48_000_000;
 
 /// Nothing is counted for this much of one reply from Postgres, which is more than a query keeps
-/// under the default output budget.
+/// under the default output budget, or for this much of a batch's replies.
 const SMALL_REPLY_BYTES: usize = 512 * 1024;
 /// A reply is also held as text and as values.
 const COPIES_OF_REPLY: usize = 3;
 const SMALL_BODY_BYTES: usize = 64 * 1024;
 /// A body is also held as arguments, and on its way to Postgres.
 const COPIES_OF_BODY: usize = 2;
+/// Past this, a body counts double, since the gaps that its copies leave are too large to be used again.
+const LARGE_BODY_BYTES: usize = 1024 * 1024;
 
 thread_local! {
     static HELD: Cell<usize> = const { Cell::new(0) };
@@ -36,10 +38,10 @@ pub struct Hold {
 pub struct NoRoom;
 
 impl Hold {
-    pub fn for_body(length: usize) -> Result<Self, NoRoom> {
-        let mut hold = Self::default();
-        hold.grow_to(length.saturating_sub(SMALL_BODY_BYTES) * COPIES_OF_BODY, ROOM_FOR_ALL)?;
-        Ok(hold)
+    pub fn cover_body(&mut self, length: usize) -> Result<(), NoRoom> {
+        let counted =
+            length.saturating_sub(SMALL_BODY_BYTES) + length.saturating_sub(LARGE_BODY_BYTES);
+        self.grow_to(counted * COPIES_OF_BODY, ROOM_FOR_ALL)
     }
 
     pub fn for_download(bytes: usize) -> Result<Self, NoRoom> {

@@ -62,8 +62,15 @@ const FOR_EACH_TOOL = [
   (tool, times) =>
     planning(
       tool,
-      `${count(10 * times)} scans of 2,000 conditions`,
-      `SELECT * FROM wide WHERE ${list(2000, (n) => `id + a <> ${n}`).join(" AND ")}`,
+      `${count(100 * times)} scans of 200 conditions`,
+      `SELECT * FROM wide WHERE ${list(200, (n) => `id + a <> ${n}`).join(" AND ")}`,
+      views(times === 1 ? 2 : 3, "TABLE t"),
+    ),
+  (tool, times) =>
+    planning(
+      tool,
+      `${count(10 * times)} scans of an expression of 4,000 terms`,
+      `SELECT * FROM wide WHERE a = 1 AND greatest(${list(4000, () => "id")}) = 5`,
       views(times === 1 ? 1 : 2, "TABLE t"),
     ),
 ];

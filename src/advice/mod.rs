@@ -90,7 +90,7 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
              give the login that schema with ALTER ROLE ... SET search_path."
             .into(),
         Error::Lost(pg::Error::Copy) => "Use SELECT or INSERT.".into(),
-        Error::Lost(pg::Error::Unsendable(_)) | Error::NoStatement | Error::Unreadable(_) | Error::Cancelled | Error::Unexpected(_) | Error::Scope { .. } => return None,
+        Error::Lost(pg::Error::Refused(_)) | Error::NoStatement | Error::Unreadable(_) | Error::Cancelled | Error::Unexpected(_) | Error::Scope { .. } => return None,
         Error::Lost(_) => "Nothing was committed. Try again; if it recurs, check whether the database is restarting or out of memory.".into(),
         Error::Deadline(_) => format!(
             "Nothing was committed. Postgres's own timeout never spoke, so the call may have been waiting for a \

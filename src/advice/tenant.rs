@@ -21,7 +21,7 @@ pub fn for_tenant(error: &Error, scope: &Scope, situation: &Situation) -> Option
             "A query may take {} ms. Do less at once.",
             situation.settings.statement_timeout.as_millis()
         ),
-        (Error::Lost(pg::Error::Unsendable(_)), _) => return None,
+        (Error::Lost(pg::Error::Refused(_)), _) => return None,
         (Error::ConnectTimeout(_) | Error::Lost(_), _) | (_, "55P03" | "40001" | "40P01") => {
             "Try again shortly.".into()
         }

@@ -6,7 +6,7 @@ use super::{Body, BodyError, Refusal};
 use crate::{access::Access, config::Origins, memory::Hold};
 
 /// Room for the longest query, or the longest migration, with every character escaped.
-/// Fifty requests of the smaller size fit one isolate, and four of the larger.
+/// Fifty requests of the smaller size fit one isolate, and two of the larger.
 const MAX_BODY_BYTES: usize = 640 * 1024;
 const MAX_BODY_BYTES_WITH_WRITES: usize = 8 * 1024 * 1024;
 
@@ -49,12 +49,19 @@ pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {
 /// The hold is for what is made of the body, and must be kept until the request is answered.
 pub(super) async fn read_body(
     body: impl Body,
+    headers: &HeaderMap,
     access: &Access<'_>,
 ) -> Result<(Vec<u8>, Hold), Refusal> {
     let limit =
         if access.write_grant().is_some() { MAX_BODY_BYTES_WITH_WRITES } else { MAX_BODY_BYTES };
+    let declared = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok());
+    let declared =
+        declared.and_then(|length| length.parse().ok()).filter(|length| *length <= limit);
+    let mut hold = Hold::default();
+    // Before it is read where that can be, since reading takes the memory.
+    hold.cover_body(declared.unwrap_or(0)).map_err(|_| Refusal::NoRoom)?;
     let bytes = read_up_to(body, limit).await?;
-    let hold = Hold::for_body(bytes.len()).map_err(|_| Refusal::NoRoom)?;
+    hold.cover_body(bytes.len()).map_err(|_| Refusal::NoRoom)?;
     Ok((bytes, hold))
 }
 

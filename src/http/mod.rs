@@ -118,7 +118,7 @@ async fn route(
     let mut toolbox = narrow(Toolbox::of(&settings, access).at(origin), request.uri.query())?;
     let access = toolbox.access();
 
-    let (body, _hold) = checks::read_body(body, access).await?;
+    let (body, _hold) = checks::read_body(body, &request.headers, access).await?;
     let payload = match mcp::read_payload(&body, &request.headers) {
         Ok(payload) => payload,
         Err(mcp::Response { status, body }) => return Ok(response(status, body)),

@@ -13,7 +13,12 @@ use serde_json::Value;
 
 use self::message::Request;
 pub use self::message::{Payload, Response};
-use crate::{db::Session, host::Host, tools::Toolbox};
+use crate::{
+    db::Session,
+    host::Host,
+    memory::{Hold, NoRoom},
+    tools::Toolbox,
+};
 
 /// Serves one HTTP request. Nothing outlasts it, so there is no session id.
 pub struct Server<'a> {
@@ -42,14 +47,18 @@ impl Server<'_> {
             return Response::error(StatusCode::BAD_REQUEST, &Value::Null, &error)
                 .without_null_id();
         }
-        let mut bodies = Vec::new();
+        let (mut bodies, mut hold) = (Vec::<String>::new(), Hold::default());
         for message in messages {
-            bodies.extend(self.respond_to(message).await.body);
+            let response = match hold.cover_reply(bodies.iter().map(String::len).sum()) {
+                Ok(()) => self.respond_to(message).await,
+                Err(NoRoom) => refuse_for_lack_of_room(message),
+            };
+            bodies.extend(response.body);
         }
         if bodies.is_empty() {
             Response::accepted()
         } else {
-            Response::ok(format!("[{}]", bodies.join(",")))
+            Response::ok(["[", &bodies.join(","), "]"].concat())
         }
     }
 
@@ -71,5 +80,17 @@ impl Server<'_> {
             Ok(result) => Response::result(&id, &result),
             Err(error) => Response::error(era.status_for(&error), &id, &error),
         }
+    }
+}
+
+fn refuse_for_lack_of_room(message: Value) -> Response {
+    const BUSY: &str = "The server is busy with other large replies, so this part of the batch was \
+                        not run. Send it again shortly.";
+    match Request::read(message) {
+        Ok(Some(request)) => {
+            Response::error(StatusCode::OK, &request.id, &ErrorData::internal_error(BUSY, None))
+        }
+        Ok(None) => Response::accepted(),
+        Err(response) => response,
     }
 }

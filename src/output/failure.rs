@@ -196,7 +196,7 @@ impl Failure {
                 | db::Error::UnknownTimeZone
                 | db::Error::SchemasNotTaken { .. },
             ) => "misconfigured",
-            Some(db::Error::Lost(pg::Error::Copy | pg::Error::Unsendable(_))) => "refused",
+            Some(db::Error::Lost(pg::Error::Copy | pg::Error::Refused(_))) => "refused",
             Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
             Some(db::Error::Cancelled) => "cancelled",
             Some(db::Error::Rejected(_)) => "sql_error",
@@ -281,7 +281,7 @@ fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<String>) {
             );
             return describe(cause, field_chars, lines);
         }
-        db::Error::Lost(error @ (pg::Error::Copy | pg::Error::Unsendable(_))) => {
+        db::Error::Lost(error @ (pg::Error::Copy | pg::Error::Refused(_))) => {
             format!("Refused: {}.", link_problem(error))
         }
         db::Error::Connect(error) => {
@@ -384,7 +384,7 @@ fn link_problem(error: &pg::Error) -> String {
         pg::Error::Io(error) => error.to_string().trim_end_matches('.').to_owned(),
         pg::Error::Closed => "the other side closed the connection".into(),
         pg::Error::Fatal(error) => error.message().to_owned(),
-        pg::Error::Protocol(what) | pg::Error::Unsendable(what) => what.clone(),
+        pg::Error::Protocol(what) | pg::Error::Refused(what) => what.clone(),
         pg::Error::TlsNotOffered => "TLS is required, and the server does not offer it".into(),
         pg::Error::TlsHandshake(error) => format!("the TLS handshake failed ({error})"),
         pg::Error::Unproven(how) => format!(

@@ -25,8 +25,8 @@ pub enum Error {
     UnsupportedAuthentication,
     /// The statement wanted to COPY to or from the client.
     Copy,
-    /// The request cannot be put in Postgres's messages, or there is no memory for its reply.
-    Unsendable(String),
+    /// We gave the exchange up: its request cannot be put in Postgres's messages, or its reply has no room.
+    Refused(String),
 }
 
 impl From<io::Error> for Error {
@@ -41,7 +41,7 @@ impl Error {
     }
 
     pub(super) fn no_room() -> Self {
-        Self::Unsendable(
+        Self::Refused(
             "the server is busy with other large results, and has no memory for this one. Try again shortly".into(),
         )
     }

@@ -88,7 +88,7 @@ impl Flight {
             }))
         };
         frontend::bind("", "", [], params, as_text, [], &mut self.bytes)
-            .map_err(|_| Error::Unsendable("there are too many parameters".into()))
+            .map_err(|_| Error::Refused("there are too many parameters".into()))
     }
 
     fn simple_query(&mut self, sql: &str) -> Result<(), Error> {
@@ -98,5 +98,5 @@ impl Flight {
 }
 
 fn holds_nul() -> Error {
-    Error::Unsendable("the SQL holds a NUL character, which Postgres cannot take".into())
+    Error::Refused("the SQL holds a NUL character, which Postgres cannot take".into())
 }

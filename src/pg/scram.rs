@@ -59,7 +59,7 @@ impl Scram {
     /// Also returns the client's first message.
     pub fn start(binding: Binding) -> Result<(Self, String), Error> {
         let mut random = [0; 18];
-        getrandom::fill(&mut random).map_err(|error| Error::Unsendable(error.to_string()))?;
+        getrandom::fill(&mut random).map_err(|error| Error::Refused(error.to_string()))?;
         let nonce = BASE64_STANDARD.encode(random);
         let message = format!("{}n=,r={nonce}", binding.header());
         Ok((Self::Started { nonce, binding }, message))

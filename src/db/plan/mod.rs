@@ -54,7 +54,7 @@ pub struct Explanation {
     pub plan: Plan,
     /// What the plan calls each hypothetical index.
     pub index_names: Vec<String>,
-    /// The first lines of Postgres's text, if that was asked for.
+    /// The first lines of Postgres's text, if that was asked for and no line is too long to show.
     pub lines: Vec<String>,
     pub line_count: usize,
 }
@@ -136,7 +136,7 @@ impl Reader<'_> {
         Ok(Explanation {
             plan,
             index_names: first_column(&names),
-            lines: first_column(&text),
+            lines: if fits(&text, limits.bytes) { first_column(&text) } else { Vec::new() },
             line_count: text.rows_seen,
         })
     }
@@ -233,4 +233,9 @@ fn first_column(set: &ResultSet) -> Vec<String> {
         _ => String::new(),
     };
     (0..set.rows_kept()).map(text).collect()
+}
+
+fn fits(lines: &ResultSet, most_bytes: usize) -> bool {
+    let mut values = (0..lines.rows_kept()).flat_map(|index| lines.row(index));
+    values.all(|line| matches!(line, RawValue::Whole(bytes) if bytes.len() <= most_bytes))
 }

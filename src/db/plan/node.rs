@@ -131,6 +131,12 @@ impl Node {
         self.actual.as_deref().filter(|actual| actual.loops > 0.0)
     }
 
+    /// Its conditions, inputs, keys and outputs.
+    pub(super) fn expressions(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self { conditions, inputs, sort_keys, group_keys, outputs, .. } = self;
+        [conditions, inputs, sort_keys, group_keys, outputs].into_iter().flatten()
+    }
+
     pub(super) fn at(id: usize, parent: Option<usize>) -> Self {
         Self { parent, subtree: id..id + 1, ..Self::default() }
     }

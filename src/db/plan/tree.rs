@@ -5,12 +5,20 @@
 
 use super::node::{Node, parsed};
 
+/// Parsing a long expression is slow, and a short query can repeat one in thousands of nodes. So
+/// this much of them is kept, the costliest nodes' first.
+const MOST_BYTES_OF_LONG_EXPRESSIONS: usize = 256 * 1024;
+/// The rest are cut to this, which is about what a plan's text shows.
+const SHORT_EXPRESSION_BYTES: usize = 400;
+
 #[derive(Debug, Default)]
 pub struct Plan {
     /// Each node comes before those below it.
     pub nodes: Vec<Node>,
     /// Whether the last nodes are missing, and the times that follow them.
     pub is_cut: bool,
+    /// Whether some conditions or keys lack their ends.
+    pub has_cut_expressions: bool,
     pub planning_ms: Option<f64>,
     pub execution_ms: Option<f64>,
     /// Spent on compiling, by all processes together.
@@ -52,7 +60,8 @@ impl Plan {
                 parent.subtree.end = parent.subtree.end.max(end);
             }
         }
-        Self { nodes, ..plan }
+        let has_cut_expressions = cut_long_expressions(&mut nodes);
+        Self { nodes, has_cut_expressions, ..plan }
     }
 
     fn set(&mut self, key: &str, value: &str) {
@@ -113,4 +122,21 @@ impl Plan {
     pub fn uses_index(&self, name: &str) -> bool {
         self.nodes.iter().any(|node| node.index.as_deref() == Some(name))
     }
+}
+
+/// Says whether any had to be cut.
+fn cut_long_expressions(nodes: &mut [Node]) -> bool {
+    let mut costliest_first: Vec<&mut Node> = nodes.iter_mut().collect();
+    costliest_first.sort_by(|one, other| other.total_cost.total_cmp(&one.total_cost));
+    let expressions = costliest_first.into_iter().flat_map(Node::expressions);
+    let (mut room, mut is_any_cut) = (MOST_BYTES_OF_LONG_EXPRESSIONS, false);
+    for text in expressions.filter(|text| text.len() > SHORT_EXPRESSION_BYTES) {
+        if let Some(left) = room.checked_sub(text.len()) {
+            room = left;
+        } else {
+            let start = text.get(..text.floor_char_boundary(SHORT_EXPRESSION_BYTES));
+            (*text, is_any_cut) = (format!("{}…", start.unwrap_or_default()), true);
+        }
+    }
+    is_any_cut
 }

@@ -122,3 +122,16 @@ fn a_recorded_statement_is_planned_by_its_id_for_those_who_may_see_it() {
         assert_has(&refusal, &["`query` is required."]);
     });
 }
+
+#[test]
+fn a_plan_of_very_long_conditions_is_read_in_part_and_says_so() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE t AS SELECT g AS id, 'x' AS s FROM generate_series(1, 60000) g; ANALYZE t").await;
+        let query = "SELECT * FROM t WHERE s <> repeat(chr(1), 900000)";
+        let plan = db.server().json("explain_query", json!({ "query": query })).await;
+        assert_has(plan["plan"].as_str().unwrap(), &["Seq Scan on t", "Filter: (t.s <> '"]);
+        assert_has(&notes(&plan), &["only the start of some"]);
+        let advice = db.server().json("suggest_indexes", json!({ "queries": [query] })).await;
+        assert_has(advice["queries"][0]["reason"].as_str().unwrap(), &["only a part was read"]);
+    });
+}

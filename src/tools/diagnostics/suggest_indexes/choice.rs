@@ -18,6 +18,8 @@ use crate::db::{
 
 const HIDDEN_VALUE: &str =
     "A placeholder hides a range, pattern or key that matters. Send it with typical values.";
+const PARTLY_READ: &str =
+    "Its plan is so large that only a part was read. Send its slowest part by itself.";
 const REFUSED_KEY: &str = "It tests an expression that is not known to be immutable, so no index was tried on it. \
                            Test the column itself, as with a range of times in place of a cast to date.";
 
@@ -85,6 +87,9 @@ impl<'s> Chooser<'_, 's> {
 
         let (cost_before, query) = (plan.total_cost(), self.query.into());
         let mut advice = Advice { cost_before, query, ..Advice::default() };
+        advice
+            .caveats
+            .extend((plan.is_cut || plan.has_cut_expressions).then(|| PARTLY_READ.into()));
         self.note_what_is_unknown(&usages, &mut advice);
         let (mut for_btrees, mut searched) = (Vec::new(), Vec::new());
         for mut usage in usages {

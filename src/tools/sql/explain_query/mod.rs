@@ -151,6 +151,10 @@ fn notes_on(planned: &Planned, request: &Request, call: &Call) -> Vec<String> {
             plan.is_cut,
             "The plan is so large that its nodes and warnings cover only its first part.",
         ),
+        (
+            plan.has_cut_expressions,
+            "The plan's conditions are so long that the warnings cover only the start of some.",
+        ),
     ];
     let stopped = planned.stopped.map(|stopped| {
         let limit = call.settings.statement_timeout.as_millis();

@@ -155,6 +155,10 @@ impl<'a> Ranking<'a> {
 }
 
 fn condition(name: &str, text: &str) -> String {
+    // The length of one that was cut when the plan was read is not known here.
+    if text.ends_with('…') {
+        return format!("{name}: {text}");
+    }
     format!("{name}: {}", shorten(text, MAX_CONDITION_CHARS))
 }
 
