@@ -17,7 +17,9 @@ use crate::{
 };
 
 /// Default privileges hold only for the role that they name, so it names each that owns a table.
-const READER_ROLE: &str = include_str!("reader_role.sql").trim_ascii_end();
+const READER_ROLE: &str = include_str!("reader_role.sql");
+/// Half a script would be worse than none.
+const LEAST_BUDGET_FOR_SQL: usize = 1_500;
 
 const QUERIES: [&str; 6] = ["select", "with", "table", "values", "explain", "("];
 const ROW_CHANGES: [&str; 4] = ["insert", "update", "delete", "merge"];
@@ -100,8 +102,9 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
         Error::Rejected(Rejection { error, .. }) => return for_sqlstate(error, command, situation),
         Error::NotAQuery => for_other_statement(command, situation),
         Error::PrivilegedLogin { .. } => format!(
-            "An operator should point this server at a reader role. This makes one for all schemas:\n{READER_ROLE}\n\
-             Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
+            "An operator should point this server at a reader role. {}\n\
+             Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true.",
+            reader_role(situation.settings)
         ),
         Error::NoRead(_) => match situation.access.write_grant().and((situation.listed)("execute_sql")) {
             Some(tool) => format!("Leave that out, or send the SQL to {tool}, which asks the user."),
@@ -133,6 +136,15 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
             )
         }
     })
+}
+
+/// One statement to a line, which spares the budget its indentation.
+fn reader_role(settings: &Settings) -> String {
+    if settings.max_output_chars < LEAST_BUDGET_FOR_SQL {
+        return "docs/deploying.md has the SQL.".into();
+    }
+    let sql = READER_ROLE.split_whitespace().collect::<Vec<_>>().join(" ").replace("; ", ";\n");
+    format!("This makes one for all schemas:\n{sql}")
 }
 
 const POOL_IS_FULL: &str = "The server is busy: most likely its pool had no connection free. Nothing was \

@@ -108,6 +108,13 @@ impl Rejection {
         self.error.routine()
     }
 
+    /// The schema, the table and the detail, if that holds a row which broke a constraint.
+    pub(crate) fn failing_row(&self) -> Option<[&str; 3]> {
+        let field =
+            |code| self.error.field(code).filter(|_| matches!(self.code(), "23502" | "23514"));
+        Some([field(b's')?, field(b't')?, field(b'D')?])
+    }
+
     /// Whether it is about the body of a function, and not about the caller's text.
     pub(crate) fn is_in_function(&self) -> bool {
         self.at.is_none() && self.error.field(b'W').is_some()

@@ -116,6 +116,14 @@ impl Failure {
         self
     }
 
+    /// In place of Postgres's own.
+    pub(crate) fn with_detail(mut self, detail: &str) -> Self {
+        if let Cause::Database(db::Error::Rejected(Rejection { error, .. })) = &mut self.0.cause {
+            *error = std::mem::take(error).without(b"D").with_field(b'D', detail);
+        }
+        self
+    }
+
     pub(crate) fn in_database(mut self, name: Option<&str>) -> Self {
         let lines =
             name.map(|name| format!("Database: {name}")).into_iter().chain(self.0.context.take());

@@ -53,6 +53,12 @@ pub fn marks_number(name: &str) -> bool {
     is_secret(&words) && words.last().is_some_and(|last| is_in(NUMERIC, last))
 }
 
+/// Whether a secret's name is that of the secret itself, and not of something beside it, as
+/// `password_hint` is.
+pub(super) fn ends_in_secret(name: &str) -> bool {
+    words(name).split_last().is_some_and(|(last, first)| is_in(FORMS, last) || !is_secret(first))
+}
+
 /// Whether a column or key may say what the value beside it is, as `name` does in `(name, value)`.
 pub fn is_label(name: &str) -> bool {
     words(name).last().is_some_and(|last| is_in(LABELS, last))

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{is_content, marks, marks_column, marks_number, outline::Outline};
+use super::{
+    is_content, marks, marks_column, marks_number, names::ends_in_secret, outline::Outline,
+};
 use crate::sql::{Token, TokenKind};
 
 /// Whatever these are given is a secret, as for a function whose name marks one.
@@ -17,6 +19,10 @@ const MOST_TABLES: usize = 20;
 
 /// For each token, whether it is a constant that must not be shown.
 pub fn secret_constants(tokens: &[Token]) -> Vec<bool> {
+    // Most recorded statements have only placeholders, and can be very long.
+    if !tokens.iter().any(|token| is_constant(token) || token.text.starts_with('"')) {
+        return vec![false; tokens.len()];
+    }
     let outline = Outline::of(tokens);
     let mut places = Places::new(&outline);
     for (at, token) in tokens.iter().enumerate() {
@@ -86,7 +92,8 @@ impl<'a> Places<'a> {
         while at - first < 4 && first >= 2 && sql.is(first - 1, ".") {
             first -= 2;
         }
-        if first >= 2 && sql.is(first - 1, "= as") {
+        if first >= 2 && (sql.is(first - 1, "=") || sql.is(first - 1, "as") && ends_in_secret(name))
+        {
             let last = sql.partner(first - 2).min(first - 2);
             self.hide(sql.expression(last).start..first, false);
         }
@@ -156,6 +163,10 @@ impl<'a> Places<'a> {
     fn list(&mut self, open: usize) {
         let sql = self.sql;
         let (alias, after) = (open.wrapping_sub(1), sql.partner(open) + 1);
+        // The names of these rows may have been cut off.
+        if sql.is(open + 1, "values") && after > sql.tokens.len() {
+            return self.hide(open..after, false);
+        }
         let before = alias.wrapping_sub(if sql.is(alias.wrapping_sub(1), "as") { 2 } else { 1 });
         let source = if sql.is(after, "= in as") {
             after + if sql.is(after + 1, "row") { 2 } else { 1 }

@@ -176,6 +176,7 @@ mod tests {
     ];
     const NAMED_LATER: &[&str] = &[
         "UPDATE u SET pw = v.pw FROM (VALUES (1, 'zz', 'a')) AS v (id, pw, name) WHERE n = 'a'",
+        "UPDATE u SET a = v.a FROM (VALUES (1, 'zz'), (2, 'zz'",
         "SELECT * FROM unnest('zz') v (token) WHERE n = 'a'",
         "INSERT INTO u (id, name, password) VALUES (1, 'zz')",
         "UPDATE settings SET value = 'zz' WHERE name = 'smtp_password'",
@@ -239,7 +240,7 @@ mod tests {
     fn what_holds_no_secret_stays() {
         for text in [
             "SELECT password, 'a' FROM t WHERE password = $1 AND n = 'b' AND a.password = b.password",
-            "SELECT 'https://h:80/' AS link, 'forgot password', 'it''s a password reset'",
+            "SELECT 'https://h:80/' AS password_hint, 'forgot password', 'it''s a password reset'",
             "SELECT FROM t WHERE length(password) = 8 AND token <> '' AND input_tokens = 5 ORDER BY 1",
             "SELECT FROM t WHERE token = $1::varchar(10) AND \"t\".\"token\" = \"u\".\"id\"",
             "INSERT INTO settings (name, value) VALUES ('theme', 'dark')",

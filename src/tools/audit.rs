@@ -8,7 +8,7 @@ use super::{
     offer::{Capability, Offer},
     pair::SIDES,
 };
-use crate::{db::Tenant, output::shorten, secrets::masked_sql};
+use crate::{db::Tenant, secrets::masked_sql, values::cut_mark};
 
 /// The arguments that hold a caller's SQL.
 const SQL_ARGUMENTS: [&str; 3] = ["query", "sql", "queries"];
@@ -43,11 +43,17 @@ impl Toolbox<'_> {
             ]);
         }
         let sql = sql.filter(|_| self.settings.audits_sql);
-        fields.extend(
-            sql.map(|sql| ("sql".into(), shorten(&masked_sql(sql), MOST_SQL_CHARS).into())),
-        );
+        fields.extend(sql.map(|sql| ("sql".into(), for_log(sql).into())));
         fields
     }
+}
+
+/// Only what is logged is masked, so a long script costs no more than a short one.
+fn for_log(sql: &str) -> String {
+    let start = |text: &str| text.chars().take(MOST_SQL_CHARS).collect::<String>();
+    let masked = masked_sql(&start(sql));
+    let is_cut = [sql, &masked].iter().any(|text| text.chars().nth(MOST_SQL_CHARS).is_some());
+    start(&masked) + &if is_cut { cut_mark(sql.len()) } else { String::new() }
 }
 
 /// The two databases of a tool that reads a pair.

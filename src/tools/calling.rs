@@ -9,6 +9,7 @@ use super::{
     approval::{self, Consent, Decision},
     arguments::{self, Checked},
     audit::{pair_in, sql_in},
+    failing_row,
     offer::{Capability, Keys, Offer},
     toolbox::DATABASE,
 };
@@ -16,7 +17,7 @@ use crate::{
     access::Reach,
     advice::Situation,
     config::Settings,
-    db::{Circumstances, Session, Target},
+    db::{Circumstances, Reader, Session, Target},
     output::{Answer, Failure, Form, Output, shorten},
 };
 
@@ -237,7 +238,14 @@ async fn run_tool(
     session: &mut Session,
 ) -> Result<Answer, Failure> {
     let outcome = tool.run(call, Keys { access: &call.toolbox.access, session }).await;
-    match session.put_sequences_back().await {
+    let sequences = session.put_sequences_back().await;
+    let outcome = match outcome {
+        Err(failure) if tool.needs() == Capability::Write => {
+            Err(Box::pin(failing_row::without_secrets(&mut Reader::new(session), failure)).await)
+        }
+        outcome => outcome,
+    };
+    match sequences {
         Ok(()) => outcome,
         Err(_) => outcome.map_err(|failure| {
             failure.advise("Its setval may have lasted, and could not be undone. Check that each sequence that it sets is past its table's values.")

@@ -7,6 +7,7 @@ mod calling;
 mod data;
 mod definition;
 mod diagnostics;
+mod failing_row;
 pub mod forecast;
 mod gathering;
 mod links;

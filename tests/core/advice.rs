@@ -103,6 +103,9 @@ fn the_reader_that_a_privileged_login_is_told_to_make_reads_the_next_table_too()
         .await;
         let refusal =
             db.server_at(&db.url).with("MAX_OUTPUT_CHARS", "2000").sql_error("SELECT 1").await;
+        let brief =
+            db.server_at(&db.url).with("MAX_OUTPUT_CHARS", "1000").sql_error("SELECT 1").await;
+        assert_has(&brief, &["docs/deploying.md", "ALLOW_PRIVILEGED_LOGIN"]);
         let grants = &refusal[refusal.find("DO $$").unwrap()..refusal.rfind("$$;").unwrap() + 2];
         db.execute(&grants.replace("mcp_reader", &reader)).await;
         db.execute(&format!(

@@ -55,6 +55,23 @@ fn a_dry_run_withholds_what_was_not_asked_for() {
         let plain = dry("DELETE FROM settings WHERE name = 'theme'").await;
         assert_eq!(plain["before"][0]["value"], "dark");
         assert!(!notes(&plain).contains("withheld"));
+        db.execute("ALTER TABLE api_keys ADD CHECK (id > 0)").await;
+        for (query, row) in [
+            ("UPDATE users SET id = NULL", "([withheld])"),
+            ("UPDATE api_keys SET id = 0", "(0, [withheld])"),
+            ("UPDATE settings SET name = NULL WHERE name = 'look'", "(null, dark)"),
+        ] {
+            for (tool, arguments) in [
+                ("execute_sql", json!({ "query": query, "dry_run": true })),
+                ("execute_sql", json!({ "query": query })),
+                ("apply_migration", json!({ "name": "m", "sql": query })),
+            ] {
+                assert_has(
+                    &server.error(tool, arguments).await,
+                    &[&format!("Failing row contains {row}")],
+                );
+            }
+        }
         let asked = dry("DELETE FROM users RETURNING password").await;
         assert_eq!(asked["rows"][0]["password"], SECRET);
     });

@@ -27,6 +27,11 @@ fn the_log_says_who_and_on_request_what() {
         assert_eq!(last_log(&ana)["sql"], "ALTER ROLE nobody_at_all PASSWORD '[withheld]'");
         ana.json("suggest_indexes", json!({ "queries": ["SELECT 1", "SELECT 2"] })).await;
         assert_eq!(last_log(&ana)["sql"], "SELECT 1;\nSELECT 2");
+        let rows = "('zzvalue'), ".repeat(2_000);
+        let long = format!("SELECT count(*) FROM (VALUES {rows} ('')) v (password)");
+        ana.sql(&long).await;
+        let logged = last_log(&ana)["sql"].take();
+        assert!(logged.as_str().unwrap().ends_with(&format!("[cut: {} bytes in all]", long.len())));
         assert!(!json!(*ana.host.log.borrow()).to_string().contains("zzvalue"));
     });
 }
