@@ -121,7 +121,25 @@ fn constants(value: &Node) -> Option<Vec<String>> {
     items.iter().map(Tree::constant).collect::<Option<_>>().filter(|_| !items.is_empty())
 }
 
+impl Test {
+    /// How many values it holds.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::OneOf(values) | Self::NoneOf(values) => values.len(),
+            _ => 1,
+        }
+    }
+}
+
 impl Bound {
+    /// How many values it holds.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::List { values, .. } => values.len(),
+            _ => 1,
+        }
+    }
+
     /// As `pg_get_expr` prints it.
     pub fn printed(text: &str) -> Self {
         let statement = statement_of(&format!("CREATE TABLE t PARTITION OF p {text}"));

@@ -3,17 +3,19 @@
 
 use std::{cell::Cell, rc::Rc};
 
-pub const MOST_MEGABYTES: usize = 48;
+use super::syntax::Node;
+
+const MOST_MEGABYTES: usize = 48;
 /// A step is about one look at a table.
-pub const MOST_STEPS: usize = 20_000_000;
+const MOST_STEPS: usize = 20_000_000;
 
 /// What each thing takes in memory, with its share of the maps that lead to it.
 pub mod bytes {
     pub const TABLE: usize = 1_200;
-    pub const COLUMN: usize = 350;
+    pub const COLUMN: usize = 280;
     /// An index, a constraint, a trigger or a policy.
-    pub const PART: usize = 600;
-    pub const DEPENDENCY: usize = 220;
+    pub const PART: usize = 450;
+    pub const DEPENDENCY: usize = 160;
     /// An entry of a map, beside its text.
     pub const ENTRY: usize = 120;
 }
@@ -31,6 +33,12 @@ struct Spent {
 impl Meter {
     pub fn work(&self, steps: usize) {
         self.0.steps.update(|spent| spent.saturating_add(steps));
+    }
+
+    /// Charges for one more walk over `node`, and says whether that is within the limit.
+    pub fn affords(&self, node: &Node) -> bool {
+        self.work(usize::from(node.text_range().len()));
+        !self.is_spent()
     }
 
     pub fn keep(&self, bytes: usize) {

@@ -145,7 +145,9 @@ pub trait Tree {
 
     /// What this node holds, if it is a string.
     fn string(&self) -> Option<String> {
-        ast::Literal::cast(self.node().clone())?.string_value()
+        // The library gives an empty string for a number, a truth value or NULL.
+        let is_quoted = self.node().first_token()?.text().ends_with(['\'', '$']);
+        ast::Literal::cast(self.node().clone()).filter(|_| is_quoted)?.string_value()
     }
 
     /// A string's content, or a number.
@@ -158,7 +160,7 @@ pub trait Tree {
             !literal.syntax().has(Kind::NULL_KW) && !literal.syntax().has(Kind::DEFAULT_KW)
         };
         let literal = ast::Literal::cast(value).filter(is_value)?;
-        Some(literal.string_value().unwrap_or_else(|| literal.syntax().sql().to_lowercase()))
+        Some(literal.syntax().string().unwrap_or_else(|| literal.syntax().sql().to_lowercase()))
     }
 
     /// This expression as `name` or `qualifier.name`.

@@ -72,10 +72,9 @@ impl Predictor {
             if is_valid {
                 self.scan(table);
             }
-            if self.world.table(table).is_implied {
+            if self.world.table(table).is_implied || !self.world.meter.affords(&expression) {
                 continue;
             }
-            self.world.meter.work(usize::from(expression.text_range().len()));
             let rule = Rule::Check {
                 tests: Some(self.world.tests_in(table, &expression)),
                 is_inheritable,

@@ -29,6 +29,14 @@ impl Predictor {
             // The key of a row that this transaction wrote is checked again, even if it stays the same.
             let is_changed = *events == event::UPDATE
                 && (own.is_rewritten || has_any(key.table, &key.columns, columns));
+            let stays_null = |position| {
+                world
+                    .table(key.table)
+                    .columns
+                    .get(position)
+                    .is_some_and(|own| own.is_all_null && !columns.contains(&own.name))
+            };
+            let is_changed = is_changed && !key.columns.iter().any(stays_null);
             checks.extend(
                 (is_insert || (is_changed && !has_any(key.table, &key.columns, nulled)))
                     .then_some((key.name, reference.timing)),

@@ -9,11 +9,20 @@ use crate::{
     },
 };
 
+/// A long statement is parsed in stages, which come to one more pass for this many of its words.
+const WORDS_PER_PASS: usize = 1_000;
+/// The parser takes no more.
+const MOST_WORDS: usize = 10_000;
 /// Enough for the columns of any INSERT.
 const HEAD_TOKENS: usize = 3_500;
 
 impl Predictor {
     pub(super) fn statement(&mut self, statement: &Statement) -> Done {
+        let words = statement
+            .tokens()
+            .filter(|token| matches!(token.kind, TokenKind::Ident | TokenKind::OpenParen))
+            .count();
+        self.world.meter.work(statement.text.len() * (1 + words.min(MOST_WORDS) / WORDS_PER_PASS));
         let body = do_block_body(statement);
         let node = body.is_none().then(|| statement_of(statement.text)).flatten();
         let done = match (&node, body) {

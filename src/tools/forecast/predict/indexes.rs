@@ -8,6 +8,7 @@ use crate::tools::forecast::{
     world::{Id, Index, Key},
 };
 
+const MOST_COLUMNS: usize = 32;
 /// Every other option of an index is set under a `ShareUpdateExclusiveLock`.
 const OPTIONS_THAT_BLOCK: [&str; 5] =
     ["fastupdate", "gin_pending_list_limit", "buffering", "pages_per_range", "autosummarize"];
@@ -39,6 +40,7 @@ impl Predictor {
             .iter()
             .flat_map(|list| list.within(Kind::PARTITION_ITEM))
             .collect();
+        check_width(items.len() + included.len())?;
         let labels = labels_of(&[items.clone(), included].concat());
         let given = node.child(Kind::INDEX).map(|name| name.path()).transpose()?;
         let name = given.map_or_else(|| self.index_name(id, &labels, "idx"), |given| given.name);
@@ -193,6 +195,11 @@ impl Predictor {
             (touch.blocks_as, touch.waits_as) = (Lock::AccessExclusive, Lock::AccessExclusive);
         }
     }
+}
+
+pub fn check_width(columns: usize) -> Done {
+    let too_wide = || Stop::Fails(format!("An index can have {MOST_COLUMNS} columns."));
+    (columns <= MOST_COLUMNS).then_some(()).ok_or_else(too_wide)
 }
 
 fn value_of(item: &Node) -> Option<Node> {

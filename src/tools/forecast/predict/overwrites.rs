@@ -43,7 +43,9 @@ impl Predictor {
             match extent {
                 _ if is_same
                     || is_derived
-                    || condition_of(node).is_some_and(|clause| only_fills(&clause, &column)) => {}
+                    || condition_of(node).is_some_and(|clause| {
+                        !self.world.meter.affords(&clause) || only_fills(&clause, &column)
+                    }) => {}
                 Extent::Every if !reads_itself => {
                     self.lose(format!("Every value of {whole}, which it overwrites{count}."))
                 }
@@ -97,7 +99,9 @@ impl Predictor {
                     .filter(|_| value.kind() == Kind::SET_EXPR)
                     .unwrap_or(value);
                 let column = target.first_child().map(|name| name.word()).unwrap_or_default();
-                self.world.meter.work(usize::from(value.text_range().len()));
+                if !self.world.meter.affords(&value) {
+                    break;
+                }
                 let mut read = value.descendants().filter_map(|part| part.column_reference());
                 let is_part = target.children().count() > 1;
                 let reads_itself = is_part
@@ -128,6 +132,9 @@ impl Predictor {
         let Some((name, insert)) = excluded.zip(statement) else {
             return value.is_null() || (value.has(Kind::DEFAULT_KW) && lacks_default(column));
         };
+        if self.world.meter.is_spent() {
+            return false;
+        }
         let all = || self.world.table(id).columns.values().map(|own| own.name.clone()).collect();
         let listed: Vec<String> = insert
             .child(Kind::COLUMN_TARGET_LIST)
@@ -137,6 +144,7 @@ impl Predictor {
         else {
             return lacks_default(&name.name);
         };
+        self.world.meter.work(usize::from(source.text_range().len()) / 16);
         let targets = source
             .each(Kind::SELECT_CLAUSE)
             .into_iter()

@@ -93,6 +93,10 @@ impl Predictor {
             )
         };
         let Some(query) = item.ancestors().find(is_query) else { return };
+        if !query.child(Kind::SELECT_CLAUSE).is_none_or(|clause| self.world.meter.affords(&clause))
+        {
+            return;
+        }
         let filter = self.filter(&query, item);
         let needs_all =
             [Kind::ORDER_BY_CLAUSE, Kind::GROUP_BY_CLAUSE].into_iter().any(|kind| query.has(kind))
@@ -114,7 +118,9 @@ impl Predictor {
     /// What the WHERE of `query` says of the table that `item` names.
     pub(super) fn filter(&self, query: &Node, item: &Node) -> Filter {
         let own = item.alias();
-        let condition = query.child(Kind::WHERE_CLAUSE).and_then(|clause| clause.expression().ok());
+        let clause =
+            query.child(Kind::WHERE_CLAUSE).filter(|clause| self.world.meter.affords(clause));
+        let condition = clause.and_then(|clause| clause.expression().ok());
         let tests = condition
             .iter()
             .flat_map(conditions)
@@ -134,8 +140,12 @@ impl Predictor {
             let tests: Vec<Test> =
                 on_key.map(|(_, test)| test.clone()).chain([Test::NotNull]).collect();
             let children = self.world.table(parent).children.iter().copied();
+            let values: usize = tests.iter().map(Test::size).sum();
             let bound =
                 |child: &Id| self.world.table(*child).bound.as_ref().unwrap_or(&Bound::Other);
+            self.world.meter.work(
+                values * children.clone().map(|child| bound(&child).size()).sum::<usize>() / 4,
+            );
             let has_home =
                 |tests: &[Test]| children.clone().any(|child| bound(&child).includes(tests));
             let are_placed = |test: &Test| matches!(test, Test::OneOf(values) if values.iter().all(|value| has_home(&[Test::OneOf(vec![value.clone()]), Test::NotNull])));

@@ -82,6 +82,19 @@ impl Predictor {
         }
     }
 
+    /// Whether `key` now bears the name of something that the script has dropped or renamed.
+    pub(super) fn is_successor(&self, key: Key) -> bool {
+        let Some(own) = self.world.address(key) else { return false };
+        self.world.meter.work(self.remakes.originals.len() / 4);
+        let is_namesake = |old: &Address| {
+            (old.class, &old.schema, &old.name) == (own.class, &own.schema, &own.name)
+        };
+        self.remakes
+            .originals
+            .iter()
+            .any(|old| old.has_left && old.key != key && is_namesake(&old.address))
+    }
+
     /// Before `CREATE OR REPLACE`, which takes away every option.
     pub(super) fn redefine(&mut self, key: Key) {
         let number = self.step.number;

@@ -51,6 +51,9 @@ impl Predictor {
                     }
                 });
                 self.check_overloads(id, None);
+                if self.is_successor(key) {
+                    self.outdate_results(id);
+                }
             }
             _ => return Err(Stop::unmodelled()),
         }

@@ -120,7 +120,7 @@ impl Predictor {
         self.world.routines.put(new);
         self.note_created(key);
         self.check_overloads(id, old.as_ref());
-        if !gives_the_same {
+        if !gives_the_same || (old.is_none() && self.is_successor(key)) {
             self.outdate_results(id);
             let triggers = self.world.routines.triggers.get(&id).cloned().unwrap_or_default();
             triggers.into_iter().for_each(|trigger| self.check_trigger_fits(trigger));

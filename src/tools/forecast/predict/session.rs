@@ -25,10 +25,7 @@ impl Predictor {
             Kind::LITERAL => part.constant(),
             _ => None,
         };
-        let mut values: Vec<String> = node.descendants().filter_map(value).collect();
-        let words = node.within(Kind::TO_CONFIG_VALUE).pop().and_then(|given| given.last_token());
-        let word = words.map(|word| word.text().to_lowercase()).filter(|word| word != "default");
-        values.extend(word.filter(|_| values.is_empty()));
+        let values: Vec<String> = node.descendants().filter_map(value).collect();
         if !node.holds(Kind::FROM_CURRENT) {
             self.apply_setting(&name, Some(values).filter(|values| !values.is_empty()));
         }

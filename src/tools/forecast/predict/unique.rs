@@ -1,6 +1,9 @@
 //! The constraints that an index enforces.
 
-use super::{Predictor, Safer, alter_table::Target, constraints::given_name, deferred::timing_of};
+use super::{
+    Predictor, Safer, alter_table::Target, constraints::given_name, deferred::timing_of,
+    indexes::check_width,
+};
 use crate::tools::forecast::{
     facts::IndexShape,
     syntax::{Kind, Node, Stop, Tree, quoted},
@@ -45,6 +48,7 @@ impl Predictor {
             (None, None) => column.map(String::from).into_iter().collect(),
         };
         let keys = self.columns(id, &columns)?;
+        check_width(node.within(Kind::COLUMN_NAME_REF).len())?;
         let included = node
             .within(Kind::CONSTRAINT_INCLUDE_CLAUSE)
             .iter()
@@ -84,6 +88,11 @@ impl Predictor {
             return Ok((!steps.is_empty()).then(|| [steps, vec![last]].concat()));
         }
 
+        for value in
+            node.within(Kind::CONSTRAINT_EXCLUSION).iter().filter_map(|item| item.expression().ok())
+        {
+            self.check_immutable(id, &value, "An index");
+        }
         let is_exclusion = node.kind() == Kind::EXCLUDE_CONSTRAINT;
         let shape = IndexShape {
             keys,

@@ -79,6 +79,7 @@ impl Predictor {
         self.lock(id, Lock::AccessExclusive);
         let reads = self.read(node, Purpose::Define);
         self.check_query(node);
+        self.check_functions_exist(node);
         self.put_shape(id, shape);
         self.define_view(id, node, reads);
         self.state_options(Key::relation(id), node);

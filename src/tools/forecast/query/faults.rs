@@ -2,13 +2,13 @@
 //! the bodies of the functions that it leaves behind.
 
 use super::{
-    Analyser, Body,
+    Analyser,
     sources::Meaning,
     values::{Use, keyword_type, symbol_of},
 };
 use crate::tools::forecast::{
-    syntax::{Kind, Node, Tree, quoted},
-    world::{Class, DataType, Field, Id, Routine, Table, TableKind, World, event, oid},
+    syntax::{Kind, Node, Tree, quoted, spelled},
+    world::{Class, DataType, Id, Table, TableKind, event},
 };
 
 /// How many of a statement's constants are looked up among an enum's labels.
@@ -36,7 +36,7 @@ pub enum FaultKind {
 }
 
 impl Fault {
-    fn new(text: String, column: Option<&str>) -> Self {
+    pub(super) fn new(text: String, column: Option<&str>) -> Self {
         Self { text, column: column.map(String::from), kind: FaultKind::Invalid }
     }
 
@@ -54,6 +54,7 @@ impl Analyser<'_> {
                 _ if self.world.meter.is_spent() => break,
                 Kind::NAME_REF | Kind::FIELD_EXPR => faults.extend(self.fault_of_name(&node)),
                 Kind::BIN_EXPR => faults.extend(self.fault_of_operator(&node)),
+                Kind::CALL_EXPR => faults.extend(self.fault_of_call(&node)),
                 Kind::INSERT => faults.extend(self.faults_of_insert(&node).into_iter().flatten()),
                 Kind::SET_SINGLE_COLUMN => faults.extend(self.fault_of_assignment(&node)),
                 Kind::LITERAL if labels_left > 0 => {
@@ -118,6 +119,25 @@ impl Analyser<'_> {
         );
         (left.is_known() && right.is_known())
             .then(|| Fault::new(text, node.column_words().first().map(String::as_str)))
+    }
+
+    fn fault_of_call(&self, node: &Node) -> Option<Fault> {
+        let (name, types) = (node.first_child()?.reference()?, &self.world.types);
+        let Use { given, chosen } = self.use_of(node)?;
+        let called = self.world.routines.called(&name, given.len(), &self.world.settings);
+        let is_plain =
+            !called.is_empty() && called.iter().all(|own| !own.is_variadic && !own.is_procedure());
+        // A type's name can be called as a cast.
+        let is_refused = chosen.is_empty()
+            && is_plain
+            && given.iter().all(DataType::is_known)
+            && types.named(&name, &self.world.settings).is_none();
+        is_refused.then(|| {
+            let given: Vec<String> =
+                given.iter().map(|own| types.spelled(&own.unmodified())).collect();
+            let text = format!("There is no function {}({}).", spelled(&name), given.join(", "));
+            Fault::new(text, node.column_words().first().map(String::as_str))
+        })
     }
 
     fn fault_of_assignment(&self, node: &Node) -> Option<Fault> {
@@ -202,7 +222,7 @@ impl Analyser<'_> {
             }
             _ => {}
         }
-        let may_be_filled = table.kind == TableKind::View
+        let may_be_filled = matches!(table.kind, TableKind::View | TableKind::Foreign)
             || table.has_any(Class::Rule)
             || self.world.triggers_on(id).any(|trigger| {
                 trigger.events & event::INSERT != 0 && trigger.events & event::BEFORE != 0
@@ -252,82 +272,5 @@ impl Analyser<'_> {
         let text = format!("No unique key of {} fits an ON CONFLICT.", self.world.name_of(id));
         (!is_found && table.kind != TableKind::View)
             .then(|| Fault::new(text, None).of_kind(FaultKind::WhenRun))
-    }
-
-    /// Whether the rows of `query` fit what the routine says that it returns.
-    fn fault_of_result(&self, routine: &Routine, query: &Node) -> Option<Fault> {
-        let types = &self.world.types;
-        let is_sql = routine.language == "sql";
-        let given = if is_sql { self.open_shape(query)? } else { self.shape(query)? };
-        let relation =
-            types.by_id.get(&routine.result.id)?.relation.filter(|_| !routine.result.is_array);
-        let wanted: Vec<Field> = match relation {
-            _ if routine.outputs.len() > 1 => routine.outputs.clone(),
-            Some(relation) => self.fields_of(relation)?.to_vec(),
-            None if matches!(types.category(&routine.result)?, 'P' | 'C') => return None,
-            None => vec![Field { name: String::new(), data_type: routine.result.clone() }],
-        };
-        // A function in SQL may give the whole row as one value.
-        let may_be_row =
-            |field: &Field| types.category(&field.data_type).is_none_or(|own| "CPX".contains(own));
-        if is_sql && given.len() == 1 && given.iter().all(may_be_row) {
-            return None;
-        } else if given.len() != wanted.len() {
-            return Some(Fault::new(
-                format!(
-                    "Its query gives {} columns, and its result has {}.",
-                    given.len(),
-                    wanted.len()
-                ),
-                None,
-            ));
-        }
-        let differs = |(own, wanted): &(&DataType, &DataType)| match is_sql {
-            true => types.cannot_store(own, wanted),
-            false => {
-                types.category(own).is_some_and(|own| own != 'P')
-                    && types.category(wanted).is_some_and(|own| own != 'P')
-                    && (!own.is_like(wanted) || (!wanted.modifiers.is_empty() && own != wanted))
-            }
-        };
-        let (own, wanted) = given
-            .iter()
-            .zip(&wanted)
-            .find(|(own, wanted)| differs(&(&own.data_type, &wanted.data_type)))?;
-        let (gives, has) = (types.spelled(&own.data_type), types.spelled(&wanted.data_type));
-        Some(Fault::new(
-            format!(
-                "Its query gives {} as {gives}, where its result has {has}.",
-                quoted(&own.name)
-            ),
-            Some(&own.name),
-        ))
-    }
-}
-
-impl Body {
-    /// What Postgres would refuse when the routine is next called.
-    pub fn faults(&self, world: &World, routine: &Routine) -> Vec<Fault> {
-        let variables = self.variables(world, routine);
-        let analyser = Analyser { variables: &variables, ..Analyser::new(world) };
-        let mut faults = Vec::new();
-        for piece in &self.pieces {
-            let Some(query) = &piece.query else { continue };
-            faults.extend(analyser.faults(query));
-            if piece.is_returned && routine.result.id != oid::VOID {
-                faults.extend(analyser.fault_of_result(routine, query));
-            }
-        }
-        faults
-    }
-
-    /// Whether the type of each value that it returns by a query is known.
-    pub fn has_known_results(&self, world: &World, routine: &Routine) -> bool {
-        let variables = self.variables(world, routine);
-        let analyser = Analyser { variables: &variables, ..Analyser::new(world) };
-        self.pieces.iter().filter(|piece| piece.is_returned).all(|piece| {
-            let shape = piece.query.as_ref().and_then(|query| analyser.shape(query));
-            shape.is_some_and(|fields| fields.iter().all(|field| field.data_type.is_known()))
-        })
     }
 }

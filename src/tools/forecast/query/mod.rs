@@ -4,6 +4,7 @@
 mod body;
 mod faults;
 mod literals;
+mod results;
 mod sources;
 mod uses;
 mod values;

@@ -142,7 +142,9 @@ impl Analyser<'_> {
                 return is_transition || owner.is_named_by(&source.item);
             }
         };
-        self.world.meter.work(usize::from(inner.text_range().len()));
+        if !self.world.meter.affords(&inner) {
+            return false;
+        }
         let has_star = inner.descendants().any(|part| {
             matches!(part.kind(), Kind::TARGET | Kind::FIELD_EXPR) && part.has(Kind::STAR)
         });

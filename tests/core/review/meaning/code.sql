@@ -15,6 +15,8 @@ CREATE OR REPLACE FUNCTION twice(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE A
     -- breaks | public.word.doubled | SELECT doubled = twice(n) FROM word
 CREATE OR REPLACE FUNCTION twice(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n * 3; END'; UPDATE word SET n = n
     -- keeps | mended_later | SELECT doubled = twice(n) FROM word
+DROP FUNCTION inner_key; CREATE FUNCTION inner_key(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN upper(t); END'
+    -- breaks | word_b on public.word | SET enable_seqscan = off; SELECT n FROM word WHERE outer_key(b) = outer_key('Ab')
 CREATE OR REPLACE FUNCTION shard(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 1 - n % 2; END'
     -- breaks | wrong partitions | SELECT n FROM sharded WHERE shard(n) = shard(1)
 CREATE OR REPLACE FUNCTION is_fit(n int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n > 5; END'

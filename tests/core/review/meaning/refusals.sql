@@ -71,6 +71,8 @@ CREATE VIEW x AS SELECT id, page AS whole, page.ctid AS place FROM page JOIN not
     -- keeps
 UPDATE page SET note_id = 1 WHERE nonesuch IS NULL
     -- fails | no column nonesuch
+CREATE VIEW x AS SELECT lower(id) FROM page
+    -- fails | no function lower(integer)
 UPDATE page SET note_id = secret WHERE note_id IS NULL
     -- fails | is given text
 ALTER TABLE page ADD CHECK (secret > 0)
@@ -105,6 +107,8 @@ CREATE UNIQUE INDEX ON sharded (n)
 -- What must be immutable.
 CREATE INDEX ON visit (date_trunc('day', seen))
     -- fails | AT TIME ZONE
+ALTER TABLE visit ADD EXCLUDE USING gist (tstzrange(seen, seen + interval '1 hour') WITH &&)
+    -- fails | immutable
 CREATE INDEX ON visit (id) WHERE seen > now()
     -- fails | immutable
 ALTER TABLE visit ADD x date GENERATED ALWAYS AS (seen::date) STORED
@@ -141,6 +145,8 @@ SET CONSTRAINTS ALL DEFERRED; INSERT INTO prompt VALUES (1); ALTER TABLE prompt 
     -- fails | pending trigger events
 ALTER TABLE page ADD x int REFERENCES parent DEFERRABLE INITIALLY DEFERRED; UPDATE page SET x = 1; ALTER TABLE page ALTER x SET NOT NULL
     -- fails | pending trigger events
+ALTER TABLE page ADD x int REFERENCES parent DEFERRABLE INITIALLY DEFERRED; UPDATE page SET id = id; UPDATE page SET id = id; ALTER TABLE page ADD y int
+    -- keeps
 
 -- An enum's new labels.
 ALTER TYPE mood ADD VALUE IF NOT EXISTS 'glad'; INSERT INTO diary VALUES (1, 'glad')
@@ -160,6 +166,8 @@ ALTER TYPE mood ADD VALUE 'glad'; CREATE FUNCTION x() RETURNS bigint LANGUAGE sq
 ALTER TYPE mood ADD VALUE 'glad'; INSERT INTO diary (remark) VALUES ('glad')
     -- keeps
 ALTER TYPE mood ADD VALUE IF NOT EXISTS 'sad'; INSERT INTO diary VALUES (1, 'sad')
+    -- keeps
+INSERT INTO diary VALUES (1, NULL), (2, DEFAULT)
     -- keeps
 ALTER TYPE mood ADD VALUE 'sad'
     -- fails | already has

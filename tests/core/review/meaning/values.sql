@@ -45,6 +45,8 @@ UPDATE visit SET remark = NULL WHERE id > 0
     -- loses | sets to NULL | SELECT remark FROM visit
 UPDATE visit SET remark = DEFAULT WHERE id > 0
     -- loses | sets to NULL | SELECT remark FROM visit
+UPDATE visit SET remark = 'x' WHERE 1 = 2
+    -- keeps |  | SELECT remark FROM visit
 UPDATE visit SET remark = 'x' WHERE true
     -- loses | Every value | SELECT remark FROM visit
 UPDATE visit SET remark = other.remark FROM (SELECT 'x' AS remark) other
