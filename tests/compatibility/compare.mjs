@@ -85,11 +85,11 @@ export const surfaceBreaks = byKey({
 
 /**
  * Whatever is wrong once the exceptions are allowed for: a break that has none, an exception that no
- * longer applies, and one whose step is neither a heading nor a bold lead-in of `manual`.
+ * longer applies, and one whose step is not a heading in `manual`.
  */
 export function unexcused(breaks, exceptions, manual) {
   const excused = exceptions.flatMap((exception) => exception.breaks);
-  const steps = manual.match(/(?<=^#+ ).+|(?<=\*\*)[^*\n]+(?=\.\*\*)/gm) ?? [];
+  const steps = manual.match(/(?<=^#+ ).+/gm) ?? [];
   return [
     ...breaks.filter((line) => !excused.includes(line)),
     ...excused.filter((line) => !breaks.includes(line)).map((line) => `no longer breaks: ${line}`),

@@ -111,10 +111,9 @@ test("types are gathered from every item, at every depth", () => {
 });
 
 test("an exception excuses its own breaks alone, and only while it applies and has a step", () => {
-  const exception = { step: "Set a zone", change: "Times moved.", breaks: ["zone: was 1, is 2"] };
+  const exception = { step: "Set a zone", breaks: ["zone: was 1, is 2"] };
   const manual = "# Upgrading\n\n### Set a zone\n\nText.\n";
   assert.deepEqual(unexcused(["zone: was 1, is 2"], [exception], manual), []);
-  assert.deepEqual(unexcused(["zone: was 1, is 2"], [exception], "1. **Set a zone.** Text."), []);
   assert.deepEqual(unexcused(["zone: was 1, is 3"], [exception], manual), [
     "zone: was 1, is 3",
     "no longer breaks: zone: was 1, is 2",

@@ -135,6 +135,14 @@ export const SETTINGS = {
     };
   },
 
+  async "TOOL_GROUPS, without sql and data"({ plain }) {
+    const server = await plain({ TOOL_GROUPS: "diagnostics" });
+    const customers = "table_to_xml('customers', true, true, '')::text";
+    const queries = [`SELECT * FROM orders WHERE id = substring(${customers} FROM 'O.Neill')::int`];
+    const [{ reason }] = (await server.json("suggest_indexes", { queries })).queries;
+    return { errorQuotesRow: reason.includes("O'Neill") };
+  },
+
   async ALLOWED_ORIGINS({ plain }) {
     const server = await plain({ ALLOWED_ORIGINS: "https://app.example" });
     const from = (Origin) => statusOf(server, { headers: { Origin } });

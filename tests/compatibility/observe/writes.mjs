@@ -61,6 +61,14 @@ export const WRITES = {
     return { withSameSql, withOtherSql: { works: isTaken, runs: await countOf(urls, "again") } };
   },
 
+  async "a migration with a precondition of Liquibase's"({ admin }) {
+    const script = `--liquibase formatted sql
+--changeset ana:1
+--precondition-sql-check expectedResult:0 SELECT count(*) FROM orders
+SELECT 1;`;
+    return { works: await works(await admin(), "apply_migration", { name: "if", sql: script }) };
+  },
+
   async "a migration outside a transaction, sent twice at once"({ admin, urls }) {
     const server = await admin();
     const script = `DO $$ BEGIN PERFORM pg_sleep(2); ${countUp("overlap")}; COMMIT; END $$`;
