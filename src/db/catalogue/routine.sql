@@ -38,7 +38,8 @@ routine_model AS MATERIALIZED (
             -- Only a parsed body or a default opens the relations that it names.
             WHEN (prosrc = '' OR pronargdefaults > 0)
              AND EXISTS (SELECT FROM needs_locked WHERE classid = p.tableoid AND objid = p.oid) THEN '[locked]'
-            ELSE rtrim(pg_get_functiondef(p.oid), E'\n') END,
+            -- It ends in one line break. rtrim() would take twelve bytes of memory for each character.
+            ELSE left(pg_get_functiondef(p.oid), -1) END,
         'comment', (SELECT comment FROM remark WHERE classoid = p.tableoid AND objoid = p.oid)) AS model
     FROM wanted w, LATERAL (SELECT tableoid, * FROM pg_proc WHERE oid = w.oid OFFSET 0) p
     WHERE w.classid = 'pg_proc'::regclass
