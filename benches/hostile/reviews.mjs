@@ -27,6 +27,20 @@ const wideTable = (partitions) => [
   ),
 ];
 
+/**
+ * In two levels, since Postgres takes minutes to give one table 10,000 partitions.
+ * @param {number} partitions
+ */
+const deepTable = (partitions) => [
+  "CREATE TABLE wide (id int, at timestamptz, n int) PARTITION BY LIST (id)",
+  ...Array.from({ length: partitions / PARTITIONS_AT_ONCE }, (_, id) => {
+    const leaf = (/** @type {number} */ n) =>
+      `CREATE TABLE wide_${id}_${n} PARTITION OF wide_${id} FOR VALUES IN (${n})`;
+    return `CREATE TABLE wide_${id} PARTITION OF wide FOR VALUES IN (${id}) PARTITION BY LIST (n);
+      ${repeated(PARTITIONS_AT_ONCE, leaf)}`;
+  }),
+];
+
 /** @param {number} tables */
 const doubling = (tables) =>
   `CREATE TABLE t0 (); CREATE INDEX ON t0 ((1)); ${repeated(tables, (n) => {
@@ -92,8 +106,8 @@ export default [
     answer: times === 1 ? /^## Verdict: caution/ : REFUSAL,
   }),
   (times) => ({
-    work: `Review: 100 indexes on ${count(1_000 * times)} partitions`,
-    setup: wideTable(1_000 * times),
+    work: `Review: 100 indexes on ${count(1_000 * times)} partitions, in two levels`,
+    setup: deepTable(1_000 * times),
     send: reviewing(indexes(100)),
     answer: times === 1 ? /^## Verdict: blocking/ : /^## Verdict: blocking|its limit of/,
   }),

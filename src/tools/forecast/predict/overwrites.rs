@@ -1,9 +1,12 @@
 //! The values that an `UPDATE`, a `MERGE` or an `ON CONFLICT` writes over.
 
+use std::collections::HashSet;
+
 use super::Predictor;
+use crate::sql::Name;
 use crate::tools::forecast::{
     syntax::{Kind, Node, Tree, quoted},
-    world::Id,
+    world::{Column, Id},
 };
 
 /// How many rows an assignment reaches.
@@ -30,15 +33,15 @@ impl Predictor {
             return;
         }
         let (name, count, extent) = (self.world.name_of(id), self.row_count(id), extent_of(node));
+        let target = node.prev_sibling().filter(|own| own.kind() == Kind::CONFLICT_ON_INDEX);
+        let keys = target
+            .and_then(|own| own.first_child())
+            .map(|list| list.column_words())
+            .unwrap_or_default();
         for Assignment { column, reads_itself, is_same, is_null } in self.assignments(id, node) {
             let own = self.world.table(id).column(&column);
             let is_derived = own.is_some_and(|own| own.is_new || own.generation.is_some());
-            let keys = node
-                .prev_sibling()
-                .filter(|target| target.kind() == Kind::CONFLICT_ON_INDEX)
-                .and_then(|target| target.first_child());
-            let is_same = is_same
-                || (!is_null && keys.is_some_and(|keys| keys.column_words().contains(&column)));
+            let is_same = is_same || (!is_null && keys.contains(&column));
             let whole = format!("{name}.{}", quoted(&column));
             match extent {
                 _ if is_same
@@ -77,6 +80,8 @@ impl Predictor {
             .each(Kind::SET_CLAUSE)
             .into_iter()
             .flat_map(|clause| clause.each(Kind::SET_COLUMN_LIST));
+        let insert = statement.filter(|own| own.kind() == Kind::INSERT);
+        let nulls = insert.map(|insert| self.nulls_inserted(id, &insert)).unwrap_or_default();
         let mut found = Vec::new();
         for item in lists.flat_map(|list| list.children()) {
             let Some((targets, values)) = item.first_child().zip(item.last_child()) else {
@@ -108,7 +113,12 @@ impl Predictor {
                     || read.any(|name| {
                         name.name == column && (name.schema.is_none() || name.schema == alias)
                     });
-                let is_null = !is_part && self.is_null_in(id, &value, &column, statement.as_ref());
+                let is_excluded = |name: Name| {
+                    name.schema.as_deref() == Some("excluded") && nulls.contains(&name.name)
+                };
+                let is_null = !is_part
+                    && (self.is_null_for(id, &column, &value)
+                        || value.reference().is_some_and(is_excluded));
                 let is_same = reads_itself && !is_part && value.column_reference().is_some();
                 found.push(Assignment { column, reads_itself, is_same, is_null });
             }
@@ -116,49 +126,45 @@ impl Predictor {
         found
     }
 
-    /// Whether the value is NULL: as it is written, as a missing default, or as the `INSERT` gives it to `excluded`.
-    fn is_null_in(&self, id: Id, value: &Node, column: &str, statement: Option<&Node>) -> bool {
-        let lacks_default = |name: &str| {
-            self.world.table(id).column(name).is_some_and(|own| {
-                !own.has_default
-                    && self
-                        .world
-                        .types
-                        .domains(&own.data_type)
-                        .all(|domain| domain.default.is_none())
-            })
-        };
-        let excluded = value.reference().filter(|name| name.schema.as_deref() == Some("excluded"));
-        let Some((name, insert)) = excluded.zip(statement) else {
-            return value.is_null() || (value.has(Kind::DEFAULT_KW) && lacks_default(column));
-        };
-        if self.world.meter.is_spent() {
-            return false;
-        }
-        let all = || self.world.table(id).columns.values().map(|own| own.name.clone()).collect();
-        let listed: Vec<String> = insert
+    /// The columns that an `INSERT` leaves NULL in some row, and so passes on as NULL in `excluded`.
+    fn nulls_inserted(&self, id: Id, insert: &Node) -> HashSet<String> {
+        let all: Vec<String> =
+            self.world.table(id).columns.values().map(|own| own.name.clone()).collect();
+        let listed = insert
             .child(Kind::COLUMN_TARGET_LIST)
-            .map_or_else(all, |list| list.words(Kind::COLUMN_NAME_REF));
-        let Some((place, source)) =
-            listed.iter().position(|own| *own == name.name).zip(insert.query())
-        else {
-            return lacks_default(&name.name);
-        };
-        self.world.meter.work(usize::from(source.text_range().len()) / 16);
+            .map_or_else(|| all.clone(), |list| list.words(Kind::COLUMN_NAME_REF));
+        let source = insert.query();
         let targets = source
-            .each(Kind::SELECT_CLAUSE)
-            .into_iter()
+            .iter()
+            .flat_map(|query| query.each(Kind::SELECT_CLAUSE))
             .flat_map(|clause| clause.each(Kind::TARGET_LIST));
-        let selected = targets.filter_map(|list| {
+        let values = |list: Node| {
             list.children()
                 .map(|target| target.expression().ok().filter(|own| !own.has(Kind::STAR)))
                 .collect::<Option<Vec<_>>>()
-        });
-        source
-            .rows()
-            .into_iter()
-            .chain(selected)
-            .any(|row| row.get(place).map_or_else(|| lacks_default(&name.name), Tree::is_null))
+        };
+        let rows: Vec<Vec<Node>> =
+            source.iter().flat_map(Tree::rows).chain(targets.filter_map(values)).collect();
+        let given: HashSet<&String> =
+            listed.iter().take(rows.first().map_or(usize::MAX, Vec::len)).collect();
+        let left_out =
+            all.iter().filter(|name| !given.contains(name) && self.lacks_default(id, name));
+        let nulled = rows
+            .iter()
+            .flat_map(|row| row.iter().zip(&listed))
+            .filter(|(value, name)| self.is_null_for(id, name, value));
+        left_out.chain(nulled.map(|(_, name)| name)).cloned().collect()
+    }
+
+    fn is_null_for(&self, id: Id, column: &str, value: &Node) -> bool {
+        value.is_null() || (value.has(Kind::DEFAULT_KW) && self.lacks_default(id, column))
+    }
+
+    fn lacks_default(&self, id: Id, column: &str) -> bool {
+        let is_plain = |own: &Column| {
+            self.world.types.domains(&own.data_type).all(|domain| domain.default.is_none())
+        };
+        self.world.table(id).column(column).is_some_and(|own| !own.has_default && is_plain(own))
     }
 }
 

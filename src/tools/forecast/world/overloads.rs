@@ -2,6 +2,9 @@
 
 use super::{DataType, Routine, Types, Volatility, oid};
 
+/// Is given the type of an argument, and the type that is taken in its place.
+type Test<'a> = &'a dyn Fn(&DataType, &DataType) -> bool;
+
 /// One meaning of a function's name or an operator's symbol.
 #[derive(Clone)]
 pub struct Overload {
@@ -36,7 +39,7 @@ impl Types {
     /// type is known and the call is valid.
     pub fn choose<'a>(&self, all: &'a [Overload], given: &[DataType]) -> Vec<&'a Overload> {
         let given: Vec<&DataType> = given.iter().map(|own| self.base(own)).collect();
-        let count = |one: &Overload, holds: &dyn Fn(&DataType, &DataType) -> bool| {
+        let count = |one: &Overload, holds: Test| {
             given.iter().zip(&one.arguments).filter(|(from, to)| holds(from, to)).count()
         };
         let fits = |one: &&Overload| {
@@ -56,7 +59,7 @@ impl Types {
             self.by_id.get(&to.id).is_some_and(|own| own.is_preferred && !to.is_array)
         };
         let is_for_literal = |from: &DataType| from.id == oid::LITERAL;
-        let rules: [&dyn Fn(&DataType, &DataType) -> bool; 5] = [
+        let rules: [Test; 5] = [
             &|from, to| from.is_like(to),
             &|from, to| {
                 from.is_like(to) || (is_preferred(to) && self.category(from) == self.category(to))
