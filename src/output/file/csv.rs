@@ -8,8 +8,8 @@ use crate::{
 
 pub const END_OF_ROW: &[u8; 2] = b"\r\n";
 
-/// A value, and the same with every character a doubled quote.
-const GROWTH: usize = 3;
+/// A value, the same with every character a doubled quote, and the gaps that those leave in memory.
+const GROWTH: usize = 5;
 
 /// Without it, Excel reads UTF-8 in the machine's own encoding.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
