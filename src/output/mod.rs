@@ -1,6 +1,7 @@
 //! What a tool says: reports within the output budget, as Markdown or JSON, and errors.
 
 mod budget;
+mod causes;
 mod excerpt;
 mod failure;
 pub(crate) mod file;
@@ -10,7 +11,7 @@ pub mod markdown;
 mod report;
 
 pub use budget::{Answer, Form, Output, shorten};
-pub(crate) use failure::no_read;
+pub(crate) use causes::no_read;
 pub use failure::{Failure, Outcome};
 pub use list::List;
 pub use report::Report;
