@@ -70,3 +70,26 @@ test("a migration is reviewed, and not run", needs(POSTGRES), async (t) => {
     await holder.end();
   }
 });
+
+test(
+  "a script that doubles its work is refused, and the next is answered",
+  needs(POSTGRES),
+  async (t) => {
+    const database = await createDatabase(t, POSTGRES, { setup });
+    const server = await startServer(t, database.url);
+    const copy = (/** @type {number} */ n) => `LIKE t${n} INCLUDING INDEXES`;
+    const tables = Array.from(
+      { length: 30 },
+      (_, n) => `CREATE TABLE t${n + 1} (${copy(n)}, ${copy(n)});`,
+    );
+    const sql = `CREATE TABLE t0 (); CREATE INDEX ON t0 ((1)); ${tables.join("")}`;
+    assert.match((await server.call("review_migration", { sql })).text, /limit of 48 MB of memory/);
+
+    // The analyser follows each level of a query, and must stop before the stack does.
+    const nested = `${"SELECT (".repeat(70)}SELECT ${Array(900).fill("id").join(" + ")} FROM orders${")".repeat(70)}`;
+    const { statements } = await server.json("review_migration", {
+      sql: `CREATE VIEW deep AS ${nested}`,
+    });
+    assert.equal(statements[0].tables[0].table, "public.orders");
+  },
+);

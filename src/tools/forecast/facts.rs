@@ -104,6 +104,7 @@ pub struct Outline {
     pub bound: Option<String>,
     pub partition_key: Vec<i16>,
     pub reads: Vec<Id>,
+    pub volatile_calls: Vec<String>,
     pub has_no_pages: bool,
     pub is_unlogged: bool,
     pub identity: ReplicaIdentity,

@@ -71,11 +71,10 @@ SELECT
                                       (SELECT type FROM operand WHERE oid = oprresult), (SELECT provolatile = 'i' FROM pg_proc WHERE oid = oprcode)))
      FROM pg_operator WHERE oprkind = 'b' AND oprcode <> 0) AS operators,
     ARRAY(SELECT rolname::text FROM pg_roles WHERE rolname IN (TABLE word)) AS roles,
-    -- A login that could not change what the script names is not the one that will run it.
-    coalesce((SELECT pg_get_userbyid(mode() WITHIN GROUP (ORDER BY owner)) FROM subject
-              WHERE owner <> 10 AND classid <> 'pg_namespace'::regclass AND NOT pg_has_role(owner, 'USAGE')),
-             (SELECT pg_get_userbyid(min(owner)) FROM subject
-              WHERE oid > 16383 AND classid <> 'pg_namespace'::regclass AND NOT pg_has_role(owner, 'USAGE')), current_user)::text AS maker,
+    -- A login that could change nothing that the script names is not the one that will run it. Role 10 owns what extensions made.
+    coalesce((SELECT CASE WHEN NOT pg_has_role(owner, 'USAGE') THEN pg_get_userbyid(owner) END FROM subject WHERE oid > 16383 GROUP BY owner
+              ORDER BY bool_and(classid = 'pg_namespace'::regclass), pg_has_role(owner, 'USAGE') DESC, owner = 10, count(*) DESC, owner
+              LIMIT 1), current_user)::text AS maker,
     (SELECT coalesce(json_agg(json_build_array(json_build_array(classid::regclass, oid::int8, attnum), trait, value)), '[]')
      FROM (TABLE trait LIMIT {most_traits}) t) AS traits,
     (SELECT coalesce(json_agg(json_build_array(
@@ -121,6 +120,11 @@ SELECT
         'has_own_key', EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND conparentid = 0),
         'is_subscribed', c.oid IN (SELECT srrelid FROM pg_subscription_rel),
         'last_value', (SELECT seqmax::text FROM pg_sequence WHERE seqrelid = c.oid AND seqincrement > 0),
+        -- From the stored tree, since pg_depend leaves out what is built in.
+        'volatile_calls', ARRAY(SELECT DISTINCT p.proname
+                                FROM pg_rewrite, regexp_matches(ev_action::text, ':funcid (\d+)', 'g') AS found,
+                                     LATERAL (SELECT proname FROM pg_proc WHERE oid = found[1]::oid AND provolatile = 'v' OFFSET 0) p
+                                WHERE c.relkind IN ('v', 'm') AND c.oid IN (TABLE affected) AND ev_class = c.oid AND ev_type = '1'),
         'reads', ARRAY(SELECT DISTINCT oid::int8 FROM read_by WHERE reader = c.oid),
         'column_types', (SELECT coalesce(json_object_agg(attnum, (SELECT type FROM element WHERE oid = atttypid)), '{}')
                          FROM pg_attribute WHERE is_wanted AND attrelid = c.oid AND attnum > 0 AND NOT attisdropped),

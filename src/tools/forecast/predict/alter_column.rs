@@ -90,9 +90,11 @@ impl Predictor {
             ADD_GENERATED => self.own_sequence(Key::column(target.id, column.position), &change),
             SET_COMPRESSION => self.needs_version(14, "SET COMPRESSION"),
             DROP_IDENTITY if column.is_identity => {
-                self.sequences_of(Key::column(target.id, column.position))
-                    .into_iter()
-                    .for_each(|id| self.world.remove(Key::relation(id)));
+                let sequences = self.sequences_of(Key::column(target.id, column.position));
+                self.drop_objects(
+                    &sequences.into_iter().map(Key::relation).collect::<Vec<_>>(),
+                    &change,
+                );
                 self.change_column(&tables, &name, |column| {
                     (column.is_identity, column.has_default) = (false, false)
                 });

@@ -1,6 +1,6 @@
 //! Code that stops working though nothing that it names is dropped.
 //!
-//! Before a table changes, the bodies that name it are checked, and they are checked again when the
+//! Before a table or a function changes, the bodies that name it are checked, and they are checked again when the
 //! script ends. A fault that only the second check finds is the script's doing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -20,7 +20,8 @@ use crate::{
 #[derive(Default)]
 pub struct Watch {
     routines: BTreeMap<Id, Watched>,
-    tables: HashMap<Id, Changes>,
+    /// By the relation or routine that changes.
+    changes: HashMap<Id, Changes>,
     /// The routines in which the second check found a new fault.
     broken: HashSet<Id>,
 }
@@ -28,7 +29,7 @@ pub struct Watch {
 struct Watched {
     since: usize,
     faults: Vec<Fault>,
-    tables: BTreeSet<Id>,
+    uses: BTreeSet<Id>,
 }
 
 struct Changes {
@@ -41,8 +42,22 @@ struct Changes {
 impl Predictor {
     /// Before a change to the relation, or to one of its columns.
     pub(super) fn watch(&mut self, table: Id, column: Option<String>) {
+        self.watch_users(table, self.routines_using(table), column);
+    }
+
+    /// Before a routine is dropped, since another may take its name.
+    pub(super) fn watch_callers(&mut self, routine: Id) {
+        let name = self.world.routines.by_id.get(&routine).map(|own| own.name.as_str());
+        let callers = self
+            .world
+            .routines
+            .mentioning(name.unwrap_or_default())
+            .inspect(|_| self.world.meter.work(3));
+        self.watch_users(routine, callers.map(|own| own.id).collect(), None);
+    }
+
+    fn watch_users(&mut self, changed: Id, users: BTreeSet<Id>, column: Option<String>) {
         let (number, world) = (self.step.number, &self.world);
-        let users = self.routines_using(table);
         if users.is_empty() {
             return;
         }
@@ -50,12 +65,12 @@ impl Predictor {
             let watched = self.watch.routines.entry(routine.id).or_insert_with(|| {
                 let faults = Body::of(routine, &world.meter).faults(world, routine);
                 world.meter.keep(bytes::PART + 2 * bytes::ENTRY * faults.len());
-                Watched { since: number, faults, tables: BTreeSet::new() }
+                Watched { since: number, faults, uses: BTreeSet::new() }
             });
-            watched.tables.insert(table);
+            watched.uses.insert(changed);
         }
-        let changes = self.watch.tables.entry(table).or_insert_with(|| {
-            let first_columns = world.table(table).positions.keys().cloned().collect();
+        let changes = self.watch.changes.entry(changed).or_insert_with(|| {
+            let first_columns = world.table(changed).positions.keys().cloned().collect();
             Changes { first_columns, last: number, by_column: HashMap::new() }
         });
         changes.last = number;
@@ -89,7 +104,7 @@ impl Predictor {
             };
             let key = Key::of(Class::Routine, id);
             let is_rewritten = self.is_created_after(key, watched.since);
-            let changes = || watched.tables.iter().filter_map(|table| self.watch.tables.get(table));
+            let changes = || watched.uses.iter().filter_map(|used| self.watch.changes.get(used));
             let cause = |fault: &Fault| {
                 let of_column = fault.column.as_ref().and_then(|name| {
                     changes().filter_map(|own| own.by_column.get(name).copied()).max()

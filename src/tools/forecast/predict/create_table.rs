@@ -67,6 +67,9 @@ impl Predictor {
                     {
                         self.define_column(&[id], element)?;
                     } else if element.type_name().is_some() {
+                        if self.world.table(id).column(&name).is_some_and(|own| own.is_local) {
+                            self.fail(format!("Two of its columns are named {}.", quoted(&name)));
+                        }
                         self.change_column(&[id], &name, |column| column.is_local = true);
                     }
                     let own = element

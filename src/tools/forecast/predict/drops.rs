@@ -142,12 +142,13 @@ impl Predictor {
                 self.watch(key.1, None);
                 self.refuse_pending(&[key.1]);
             }
+            (Class::Routine, _) => self.watch_callers(key.1),
             (Class::Relation, Some((table, _))) => {
                 self.watch(table, None);
                 self.refuse_pending(&[table]);
             }
             (class @ (Class::Policy | Class::Trigger | Class::Rule), Some((table, own)))
-                if !is_new(key.1) =>
+                if !is_new(key.1) && self.part(table, class, &own).is_ok() =>
             {
                 let (kind, name) = self.world.describe(key);
                 let what = if class == Class::Policy {

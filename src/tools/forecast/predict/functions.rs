@@ -6,8 +6,8 @@ use super::Predictor;
 use crate::{
     sql::{Name, dotted_names},
     tools::forecast::{
-        syntax::{Kind, Node, Tree, spelled, statement_of},
-        world::{Class, Key, Routine, RoutineKind},
+        syntax::{Kind, Node, Tree, quoted, spelled, statement_of},
+        world::{Class, Id, Key, Routine, RoutineKind},
     },
 };
 
@@ -119,6 +119,19 @@ impl Predictor {
         self.check_functions_exist(node);
     }
 
+    /// For a view whose query is run.
+    pub(super) fn check_calls_in_view(&mut self, id: Id) {
+        if let Some(function) =
+            self.world.table(id).volatile_calls.iter().find(|name| is_unfollowed(name))
+        {
+            self.unknown(format!(
+                "{} calls {}(), which is volatile and so can do anything.",
+                self.world.name_of(id),
+                quoted(function)
+            ));
+        }
+    }
+
     pub(super) fn check_functions_exist(&mut self, node: &Node) {
         for (name, count) in node.calls() {
             let (routines, settings) = (&self.world.routines, &self.world.settings);
@@ -178,7 +191,10 @@ impl Predictor {
 pub fn first_unfollowed_call(code: &str, volatile_names: &HashSet<String>) -> Option<String> {
     let mut called =
         dotted_names(code).filter(|(_, is_called)| *is_called).map(|(name, _)| name.name);
-    called.find(|name| {
-        volatile_names.contains(name) && (name == "setval" || !HARMLESS.contains(&name.as_str()))
-    })
+    called.find(|name| volatile_names.contains(name) && is_unfollowed(name))
+}
+
+/// For the name of a volatile function in code that the script does not show.
+fn is_unfollowed(name: &str) -> bool {
+    name == "setval" || !HARMLESS.contains(&name)
 }

@@ -182,7 +182,8 @@ impl Predictor {
             .iter()
             .map(|named| Ok(Some(self.schema_named(named)?.0)))
             .collect::<Result<Vec<_>, Stop>>()?;
-        let (roles, rights) = (self.roles_in(&action), self.rights_in(&action, kind));
+        let (roles, rights) =
+            (self.roles_in(&action.part(ROLE_REF_LIST)?), self.rights_in(&action, kind));
         let is_granted = action.kind() == GRANT_DEFAULT_PRIVILEGES;
         if is_granted && roles.contains(&None) {
             self.warn_of_change("PUBLIC, which is every role, gets those rights on each such object that is made from here on.");

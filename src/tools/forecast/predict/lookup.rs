@@ -125,7 +125,11 @@ impl Predictor {
         name: &Node,
     ) -> Result<Option<(String, String)>, Stop> {
         let (schema, name) = self.home(statement, name)?;
-        let exists = self.world.relations.get(&schema, &name).is_some();
+        let is_type = || {
+            self.world.types.names.get(&schema, &name).is_some()
+                && !statement.has(Kind::IF_NOT_EXISTS)
+        };
+        let exists = self.world.relations.get(&schema, &name).is_some() || is_type();
         self.check_hiding(&schema, &name);
         Ok(self.is_free(statement, exists, &qualified(&schema, &name)).then_some((schema, name)))
     }

@@ -197,7 +197,11 @@ impl Predictor {
         }
         let reads =
             self.world.table(id).reads.iter().flat_map(|table| self.world.family(*table)).collect();
+        self.check_calls_in_view(id);
         for table in self.through_views(reads) {
+            if self.world.table(table).kind == TableKind::View {
+                self.check_calls_in_view(table);
+            }
             self.guess_scan(table, true);
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::{Done, Predictor, deferred::timing_of, reads::Purpose};
 use crate::tools::forecast::{
     Lock,
     syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Class, Id, Key, Trait, Trigger, event, oid},
+    world::{Class, Id, Key, TableKind, Trait, Trigger, event, oid},
 };
 
 impl Predictor {
@@ -92,7 +92,11 @@ impl Predictor {
         };
         let table = self.table(&node.part(on)?)?;
         self.lock(table, Lock::AccessExclusive);
-
+        if class == Class::Policy
+            && !matches!(self.world.table(table).kind, TableKind::Table | TableKind::Partitioned)
+        {
+            return Err(Stop::Fails(format!("{} is not a table.", self.world.name_of(table))));
+        }
         if let Some(key) = self.new_part(node, table, class, &node.part(name)?.word()) {
             self.define_part(key, table, node);
         }

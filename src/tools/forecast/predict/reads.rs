@@ -111,6 +111,9 @@ impl Predictor {
         let lock = if query.has(Kind::LOCKING_CLAUSE) { Lock::RowShare } else { Lock::AccessShare };
         for table in self.through_views(self.surviving(id, item, &filter)) {
             self.lock(table, lock);
+            if self.world.table(table).kind == TableKind::View {
+                self.check_calls_in_view(table);
+            }
             self.guess_scan(table, !is_limited && !self.is_narrowed(table, &filter));
         }
     }

@@ -240,7 +240,8 @@ impl Predictor {
                 ) {
                     (Some(old), Some(name)) => drop(domain.checks.insert(name, old)),
                     (Some(old), None) => self.world.remove(Key::of(Class::Constraint, old)),
-                    (None, _) => {}
+                    (None, _) if clause.has(Kind::IF_EXISTS) || domain.is_not_null => {}
+                    (None, _) => self.refuse("The domain has no constraint of that name.".into()),
                 }
             }
             Kind::NOT_NULL_CONSTRAINT | Kind::SET_NOT_NULL => domain.is_not_null = true,

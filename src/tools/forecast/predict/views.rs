@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Done, Predictor, reads::Purpose};
+use super::{Done, Predictor, functions::first_unfollowed_call, reads::Purpose};
 use crate::tools::forecast::{
     Lock,
     query::{Analyser, Shape, renamed},
@@ -160,7 +160,12 @@ impl Predictor {
         reads.retain(|other| *other != id);
         self.world.dependencies.forget_definition(Key::relation(id));
         self.depend_on_query(Key::relation(id), node, &reads);
-        self.world.table_mut(id).reads = reads;
+        let calls = first_unfollowed_call(
+            &node.query().map(|query| query.sql()).unwrap_or_default(),
+            &self.world.routines.volatile_names,
+        );
+        let view = self.world.table_mut(id);
+        (view.reads, view.volatile_calls) = (reads, calls.into_iter().collect());
         self.note_created(Key::relation(id));
     }
 

@@ -127,6 +127,18 @@ impl Analyser<'_> {
         let called = self.world.routines.called(&name, given.len(), &self.world.settings);
         let is_plain =
             !called.is_empty() && called.iter().all(|own| !own.is_variadic && !own.is_procedure());
+        let mut given_names = node
+            .child(Kind::ARG_LIST)?
+            .children()
+            .filter_map(|one| Some(one.child(Kind::NAMED_ARG)?.first_child()?.word()));
+        if let Some(lacking) = given_names
+            .find(|given| is_plain && called.iter().all(|own| !own.names.contains(given)))
+        {
+            return Some(Fault::new(
+                format!("{}() has no parameter {}.", spelled(&name), quoted(&lacking)),
+                None,
+            ));
+        }
         // A type's name can be called as a cast.
         let is_refused = chosen.is_empty()
             && is_plain
@@ -255,6 +267,9 @@ impl Analyser<'_> {
         let (clause, table) = (insert.child(Kind::ON_CONFLICT_CLAUSE)?, self.world.table(id));
         let is_found = match clause.child(Kind::CONFLICT_ON_CONSTRAINT) {
             Some(named) => table.constraints.contains_key(&named.path().ok()?.name),
+            None if !clause.has(Kind::CONFLICT_ON_INDEX) => {
+                !clause.has(Kind::CONFLICT_DO_UPDATE_SET)
+            }
             None => {
                 let items =
                     clause.child(Kind::CONFLICT_ON_INDEX)?.within(Kind::CONFLICT_INDEX_ITEM);

@@ -106,6 +106,7 @@ impl World {
             bytes: outline.bytes,
             partition_key: outline.partition_key.clone(),
             reads: outline.reads.clone(),
+            volatile_calls: outline.volatile_calls.clone(),
             has_no_pages: outline.has_no_pages,
             is_unlogged: outline.is_unlogged,
             identity: Some(outline.identity),

@@ -62,6 +62,8 @@ pub struct Table {
     pub partition_key: Vec<i16>,
     /// What a view's query names.
     pub reads: Vec<Id>,
+    /// The volatile functions that a view's query calls.
+    pub volatile_calls: Vec<String>,
 
     pub columns: BTreeMap<i16, Column>,
     pub positions: HashMap<String, i16>,

@@ -43,6 +43,10 @@ DROP FUNCTION f; CREATE FUNCTION f(a uuid) RETURNS int LANGUAGE sql AS 'SELECT 1
     -- breaks | public.calls_f() | SELECT calls_f()
 DROP FUNCTION f; CREATE FUNCTION f(a bigint) RETURNS int LANGUAGE sql AS 'SELECT 1'
     -- keeps |  | SELECT calls_f()
+DROP FUNCTION h; CREATE FUNCTION h(b int) RETURNS int LANGUAGE sql AS 'SELECT 1'
+    -- breaks | has no parameter a | SELECT calls_h()
+DROP FUNCTION h; CREATE FUNCTION h(a int) RETURNS bigint LANGUAGE sql AS 'SELECT 1'
+    -- breaks | as bigint, where its result has integer | SELECT calls_h()
 
 -- Bodies that no longer fit a table.
 ALTER TABLE person ALTER name TYPE text
@@ -99,6 +103,8 @@ CREATE OR REPLACE FUNCTION count_post() RETURNS trigger LANGUAGE plpgsql AS 'BEG
     -- breaks | counted on public.post | INSERT INTO post VALUES (2)
 CREATE OR REPLACE FUNCTION count_post() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.seen := now(); RETURN NEW; END'; ALTER TABLE post ADD seen date
     -- keeps | mended_later | INSERT INTO post VALUES (2)
+ALTER TABLE child DROP CONSTRAINT later
+    -- keeps | never Without the trigger
 DROP TRIGGER counted ON post
     -- changes | Without the trigger counted | INSERT INTO post VALUES (1, 1, 1); SELECT n FROM tally
 CREATE FUNCTION x() RETURNS int LANGUAGE sql AS 'DELETE FROM person RETURNING id'; ALTER TABLE pet ALTER person_id SET DEFAULT x(); INSERT INTO pet (kind) VALUES ('cat')

@@ -101,6 +101,18 @@ ALTER TABLE page ADD FOREIGN KEY (secret) REFERENCES note
     -- fails | cannot refer
 ALTER TABLE page ADD x uuid DEFAULT 1
     -- fails | is given integer
+CREATE TABLE x (a int, a int)
+    -- fails | named a
+CREATE TABLE mood ()
+    -- fails | already exists
+CREATE POLICY x ON page_ids USING (true)
+    -- fails | not a table
+ALTER DOMAIN short DROP CONSTRAINT nonesuch
+    -- fails | no constraint
+INSERT INTO page VALUES (1) ON CONFLICT DO UPDATE SET note_id = 1
+    -- fails | ON CONFLICT
+ALTER TABLE unsent RENAME TO x; CREATE TABLE unsent (id int); DROP TABLE x, unsent; CREATE TABLE x ()
+    -- loses |  | TABLE unsent
 CREATE UNIQUE INDEX ON sharded (n)
     -- fails | partition key
 
@@ -199,8 +211,10 @@ DROP DOMAIN short; DROP FUNCTION is_short
     -- keeps
 DROP TABLE word; DROP FUNCTION fold, twice, is_fit
     -- loses |  | TABLE word
-ALTER TABLE visit ALTER number DROP IDENTITY; CREATE SEQUENCE visit_number_seq
-    -- keeps
+ALTER TABLE visit ALTER number DROP IDENTITY
+    -- fails | view public.rewinding
+DROP VIEW rewinding, over_rewinding; ALTER TABLE visit ALTER number DROP IDENTITY; DROP SEQUENCE visit_number_seq
+    -- fails | no relation
 CREATE TYPE x AS ENUM ('a'); CREATE FUNCTION y() RETURNS x LANGUAGE plpgsql AS 'BEGIN END'; DROP TYPE x
     -- fails | function
 CREATE SEQUENCE x; ALTER TABLE page ALTER note_id SET DEFAULT nextval('x'); DROP SEQUENCE x

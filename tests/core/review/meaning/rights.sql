@@ -58,6 +58,10 @@ DROP FUNCTION wipe; CREATE FUNCTION wipe(hard bool DEFAULT false) RETURNS int LA
     -- breaks | REVOKE EXECUTE | SET ROLE {reader}; SELECT wipe()
 DROP FUNCTION wipe; CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'SELECT 1'; REVOKE ALL ON FUNCTION wipe() FROM PUBLIC
     -- keeps |  | SET ROLE {reader}; SELECT wipe()
+ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC; DROP FUNCTION wipe; CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'SELECT 1'
+    -- keeps |  | SET ROLE {reader}; SELECT wipe()
+DROP SCHEMA app; CREATE SCHEMA app; GRANT USAGE ON SCHEMA app TO {reader}
+    -- keeps |  | SELECT has_schema_privilege('{reader}', 'app', 'USAGE')
 DROP SCHEMA app; CREATE SCHEMA app
     -- breaks | GRANT USAGE ON SCHEMA app | SELECT has_schema_privilege('{reader}', 'app', 'USAGE')
 DROP POLICY not_blank ON note; CREATE POLICY not_blank ON note USING (body <> '')

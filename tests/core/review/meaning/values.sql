@@ -69,3 +69,5 @@ SELECT setval(pg_get_serial_sequence('visit', 'number'), 50)
     -- changes | setval() moves | SELECT last_value FROM visit_number_seq
 SELECT pg_catalog.setval('public.visit_id_seq', 1, false)
     -- changes | setval() moves the sequence public.visit_id_seq | SELECT is_called FROM visit_id_seq
+SELECT * FROM over_rewinding
+    -- unknown | public.rewinding calls setval() | SELECT last_value FROM visit_number_seq
