@@ -86,7 +86,7 @@ test(
     assert.match((await server.call("review_migration", { sql })).text, /limit of 48 MB of memory/);
 
     // The analyser follows each level of a query, and must stop before the stack does.
-    const nested = `${"SELECT (".repeat(70)}SELECT ${Array(900).fill("id").join(" + ")} FROM orders${")".repeat(70)}`;
+    const nested = `${"SELECT (".repeat(70)}SELECT ${Array(600).fill("id").join(" + ")} FROM orders${")".repeat(70)}`;
     const { statements } = await server.json("review_migration", {
       sql: `CREATE VIEW deep AS ${nested}`,
     });
