@@ -3,7 +3,7 @@ DO $$
 DECLARE
   statement text;
 BEGIN
-  PERFORM {mark} pg_advisory_unlock_all();
+  PERFORM pg_advisory_unlock_all({mark});
   FOR statement IN SELECT {mark} format('DEALLOCATE %I {mark}', name) FROM pg_prepared_statement() WHERE from_sql LOOP
     EXECUTE statement;
   END LOOP;

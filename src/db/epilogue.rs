@@ -10,7 +10,7 @@ use crate::sql::{OWN_MARK, OwnSql};
 const BEGIN_CLEAN_UP: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; ";
 
 /// Our own reads can run a view's functions, and those may take advisory locks.
-const UNLOCK: &str = "DO $$BEGIN PERFORM {mark} pg_catalog.pg_advisory_unlock_all(); END$$; ";
+const UNLOCK: &str = "DO $$BEGIN PERFORM pg_catalog.pg_advisory_unlock_all({mark}); END$$; ";
 
 /// A function can leave any of these without the caller's text showing it, so Postgres looks for
 /// them. Hyperdrive, which supports none of the statements, sees only a DO block.
