@@ -34,8 +34,11 @@ export default [
     atOnce(2 * times, {
       work: "Query: the largest request with writes on",
       vars: { ALLOW_WRITES: "true" },
-      send: posting([{ query: "SELECT length($1), pg_sleep(3)", params: ["x".repeat(8e6)] }]),
-      answer: /8000000|"busy"/,
+      send: (worker) =>
+        posting([{ query: "SELECT length($1), pg_sleep(3)", params: ["x".repeat(8e6)] }])(worker)
+          // The refusal comes before the body is read, so the upload can break first.
+          .catch((error) => ({ text: error.cause?.code, isError: true })),
+      answer: /8000000|"busy"|^(EPIPE|ECONNRESET)$/,
     }),
   (times) =>
     atOnce(5 * times, {
