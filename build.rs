@@ -1,4 +1,4 @@
-//! Lists the built views for `src/tools/views.rs`, and turns the pages in `docs-index/` into the
+//! Lists the built views for `src/toolbox/views.rs`, and turns the pages in `docs-index/` into the
 //! static search index that `src/tools/ntl/` includes.
 //!
 //! A page is a `# Title`, a `Source: <url>` line, a `Keywords:` line and a summary, with blank lines

@@ -15,6 +15,7 @@
 
 mod access;
 mod advice;
+mod analysis;
 pub mod config;
 pub mod db;
 #[cfg(target_arch = "wasm32")]
@@ -29,6 +30,7 @@ pub mod output;
 pub mod pg;
 mod secrets;
 pub mod sql;
+pub mod toolbox;
 pub mod tools;
 mod values;
 

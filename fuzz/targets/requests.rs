@@ -11,7 +11,7 @@ use ntl_postgres_mcp_server::{
     host::{Host, LogLine},
     http::serve,
     pg::Stream,
-    tools::Toolbox,
+    toolbox::Toolbox,
 };
 
 struct Offline {

@@ -21,7 +21,7 @@ use crate::{
     host::Host,
     identity::SERVER_NAME,
     mcp,
-    tools::{self, Toolbox},
+    toolbox::{self, Toolbox},
 };
 
 /// Read only after the caller has been let in.
@@ -92,7 +92,7 @@ async fn route(
     }
 
     let settings = host.settings()?;
-    tools::check_groups(&settings)?;
+    toolbox::check_groups(&settings)?;
     // Public, and read by clients in browsers that the Origin check does not know yet.
     if let Some(metadata) = discovery::metadata(path, request, &settings) {
         return Ok(response(StatusCode::OK, Some(metadata.to_string())));

@@ -7,7 +7,7 @@ use super::{
     message::Request,
     revision::{CAPABILITIES_KEY, Era},
 };
-use crate::{identity::SERVER_NAME, tools::View};
+use crate::{identity::SERVER_NAME, toolbox::View};
 
 const EXTENSION: &str = "io.modelcontextprotocol/ui";
 const MIME_TYPE: &str = "text/html;profile=mcp-app";

@@ -6,7 +6,7 @@ use super::{
     message::Request,
     revision::{CAPABILITIES_KEY, Era},
 };
-use crate::tools::{Consent, Form};
+use crate::toolbox::{Consent, Form};
 
 const REQUEST: &str = "approval";
 /// Some clients accept a form without fields by themselves.

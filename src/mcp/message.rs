@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     json::{self, Refusal},
     output::shorten,
-    tools::Wanted,
+    toolbox::Wanted,
 };
 
 const MAX_BATCH: usize = 20;

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     identity::{SERVER_NAME, SERVER_VERSION},
     output::shorten,
-    tools::{Listing, ToolReply, ViewData},
+    toolbox::{Listing, ToolReply, ViewData},
 };
 
 /// What the protocol has beside `arguments`.

@@ -17,7 +17,7 @@ use crate::{
     db::Session,
     host::Host,
     memory::{Hold, NoRoom},
-    tools::Toolbox,
+    toolbox::Toolbox,
 };
 
 /// Serves one HTTP request. Nothing outlasts it, so there is no session id.

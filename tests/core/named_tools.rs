@@ -1,6 +1,6 @@
 //! A reply or a description names only tools that the caller has.
 
-use ntl_postgres_mcp_server::{identity::TOOL_PREFIX, tools::UnknownGroup};
+use ntl_postgres_mcp_server::{identity::TOOL_PREFIX, toolbox::UnknownGroup};
 use serde_json::{Map, Value, json};
 
 use crate::support::{assert_has, on_direct_servers, on_newest_server};

@@ -21,7 +21,7 @@ use crate::{
     db::Session,
     host::Host,
     output::file::Format,
-    tools::Toolbox,
+    toolbox::Toolbox,
 };
 
 const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 4] = [

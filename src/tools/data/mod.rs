@@ -1,12 +1,10 @@
 //! Tools that show what the rows hold.
 
-mod documents;
 mod find_value;
 mod profile_table;
-mod relation;
 mod wording;
 
-use super::Group;
+use crate::toolbox::Group;
 
 #[rustfmt::skip]
 pub const GROUP: Group = Group::new("data", &[

@@ -1,9 +1,9 @@
 //! What both tools say of what they could not find or read.
 
 use crate::{
+    analysis::suggestions::nearest::nearest,
     db::Unread,
     output::{Failure, markdown, no_read, shorten},
-    tools::suggestions::nearest::nearest,
 };
 
 const MOST_NAMES_IN_NOTE: usize = 10;

@@ -1,14 +1,14 @@
 //! Tools that find what is wrong with a database.
 
 mod activity;
-mod advisors;
+mod get_advisors;
 mod suggest_indexes;
 
-use super::Group;
+use crate::toolbox::Group;
 
 #[rustfmt::skip]
 pub const GROUP: Group = Group::new("diagnostics", &[
-    advisors::TOOL,
+    get_advisors::TOOL,
     activity::TOOL,
     suggest_indexes::TOOL,
 ]);

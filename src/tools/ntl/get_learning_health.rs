@@ -6,7 +6,7 @@ use super::read_node;
 use crate::{
     db::Reader,
     output::{List, Outcome, Report},
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

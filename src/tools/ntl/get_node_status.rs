@@ -11,7 +11,7 @@ use super::{
 use crate::{
     db::Reader,
     output::{List, Outcome, Report},
-    tools::{Call, Handler, Tool},
+    toolbox::{Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

@@ -6,7 +6,7 @@ use crate::{
     db::{self, Writer, own_tables},
     output::{Failure, List, Outcome, Report},
     sql::OwnSql,
-    tools::{Argument, Call, Handler, Resource, Tool},
+    toolbox::{Argument, Call, Handler, Resource, Tool},
 };
 
 pub const TOOL: Tool = Tool {

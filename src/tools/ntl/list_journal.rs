@@ -6,7 +6,7 @@ use super::{MOST_LISTED, how_to_get_more, read_node};
 use crate::{
     db::{Reader, Row},
     output::{List, Outcome, Report},
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

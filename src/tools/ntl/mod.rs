@@ -13,11 +13,11 @@ mod tests;
 
 use serde::de::DeserializeOwned;
 
-use super::{Call, Group};
 use crate::{
     db::{Error, Param, Reader},
     output::Failure,
     sql::OwnSql,
+    toolbox::{Call, Group},
 };
 
 #[rustfmt::skip]

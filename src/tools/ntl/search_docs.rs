@@ -6,7 +6,7 @@ use super::docs_index::{self, Hit};
 use crate::{
     identity::TOOL_PREFIX,
     output::{List, Outcome, Report},
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

@@ -11,7 +11,7 @@ use crate::{
     host::{Host, within},
     output::Failure,
     sql::OwnSql,
-    tools::arguments::SqlArgument,
+    toolbox::arguments::SqlArgument,
 };
 
 /// A client may keep its list for as long again, and a change should show within a minute.

@@ -10,14 +10,18 @@ use serde_json::Value;
 
 pub use self::catalogue::LIFETIME_MS;
 use self::tool::SavedTool;
-use super::{GROUPS, Group, Toolbox, offer::Offer};
-use crate::{access::Reach, host::Host};
+use super::GROUPS;
+use crate::{
+    access::Reach,
+    host::Host,
+    toolbox::{Group, Toolbox, offer::Offer},
+};
 
 /// Its tools are made for each request.
 pub const GROUP: Group = Group::new("saved", &[]);
 
 /// What the advisors share with the listing, so that they agree on what is left out.
-pub const FUNCTIONS: &str = include_str!("functions.sql");
+pub const FUNCTIONS: &str = include_str!("../../db/catalogue/fragments/saved_functions.sql");
 
 /// The built-in tools' names, as a JSON array.
 pub fn taken_names() -> String {

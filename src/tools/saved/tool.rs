@@ -10,13 +10,13 @@ use crate::{
     db::{self, Page, Param, Query},
     output::{Failure, Outcome},
     sql::quote_identifier,
-    tools::{
+    toolbox::{
         Argument, Call, Hints,
         approval::Proposal,
         arguments::{Parameter, same_name},
         offer::{Capability, Keys, Offer},
-        sql::{self, DRY_RUN, LIMIT, OFFSET},
     },
+    tools::sql::{self, DRY_RUN, LIMIT, OFFSET},
 };
 
 pub struct SavedTool {

@@ -5,10 +5,9 @@ use serde_json::json;
 
 use super::typescript::{self, Table};
 use crate::{
-    db::Reader,
-    db::own_tables::left_out_of,
+    db::{Reader, own_tables::left_out_of},
     output::{List, Outcome, Report, markdown, shorten},
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

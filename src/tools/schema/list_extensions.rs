@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     db::Reader,
     output::{List, Outcome, Report},
-    tools::{Call, Handler, Tool},
+    toolbox::{Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

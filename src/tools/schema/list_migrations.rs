@@ -6,7 +6,7 @@ use crate::{
     db::{Reader, Row, own_tables::MIGRATION_CLAIMS},
     output::{List, Outcome, Report, markdown},
     sql::OwnSql,
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

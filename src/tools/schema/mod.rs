@@ -13,7 +13,7 @@ mod review_migration;
 mod show_schema;
 mod typescript;
 
-use super::Group;
+use crate::toolbox::Group;
 
 #[rustfmt::skip]
 pub const GROUP: Group = Group::new("schema", &[

@@ -3,14 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    analysis::forecast::{
+        Blocker, Break, Evidence, Forecast, Lock, Step, Touch, Verdict, blockers, forecast,
+    },
     db::Reader,
     output::{Failure, List, Outcome, Report, markdown},
-    tools::{
-        Argument, Call, Handler, Tool,
-        forecast::{
-            Blocker, Break, Evidence, Forecast, Lock, Step, Touch, Verdict, blockers, forecast,
-        },
-    },
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{
     db::{Row, TenantReader},
     output::{List, Outcome, Report, markdown},
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

@@ -4,8 +4,7 @@ mod get_schema;
 mod query_data;
 mod validator;
 
-use super::Group;
-use crate::{config::Scope, identity::TOOL_PREFIX};
+use crate::{config::Scope, identity::TOOL_PREFIX, toolbox::Group};
 
 #[rustfmt::skip]
 pub const GROUP: Group = Group::new("scoped", &[

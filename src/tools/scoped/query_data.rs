@@ -4,12 +4,10 @@ use serde::Deserialize;
 
 use super::validator;
 use crate::{
+    analysis::suggestions::{Within, with_nearest_names},
     db::{Param, Preview, Query, TenantReader},
     output::{Failure, List, Outcome, Report},
-    tools::{
-        Argument, Call, Handler, Tool, notes,
-        suggestions::{Within, with_nearest_names},
-    },
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

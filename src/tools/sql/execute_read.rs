@@ -7,12 +7,10 @@ use super::{
     result::{self, LIMIT, OFFSET, QUERY, TOO_WIDE},
 };
 use crate::{
+    analysis::suggestions::{Within, with_nearest_names},
     db::{Page, Param, Query, Reader, Rows},
     output::{Failure, Outcome, Report},
-    tools::{
-        Argument, Call, Handler, Tool, notes,
-        suggestions::{Within, with_nearest_names},
-    },
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

@@ -9,16 +9,14 @@ use super::{
     row_limit::RowLimit,
 };
 use crate::{
+    analysis::suggestions::{Within, with_nearest_names},
     db::{
         self, Changes, Effect, Intent, Marker, Page, Param, Query, Rows, Script, WriteTransaction,
         Writer,
     },
     output::{Failure, List, Outcome, Report},
     sql::migration::Omission,
-    tools::{
-        Argument, Call, Handler, Tool, notes,
-        suggestions::{Within, with_nearest_names},
-    },
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

@@ -6,13 +6,11 @@ use serde::Deserialize;
 use super::result::QUERY;
 use crate::{
     access::link::{LIFETIME, PATH},
+    analysis::suggestions::{Within, with_nearest_names},
     db::{Error, Param, Query, Reader},
     output::{Failure, Outcome, Report, file::Format},
     sql,
-    tools::{
-        Argument, Call, Handler, Tool, notes,
-        suggestions::{Within, with_nearest_names},
-    },
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

@@ -15,7 +15,7 @@ pub(super) use self::{
     execute_write::write_one,
     result::{DRY_RUN, LIMIT, OFFSET},
 };
-use super::Group;
+use crate::toolbox::Group;
 
 #[rustfmt::skip]
 pub const GROUP: Group = Group::new("sql", &[

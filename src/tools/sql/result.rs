@@ -3,7 +3,7 @@
 use crate::{
     db::{Effect, Rows},
     output::{List, Report, markdown},
-    tools::Argument,
+    toolbox::Argument,
 };
 
 pub const QUERY: Argument = Argument::text("query", 1, 100_000).required();

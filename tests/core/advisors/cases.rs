@@ -104,7 +104,7 @@ fn each_check_fires_on_its_fault_alone_and_its_remediation_clears_it_unnoticed()
 
 #[test]
 fn the_checks_their_cases_and_their_docs_are_one_set() {
-    let files = names_in("src/tools/diagnostics/advisors/checks");
+    let files = names_in("src/analysis/advisors/checks");
 
     let refusal = block_on(Server::without_database().error(TOOL, json!({ "check": "nothing" })));
     let (_, names) = refusal.trim_end_matches('.').split_once("one of ").unwrap();

@@ -2,17 +2,19 @@
 
 use serde::Serialize;
 
-use super::{
-    scan::{GRADES, Hit, Target},
-    search::Progress,
-};
 use crate::{
+    analysis::{
+        documents,
+        relation::Extent,
+        table_names::TableName,
+        value_search::{
+            scan::{GRADES, Hit, Target},
+            search::Progress,
+        },
+    },
     db::Unread,
     secrets::{self, WITHHELD},
-    tools::{
-        data::{documents, relation::Extent, wording::why_unread},
-        table_names::TableName,
-    },
+    tools::data::wording::why_unread,
     values::cut_mark,
 };
 

@@ -1,31 +1,26 @@
 //! `find_value`: which columns hold a value that a person mentioned, and how it is spelt there.
 
 mod findings;
-mod pattern;
-mod scan;
-mod search;
 
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use self::{
-    findings::Gap,
-    pattern::{Patterns, Repertoire},
-    scan::Target,
-};
-use super::{
-    relation::{self, Column, Extent, Relation},
-    wording::{some_of, unknown},
-};
+use self::findings::Gap;
+use super::wording::{some_of, unknown};
 use crate::{
-    db::Reader,
-    db::own_tables::left_out_of,
-    output::{Failure, List, Outcome, Report},
-    tools::{
-        Argument, Call, Handler, Tool,
+    analysis::{
+        relation::{self, Column, Extent, Relation},
         table_names::{self, Candidate, Given, NAME_CHARS},
+        value_search::{
+            pattern::{Patterns, Repertoire},
+            scan::{self, Target},
+            search,
+        },
     },
+    db::{Reader, own_tables::left_out_of},
+    output::{Failure, List, Outcome, Report},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {
@@ -137,8 +132,10 @@ async fn read_catalogue(
 ) -> Result<Catalogue, Failure> {
     let given: Vec<Given> = tables.iter().map(|table| Given { table, schema }).collect();
     let names = table_names::parameter(&Vec::from_iter(&given));
-    let sql =
-        left_out_of(relation::statement(include_str!("chosen.sql"), include_str!("relations.sql")));
+    let sql = left_out_of(relation::statement(
+        include_str!("../../../analysis/value_search/chosen.sql"),
+        include_str!("../../../analysis/value_search/relations.sql"),
+    ));
     let most = MOST_COLUMNS.to_string();
     let params = [Some(names.as_str()), schema.map(str::trim), Some(&most)];
     let catalogue: Catalogue =

@@ -1,28 +1,24 @@
 //! `profile_table`: what each column of one table holds, from statistics or else from a sample.
 
-mod figures;
 mod profile;
-mod sample;
-mod statistics;
 
 use serde::Deserialize;
 
-use self::{
-    figures::Figures,
-    profile::{Profile, Source, Values},
-    sample::Sample,
-};
-use super::{
-    relation::{self, Column, Extent, Kind, Relation},
-    wording::{unknown, why_unread},
-};
+use self::profile::{Profile, Source, Values};
+use super::wording::{unknown, why_unread};
 use crate::{
-    db::Reader,
-    output::{Failure, List, Outcome, Report, markdown},
-    tools::{
-        Argument, Call, Handler, Tool,
+    analysis::{
+        profile::{
+            figures::Figures,
+            sample::{self, Sample},
+            statistics,
+        },
+        relation::{self, Column, Extent, Kind, Relation},
         table_names::{self, Candidate, Given, NAME_CHARS},
     },
+    db::Reader,
+    output::{Failure, List, Outcome, Report, markdown},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {
@@ -58,8 +54,10 @@ struct Found {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { table, schema, columns } = call.arguments()?;
     let given = Given { table, schema };
-    let sql =
-        relation::statement("chosen AS (SELECT oid FROM subject),\n", include_str!("table.sql"));
+    let sql = relation::statement(
+        "chosen AS (SELECT oid FROM subject),\n",
+        include_str!("../../../analysis/profile/table.sql"),
+    );
     let names = table_names::parameter(&[&given]);
     let Found { candidates, relation, counted_rows, is_stale } =
         reader.records_around_locks(sql, &[Some(&names)]).await?.pop().unwrap_or_default();

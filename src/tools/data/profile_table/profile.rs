@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::figures::{Figures, MOST_VALUES, VALUE_CHARS};
 use crate::{
-    output::markdown,
-    secrets,
-    tools::data::{
+    analysis::{
         documents::{self, Key},
+        profile::figures::{Figures, MOST_VALUES, VALUE_CHARS},
         relation::{Column, Kind},
     },
+    output::markdown,
+    secrets,
 };
 
 /// Of a column that has too many values to show them all.

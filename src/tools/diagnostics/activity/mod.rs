@@ -13,13 +13,11 @@ use self::{
     waits::{Remedy, Root, Wait},
 };
 use crate::{
+    analysis::recorded::{AS_WRITTEN, QUERY_ID, Source},
     db::{Error, Reader, Row},
     output::{List, Outcome, Report, markdown},
     sql::OwnSql,
-    tools::{
-        Argument, Call, Handler, Tool,
-        recorded::{AS_WRITTEN, QUERY_ID, Source},
-    },
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{
-    db::Row,
-    tools::{Call, recorded},
-};
+use crate::{analysis::recorded, db::Row, toolbox::Call};
 
 const SHOWN_CHARS: usize = 200;
 /// Enough for those even in SQL_ASCII, where Postgres counts bytes and could split a character.

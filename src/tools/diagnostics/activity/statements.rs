@@ -4,12 +4,10 @@ use serde::Deserialize;
 
 use super::query_text::{self, FETCHED_LENGTH};
 use crate::{
+    analysis::recorded::{self, Source, Unavailable},
     db::{Error, Reader, Row},
     output::{List, Outcome, Report},
-    tools::{
-        Call,
-        recorded::{self, Source, Unavailable},
-    },
+    toolbox::Call,
 };
 
 const RANKING: &str = include_str!("statements.sql");

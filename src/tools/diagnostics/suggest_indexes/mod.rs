@@ -1,35 +1,27 @@
 //! `suggest_indexes`: indexes that would make statements quicker. `docs/indexes.md` gives the
 //! method.
 
-mod advisor;
-mod candidates;
-mod choice;
-mod comparisons;
-mod index;
-mod keys;
-mod partial;
 mod report;
-mod rewrite;
-mod searches;
-mod size;
-mod tables;
-mod trial;
-mod usage;
-mod walks;
 mod workload;
 
 use serde::Deserialize;
 
 use self::{
-    advisor::{Advisor, Verdict},
     report::{Considered, Suggestion, by_saving},
-    tables::Tables,
     workload::Workload,
 };
 use crate::{
+    analysis::{
+        indexes::{
+            advisor::{Advisor, Verdict},
+            size,
+            tables::Tables,
+        },
+        recorded::QUERY_ID,
+    },
     db::Reader,
     output::{List, Outcome, Report, hypopg},
-    tools::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {

@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
-use super::{advisor::Verdict, candidates::distinct, index::Index, workload::Work};
-use crate::output::{markdown, shorten};
+use super::workload::Work;
+use crate::{
+    analysis::indexes::{advisor::Verdict, candidates::distinct, index::Index},
+    output::{markdown, shorten},
+};
 
 /// Of one statement.
 const MAX_CAVEATS: usize = 4;

@@ -4,13 +4,11 @@ use serde::Deserialize;
 
 use super::MAX_QUERIES;
 use crate::{
+    analysis::recorded::{self, MAX_TEXT_CHARS, Source, Unavailable},
     db::Reader,
     output::{Failure, markdown},
     sql,
-    tools::{
-        Call,
-        recorded::{self, MAX_TEXT_CHARS, Source, Unavailable},
-    },
+    toolbox::Call,
 };
 
 #[derive(Default)]

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::{
-    pairing::Pair,
-    source::{Gap, Source},
+use crate::{
+    analysis::compare::{
+        pairing::Pair,
+        source::{Gap, Source},
+    },
+    output::markdown,
 };
-use crate::output::markdown;
 
 const MOST_NAMED: usize = 50;
 const MOST_EXTENSIONS: usize = 10;

@@ -1,7 +1,7 @@
 //! A difference as it is shown.
 
-use super::difference::{Change, Difference};
 use crate::{
+    analysis::compare::difference::{Change, Difference},
     db::catalogue::inventory::DEFINITION,
     output::{markdown, shorten},
     secrets,

@@ -1,27 +1,22 @@
 //! `compare_schemas`: how the schemas of two databases differ.
 
 mod caveats;
-mod difference;
 mod display;
-mod pairing;
-mod source;
-mod spelling;
-mod walk;
 
 use futures::future::try_join;
 use serde::Deserialize;
 use serde_json::json;
 
-use self::{
-    pairing::Pair,
-    source::Source,
-    walk::{Found, walk},
-};
 use super::locked::MARK_NOTE;
 use crate::{
+    analysis::compare::{
+        pairing::{self, Pair},
+        source::Source,
+        walk::{Found, walk},
+    },
     db::catalogue::Printed,
     output::{Failure, List, Outcome, Report, markdown},
-    tools::{Argument, Call, Handler, Side, Tool},
+    toolbox::{Argument, Call, Handler, Side, Tool},
 };
 
 pub const TOOL: Tool = Tool {

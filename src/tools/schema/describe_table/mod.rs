@@ -17,6 +17,7 @@ use self::{
 };
 use super::locked;
 use crate::{
+    analysis::table_names::{self, Candidate, Given, NAME_CHARS},
     db::{
         Reader,
         catalogue::{self, Printed, Printing, Relation},
@@ -24,10 +25,7 @@ use crate::{
     output::{Failure, List, Outcome, Report},
     secrets,
     sql::OwnSql,
-    tools::{
-        Argument, Call, Handler, Tool,
-        table_names::{self, Candidate, Given, NAME_CHARS},
-    },
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {
@@ -134,12 +132,15 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
 fn statement(most_chars: usize) -> OwnSql {
     table_names::resolving()
-        .push(include_str!("../counted.sql"))
+        .push(include_str!("../../../db/catalogue/fragments/counted.sql"))
         .push(include_str!("family.sql"))
-        .push(include_str!("../foreign_keys.sql"))
+        .push(include_str!("../../../db/catalogue/fragments/foreign_keys.sql"))
         .push(catalogue::relations(Printing::Readable { most_chars }))
         .push(include_str!("surroundings.sql"))
-        .filled("{rows_of_family}", include_str!("../rows_of_family.sql"))
+        .filled(
+            "{rows_of_family}",
+            include_str!("../../../db/catalogue/fragments/rows_of_family.sql"),
+        )
 }
 
 fn first_lines(query: &Printed, texts: &Texts, mut room: usize) -> First<String> {

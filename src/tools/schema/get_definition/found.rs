@@ -6,7 +6,8 @@ use super::page::Definition;
 use crate::{
     db::catalogue::{Index, Part, Relation, Routine, Sequence, Shape, Type, ddl},
     output::markdown::code,
-    tools::{Call, schema::locked},
+    toolbox::Call,
+    tools::schema::locked,
 };
 
 #[derive(Deserialize, Default)]

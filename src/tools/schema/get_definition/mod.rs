@@ -13,16 +13,14 @@ use self::{
     page::{Definition, Page, page},
 };
 use crate::{
+    analysis::suggestions::{did_you_mean, nearest},
     db::{
         Reader,
         catalogue::{self, Printing, QualifiedName},
     },
     output::{Answer, Failure, List, Outcome, Report, markdown},
     sql::OwnSql,
-    tools::{
-        Argument, Call, Handler, Tool,
-        suggestions::{did_you_mean, nearest},
-    },
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {
@@ -172,8 +170,8 @@ fn too_large(call: &Call, found: &Found) -> Failure {
 
 fn with_objects() -> OwnSql {
     OwnSql::from(concat!(
-        include_str!("../../search_path.sql"),
-        include_str!("../visible_routine.sql"),
+        include_str!("../../../db/catalogue/fragments/search_path.sql"),
+        include_str!("../../../db/catalogue/fragments/visible_routine.sql"),
         include_str!("objects.sql"),
     ))
 }

@@ -1,6 +1,6 @@
 //! An object's name as a caller typed it: `f(integer)`, `audit ON orders`, `sales.orders.audit`.
 
-use crate::tools::table_names::{self, Given};
+use crate::analysis::table_names::{self, Given};
 
 pub struct Name<'a> {
     /// All that was typed, which may itself be the name.

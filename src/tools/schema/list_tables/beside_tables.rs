@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     output::{List, Report, markdown},
-    tools::Call,
+    toolbox::Call,
 };
 
 /// No one comment gets more than this part of the budget, or more than `MOST_COMMENT_CHARS`.

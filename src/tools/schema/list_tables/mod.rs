@@ -10,7 +10,7 @@ use super::locked;
 use crate::{
     db::{Reader, catalogue::Printed, own_tables::left_out_of},
     output::{List, Outcome, Report, markdown, shorten},
-    tools::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {
@@ -101,14 +101,14 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let params = [Some(&*schemas), search, Some(&table_limit), Some(&column_limit), Some(&forms)];
     let sql = left_out_of(concat!(
         "WITH\n",
-        include_str!("../counted.sql"),
-        include_str!("../visible_routine.sql"),
-        include_str!("../listable.sql"),
+        include_str!("../../../db/catalogue/fragments/counted.sql"),
+        include_str!("../../../db/catalogue/fragments/visible_routine.sql"),
+        include_str!("../../../db/catalogue/fragments/listable.sql"),
         include_str!("tables.sql"),
         include_str!("beside_tables.sql"),
         include_str!("answer.sql"),
     ))
-    .filled("{rows_of_family}", include_str!("../rows_of_family.sql"));
+    .filled("{rows_of_family}", include_str!("../../../db/catalogue/fragments/rows_of_family.sql"));
     let mut listing: Listing =
         reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
     listing.forget_dropped();

@@ -7,15 +7,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::diagram::{Detail, Diagram};
-use super::find_joins::statement::{Statistics, keys};
 use crate::{
+    analysis::{
+        joins::statement::{Statistics, keys},
+        table_names::{self, Candidate, Given, NAME_CHARS},
+    },
     db::{Error, Reader, own_tables::left_out_of},
     output::{Failure, Outcome, Report, markdown},
     sql::OwnSql,
-    tools::{
-        Argument, Call, Handler, Tool,
-        table_names::{self, Candidate, Given, NAME_CHARS},
-    },
+    toolbox::{Argument, Call, Handler, Tool},
 };
 
 pub const TOOL: Tool = Tool {
@@ -102,8 +102,11 @@ async fn search(
     schema: Option<&str>,
 ) -> Result<Found, Error> {
     let sql = table_names::resolving()
-        .push(include_str!("../counted.sql"))
-        .push(left_out_of(include_str!("../listable.sql")).filled("$1", "$2"))
+        .push(include_str!("../../../db/catalogue/fragments/counted.sql"))
+        .push(
+            left_out_of(include_str!("../../../db/catalogue/fragments/listable.sql"))
+                .filled("$1", "$2"),
+        )
         .push(OwnSql::from(include_str!("diagram.sql")).filled("{keys}", keys(Statistics::Unread)));
     let params = [
         table_names::parameter(&names.iter().collect::<Vec<_>>()),

@@ -19,7 +19,7 @@ use crate::{
     },
     output::{Failure, Outcome},
     sql::Identifier,
-    tools::{Argument, Call, Handler, Tool, notes},
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

@@ -10,9 +10,10 @@ use super::{
     result::{self, QUERY},
 };
 use crate::{
+    analysis::table_names::NAME_CHARS,
     db::{Page, Param, Query, Reader, Rows},
     output::{List, Outcome, Report},
-    tools::{Argument, Call, Handler, Tool, notes, table_names::NAME_CHARS},
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

@@ -1,32 +1,29 @@
 //! `explain_query`: a statement's plan and what is worrying in it, measured if that is asked for.
 
-mod outline;
-mod planning;
 mod reply;
-mod text;
-mod warnings;
 
 use serde::Deserialize;
 use squawk_syntax::ast;
 
-use self::{
-    outline::Ranking,
-    planning::{Planned, Request, Stopped},
-    reply::{Reply, TriedIndex},
-};
+use self::reply::{Reply, TriedIndex};
 use super::result::QUERY;
 use crate::{
+    analysis::{
+        plans::{
+            outline::Ranking,
+            planning::{Planned, Request, Stopped},
+            warnings,
+        },
+        recorded::{self, QUERY_ID},
+        suggestions::{Within, with_nearest_names},
+    },
     db::{
         self, Param, Query, Reader,
         plan::{Extension, Hypothetical},
     },
     output::{Failure, Outcome, hypopg, shorten},
     sql::{self, Statement},
-    tools::{
-        Argument, Call, Handler, Tool, notes,
-        recorded::{self, QUERY_ID},
-        suggestions::{Within, with_nearest_names},
-    },
+    toolbox::{Argument, Call, Handler, Tool, notes},
 };
 
 pub const TOOL: Tool = Tool {

@@ -3,16 +3,16 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{
-    outline::{Ranking, rounded},
-    planning::Planned,
-    text::{self, Text},
-    warnings::Warning,
-};
 use crate::{
+    analysis::plans::{
+        outline::{Ranking, rounded},
+        planning::Planned,
+        text::{self, Text},
+        warnings::Warning,
+    },
     db::plan::Node,
     output::{Form, List, Outcome, Report, markdown, shorten},
-    tools::Call,
+    toolbox::Call,
 };
 
 /// The rest are counted, which leaves room for the plan.

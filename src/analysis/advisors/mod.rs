@@ -1,0 +1,5 @@
+//! Finds what is wrong with a database.
+
+pub mod registry;
+pub mod shared;
+pub mod survey;

@@ -1,0 +1,220 @@
+//! Reads, in one statement, all of the catalogue that a script can reach.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    syntax::{NAME_BYTES, Tree, statement_of},
+    world::{
+        Cast, DataType, DefaultScope, Id, Key, Object, Privilege, Publication, Reference, Routine,
+        TableKind, Trait, Trigger, Type,
+    },
+};
+use crate::{
+    db::{
+        Error, Reader,
+        catalogue::{self, Printing, Relation, ReplicaIdentity},
+    },
+    sql::{Identifier, OwnSql, Statement, Token, TokenKind, do_block_body, tokens},
+};
+
+// These keep the answer within what a connection takes in.
+const MOST_OBJECTS: u128 = 25_000;
+const MOST_RELATIONS: u128 = 10_000;
+const MOST_TRAITS: u128 = 25_000;
+const MOST_BODY_CHARS: u128 = 4_000_000;
+const MOST_CHECK_CHARS: usize = 4_000;
+
+#[derive(Deserialize)]
+pub struct Facts {
+    pub version: u32,
+    pub time_zone: String,
+    pub access_method: String,
+    pub tablespace: String,
+    pub login: String,
+    pub search_path: Vec<String>,
+    pub schemas: HashMap<String, Id>,
+    pub extensions: HashMap<String, Id>,
+    pub event_triggers: Vec<EventTrigger>,
+    pub volatile_names: HashSet<String>,
+    /// From one type to another.
+    pub casts: Vec<(Id, Id, Cast)>,
+    /// Each has a symbol, the types of its sides and of its result, and whether it is immutable.
+    /// An array's type is its element's, negated.
+    pub operators: Vec<(String, i64, i64, i64, bool)>,
+    /// Those that the script names.
+    pub roles: HashSet<String>,
+    /// The role that is taken to run the script.
+    pub maker: String,
+    pub traits: Vec<(Key, Trait, String)>,
+    pub default_grants: Vec<(DefaultScope, BTreeSet<Privilege>)>,
+    pub publications: BTreeMap<String, Publication>,
+    pub headings: Vec<Heading>,
+    pub models: Vec<Relation>,
+    pub relations: Vec<Outline>,
+    pub foreign_keys: Vec<ForeignKey>,
+    pub triggers: Vec<Trigger>,
+    pub types: Vec<Type>,
+    pub routines: Vec<Routine>,
+    pub objects: Vec<Object>,
+    /// What is needed, what needs it, and whether that is dropped with it unasked.
+    pub edges: Vec<(Key, Key, bool)>,
+    pub is_cut: bool,
+    pub has_all_relations: bool,
+    /// For each word of the script, the number of the last statement that has it.
+    #[serde(skip)]
+    pub mentions: BTreeMap<String, usize>,
+}
+
+#[derive(Deserialize)]
+pub struct EventTrigger {
+    pub name: String,
+    pub event: String,
+    /// Such as `CREATE TABLE`. `None` is every command.
+    pub tags: Option<Vec<String>>,
+    /// `None` unless it is short, and in PL/pgSQL.
+    pub body: Option<String>,
+}
+
+/// A relation of which only the columns are known.
+#[derive(Deserialize)]
+pub struct Heading {
+    pub id: Id,
+    pub schema: String,
+    pub name: String,
+    pub kind: TableKind,
+    /// Each has a position, a name, a type, and that type as Postgres prints it.
+    pub columns: Vec<(i16, String, DataType, String)>,
+}
+
+/// A relation that may be touched. Only those that the script names have a model too.
+#[derive(Deserialize)]
+pub struct Outline {
+    pub id: Id,
+    pub schema: String,
+    pub name: String,
+    pub kind: TableKind,
+    pub owner: String,
+    pub rows: Option<u64>,
+    pub pages: i64,
+    pub bytes: u64,
+    pub parents: Vec<Id>,
+    pub bound: Option<String>,
+    pub partition_key: Vec<i16>,
+    pub reads: Vec<Id>,
+    pub volatile_calls: Vec<String>,
+    pub has_no_pages: bool,
+    pub is_unlogged: bool,
+    pub identity: ReplicaIdentity,
+    pub is_identified: bool,
+    pub has_own_key: bool,
+    pub is_subscribed: bool,
+    pub last_value: Option<String>,
+
+    pub column_types: HashMap<String, DataType>,
+    pub indexes: HashMap<String, IndexShape>,
+    pub checks: HashMap<String, CheckShape>,
+}
+
+#[derive(Deserialize, Default, Clone)]
+pub struct IndexShape {
+    /// 0 for an expression.
+    pub keys: Vec<i16>,
+    pub has_expressions: bool,
+    pub is_partial: bool,
+    pub is_deferrable: bool,
+    pub method: String,
+}
+
+#[derive(Deserialize)]
+pub struct CheckShape {
+    pub is_inheritable: bool,
+    pub is_not_null_test: bool,
+}
+
+#[derive(Deserialize)]
+pub struct ForeignKey {
+    pub id: Id,
+    pub name: String,
+    pub table: Id,
+    pub columns: Vec<i16>,
+    pub is_valid: bool,
+    pub reference: Reference,
+}
+
+pub async fn read(reader: &mut Reader<'_>, script: &[Statement<'_>]) -> Result<Facts, Error> {
+    let (mut mentions, mut targets) = (BTreeMap::new(), BTreeSet::new());
+    let mut changes_schema = false;
+    for (number, statement) in (1..).zip(script) {
+        let own = words_of(statement);
+        if statement.starts_with_any(&["alter", "drop"]) {
+            changes_schema = true;
+            let kind = statement.tokens().nth(1).map(|kind| kind.text.to_ascii_lowercase());
+            let kind = kind.filter(|kind| !matches!(kind.as_str(), "table" | "index" | "view"));
+            targets.extend(
+                kind.iter().flat_map(|kind| own.iter().map(|name| (kind.clone(), name.clone()))),
+            );
+        } else if let Some(name) = created_routine(statement) {
+            changes_schema = true;
+            targets.insert(("routine".into(), name));
+        }
+        changes_schema |= statement.tokens().nth(2).is_some_and(|word| word.is_keyword("replace"));
+        mentions.extend(own.into_iter().map(|word| (word, number)));
+    }
+    let words: Vec<&String> = mentions.keys().collect();
+    let targets: Vec<_> =
+        targets.iter().map(|(kind, name)| json!({ "kind": kind, "name": name })).collect();
+    let number = |number| OwnSql::default().number(number);
+    let sql = OwnSql::from(concat!(
+        include_str!("../../db/catalogue/fragments/search_path.sql"),
+        include_str!("../../db/catalogue/fragments/counted.sql"),
+        include_str!("scope.sql"),
+    ))
+    .push(catalogue::relations(Printing::Readable { most_chars: MOST_CHECK_CHARS }))
+    .push(include_str!("facts.sql"))
+    .filled("{traits}", include_str!("traits.sql"))
+    .filled("{most_traits}", number(MOST_TRAITS))
+    .filled("{most_objects}", number(MOST_OBJECTS))
+    .filled("{most_relations}", number(MOST_RELATIONS))
+    .filled("{most_body_chars}", number(MOST_BODY_CHARS));
+    let params = [json!(words), json!(targets), json!(changes_schema)].map(|json| json.to_string());
+    let params = params.each_ref().map(|param| Some(param.as_str()));
+    let found = reader.records_around_locks(sql, &params).await?.pop();
+    let facts = found.ok_or_else(|| Error::Unexpected("the catalogue gave no row".into()))?;
+    Ok(Facts { mentions, ..facts })
+}
+
+/// The name of the function or procedure that the statement creates.
+fn created_routine(statement: &Statement) -> Option<String> {
+    let head = statement.tokens().take(9).take_while(|token| token.kind != TokenKind::OpenParen);
+    let mut head = head.skip_while(|token| token.is_any_keyword(&["create", "or", "replace"]));
+    head.next().filter(|kind| kind.is_any_keyword(&["function", "procedure"]))?;
+    Some(Identifier::of(&head.last()?)?.plain())
+}
+
+/// Every word that could be a name. Strings hold some in a search path, a label or a body.
+fn words_of(statement: &Statement) -> BTreeSet<String> {
+    let name = |token: Token| match token.kind {
+        TokenKind::QuotedIdent { .. } if !token.text.starts_with('"') => {
+            statement_of(&format!("SELECT {}", token.text))
+                .and_then(|query| query.column_words().pop())
+        }
+        _ => Identifier::of(&token).map(|name| name.plain()),
+    };
+    let mut words: BTreeSet<String> = statement.tokens().filter_map(name).collect();
+    let has_names_in_strings = statement.starts_with_any(&["set"])
+        || ["set_config", "setval", "nextval"].iter().any(|function| words.contains(*function))
+        || (words.contains("language") && words.contains("sql"))
+        || (words.contains("rename") && words.contains("value"));
+    if has_names_in_strings {
+        for text in statement.tokens().filter_map(|token| token.string()) {
+            words.extend(tokens(&text).filter_map(name));
+            words.extend((text.len() <= NAME_BYTES).then(|| text.into_owned()));
+        }
+    }
+    words.extend(tokens(&do_block_body(statement).unwrap_or_default()).filter_map(name));
+    words.retain(|word| !word.contains('\0'));
+    words
+}

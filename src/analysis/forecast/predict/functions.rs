@@ -1,0 +1,200 @@
+//! What a call of a function means for a prediction.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::Predictor;
+use crate::{
+    analysis::forecast::{
+        syntax::{Kind, Node, Tree, quoted, spelled, statement_of},
+        world::{Class, Id, Key, Routine, RoutineKind},
+    },
+    sql::{Name, dotted_names},
+};
+
+/// Volatile, but known to lock no table and to change no row.
+const HARMLESS: [&str; 23] = [
+    "random",
+    "random_normal",
+    "setseed",
+    "clock_timestamp",
+    "timeofday",
+    "nextval",
+    "currval",
+    "lastval",
+    "setval",
+    "gen_random_uuid",
+    "uuidv4",
+    "uuidv7",
+    "uuid_generate_v1",
+    "uuid_generate_v1mc",
+    "uuid_generate_v4",
+    "gen_salt",
+    "gen_random_bytes",
+    "pgp_sym_encrypt",
+    "pg_notify",
+    "set_config",
+    "current_query",
+    "pg_relation_size",
+    "pg_total_relation_size",
+];
+/// Written like calls, and not in the catalogue.
+const SYNTAX: [&str; 13] = [
+    "rollup",
+    "cube",
+    "localtime",
+    "localtimestamp",
+    "coalesce",
+    "nullif",
+    "greatest",
+    "least",
+    "row",
+    "grouping",
+    "xmlconcat",
+    "merge_action",
+    "normalize",
+];
+
+impl Predictor {
+    /// Whether Postgres must work out `value` anew for each row.
+    pub(super) fn is_volatile(&self, value: &Node) -> bool {
+        value.calls().iter().any(|(name, count)| {
+            let candidates = self.world.routines.called(name, *count, &self.world.settings);
+            match candidates.is_empty() {
+                true => {
+                    !self.is_syntax(name)
+                        && (self.world.doubted_since.is_some()
+                            || self.world.routines.volatile_names.contains(&name.name))
+                }
+                false => candidates.iter().any(|routine| self.stays_volatile(routine)),
+            }
+        })
+    }
+
+    /// The planner puts a simple SQL body in place of its call, whatever the function claims to be.
+    fn stays_volatile(&self, routine: &Routine) -> bool {
+        let body = routine.body.as_ref().filter(|_| routine.is_volatile() && routine.may_inline);
+        self.world.meter.work(body.map_or(0, |body| 4 * body.len()));
+        let query = body
+            .filter(|_| !self.world.meter.is_spent())
+            .filter(|body| crate::sql::statements(body).count() == 1)
+            .and_then(|body| statement_of(body));
+        let is_simple = |query: &Node| {
+            query.kind() == Kind::SELECT
+                && query.children().count() == 1
+                && query.within(Kind::SELECT).len() == 1
+        };
+        match query.filter(is_simple) {
+            Some(query) => query
+                .calls()
+                .iter()
+                .any(|(name, _)| self.world.routines.volatile_names.contains(&name.name)),
+            None => routine.is_volatile(),
+        }
+    }
+
+    /// A volatile function can do anything.
+    pub(super) fn check_calls(&mut self, node: &Node) {
+        for (name, count) in node.calls() {
+            let candidates = self.world.routines.called(&name, count, &self.world.settings);
+            self.world.meter.work(candidates.len());
+            let is_harmless = |routine: &Routine| {
+                routine.body.is_none() && HARMLESS.contains(&routine.name.as_str())
+            };
+            let volatile = candidates
+                .iter()
+                .find(|routine| self.stays_volatile(routine) && !is_harmless(routine));
+            if let Some(body) = volatile.map(|routine| routine.body.clone().unwrap_or_default()) {
+                self.doubt_what_is_named(&body);
+                self.unknown(format!(
+                    "It calls {}(), which is volatile and so can do anything.",
+                    spelled(&name)
+                ));
+            } else if candidates.iter().any(|routine| routine.words.contains_key("setval")) {
+                self.warn_of_change(format!(
+                    "It calls {}(), which may move a sequence by setval().",
+                    spelled(&name)
+                ));
+            }
+        }
+        self.check_functions_exist(node);
+    }
+
+    /// For a view whose query is run.
+    pub(super) fn check_calls_in_view(&mut self, id: Id) {
+        if let Some(function) =
+            self.world.table(id).volatile_calls.iter().find(|name| is_unfollowed(name))
+        {
+            self.unknown(format!(
+                "{} calls {}(), which is volatile and so can do anything.",
+                self.world.name_of(id),
+                quoted(function)
+            ));
+        }
+    }
+
+    pub(super) fn check_functions_exist(&mut self, node: &Node) {
+        for (name, count) in node.calls() {
+            let (routines, settings) = (&self.world.routines, &self.world.settings);
+            if self.is_syntax(&name) {
+                continue;
+            } else if routines.named(&name, settings).next().is_none() {
+                self.unknown(format!(
+                    "It calls {}(), which the review did not find.",
+                    spelled(&name)
+                ));
+            } else if routines.named(&name, settings).all(|own| {
+                !own.takes(count) && own.kind == RoutineKind::Function && own.schema != "pg_catalog"
+            }) {
+                self.refuse(format!("No function {}() takes {count} arguments.", spelled(&name)));
+            }
+        }
+    }
+
+    fn is_syntax(&self, name: &Name) -> bool {
+        SYNTAX.contains(&name.name.as_str())
+            || name.name.starts_with("current_")
+            || self.world.types.named(name, &self.world.settings).is_some()
+    }
+
+    /// Also on the types that it casts to, and the sequences that it draws on.
+    pub(super) fn depend_on_calls(&mut self, key: Key, node: &Node) {
+        let written =
+            |cast: &Node| self.world.types.written(&cast.type_name()?, &self.world.settings);
+        let types = node
+            .within(Kind::CAST_EXPR)
+            .iter()
+            .filter_map(written)
+            .map(|own| Key::of(Class::Type, own.id))
+            .collect::<BTreeSet<_>>();
+        let sequences = node
+            .calls_of("nextval")
+            .iter()
+            .filter_map(|call| self.sequence_in(call))
+            .map(Key::relation)
+            .collect::<Vec<_>>();
+        types
+            .into_iter()
+            .chain(sequences)
+            .for_each(|needed| self.world.dependencies.needs(key, needed));
+        for (name, count) in node.calls() {
+            if let [only] =
+                self.world.routines.called(&name, count, &self.world.settings).as_slice()
+            {
+                let needed = Key::of(Class::Routine, only.id);
+                self.world.dependencies.needs(key, needed);
+            }
+        }
+    }
+}
+
+/// The first function that `code` calls which is volatile, and not known to be harmless.
+pub fn first_unfollowed_call(code: &str, volatile_names: &HashSet<String>) -> Option<String> {
+    let mut called =
+        dotted_names(code).filter(|(_, is_called)| *is_called).map(|(name, _)| name.name);
+    called.find(|name| volatile_names.contains(name) && is_unfollowed(name))
+}
+
+/// For the name of a volatile function in code that the script does not show.
+fn is_unfollowed(name: &str) -> bool {
+    name == "setval" || !HARMLESS.contains(&name)
+}

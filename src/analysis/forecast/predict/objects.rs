@@ -1,0 +1,305 @@
+//! Triggers, policies, rules, statistics, schemas, extensions, publications and comments.
+
+use super::{Done, Predictor, deferred::timing_of, reads::Purpose};
+use crate::analysis::forecast::{
+    Lock,
+    syntax::{Kind, Node, Stop, Tree, quoted},
+    world::{Class, Id, Key, TableKind, Trait, Trigger, event, oid},
+};
+
+impl Predictor {
+    pub(super) fn create_trigger(&mut self, node: &Node) -> Done {
+        let (table, name) =
+            (self.table(&node.part(Kind::ON_RELATION)?)?, node.part(Kind::TRIGGER)?.word());
+        let call = node.part(Kind::CALL_EXPR)?;
+        let called =
+            call.first_child().and_then(|name| name.reference()).ok_or_else(Stop::unmodelled)?;
+        let routine = self
+            .world
+            .routines
+            .called(&called, 0, &self.world.settings)
+            .first()
+            .map(|own| (own.id, own.result.id));
+        if routine.is_some_and(|(_, result)| ![0, oid::TRIGGER].contains(&result)) {
+            self.refuse(format!("{}() does not return trigger.", quoted(&called.name)));
+        }
+        let routine = routine.map(|(id, _)| id);
+        let routine = self.attempt(
+            routine.ok_or_else(|| Stop::Missing(format!("function {}()", quoted(&called.name)))),
+        );
+        let bits = [
+            (Kind::FOR_EACH_ROW, event::EACH_ROW),
+            (Kind::TIMING_BEFORE, event::BEFORE),
+            (Kind::TRIGGER_EVENT_INSERT, event::INSERT),
+            (Kind::TRIGGER_EVENT_UPDATE, event::UPDATE),
+            (Kind::TRIGGER_EVENT_DELETE, event::DELETE),
+            (Kind::TRIGGER_EVENT_TRUNCATE, event::TRUNCATE),
+        ];
+        let events =
+            bits.into_iter().filter(|(kind, _)| node.holds(*kind)).map(|(_, bit)| bit).sum();
+        self.lock(table, Lock::ShareRowExclusive);
+        if let Some(other) = node.child(Kind::FROM_TABLE) {
+            self.lock(self.table(&other)?, Lock::AccessShare);
+        }
+        if node.has(Kind::OR_REPLACE) {
+            self.needs_version(14, "CREATE OR REPLACE TRIGGER");
+        }
+        let Some(key) = self.new_part(node, table, Class::Trigger, &name) else { return Ok(()) };
+        let argument = |given: &Node| {
+            Some(
+                given
+                    .expression()
+                    .ok()
+                    .map(|value| value.constant().unwrap_or_else(|| value.word()))?
+                    + "\\000",
+            )
+        };
+        let arguments = call.within(Kind::ARG).iter().filter_map(argument).collect();
+        let routine = routine.unwrap_or_default();
+        self.world.put_trigger(Trigger {
+            id: key.1,
+            name,
+            table,
+            routine,
+            events,
+            is_enabled: true,
+            arguments,
+            timing: timing_of(node),
+        });
+        self.lock_for_trigger(table, key.1, Lock::ShareRowExclusive);
+        self.check_trigger_fits(key.1);
+        self.world.dependencies.needs(key, Key::of(Class::Routine, routine));
+        for clause in [Kind::TRIGGER_EVENT_LIST, Kind::WHEN_CONDITION]
+            .into_iter()
+            .filter_map(|kind| node.child(kind))
+        {
+            self.depend_on_query(key, &clause, &[table]);
+        }
+        Ok(())
+    }
+
+    /// Partitions have copies of a trigger on rows.
+    pub(super) fn lock_for_trigger(&mut self, table: Id, trigger: Id, lock: Lock) {
+        if self.world.triggers.get(&trigger).is_some_and(|own| own.events & event::EACH_ROW != 0) {
+            self.lock_partitions(table, lock);
+        }
+    }
+
+    pub(super) fn create_policy_or_rule(&mut self, node: &Node) -> Done {
+        let (class, name, on) = match node.kind() {
+            Kind::CREATE_POLICY => (Class::Policy, Kind::POLICY, Kind::ON_TABLE),
+            _ => (Class::Rule, Kind::RULE, Kind::RULE_ON),
+        };
+        let table = self.table(&node.part(on)?)?;
+        self.lock(table, Lock::AccessExclusive);
+        if class == Class::Policy
+            && !matches!(self.world.table(table).kind, TableKind::Table | TableKind::Partitioned)
+        {
+            return Err(Stop::Fails(format!("{} is not a table.", self.world.name_of(table))));
+        }
+        if let Some(key) = self.new_part(node, table, class, &node.part(name)?.word()) {
+            self.define_part(key, table, node);
+        }
+        Ok(())
+    }
+
+    pub(super) fn alter_part(&mut self, node: &Node) -> Done {
+        let (table, key) = self.named_part(node)?;
+        self.lock(table, Lock::AccessExclusive);
+        let action = node.last_child().ok_or_else(Stop::unmodelled)?;
+        match action.kind() {
+            Kind::POLICY_RENAME_TO | Kind::TRIGGER_RENAME_TO | Kind::RULE_RENAME_TO => {
+                let name = action.first_child().ok_or_else(Stop::unmodelled)?.word();
+                if key.0 == Class::Trigger && self.world.version >= 15 {
+                    self.lock_partitions(table, Lock::AccessExclusive);
+                }
+                let parts = &mut self.world.table_mut(table).parts;
+                parts.retain(|(class, _), id| Key::of(*class, *id) != key);
+                parts.insert((key.0, name.clone()), key.1);
+                self.world
+                    .triggers
+                    .entry(key.1)
+                    .and_modify(|trigger| trigger.name.clone_from(&name));
+                self.name_object(key, &name);
+            }
+            Kind::ALTER_POLICY_TO => {
+                if action.has(Kind::USING_EXPR_CLAUSE) {
+                    self.world.dependencies.forget_definition(key);
+                }
+                self.define_part(key, table, &action);
+            }
+            _ => return Err(Stop::unmodelled()),
+        }
+        Ok(())
+    }
+
+    /// `None` if the table has one of that name, and `node` does not replace it.
+    fn new_part(&mut self, node: &Node, table: Id, class: Class, name: &str) -> Option<Key> {
+        let (old, kind) = (self.part(table, class, name).ok(), format!("{class:?}"));
+        let what = format!("{kind} {} on {}", quoted(name), self.world.name_of(table));
+        if !self.is_free(node, old.is_some() && !node.has(Kind::OR_REPLACE), &what) {
+            return None;
+        }
+        if let Some(old) = old {
+            self.vacate(old);
+            self.world.remove(old);
+        }
+        let key = Key::of(class, self.world.new_id());
+        self.world.add_part(key, &kind.to_lowercase(), name, table, &[]);
+        self.world.table_mut(table).parts.insert((class, name.into()), key.1);
+        self.note_created(key);
+        Some(key)
+    }
+
+    fn define_part(&mut self, key: Key, table: Id, node: &Node) {
+        let reads = self.read(node, Purpose::Define);
+        self.depend_on_query(key, node, &[reads, vec![table]].concat());
+        if key.0 == Class::Policy {
+            self.define_policy(key, table, node);
+        } else if !self.world.table(table).is_new() {
+            self.warn_of_change(format!(
+                "The rule turns later statements on {} into others.",
+                self.world.name_of(table)
+            ));
+        }
+    }
+
+    /// `node` creates the policy, or is the action that alters it.
+    fn define_policy(&mut self, key: Key, table: Id, node: &Node) {
+        let last_word = |kind| Some(node.child(kind)?.last_token()?.text().to_lowercase());
+        if let Some(word) = last_word(Kind::AS_POLICY_TYPE) {
+            self.state_option(key, "AS RESTRICTIVE", (word == "restrictive").then_some("true"));
+        }
+        if let Some(word) = last_word(Kind::POLICY_COMMAND) {
+            self.state_option(key, "FOR", Some(word.as_str()).filter(|word| *word != "all"));
+        }
+        if let Some(list) = node.child(Kind::POLICY_ROLES) {
+            let mut roles: Option<Vec<String>> = self.roles_in(&list).into_iter().collect();
+            roles.iter_mut().for_each(|roles| roles.sort());
+            self.state_option(key, "TO", roles.map(|roles| roles.join(", ")).as_deref());
+        }
+        if node.has(Kind::WITH_CHECK_EXPR_CLAUSE) {
+            self.state_option(key, "WITH CHECK", Some("true"));
+        }
+        let clauses = [Kind::USING_EXPR_CLAUSE, Kind::WITH_CHECK_EXPR_CLAUSE]
+            .into_iter()
+            .filter_map(|kind| node.child(kind));
+        clauses.for_each(|clause| self.check_expression(table, &clause));
+        if !self.world.table(table).is_new() {
+            let is_on = move |this: &Self| {
+                this.world
+                    .trait_of(Key::relation(table), &Trait::Option("row level security".into()))
+                    .is_some()
+            };
+            let name = self.world.name_of(table);
+            self.warn_while(format!("Who sees or writes which rows of {name} may change."), is_on);
+            self.warn_while(
+                format!("The policy does nothing until {name} has row level security enabled."),
+                move |this| !is_on(this),
+            );
+        }
+    }
+
+    pub(super) fn create_statistics(&mut self, node: &Node) -> Done {
+        let table = self.table(&node.part(Kind::FROM_TABLE)?)?;
+        self.lock(table, Lock::ShareUpdateExclusive);
+        if let Some(named) = node.child(Kind::STATISTICS) {
+            let ((schema, name), id) = (self.home(node, &named)?, self.world.new_id());
+            self.world.statistics.insert(&schema, &name, id);
+            self.world.add_part(Key::of(Class::Statistics, id), "statistics", &name, table, &[]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn create_schema(&mut self, node: &Node) -> Done {
+        let name = node
+            .words(Kind::SCHEMA)
+            .into_iter()
+            .chain(node.words(Kind::ROLE))
+            .next()
+            .ok_or_else(Stop::unmodelled)?;
+        if self.is_free(
+            node,
+            self.world.schemas.contains_key(&name),
+            &format!("Schema {}", quoted(&name)),
+        ) {
+            let id = self.world.new_id();
+            self.world.schemas.insert(name.clone(), id);
+            self.world.endow(Key::of(Class::Schema, id), "", 'n');
+            let authorized =
+                node.child(Kind::NAMED_SCHEMA).and_then(|named| named.child(Kind::ROLE_REF));
+            authorized.iter().for_each(|role| self.state_owner(Key::of(Class::Schema, id), role));
+        }
+        let path = self.world.settings.search_path.clone();
+        self.world.settings.search_path.insert(0, name);
+        let is_element = |part: &Node| {
+            !matches!(
+                part.kind(),
+                Kind::IF_NOT_EXISTS | Kind::NAMED_SCHEMA | Kind::AUTHORIZATION_SCHEMA
+            )
+        };
+        let done =
+            node.children().filter(is_element).try_for_each(|element| self.dispatch(&element));
+        self.world.settings.search_path = path;
+        done
+    }
+
+    pub(super) fn create_extension(&mut self, node: &Node) -> Done {
+        let name = node.part(Kind::EXTENSION)?.word();
+        if !self.is_free(
+            node,
+            self.world.extensions.contains_key(&name),
+            &format!("Extension {}", quoted(&name)),
+        ) {
+            return Ok(());
+        }
+        let id = self.world.new_id();
+        self.world.extensions.insert(name, id);
+        self.world.doubted_since.get_or_insert(self.step.number);
+        Err(Stop::Unknown(
+            "It runs the extension's own script, which the review cannot read.".into(),
+        ))
+    }
+
+    pub(super) fn comment(&mut self, node: &Node) -> Done {
+        use Kind::*;
+        let object = node.first_child().ok_or_else(Stop::unmodelled)?;
+        let relation = |id| (Key::relation(id), Some((id, Lock::ShareUpdateExclusive)));
+        let (key, lock) = match object.kind() {
+            OBJECT_TABLE
+            | OBJECT_VIEW
+            | OBJECT_MATERIALIZED_VIEW
+            | OBJECT_FOREIGN_TABLE
+            | OBJECT_SEQUENCE => relation(self.table(&object)?),
+            OBJECT_COLUMN => self
+                .named_column(&object)
+                .map(|key| (key, Some((key.1, Lock::ShareUpdateExclusive))))?,
+            OBJECT_TRIGGER | OBJECT_POLICY | OBJECT_RULE => self
+                .named_part(&object)
+                .map(|(table, key)| (key, Some((table, Lock::AccessShare))))?,
+            OBJECT_CONSTRAINT if object.has(TABLE_NAME_REF) => {
+                let table = self.table(&object.part(TABLE_NAME_REF)?)?;
+                (
+                    Key::of(Class::Constraint, self.constraint(table, &object)?.id),
+                    Some((table, Lock::AccessShare)),
+                )
+            }
+            OBJECT_FUNCTION | OBJECT_PROCEDURE | OBJECT_ROUTINE => (
+                Key::of(
+                    Class::Routine,
+                    self.routine(&object.first_child().ok_or_else(Stop::unmodelled)?)?,
+                ),
+                None,
+            ),
+            OBJECT_TYPE | OBJECT_DOMAIN => (Key::of(Class::Type, self.named_type(&object)?), None),
+            OBJECT_SCHEMA => {
+                (Key::of(Class::Schema, self.schema_named(&object.part(SCHEMA_REF)?)?.1), None)
+            }
+            OBJECT_INDEX => (Key::relation(self.index(&object)?.id), None),
+            _ => return Ok(()),
+        };
+        lock.into_iter().for_each(|(table, lock)| self.lock(table, lock));
+        self.state(key, Trait::Comment, Some(String::new()));
+        Ok(())
+    }
+}

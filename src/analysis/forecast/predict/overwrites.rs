@@ -1,0 +1,234 @@
+//! The values that an `UPDATE`, a `MERGE` or an `ON CONFLICT` writes over.
+
+use std::collections::HashSet;
+
+use super::Predictor;
+use crate::{
+    analysis::forecast::{
+        syntax::{Kind, Node, Tree, quoted},
+        world::{Column, Id},
+    },
+    sql::Name,
+};
+
+/// How many rows an assignment reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Every,
+    /// Each that has a partner among all the rows of a query.
+    EveryMatched,
+    Some,
+}
+
+pub struct Assignment {
+    pub column: String,
+    /// Whether the new value is made from the old one.
+    reads_itself: bool,
+    is_same: bool,
+    pub is_null: bool,
+}
+
+impl Predictor {
+    /// `node` has the `SET`, and `tables` have the rows.
+    pub(super) fn overwrite(&mut self, id: Id, tables: &[Id], node: &Node) {
+        if !self.holds_old_rows(tables) {
+            return;
+        }
+        let (name, count, extent) = (self.world.name_of(id), self.row_count(id), extent_of(node));
+        let target = node.prev_sibling().filter(|own| own.kind() == Kind::CONFLICT_ON_INDEX);
+        let keys = target
+            .and_then(|own| own.first_child())
+            .map(|list| list.column_words())
+            .unwrap_or_default();
+        for Assignment { column, reads_itself, is_same, is_null } in self.assignments(id, node) {
+            let own = self.world.table(id).column(&column);
+            let is_derived = own.is_some_and(|own| own.is_new || own.generation.is_some());
+            let is_same = is_same || (!is_null && keys.contains(&column));
+            let whole = format!("{name}.{}", quoted(&column));
+            match extent {
+                _ if is_same
+                    || is_derived
+                    || condition_of(node).is_some_and(|clause| {
+                        !self.world.meter.affords(&clause) || only_fills(&clause, &column)
+                    }) => {}
+                Extent::Every if !reads_itself => {
+                    self.lose(format!("Every value of {whole}, which it overwrites{count}."))
+                }
+                Extent::EveryMatched if !reads_itself => self.lose(format!(
+                    "The values of {whole} in every row that matches, which it overwrites."
+                )),
+                _ if is_null => self.lose(format!(
+                    "The values of {whole} in the rows that match, which it sets to NULL."
+                )),
+                _ => self.warn(format!(
+                    "It overwrites values of {whole}, and the old ones are not kept."
+                )),
+            }
+        }
+    }
+
+    pub(super) fn holds_old_rows(&self, tables: &[Id]) -> bool {
+        tables
+            .iter()
+            .map(|table| self.world.table(*table))
+            .any(|table| !table.is_new() && !table.is_empty)
+    }
+
+    /// What the `SET` of `node` assigns to the table's columns.
+    pub(super) fn assignments(&self, id: Id, node: &Node) -> Vec<Assignment> {
+        let statement = node.ancestors().find(|outer| outer.written_table().is_some());
+        let alias = statement.as_ref().and_then(|statement| statement.written_table()?.alias());
+        let lists = node
+            .each(Kind::SET_CLAUSE)
+            .into_iter()
+            .flat_map(|clause| clause.each(Kind::SET_COLUMN_LIST));
+        let insert = statement.filter(|own| own.kind() == Kind::INSERT);
+        let nulls = insert.map(|insert| self.nulls_inserted(id, &insert)).unwrap_or_default();
+        let mut found = Vec::new();
+        for item in lists.flat_map(|list| list.children()) {
+            let Some((targets, values)) = item.first_child().zip(item.last_child()) else {
+                continue;
+            };
+            let targets = if targets.kind() == Kind::COLUMN_TARGET {
+                vec![targets]
+            } else {
+                targets.each(Kind::COLUMN_TARGET)
+            };
+            for (place, target) in targets.iter().enumerate() {
+                let value = values
+                    .children()
+                    .nth(place)
+                    .filter(|_| values.kind() == Kind::SET_EXPR_LIST)
+                    .unwrap_or_else(|| values.clone());
+                let value = value
+                    .expression()
+                    .ok()
+                    .filter(|_| value.kind() == Kind::SET_EXPR)
+                    .unwrap_or(value);
+                let column = target.first_child().map(|name| name.word()).unwrap_or_default();
+                if !self.world.meter.affords(&value) {
+                    break;
+                }
+                let mut read = value.descendants().filter_map(|part| part.column_reference());
+                let is_part = target.children().count() > 1;
+                let reads_itself = is_part
+                    || read.any(|name| {
+                        name.name == column && (name.schema.is_none() || name.schema == alias)
+                    });
+                let is_excluded = |name: Name| {
+                    name.schema.as_deref() == Some("excluded") && nulls.contains(&name.name)
+                };
+                let is_null = !is_part
+                    && (self.is_null_for(id, &column, &value)
+                        || value.reference().is_some_and(is_excluded));
+                let is_same = reads_itself && !is_part && value.column_reference().is_some();
+                found.push(Assignment { column, reads_itself, is_same, is_null });
+            }
+        }
+        found
+    }
+
+    /// The columns that an `INSERT` leaves NULL in some row, and so passes on as NULL in `excluded`.
+    fn nulls_inserted(&self, id: Id, insert: &Node) -> HashSet<String> {
+        let all: Vec<String> =
+            self.world.table(id).columns.values().map(|own| own.name.clone()).collect();
+        let listed = insert
+            .child(Kind::COLUMN_TARGET_LIST)
+            .map_or_else(|| all.clone(), |list| list.words(Kind::COLUMN_NAME_REF));
+        let source = insert.query();
+        let targets = source
+            .iter()
+            .flat_map(|query| query.each(Kind::SELECT_CLAUSE))
+            .flat_map(|clause| clause.each(Kind::TARGET_LIST));
+        let values = |list: Node| {
+            list.children()
+                .map(|target| target.expression().ok().filter(|own| !own.has(Kind::STAR)))
+                .collect::<Option<Vec<_>>>()
+        };
+        let rows: Vec<Vec<Node>> =
+            source.iter().flat_map(Tree::rows).chain(targets.filter_map(values)).collect();
+        let given: HashSet<&String> =
+            listed.iter().take(rows.first().map_or(usize::MAX, Vec::len)).collect();
+        let left_out =
+            all.iter().filter(|name| !given.contains(name) && self.lacks_default(id, name));
+        let nulled = rows
+            .iter()
+            .flat_map(|row| row.iter().zip(&listed))
+            .filter(|(value, name)| self.is_null_for(id, name, value));
+        left_out.chain(nulled.map(|(_, name)| name)).cloned().collect()
+    }
+
+    fn is_null_for(&self, id: Id, column: &str, value: &Node) -> bool {
+        value.is_null() || (value.has(Kind::DEFAULT_KW) && self.lacks_default(id, column))
+    }
+
+    fn lacks_default(&self, id: Id, column: &str) -> bool {
+        let is_plain = |own: &Column| {
+            self.world.types.domains(&own.data_type).all(|domain| domain.default.is_none())
+        };
+        self.world.table(id).column(column).is_some_and(|own| !own.has_default && is_plain(own))
+    }
+}
+
+/// Of an `UPDATE` or a `DELETE`, or of the action of a `MERGE` or an `ON CONFLICT`.
+pub fn extent_of(node: &Node) -> Extent {
+    let is_narrowed = |query: Node| {
+        [Kind::VALUES, Kind::WHERE_CLAUSE, Kind::LIMIT_CLAUSE]
+            .into_iter()
+            .any(|kind| query.within(kind).iter().any(|own| !is_always_true(own)))
+    };
+    let source = || match node.ancestors().find(|outer| outer.written_table().is_some())? {
+        insert if insert.kind() == Kind::INSERT => insert
+            .query()
+            .filter(|query| query.holds(Kind::FROM_CLAUSE) || query.kind() == Kind::TABLE),
+        merge => merge.child(Kind::USING_ON_CLAUSE)?.first_child(),
+    };
+    match node.kind() {
+        _ if condition_of(node).is_some_and(|clause| !is_always_true(&clause))
+            || node.has(Kind::WHERE_CURRENT_OF) =>
+        {
+            Extent::Some
+        }
+        Kind::UPDATE | Kind::DELETE => Extent::Every,
+        Kind::MERGE => Extent::Some,
+        _ if source().is_none_or(is_narrowed) => Extent::Some,
+        _ => Extent::EveryMatched,
+    }
+}
+
+fn condition_of(node: &Node) -> Option<Node> {
+    let of_merge = || {
+        node.parent().filter(|_| node.kind() == Kind::MERGE_UPDATE)?.child(Kind::MERGE_CONDITION)
+    };
+    node.child(Kind::WHERE_CLAUSE).or_else(of_merge)
+}
+
+/// As `WHERE true` and `WHERE 1 = 1` are.
+fn is_always_true(clause: &Node) -> bool {
+    let Some(test) = clause
+        .expression()
+        .ok()
+        .filter(|_| clause.kind() != Kind::LIMIT_CLAUSE)
+        .map(|test| test.bare())
+    else {
+        return false;
+    };
+    match test.expressions().as_slice() {
+        [left, right] => {
+            test.has(Kind::EQ) && left.constant().is_some() && left.constant() == right.constant()
+        }
+        _ => test.has(Kind::TRUE_KW),
+    }
+}
+
+/// Whether the clause has `column IS NULL`, and no OR.
+fn only_fills(clause: &Node, column: &str) -> bool {
+    let tests = clause.within(Kind::BIN_EXPR);
+    let is_own = |value: &Node| {
+        value.reference().is_some_and(|found| {
+            found.name == column && found.schema.as_deref() != Some("excluded")
+        })
+    };
+    let is_null_test = |test: &Node| matches!(test.expressions().as_slice(), [left, right] if test.has(Kind::IS_KW) && right.is_null() && is_own(left));
+    tests.iter().any(is_null_test) && !tests.iter().any(|test| test.has(Kind::OR_KW))
+}

@@ -1,0 +1,201 @@
+//! `RENAME` and `SET SCHEMA`. Postgres follows these everywhere but in the text of a body.
+
+use super::{Done, Predictor, alter_table::Target};
+use crate::analysis::forecast::{
+    syntax::{Kind, Node, Stop, Tree, qualified, quoted},
+    world::{Class, Id, Key, TableKind, is_new},
+};
+
+impl Predictor {
+    /// Where `action` puts what is now `schema.name`.
+    pub(super) fn destination(
+        &self,
+        action: &Node,
+        schema: &str,
+        name: &str,
+    ) -> Result<(String, String), Stop> {
+        Ok(match action.kind() {
+            Kind::SET_SCHEMA => (self.schema(action)?, name.to_owned()),
+            _ => (schema.to_owned(), action.path()?.name),
+        })
+    }
+
+    /// Runs `change`, and finds what used the name that `key` had.
+    pub(super) fn renaming(&mut self, key: Key, change: impl FnOnce(&mut Self)) {
+        let gone = self.gone(key);
+        let is_new = is_new(key.1)
+            || (key.0 == Class::Relation
+                && self.world.table(key.1).columns.get(&key.2).is_some_and(|column| column.is_new));
+        if !is_new {
+            self.warn_clients(key);
+        }
+        self.vacate(key);
+        self.remakes.note_renamed(key, self.step.number);
+        change(self);
+        gone.iter().for_each(|gone| self.break_bodies(gone));
+    }
+
+    pub(super) fn move_relation(&mut self, id: Id, action: &Node) -> Done {
+        let table = self.world.table(id);
+        let (schema, name) = self.destination(action, &table.schema, &table.name)?;
+        if self.is_free(
+            action,
+            self.world.relations.get(&schema, &name).is_some(),
+            &qualified(&schema, &name),
+        ) {
+            self.renaming(Key::relation(id), |this| this.put_relation(id, &schema, &name));
+        }
+        Ok(())
+    }
+
+    /// Its indexes and its own sequences follow it to another schema.
+    fn put_relation(&mut self, id: Id, schema: &str, name: &str) {
+        let world = &mut self.world;
+        let owned = world
+            .dependencies
+            .of(Key::relation(id))
+            .filter(|(key, is_automatic)| *is_automatic && key.0 == Class::Relation);
+        let sequences = owned
+            .map(|(key, _)| (key.1, world.table(key.1)))
+            .filter(|(_, own)| own.kind == TableKind::Sequence);
+        let mut moved: Vec<(Id, String)> =
+            sequences.map(|(id, own)| (id, own.name.clone())).collect();
+        moved.extend(world.indexes_of(id).map(|index| (index.id, index.name.clone())));
+        moved.push((id, world.table(id).name.clone()));
+        let from = world.table(id).schema.clone();
+        if let Some(row) = world.types.names.remove(&from, &world.table(id).name.clone()) {
+            world.types.names.insert(schema, name, row);
+            world
+                .types
+                .by_id
+                .entry(row)
+                .and_modify(|own| (own.schema, own.name) = (schema.into(), name.into()));
+        }
+        for (own, old) in moved {
+            let new = if own == id { name } else { &old };
+            world.relations.remove(&from, &old);
+            world.relations.insert(schema, new, own);
+            if world.is_table(own) {
+                let table = world.table_mut(own);
+                (table.schema, table.name) = (schema.to_owned(), new.to_owned());
+                world.place(Key::relation(own), schema);
+            }
+        }
+    }
+
+    pub(super) fn rename_column(&mut self, target: &Target, action: &Node) -> Done {
+        let (old, new) =
+            (action.part(Kind::COLUMN_NAME_REF)?.word(), action.part(Kind::COLUMN_NAME)?.word());
+        self.lock_all(&target.family, target.lock);
+        if self.column(target.id, &old)?.is_inherited {
+            self.fail(format!("Column {} is inherited. Rename it in the parent.", quoted(&old)));
+        }
+        let exists = self.world.table(target.id).column(&new).is_some();
+        if !self.is_free(
+            action,
+            exists,
+            &format!("Column {} of {}", quoted(&new), self.world.name_of(target.id)),
+        ) {
+            return Ok(());
+        }
+        for key in self.keys_of(&target.family, &old) {
+            let warnings = self.step.warnings.len();
+            self.renaming(key, |this| {
+                let table = this.world.table_mut(key.1);
+                table.positions.remove(&old);
+                table.positions.insert(new.clone(), key.2);
+                table.columns.entry(key.2).and_modify(|column| column.name.clone_from(&new));
+            });
+            self.step.warnings.truncate(warnings + usize::from(key.1 == target.id));
+        }
+        Ok(())
+    }
+
+    pub(super) fn rename_constraint(&mut self, target: &Target, action: &Node) -> Done {
+        let (constraint, new) =
+            (self.constraint(target.id, action)?, action.part(Kind::CONSTRAINT_NAME)?.word());
+        for &table in
+            target.family.iter().take(if constraint.is_inheritable() { usize::MAX } else { 1 })
+        {
+            self.lock(table, target.lock);
+            let Some(own) = self.constraint_named(table, &constraint.name) else { continue };
+            let index = self.world.indexes_of(table).find(|index| index.constraint == Some(own.id));
+            match index.map(|index| index.id) {
+                Some(index) => self.rename_index(index, &new),
+                None => self.name_constraint(own.id, &new),
+            }
+        }
+        Ok(())
+    }
+
+    /// With its constraint, if it has one.
+    pub(super) fn rename_index(&mut self, id: Id, name: &str) {
+        let Some(mut index) = self.world.indexes.get(&id).cloned() else { return };
+        let schema = self.world.table(index.table).schema.clone();
+        self.world.relations.remove(&schema, &index.name);
+        index.name = name.into();
+        index.constraint.into_iter().for_each(|constraint| self.name_constraint(constraint, name));
+        self.name_object(Key::relation(id), name);
+        self.world.put_index(index);
+    }
+
+    fn name_constraint(&mut self, id: Id, name: &str) {
+        let Some(mut constraint) = self.world.constraints.get(&id).cloned() else { return };
+        self.world.table_mut(constraint.table).constraints.remove(&constraint.name);
+        constraint.name = name.into();
+        self.name_object(Key::of(Class::Constraint, id), name);
+        self.world.put_constraint(constraint);
+    }
+
+    pub(super) fn name_object(&mut self, key: Key, name: &str) {
+        self.world.dependencies.objects.entry(key).and_modify(|object| object.name = name.into());
+    }
+
+    pub(super) fn alter_schema(&mut self, node: &Node) -> Done {
+        let (old, id) = self.schema_named(&node.part(Kind::SCHEMA_REF)?)?;
+        if let Some(action) = node.child(Kind::OWNER_TO) {
+            self.state_owner(Key::of(Class::Schema, id), &action);
+        }
+        let Some(new) =
+            node.child(Kind::SCHEMA_RENAME_TO).and_then(|action| action.words(Kind::SCHEMA).pop())
+        else {
+            return Ok(());
+        };
+        self.warn(format!(
+            "Clients and search paths that still name the schema {} will fail.",
+            quoted(&old)
+        ));
+        self.vacate(Key::of(Class::Schema, id));
+        let world = &mut self.world;
+        world.schemas.remove(&old).map(|id| world.schemas.insert(new.clone(), id));
+        let relations = world.relations.rename_schema(&old, &new).map(|id| Key::relation(*id));
+        let types = world.types.names.rename_schema(&old, &new).map(|id| Key::of(Class::Type, *id));
+        let routines = world
+            .routines
+            .names
+            .rename_schema(&old, &new)
+            .flatten()
+            .map(|id| Key::of(Class::Routine, *id));
+        let mut keys: Vec<Key> = relations.chain(types).chain(routines).collect();
+        keys.sort();
+        for key @ Key(class, id, _) in keys {
+            let gone = self.gone(key);
+            match class {
+                Class::Type => drop(
+                    self.world.types.by_id.entry(id).and_modify(|own| own.schema.clone_from(&new)),
+                ),
+                Class::Routine => drop(
+                    self.world
+                        .routines
+                        .by_id
+                        .entry(id)
+                        .and_modify(|own| own.schema.clone_from(&new)),
+                ),
+                _ if self.world.is_table(id) => self.world.table_mut(id).schema.clone_from(&new),
+                _ => {}
+            }
+            gone.iter().for_each(|gone| self.break_bodies(gone));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! The engines. Each takes a capability and typed input, and gives typed facts.
+
+pub mod advisors;
+pub mod compare;
+pub mod documents;
+pub mod forecast;
+pub mod indexes;
+pub mod joins;
+pub mod plans;
+pub mod profile;
+pub mod recorded;
+pub mod relation;
+pub mod suggestions;
+pub mod table_names;
+pub mod value_search;

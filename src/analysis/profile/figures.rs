@@ -1,0 +1,67 @@
+//! What is known of one column's values, from either source.
+
+use serde::Deserialize;
+
+use crate::analysis::relation::{Column, Kind};
+
+/// A column with no more distinct values than this shows them all.
+pub const MOST_VALUES: usize = 20;
+/// A value is read up to here, which is past where it is cut for the reply.
+pub const VALUE_CHARS: usize = 200;
+
+/// The types whose order `statistics.sql` knows.
+const ORDERED: [&str; 18] = [
+    "int2",
+    "int4",
+    "int8",
+    "numeric",
+    "float4",
+    "float8",
+    "money",
+    "date",
+    "timestamp",
+    "timestamptz",
+    "time",
+    "timetz",
+    "interval",
+    "inet",
+    "cidr",
+    "text",
+    "varchar",
+    "bpchar",
+];
+
+#[derive(Deserialize, Default)]
+pub struct Figures {
+    /// The column's.
+    pub number: i16,
+    pub null_share: f64,
+    pub distinct: Option<f64>,
+    pub min: Option<String>,
+    pub max: Option<String>,
+    /// Each with its share of the rows, the commonest first. Of an array, they are elements.
+    pub common: Vec<(String, f64)>,
+    /// Some values that are not common.
+    pub others: Vec<String>,
+    #[serde(default)]
+    pub documents: Vec<String>,
+}
+
+impl Figures {
+    /// Statistics have no place for a column's only value that occurs once.
+    pub fn misses_one_of_few(&self) -> bool {
+        let is_few =
+            |count: f64| count > self.common.len() as f64 + 0.5 && count < MOST_VALUES as f64 + 0.5;
+        self.others.is_empty() && self.distinct.is_some_and(is_few)
+    }
+}
+
+impl Column {
+    pub fn shows_values(&self) -> bool {
+        !matches!(self.kind, Kind::Document | Kind::Opaque)
+    }
+
+    pub fn has_range(&self) -> bool {
+        !self.is_array && self.shows_values() && ORDERED.contains(&self.base.as_str())
+    }
+}

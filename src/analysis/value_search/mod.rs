@@ -1,0 +1,5 @@
+//! Finds the columns that hold a value.
+
+pub mod pattern;
+pub mod scan;
+pub mod search;

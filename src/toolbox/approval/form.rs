@@ -1,0 +1,138 @@
+//! The text that a person reads before they approve.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Proposal;
+use crate::{
+    output::{markdown, shorten},
+    sql::migration::Migration,
+    toolbox::{Call, offer::Offer, selection::DATABASE},
+};
+
+const DRY_RUN: &str = "This is a dry run, which is rolled back. Until then it holds its locks.";
+
+/// The arguments that are shown elsewhere, or change only the reply.
+const NOT_LISTED: [&str; 7] =
+    [DATABASE, "query", "sql", "params", "limit", "offset", "response_format"];
+
+/// Where the write would go, in Postgres's own words.
+#[derive(Deserialize, Default)]
+pub struct Place {
+    database: String,
+    login: String,
+}
+
+impl Place {
+    pub const QUERY: &str = "SELECT current_database() AS database, session_user AS login";
+}
+
+/// What we say comes first, so that nothing of the caller's can push it out of sight or pass for it.
+pub fn message(
+    call: &Call,
+    tool: &dyn Offer,
+    place: &Place,
+    proposal: &Proposal,
+    effect: &[String],
+) -> String {
+    let [database, login] = [&place.database, &place.login].map(|name| markdown::inline(name));
+    let database = match call.database {
+        Some(name) => format!("{name} (in Postgres: {database})"),
+        None => database,
+    };
+    let room = call.output.max_chars;
+    let effect =
+        proposal.is_dry_run.then_some(DRY_RUN).into_iter().chain(effect.iter().map(|line| &**line));
+    let mut parts = vec![
+        format!(
+            "Approve this write?\n\nDatabase: {database}, as {login}\nTool: {}",
+            tool.full_name()
+        ),
+        listed("Expected effect", effect.map(String::from), room / 4),
+        listed("Arguments", values(call, tool, proposal), room / 5),
+    ];
+    parts.retain(|part| !part.is_empty());
+    let used = parts.iter().map(|part| part.len() + 2).sum::<usize>();
+    parts.extend(proposal.sql.as_deref().map(|text| sql_part(text, room.saturating_sub(used))));
+    parts.join("\n\n")
+}
+
+fn values(call: &Call, tool: &dyn Offer, proposal: &Proposal) -> impl Iterator<Item = String> {
+    // A saved tool's arguments are its statement's parameters.
+    let named = call.arguments.as_object().into_iter().flatten().filter(|(name, value)| {
+        tool.takes_sql() && !value.is_null() && !NOT_LISTED.contains(&name.as_str())
+    });
+    let named = named.map(|(name, value)| (name.clone(), value.clone()));
+    let params = proposal.params.iter().zip(1..).map(|(value, n)| (format!("${n}"), json!(value)));
+    let most_chars = call.output.max_chars / 25;
+    named.chain(params).map(move |(name, value)| {
+        let value = markdown::visible(&shorten(&value.to_string(), most_chars));
+        format!("{name} = {}", markdown::code(&value))
+    })
+}
+
+/// As many lines as fit, and the number of the rest.
+fn listed(title: &str, lines: impl Iterator<Item = String>, room: usize) -> String {
+    let (mut text, mut left_out) = (String::new(), 0);
+    for line in lines {
+        match left_out == 0 && text.len() + line.len() + 3 <= room {
+            true => text.extend(["\n- ", &line]),
+            false => left_out += 1,
+        }
+    }
+    if left_out > 0 {
+        text += &format!("\n- NOT SHOWN: {left_out} more");
+    }
+    if text.is_empty() { text } else { format!("{title}:{text}") }
+}
+
+fn sql_part(text: &str, room: usize) -> String {
+    let heading = format!("SQL{}:", tally(text));
+    // Empty lines could push a statement out of sight.
+    let text = markdown::visible(text);
+    let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
+    let lines = lines.chunk_by(|a, b| a.is_empty() && b.is_empty()).filter_map(|run| run.first());
+    let shown = lines.copied().collect::<Vec<_>>().join("\n");
+    let mut half = shown.len();
+    loop {
+        let head = shown.get(..shown.floor_char_boundary(half)).unwrap_or_default();
+        let part = if head.len() == shown.len() {
+            format!("{heading}\n{}", markdown::code_block("sql", shown.trim_matches('\n')))
+        } else {
+            let tail =
+                shown.get(shown.ceil_char_boundary(shown.len() - half)..).unwrap_or_default();
+            format!(
+                "{heading}\nTOO LONG TO SHOW WHOLE: {} of {} bytes are left out between these two parts. \
+                 Approve only if you know the script.\n{}\n{}",
+                shown.len() - head.len() - tail.len(),
+                shown.len(),
+                markdown::code_block("sql", head),
+                markdown::code_block("sql", tail)
+            )
+        };
+        if part.len() <= room || half == 0 {
+            return part;
+        }
+        half = (half / 2).min(room.saturating_sub(heading.len() + 200) / 2);
+    }
+}
+
+/// Of a script: how many statements of each kind will run, wherever in the text they stand.
+fn tally(text: &str) -> String {
+    const MOST_KINDS: usize = 15;
+    let mut kinds = BTreeMap::<String, usize>::new();
+    for step in Migration::read(text).map(|migration| migration.steps).unwrap_or_default() {
+        let kind = step.statement.command().to_uppercase();
+        let is_word =
+            kind.len() <= 12 && kind.bytes().all(|c| c.is_ascii_alphabetic() || c == b' ');
+        let has_place = is_word && (kinds.len() < MOST_KINDS || kinds.contains_key(&kind));
+        *kinds.entry(if has_place { kind } else { "other".into() }).or_default() += 1;
+    }
+    if kinds.values().sum::<usize>() < 2 {
+        return String::new();
+    }
+    let kinds: Vec<String> = kinds.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+    format!(" ({})", kinds.join(", "))
+}

@@ -1,0 +1,113 @@
+//! The pages that a host can show beside a tool's text. Their source is in `views/`.
+
+use std::cell::RefCell;
+
+use super::Toolbox;
+use crate::{
+    identity::SERVER_NAME,
+    output::{Form, Output, Report},
+};
+
+const VIEWS: &[View] = &[
+    View { name: "schema", tool: "show_schema", description: "Tables and their relations" },
+    View { name: "chart", tool: "chart_query", description: "A query's rows as a chart" },
+    View { name: "plan", tool: "explain_query", description: "A query's plan as a tree" },
+];
+
+/// A view's data may be this many times the output budget.
+const BUDGETS_PER_VIEW: usize = 5;
+/// With the reply's text, this stays under the 150,000 characters that some hosts pass on.
+const MOST_CHARS: usize = 120_000;
+const MOST_CHARS_BESIDE_JSON: usize = 95_000;
+
+pub(crate) struct View {
+    /// Of its folder.
+    pub name: &'static str,
+    pub description: &'static str,
+    tool: &'static str,
+}
+
+/// Where a call leaves the data for its view. The default is for a client that shows none.
+#[derive(Default)]
+pub(crate) struct ViewData {
+    is_wanted: bool,
+    json: RefCell<Option<String>>,
+}
+
+struct Page {
+    name: &'static str,
+    hash: &'static str,
+    html: &'static str,
+}
+
+static PAGES: &[Page] = include!(concat!(env!("OUT_DIR"), "/view_pages.rs"));
+
+/// What cargo alone builds, since the pages need Node.
+static UNBUILT: Page = Page {
+    name: "",
+    hash: "0",
+    html: "<!doctype html><title>No view</title><p>This server was not built by npm run build, so it has no views.",
+};
+
+impl View {
+    /// It changes with the page, since hosts cache by it.
+    pub fn uri(&self) -> String {
+        format!("{}{}.html", self.uri_start(), self.page().hash)
+    }
+
+    /// With any hash: a saved chat still asks for the page that it knew.
+    pub fn is_at(&self, uri: &str) -> bool {
+        let hash = uri.strip_prefix(&self.uri_start()).and_then(|rest| rest.strip_suffix(".html"));
+        hash.is_some_and(|hash| {
+            (1..=64).contains(&hash.len()) && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+        })
+    }
+
+    pub fn html(&self) -> &'static str {
+        self.page().html
+    }
+
+    fn uri_start(&self) -> String {
+        format!("ui://{SERVER_NAME}/{}-", self.name)
+    }
+
+    fn page(&self) -> &'static Page {
+        PAGES.iter().find(|page| page.name == self.name).unwrap_or(&UNBUILT)
+    }
+}
+
+impl ViewData {
+    pub fn new(is_wanted: bool) -> Self {
+        Self { is_wanted, json: RefCell::default() }
+    }
+
+    pub fn into_json(self) -> Option<String> {
+        self.json.into_inner()
+    }
+
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.is_wanted
+    }
+
+    /// Keeps the report's JSON form, and gives the rows of its first list. `None` if it cannot fit.
+    pub(crate) fn set(&self, report: &Report, reply: Output) -> Option<usize> {
+        let most = if reply.form == Form::Markdown { MOST_CHARS } else { MOST_CHARS_BESIDE_JSON };
+        let max_chars = reply.max_chars.saturating_mul(BUDGETS_PER_VIEW).min(most);
+        let answer = Output { form: Form::Json, max_chars }.render(report).ok()?;
+        self.json.replace(answer.json);
+        Some(answer.rows)
+    }
+}
+
+impl Toolbox<'_> {
+    /// Those of the caller's tools.
+    pub(crate) fn views(&self) -> impl Iterator<Item = &'static View> {
+        VIEWS.iter().filter_map(|view| self.view_of(view.tool))
+    }
+
+    /// A saved tool has none, whatever its name.
+    pub(crate) fn view_of(&self, tool: &str) -> Option<&'static View> {
+        let view = VIEWS.iter().find(|view| view.tool == tool)?;
+        self.tools().any(|constant| constant.name == tool).then_some(view)
+    }
+}

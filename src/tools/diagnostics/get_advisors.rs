@@ -1,0 +1,166 @@
+//! `get_advisors`: what is wrong with the database, worst first, with the SQL that fixes it.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{
+    analysis::advisors::{
+        registry::{CATEGORIES, CHECKS, Check},
+        survey::{Finding, Skipped, Survey, survey},
+    },
+    db::Reader,
+    output::{Failure, List, Outcome, Report, markdown},
+    toolbox::{Argument, Call, Handler, Tool},
+    tools::saved,
+};
+
+pub const TOOL: Tool = Tool {
+    name: "get_advisors",
+    title: "Get advisors",
+    description: "Find security and performance faults (grants, policies, indexes, keys, vacuum, replication), \
+                  worst first, each with SQL that fixes it. Scans no table.",
+    arguments: &[
+        Argument::choice("category", CATEGORIES),
+        Argument::choice("level", &["all", "error", "warning", "info"]),
+        Argument::text("check", 1, 100),
+        Argument::text("schema", 1, 200),
+        Argument::integer("offset", 0, 1_000_000, Some(0)),
+    ],
+    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+};
+
+/// The shortest that a finding can be.
+const FINDING_CHARS: usize = 120;
+/// However large the budget, since a finding can be several kilobytes.
+const MOST_FINDINGS: usize = 1_000;
+/// Totals and skipped checks are always shown, so each needs this much budget behind it.
+const BUDGET_PER_TOTAL: usize = 400;
+const BUDGET_PER_SKIPPED: usize = 1_500;
+/// In a call that nothing narrows, so that thousands of one error do not hide every warning.
+const MOST_PER_CHECK: &str = "20";
+/// Up to this many findings are their own overview.
+const FEW_FINDINGS: usize = 20;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    category: &'a str,
+    level: &'a str,
+    check: Option<&'a str>,
+    schema: Option<&'a str>,
+    offset: usize,
+}
+
+async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
+    let arguments: Arguments = call.arguments()?;
+    let checks = chosen_checks(&arguments)?;
+    let writes_on = call.may_write().to_string();
+    let offset = arguments.offset.to_string();
+    let limit = call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS).to_string();
+    let level = Some(arguments.level).filter(|&level| level != "all");
+    let is_narrowed = arguments.check.or(arguments.schema).or(level).is_some();
+    let per_check = (!is_narrowed).then_some(MOST_PER_CHECK);
+    let taken = saved::taken_names();
+    let loose_rules = json!(call.read_only_rules_without_login()).to_string();
+    let params = [
+        arguments.schema,
+        Some(&writes_on),
+        level,
+        Some(&offset),
+        Some(&limit),
+        per_check,
+        call.settings.saved_tools_schema.as_deref(),
+        Some(&taken),
+        Some(&loose_rules),
+    ];
+    let survey = survey(&mut reader, &checks, &params).await?;
+    if !survey.schema_found {
+        return Err(Failure::new(format!(
+            "No schema {} to check: it does not exist, or belongs to Postgres or an extension. \
+             Leave out schema to check all.",
+            json!(arguments.schema)
+        )));
+    }
+    call.answer(report(call, &survey, checks.len(), arguments.offset))
+}
+
+fn chosen_checks(arguments: &Arguments) -> Result<Vec<&'static Check>, Failure> {
+    let Some(name) = arguments.check else {
+        let is_wanted = |check: &&Check| ["all", check.category].contains(&arguments.category);
+        return Ok(CHECKS.iter().filter(is_wanted).collect());
+    };
+    let wanted = name.trim().to_lowercase().replace([' ', '-'], "_");
+    let check = CHECKS.iter().find(|check| check.name == wanted).ok_or_else(|| {
+        let names: Vec<&str> = CHECKS.iter().map(|check| check.name).collect();
+        Failure::new(format!("The argument `check` must be one of {}.", names.join(", ")))
+    })?;
+    Ok(vec![check])
+}
+
+fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> Report<'a> {
+    let [errors, warnings, infos] = ["error", "warning", "info"].map(|level| {
+        let totals = survey.totals.iter().filter(|total| total.level == level);
+        totals.map(|total| total.count).sum::<usize>()
+    });
+    let count = errors + warnings + infos;
+    let totals: Vec<_> =
+        survey.totals.iter().take(call.output.most_rows(BUDGET_PER_TOTAL)).collect();
+    let skipped: Vec<_> =
+        survey.skipped.iter().take(call.output.most_rows(BUDGET_PER_SKIPPED)).collect();
+
+    let findings = List::prose("findings", &survey.findings, describe_finding)
+        .titled("Findings")
+        .when_empty(if count == 0 { "None." } else { "None past this offset." })
+        .counted_as("returned")
+        .out_of(count.saturating_sub(offset))
+        .to_get_more(move |shown| {
+            if survey.listed < count {
+                format!("Each check lists at most {MOST_PER_CHECK} here. Pass check, schema or level for the rest.")
+            } else {
+                format!("Narrow with check, schema or level, or pass offset={}.", offset + shown)
+            }
+        });
+    let mut report = Report::default().markdown(format!(
+        "Checks run: {checks}. Found: {errors} error, {warnings} warning, {infos} info."
+    ));
+    if count > FEW_FINDINGS {
+        let each: Vec<String> = totals
+            .iter()
+            .map(|total| format!("{} {} ({})", total.check, total.count, total.level))
+            .collect();
+        report = report.markdown(format!("By check: {}.", each.join(", ")));
+    }
+    report = report
+        .list(findings)
+        .field("count", count)
+        .field("by_level", json!({ "error": errors, "warning": warnings, "info": infos }))
+        .field("by_check", totals)
+        .field("checks_run", checks)
+        .field("skipped", &skipped);
+    if !skipped.is_empty() {
+        report = report.markdown(format!("## Not fully checked ({})", skipped.len()));
+    }
+    if survey.skipped.len() > skipped.len() {
+        let more = survey.skipped.len() - skipped.len();
+        report = report.note(format!("{more} more were skipped. Narrow with category or check."));
+    }
+    skipped.into_iter().map(describe_skipped).fold(report, Report::markdown)
+}
+
+/// The SQL goes in a code block, since the escapes of a table cell would change it.
+fn describe_finding(finding: &Finding) -> String {
+    format!(
+        "**{}** {}: {}\n{}",
+        finding.level,
+        finding.check,
+        markdown::inline(&finding.detail),
+        markdown::code_block("sql", &finding.remediation)
+    )
+}
+
+fn describe_skipped(skipped: &Skipped) -> String {
+    let line = format!("{}: {}", skipped.check, markdown::inline(&skipped.reason));
+    match &skipped.remediation {
+        Some(sql) => format!("{line}\n{}", markdown::code_block("sql", sql)),
+        None => line,
+    }
+}
