@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, aead::Aead};
 use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
 
-use super::{Access, Reach, maker::Maker};
+use super::{Access, AllowedDatabase, maker::Maker};
 use crate::{
     config::{Connection, Exports, Settings},
     db::{Query, Target},
@@ -27,7 +27,7 @@ type Contents = (u64, Maker, String, String, Vec<Option<String>>);
 pub struct Link<'a> {
     /// Its maker's, as of now.
     pub access: Access<'a>,
-    pub reach: Reach<'a>,
+    pub reach: AllowedDatabase<'a>,
     pub sql: String,
     pub params: Vec<Option<String>>,
 }

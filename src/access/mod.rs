@@ -47,7 +47,7 @@ pub struct Access<'a> {
     pub rate_limit_key: String,
     pub rights: Rights<'a>,
     /// Never empty. The first is the default.
-    pub databases: Vec<Reach<'a>>,
+    pub databases: Vec<AllowedDatabase<'a>>,
     /// Each list of lower-case names narrows its tool groups.
     pub groups: Vec<&'a [String]>,
 }
@@ -62,7 +62,7 @@ pub enum Rights<'a> {
 
 /// A database, and the login through which this caller reaches it.
 #[derive(Clone, Copy)]
-pub struct Reach<'a> {
+pub struct AllowedDatabase<'a> {
     pub database: &'a Database,
     pub connection: &'a Connection,
 }
@@ -75,7 +75,8 @@ impl<'a> Access<'a> {
             Mode::Writes(grant) => (Rights::Write(grant), settings.tool_groups.as_deref()),
             Mode::Scoped(scope) => (Rights::Tenant(scope, None), None),
         };
-        let reach = |database: &'a Database| Reach { database, connection: &database.connection };
+        let reach =
+            |database: &'a Database| AllowedDatabase { database, connection: &database.connection };
         let databases = settings.databases.iter().map(reach).collect();
         let (caller, rate_limit_key) = ("operator".into(), String::new());
         let groups = Vec::from_iter(groups);
@@ -94,7 +95,10 @@ impl<'a> Access<'a> {
         let rule = caller.rule_among(rules)?;
         let reach = |(index, login): &'a (usize, Option<Connection>)| {
             let database = settings.databases.get(*index)?;
-            Some(Reach { database, connection: login.as_ref().unwrap_or(&database.connection) })
+            Some(AllowedDatabase {
+                database,
+                connection: login.as_ref().unwrap_or(&database.connection),
+            })
         };
         access.databases = rule.databases.iter().filter_map(reach).collect();
         access.groups.extend(rule.tool_groups.as_deref());
@@ -158,7 +162,7 @@ impl<'a> Access<'a> {
     }
 
     /// Only among the caller's own.
-    pub fn reach(&self, database: &str) -> Option<Reach<'a>> {
+    pub fn reach(&self, database: &str) -> Option<AllowedDatabase<'a>> {
         self.databases.iter().find(|reach| reach.database.name == database).copied()
     }
 

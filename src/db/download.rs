@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::{
     Error, Query, Reader, Rows, Session,
+    called_code::Use,
     caller_sql::Embedded,
     circumstances::Question,
-    reach::Use,
     session::unless_link_broke,
     transaction::{Step, Transaction, flight},
 };

@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use super::{
-    Error, ScopeFault, Session, circumstances::Question, epilogue, login_guard, reach::Cleared,
+    Error, ScopeFault, Session, called_code::Cleared, circumstances::Question, epilogue,
+    login_guard,
 };
 use crate::{
     config::Schemas,

@@ -1,6 +1,6 @@
 //! Asks Postgres what it takes a statement's parameters for.
 
-use super::{Reader, envelope::Envelope, reach::Use, transaction::Step};
+use super::{Reader, called_code::Use, envelope::Envelope, transaction::Step};
 use crate::pg::RowLimits;
 
 pub(crate) trait InputTypes {

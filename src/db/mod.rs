@@ -1,5 +1,6 @@
 //! What a tool may do with the database: a `Reader`, `Writer` or `TenantReader`, over a `Session`.
 
+mod called_code;
 mod caller_sql;
 pub mod catalogue;
 mod circumstances;
@@ -17,7 +18,6 @@ mod lock_request;
 mod login_guard;
 pub(crate) mod own_tables;
 pub mod plan;
-mod reach;
 mod read;
 mod records;
 mod rows;
@@ -34,6 +34,8 @@ mod write_measured;
 mod write_preview;
 mod write_script;
 
+pub(crate) use called_code::RowReading;
+pub use called_code::{Cause as NoReadCause, NoRead};
 pub use caller_sql::Query;
 pub(crate) use circumstances::Circumstances;
 pub(crate) use download::Download;
@@ -42,8 +44,6 @@ pub use error::{Error, Rejection, ScopeFault};
 pub(crate) use input_types::InputTypes;
 pub(crate) use lock_limit::{HeldLock, LockLimit, Stopped};
 pub(crate) use lock_request::Marker;
-pub(crate) use reach::RowReading;
-pub use reach::{Cause as NoReadCause, NoRead};
 pub use read::Reader;
 pub(crate) use records::Unread;
 pub use records::{Record, Row};

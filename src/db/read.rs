@@ -2,10 +2,10 @@
 
 use super::{
     Error, Page, Query, Rows, Session,
+    called_code::Use,
     caller_sql::Embedded,
     circumstances::Question,
     envelope::Envelope,
-    reach::Use,
     tenant_proof::TenantProof,
     transaction::{Step, run_and_roll_back},
 };

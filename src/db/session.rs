@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeSet, pin::pin, rc::Rc, time::Duration
 
 use futures::future::{Either, FutureExt, LocalBoxFuture, pending, select};
 
-use super::{Circumstances, Error, connect::connect, reach::Use, withheld::withhold_values};
+use super::{Circumstances, Error, called_code::Use, connect::connect, withheld::withhold_values};
 use crate::{
     config,
     host::{Host, within},

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     pg::{Overflow, Param},
-    sql::{self, OwnSql, Reach, Statement},
+    sql::{self, OwnSql, Statement, TransactionUse},
 };
 
 /// Procedures that call each other deeper than this are taken to commit.
@@ -84,7 +84,8 @@ impl WriteTransaction<'_> {
             None => return Ok(false),
         };
         for _ in 0..MOST_NESTED_CALLS {
-            let Reach { ends_transaction, procedures: called, blocks } = Reach::of(&bodies);
+            let TransactionUse { ends_transaction, procedures: called, blocks } =
+                TransactionUse::of(&bodies);
             if ends_transaction || called.is_empty() && blocks.is_empty() {
                 return Ok(ends_transaction);
             }

@@ -6,7 +6,7 @@ use super::{
     message::Request,
     revision::{CAPABILITIES_KEY, Era},
 };
-use crate::toolbox::{Consent, Form};
+use crate::toolbox::{ApprovalForm, Consent};
 
 const REQUEST: &str = "approval";
 /// Some clients accept a form without fields by themselves.
@@ -36,7 +36,10 @@ pub(super) fn consent_in(request: &Request, era: Era) -> Consent {
     }
 }
 
-pub(super) fn input_required(Form { message, state }: Form, meta: impl serde::Serialize) -> Value {
+pub(super) fn input_required(
+    ApprovalForm { message, state }: ApprovalForm,
+    meta: impl serde::Serialize,
+) -> Value {
     let field = json!({ "type": "boolean", "title": "Run it", "default": false });
     let schema = json!({ "type": "object", "properties": { FIELD: field }, "required": [FIELD] });
     let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });

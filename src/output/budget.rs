@@ -15,13 +15,13 @@ const SHORTEST_CUT_VALUE: usize = 32;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {
-    pub form: Form,
+    pub format: ReplyFormat,
     /// For each form, in UTF-16 units, as JavaScript clients count.
     pub max_chars: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum ReplyFormat {
     Markdown,
     Json,
     MarkdownAndJson,
@@ -78,8 +78,10 @@ impl Output {
 
     fn assemble(&self, report: &Report, kept: &[Kept]) -> Option<Answer> {
         let answer = Answer {
-            markdown: (self.form != Form::Json).then(|| report.to_markdown(kept, self.max_chars)),
-            json: (self.form != Form::Markdown).then(|| report.to_json(kept, self.max_chars)),
+            markdown: (self.format != ReplyFormat::Json)
+                .then(|| report.to_markdown(kept, self.max_chars)),
+            json: (self.format != ReplyFormat::Markdown)
+                .then(|| report.to_json(kept, self.max_chars)),
             rows: kept.first().map_or(0, |kept| kept.shown),
         };
         (answer.size() <= self.max_chars).then_some(answer)
@@ -99,7 +101,7 @@ impl Output {
             room += reserve(list);
             for index in 0..list.length {
                 let mut cells = (list.cells)(index);
-                let mut size = row.render(self.form, list, index, &cells);
+                let mut size = row.render(self.format, list, index, &cells);
                 if oversized == Oversized::Cut && (size > all_room || cells.iter().any(is_cut)) {
                     let share = room
                         / OVERSIZED_ROWS_PER_REPLY
@@ -108,7 +110,7 @@ impl Output {
                     let mut longest = share;
                     while size > share && longest > 0 {
                         cells.iter_mut().flatten().for_each(|value| cut(value, longest));
-                        size = row.render(self.form, list, index, &cells);
+                        size = row.render(self.format, list, index, &cells);
                         longest = (longest * 7 / 8)
                             .min((longest as u64 * share as u64 * 2 / size.max(1) as u64) as usize);
                     }
@@ -132,7 +134,7 @@ impl Output {
     fn size_within(&self, list: &List, most: usize) -> usize {
         let mut row = Row::default();
         let size = (0..list.length).try_fold(0, |size, index| {
-            Some(size + row.render(self.form, list, index, &(list.cells)(index)))
+            Some(size + row.render(self.format, list, index, &(list.cells)(index)))
                 .filter(|&size| size < most)
         });
         size.unwrap_or(most)
@@ -166,13 +168,13 @@ struct Row {
 
 impl Row {
     /// Returns the size of the larger form.
-    fn render(&mut self, form: Form, list: &List, index: usize, cells: &Cells) -> usize {
+    fn render(&mut self, format: ReplyFormat, list: &List, index: usize, cells: &Cells) -> usize {
         self.markdown.clear();
         self.json.clear();
-        if form != Form::Json {
+        if format != ReplyFormat::Json {
             list.write_markdown_row(index, cells, &mut self.markdown);
         }
-        if form != Form::Markdown {
+        if format != ReplyFormat::Markdown {
             list.write_json_row(index, cells, &mut self.json);
         }
         utf16_length(&self.markdown).max(utf16_length(&self.json))

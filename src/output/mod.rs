@@ -10,7 +10,7 @@ mod list;
 pub mod markdown;
 mod report;
 
-pub use budget::{Answer, Form, Output, shorten};
+pub use budget::{Answer, Output, ReplyFormat, shorten};
 pub(crate) use causes::no_read;
 pub use failure::{Failure, Outcome};
 pub use list::List;

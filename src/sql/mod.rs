@@ -28,7 +28,7 @@ pub use names::{Identifier, dotted_name};
 pub(crate) use own::{OWN_MARK, marked};
 pub use own::{OwnSql, quote_identifier};
 pub(crate) use read_only::may_leave_read_only;
-pub(crate) use routine::{Reach, do_block_body};
+pub(crate) use routine::{TransactionUse, do_block_body};
 pub(crate) use row_change::{Before, Change, PREVIEW_PREFIX, RowChange};
 pub use script::{Statement, statements};
 pub(crate) use setval::{NamedSequence, Setval};

@@ -9,7 +9,7 @@ use super::{Name, Statement, dotted_names, tokens, tree::faultless_block};
 
 /// What a body does that bears on the transaction around it.
 #[derive(Default)]
-pub struct Reach {
+pub struct TransactionUse {
     pub ends_transaction: bool,
     pub procedures: Vec<Name>,
     /// The bodies of the DO blocks within it.
@@ -21,28 +21,28 @@ pub fn do_block_body(statement: &Statement) -> Option<String> {
     statement.starts_with_any(&["do"]).then(|| texts().collect::<Vec<_>>().join(" "))
 }
 
-impl Reach {
+impl TransactionUse {
     pub fn of(bodies: &[String]) -> Self {
-        let mut reach = Self::default();
+        let mut found = Self::default();
         for body in bodies {
             let Some(block) = faultless_block(body) else {
-                reach.add_words(body);
+                found.add_words(body);
                 continue;
             };
             for node in block.descendants() {
-                reach.ends_transaction |= matches!(
+                found.ends_transaction |= matches!(
                     node.kind(),
                     SyntaxKind::PLPGSQL_COMMIT_STMT | SyntaxKind::PLPGSQL_ROLLBACK_STMT
                 );
                 let called =
                     ast::Call::cast(node.clone()).and_then(|call| call.procedure_name_ref());
-                reach.procedures.extend(called.and_then(|name| Name::of(&name.path_ref()?)));
-                reach
+                found.procedures.extend(called.and_then(|name| Name::of(&name.path_ref()?)));
+                found
                     .blocks
                     .extend(ast::Do::cast(node).and_then(|inner| inner.body()?.string_value()));
             }
         }
-        reach
+        found
     }
 
     /// A body with no tree may still be valid: the parser does not know `SELECT ... INTO`, for one.

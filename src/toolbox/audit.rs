@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     Toolbox,
-    offer::{Capability, Offer},
+    any_tool::{AnyTool, Capability},
     pair::SIDES,
 };
 use crate::{db::Tenant, secrets::masked_sql, values::cut_mark};
@@ -20,7 +20,7 @@ impl Toolbox<'_> {
     /// their client goes.
     pub(crate) fn audit_ahead(
         &self,
-        tool: &dyn Offer,
+        tool: &dyn AnyTool,
         given: &Map<String, Value>,
     ) -> Option<Map<String, Value>> {
         (tool.needs() == Capability::Write).then(|| {
@@ -57,7 +57,7 @@ fn for_log(sql: &str) -> String {
 }
 
 /// The two databases of a tool that reads a pair.
-pub(crate) fn pair_in(tool: &dyn Offer, arguments: &Value) -> Vec<(String, Value)> {
+pub(crate) fn pair_in(tool: &dyn AnyTool, arguments: &Value) -> Vec<(String, Value)> {
     let fields = ["database", "other_database"].into_iter().zip(SIDES);
     let named =
         fields.filter_map(|(field, side)| Some((field.into(), arguments.get(side)?.clone())));

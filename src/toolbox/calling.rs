@@ -6,19 +6,19 @@ use serde_json::{Map, Value};
 
 use super::{
     Call, Tool, Toolbox, ViewData,
+    any_tool::{AnyTool, CallerSession, Capability},
     approval::{self, Consent, Decision},
     arguments::{self, Checked},
     audit::{pair_in, sql_in},
     failing_row,
-    offer::{Capability, Keys, Offer},
     selection::DATABASE,
 };
 use crate::{
-    access::Reach,
+    access::AllowedDatabase,
     advice::Situation,
     config::Settings,
     db::{Circumstances, Reader, Session, Target},
-    output::{Answer, Failure, Form, Output, shorten},
+    output::{Answer, Failure, Output, ReplyFormat, shorten},
 };
 
 pub struct ToolReply {
@@ -32,21 +32,21 @@ pub struct ToolReply {
     /// More fields for the log line.
     pub audit: Map<String, Value>,
     /// In place of a result, where a person must approve the call first.
-    pub form: Option<approval::Form>,
+    pub form: Option<approval::ApprovalForm>,
 }
 
 enum Ran {
     Answer(Answer),
     Approved(Result<Answer, Failure>),
-    Asked(approval::Form),
+    Asked(approval::ApprovalForm),
 }
 
 /// A call whose arguments have passed.
 struct Planned<'a> {
-    tool: &'a dyn Offer,
+    tool: &'a dyn AnyTool,
     arguments: Checked,
     /// `None` for a tool that uses no database, or two.
-    reach: Option<Reach<'a>>,
+    reach: Option<AllowedDatabase<'a>>,
     /// Whether it runs as a read only because it named no database.
     lacks_database: bool,
 }
@@ -64,7 +64,7 @@ impl Toolbox<'_> {
 
     pub(crate) async fn call_offer(
         &self,
-        tool: &dyn Offer,
+        tool: &dyn AnyTool,
         given: Map<String, Value>,
         consent: Consent,
         view: &ViewData,
@@ -129,7 +129,7 @@ impl Toolbox<'_> {
     /// For fields that a client put beside the arguments, where they would be ignored.
     pub(crate) fn refuse_safeguards(
         &self,
-        tool: &dyn Offer,
+        tool: &dyn AnyTool,
         strays: &Map<String, Value>,
     ) -> Result<(), String> {
         match tool.needs() {
@@ -143,7 +143,7 @@ impl Toolbox<'_> {
 
     fn plan<'p>(
         &'p self,
-        tool: &'p dyn Offer,
+        tool: &'p dyn AnyTool,
         given: Map<String, Value>,
     ) -> Result<Planned<'p>, Failure> {
         let unread =
@@ -158,7 +158,7 @@ impl Toolbox<'_> {
         let writes = tool.needs() == Capability::Write;
         let arguments = arguments::check(&parameters, given, writes).map_err(Failure::new)?;
         let named = arguments.values.get(DATABASE).filter(|_| self.access.names_databases());
-        let is_meant = |reach: &&Reach| {
+        let is_meant = |reach: &&AllowedDatabase| {
             named.and_then(Value::as_str).is_none_or(|name| name == reach.database.name)
         };
         let reach = self.access.databases.iter().find(is_meant).copied();
@@ -188,14 +188,14 @@ impl Toolbox<'_> {
             let is_held_to_reading = target.is_held_to_reading && tool.takes_sql();
             session.turn_to(Target { is_held_to_reading, ..target }).await;
         }
-        let form = match values.get("response_format").and_then(Value::as_str) {
-            Some("json") => Form::Json,
-            _ if self.settings.always_structured => Form::MarkdownAndJson,
-            _ => Form::Markdown,
+        let format = match values.get("response_format").and_then(Value::as_str) {
+            Some("json") => ReplyFormat::Json,
+            _ if self.settings.always_structured => ReplyFormat::MarkdownAndJson,
+            _ => ReplyFormat::Markdown,
         };
         let call = Call {
             settings: self.settings,
-            output: Output { form, max_chars: self.settings.max_output_chars },
+            output: Output { format, max_chars: self.settings.max_output_chars },
             toolbox: self,
             database: self.name_of(reach),
             arguments: values,
@@ -214,7 +214,7 @@ impl Toolbox<'_> {
         })
     }
 
-    pub(crate) fn name_of<'r>(&self, reach: Option<Reach<'r>>) -> Option<&'r str> {
+    pub(crate) fn name_of<'r>(&self, reach: Option<AllowedDatabase<'r>>) -> Option<&'r str> {
         reach.filter(|_| self.access.names_databases()).map(|reach| reach.database.name.as_str())
     }
 
@@ -233,11 +233,11 @@ impl Toolbox<'_> {
 }
 
 async fn run_tool(
-    tool: &dyn Offer,
+    tool: &dyn AnyTool,
     call: &Call<'_>,
     session: &mut Session,
 ) -> Result<Answer, Failure> {
-    let outcome = tool.run(call, Keys { access: &call.toolbox.access, session }).await;
+    let outcome = tool.run(call, CallerSession { access: &call.toolbox.access, session }).await;
     let sequences = session.put_sequences_back().await;
     let outcome = match outcome {
         Err(failure) if tool.needs() == Capability::Write => {
@@ -254,7 +254,7 @@ async fn run_tool(
 }
 
 impl ToolReply {
-    fn asking(form: approval::Form, audit: Map<String, Value>) -> Self {
+    fn asking(form: approval::ApprovalForm, audit: Map<String, Value>) -> Self {
         let (text, outcome) = (String::new(), "approval_asked");
         Self { text, structured: None, outcome, sqlstate: None, rows: 0, audit, form: Some(form) }
     }

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::{
     Argument, Side, Toolbox, ViewData,
+    any_tool::{AnyTool, Capability},
     arguments::{self, RESPONSE_FORMAT},
     notes,
-    offer::{Capability, Offer},
 };
 use crate::{
     config::Settings,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::{Map, Value};
 
 use super::{Toolbox, selection::DATABASE};
-use crate::{access::Reach, host::Host, tools::saved};
+use crate::{access::AllowedDatabase, host::Host, tools::saved};
 
 /// The tools that a request asks about.
 pub struct Wanted<'a> {
@@ -20,12 +20,12 @@ impl<'a> Toolbox<'a> {
         let Some(schema) = self.saved_schema() else { return };
         wanted.calls.retain(|(name, _)| self.find(name).is_err());
         if !wanted.all {
-            let is_called = |reach: &&Reach| {
+            let is_called = |reach: &&AllowedDatabase| {
                 wanted.calls.iter().any(|(_, arguments)| {
                     self.database_meant(*arguments) == Some(&reach.database.name)
                 })
             };
-            let called: Vec<Reach> =
+            let called: Vec<AllowedDatabase> =
                 self.access.databases.iter().filter(is_called).copied().collect();
             self.made = saved::find(self, schema, &called, host).await;
             if wanted.calls.iter().all(|(name, _)| self.find_offer(name).is_ok()) {

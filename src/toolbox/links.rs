@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{Toolbox, offer::Offer};
-use crate::access::Reach;
+use super::{Toolbox, any_tool::AnyTool};
+use crate::access::AllowedDatabase;
 
 impl Toolbox<'_> {
     /// `origin` is the server's, as the client addressed it.
@@ -13,11 +13,11 @@ impl Toolbox<'_> {
     }
 
     pub(crate) fn gives_links(&self) -> bool {
-        self.tools().any(Offer::gives_link)
+        self.tools().any(AnyTool::gives_link)
     }
 
     /// What a download adds to its log line.
-    pub(crate) fn audit_download(&self, reach: Reach, sql: &str) -> Map<String, Value> {
+    pub(crate) fn audit_download(&self, reach: AllowedDatabase, sql: &str) -> Map<String, Value> {
         self.audit(self.name_of(Some(reach)), Some(sql))
     }
 }

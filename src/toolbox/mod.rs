@@ -1,5 +1,6 @@
 //! What a tool is, and how it is called.
 
+pub(crate) mod any_tool;
 pub(crate) mod approval;
 pub(crate) mod arguments;
 pub(crate) mod audit;
@@ -10,13 +11,12 @@ pub(crate) mod gathering;
 pub(crate) mod links;
 pub(crate) mod naming;
 pub(crate) mod notes;
-pub(crate) mod offer;
 pub(crate) mod pair;
 pub(crate) mod selection;
 pub(crate) mod views;
 
+pub use approval::ApprovalForm;
 pub(crate) use approval::Consent;
-pub use approval::Form;
 pub use arguments::Argument;
 pub use calling::ToolReply;
 pub use definition::{Call, Group, Handler, Hints, Resource, Tool};

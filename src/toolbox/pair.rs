@@ -1,6 +1,6 @@
 //! The two databases of a tool that reads both.
 
-use super::{Call, Toolbox, arguments::Parameter, definition::PairFn, offer::Keys};
+use super::{Call, Toolbox, any_tool::CallerSession, arguments::Parameter, definition::PairFn};
 use crate::{
     db::Reader,
     output::{Failure, Outcome},
@@ -21,7 +21,7 @@ impl Toolbox<'_> {
     }
 }
 
-impl Keys<'_> {
+impl CallerSession<'_> {
     /// The second has a connection of its own, so that both can be read at once.
     pub(crate) async fn run_on_pair(self, call: &Call<'_>, run: PairFn) -> Outcome {
         let Self { access, session, .. } = self;
@@ -31,8 +31,9 @@ impl Keys<'_> {
         };
         session.turn_to(access.target(from.connection)).await;
         let mut second = session.beside(access.target(to.connection));
-        let from = Side { name: &from.database.name, reader: Keys { access, session }.reader()? };
-        let reader = Keys { access, session: &mut second }.reader()?;
+        let from =
+            Side { name: &from.database.name, reader: CallerSession { access, session }.reader()? };
+        let reader = CallerSession { access, session: &mut second }.reader()?;
         let outcome = run(call, from, Side { name: &to.database.name, reader }).await;
         second.close().await;
         outcome

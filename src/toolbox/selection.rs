@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 
 use super::{
     Group, Hints, Resource, Tool, View,
+    any_tool::{AnyTool, Capability},
     arguments::{self, Parameter, RESPONSE_FORMAT},
-    offer::{Capability, Offer},
 };
 use crate::{
     access::Access,
@@ -134,14 +134,14 @@ impl<'a> Toolbox<'a> {
         found.ok_or_else(|| self.why_unknown(full_name))
     }
 
-    pub(crate) fn find_offer(&self, full_name: &str) -> Result<&dyn Offer, String> {
+    pub(crate) fn find_offer(&self, full_name: &str) -> Result<&dyn AnyTool, String> {
         let found = self.offers().find(|tool| is_named(*tool, full_name));
         found.ok_or_else(|| self.why_unknown(full_name))
     }
 
     /// The full name of the tool `name`, if it is offered.
     pub(crate) fn listed(&self, name: &str) -> Option<String> {
-        self.offers().find(|tool| tool.name() == name).map(Offer::full_name)
+        self.offers().find(|tool| tool.name() == name).map(AnyTool::full_name)
     }
 
     pub(crate) fn has_group(&self, name: &str) -> bool {
@@ -159,7 +159,7 @@ impl<'a> Toolbox<'a> {
     }
 
     /// The reading tool whose place a writing one takes.
-    pub(crate) fn reading_twin(&self, tool: &dyn Offer) -> Option<&'static Tool> {
+    pub(crate) fn reading_twin(&self, tool: &dyn AnyTool) -> Option<&'static Tool> {
         let twin = self
             .selected()
             .find(|other| other.name == tool.name() && other.needs() == Capability::Read);
@@ -169,7 +169,7 @@ impl<'a> Toolbox<'a> {
     /// With those that the toolbox adds.
     pub(crate) fn parameters_of<'p>(
         &'p self,
-        tool: &'p dyn Offer,
+        tool: &'p dyn AnyTool,
         with_database: bool,
     ) -> Vec<Parameter<'p>> {
         let mut parameters = tool.parameters();
@@ -196,13 +196,13 @@ impl<'a> Toolbox<'a> {
         self.databases.len() > 1
     }
 
-    fn offers(&self) -> impl Iterator<Item = &dyn Offer> {
+    fn offers(&self) -> impl Iterator<Item = &dyn AnyTool> {
         let made = self.made.tools.iter().map(|tool| &**tool).filter(|tool| self.is_offered(*tool));
-        self.tools().map(|tool| tool as &dyn Offer).chain(made)
+        self.tools().map(|tool| tool as &dyn AnyTool).chain(made)
     }
 
-    fn is_offered(&self, tool: &dyn Offer) -> bool {
-        let is_usable = |tool: &dyn Offer| tool.needs().is_granted_by(&self.access);
+    fn is_offered(&self, tool: &dyn AnyTool) -> bool {
+        let is_usable = |tool: &dyn AnyTool| tool.needs().is_granted_by(&self.access);
         let takes_its_place = |other: &Tool| {
             other.name == tool.name() && other.needs() == Capability::Write && is_usable(other)
         };
@@ -284,7 +284,7 @@ fn includes(names: &[String], group: &Group) -> bool {
     names.iter().any(|name| name == "all" || name == group.name)
 }
 
-fn is_named(tool: &dyn Offer, full_name: &str) -> bool {
+fn is_named(tool: &dyn AnyTool, full_name: &str) -> bool {
     full_name.strip_prefix(TOOL_PREFIX) == Some(tool.name())
 }
 

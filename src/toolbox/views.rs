@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::Toolbox;
 use crate::{
     identity::SERVER_NAME,
-    output::{Form, Output, Report},
+    output::{Output, ReplyFormat, Report},
 };
 
 const VIEWS: &[View] = &[
@@ -91,9 +91,10 @@ impl ViewData {
 
     /// Keeps the report's JSON form, and gives the rows of its first list. `None` if it cannot fit.
     pub(crate) fn set(&self, report: &Report, reply: Output) -> Option<usize> {
-        let most = if reply.form == Form::Markdown { MOST_CHARS } else { MOST_CHARS_BESIDE_JSON };
+        let most =
+            if reply.format == ReplyFormat::Markdown { MOST_CHARS } else { MOST_CHARS_BESIDE_JSON };
         let max_chars = reply.max_chars.saturating_mul(BUDGETS_PER_VIEW).min(most);
-        let answer = Output { form: Form::Json, max_chars }.render(report).ok()?;
+        let answer = Output { format: ReplyFormat::Json, max_chars }.render(report).ok()?;
         self.json.replace(answer.json);
         Some(answer.rows)
     }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use ntl_postgres_mcp_server::{
-    output::{Answer, Form, List, Output, Report},
+    output::{Answer, List, Output, ReplyFormat, Report},
     pg::values::Value as Cell,
 };
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
@@ -41,12 +41,12 @@ fn text(random: &mut Rng, pieces: &[&str], most: usize) -> String {
     (0..random.usize(..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
 }
 
-fn render(rows: &[Vec<String>], form: Form, max_chars: usize) -> Answer {
+fn render(rows: &[Vec<String>], format: ReplyFormat, max_chars: usize) -> Answer {
     let columns = (0..rows[0].len()).map(|index| format!("c{index}")).collect();
     let list = List::rows("rows", columns, rows.len(), |index| {
         rows[index].iter().map(|text| Cell::Text(text.into())).collect()
     });
-    Output { form, max_chars }
+    Output { format, max_chars }
         .render(&Report::default().list(list.titled("Rows").counted_as("count")))
         .unwrap()
 }
@@ -81,7 +81,7 @@ fn any_rows_fit_any_budget_and_every_loss_is_announced() {
             (0..1 + seed % 30).map(|_| (0..width).map(|_| cell()).collect()).collect();
 
         let Answer { markdown: Some(markdown), json: Some(json), rows: shown } =
-            render(&rows, Form::MarkdownAndJson, max_chars)
+            render(&rows, ReplyFormat::MarkdownAndJson, max_chars)
         else {
             panic!("both forms were asked for");
         };
@@ -121,11 +121,11 @@ fn any_rows_fit_any_budget_and_every_loss_is_announced() {
 #[test]
 fn a_result_that_just_fits_is_left_whole() {
     let rows = vec![vec!["x".repeat(700)]; 3];
-    for form in [Form::Markdown, Form::Json] {
+    for format in [ReplyFormat::Markdown, ReplyFormat::Json] {
         let only = |answer: Answer| answer.markdown.or(answer.json).unwrap();
-        let whole = only(render(&rows, form, 100_000));
-        assert_eq!(only(render(&rows, form, whole.len())), whole);
-        assert_eq!(render(&rows, form, whole.len() - 1).rows, 2);
+        let whole = only(render(&rows, format, 100_000));
+        assert_eq!(only(render(&rows, format, whole.len())), whole);
+        assert_eq!(render(&rows, format, whole.len() - 1).rows, 2);
     }
 }
 
@@ -136,7 +136,7 @@ fn a_markdown_renderer_shows_each_cell_as_the_text_that_it_is() {
     let rows: Vec<Vec<String>> = (0..3_000)
         .map(|_| vec![text(&mut random, one_line, 6), text(&mut random, one_line, 6)])
         .collect();
-    let markdown = render(&rows, Form::Markdown, 1_000_000).markdown.unwrap();
+    let markdown = render(&rows, ReplyFormat::Markdown, 1_000_000).markdown.unwrap();
     let shown = |text: &String| {
         if text.is_empty() || text.trim() != text { format!("\"{text}\"") } else { text.clone() }
     };
@@ -150,7 +150,8 @@ fn a_markdown_renderer_shows_each_cell_as_the_text_that_it_is() {
 fn code_cannot_close_its_own_fence() {
     let lines = ["a".to_owned(), "```".to_owned(), "# b".to_owned()];
     let report = Report::default().list(List::code("plan", "text", &lines));
-    let answer = Output { form: Form::MarkdownAndJson, max_chars: 1_000 }.render(&report).unwrap();
+    let answer =
+        Output { format: ReplyFormat::MarkdownAndJson, max_chars: 1_000 }.render(&report).unwrap();
     assert_eq!(answer.markdown.unwrap(), "````text\na\n```\n# b\n````");
     assert_eq!(answer.json.unwrap(), r#"{"plan":"a\n```\n# b","truncated":false}"#);
 }

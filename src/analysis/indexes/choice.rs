@@ -13,7 +13,7 @@ use super::{
 };
 use crate::db::{
     Error, Query, Reader,
-    plan::{Extension, Forms},
+    plan::{ExplainMode, Extension},
 };
 
 const HIDDEN_VALUE: &str =
@@ -62,7 +62,7 @@ impl<'s> Chooser<'_, 's> {
     /// `None` means that time ran out.
     pub async fn advice(&mut self, tables: &mut Tables) -> Result<Option<Advice>, Error> {
         let query = Query { text: self.query, params: &[] };
-        let plan = self.reader.explain(query, None, Forms::Tree).await?.plan;
+        let plan = self.reader.explain(query, None, ExplainMode::Tree).await?.plan;
         let scanned = self.reader.scanned_tables(&plan).await?;
         tables.add_those_of(self.reader, &plan, &scanned).await?;
         let mut usages = usage::of(&plan, &scanned, tables);
@@ -71,7 +71,7 @@ impl<'s> Chooser<'_, 's> {
         let walks_index =
             |it: &Usage| it.is_large() && it.walk.is_some_and(|walk| walk.is_by_index);
         if usages.iter().any(walks_index) {
-            let sorted = self.reader.explain(query, None, Forms::SortedTree).await?.plan;
+            let sorted = self.reader.explain(query, None, ExplainMode::SortedTree).await?.plan;
             for twin in usage::of(&sorted, &scanned, tables) {
                 let is_twin = |it: &&mut Usage| it.aliases.first() == twin.aliases.first();
                 if let Some(own) = usages.iter_mut().find(is_twin).filter(|it| walks_index(it)) {

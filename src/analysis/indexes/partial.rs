@@ -9,7 +9,7 @@ use super::{
     tables::Table,
     usage::Usage,
 };
-use crate::db::{Error, Query, Reader, plan::Forms};
+use crate::db::{Error, Query, Reader, plan::ExplainMode};
 
 /// Just over the third that the planner assumes for `a < b`.
 const MAX_SHARE: f64 = 0.35;
@@ -115,7 +115,7 @@ pub async fn share_passing(
 ) -> Result<Option<f64>, Error> {
     let Some(whole) = &test.whole else { return Ok(None) };
     let text = format!("SELECT FROM {} WHERE {}", usage.name, whole.sql);
-    match reader.explain(Query { text: &text, params: &[] }, None, Forms::Tree).await {
+    match reader.explain(Query { text: &text, params: &[] }, None, ExplainMode::Tree).await {
         Ok(explained) => {
             Ok(explained.plan.nodes.first().map(|top| top.rows / usage.table.rows().max(1.0)))
         }

@@ -3,7 +3,7 @@
 use super::index::Index;
 use crate::db::{
     Error, Query, Reader,
-    plan::{Extension, Forms, Hypothetical},
+    plan::{ExplainMode, Extension, Hypothetical},
 };
 
 /// An index clearly helps if the query costs at most this share of what it would without it.
@@ -77,7 +77,7 @@ impl Trials<'_, '_> {
         let definitions: Vec<&str> = statements.iter().map(String::as_str).collect();
         let hypothetical = Hypothetical { hypopg: self.hypopg, definitions: &definitions };
         let query = Query { text: self.query, params: &[] };
-        let explained = self.reader.explain(query, Some(hypothetical), Forms::Tree).await?;
+        let explained = self.reader.explain(query, Some(hypothetical), ExplainMode::Tree).await?;
         let named = indexes.iter().zip(&explained.index_names);
         let used = named.filter(|(_, name)| explained.plan.uses_index(name));
         let last = explained.index_names.last();

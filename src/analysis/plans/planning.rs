@@ -3,7 +3,7 @@
 use crate::{
     db::{
         Error, Query, Reader, Rejection,
-        plan::{Explanation, Forms, Hypothetical, OfWrite, fill_placeholders},
+        plan::{ExplainMode, Explanation, Hypothetical, OfWrite, fill_placeholders},
     },
     sql::{self, placeholders},
 };
@@ -73,11 +73,11 @@ impl Request<'_> {
     ) -> Result<Planned, Error> {
         let started_ms = reader.now_ms();
         let (mut is_write, mut stopped) = (false, None);
-        let forms = if runs { Forms::MeasuredTree } else { Forms::TreeAndText };
-        let explanation = match reader.explain(query, self.hypothetical, forms).await {
+        let mode = if runs { ExplainMode::MeasuredTree } else { ExplainMode::TreeAndText };
+        let explanation = match reader.explain(query, self.hypothetical, mode).await {
             Err(Error::NotAQuery) if self.plans_writes => {
                 is_write = true;
-                reader.explain(query, self.hypothetical, Forms::OfWrite).await?
+                reader.explain(query, self.hypothetical, ExplainMode::OfWrite).await?
             }
             Err(error @ (Error::Deadline(_) | Error::Rejected(_)))
                 if runs && error.sqlstate().is_none_or(|code| code == "57014") =>
@@ -88,7 +88,7 @@ impl Request<'_> {
                         Stopped::ByPostgres { after_ms: reader.now_ms().saturating_sub(started_ms) }
                     }
                 });
-                reader.explain(query, self.hypothetical, Forms::Uncompiled).await?
+                reader.explain(query, self.hypothetical, ExplainMode::Uncompiled).await?
             }
             explanation => explanation?,
         };

@@ -6,7 +6,9 @@ use serde::Deserialize;
 
 use super::{Node, Plan};
 use crate::{
-    db::{Error, Query, Reader, caller_sql::Embedded, reach::Use, records, transaction::Step},
+    db::{
+        Error, Query, Reader, called_code::Use, caller_sql::Embedded, records, transaction::Step,
+    },
     pg::RowLimits,
     sql::{self, OwnSql},
 };

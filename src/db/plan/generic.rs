@@ -8,7 +8,7 @@ use super::{
     guesses::{Fault, Guesses},
 };
 use crate::{
-    db::{Error, Query, Reader, caller_sql::Embedded, decode, reach::Use, transaction::Step},
+    db::{Error, Query, Reader, called_code::Use, caller_sql::Embedded, decode, transaction::Step},
     sql::placeholders::Template,
 };
 

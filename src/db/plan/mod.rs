@@ -24,8 +24,8 @@ pub use tree::Plan;
 pub(crate) use write_types::OfWrite;
 
 use super::{
-    Error, Query, Reader, caller_sql::Embedded, circumstances::Question, envelope::Envelope,
-    reach::Use, transaction::Step,
+    Error, Query, Reader, called_code::Use, caller_sql::Embedded, circumstances::Question,
+    envelope::Envelope, transaction::Step,
 };
 use crate::{
     pg::{Overflow, RawValue, Reply, ResultSet, RowLimits},
@@ -60,7 +60,7 @@ pub struct Explanation {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Forms {
+pub enum ExplainMode {
     Tree,
     /// Without ordered index scans, so that each order that the query needs is a sort.
     SortedTree,
@@ -78,11 +78,11 @@ impl Reader<'_> {
         &mut self,
         query: Query<'_>,
         hypothetical: Option<Hypothetical<'_>>,
-        forms: Forms,
+        mode: ExplainMode,
     ) -> Result<Explanation, Error> {
         let statement = sql::without_explain(query.trimmed()?);
-        let as_json = match forms {
-            Forms::MeasuredTree => "EXPLAIN (ANALYZE, BUFFERS, VERBOSE, FORMAT JSON) ",
+        let as_json = match mode {
+            ExplainMode::MeasuredTree => "EXPLAIN (ANALYZE, BUFFERS, VERBOSE, FORMAT JSON) ",
             _ => "EXPLAIN (VERBOSE, FORMAT JSON) ",
         };
         let as_json = Embedded::after(as_json, statement);
@@ -93,24 +93,27 @@ impl Reader<'_> {
         let mut steps: Vec<Step> =
             creation.iter().map(|(sql, _)| Step::Run(sql.as_str(), &definitions)).collect();
         steps.push(Step::Run(&as_json.sql, query.params));
-        let has_text = matches!(forms, Forms::TreeAndText | Forms::Uncompiled | Forms::OfWrite);
+        let has_text = matches!(
+            mode,
+            ExplainMode::TreeAndText | ExplainMode::Uncompiled | ExplainMode::OfWrite
+        );
         steps.extend(has_text.then_some(Step::Run(&as_text.sql, query.params)));
-        let question =
-            (!matches!(forms, Forms::Tree | Forms::SortedTree)).then(|| Question::about(query));
-        let how = if forms == Forms::MeasuredTree { Use::Run } else { Use::Plan };
+        let question = (!matches!(mode, ExplainMode::Tree | ExplainMode::SortedTree))
+            .then(|| Question::about(query));
+        let how = if mode == ExplainMode::MeasuredTree { Use::Run } else { Use::Plan };
         let mut envelope =
             self.envelope_for_plans(query.text, how, hypothetical).await?.asking(question);
-        if matches!(forms, Forms::Tree | Forms::SortedTree | Forms::Uncompiled) {
+        if matches!(mode, ExplainMode::Tree | ExplainMode::SortedTree | ExplainMode::Uncompiled) {
             // Postgres prepares code for a costly plan even if it is not run, and takes seconds over a large one.
             envelope = envelope.with("SET LOCAL jit = off");
         }
-        if forms == Forms::SortedTree {
+        if mode == ExplainMode::SortedTree {
             envelope = envelope.with("SET LOCAL enable_indexscan = off");
         }
-        let limits = self.limits_for_plans(forms);
-        let reply = match forms {
-            Forms::OfWrite if !statement.may_change_rows() => return Err(Error::NotAQuery),
-            Forms::OfWrite => self.run(envelope, &steps, limits).await?,
+        let limits = self.limits_for_plans(mode);
+        let reply = match mode {
+            ExplainMode::OfWrite if !statement.may_change_rows() => return Err(Error::NotAQuery),
+            ExplainMode::OfWrite => self.run(envelope, &steps, limits).await?,
             _ => self.run_if_query(envelope, statement, steps, limits).await?,
         };
         if let Some(error) = reply.error {
@@ -130,7 +133,7 @@ impl Reader<'_> {
         };
         // After WITH, it may also be a SELECT INTO.
         let changes_rows = plan.nodes.iter().any(|node| node.kind == "ModifyTable");
-        if forms == Forms::OfWrite && statement.starts_with_any(&["with"]) && !changes_rows {
+        if mode == ExplainMode::OfWrite && statement.starts_with_any(&["with"]) && !changes_rows {
             return Err(Error::NotAQuery);
         }
         Ok(Explanation {
@@ -177,9 +180,12 @@ impl Reader<'_> {
         Ok(envelope.with(reset).with("SET LOCAL hypopg.enabled = on"))
     }
 
-    fn limits_for_plans(&self, forms: Forms) -> RowLimits {
-        let plan_bytes =
-            if forms == Forms::MeasuredTree { MAX_MEASURED_PLAN_BYTES } else { MAX_PLAN_BYTES };
+    fn limits_for_plans(&self, mode: ExplainMode) -> RowLimits {
+        let plan_bytes = if mode == ExplainMode::MeasuredTree {
+            MAX_MEASURED_PLAN_BYTES
+        } else {
+            MAX_PLAN_BYTES
+        };
         RowLimits {
             skip: 0,
             // No line of a plan is shorter than this.

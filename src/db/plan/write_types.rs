@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::generic::ParameterTypes;
 use crate::{
-    db::{Error, Query, Reader, caller_sql::Embedded, reach::Use, transaction::Step},
+    db::{Error, Query, Reader, called_code::Use, caller_sql::Embedded, transaction::Step},
     pg::RowLimits,
 };
 

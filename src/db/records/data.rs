@@ -6,7 +6,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::short_wait;
 use crate::{
-    db::{Error, NoRead, Reader, envelope::Envelope, reach::Use},
+    db::{Error, NoRead, Reader, called_code::Use, envelope::Envelope},
     pg::Param,
     sql::OwnSql,
 };

@@ -115,7 +115,7 @@ async fn show(
     mistake: Option<Mistake>,
 ) -> Result<Page, Stop> {
     let ticket = visit.library().issue_ticket(application).await?;
-    let form = page::Form {
+    let form = page::ConsentForm {
         application,
         server: &page::host_of(&discovery::origin(visit.request).unwrap_or_default()),
         may_write: Access::whole(visit.settings).write_grant().is_some(),

@@ -27,7 +27,7 @@ const ON_EVERY_PAGE: [(HeaderName, &str); 5] = [
     (header::REFERRER_POLICY, "same-origin"),
 ];
 
-pub struct Form<'a> {
+pub struct ConsentForm<'a> {
     pub application: &'a Application,
     pub server: &'a str,
     pub may_write: bool,
@@ -55,7 +55,7 @@ pub enum Stop {
     Unavailable(String),
 }
 
-impl Form<'_> {
+impl ConsentForm<'_> {
     pub fn into_response(self, cookie: &str) -> Response<Option<String>> {
         let status = self.mistake.map_or(StatusCode::OK, |_| StatusCode::FORBIDDEN);
         let mut response = page(status, "Allow access to the database?", &self.content());

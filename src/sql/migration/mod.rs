@@ -33,11 +33,11 @@ pub struct Step<'a> {
     pub statement: Statement<'a>,
     /// From 1.
     pub line: usize,
-    form: Form<'a>,
+    notation: Notation<'a>,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Form<'a> {
+enum Notation<'a> {
     Plain,
     /// Play writes `;;` for a semicolon that ends no statement.
     DoubledSemicolons,
@@ -103,7 +103,7 @@ impl<'a> Migration<'a> {
 impl<'a> Step<'a> {
     /// Stands in for the last step of a file that has none.
     pub const NONE: Self =
-        Self { statement: Statement { text: "", start: 0 }, line: 1, form: Form::Plain };
+        Self { statement: Statement { text: "", start: 0 }, line: 1, notation: Notation::Plain };
 
     /// A checksum of this step and of those before it, which have the checksum `earlier`.
     pub fn checksum_after(&self, earlier: &str) -> String {
@@ -113,8 +113,8 @@ impl<'a> Step<'a> {
     }
 
     fn add_to(&self, digest: &mut Sha256) {
-        let rows = match self.form {
-            Form::Copy(data) => data.rows,
+        let rows = match self.notation {
+            Notation::Copy(data) => data.rows,
             _ => "",
         };
         for part in [self.statement.text, ";\n", rows] {
@@ -124,17 +124,17 @@ impl<'a> Step<'a> {
 
     /// What Postgres is sent.
     pub fn sql(&self) -> Cow<'a, str> {
-        match self.form {
-            Form::Plain => self.statement.text.into(),
-            Form::DoubledSemicolons => self.statement.text.replace(";;", ";").into(),
-            Form::Copy(data) => data.as_insert().into(),
+        match self.notation {
+            Notation::Plain => self.statement.text.into(),
+            Notation::DoubledSemicolons => self.statement.text.replace(";;", ";").into(),
+            Notation::Copy(data) => data.as_insert().into(),
         }
     }
 
     /// The table that it loads, as SQL, if it is a COPY.
     pub fn copies_into(&self) -> Option<&'a str> {
-        match self.form {
-            Form::Copy(data) => Some(data.table()),
+        match self.notation {
+            Notation::Copy(data) => Some(data.table()),
             _ => None,
         }
     }
@@ -142,14 +142,14 @@ impl<'a> Step<'a> {
     /// The byte of the whole text that the byte `at` of `sql` came from.
     pub fn source_of(&self, at: usize) -> usize {
         let Statement { text, start } = self.statement;
-        match self.form {
-            Form::Plain => start + at.min(text.len()),
-            Form::DoubledSemicolons => {
+        match self.notation {
+            Notation::Plain => start + at.min(text.len()),
+            Notation::DoubledSemicolons => {
                 let pairs = text.match_indices(";;").enumerate();
                 let before = pairs.take_while(|(earlier, (pair, _))| pair - earlier < at).count();
                 start + (at + before).min(text.len())
             }
-            Form::Copy(data) => data.row_holding(at).unwrap_or(start),
+            Notation::Copy(data) => data.row_holding(at).unwrap_or(start),
         }
     }
 }

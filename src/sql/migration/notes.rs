@@ -1,6 +1,6 @@
 //! What a caller is told of the parts of a file that do not run as they are written.
 
-use super::{Form, LeftOut, Migration, Omission};
+use super::{LeftOut, Migration, Notation, Omission};
 
 const MOST_LINES_NAMED: usize = 3;
 
@@ -42,7 +42,7 @@ impl Migration<'_> {
         for (what, note) in NOTES {
             add(note, of_kind(what).map(|left_out| left_out.line).collect());
         }
-        let copies = self.steps.iter().filter(|step| matches!(step.form, Form::Copy(_)));
+        let copies = self.steps.iter().filter(|step| matches!(step.notation, Notation::Copy(_)));
         add("The rows of COPY go in by INSERT ({}).", copies.map(|step| step.line).collect());
         notes
     }

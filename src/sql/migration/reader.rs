@@ -1,7 +1,7 @@
 //! One pass over a file, in which only what lies outside literals and bodies can be a marker.
 
 use super::{
-    Form, LeftOut, Migration, Omission, Step, Unreadable, copy,
+    LeftOut, Migration, Notation, Omission, Step, Unreadable, copy,
     markers::{self, Heading, Marker},
 };
 use crate::sql::{
@@ -132,13 +132,13 @@ impl<'a> Reader<'a> {
         if let Some(offset) = statement.text.find("${").filter(|_| self.substitutes) {
             return Err(Unreadable { at: start + offset, reason: SUBSTITUTES });
         }
-        let form = match data {
-            Some(data) => Form::Copy(data.checked()?),
-            None if self.is_play => Form::DoubledSemicolons,
-            None => Form::Plain,
+        let notation = match data {
+            Some(data) => Notation::Copy(data.checked()?),
+            None if self.is_play => Notation::DoubledSemicolons,
+            None => Notation::Plain,
         };
         let line = self.line_of(start);
-        self.found.steps.push(Step { statement, line, form });
+        self.found.steps.push(Step { statement, line, notation });
         Ok(())
     }
 

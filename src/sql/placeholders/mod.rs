@@ -1,6 +1,6 @@
 //! A statement whose `$1`, `$2`... have no values, as pg_stat_statements and programs hold them.
 
-mod form;
+mod replacement;
 mod spelling;
 mod twins;
 
@@ -11,8 +11,8 @@ use squawk_syntax::{
     ast::{self, AstNode, BinOp},
 };
 
-use self::form::Form;
-pub use self::{form::Hint, spelling::respelled};
+use self::replacement::Replacement;
+pub use self::{replacement::Hint, spelling::respelled};
 use crate::sql::{self, Token, TokenKind, span};
 
 /// A text in pieces: each is some SQL, and then the index of a placeholder.
@@ -80,8 +80,8 @@ impl Template {
         let mut edits: Vec<(Range<usize>, &str, Option<_>)> = Vec::new();
         for token in sql::tokens(&text).filter(is_placeholder) {
             let node = literals.get(&token.start);
-            let form = node.and_then(Form::of).unwrap_or_else(Form::kept);
-            let kept = form.closing.map(|closing| {
+            let replacement = node.and_then(Replacement::of).unwrap_or_else(Replacement::kept);
+            let kept = replacement.closing.map(|closing| {
                 let index = *indexes.entry(token.text).or_insert(hints.len());
                 match hints.get_mut(index) {
                     // Its other use may give it a type.
@@ -94,8 +94,12 @@ impl Template {
                 }
                 (index, closing)
             });
-            edits.push((form.replaced.unwrap_or(token.start..token.end()), form.opening, kept));
-            edits.extend(form.later.map(|(at, added)| (at..at, added, None)));
+            edits.push((
+                replacement.replaced.unwrap_or(token.start..token.end()),
+                replacement.opening,
+                kept,
+            ));
+            edits.extend(replacement.later.map(|(at, added)| (at..at, added, None)));
         }
         edits.sort_by_key(|(bytes, ..)| bytes.start);
 

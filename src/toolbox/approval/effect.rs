@@ -5,7 +5,7 @@ use crate::{
     analysis::forecast,
     db::{
         Query, Reader,
-        plan::{Forms, Node, Plan},
+        plan::{ExplainMode, Node, Plan},
     },
     output::markdown,
     sql,
@@ -20,7 +20,7 @@ pub async fn expected(reader: &mut Reader<'_>, proposal: &Proposal) -> Vec<Strin
     let mut lines = Vec::new();
     if sql::statements(text).nth(1).is_none()
         && let Ok(explained) =
-            reader.explain(Query { text, params: &params }, None, Forms::OfWrite).await
+            reader.explain(Query { text, params: &params }, None, ExplainMode::OfWrite).await
     {
         let plan = &explained.plan;
         let changes = plan.nodes.iter().filter(|node| node.kind == "ModifyTable");

@@ -9,7 +9,7 @@ use super::Proposal;
 use crate::{
     output::{markdown, shorten},
     sql::migration::Migration,
-    toolbox::{Call, offer::Offer, selection::DATABASE},
+    toolbox::{Call, any_tool::AnyTool, selection::DATABASE},
 };
 
 const DRY_RUN: &str = "This is a dry run, which is rolled back. Until then it holds its locks.";
@@ -32,7 +32,7 @@ impl Place {
 /// What we say comes first, so that nothing of the caller's can push it out of sight or pass for it.
 pub fn message(
     call: &Call,
-    tool: &dyn Offer,
+    tool: &dyn AnyTool,
     place: &Place,
     proposal: &Proposal,
     effect: &[String],
@@ -59,7 +59,7 @@ pub fn message(
     parts.join("\n\n")
 }
 
-fn values(call: &Call, tool: &dyn Offer, proposal: &Proposal) -> impl Iterator<Item = String> {
+fn values(call: &Call, tool: &dyn AnyTool, proposal: &Proposal) -> impl Iterator<Item = String> {
     // A saved tool's arguments are its statement's parameters.
     let named = call.arguments.as_object().into_iter().flatten().filter(|(name, value)| {
         tool.takes_sql() && !value.is_null() && !NOT_LISTED.contains(&name.as_str())

@@ -1,6 +1,6 @@
 //! A person's approval of a write. It stands in front of every tool that needs a `Writer`.
 //!
-//! What keeps a write from passing as a read is the gate in `db/reach/`.
+//! What keeps a write from passing as a read is the gate in `db/called_code/`.
 
 mod effect;
 mod form;
@@ -14,11 +14,11 @@ use self::{
 };
 use super::{
     Call,
+    any_tool::{AnyTool, CallerSession},
     audit::sql_in,
-    offer::{Keys, Offer},
 };
 use crate::{
-    access::Reach,
+    access::AllowedDatabase,
     db::{Error, Session, Writer},
     output::{Answer, Failure, markdown, no_read},
     sql,
@@ -32,7 +32,7 @@ pub(crate) enum Consent {
     /// The client has no way to show a form, for this reason.
     CannotAsk(&'static str),
     NotAsked,
-    /// `state` is that of the `Form`, as the client gave it back.
+    /// `state` is that of the `ApprovalForm`, as the client gave it back.
     Answered {
         state: String,
         is_accepted: bool,
@@ -40,7 +40,7 @@ pub(crate) enum Consent {
 }
 
 /// A question for the client's user, which takes a yes or a no.
-pub struct Form {
+pub struct ApprovalForm {
     pub message: String,
     /// To come back with the answer.
     pub state: String,
@@ -59,7 +59,7 @@ pub(crate) enum Decision {
     Approved,
     /// It was a read, and has run as one.
     Read(Answer),
-    Ask(Form),
+    Ask(ApprovalForm),
 }
 
 impl Proposal {
@@ -76,8 +76,8 @@ impl Proposal {
 
 pub(crate) async fn decide(
     call: &Call<'_>,
-    tool: &dyn Offer,
-    (key, reach): (&[u8], Option<Reach<'_>>),
+    tool: &dyn AnyTool,
+    (key, reach): (&[u8], Option<AllowedDatabase<'_>>),
     consent: Consent,
     session: &mut Session,
 ) -> Result<Decision, Failure> {
@@ -85,7 +85,7 @@ pub(crate) async fn decide(
     let seal = Seal::new(key, access, reach, tool.name(), &call.arguments)?;
     if let Consent::Answered { state, is_accepted } = consent {
         let verdict = seal.check(&state, session.now_ms());
-        return spend(call, verdict, is_accepted, Keys { access, session }).await;
+        return spend(call, verdict, is_accepted, CallerSession { access, session }).await;
     }
 
     let proposal = tool.proposal(call)?;
@@ -94,7 +94,7 @@ pub(crate) async fn decide(
     if let Some(twin) = call.toolbox.reading_twin(tool)
         && proposal.sql.as_deref().is_some_and(is_one_statement)
     {
-        match twin.run(call, Keys { access, session }).await {
+        match twin.run(call, CallerSession { access, session }).await {
             Err(failure) if may_succeed_as_write(&failure) => {
                 if let Some(Error::NoRead(why)) = failure.database_error() {
                     why_asked = Some(markdown::inline(&format!("The SQL {}.", no_read(why))));
@@ -111,14 +111,14 @@ pub(crate) async fn decide(
         )));
     }
     let now_ms = session.now_ms();
-    let mut writer = Keys { access, session }.writer()?;
+    let mut writer = CallerSession { access, session }.writer()?;
     let record = record::current(&mut writer, &call.settings.schema).await.map_err(unrecorded)?;
     let mut reader = writer.reader();
     let place: Place = reader.records(Place::QUERY, &[]).await?.pop().unwrap_or_default();
     let mut effect = effect::expected(&mut reader, &proposal).await;
     effect.extend(why_asked);
     let message = form::message(call, tool, &place, &proposal, &effect);
-    Ok(Decision::Ask(Form { message, state: seal.state(&record, now_ms)? }))
+    Ok(Decision::Ask(ApprovalForm { message, state: seal.state(&record, now_ms)? }))
 }
 
 /// Records an answer. Only the first answer to a form counts, whatever becomes of its write.
@@ -126,7 +126,7 @@ async fn spend(
     call: &Call<'_>,
     verdict: Verdict,
     is_accepted: bool,
-    keys: Keys<'_>,
+    keys: CallerSession<'_>,
 ) -> Result<Decision, Failure> {
     let ticket = match (verdict, is_accepted) {
         (Verdict::Valid(ticket), _) => ticket,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 use crate::{
-    access::{Access, Reach},
+    access::{Access, AllowedDatabase},
     output::Failure,
 };
 
@@ -33,7 +33,7 @@ impl Seal {
     pub fn new(
         key: &[u8],
         access: &Access,
-        reach: Option<Reach>,
+        reach: Option<AllowedDatabase>,
         tool: &str,
         arguments: &Value,
     ) -> Result<Self, Failure> {

@@ -2,7 +2,7 @@
 
 use crate::{
     db::Rows,
-    output::{Form, markdown, shorten},
+    output::{ReplyFormat, markdown, shorten},
     toolbox::Call,
     values::{self, Scalar, Shape},
 };
@@ -43,7 +43,7 @@ pub fn on_rows(call: &Call, rows: &Rows) {
         ),
     );
     // Markdown shows JSON as code, which tells these apart by itself.
-    if call.output.form != Form::Markdown {
+    if call.output.format != ReplyFormat::Markdown {
         note(
             |json, is_array| {
                 if is_array { json.contains("\"null\"") } else { json.trim() == "null" }

@@ -12,9 +12,9 @@ pub use self::catalogue::LIFETIME_MS;
 use self::tool::SavedTool;
 use super::GROUPS;
 use crate::{
-    access::Reach,
+    access::AllowedDatabase,
     host::Host,
-    toolbox::{Group, Toolbox, offer::Offer},
+    toolbox::{Group, Toolbox, any_tool::AnyTool},
 };
 
 /// Its tools are made for each request.
@@ -31,7 +31,7 @@ pub fn taken_names() -> String {
 /// The saved tools of some databases.
 #[derive(Default)]
 pub struct Found {
-    pub tools: Vec<Rc<dyn Offer>>,
+    pub tools: Vec<Rc<dyn AnyTool>>,
     /// The databases that did not answer.
     pub unread: Vec<String>,
 }
@@ -40,7 +40,7 @@ pub struct Found {
 pub async fn find(
     toolbox: &Toolbox<'_>,
     schema: &str,
-    databases: &[Reach<'_>],
+    databases: &[AllowedDatabase<'_>],
     host: &Rc<dyn Host>,
 ) -> Found {
     let lists = databases

@@ -12,9 +12,9 @@ use crate::{
     sql::quote_identifier,
     toolbox::{
         Argument, Call, Hints,
+        any_tool::{AnyTool, CallerSession, Capability},
         approval::Proposal,
         arguments::{Parameter, same_name},
-        offer::{Capability, Keys, Offer},
     },
     tools::sql::{self, DRY_RUN, LIMIT, OFFSET},
 };
@@ -76,7 +76,7 @@ impl SavedTool {
         self.extra(call, "dry_run").is_some_and(|flag| *flag == true)
     }
 
-    async fn call(&self, call: &Call<'_>, keys: Keys<'_>) -> Outcome {
+    async fn call(&self, call: &Call<'_>, keys: CallerSession<'_>) -> Outcome {
         let extra = |name| self.extra(call, name);
         let number = |name| extra(name).and_then(Value::as_u64).map(|number| number as usize);
         let page =
@@ -105,7 +105,7 @@ fn failure(error: db::Error) -> Failure {
     error.into()
 }
 
-impl Offer for SavedTool {
+impl AnyTool for SavedTool {
     fn name(&self) -> &str {
         &self.function.name
     }
@@ -149,7 +149,11 @@ impl Offer for SavedTool {
         Ok(Proposal { sql: Some(sql), params, is_dry_run: self.is_dry_run(call) })
     }
 
-    fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome> {
+    fn run<'a>(
+        &'a self,
+        call: &'a Call<'a>,
+        keys: CallerSession<'a>,
+    ) -> LocalBoxFuture<'a, Outcome> {
         Box::pin(self.call(call, keys))
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         warnings::Warning,
     },
     db::plan::Node,
-    output::{Form, List, Outcome, Report, markdown, shorten},
+    output::{List, Outcome, ReplyFormat, Report, markdown, shorten},
     toolbox::Call,
 };
 
@@ -86,7 +86,7 @@ impl Reply<'_> {
             ));
         }
         // A view whose host drops its data asks for JSON, where the nodes get the room that is left.
-        if call.output.form == Form::Json {
+        if call.output.format == ReplyFormat::Json {
             let size = |json: Value| json.to_string().len();
             let room = room.saturating_sub(size(json!(pieces)));
             let fitting = MAX_NODES.into_iter().map(nodes).find(|nodes| size(json!(nodes)) <= room);

@@ -19,7 +19,7 @@ pub(crate) enum Capability {
     Tenant,
 }
 
-pub(crate) trait Offer {
+pub(crate) trait AnyTool {
     /// Without the prefix.
     fn name(&self) -> &str;
 
@@ -58,7 +58,11 @@ pub(crate) trait Offer {
     /// What it would run, for a person who is to approve that.
     fn proposal(&self, call: &Call) -> Result<Proposal, Failure>;
 
-    fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome>;
+    fn run<'a>(
+        &'a self,
+        call: &'a Call<'a>,
+        keys: CallerSession<'a>,
+    ) -> LocalBoxFuture<'a, Outcome>;
 
     fn full_name(&self) -> String {
         [TOOL_PREFIX, self.name()].concat()
@@ -66,7 +70,7 @@ pub(crate) trait Offer {
 }
 
 /// Opens a call's session, in the ways that its caller's rights allow.
-pub(crate) struct Keys<'a> {
+pub(crate) struct CallerSession<'a> {
     pub(crate) access: &'a Access<'a>,
     pub(crate) session: &'a mut Session,
 }
@@ -81,7 +85,7 @@ impl Capability {
     }
 }
 
-impl<'a> Keys<'a> {
+impl<'a> CallerSession<'a> {
     pub fn reader(self) -> Result<Reader<'a>, Failure> {
         let may_read = Capability::Read.is_granted_by(self.access);
         may_read
@@ -102,7 +106,7 @@ impl<'a> Keys<'a> {
     }
 }
 
-impl Offer for Tool {
+impl AnyTool for Tool {
     fn name(&self) -> &str {
         self.name
     }
@@ -151,7 +155,11 @@ impl Offer for Tool {
         matches!(self.handler, Handler::Link(_))
     }
 
-    fn run<'a>(&'a self, call: &'a Call<'a>, keys: Keys<'a>) -> LocalBoxFuture<'a, Outcome> {
+    fn run<'a>(
+        &'a self,
+        call: &'a Call<'a>,
+        keys: CallerSession<'a>,
+    ) -> LocalBoxFuture<'a, Outcome> {
         let running = match self.handler {
             Handler::Offline(run) => return Box::pin(ready(run(call))),
             Handler::ReadPair(run) => return Box::pin(keys.run_on_pair(call, run)),

@@ -21,7 +21,7 @@ const TAKE_ANYTHING: &[&str] = &[
 
 /// What takes the place of a placeholder and of some text around it.
 #[derive(Default)]
-pub struct Form {
+pub struct Replacement {
     /// In bytes, where that is more than the placeholder.
     pub replaced: Option<Range<usize>>,
     pub opening: &'static str,
@@ -43,7 +43,7 @@ pub enum Hint {
     Loose,
 }
 
-impl Form {
+impl Replacement {
     pub fn kept() -> Self {
         Self { closing: Some(String::new()), ..Self::default() }
     }
