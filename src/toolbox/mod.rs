@@ -12,6 +12,7 @@ pub(crate) mod links;
 pub(crate) mod naming;
 pub(crate) mod notes;
 pub(crate) mod pair;
+pub(crate) mod recorded;
 pub(crate) mod selection;
 pub(crate) mod views;
 

@@ -1,5 +1,6 @@
--- This database's entries, one for each role that ran a statement, without ours. An entry that the
--- login may not see has no queryid. `toplevel` is NULL where Postgres cannot tell.
+-- Defines `recorded`, which holds this database's entries without ours. A statement has an entry for
+-- each role that ran it. An entry that the login may not see has no queryid, and `toplevel` is NULL
+-- where Postgres cannot tell.
 entries AS MATERIALIZED (
   SELECT userid, queryid, {query} AS query, {toplevel} AS toplevel, since, calls, rows,
          total{exec}_time AS total_exec_time, min{exec}_time AS min_exec_time, max{exec}_time AS max_exec_time,

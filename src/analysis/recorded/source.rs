@@ -1,19 +1,14 @@
-//! Reads any version of `pg_stat_statements`, or says what to run so that it can be read.
+//! Reads any version of `pg_stat_statements`, or says why it cannot be read.
 
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::AS_WRITTEN;
 use crate::{
     db::{Error, Param, Reader},
-    output::{Failure, markdown, shorten},
     sql::{OWN_MARK, OwnSql, quote_identifier},
 };
 
-const LOAD: &str = "add pg_stat_statements to shared_preload_libraries, in postgresql.conf or the \
-                    provider's settings, and restart Postgres";
-const CREATE: &str = "`CREATE EXTENSION pg_stat_statements;`";
-const UPDATE: &str = "`ALTER EXTENSION pg_stat_statements UPDATE;`";
-
+/// The extension as this database has it, which may be not at all.
 #[derive(Deserialize, Default)]
 pub struct Source {
     schema: Option<String>,
@@ -27,11 +22,27 @@ pub struct Source {
     pub grant_to_see_all: String,
 }
 
+/// Why the recorded statements cannot be read.
 pub enum Unavailable {
-    /// A sentence in Markdown, with what to do.
-    Because(String),
+    /// The extension has not been created in this database.
+    NotInstalled {
+        is_loaded: bool,
+    },
+    /// It has been created, but its library is not in `shared_preload_libraries`.
+    NotLoaded,
+    TooOld,
+    Locked,
+    /// It was dropped or moved after `Source::find` saw it.
+    Gone,
+    /// This login lacks privileges on it, which the SQL in `grant` gives.
+    NotGranted {
+        grant: String,
+    },
     /// The view converts the texts of every database, and fails if any one cannot be converted.
-    Texts,
+    TextsDoNotConvert,
+    /// Postgres refused for some other reason, with this message.
+    Refused(String),
+    /// The failure is not the extension's: the connection was lost, for example.
     Failed(Error),
 }
 
@@ -44,9 +55,9 @@ impl Source {
         self.schema.is_some()
     }
 
-    /// The one row of `query`, which selects from `recorded`: see `recorded.sql`. Common table
-    /// expressions of its own follow a comma.
-    pub async fn read<T: DeserializeOwned + Default>(
+    /// Gives the one row of `query`, which selects from `recorded` (see `recorded.sql`). If `query`
+    /// has common table expressions of its own, it starts with a comma.
+    pub(super) async fn read<T: DeserializeOwned + Default>(
         &self,
         reader: &mut Reader<'_>,
         query: &'static str,
@@ -56,8 +67,8 @@ impl Source {
         self.run(reader, sql.push(query), params).await
     }
 
-    /// The same with an id in place of each text, by which our own statements cannot be told.
-    pub async fn read_without_texts<T: DeserializeOwned + Default>(
+    /// Works like `read`, with an id in place of each text.
+    pub(super) async fn read_without_texts<T: DeserializeOwned + Default>(
         &self,
         reader: &mut Reader<'_>,
         query: &'static str,
@@ -68,34 +79,21 @@ impl Source {
         self.run(reader, sql.push(query), params).await
     }
 
-    /// What to do if Postgres has been told to record nothing.
-    pub fn why_not_recording(&self) -> Option<String> {
-        let setting = match (self.track.as_deref(), self.compute_query_id.as_deref()) {
-            (Some("none"), _) => "pg_stat_statements.track = 'top'",
-            (_, Some("off")) => "compute_query_id = 'auto'",
-            _ => return None,
-        };
-        Some(format!(
-            "pg_stat_statements is not recording this login's statements, and perhaps no one's. As a superuser, \
-             run `ALTER SYSTEM SET {setting};` and `SELECT pg_reload_conf();`, or use the provider's settings."
-        ))
+    /// If Postgres has been told to record nothing, gives the setting that would make it record.
+    pub fn setting_to_record(&self) -> Option<&'static str> {
+        match (self.track.as_deref(), self.compute_query_id.as_deref()) {
+            (Some("none"), _) => Some("pg_stat_statements.track = 'top'"),
+            (_, Some("off")) => Some("compute_query_id = 'auto'"),
+            _ => None,
+        }
     }
 
     fn recorded(&self, entries: &'static str, text: &'static str) -> Result<OwnSql, Unavailable> {
         let schema = match (&self.schema, self.is_loaded) {
             (Some(schema), true) if self.has("min_exec_time") || self.has("min_time") => schema,
-            (Some(_), true) => return Err(because(&format!("is too old. Run {UPDATE}"))),
-            (Some(_), false) => {
-                return Err(because(&format!("is installed but not loaded: {LOAD}.")));
-            }
-            (None, true) => {
-                return Err(because(&format!(
-                    "is not installed in this database. As a superuser or the provider's admin, run {CREATE}"
-                )));
-            }
-            (None, false) => {
-                return Err(because(&format!("is not installed: {LOAD}, then run {CREATE}")));
-            }
+            (Some(_), true) => return Err(Unavailable::TooOld),
+            (Some(_), false) => return Err(Unavailable::NotLoaded),
+            (None, is_loaded) => return Err(Unavailable::NotInstalled { is_loaded }),
         };
         let toplevel = if self.has("toplevel") {
             "toplevel"
@@ -107,7 +105,7 @@ impl Source {
             (_, true) => "(SELECT stats_reset FROM {schema}.pg_stat_statements_info)",
             _ => "NULL::timestamptz",
         };
-        // In pieces, so that a placeholder in the schema's name stays part of the name.
+        // The text is built in pieces, so that a schema named like a placeholder is not filled in.
         Ok(OwnSql::from("WITH extension AS NOT MATERIALIZED (SELECT *, ")
             .push(OwnSql::in_schema(since, schema))
             .push(" AS since FROM ")
@@ -135,20 +133,14 @@ impl Source {
     ) -> Result<T, Unavailable> {
         match reader.records_unless_locked(sql, params).await {
             Ok(Some(mut rows)) => Ok(rows.pop().unwrap_or_default()),
-            Ok(None) => Err(because("is locked by another session.")),
+            Ok(None) => Err(Unavailable::Locked),
             Err(Error::Rejected(rejection)) => Err(match rejection.code() {
-                "22021" | "22P05" | "42883" => Unavailable::Texts,
-                "42P01" | "3F000" => because("has just been dropped or moved."),
-                "42501" => Unavailable::Because(format!(
-                    "This login may not read pg_stat_statements. As its owner, run {}",
-                    markdown::code(&self.grant_to_read())
-                )),
-                _ => because(&format!(
-                    "could not be read: {}",
-                    markdown::inline(&shorten(rejection.message(), 200))
-                )),
+                "22021" | "22P05" | "42883" => Unavailable::TextsDoNotConvert,
+                "42P01" | "3F000" => Unavailable::Gone,
+                "42501" => Unavailable::NotGranted { grant: self.grant_to_read() },
+                _ => Unavailable::Refused(rejection.message().into()),
             }),
-            Err(error) => Err(error.into()),
+            Err(error) => Err(Unavailable::Failed(error)),
         }
     }
 
@@ -159,30 +151,5 @@ impl Source {
             "GRANT USAGE ON SCHEMA {schema} TO {login}; GRANT SELECT ON {schema}.pg_stat_statements TO {login}; \
              GRANT EXECUTE ON FUNCTION {schema}.pg_stat_statements(boolean) TO {login};"
         )
-    }
-}
-
-fn because(state: &str) -> Unavailable {
-    Unavailable::Because(format!("pg_stat_statements {state}"))
-}
-
-impl Unavailable {
-    pub const TEXTS: &str = "pg_stat_statements holds a statement, perhaps of another database, that does not \
-         fit this database's encoding, and gives no texts until `SELECT pg_stat_statements_reset();` removes it.";
-}
-
-impl From<Error> for Unavailable {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<Unavailable> for Failure {
-    fn from(unavailable: Unavailable) -> Self {
-        match unavailable {
-            Unavailable::Because(why) => Self::new(why),
-            Unavailable::Texts => Self::new(Unavailable::TEXTS),
-            Unavailable::Failed(error) => error.into(),
-        }
     }
 }

@@ -1,4 +1,4 @@
--- One row, whether or not the extension is installed.
+-- Describes the extension. It gives one row whether or not the extension is installed.
 SELECT n.nspname AS schema,
        EXISTS (SELECT FROM pg_settings WHERE name = 'pg_stat_statements.max') AS is_loaded,
        current_setting('pg_stat_statements.track', true) AS track,

@@ -8,16 +8,16 @@ mod waits;
 use serde::{Deserialize, Serialize};
 
 use self::{
-    query_text::FETCHED_LENGTH,
+    query_text::FETCHED_CHARS,
     statements::Statements,
     waits::{Remedy, Root, Wait},
 };
 use crate::{
-    analysis::recorded::{AS_WRITTEN, QUERY_ID, Source},
+    analysis::recorded::{AS_WRITTEN, Source},
     db::{Error, Reader, Row},
     output::{List, Outcome, Report, markdown},
     sql::OwnSql,
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
 };
 
 pub const TOOL: Tool = Tool {
@@ -134,8 +134,8 @@ impl Connections {
             .filled("{locks}", include_str!("locks.sql"))
             .filled("{progress}", include_str!("progress.sql"))
             .filled("{as_written}", AS_WRITTEN);
-        let include_idle = include_idle.to_string();
-        let params = [Some(&*include_idle), Some(FETCHED_LENGTH)];
+        let (include_idle, text_chars) = (include_idle.to_string(), FETCHED_CHARS.to_string());
+        let params = [Some(&*include_idle), Some(&*text_chars)];
         let mut now: Self = reader.records_in_bulk(sql, &params).await?.pop().unwrap_or_default();
 
         query_text::shorten_in(call, &mut now.activity);

@@ -2,19 +2,22 @@
 
 use serde_json::Value;
 
-use crate::{analysis::recorded, db::Row, toolbox::Call};
+use crate::{
+    db::Row,
+    toolbox::{Call, recorded},
+};
 
 const SHOWN_CHARS: usize = 200;
 /// Enough for those even in SQL_ASCII, where Postgres counts bytes and could split a character.
-pub const FETCHED_LENGTH: &str = "1000";
+pub const FETCHED_CHARS: usize = 1000;
 /// For a statement's figures and the notes beside its whole text.
 const ROOM_FOR_THE_REST: usize = 900;
 
 /// Leaves out what the caller may not see, and says whether it had to be cut.
 pub fn shorten(call: &Call, query: &mut String) -> bool {
     // What was cut when it was fetched can be short once its secrets are gone.
-    let came_cut = FETCHED_LENGTH.parse().is_ok_and(|most: usize| query.len() >= most);
-    *query = recorded::shown(call, query);
+    let came_cut = query.len() >= FETCHED_CHARS;
+    *query = recorded::masked(call, query);
     let end = query.char_indices().nth(SHOWN_CHARS).map(|(at, _)| at);
     end.inspect(|&end| query.truncate(end)).is_some() || came_cut
 }

@@ -1,24 +1,30 @@
 //! The costliest statements from `pg_stat_statements`, or why they cannot be had.
 
-use serde::Deserialize;
+use serde::Serialize;
 
-use super::query_text::{self, FETCHED_LENGTH};
+use super::query_text::{self, FETCHED_CHARS};
 use crate::{
-    analysis::recorded::{self, Source, Unavailable},
-    db::{Error, Reader, Row},
+    analysis::recorded::{Figures, MAX_TEXT_CHARS, Slow, Slowest, Source, Unavailable},
+    db::{Error, Reader},
     output::{List, Outcome, Report},
-    toolbox::Call,
+    toolbox::{Call, recorded},
 };
 
-const RANKING: &str = include_str!("statements.sql");
-
-#[derive(Deserialize, Default)]
+#[derive(Default)]
 pub struct Statements {
-    pub slowest: Vec<Row>,
+    pub slowest: Vec<Slow>,
+    /// How many statements of other roles this login may not see.
     pub hidden: usize,
-    /// On what is left out.
-    #[serde(skip)]
+    /// These say what is left out, and how to get it.
     pub notes: Vec<String>,
+}
+
+/// The text is left out of this row, since it follows in a block of its own.
+#[derive(Serialize)]
+struct FiguresRow<'a> {
+    query_id: &'a str,
+    #[serde(flatten)]
+    figures: Figures,
 }
 
 impl Statements {
@@ -28,61 +34,55 @@ impl Statements {
         source: &Source,
         order_by: &str,
     ) -> Result<Self, Error> {
-        let params = [Some(order_by), Some(FETCHED_LENGTH), None];
-        let mut found = source.read::<Self>(reader, RANKING, &params).await;
-        if matches!(found, Err(Unavailable::Texts)) {
-            let note = format!(
+        let mut notes = Vec::new();
+        let mut found = source.slowest(reader, order_by, FETCHED_CHARS).await;
+        if matches!(found, Err(Unavailable::TextsDoNotConvert)) {
+            notes.push(format!(
                 "Left out: the statements' texts, so this server's own are listed too. {}",
-                Unavailable::TEXTS
-            );
-            let without_texts = source.read_without_texts(reader, RANKING, &params).await;
-            found = without_texts.map(|found| Self { notes: vec![note], ..found });
+                recorded::TEXTS_DO_NOT_CONVERT
+            ));
+            found = source.slowest_without_texts(reader, order_by, FETCHED_CHARS).await;
         }
-        let mut statements = match found {
-            Ok(statements) => statements,
-            Err(Unavailable::Because(why)) => return Ok(Self::none(&why)),
-            Err(Unavailable::Texts) => return Ok(Self::none(Unavailable::TEXTS)),
-            Err(Unavailable::Failed(error)) => return Err(error),
+        let Slowest { statements: mut slowest, hidden } = match found {
+            Ok(slowest) => slowest,
+            Err(unavailable) => {
+                let note =
+                    format!("No slow statements: {}", recorded::why_unavailable(unavailable)?);
+                return Ok(Self { notes: vec![note], ..Self::default() });
+            }
         };
-        if query_text::shorten_in(call, &mut statements.slowest) {
-            statements
-                .notes
-                .push("Some statements are cut. Pass a query_id for its whole text.".into());
+        let mut is_any_cut = false;
+        for query in slowest.iter_mut().filter_map(|slow| slow.query.as_mut()) {
+            is_any_cut |= query_text::shorten(call, query);
         }
-        statements.notes.extend(source.why_not_recording());
-        statements.notes.extend(statements.why_no_start());
-        Ok(statements)
-    }
-
-    fn why_no_start(&self) -> Option<String> {
-        self.slowest.first()?.get("since")?.is_null().then(|| {
-            "This pg_stat_statements does not say since when it has counted. From PostgreSQL 14 it does, after \
-             `ALTER EXTENSION pg_stat_statements UPDATE;`"
-                .into()
-        })
-    }
-
-    fn none(why: &str) -> Self {
-        Self { notes: vec![format!("No slow statements: {why}")], ..Self::default() }
+        if is_any_cut {
+            notes.push("Some statements are cut. Pass a query_id for its whole text.".into());
+        }
+        notes.extend(recorded::why_not_recording(source));
+        if slowest.first().is_some_and(|slow| slow.figures.since.is_none()) {
+            notes.push(
+                "This pg_stat_statements does not say since when it has counted. From PostgreSQL 14 it does, after \
+                 `ALTER EXTENSION pg_stat_statements UPDATE;`"
+                    .into(),
+            );
+        }
+        Ok(Self { slowest, hidden, notes })
     }
 }
 
-/// One statement's figures and whole text.
+/// Answers with one statement's figures and its whole text.
 pub async fn describe(call: &Call<'_>, reader: &mut Reader<'_>, query_id: &str) -> Outcome {
     let source = Source::find(reader).await?;
     let found = recorded::look_up(call, reader, &source, query_id).await?;
-    let params = [None, Some("0"), Some(&*found.query_id)];
-    let mut figures = source.read::<Statements>(reader, RANKING, &params).await?.slowest;
-    for row in &mut figures {
-        row.shift_remove("query");
-    }
+    let figures = source.figures(reader, &found).await?;
+    let figures = figures.map(|figures| FiguresRow { query_id: &found.query_id, figures });
     let (text, is_cut) = query_text::within(&found.text, call.output.max_chars);
     let pieces = [text.to_owned()];
     let report = Report::default()
         .field("query_id", &found.query_id)
-        .list(List::table("slowest_statements", &figures))
+        .list(List::table("slowest_statements", figures.as_slice()))
         .list(List::code("query", "sql", &pieces));
-    call.answer(if is_cut || found.length > recorded::MAX_TEXT_CHARS {
+    call.answer(if is_cut || found.length > MAX_TEXT_CHARS {
         report.cut_short(format!(
             "The text is cut: it has {} characters. substr(query, {}) of pg_stat_statements reads on from about here.",
             found.length,

@@ -11,17 +11,14 @@ use self::{
     workload::Workload,
 };
 use crate::{
-    analysis::{
-        indexes::{
-            advisor::{Advisor, Verdict},
-            size,
-            tables::Tables,
-        },
-        recorded::QUERY_ID,
+    analysis::indexes::{
+        advisor::{Advisor, Verdict},
+        size,
+        tables::Tables,
     },
     db::Reader,
     output::{List, Outcome, Report, hypopg},
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
 };
 
 pub const TOOL: Tool = Tool {

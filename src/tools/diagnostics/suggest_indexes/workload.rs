@@ -1,14 +1,12 @@
 //! The statements to advise on: the caller's, or the costliest that Postgres has recorded.
 
-use serde::Deserialize;
-
 use super::MAX_QUERIES;
 use crate::{
-    analysis::recorded::{self, MAX_TEXT_CHARS, Source, Unavailable},
+    analysis::recorded::{Costliest, Source, Unavailable},
     db::Reader,
     output::{Failure, markdown},
     sql,
-    toolbox::Call,
+    toolbox::{Call, recorded},
 };
 
 #[derive(Default)]
@@ -18,19 +16,11 @@ pub struct Workload {
     pub notes: Vec<String>,
 }
 
-#[derive(Deserialize)]
 pub struct Work {
     pub text: String,
     pub query_id: Option<String>,
     /// Known only for the costliest.
     pub calls: Option<f64>,
-}
-
-#[derive(Deserialize, Default)]
-struct Costliest {
-    statements: Vec<Work>,
-    /// How many recorded statements are other logins', whose text this one may not see.
-    hidden: usize,
 }
 
 impl Workload {
@@ -51,7 +41,7 @@ impl Workload {
             )));
         }
         if let Some(query_id) = query_id {
-            let found = recorded::statement(call, reader, query_id).await?;
+            let found = recorded::whole_statement(call, reader, query_id).await?;
             statements.push(Work { text: found.text, query_id: Some(found.query_id), calls: None });
         }
         Ok(Self { statements, notes: Vec::new() })
@@ -59,18 +49,16 @@ impl Workload {
 
     pub async fn costliest(call: &Call<'_>, reader: &mut Reader<'_>) -> Result<Self, Failure> {
         let source = Source::find(reader).await?;
-        let (most, longest) = (MAX_QUERIES.to_string(), MAX_TEXT_CHARS.to_string());
-        let params = [Some(&*most), Some(&*longest)];
-        let Costliest { mut statements, hidden } = source
-            .read(reader, include_str!("costliest.sql"), &params)
-            .await
-            .map_err(|why| match why {
+        let Costliest { statements, hidden } =
+            source.costliest(reader, MAX_QUERIES).await.map_err(|why| match why {
                 Unavailable::Failed(error) => error.into(),
                 other => Failure::from(other).advise("Or pass the slow statements in `queries`."),
             })?;
-        for work in &mut statements {
-            work.text = recorded::shown(call, &work.text);
-        }
+        let statements = statements.into_iter().map(|costly| Work {
+            text: recorded::masked(call, &costly.text),
+            query_id: costly.query_id,
+            calls: Some(costly.calls),
+        });
         let unseen = (hidden > 0).then(|| {
             format!(
                 "Left out: {hidden} recorded statements of other logins. This shows them: {}",
@@ -78,8 +66,8 @@ impl Workload {
             )
         });
         Ok(Self {
-            statements,
-            notes: unseen.into_iter().chain(source.why_not_recording()).collect(),
+            statements: statements.collect(),
+            notes: unseen.into_iter().chain(recorded::why_not_recording(&source)).collect(),
         })
     }
 }

@@ -14,7 +14,6 @@ use crate::{
             planning::{Planned, Request, Stopped},
             warnings,
         },
-        recorded::{self, QUERY_ID},
         suggestions::{Within, with_nearest_names},
     },
     db::{
@@ -23,7 +22,10 @@ use crate::{
     },
     output::{Failure, Outcome, hypopg, shorten},
     sql::{self, Statement},
-    toolbox::{Argument, Call, Handler, Tool, notes},
+    toolbox::{
+        Argument, Call, Handler, Tool, notes,
+        recorded::{self, QUERY_ID},
+    },
 };
 
 pub const TOOL: Tool = Tool {
@@ -62,7 +64,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, query_id, params, analyze, hypothetical_indexes } = call.arguments()?;
     let recorded = match (query, query_id) {
         (Some(_), None) => None,
-        (None, Some(id)) => Some(recorded::statement(call, &mut reader, id).await?.text),
+        (None, Some(id)) => Some(recorded::whole_statement(call, &mut reader, id).await?.text),
         (Some(_), Some(_)) => {
             return Err(Failure::new("Pass `query` or `query_id`, and not both."));
         }

@@ -1,4 +1,5 @@
--- $1 the most statements to return, $2 the longest text.
+-- Gives the $1 statements that took the most time in all, of those that search a table and have at
+-- most $2 characters.
 , costliest AS (
     SELECT query AS text, min(queryid)::text AS query_id, sum(calls)::float8 AS calls, sum(total_exec_time) AS time
     FROM recorded

@@ -1,4 +1,5 @@
--- $1: total, mean or calls. $2: how much of a text to give. $3: a query id, or NULL for any.
+-- Ranks the statements by $1, which is total, mean or calls, and gives the first $2 characters of
+-- each text. If $3 is not NULL, it gives only the statement with that id.
 , statements AS (
   SELECT queryid, (array_agg(left(query, $2) ORDER BY toplevel DESC NULLS LAST, calls DESC))[1] AS query,
          sum(calls) AS calls, sum(rows) AS rows, sum(total_exec_time)::numeric AS total_ms,
@@ -23,6 +24,6 @@ SELECT
      FROM statements t
      ORDER BY CASE $1::text WHEN 'mean' THEN t.total_ms / t.calls WHEN 'calls' THEN t.calls END DESC,
               t.total_ms DESC, queryid
-     LIMIT 20) s) AS slowest,
+     LIMIT 20) s) AS statements,
   hidden
 FROM whole
