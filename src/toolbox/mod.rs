@@ -14,6 +14,7 @@ pub(crate) mod notes;
 pub(crate) mod pair;
 pub(crate) mod recorded;
 pub(crate) mod selection;
+pub(crate) mod table_names;
 pub(crate) mod views;
 
 pub use approval::ApprovalForm;

@@ -6,7 +6,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
     db::{
-        Error, Param,
+        Error, Param, Reader,
         catalogue::{
             self, Printing, Relation, ddl,
             inventory::{self, Entry, Id},
@@ -14,7 +14,6 @@ use crate::{
     },
     output::Failure,
     sql::OwnSql,
-    toolbox::Side,
 };
 
 /// Of each database. With more, their digests alone would crowd the isolate.
@@ -23,7 +22,8 @@ const MOST_OBJECTS: usize = 100_000;
 const PAGE_WEIGHT: &str = "3000";
 
 pub struct Source<'a> {
-    side: Side<'a>,
+    name: &'a str,
+    reader: Reader<'a>,
     pub server: Server,
 }
 
@@ -76,15 +76,19 @@ struct Model {
 }
 
 impl<'a> Source<'a> {
-    pub async fn open(side: Side<'a>, schema: Option<&str>) -> Result<Self, Failure> {
-        let mut source = Self { side, server: Server::default() };
-        source.side.reader.check_login().await.map_err(|error| source.failure(error))?;
+    pub async fn open(
+        name: &'a str,
+        reader: Reader<'a>,
+        schema: Option<&str>,
+    ) -> Result<Self, Failure> {
+        let mut source = Self { name, reader, server: Server::default() };
+        source.reader.check_login().await.map_err(|error| source.failure(error))?;
         let found = source.read(include_str!("server.sql").into(), &[schema]).await?.pop();
         Ok(Self { server: found.unwrap_or_default(), ..source })
     }
 
     pub fn name(&self) -> &'a str {
-        self.side.name
+        self.name
     }
 
     pub async fn objects(
@@ -159,7 +163,7 @@ impl<'a> Source<'a> {
         sql: OwnSql,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Failure> {
-        self.side.reader.records_to_compare(sql, params).await.map_err(|error| self.failure(error))
+        self.reader.records_to_compare(sql, params).await.map_err(|error| self.failure(error))
     }
 
     fn failure(&self, cause: impl Into<Failure>) -> Failure {

@@ -1,18 +1,18 @@
-//! From a table's name as a caller typed it to one table, within the tool's own statement.
+//! Works out which table a caller means by a name such as `Orders` or `sales."Order Lines"`.
+//!
+//! A name can be read in several ways: as SQL would read it, as a listing prints it, or in another
+//! case. All the readings go to Postgres as one parameter of the statement that needs the table, so
+//! finding the table and reading it take one round trip and see one snapshot. That statement gives
+//! back the tables that each name could mean, as [`Candidates`].
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
-use super::suggestions::nearest_tables;
-use crate::{
-    db::Reader,
-    output::{Failure, markdown},
-    sql::{self, Identifier, OwnSql},
-};
+use crate::sql::{self, Identifier, OwnSql};
 
-/// Room for two names of 63 quotes, each quoted.
+/// This is long enough for a schema and a table whose names are each 63 quotation marks.
 pub const NAME_CHARS: usize = 300;
 
 /// A table's name as it was given.
@@ -27,22 +27,44 @@ pub struct TableName {
     pub name: Identifier,
 }
 
-/// A readable table that a name could mean.
+/// The readable tables that the names in one statement could mean.
+#[derive(Deserialize, Default)]
+pub struct Candidates(Vec<Candidate>);
+
 #[derive(Deserialize)]
-pub struct Candidate {
-    /// Which of the names, from 0.
+struct Candidate {
+    /// The position of the name that could mean this table, counted from 0.
     argument: usize,
     #[serde(flatten)]
     table: TableName,
-    /// How many candidates that name has.
+    /// How many tables that name could mean. Only the first few are listed.
     total: usize,
     is_chosen: bool,
 }
 
-pub struct Resolved {
-    pub table: TableName,
-    /// Names any other table that is spelled the same way.
-    pub note: Option<String>,
+/// What one name turned out to mean.
+pub enum Meaning {
+    /// The name means `table`, though it could also be read as one of the `others`.
+    One { table: TableName, others: Vec<TableName> },
+    /// The name fits `total` tables equally well.
+    Several { first: Vec<TableName>, total: usize },
+    /// The name fits no table that the login can read.
+    Unknown,
+}
+
+impl Candidates {
+    /// Gives the meaning of the name that was at `position` in the call of [`parameter`].
+    pub fn meaning(&self, position: usize) -> Meaning {
+        let own = || self.0.iter().filter(|candidate| candidate.argument == position);
+        let others = own().filter(|one| !one.is_chosen).map(|one| one.table.clone()).collect();
+        match (own().find(|one| one.is_chosen), own().next()) {
+            (Some(chosen), _) => Meaning::One { table: chosen.table.clone(), others },
+            (None, Some(&Candidate { total: total @ 2.., .. })) => {
+                Meaning::Several { first: others, total }
+            }
+            (None, _) => Meaning::Unknown,
+        }
+    }
 }
 
 /// The start of a statement: it resolves `$1` into `subject` and `resolution`, and ends in a comma.
@@ -76,36 +98,9 @@ fn as_pattern(name: &str) -> String {
 }
 
 impl Given<'_> {
-    /// The table that the statement chose for this name, which was number `argument` of `$1`.
-    pub async fn resolved(
-        &self,
-        call: &crate::toolbox::Call<'_>,
-        reader: &mut Reader<'_>,
-        argument: usize,
-        candidates: &[Candidate],
-    ) -> Result<Resolved, Failure> {
-        let own = candidates.iter().filter(|candidate| candidate.argument == argument);
-        let (chosen, others): (Vec<_>, Vec<_>) = own.partition(|candidate| candidate.is_chosen);
-        let names: Vec<String> = others.iter().map(|other| other.table.to_string()).collect();
-        let names = names.join(", ");
-        if let Some(chosen) = chosen.first() {
-            let note = (!others.is_empty())
-                .then(|| format!("The name could also mean {}.", markdown::code(&names)));
-            return Ok(Resolved { table: chosen.table.clone(), note });
-        }
-        if let Some(total) = others.first().map(|other| other.total).filter(|&total| total > 1) {
-            let rest = if total > others.len() { ", among others" } else { "" };
-            return Err(Failure::new(format!(
-                "{self} could mean {total} tables: {names}{rest}. Repeat the call with the one you mean, spelled that way."
-            )));
-        }
-        let (schema, name) = self.readings().into_iter().next().unwrap_or_default();
-        let advice = nearest_tables(reader, schema.as_deref(), &name).await;
-        let advice =
-            advice.or_else(|| call.naming("list_tables", "{} shows the names that exist."));
-        let failure =
-            Failure::new(format!("There is no table or view {self} that this login can read."));
-        Err(advice.into_iter().fold(failure, Failure::advise))
+    /// Gives the schema, if there is one, and the table that the caller most likely meant to type.
+    pub fn likeliest_reading(&self) -> (Option<String>, String) {
+        self.readings().into_iter().next().unwrap_or_default()
     }
 
     /// Each schema and name that this could stand for, the likeliest first.

@@ -11,11 +11,11 @@ use crate::{
             statement::{Statistics, statement},
             step::Step,
         },
-        table_names::{self, Candidate, Given, NAME_CHARS},
+        table_names::{self, Candidates, Given, NAME_CHARS},
     },
     db::{Error, Reader},
     output::{List, Outcome, Report, markdown},
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
 
 pub const TOOL: Tool = Tool {
@@ -44,7 +44,7 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Found {
-    candidates: Vec<Candidate>,
+    candidates: Candidates,
     /// The joins of the shortest path, if there is one.
     distance: Option<usize>,
     steps: HashMap<String, Step>,
@@ -58,8 +58,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let statistics =
         if call.toolbox.has_group("data") { Statistics::Read } else { Statistics::Unread };
     let found = search(&mut reader, &[&from, &to], statistics).await?;
-    let from = from.resolved(call, &mut reader, 0, &found.candidates).await?;
-    let to = to.resolved(call, &mut reader, 1, &found.candidates).await?;
+    let from = resolve(call, &mut reader, &from, found.candidates.meaning(0)).await?;
+    let to = resolve(call, &mut reader, &to, found.candidates.meaning(1)).await?;
 
     let routes = found.routes();
     let mut all: Vec<Path> = routes.iter().map(|steps| Path::new(&from.table, steps)).collect();

@@ -11,7 +11,7 @@ use super::wording::{some_of, unknown};
 use crate::{
     analysis::{
         relation::{self, Column, Extent, Relation},
-        table_names::{self, Candidate, Given, NAME_CHARS},
+        table_names::{self, Candidates, Given, NAME_CHARS},
         value_search::{
             pattern::{Patterns, Repertoire},
             scan::{self, Target},
@@ -20,7 +20,7 @@ use crate::{
     },
     db::{Reader, own_tables::left_out_of},
     output::{Failure, List, Outcome, Report},
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
 
 pub const TOOL: Tool = Tool {
@@ -54,7 +54,7 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Catalogue {
-    candidates: Vec<Candidate>,
+    candidates: Candidates,
     /// Tables before views, the smallest first.
     relations: Vec<Relation>,
     total: usize,
@@ -141,7 +141,7 @@ async fn read_catalogue(
     let catalogue: Catalogue =
         reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
     for (argument, given) in given.iter().enumerate() {
-        let resolved = given.resolved(call, reader, argument, &catalogue.candidates).await?;
+        let resolved = resolve(call, reader, given, catalogue.candidates.meaning(argument)).await?;
         resolved.note.into_iter().for_each(|note| call.note(note));
     }
     match schema {

@@ -14,11 +14,11 @@ use crate::{
             statistics,
         },
         relation::{self, Column, Extent, Kind, Relation},
-        table_names::{self, Candidate, Given, NAME_CHARS},
+        table_names::{self, Candidates, Given, NAME_CHARS},
     },
     db::Reader,
     output::{Failure, List, Outcome, Report, markdown},
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
 
 pub const TOOL: Tool = Tool {
@@ -45,7 +45,7 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Found {
-    candidates: Vec<Candidate>,
+    candidates: Candidates,
     relation: Option<Relation>,
     counted_rows: f64,
     is_stale: bool,
@@ -61,7 +61,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let names = table_names::parameter(&[&given]);
     let Found { candidates, relation, counted_rows, is_stale } =
         reader.records_around_locks(sql, &[Some(&names)]).await?.pop().unwrap_or_default();
-    let resolved = given.resolved(call, &mut reader, 0, &candidates).await?;
+    let resolved = resolve(call, &mut reader, &given, candidates.meaning(0)).await?;
     let relation =
         relation.ok_or_else(|| Failure::new(format!("{} was dropped.", resolved.table)))?;
     resolved.note.into_iter().for_each(|note| call.note(note));

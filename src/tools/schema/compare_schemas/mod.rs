@@ -40,8 +40,11 @@ async fn run(call: &Call<'_>, from: Side<'_>, to: Side<'_>) -> Outcome {
     let Arguments { schema, offset } = call.arguments()?;
     let (offset, names) = (offset.unwrap_or(0), [from.name, to.name]);
     let asked = schema.map(unquoted);
-    let (mut from, mut to) =
-        try_join(Source::open(from, asked.as_deref()), Source::open(to, asked.as_deref())).await?;
+    let (mut from, mut to) = try_join(
+        Source::open(from.name, from.reader, asked.as_deref()),
+        Source::open(to.name, to.reader, asked.as_deref()),
+    )
+    .await?;
     let schema = asked.map(|asked| schema_meant(&asked, &from, &to)).transpose()?;
     let schema = schema.as_deref();
 

@@ -17,7 +17,7 @@ use self::{
 };
 use super::locked;
 use crate::{
-    analysis::table_names::{self, Candidate, Given, NAME_CHARS},
+    analysis::table_names::{self, Candidates, Given, NAME_CHARS},
     db::{
         Reader,
         catalogue::{self, Printed, Printing, Relation},
@@ -25,7 +25,7 @@ use crate::{
     output::{Failure, List, Outcome, Report},
     secrets,
     sql::OwnSql,
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
 
 pub const TOOL: Tool = Tool {
@@ -53,7 +53,7 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Found {
-    candidates: Vec<Candidate>,
+    candidates: Candidates,
     relation: Option<Relation>,
     surroundings: Option<Surroundings>,
     is_dropped: Option<bool>,
@@ -78,7 +78,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let params = params.each_ref().map(|param| Some(param.as_str()));
     let found = reader.records_around_locks(statement(texts.most_chars), &params).await?;
     let found: Found = found.into_iter().next().unwrap_or_default();
-    let resolved = given.resolved(call, &mut reader, 0, &found.candidates).await?;
+    let resolved = resolve(call, &mut reader, &given, found.candidates.meaning(0)).await?;
     let (Some(relation), Some(around), Some(false)) =
         (found.relation, found.surroundings, found.is_dropped)
     else {

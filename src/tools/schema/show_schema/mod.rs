@@ -10,12 +10,12 @@ use self::diagram::{Detail, Diagram};
 use crate::{
     analysis::{
         joins::statement::{Statistics, keys},
-        table_names::{self, Candidate, Given, NAME_CHARS},
+        table_names::{self, Candidates, Given, NAME_CHARS},
     },
     db::{Error, Reader, own_tables::left_out_of},
     output::{Failure, Outcome, Report, markdown},
     sql::OwnSql,
-    toolbox::{Argument, Call, Handler, Tool},
+    toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
 
 pub const TOOL: Tool = Tool {
@@ -42,7 +42,7 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Found {
-    candidates: Vec<Candidate>,
+    candidates: Candidates,
     #[serde(flatten)]
     diagram: Diagram,
     table_total: usize,
@@ -73,7 +73,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         )));
     }
     for (argument, name) in names.iter().enumerate() {
-        let resolved = name.resolved(call, &mut reader, argument, &found.candidates).await?;
+        let resolved = resolve(call, &mut reader, name, found.candidates.meaning(argument)).await?;
         resolved.note.into_iter().for_each(|note| call.note(note));
     }
     found.diagram.shorten_types();
