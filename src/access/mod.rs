@@ -19,9 +19,6 @@ use crate::{
     host::Host,
 };
 
-/// Postgres cuts `application_name` here.
-const MOST_NAME_BYTES: usize = 63;
-
 /// Why a request is not let in.
 pub enum Denial {
     NoValidToken,
@@ -191,7 +188,12 @@ impl<'a> Access<'a> {
         // Postgres takes only printable ASCII.
         let printable = |c: char| if matches!(c, ' '..='~') { c } else { '?' };
         (has_team && self.scope().is_none()).then(|| {
-            "mcp:".chars().chain(self.caller.chars()).map(printable).take(MOST_NAME_BYTES).collect()
+            "mcp:"
+                .chars()
+                .chain(self.caller.chars())
+                .map(printable)
+                .take(crate::sql::MOST_NAME_BYTES)
+                .collect()
         })
     }
 }

@@ -253,7 +253,7 @@ impl Source<'_> {
         let Some(text) = self.text(name) else {
             return Ok(None);
         };
-        let valid = text.len() <= 63
+        let valid = text.len() <= crate::sql::MOST_NAME_BYTES
             && text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
         let problem = "must be 1 to 63 ASCII letters, digits, _ or $, starting with a letter or _";

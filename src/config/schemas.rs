@@ -2,6 +2,8 @@
 
 use std::{cell::Cell, rc::Rc};
 
+use crate::sql::{quote_identifier, split_outside_quotes, unquote};
+
 #[derive(Debug, Clone)]
 pub struct Schemas {
     /// The URL's parameter, for messages.
@@ -20,17 +22,10 @@ impl Schemas {
 
     /// A list as in `search_path`, where a name keeps its case only in quotes.
     pub(super) fn listed(parameter: &'static str, list: &str) -> Option<Self> {
-        let mut is_quoted = false;
-        let is_end = |c: char| {
-            is_quoted ^= c == '"';
-            c == ',' && !is_quoted
-        };
         let mut names: Vec<String> = Vec::new();
-        for item in list.split(is_end).map(str::trim) {
-            let name = match item.strip_prefix('"') {
-                Some(rest) => rest.strip_suffix('"')?.replace("\"\"", "\""),
-                None => item.to_ascii_lowercase(),
-            };
+        for item in split_outside_quotes(list, ",").into_iter().map(str::trim) {
+            let name =
+                if item.starts_with('"') { unquote(item)? } else { item.to_ascii_lowercase() };
             if name.is_empty() {
                 return None;
             } else if !names.contains(&name) {
@@ -42,8 +37,7 @@ impl Schemas {
 
     /// As a part of the `options` with which a connection starts.
     pub fn option(&self) -> String {
-        let quoted = |name: &String| format!("\"{}\"", name.replace('"', "\"\""));
-        let path = self.names.iter().map(quoted).collect::<Vec<_>>().join(",");
+        let path = Vec::from_iter(self.names.iter().map(|name| quote_identifier(name))).join(",");
         // Postgres splits the options at white space that has no backslash before it.
         let escaped =
             |c: char| (c == '\\' || c.is_whitespace()).then_some('\\').into_iter().chain([c]);

@@ -56,7 +56,7 @@ pub(super) async fn run(
 
 fn array_of(params: &[Param]) -> String {
     let item = |param: &Param| match param {
-        Some(text) => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+        Some(text) => crate::sql::quote_array_item(text),
         None => "NULL".into(),
     };
     format!("{{{}}}", params.iter().map(item).collect::<Vec<_>>().join(","))

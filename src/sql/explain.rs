@@ -5,7 +5,7 @@ use squawk_syntax::{
     ast::{self, AstNode, ExplainMode},
 };
 
-use super::{Identifier, Statement, span, tokens};
+use super::{Identifier, Statement, Tree, span, tokens};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Explained<'a> {
@@ -52,7 +52,7 @@ fn options(explain: ast::Explain) -> Option<(usize, bool)> {
         ExplainMode::ExplainVerbose(_) => false,
         ExplainMode::ExplainOptionList(list) => {
             list.r_paren_token()?;
-            list.syntax().descendants().any(|node| node.kind() == SyntaxKind::ERROR)
+            list.syntax().has_descendant(SyntaxKind::ERROR)
                 || list.explain_options().any(|option| is_surely_idle(&option) != Some(true))
         }
     };
@@ -61,7 +61,7 @@ fn options(explain: ast::Explain) -> Option<(usize, bool)> {
 
 /// `None` for a name in a spelling that we do not decode.
 fn is_surely_idle(option: &ast::ExplainOption) -> Option<bool> {
-    let name = option.explain_option_name()?.syntax().to_string();
+    let name = option.explain_option_name()?.syntax().sql();
     let name = Identifier::of(&tokens(&name).next()?)?.plain();
     let value =
         option.explain_option_value().map(|value| value.syntax().to_string().to_ascii_lowercase());

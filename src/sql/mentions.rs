@@ -7,20 +7,15 @@ use std::{
 
 use squawk_syntax::{
     SyntaxKind, SyntaxNode,
-    ast::{self, AstNode, NameLike},
+    ast::{self, AstNode},
 };
 
-use super::{Identifier, Token, TokenKind, do_block_body, faultless, span, statements, tokens};
+use super::{
+    Identifier, Name, Token, TokenKind, Tree, do_block_body, faultless, span, statements, tokens,
+};
 
 /// Far more than a real statement has, and still a quick look-up.
 const MOST_NAMES: usize = 20_000;
-
-/// As the catalogue would spell it.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Name {
-    pub schema: Option<String>,
-    pub name: String,
-}
 
 #[derive(Default)]
 pub struct Mentions {
@@ -28,18 +23,6 @@ pub struct Mentions {
     pub functions: BTreeSet<Name>,
     /// In the body of a DO block, or in a statement that is too much for the parser.
     pub unparsed: BTreeSet<Name>,
-}
-
-impl Name {
-    pub(super) fn of(path: &ast::PathRef) -> Option<Self> {
-        let schema = path.qualifier().and_then(|path| path.segment()).map(|part| part.text());
-        Some(Self { schema, name: path.segment()?.text() })
-    }
-
-    /// `is_visible` says whether the search path leads to that object.
-    pub fn means(&self, schema: &str, name: &str, is_visible: bool) -> bool {
-        self.name == name && self.schema.as_ref().map_or(is_visible, |given| given == schema)
-    }
 }
 
 impl Mentions {
@@ -111,7 +94,9 @@ pub fn relations(root: &SyntaxNode) -> Vec<Name> {
             Some(relation) => relation.path_ref()?,
             None => ast::TableNameRef::cast(node.clone()).filter(|_| is_merged())?.path_ref()?,
         };
-        Name::of(&path).filter(|_| !ctes.include(&path))
+        // A text that ends in `schema.` names no relation.
+        path.segment()?;
+        path.syntax().path().filter(|_| !ctes.include(&path))
     });
     named.collect()
 }
@@ -135,14 +120,14 @@ impl Ctes {
             for cte in clause.with_tables() {
                 let Some(name) = cte.name() else { continue };
                 let from = if is_recursive { start } else { span(cte.syntax()).end };
-                scopes.entry(name.text()).or_default().push(from..end);
+                scopes.entry(name.syntax().plain_name()).or_default().push(from..end);
             }
         }
         Self(scopes)
     }
 
     pub fn include(&self, path: &ast::PathRef) -> bool {
-        let bare = Name::of(path).filter(|name| name.schema.is_none());
+        let bare = path.syntax().path().filter(|name| name.schema.is_none());
         let at = span(path.syntax()).start;
         bare.and_then(|bare| self.0.get(&bare.name))
             .is_some_and(|scopes| scopes.iter().any(|scope| scope.contains(&at)))

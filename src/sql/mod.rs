@@ -8,8 +8,10 @@ mod lines;
 mod mentions;
 pub mod migration;
 mod names;
+mod nodes;
 mod own;
 pub(crate) mod placeholders;
+mod quoting;
 mod read_only;
 mod routine;
 mod row_change;
@@ -23,10 +25,17 @@ pub(crate) use constants::without_constants;
 pub use explain::{Explained, explained, without_explain};
 pub(crate) use inputs::{Input, Place, inputs};
 pub(crate) use lines::line_number;
-pub(crate) use mentions::{Ctes, Mentions, Name, dotted_names, names_in, relations};
-pub use names::{Identifier, dotted_name};
+pub(crate) use mentions::{Ctes, Mentions, dotted_names, names_in, relations};
+pub use names::{Identifier, MOST_NAME_BYTES, QualifiedName, plain_name};
+pub(crate) use names::{
+    Name, leading_identifiers, split_once_outside_quotes, split_outside_quotes, truncate_name,
+    unquote,
+};
+pub(crate) use nodes::{Kind, Node, Tree, literals, span, wrappings};
+pub use own::OwnSql;
 pub(crate) use own::{OWN_MARK, marked};
-pub use own::{OwnSql, quote_identifier};
+pub(crate) use quoting::{has_only_simple_characters, quote_array_item, quote_literal};
+pub use quoting::{qualified, quote_identifier, quote_if_needed};
 pub(crate) use read_only::may_leave_read_only;
 pub(crate) use routine::{TransactionUse, do_block_body};
 pub(crate) use row_change::{Before, Change, PREVIEW_PREFIX, RowChange};
@@ -34,5 +43,5 @@ pub use script::{Statement, statements};
 pub(crate) use setval::{NamedSequence, Setval};
 pub use tokens::{Token, TokenKind, stray_character, tokens};
 pub use tree::{TooComplex, parse};
-pub(crate) use tree::{faultless, literals, span, wrappings};
+pub(crate) use tree::{faultless, parse_statement};
 pub(crate) use words::{Act, Word, Words, reads_relation};

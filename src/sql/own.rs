@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
+use super::{quote_array_item, quote_identifier};
+
 /// Ends each statement of ours, to tell it from a caller's or the application's in Postgres's
 /// records. At the start it would be lost, since PostgreSQL 18 records from the first token.
 pub(crate) const OWN_MARK: &str = "/*mcp:internal*/";
@@ -25,9 +27,8 @@ impl OwnSql {
 
     /// A `name[]`.
     pub(crate) fn names(names: &BTreeSet<String>) -> Self {
-        let quoted =
-            |name: &String| format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
-        let array = format!("{{{}}}", names.iter().map(quoted).collect::<Vec<_>>().join(","));
+        let items: Vec<String> = names.iter().map(|name| quote_array_item(name)).collect();
+        let array = format!("{{{}}}", items.join(","));
         Self::text(&array).push("::pg_catalog.name[]")
     }
 
@@ -79,8 +80,4 @@ pub(crate) fn marked<'a>(statements: impl IntoIterator<Item = &'a str>) -> Strin
         text.extend([separator, statement.trim_end().trim_end_matches(';'), " ", OWN_MARK]);
     }
     text
-}
-
-pub fn quote_identifier(name: &str) -> String {
-    postgres_protocol::escape::escape_identifier(name)
 }

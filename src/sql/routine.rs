@@ -5,7 +5,7 @@ use squawk_syntax::{
     ast::{self, AstNode},
 };
 
-use super::{Name, Statement, dotted_names, tokens, tree::faultless_block};
+use super::{Name, Statement, Tree, dotted_names, tokens, tree::faultless_block};
 
 /// What a body does that bears on the transaction around it.
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl TransactionUse {
                 );
                 let called =
                     ast::Call::cast(node.clone()).and_then(|call| call.procedure_name_ref());
-                found.procedures.extend(called.and_then(|name| Name::of(&name.path_ref()?)));
+                found.procedures.extend(called.and_then(|name| name.syntax().path()));
                 found
                     .blocks
                     .extend(ast::Do::cast(node).and_then(|inner| inner.body()?.string_value()));

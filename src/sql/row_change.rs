@@ -1,12 +1,9 @@
 //! Turns an INSERT, UPDATE or DELETE into a query that makes the same change, once, and also gives
 //! the rows as they were and as they become.
 
-use squawk_syntax::{
-    SyntaxNode,
-    ast::{self, AstNode},
-};
+use squawk_syntax::ast::{self, AstNode};
 
-use super::{Statement, TokenKind, faultless, span, tokens};
+use super::{Kind, Statement, TokenKind, Tree, parse_statement, span, tokens};
 
 /// Of every name that the query adds.
 pub(crate) const PREVIEW_PREFIX: &str = "mcp_preview_";
@@ -57,7 +54,7 @@ impl<'a> RowChange<'a> {
         if !statement.starts_with_any(&["insert", "update", "delete", "with"]) {
             return None;
         }
-        let node = faultless(text)?.first_child()?;
+        let node = parse_statement(text)?;
         let (change, table, alias) = match ast::Stmt::cast(node.clone())? {
             ast::Stmt::Insert(insert) => {
                 let action = insert.on_conflict_clause().and_then(|on| on.conflict_action());
@@ -76,9 +73,10 @@ impl<'a> RowChange<'a> {
             _ => return None,
         };
         let table = span(table.syntax());
-        let with = child::<ast::WithClause>(&node).map_or(0, |with| with.end);
-        let returning = child::<ast::ReturningClause>(&node).map_or(text.len(), |it| it.start);
-        let condition = child::<ast::WhereClause>(&node).filter(|_| change == Change::Update);
+        let clause = |kind| node.child(kind).map(|found| span(&found));
+        let with = clause(Kind::WITH_CLAUSE).map_or(0, |with| with.end);
+        let returning = clause(Kind::RETURNING_CLAUSE).map_or(text.len(), |it| it.start);
+        let condition = clause(Kind::WHERE_CLAUSE).filter(|_| change == Change::Update);
         let condition = condition.map_or(returning, |condition| condition.start);
         Some(Self {
             change,
@@ -86,7 +84,7 @@ impl<'a> RowChange<'a> {
             table: text.get(table)?,
             with: text.get(..with)?,
             head: text.get(with..condition)?,
-            has_from: child::<ast::FromClause>(&node).is_some(),
+            has_from: clause(Kind::FROM_CLAUSE).is_some(),
             condition: text.get(condition..returning)?,
             returning: text.get(returning..)?,
         })
@@ -161,8 +159,4 @@ impl<'a> RowChange<'a> {
             matches.join(" AND ")
         )
     }
-}
-
-fn child<N: AstNode>(node: &SyntaxNode) -> Option<std::ops::Range<usize>> {
-    node.children().find(|child| N::can_cast(child.kind())).map(|child| span(&child))
 }

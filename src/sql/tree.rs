@@ -5,13 +5,13 @@
 //! symbol, so a long text is parsed in growing stages, each too short to get from the nesting that
 //! was last measured to a dangerous one. Most queries take one stage.
 
-use std::{collections::HashMap, ops::Range};
-
 use squawk_lexer::TokenKind;
 use squawk_syntax::{
     Parse, SourceFile, SyntaxKind, SyntaxNode,
     ast::{self, AstNode},
 };
+
+use super::Tree;
 
 const MAX_TOKENS: usize = 50_000;
 /// Tokens other than values, commas and closing brackets: those that can add a level.
@@ -45,13 +45,17 @@ pub fn parse(text: &str) -> Result<Parse<SourceFile>, TooComplex> {
 pub(crate) fn faultless(text: &str) -> Option<SyntaxNode> {
     let parse = parse(text).ok()?;
     let root = parse.syntax_node();
-    let has = |kind| root.descendants().any(|node| node.kind() == kind);
     // `errors` would parse the body of a function, which no limit has been applied to.
-    let has_fault = match has(SyntaxKind::AS_DEFINITION) {
-        true => has(SyntaxKind::ERROR),
+    let has_fault = match root.has_descendant(SyntaxKind::AS_DEFINITION) {
+        true => root.has_descendant(SyntaxKind::ERROR),
         false => !parse.errors().is_empty(),
     };
     (!has_fault).then_some(root)
+}
+
+/// The tree of the first statement, if the parser finds no fault in the text.
+pub(crate) fn parse_statement(text: &str) -> Option<SyntaxNode> {
+    faultless(text)?.first_child()
 }
 
 /// The tree of a PL/pgSQL block in which the parser finds no fault.
@@ -63,26 +67,6 @@ pub(super) fn faultless_block(body: &str) -> Option<SyntaxNode> {
         (block.as_ref().map_or(file, |block| block.syntax()), block)
     });
     block.ok()?.filter(|block| block.errors().is_empty()).map(|block| block.syntax())
-}
-
-/// In bytes.
-pub(crate) fn span(node: &SyntaxNode) -> Range<usize> {
-    node.text_range().into()
-}
-
-/// Each literal and parameter, by the byte where it starts.
-pub(crate) fn literals(root: &SyntaxNode) -> HashMap<usize, SyntaxNode> {
-    let found = root.descendants().filter(|node| node.kind() == SyntaxKind::LITERAL);
-    found.map(|node| (span(&node).start, node)).collect()
-}
-
-/// `value`, and then each pair of parentheses and each cast around it.
-pub(crate) fn wrappings(value: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> + use<> {
-    std::iter::successors(Some(value.clone()), |inner| {
-        inner
-            .parent()
-            .filter(|up| matches!(up.kind(), SyntaxKind::PAREN_EXPR | SyntaxKind::CAST_EXPR))
-    })
 }
 
 fn in_stages<T>(text: &str, parse: impl Fn(&str) -> (SyntaxNode, T)) -> Result<T, TooComplex> {

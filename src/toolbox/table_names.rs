@@ -4,14 +4,15 @@ use super::definition::Call;
 use crate::{
     analysis::{
         suggestions::nearest_tables,
-        table_names::{Given, Meaning, TableName},
+        table_names::{Given, Meaning},
     },
     db::Reader,
     output::{Failure, markdown},
+    sql::QualifiedName,
 };
 
 pub struct Resolved {
-    pub table: TableName,
+    pub table: QualifiedName,
     /// A sentence for the reply, if other tables are spelled the same way.
     pub note: Option<String>,
 }
@@ -49,6 +50,6 @@ pub async fn resolve(
     }
 }
 
-fn listed(tables: &[TableName]) -> String {
-    tables.iter().map(TableName::to_string).collect::<Vec<_>>().join(", ")
+fn listed(tables: &[QualifiedName]) -> String {
+    tables.iter().map(QualifiedName::to_string).collect::<Vec<_>>().join(", ")
 }

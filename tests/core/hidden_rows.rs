@@ -70,6 +70,20 @@ fn a_note_comes_exactly_where_policies_hide_rows_and_costs_no_round_trip() {
 }
 
 #[test]
+fn a_name_that_postgres_cuts_short_has_the_note_too() {
+    on_real_servers(async |db| {
+        let (login, name) = (db.role("app", "").await, "t".repeat(70));
+        db.execute(&format!(
+            "CREATE TABLE {name} (n int); ALTER TABLE {name} ENABLE ROW LEVEL SECURITY;
+            GRANT SELECT ON {name} TO {login}"
+        ))
+        .await;
+        let result = db.server_as(&login).sql(&format!("TABLE {name}")).await;
+        assert_has(&notes(&result), &["filter `public.ttt"]);
+    });
+}
+
+#[test]
 fn writes_migrations_and_plans_have_the_note_too() {
     on_real_servers(async |db| {
         let login = set_up(db).await;

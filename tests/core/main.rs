@@ -31,6 +31,7 @@ mod list_tables;
 mod logins;
 mod migrations;
 mod named_tools;
+mod names;
 mod pooled_state;
 mod previews;
 mod protocol;

@@ -5,8 +5,7 @@ use std::cmp::Ordering;
 
 use squawk_syntax::ast::{self, AstNode, BinOp};
 
-use super::syntax::{Kind, Node, Tree, statement_of};
-use crate::sql::Name;
+use crate::sql::{Kind, Name, Node, Tree, parse_statement};
 
 #[derive(Clone, PartialEq)]
 pub enum Test {
@@ -36,7 +35,7 @@ pub enum Bound {
 
 /// The tests that `expression` joins with AND, each with its column.
 pub fn conditions(expression: &Node) -> Vec<(Name, Test)> {
-    let (mut found, mut pending) = (Vec::new(), vec![expression.bare()]);
+    let (mut found, mut pending) = (Vec::new(), vec![expression.without_parentheses()]);
     while let Some(node) = pending.pop() {
         let sides = node.expressions();
         let operator = ast::BinExpr::cast(node.clone()).and_then(|binary| binary.op());
@@ -44,7 +43,9 @@ pub fn conditions(expression: &Node) -> Vec<(Name, Test)> {
             found.extend(column_of(column).zip(test));
         };
         match (node.kind(), operator, sides.as_slice()) {
-            (_, Some(BinOp::And(_)), _) => pending.extend(sides.iter().map(Tree::bare)),
+            (_, Some(BinOp::And(_)), _) => {
+                pending.extend(sides.iter().map(Tree::without_parentheses))
+            }
             (_, Some(BinOp::IsNot(_) | BinOp::IsDistinctFrom(_)), [left, right]) => {
                 add(left, right.is_null().then_some(Test::NotNull));
             }
@@ -60,8 +61,9 @@ pub fn conditions(expression: &Node) -> Vec<(Name, Test)> {
                 add(column, Some(Test::NotNull));
             }
             (Kind::PREFIX_EXPR, _, [inner]) if node.has(Kind::NOT_KW) => {
-                if let [column, value] = inner.bare().expressions().as_slice() {
-                    let is_null_test = inner.bare().has(Kind::IS_KW) && value.is_null();
+                if let [column, value] = inner.without_parentheses().expressions().as_slice() {
+                    let is_null_test =
+                        inner.without_parentheses().has(Kind::IS_KW) && value.is_null();
                     add(column, is_null_test.then_some(Test::NotNull));
                 }
             }
@@ -73,9 +75,9 @@ pub fn conditions(expression: &Node) -> Vec<(Name, Test)> {
 
 /// Postgres prints a varchar column with a cast to text.
 fn column_of(expression: &Node) -> Option<Name> {
-    let bare = expression.bare();
+    let bare = expression.without_parentheses();
     let is_relabelled = bare.type_name().is_some_and(|name| name.sql() == "text");
-    if is_relabelled { bare.uncast().reference() } else { bare.reference() }
+    if is_relabelled { bare.without_casts().reference() } else { bare.reference() }
 }
 
 /// Where the value stands.
@@ -88,11 +90,11 @@ enum Side {
 fn comparison(operator: &BinOp, value: &Node, side: Side) -> Option<Test> {
     let is_few = || match value.descendants().find(|node| node.kind() == Kind::SELECT) {
         Some(query) => query.has(Kind::LIMIT_CLAUSE) || value.kind() == Kind::PAREN_EXPR,
-        None => value.column_words().is_empty(),
+        None => value.column_names().is_empty(),
     };
     match (operator, side) {
-        (BinOp::In(_), Side::Right) if value.holds(Kind::SELECT) => {
-            value.holds(Kind::LIMIT_CLAUSE).then_some(Test::Few)
+        (BinOp::In(_), Side::Right) if value.has_descendant(Kind::SELECT) => {
+            value.has_descendant(Kind::LIMIT_CLAUSE).then_some(Test::Few)
         }
         (BinOp::Eq(_), _) | (BinOp::In(_), Side::Right) => {
             constants(value).map(Test::OneOf).or_else(|| is_few().then_some(Test::Few))
@@ -113,7 +115,9 @@ fn comparison(operator: &BinOp, value: &Node, side: Side) -> Option<Test> {
 /// Of `1`, `(1, 2)` or `ANY (ARRAY[1, 2])`.
 fn constants(value: &Node) -> Option<Vec<String>> {
     let list = match value.child(Kind::ANY_FN).or_else(|| value.child(Kind::ALL_FN)) {
-        Some(any) => any.child(Kind::ARRAY_EXPR).or_else(|| any.within(Kind::ARRAY_EXPR).pop())?,
+        Some(any) => {
+            any.child(Kind::ARRAY_EXPR).or_else(|| any.descendants_of(Kind::ARRAY_EXPR).pop())?
+        }
         None if value.kind() == Kind::TUPLE_EXPR => value.clone(),
         None => return Some(vec![value.constant()?]),
     };
@@ -142,7 +146,7 @@ impl Bound {
 
     /// As `pg_get_expr` prints it.
     pub fn printed(text: &str) -> Self {
-        let statement = statement_of(&format!("CREATE TABLE t PARTITION OF p {text}"));
+        let statement = parse_statement(&format!("CREATE TABLE t PARTITION OF p {text}"));
         statement.map_or(Self::Other, |statement| Self::of(&statement))
     }
 

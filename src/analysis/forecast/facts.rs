@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{
-    syntax::{NAME_BYTES, Tree, statement_of},
-    world::{
-        Cast, DataType, DefaultScope, Id, Key, Object, Privilege, Publication, Reference, Routine,
-        TableKind, Trait, Trigger, Type,
-    },
+use super::world::{
+    Cast, DataType, DefaultScope, Id, Key, Object, Privilege, Publication, Reference, Routine,
+    TableKind, Trait, Trigger, Type,
 };
 use crate::{
     db::{
         Error, Reader,
         catalogue::{self, Printing, Relation, ReplicaIdentity},
     },
-    sql::{Identifier, OwnSql, Statement, Token, TokenKind, do_block_body, tokens},
+    sql::{
+        Identifier, MOST_NAME_BYTES, OwnSql, Statement, Token, TokenKind, do_block_body,
+        plain_name, tokens,
+    },
 };
 
 // These keep the answer within what a connection takes in.
@@ -197,10 +197,7 @@ fn created_routine(statement: &Statement) -> Option<String> {
 /// Every word that could be a name. Strings hold some in a search path, a label or a body.
 fn words_of(statement: &Statement) -> BTreeSet<String> {
     let name = |token: Token| match token.kind {
-        TokenKind::QuotedIdent { .. } if !token.text.starts_with('"') => {
-            statement_of(&format!("SELECT {}", token.text))
-                .and_then(|query| query.column_words().pop())
-        }
+        TokenKind::QuotedIdent { uescape: true, .. } => plain_name(token.text),
         _ => Identifier::of(&token).map(|name| name.plain()),
     };
     let mut words: BTreeSet<String> = statement.tokens().filter_map(name).collect();
@@ -211,7 +208,7 @@ fn words_of(statement: &Statement) -> BTreeSet<String> {
     if has_names_in_strings {
         for text in statement.tokens().filter_map(|token| token.string()) {
             words.extend(tokens(&text).filter_map(name));
-            words.extend((text.len() <= NAME_BYTES).then(|| text.into_owned()));
+            words.extend((text.len() <= MOST_NAME_BYTES).then(|| text.into_owned()));
         }
     }
     words.extend(tokens(&do_block_body(statement).unwrap_or_default()).filter_map(name));

@@ -3,7 +3,7 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use super::syntax::Node;
+use crate::sql::Node;
 
 const MOST_MEGABYTES: usize = 48;
 /// A step is about one look at a table.

@@ -7,7 +7,7 @@ use squawk_syntax::{
     ast::{self, AstNode},
 };
 
-use crate::sql::{self, placeholders, span};
+use crate::sql::{self, Tree, placeholders, span};
 
 /// Some bytes, and what takes their place.
 type Edit = (Range<usize>, &'static str);
@@ -45,8 +45,8 @@ fn statement_within(statement: &SyntaxNode) -> Option<Range<usize>> {
     let holder = match statement.kind() {
         PREPARE | DECLARE | CREATE_TABLE_AS | CREATE_MATERIALIZED_VIEW => statement.clone(),
         // Its query may need its WITH.
-        INSERT if statement.children().all(|part| part.kind() != WITH_CLAUSE) => statement.clone(),
-        COPY => statement.children().find(|part| part.kind() == COPY_QUERY)?,
+        INSERT if !statement.has(WITH_CLAUSE) => statement.clone(),
+        COPY => statement.child(COPY_QUERY)?,
         _ => return None,
     };
     let is_inner = |kind| matches!(kind, SELECT | COMPOUND_SELECT | PAREN_SELECT | UPDATE | DELETE);

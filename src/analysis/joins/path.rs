@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::step::{Join, Step, Turn};
-use crate::{analysis::table_names::TableName, sql::Identifier};
+use crate::sql::{Identifier, QualifiedName};
 
 /// Leaves room for a suffix within the 63 bytes of a name.
 const LONGEST_ALIAS_STEM: usize = 56;
 
 #[derive(Serialize)]
 pub struct Path {
-    tables: Vec<TableName>,
+    tables: Vec<QualifiedName>,
     pub sql: String,
     steps: Vec<Join>,
     pub inferred: bool,
@@ -23,9 +23,9 @@ pub struct Path {
 }
 
 impl Path {
-    pub fn new(from: &TableName, steps: &[&Step]) -> Self {
+    pub fn new(from: &QualifiedName, steps: &[&Step]) -> Self {
         let joins = joins_of(steps);
-        let tables: Vec<TableName> =
+        let tables: Vec<QualifiedName> =
             [from].into_iter().chain(joins.iter().map(|join| &join.table)).cloned().collect();
         let mut taken: HashSet<String> = tables.iter().map(|table| table.name.plain()).collect();
         let mut seen = HashSet::from([&from.name]);

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{analysis::table_names::TableName, sql::Identifier};
+use crate::sql::{Identifier, QualifiedName};
 
 /// As the statement describes it.
 #[derive(Deserialize)]
 pub struct Step {
-    table: TableName,
+    table: QualifiedName,
     /// The same for a key between tables and for that key as views show it.
     pub table_key: String,
     constraint: String,
@@ -58,7 +58,7 @@ struct Condition {
 /// A step as the caller sees it.
 #[derive(Serialize)]
 pub struct Join {
-    pub table: TableName,
+    pub table: QualifiedName,
     /// Empty if the key is inferred, or is that of a hidden table behind a view.
     constraint: String,
     multiplies_rows: bool,

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use super::table_names::{self, TableName};
+use super::table_names;
 use crate::{
     secrets::{self, WITHHELD},
-    sql::{Identifier, OwnSql},
+    sql::{Identifier, OwnSql, QualifiedName},
 };
 
 /// A sample reads about this many pages, whatever the size of the table.
@@ -73,8 +73,8 @@ pub fn statement(chosen: &'static str, query: &'static str) -> OwnSql {
 }
 
 impl Relation {
-    pub fn table(&self) -> TableName {
-        TableName { schema: self.schema.clone(), name: self.name.clone() }
+    pub fn table(&self) -> QualifiedName {
+        QualifiedName { schema: self.schema.clone(), name: self.name.clone() }
     }
 
     pub fn is_secret(&self, column: &Column) -> bool {

@@ -8,7 +8,7 @@ use squawk_syntax::{
 
 use crate::{
     db::Rejection,
-    sql::{self, Ctes, Identifier, Token, dotted_name},
+    sql::{self, Ctes, Identifier, Tree, leading_identifiers},
 };
 
 const MOST_MENTIONS: usize = 200;
@@ -64,7 +64,7 @@ impl<'a> FailedStatement<'a> {
             let name = self.tree()?.descendants().find(|node| unknown.could_be(node))?;
             Some(sql::span(&name).start)
         });
-        name_at_start(start.and_then(|start| self.text.get(start..)).unwrap_or_default())
+        leading_identifiers(start.and_then(|start| self.text.get(start..)).unwrap_or_default())
     }
 
     pub fn mentions(&self) -> Vec<Mention> {
@@ -107,22 +107,24 @@ impl Unknown {
 
 impl ColumnUse {
     fn of(node: SyntaxNode) -> Option<Self> {
-        let plain = |node: &SyntaxNode| Some(name_at_start(&node.to_string()).pop()?.plain());
-        let has = |kind| node.children_with_tokens().any(|child| child.kind() == kind);
         let above = |steps| node.ancestors().nth(steps).map(|up| up.kind());
         let (privilege, qualifier, name) = match node.kind() {
-            TARGET if has(STAR) => ("SELECT", None, None),
+            TARGET if node.has(STAR) => ("SELECT", None, None),
             TABLE => ("SELECT", None, None),
-            JOIN if has(NATURAL_KW) => ("SELECT", None, None),
-            INSERT | MERGE_INSERT if !has(COLUMN_TARGET_LIST) => ("INSERT", None, None),
+            JOIN if node.has(NATURAL_KW) => ("SELECT", None, None),
+            INSERT | MERGE_INSERT if !node.has(COLUMN_TARGET_LIST) => ("INSERT", None, None),
             FIELD_EXPR => {
                 let base = node.first_child()?;
                 let field = node.last_child().filter(|field| *field != base);
                 let label = base.last_token().and_then(|token| token.parent());
-                ("SELECT", plain(&label?), field.as_ref().and_then(plain))
+                (
+                    "SELECT",
+                    last_name(&label?).map(|name| name.plain()),
+                    field.map(|it| it.plain_name()),
+                )
             }
             NAME_REF if !matches!(above(1), Some(FIELD_EXPR | CALL_EXPR)) => {
-                ("SELECT", None, Some(plain(&node)?))
+                ("SELECT", None, Some(node.plain_name()))
             }
             COLUMN_NAME_REF => {
                 let privilege = match (above(1), above(3)) {
@@ -130,7 +132,7 @@ impl ColumnUse {
                     (Some(COLUMN_TARGET), _) => "UPDATE",
                     _ => "SELECT",
                 };
-                (privilege, None, Some(plain(&node)?))
+                (privilege, None, Some(node.plain_name()))
             }
             _ => return None,
         };
@@ -140,26 +142,17 @@ impl ColumnUse {
 
 impl Mention {
     fn of(node: &SyntaxNode, ctes: &Ctes) -> Option<Self> {
-        let last_name = |node: &SyntaxNode| name_at_start(&node.to_string()).pop();
-        let alias_in = |owner: &SyntaxNode| {
-            let aliases = owner.children().filter(|child| {
-                matches!(child.kind(), FROM_ALIAS | OPTIONAL_AS_ALIAS | REQUIRED_AS_ALIAS)
-            });
-            last_name(
-                &aliases
-                    .flat_map(|alias| alias.children())
-                    .find(|name| name.kind() == TABLE_ALIAS)?,
-            )
-        };
+        let alias_of = |item: &SyntaxNode| last_name(&item.alias()?);
         match node.kind() {
             RELATION_NAME_REF | TABLE_NAME_REF => {
                 let path = node.children().find_map(ast::PathRef::cast)?;
-                let mut parts = name_at_start(&path.syntax().to_string());
+                let mut parts = leading_identifiers(&path.syntax().to_string());
                 let name = parts.pop()?;
-                let mut above = node.ancestors().skip(1);
-                let owner =
-                    above.find(|up| !matches!(up.kind(), RELATION_NAME | TABLE_RELATION_NAME))?;
-                let label = alias_in(&owner).unwrap_or_else(|| name.clone());
+                let is_same_item = |outer: &SyntaxNode| {
+                    matches!(outer.kind(), RELATION_NAME | TABLE_RELATION_NAME | RELATION_FROM_ITEM)
+                };
+                let item = node.ancestors().skip(1).take_while(is_same_item).last();
+                let label = alias_of(item.as_ref().unwrap_or(node)).unwrap_or_else(|| name.clone());
                 Some(Self {
                     schema: parts.pop(),
                     table: (!ctes.include(&path)).then_some(name),
@@ -169,14 +162,14 @@ impl Mention {
             kind if kind != RELATION_FROM_ITEM && ast::FromItem::can_cast(kind) => {
                 let function =
                     || last_name(node.children().find_map(ast::CallExpr::cast)?.expr()?.syntax());
-                Some(Self { schema: None, table: None, label: alias_in(node).or_else(function)? })
+                Some(Self { schema: None, table: None, label: alias_of(node).or_else(function)? })
             }
             _ => None,
         }
     }
 }
 
-fn name_at_start(text: &str) -> Vec<Identifier> {
-    // The longest is database.schema.table.column.
-    dotted_name(&sql::tokens(text).take(7).collect::<Vec<Token>>()).0
+/// The last part of the dotted name that a node starts with, spelled as the caller wrote it.
+fn last_name(node: &SyntaxNode) -> Option<Identifier> {
+    leading_identifiers(&node.sql()).pop()
 }

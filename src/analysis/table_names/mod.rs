@@ -7,10 +7,10 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::Deserialize;
 use serde_json::json;
 
-use crate::sql::{self, Identifier, OwnSql};
+use crate::sql::{self, OwnSql, QualifiedName};
 
 /// This is long enough for a schema and a table whose names are each 63 quotation marks.
 pub const NAME_CHARS: usize = 300;
@@ -19,12 +19,6 @@ pub const NAME_CHARS: usize = 300;
 pub struct Given<'a> {
     pub table: &'a str,
     pub schema: Option<&'a str>,
-}
-
-#[derive(Deserialize, Clone)]
-pub struct TableName {
-    pub schema: Identifier,
-    pub name: Identifier,
 }
 
 /// The readable tables that the names in one statement could mean.
@@ -36,7 +30,7 @@ struct Candidate {
     /// The position of the name that could mean this table, counted from 0.
     argument: usize,
     #[serde(flatten)]
-    table: TableName,
+    table: QualifiedName,
     /// How many tables that name could mean. Only the first few are listed.
     total: usize,
     is_chosen: bool,
@@ -45,9 +39,9 @@ struct Candidate {
 /// What one name turned out to mean.
 pub enum Meaning {
     /// The name means `table`, though it could also be read as one of the `others`.
-    One { table: TableName, others: Vec<TableName> },
+    One { table: QualifiedName, others: Vec<QualifiedName> },
     /// The name fits `total` tables equally well.
-    Several { first: Vec<TableName>, total: usize },
+    Several { first: Vec<QualifiedName>, total: usize },
     /// The name fits no table that the login can read.
     Unknown,
 }
@@ -115,13 +109,7 @@ impl Given<'_> {
                 readings.extend(order(table).into_iter().map(|name| (schema.clone(), name)));
             }
         };
-        // A dot within quotes divides nothing.
-        let mut is_quoted = false;
-        let halves = text.split_once(|c| {
-            is_quoted ^= c == '"';
-            c == '.' && !is_quoted
-        });
-        if let Some((schema, table)) = halves {
+        if let Some((schema, table)) = sql::split_once_outside_quotes(text, ".") {
             add(Some(schema.trim()), table.trim(), as_sql_first);
         }
         // A name with its schema beside it comes from a listing, which does not quote.
@@ -131,9 +119,7 @@ impl Given<'_> {
 }
 
 fn as_sql_first(text: &str) -> Vec<String> {
-    let whole = sql::tokens(text).next().filter(|token| token.text == text);
-    let mut names =
-        Vec::from_iter(whole.as_ref().and_then(Identifier::of).map(|name| name.plain()));
+    let mut names = Vec::from_iter(sql::plain_name(text));
     names.push(text.to_owned());
     names.dedup();
     names
@@ -151,17 +137,5 @@ impl fmt::Display for Given<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}", json!(self.table))?;
         self.schema.iter().try_for_each(|schema| write!(out, " in schema {}", json!(schema)))
-    }
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}.{}", self.schema, self.name)
-    }
-}
-
-impl Serialize for TableName {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

@@ -19,7 +19,7 @@ mod types;
 
 pub use self::{
     column::{Column, Compression, Domain, Generation, Identity, Inherited, NotNull, Storage},
-    names::{Printed, QualifiedName, Setting},
+    names::{Printed, Setting},
     parts::{
         Constraint, ConstraintKind, Firing, Index, Part, Parts, Policy, Publication, Reaction,
         Statistics,

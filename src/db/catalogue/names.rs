@@ -2,15 +2,7 @@
 
 use std::{fmt, ops::Deref};
 
-use serde::{Deserialize, Serialize, Serializer};
-
-use crate::sql::Identifier;
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-pub struct QualifiedName {
-    pub schema: Identifier,
-    pub name: Identifier,
-}
+use serde::Deserialize;
 
 /// SQL that Postgres printed, or `[locked]` where it would have had to wait for a lock.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -54,17 +46,5 @@ impl From<String> for Setting {
             Some((name, value)) => Self { name: name.into(), value: Some(value.into()) },
             None => Self { name: text, value: None },
         }
-    }
-}
-
-impl fmt::Display for QualifiedName {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}.{}", self.schema, self.name)
-    }
-}
-
-impl Serialize for QualifiedName {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

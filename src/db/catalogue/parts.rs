@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Printed, QualifiedName, Setting};
-use crate::sql::Identifier;
+use super::{Printed, Setting};
+use crate::sql::{Identifier, QualifiedName};
 
 /// Each list is in the order of its names.
 #[derive(Debug, Default, Deserialize)]

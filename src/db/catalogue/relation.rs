@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Column, Index, Part, Parts, Printed, QualifiedName, Sequence, Setting};
-use crate::sql::Identifier;
+use super::{Column, Index, Part, Parts, Printed, Sequence, Setting};
+use crate::sql::{Identifier, QualifiedName};
 
 #[derive(Debug, Deserialize)]
 pub struct Relation {

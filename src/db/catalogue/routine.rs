@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Printed, QualifiedName};
+use super::Printed;
+use crate::sql::QualifiedName;
 
 #[derive(Debug, Deserialize)]
 pub struct Routine {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{Identity, QualifiedName};
-use crate::sql::Identifier;
+use super::Identity;
+use crate::sql::{Identifier, QualifiedName};
 
 #[derive(Debug, Deserialize)]
 pub struct Sequence {

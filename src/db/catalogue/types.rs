@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Printed, QualifiedName};
-use crate::sql::Identifier;
+use super::Printed;
+use crate::sql::{Identifier, QualifiedName};
 
 #[derive(Debug, Deserialize)]
 pub struct Type {

@@ -1,7 +1,7 @@
 //! A node's heading, as in Postgres's text form of a plan.
 
 use super::Node;
-use crate::sql::quote_identifier;
+use crate::sql::{has_only_simple_characters, quote_identifier};
 
 impl Node {
     /// Such as `Parallel Index Scan Backward using orders_pkey on orders o`.
@@ -38,6 +38,5 @@ impl Node {
 
 /// For reading only: a keyword stays bare.
 fn name(plain: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
-    if plain.chars().all(is_plain) { plain.into() } else { quote_identifier(plain) }
+    if has_only_simple_characters(plain) { plain.into() } else { quote_identifier(plain) }
 }

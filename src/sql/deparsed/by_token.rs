@@ -1,7 +1,7 @@
 //! A plan's expressions as tokens. These cut up what is too much for the parser, and the crate
 //! exports them.
 
-use crate::sql::{Token, TokenKind};
+use crate::sql::{Token, TokenKind, plain_name};
 
 pub struct ColumnReference {
     /// The index of the alias's token. The dot and the column follow it.
@@ -23,19 +23,13 @@ pub fn column_references(tokens: &[Token]) -> Vec<ColumnReference> {
         if dot.kind != TokenKind::Dot || is_other_name {
             return None;
         }
-        Some(ColumnReference { at, alias: name(alias)?, column: name(column)? })
+        Some(ColumnReference {
+            at,
+            alias: plain_name(alias.text)?,
+            column: plain_name(column.text)?,
+        })
     });
     references.collect()
-}
-
-fn name(token: &Token) -> Option<String> {
-    match token.kind {
-        TokenKind::Ident => Some(token.text.to_owned()),
-        TokenKind::QuotedIdent { .. } => {
-            Some(token.text.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""))
-        }
-        _ => None,
-    }
 }
 
 /// The tokens that are in no parentheses or brackets, with their indexes.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{Migration, Omission, boilerplate::TIMEOUTS};
-use crate::sql::{Identifier, Statement, Token, dotted_name};
+use crate::sql::{Identifier, Statement, Token, names::dotted_name};
 
 /// More than the start of any statement that is looked for here has.
 const MOST_TOKENS: usize = 12;

@@ -7,7 +7,7 @@ use squawk_syntax::{
     ast::{self, AstNode, BinOp},
 };
 
-use crate::sql::{self, span};
+use crate::sql::{self, Tree, span};
 
 /// For an unknown LIMIT, the planner would assume a tenth of all rows.
 const TYPICAL_LIMIT: &str = "50";
@@ -143,9 +143,8 @@ impl Hint {
     }
 }
 
-/// In lower case, the function that has `value` as an argument.
+/// The name of the function that has `value` as an argument.
 fn function_of(value: &SyntaxNode) -> Option<String> {
     let argument = value.parent().filter(|up| up.kind() == SyntaxKind::ARG)?;
-    let function = ast::CallExpr::cast(argument.parent()?.parent()?)?.expr()?;
-    Some(function.syntax().last_token()?.text().trim_matches('"').to_ascii_lowercase())
+    Some(argument.parent()?.parent()?.called_function()?.name)
 }

@@ -66,7 +66,7 @@ impl SqlArgument {
         let texts = items.iter().map(|item| match item {
             Value::Null => Ok("NULL".into()),
             Value::Array(inner) if self.json_type() != "object" => self.array(inner),
-            _ => Ok(format!("\"{}\"", self.item(item)?.replace('\\', "\\\\").replace('"', "\\\""))),
+            _ => Ok(crate::sql::quote_array_item(&self.item(item)?)),
         });
         let texts: Vec<String> = texts.collect::<Result<_, String>>()?;
         Ok(format!("{{{}}}", texts.join(&self.delimiter.to_string())))

@@ -63,7 +63,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
             if shown == limit && limit < MOST_LISTED {
                 "Raise limit for the rest.".into()
             } else {
-                format!("\"{schema}\".migrations has the rest.")
+                format!("{}.migrations has the rest.", crate::sql::quote_identifier(schema))
             }
         });
     call.answer(Report::default().list(list).field("ledger_exists", migrations.is_some()))

@@ -10,7 +10,6 @@ use squawk_syntax::{
 
 use crate::{
     identity::TOOL_PREFIX,
-    output::shorten,
     sql::{self, Name, TokenKind, TooComplex, quote_identifier},
 };
 
@@ -44,7 +43,7 @@ fn find_problem(text: &str, schema: &str) -> Result<(), String> {
     let where_to_look = format!("{TOOL_PREFIX}get_schema lists the views of schema {schema}");
     let relations = sql::relations(&root);
     if let Some(foreign) = relations.iter().find(|relation| !is_in(relation, schema)) {
-        let name = quote_identifier(&shorten(&foreign.name, 63));
+        let name = quote_identifier(&foreign.name);
         return Err(format!("the relation {name} is in another schema. {where_to_look}"));
     }
     // A misspelt FROM hides its relations, and Postgres explains that better.

@@ -3,10 +3,11 @@
 use super::{Predictor, Safer, alter_table::Target};
 use crate::{
     analysis::forecast::{
-        syntax::{Kind, Node, Stop, Tree, qualified, quoted, statement_of},
+        syntax::{Required, Stop},
         world::{Class, Column, Id, Key, TableKind},
     },
     db::catalogue::Generation,
+    sql::{Kind, Node, Tree, parse_statement, qualified, quote_if_needed, quote_literal},
 };
 
 const MOST_COLUMNS: i16 = 1_600;
@@ -22,12 +23,12 @@ pub const TABLE_CONSTRAINTS: [Kind; 6] = [
 
 impl Predictor {
     pub(super) fn add_column(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
-        let name = node.part(Kind::COLUMN_NAME)?.word();
+        let name = node.required(Kind::COLUMN_NAME)?.plain_name();
         let exists = self.world.table(target.id).column(&name).is_some();
         if !self.is_free(
             node,
             exists,
-            &format!("Column {} of {}", quoted(&name), self.world.name_of(target.id)),
+            &format!("Column {} of {}", quote_if_needed(&name), self.world.name_of(target.id)),
         ) {
             return Ok(None);
         }
@@ -45,13 +46,12 @@ impl Predictor {
         let column = self.define_column(&self.with_own_copies(&gainers), node)?;
         self.check_column(target.id, node);
 
-        let default =
-            node.child(Kind::DEFAULT_CONSTRAINT).and_then(|clause| clause.expression().ok());
+        let default = node.child(Kind::DEFAULT_CONSTRAINT).and_then(|clause| clause.expression());
         default.iter().for_each(|default| self.check_calls(default));
         let of_domain =
             self.world.types.domains(&column.data_type).find_map(|domain| domain.default.clone());
         let value =
-            default.clone().or_else(|| statement_of(&format!("SELECT {}", of_domain.as_ref()?)));
+            default.clone().or_else(|| parse_statement(&format!("SELECT {}", of_domain.as_ref()?)));
         let is_volatile = value.as_ref().is_some_and(|value| self.is_volatile(value));
         let must_rewrite = takes_sequence(node)
             || column.generation == Some(Generation::Stored)
@@ -112,7 +112,7 @@ impl Predictor {
 
     /// A default that is set later applies only to new rows, so the old ones are filled in afterwards.
     fn backfill(&self, target: &Target, node: &Node, name: &str, default: &str) -> Vec<String> {
-        let column = quoted(name);
+        let column = quote_if_needed(name);
         let mut steps = vec![
             format!("{} ALTER COLUMN {column} SET DEFAULT {default}", target.alter),
             format!(
@@ -128,7 +128,10 @@ impl Predictor {
 
     fn serial_in_steps(&self, target: &Target, node: &Node, column: &Column) -> Safer {
         let table = self.world.table(target.id);
-        if node.holds(Kind::GENERATED_IDENTITY) || table.is_unlogged || table.owner.is_empty() {
+        if node.has_descendant(Kind::GENERATED_IDENTITY)
+            || table.is_unlogged
+            || table.owner.is_empty()
+        {
             return None;
         }
         let mut owned =
@@ -142,21 +145,17 @@ impl Predictor {
                 "CREATE SEQUENCE {sequence} AS {}",
                 self.world.types.built_in(&column.data_type)
             ),
-            format!("ALTER SEQUENCE {sequence} OWNER TO {}", quoted(&table.owner)),
-            format!("ALTER SEQUENCE {sequence} OWNED BY {whole}.{}", quoted(&column.name)),
+            format!("ALTER SEQUENCE {sequence} OWNER TO {}", quote_if_needed(&table.owner)),
+            format!("ALTER SEQUENCE {sequence} OWNED BY {whole}.{}", quote_if_needed(&column.name)),
         ];
-        let default = format!(
-            "nextval({})",
-            postgres_protocol::escape::escape_literal(&sequence).trim_start()
-        );
+        let default = format!("nextval({})", quote_literal(&sequence));
         Some(first.into_iter().chain(self.backfill(target, node, &column.name, &default)).collect())
     }
 
     /// Adds the column to `tables`, of which the first declares it. Its constraints are left to the caller.
     pub(super) fn define_column(&mut self, tables: &[Id], node: &Node) -> Result<Column, Stop> {
-        let default =
-            node.child(Kind::DEFAULT_CONSTRAINT).and_then(|clause| clause.expression().ok());
-        let generated = node.within(Kind::GENERATED_STORED).pop();
+        let default = node.child(Kind::DEFAULT_CONSTRAINT).and_then(|clause| clause.expression());
+        let generated = node.descendants_of(Kind::GENERATED_STORED).pop();
         let generation = generated.as_ref().map(|how| match how.has(Kind::STORED) {
             true => Generation::Stored,
             false => Generation::Virtual,
@@ -170,7 +169,7 @@ impl Predictor {
             None => self.world.types.domains(&data_type).any(|domain| domain.default.is_some()),
         };
         let column = Column {
-            name: node.part(Kind::COLUMN_NAME)?.word(),
+            name: node.required(Kind::COLUMN_NAME)?.plain_name(),
             data_type,
             collation: collation_in(node),
             has_default: default.is_some() || takes_sequence(node) || generation.is_some(),
@@ -187,7 +186,7 @@ impl Predictor {
             }
             for position in generated
                 .iter()
-                .flat_map(|how| self.world.table(table).positions_of(&how.column_words()))
+                .flat_map(|how| self.world.table(table).positions_of(&how.column_names()))
                 .collect::<Vec<_>>()
             {
                 self.world.dependencies.needs(key, Key::column(table, position));
@@ -200,7 +199,7 @@ impl Predictor {
         if is_required(node) || takes_sequence(node) {
             let named = node
                 .child(Kind::NOT_NULL_CONSTRAINT)
-                .and_then(|clause| clause.words(Kind::CONSTRAINT_NAME).pop());
+                .and_then(|clause| clause.plain_names(Kind::CONSTRAINT_NAME).pop());
             self.mark_not_null(tables, &column.name, named, true);
         }
         Ok(column)
@@ -212,7 +211,7 @@ impl Predictor {
         self.world.dependencies.belongs(key, column);
         self.depend_on_calls(key, value);
         self.note_created(key);
-        let text = value.holds(Kind::CALL_EXPR).then(|| self.charged(value.sql()).into());
+        let text = value.has_descendant(Kind::CALL_EXPR).then(|| self.charged(value.sql()).into());
         self.world
             .table_mut(column.1)
             .columns
@@ -222,11 +221,11 @@ impl Predictor {
 
     /// The expressions in a column's definition, once the table has all its columns.
     pub(super) fn check_column(&mut self, table: Id, node: &Node) {
-        let value = |kind| node.within(kind).pop().and_then(|clause| clause.expression().ok());
+        let value = |kind| node.descendants_of(kind).pop().and_then(|clause| clause.expression());
         if let Some((default, name)) =
             value(Kind::DEFAULT_CONSTRAINT).zip(node.child(Kind::COLUMN_NAME))
         {
-            self.check_default(table, &name.word(), &default);
+            self.check_default(table, &name.plain_name(), &default);
         }
         if let Some(generated) = value(Kind::GENERATED_STORED) {
             self.check_immutable(table, &generated, "A generated column");
@@ -242,7 +241,7 @@ impl Predictor {
             let table = self.world.table(tables.iter().copied().find(|table| holds(self, *table))?);
             Some(qualified(&table.schema, &table.name))
         };
-        let column = quoted(column);
+        let column = quote_if_needed(column);
         if let Some(table) = find(Self::has_rows) {
             self.fail(format!("{table} has rows, by its statistics, and {column} would be NULL in each. Give it a default."));
         } else if let Some(table) = find(Self::may_have_rows) {
@@ -260,11 +259,11 @@ fn is_required(column: &Node) -> bool {
 fn takes_sequence(column: &Node) -> bool {
     let is_serial =
         |name: Node| SERIALS.contains(&name.sql().to_ascii_lowercase().trim_matches('"'));
-    column.holds(Kind::GENERATED_IDENTITY) || column.type_name().is_some_and(is_serial)
+    column.has_descendant(Kind::GENERATED_IDENTITY) || column.type_name().is_some_and(is_serial)
 }
 
 /// Among the children of `node`, unless it is the default.
 pub fn collation_in(node: &Node) -> Option<String> {
-    let name = node.child(Kind::COLLATE)?.child(Kind::COLLATION_REF)?.path().ok()?.name;
+    let name = node.child(Kind::COLLATE)?.child(Kind::COLLATION_REF)?.path()?.name;
     (name != "default").then_some(name)
 }

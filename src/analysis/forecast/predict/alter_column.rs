@@ -4,16 +4,17 @@ use super::{Done, Predictor, Safer, alter_table::Target};
 use crate::{
     analysis::forecast::{
         conditions::Test,
-        syntax::{Kind, Node, Stop, Tree, default_name, quoted},
+        syntax::{Required, Stop, default_name},
         world::{Class, Column, Id, Key, Rule},
     },
     db::catalogue::Generation,
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
     pub(super) fn alter_column(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
         use Kind::*;
-        let name = node.part(COLUMN_NAME_REF)?.word();
+        let name = node.required(COLUMN_NAME_REF)?.plain_name();
         let change = node.last_child().ok_or_else(Stop::unmodelled)?;
         let column = self.column(target.id, &name)?;
         let is_partitioned = self.world.table(target.id).is_partitioned();
@@ -48,11 +49,11 @@ impl Predictor {
             SET_DEFAULT | DROP_DEFAULT => {
                 for key in self.keys_of(&tables, &name) {
                     self.world.remove(Key(Class::Default, key.1, key.2));
-                    if let Ok(value) = change.expression() {
+                    if let Some(value) = change.expression() {
                         self.define_default(key, &value);
                     }
                 }
-                if let Ok(value) = change.expression() {
+                if let Some(value) = change.expression() {
                     self.check_default(target.id, &name, &value);
                 } else if column.has_default && column.is_not_null && !column.is_new {
                     let (id, position) = (target.id, column.position);
@@ -75,7 +76,11 @@ impl Predictor {
             }
             SET_EXPRESSION => {
                 self.needs_version(17, "SET EXPRESSION");
-                self.check_immutable(target.id, &change.expression()?, "A generated column");
+                self.check_immutable(
+                    target.id,
+                    &change.required_expression()?,
+                    "A generated column",
+                );
                 self.rebuilt.insert(Key::column(target.id, column.position), self.step.number);
                 self.recompute(&tables, &column);
             }
@@ -141,7 +146,7 @@ impl Predictor {
     }
 
     pub(super) fn not_null_in_steps(&self, target: &Target, name: &str) -> Vec<String> {
-        let (alter, column) = (&target.alter, quoted(name));
+        let (alter, column) = (&target.alter, quote_if_needed(name));
         let last = format!("{alter} ALTER COLUMN {column} SET NOT NULL");
         self.with_proof(target.id, alter, &format!("{column} IS NOT NULL"), last)
     }
@@ -155,7 +160,7 @@ impl Predictor {
         statement: String,
     ) -> Vec<String> {
         let own = self.world.table(table);
-        let check = quoted(&default_name(&own.name, &[], "proof", |name| {
+        let check = quote_if_needed(&default_name(&own.name, &[], "proof", |name| {
             own.constraints.contains_key(name)
         }));
         let scope = if alter.starts_with("ALTER TABLE ONLY ") && !own.children.is_empty() {
@@ -216,7 +221,7 @@ impl Predictor {
             keys.any(|key| key.columns.contains(&column.position))
         };
         if tables.first().is_some_and(is_in_key) {
-            self.fail(format!("Column {} is in the primary key.", quoted(&column.name)));
+            self.fail(format!("Column {} is in the primary key.", quote_if_needed(&column.name)));
         }
         for Key(_, table, position) in self.keys_of(tables, &column.name) {
             if let Some(id) = self.not_null_of(table, &Column { position, ..Column::default() }) {
@@ -238,13 +243,15 @@ impl Predictor {
                 Some(Generation::Stored) => self.rewrite(table),
                 Some(Generation::Virtual) if is_checked(table) => self.scan(table),
                 Some(Generation::Virtual) => {}
-                None => self.fail(format!("Column {} is not generated.", quoted(&column.name))),
+                None => {
+                    self.fail(format!("Column {} is not generated.", quote_if_needed(&column.name)))
+                }
             }
         }
     }
 
     pub(super) fn drop_column(&mut self, target: &Target, node: &Node) -> Done {
-        let name = node.part(Kind::COLUMN_NAME_REF)?.word();
+        let name = node.required(Kind::COLUMN_NAME_REF)?.plain_name();
         let Some(column) = self.if_exists(node, self.column(target.id, &name))? else {
             return Ok(());
         };
@@ -268,11 +275,14 @@ impl Predictor {
     pub(super) fn refuse_borrowed(&mut self, target: &Target, column: &Column) {
         let is_key = |key: &Key| self.world.table(key.1).partition_key.contains(&key.2);
         if self.keys_of(&target.family, &column.name).iter().any(is_key) {
-            self.fail(format!("Column {} is part of a partition key.", quoted(&column.name)));
+            self.fail(format!(
+                "Column {} is part of a partition key.",
+                quote_if_needed(&column.name)
+            ));
         } else if column.is_inherited {
             self.fail(format!(
                 "Column {} is inherited. Change it in the parent.",
-                quoted(&column.name)
+                quote_if_needed(&column.name)
             ));
         }
     }

@@ -1,10 +1,13 @@
 //! `ALTER TABLE`, and the same actions on views and foreign tables.
 
 use super::{Done, Predictor, Safer};
-use crate::analysis::forecast::{
-    Lock,
-    syntax::{Kind, Node, Stop, Tree},
-    world::{Class, Id, Key, Trait, event},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        syntax::{Required, Stop},
+        world::{Class, Id, Key, Trait, event},
+    },
+    sql::{Kind, Node, Tree},
 };
 
 /// Every other option of a table or view is set under a `ShareUpdateExclusiveLock`.
@@ -31,7 +34,7 @@ impl Predictor {
             return self.alter_index(node);
         }
         let Some(id) = self.if_exists(node, self.table(&named))? else { return Ok(()) };
-        let mut actions: Vec<Node> = named.following().collect();
+        let mut actions: Vec<Node> = named.later_siblings().collect();
         actions.sort_by_key(pass);
         let only = if named.has(Kind::ONLY_KW) { "ONLY " } else { "" };
         let target = Target {
@@ -49,7 +52,7 @@ impl Predictor {
             }
             let column =
                 action.child(Kind::COLUMN_NAME_REF).or_else(|| action.child(Kind::COLUMN_NAME));
-            self.watch(id, column.map(|name| name.word()));
+            self.watch(id, column.map(|name| name.plain_name()));
             self.replicate_action(id, action);
             if !matches!(
                 action.kind(),
@@ -111,7 +114,7 @@ impl Predictor {
             ENABLE_TRIGGER | ENABLE_ALWAYS_TRIGGER | ENABLE_REPLICA_TRIGGER | DISABLE_TRIGGER => {
                 self.switch_triggers(target, action)?;
             }
-            CLUSTER_ON => drop(self.index_on(id, &action.part(INDEX_REF)?)?),
+            CLUSTER_ON => drop(self.index_on(id, &action.required(INDEX_REF)?)?),
             ENABLE_RLS | DISABLE_RLS => self.switch_row_security(id, action.kind() == ENABLE_RLS),
             FORCE_RLS | NO_FORCE_RLS => {
                 self.state_option(
@@ -123,7 +126,7 @@ impl Predictor {
             OWNER_TO => {
                 self.state_owner(Key::relation(id), action);
                 self.world.table_mut(id).owner =
-                    action.words(ROLE_NAME_REF).pop().unwrap_or_default();
+                    action.plain_names(ROLE_NAME_REF).pop().unwrap_or_default();
             }
             SET_OPTIONS | RESET_OPTIONS => self.state_options(Key::relation(id), action),
             REPLICA_IDENTITY => self.set_replica_identity(id, action)?,
@@ -153,7 +156,7 @@ impl Predictor {
     }
 
     fn change_storage(&mut self, id: Id, action: &Node) {
-        let given = action.first_child().map(|name| name.word());
+        let given = action.first_child().map(|name| name.plain_name());
         let (tablespace, method) =
             (self.world.default_tablespace.clone(), self.world.settings.access_method.clone());
         let table = self.world.table_mut(id);
@@ -193,7 +196,7 @@ impl Predictor {
     }
 
     fn switch_triggers(&mut self, target: &Target, action: &Node) -> Done {
-        let name = action.child(Kind::TRIGGER_REF).map(|name| name.word());
+        let name = action.child(Kind::TRIGGER_REF).map(|name| name.plain_name());
         let is_enabled =
             matches!(action.kind(), Kind::ENABLE_TRIGGER | Kind::ENABLE_ALWAYS_TRIGGER);
         let firing = match action.kind() {
@@ -231,7 +234,7 @@ impl Predictor {
     }
 
     fn inherit(&mut self, child: Id, action: &Node) -> Done {
-        let parent = self.table(&action.part(Kind::TABLE_NAME_REF)?)?;
+        let parent = self.table(&action.required(Kind::TABLE_NAME_REF)?)?;
         if action.kind() == Kind::INHERIT_TABLE {
             self.lock(parent, Lock::ShareUpdateExclusive);
             self.lock_all(&self.world.family(child), Lock::AccessShare);
@@ -280,7 +283,10 @@ fn pass(action: &Node) -> u8 {
 fn lock_for(action: &Node) -> Lock {
     use Kind::*;
     let blocks = || {
-        action.words(ATTRIBUTE_NAME).iter().any(|name| OPTIONS_THAT_BLOCK.contains(&name.as_str()))
+        action
+            .plain_names(ATTRIBUTE_NAME)
+            .iter()
+            .any(|name| OPTIONS_THAT_BLOCK.contains(&name.as_str()))
     };
     match (action.kind(), action.last_child().map(|last| last.kind())) {
         (ADD_CONSTRAINT, Some(FOREIGN_KEY_CONSTRAINT))

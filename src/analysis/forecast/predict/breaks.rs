@@ -3,12 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Predictor;
-use crate::analysis::forecast::{
-    Break, Evidence, Step,
-    meter::bytes,
-    query::{Body, Owner},
-    syntax::quoted,
-    world::{Class, DataType, Id, Key, Routine, Trigger},
+use crate::{
+    analysis::forecast::{
+        Break, Evidence, Step,
+        meter::bytes,
+        query::{Body, Owner},
+        world::{Class, DataType, Id, Key, Routine, Trigger},
+    },
+    sql::quote_if_needed,
 };
 
 /// A name that no longer leads anywhere.
@@ -96,10 +98,10 @@ impl Predictor {
     pub(super) fn break_bodies(&mut self, gone: &Gone) {
         let (word, what) = match &gone.member {
             Some(Member::Column(column)) => {
-                (column, format!("{}.{}", quoted(&gone.name), quoted(column)))
+                (column, format!("{}.{}", quote_if_needed(&gone.name), quote_if_needed(column)))
             }
             Some(Member::Label(label)) => (label, format!("the label '{label}'")),
-            None => (&gone.name, quoted(&gone.name)),
+            None => (&gone.name, quote_if_needed(&gone.name)),
         };
         let mut found: Vec<(&Routine, Option<&Trigger>, String)> = Vec::new();
         for routine in self.world.routines.mentioning(word) {

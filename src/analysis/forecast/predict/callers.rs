@@ -11,10 +11,9 @@ use crate::{
         Evidence, Step,
         meter::bytes,
         query::{Body, Fault, FaultKind},
-        syntax::{qualified, quoted},
         world::{Class, DataType, Id, Key, Routine, TEMPORARY, event, is_new},
     },
-    sql::{Name, dotted_names},
+    sql::{Name, dotted_names, qualified, quote_if_needed},
 };
 
 #[derive(Default)]
@@ -179,7 +178,7 @@ impl Predictor {
     pub(super) fn check_overloads(&mut self, id: Id, old: Option<&Routine>) {
         let routines = &self.world.routines;
         let Some(new) = routines.by_id.get(&id) else { return };
-        let bare = Name { schema: None, name: new.name.clone() };
+        let bare = Name::unqualified(&new.name);
         let visible: Vec<Id> =
             routines.named(&bare, &self.world.first_settings).map(|own| own.id).collect();
         let beside = routines.names.get(&new.schema, &new.name).into_iter().flatten();
@@ -274,7 +273,7 @@ impl Predictor {
         if let Some(column) = self.column_lacking_for(id) {
             let reason = format!(
                 "Its function names NEW or OLD.{}, which the table does not have.",
-                quoted(&column)
+                quote_if_needed(&column)
             );
             let holds = move |this: &Self| this.column_lacking_for(id).is_some();
             self.break_while(Key::of(Class::Trigger, id), Evidence::Text, reason, holds);
@@ -312,10 +311,7 @@ impl Predictor {
         let path = &self.world.first_settings.search_path;
         let behind = path.iter().skip_while(|own| *own != schema).skip(1);
         let is_visible = |id: &Id| {
-            self.world
-                .relations
-                .all(&Name { schema: None, name: name.into() }, &self.world.first_settings)
-                .first()
+            self.world.relations.all(&Name::unqualified(name), &self.world.first_settings).first()
                 == Some(&id)
         };
         let hidden = behind

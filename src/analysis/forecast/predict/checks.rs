@@ -1,10 +1,12 @@
 //! What Postgres refuses in a statement's own queries and expressions.
 
 use super::Predictor;
-use crate::analysis::forecast::{
-    query::{Analyser, Fault, FaultKind, Purity},
-    syntax::Node,
-    world::{Id, oid},
+use crate::{
+    analysis::forecast::{
+        query::{Analyser, Fault, FaultKind, Purity},
+        world::{Id, oid},
+    },
+    sql::Node,
 };
 
 impl Predictor {

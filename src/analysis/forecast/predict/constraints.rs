@@ -1,11 +1,14 @@
 //! Adding, validating and dropping a table's constraints.
 
 use super::{Done, Predictor, Safer, alter_table::Target, deferred::timing_of};
-use crate::analysis::forecast::{
-    Lock,
-    conditions::Test,
-    syntax::{Kind, Node, Stop, Tree, default_name, quoted},
-    world::{Class, Id, Key, Reference, Rule},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        conditions::Test,
+        syntax::{Required, Stop, default_name},
+        world::{Class, Id, Key, Reference, Rule},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
@@ -18,7 +21,11 @@ impl Predictor {
     ) -> Result<Safer, Stop> {
         if let Some(name) = given_name(node) {
             let exists = self.world.table(target.id).constraints.contains_key(&name);
-            let what = format!("Constraint {} of {}", quoted(&name), self.world.name_of(target.id));
+            let what = format!(
+                "Constraint {} of {}",
+                quote_if_needed(&name),
+                self.world.name_of(target.id)
+            );
             if !self.is_free(node, exists && !self.world.table(target.id).is_new(), &what) {
                 return Ok(None);
             }
@@ -53,8 +60,8 @@ impl Predictor {
     }
 
     fn add_check(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
-        let expression = node.expression()?;
-        let words = expression.column_words();
+        let expression = node.required_expression()?;
+        let words = expression.column_names();
         self.check_expression(target.id, &expression);
         let own = self.world.table(target.id);
         let columns =
@@ -94,7 +101,8 @@ impl Predictor {
 
     fn add_not_null(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
         self.needs_version(18, "NOT NULL as a table constraint");
-        let column = self.column(target.id, &node.part(Kind::COLUMN_NAME_REF)?.word())?.name;
+        let column =
+            self.column(target.id, &node.required(Kind::COLUMN_NAME_REF)?.plain_name())?.name;
         let name = given_name(node).unwrap_or_else(|| {
             self.constraint_name(target.id, std::slice::from_ref(&column), "not_null")
         });
@@ -190,7 +198,7 @@ impl Predictor {
 }
 
 pub fn given_name(constraint: &Node) -> Option<String> {
-    constraint.child(Kind::CONSTRAINT_NAME_CLAUSE)?.words(Kind::CONSTRAINT_NAME).pop()
+    constraint.child(Kind::CONSTRAINT_NAME_CLAUSE)?.plain_names(Kind::CONSTRAINT_NAME).pop()
 }
 
 pub fn is_validated(constraint: &Node) -> bool {
@@ -203,7 +211,7 @@ pub fn unnamed(constraint: &Node) -> String {
 }
 
 pub fn validated_later(target: &Target, name: &str, definition: &str) -> Vec<String> {
-    let (alter, name) = (&target.alter, quoted(name));
+    let (alter, name) = (&target.alter, quote_if_needed(name));
     vec![
         format!("{alter} ADD CONSTRAINT {name} {definition} NOT VALID"),
         format!("{alter} VALIDATE CONSTRAINT {name}"),

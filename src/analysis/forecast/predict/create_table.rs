@@ -1,16 +1,19 @@
 //! New tables and sequences.
 
 use super::{Done, Predictor, add_column::TABLE_CONSTRAINTS, alter_table::Target};
-use crate::analysis::forecast::{
-    Lock,
-    conditions::Bound,
-    syntax::{Kind, Node, Stop, Tree, name_of, quoted},
-    world::{Column, Constraint, Id, Index, Key, Rule, Table, TableKind},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        conditions::Bound,
+        syntax::{Required, Stop},
+        world::{Column, Constraint, Id, Index, Key, Rule, Table, TableKind},
+    },
+    sql::{Kind, Name, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
     pub(super) fn create_table(&mut self, node: &Node) -> Done {
-        let Some((schema, name)) = self.free_home(node, &node.part(Kind::TABLE_NAME)?)? else {
+        let Some((schema, name)) = self.free_home(node, &node.required(Kind::TABLE_NAME)?)? else {
             return Ok(());
         };
         let kind = match node.kind() {
@@ -31,8 +34,10 @@ impl Predictor {
 
         let partition_of =
             node.child(Kind::PARTITION_OF).map(|parent| self.table(&parent)).transpose()?;
-        for parent in
-            node.each(Kind::INHERITS).iter().flat_map(|list| list.each(Kind::TABLE_NAME_REF))
+        for parent in node
+            .children_of(Kind::INHERITS)
+            .iter()
+            .flat_map(|list| list.children_of(Kind::TABLE_NAME_REF))
         {
             let parent = self.table(&parent)?;
             self.lock(parent, Lock::ShareUpdateExclusive);
@@ -55,20 +60,23 @@ impl Predictor {
         }
 
         let elements: Vec<Node> =
-            node.each(Kind::TABLE_ARG_LIST).iter().flat_map(Node::children).collect();
+            node.children_of(Kind::TABLE_ARG_LIST).iter().flat_map(Node::children).collect();
         let mut constraints = Vec::new();
         for element in &elements {
             self.world.meter.work(20);
             match element.kind() {
                 Kind::LIKE_CLAUSE => self.copy_like(id, element)?,
                 Kind::COLUMN => {
-                    let name = element.part(Kind::COLUMN_NAME)?.word();
+                    let name = element.required(Kind::COLUMN_NAME)?.plain_name();
                     if element.type_name().is_some() && self.world.table(id).column(&name).is_none()
                     {
                         self.define_column(&[id], element)?;
                     } else if element.type_name().is_some() {
                         if self.world.table(id).column(&name).is_some_and(|own| own.is_local) {
-                            self.fail(format!("Two of its columns are named {}.", quoted(&name)));
+                            self.fail(format!(
+                                "Two of its columns are named {}.",
+                                quote_if_needed(&name)
+                            ));
                         }
                         self.change_column(&[id], &name, |column| column.is_local = true);
                     }
@@ -91,16 +99,16 @@ impl Predictor {
             self.attempt(added);
         }
         let items = node
-            .each(Kind::PARTITION_BY)
+            .children_of(Kind::PARTITION_BY)
             .iter()
-            .flat_map(|key| key.within(Kind::PARTITION_ITEM))
+            .flat_map(|key| key.descendants_of(Kind::PARTITION_ITEM))
             .collect::<Vec<_>>();
         let position = |item: &Node| {
-            Some(self.world.table(id).column(&item.expression().ok()?.reference()?.name)?.position)
+            Some(self.world.table(id).column(&item.expression()?.reference()?.name)?.position)
         };
         self.world.table_mut(id).partition_key =
             items.iter().map(|item| position(item).unwrap_or(0)).collect();
-        for value in items.iter().filter_map(|item| item.expression().ok()) {
+        for value in items.iter().filter_map(|item| item.expression()) {
             self.check_immutable(id, &value, "A partition key");
             self.depend_on_calls(Key::relation(id), &value);
         }
@@ -127,7 +135,7 @@ impl Predictor {
             .filter(|name| own.column(name).is_some_and(|own| own.is_local))
             .min()
         {
-            self.fail(format!("Two of its columns are named {}.", quoted(twice)));
+            self.fail(format!("Two of its columns are named {}.", quote_if_needed(twice)));
         }
         self.copy_columns(source, id, true);
         let includes = |kind| {
@@ -194,9 +202,9 @@ impl Predictor {
 
     /// Of `table.column`.
     pub(super) fn named_column(&self, node: &Node) -> Result<Key, Stop> {
-        let mut parts = node.segments();
+        let mut parts = node.path_parts();
         let column = parts.pop().unwrap_or_default();
-        let name = name_of(parts).ok_or_else(Stop::unmodelled)?;
+        let name = Name::from_parts(parts).ok_or_else(Stop::unmodelled)?;
         let composite = || {
             self.world
                 .types

@@ -1,9 +1,9 @@
 //! Checks that wait for the commit. Postgres alters no table that has any.
 
 use super::Predictor;
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Tree, quoted},
-    world::{Action, Id, Timing, event},
+use crate::{
+    analysis::forecast::world::{Action, Id, Timing, event},
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 /// What a statement does to the rows of a table.
@@ -70,9 +70,9 @@ impl Predictor {
     pub(super) fn set_constraints(&mut self, node: &Node) {
         let is_deferred = node.has(Kind::DEFERRED);
         let names: Vec<String> = node
-            .each(Kind::CONSTRAINT_NAME_REF)
+            .children_of(Kind::CONSTRAINT_NAME_REF)
             .iter()
-            .filter_map(|named| Some(named.path().ok()?.name))
+            .filter_map(|named| Some(named.path()?.name))
             .collect();
         if names.is_empty() {
             self.world.deferrals = [(None, is_deferred)].into();
@@ -98,7 +98,7 @@ impl Predictor {
             let reason = format!(
                 "If statement {since} changes any row, {} has pending trigger events, from the deferred {}. Put SET CONSTRAINTS ALL IMMEDIATE before this.",
                 self.world.name_of(table),
-                quoted(name)
+                quote_if_needed(name)
             );
             self.fail_unless_committed(since, reason, is_sure);
         }

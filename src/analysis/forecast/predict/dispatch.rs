@@ -2,11 +2,10 @@
 
 use super::{Done, Predictor};
 use crate::{
-    analysis::forecast::{
-        syntax::{Kind, Node, Stop, Tree, statement_of},
-        world::words_in,
+    analysis::forecast::{syntax::Stop, world::words_in},
+    sql::{
+        Kind, Node, Statement, TokenKind, Tree, do_block_body, parse_statement, stray_character,
     },
-    sql::{Statement, TokenKind, do_block_body, stray_character},
 };
 
 /// A long statement is parsed in stages, which come to one more pass for this many of its words.
@@ -24,7 +23,7 @@ impl Predictor {
             .count();
         self.world.meter.work(statement.text.len() * (1 + words.min(MOST_WORDS) / WORDS_PER_PASS));
         let body = do_block_body(statement);
-        let node = body.is_none().then(|| statement_of(statement.text)).flatten();
+        let node = body.is_none().then(|| parse_statement(statement.text)).flatten();
         let done = match (&node, body) {
             (Some(node), _) => self.dispatch(node),
             (None, Some(body)) => {
@@ -209,8 +208,8 @@ fn first_row_of_insert(statement: &Statement) -> Option<Node> {
     let words = ["null", "true", "false", "default", "now", "on", "conflict", "do", "nothing"];
     let is_plain =
         tokens.all(|token| token.kind != TokenKind::Ident || token.is_any_keyword(&words));
-    let first =
-        statement_of(statement.text.get(..end.end())?).filter(|node| node.kind() == Kind::INSERT);
+    let first = parse_statement(statement.text.get(..end.end())?)
+        .filter(|node| node.kind() == Kind::INSERT);
     first.filter(|node| is_plain && statement.is_balanced() && !node.has(Kind::WITH_CLAUSE))
 }
 
@@ -228,5 +227,5 @@ fn without_storage_clauses(statement: &Statement) -> Option<Node> {
         is_after_set = token.is_keyword("set");
     }
     text.push_str(statement.text.get(copied..).filter(|_| copied > 0)?);
-    statement_of(&text).filter(|node| node.kind() == Kind::ALTER_TABLE)
+    parse_statement(&text).filter(|node| node.kind() == Kind::ALTER_TABLE)
 }

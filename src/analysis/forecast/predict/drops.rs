@@ -5,10 +5,11 @@ use crate::{
     analysis::forecast::{
         Lock,
         summary::some_of,
-        syntax::{Kind, Node, Stop, Tree, quoted, spelled},
+        syntax::{Required, Stop},
         world::{Class, Id, Key, TableKind, is_new},
     },
     db::catalogue::Generation,
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
@@ -17,7 +18,7 @@ impl Predictor {
         let mut keys = Vec::new();
         let signatures = [FUNCTION_SIG, PROCEDURE_SIG, ROUTINE_SIG]
             .into_iter()
-            .flat_map(|kind| node.within(kind));
+            .flat_map(|kind| node.descendants_of(kind));
         for name in node.children().chain(signatures) {
             let by_name = |found: Option<&Id>, class, kind: &str, name: String| {
                 found
@@ -35,24 +36,25 @@ impl Predictor {
                     self.routine(&name).map(|id| Key::of(Class::Routine, id))
                 }
                 SCHEMA_REF => by_name(
-                    self.world.schemas.get(&name.word()),
+                    self.world.schemas.get(&name.plain_name()),
                     Class::Schema,
                     "schema",
                     name.sql(),
                 ),
                 EXTENSION_REF => by_name(
-                    self.world.extensions.get(&name.word()),
+                    self.world.extensions.get(&name.plain_name()),
                     Class::Extension,
                     "extension",
                     name.sql(),
                 ),
                 STATISTICS_REF => {
-                    let found = self.world.statistics.all(&name.path()?, &self.world.settings);
+                    let found =
+                        self.world.statistics.all(&name.required_path()?, &self.world.settings);
                     by_name(
                         found.first().copied(),
                         Class::Statistics,
                         "statistics object",
-                        spelled(&name.path()?),
+                        name.required_path()?.to_string(),
                     )
                 }
                 TRIGGER_REF | POLICY_REF | RULE_REF => self.named_part(node).map(|(_, key)| key),
@@ -254,7 +256,7 @@ impl Predictor {
             .find_map(|(kind, class)| Some((node.child(kind)?, class)))
             .ok_or_else(Stop::unmodelled)?;
         let table = self.table(&name.next_sibling().ok_or_else(Stop::unmodelled)?)?;
-        Ok((table, self.part(table, class, &name.word())?))
+        Ok((table, self.part(table, class, &name.plain_name())?))
     }
 
     pub(super) fn part(&self, table: Id, class: Class, name: &str) -> Result<Key, Stop> {
@@ -265,22 +267,22 @@ impl Predictor {
     }
 
     pub(super) fn named_type(&self, node: &Node) -> Result<Id, Stop> {
-        let name = node.path()?;
+        let name = node.required_path()?;
         let found = self.world.types.named(&name, &self.world.settings);
-        found.ok_or_else(|| Stop::Missing(format!("type {}", spelled(&name))))
+        found.ok_or_else(|| Stop::Missing(format!("type {}", name)))
     }
 
     pub(super) fn schema(&self, node: &Node) -> Result<String, Stop> {
-        Ok(self.schema_named(&node.part(Kind::SCHEMA_REF)?)?.0)
+        Ok(self.schema_named(&node.required(Kind::SCHEMA_REF)?)?.0)
     }
 
     pub(super) fn schema_named(&self, named: &Node) -> Result<(String, Id), Stop> {
-        let name = named.word();
+        let name = named.plain_name();
         let id = self
             .world
             .schemas
             .get(&name)
-            .ok_or_else(|| Stop::Missing(format!("schema {}", quoted(&name))))?;
+            .ok_or_else(|| Stop::Missing(format!("schema {}", quote_if_needed(&name))))?;
         Ok((name, *id))
     }
 }

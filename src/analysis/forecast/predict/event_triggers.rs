@@ -5,9 +5,8 @@ use crate::{
     analysis::forecast::{
         facts::{EventTrigger, Facts},
         summary::some_of,
-        syntax::quoted,
     },
-    sql::{Statement, tokens},
+    sql::{Statement, quote_if_needed, tokens},
 };
 
 /// A body with none of these words changes nothing, and refuses nothing.
@@ -70,7 +69,7 @@ impl Predictor {
         {
             self.unknown(format!(
                 "It fires the event trigger {}, which can do anything.",
-                quoted(&trigger.name)
+                quote_if_needed(&trigger.name)
             ));
         }
     }

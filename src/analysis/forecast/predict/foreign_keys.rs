@@ -8,10 +8,13 @@ use super::{
     constraints::{given_name, is_validated, unnamed, validated_later},
     deferred::{Write, timing_of},
 };
-use crate::analysis::forecast::{
-    Lock,
-    syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Action, DataType, Id, Key, Reference, Rule, event},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        syntax::{Required, Stop},
+        world::{Action, DataType, Id, Key, Reference, Rule, event},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 /// What becomes of some rows of a table.
@@ -30,14 +33,16 @@ impl Predictor {
         column: Option<&str>,
     ) -> Result<Safer, Stop> {
         let id = target.id;
-        let mut lists =
-            node.each(Kind::FOREIGN_KEY_COLUMN_LIST).into_iter().map(|list| list.column_words());
+        let mut lists = node
+            .children_of(Kind::FOREIGN_KEY_COLUMN_LIST)
+            .into_iter()
+            .map(|list| list.column_names());
         let (names, referenced_names) = match column {
-            Some(column) => (vec![column.to_owned()], node.column_words()),
+            Some(column) => (vec![column.to_owned()], node.column_names()),
             None => (lists.next().unwrap_or_default(), lists.next().unwrap_or_default()),
         };
         let columns = self.columns(id, &names)?;
-        let referenced = self.table(&node.part(Kind::TABLE_NAME_REF)?)?;
+        let referenced = self.table(&node.required(Kind::TABLE_NAME_REF)?)?;
         self.lock_partitions(
             id,
             target.lock.min(if column.is_some() { Lock::ShareRowExclusive } else { target.lock }),
@@ -132,8 +137,9 @@ impl Predictor {
             self.world.dependencies.needs(key, needed);
         }
 
-        let start =
-            column.map(|column| format!("FOREIGN KEY ({}) ", quoted(column))).unwrap_or_default();
+        let start = column
+            .map(|column| format!("FOREIGN KEY ({}) ", quote_if_needed(column)))
+            .unwrap_or_default();
         // Before 18, validation leaves the copies for the referenced table's partitions not valid.
         let may_wait = may_wait
             && (!self.world.table(referenced).is_partitioned() || self.world.version >= 18);
@@ -198,7 +204,7 @@ impl Predictor {
                     );
                     self.guess_scan(partition, !is_indexed || self.is_tiny(partition));
                 }
-                let (name, through) = (self.world.name_of(key.table), quoted(&key.name));
+                let (name, through) = (self.world.name_of(key.table), quote_if_needed(&key.name));
                 let is_valued = !self.world.table(key.table).is_new();
                 let next = match (action, &change) {
                     (Action::Refuse | Action::RefuseAtOnce, _) => continue,

@@ -4,11 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Predictor;
 use crate::{
-    analysis::forecast::{
-        syntax::{Kind, Node, Tree, quoted, spelled, statement_of},
-        world::{Class, Id, Key, Routine, RoutineKind},
-    },
-    sql::{Name, dotted_names},
+    analysis::forecast::world::{Class, Id, Key, Routine, RoutineKind},
+    sql::{Kind, Name, Node, Tree, dotted_names, parse_statement, quote_if_needed},
 };
 
 /// Volatile, but known to lock no table and to change no row.
@@ -77,11 +74,11 @@ impl Predictor {
         let query = body
             .filter(|_| !self.world.meter.is_spent())
             .filter(|body| crate::sql::statements(body).count() == 1)
-            .and_then(|body| statement_of(body));
+            .and_then(|body| parse_statement(body));
         let is_simple = |query: &Node| {
             query.kind() == Kind::SELECT
                 && query.children().count() == 1
-                && query.within(Kind::SELECT).len() == 1
+                && query.descendants_of(Kind::SELECT).len() == 1
         };
         match query.filter(is_simple) {
             Some(query) => query
@@ -107,12 +104,12 @@ impl Predictor {
                 self.doubt_what_is_named(&body);
                 self.unknown(format!(
                     "It calls {}(), which is volatile and so can do anything.",
-                    spelled(&name)
+                    name
                 ));
             } else if candidates.iter().any(|routine| routine.words.contains_key("setval")) {
                 self.warn_of_change(format!(
                     "It calls {}(), which may move a sequence by setval().",
-                    spelled(&name)
+                    name
                 ));
             }
         }
@@ -127,7 +124,7 @@ impl Predictor {
             self.unknown(format!(
                 "{} calls {}(), which is volatile and so can do anything.",
                 self.world.name_of(id),
-                quoted(function)
+                quote_if_needed(function)
             ));
         }
     }
@@ -138,14 +135,11 @@ impl Predictor {
             if self.is_syntax(&name) {
                 continue;
             } else if routines.named(&name, settings).next().is_none() {
-                self.unknown(format!(
-                    "It calls {}(), which the review did not find.",
-                    spelled(&name)
-                ));
+                self.unknown(format!("It calls {}(), which the review did not find.", name));
             } else if routines.named(&name, settings).all(|own| {
                 !own.takes(count) && own.kind == RoutineKind::Function && own.schema != "pg_catalog"
             }) {
-                self.refuse(format!("No function {}() takes {count} arguments.", spelled(&name)));
+                self.refuse(format!("No function {}() takes {count} arguments.", name));
             }
         }
     }
@@ -161,7 +155,7 @@ impl Predictor {
         let written =
             |cast: &Node| self.world.types.written(&cast.type_name()?, &self.world.settings);
         let types = node
-            .within(Kind::CAST_EXPR)
+            .descendants_of(Kind::CAST_EXPR)
             .iter()
             .filter_map(written)
             .map(|own| Key::of(Class::Type, own.id))

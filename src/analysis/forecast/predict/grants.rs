@@ -1,11 +1,14 @@
 //! `GRANT`, `REVOKE`, default privileges and roles.
 
 use super::{Done, Predictor};
-use crate::analysis::forecast::{
-    Lock,
-    meter::bytes,
-    syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Class, Id, Key, TableKind, Trait, is_new},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        meter::bytes,
+        syntax::{Required, Stop},
+        world::{Class, Id, Key, TableKind, Trait, is_new},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 const OF_TABLE: [&str; 8] =
@@ -17,7 +20,7 @@ const POWERS: [&str; 4] = ["superuser", "bypassrls", "createrole", "replication"
 impl Predictor {
     pub(super) fn grant(&mut self, node: &Node) -> Done {
         let is_revoked = node.kind() == Kind::REVOKE;
-        let roles = self.roles_in(&node.part(Kind::ROLE_REF_LIST)?);
+        let roles = self.roles_in(&node.required(Kind::ROLE_REF_LIST)?);
         let Some(objects) =
             node.child(Kind::ON_PRIVILEGE_OBJECTS_CLAUSE).and_then(|clause| clause.first_child())
         else {
@@ -138,11 +141,14 @@ impl Predictor {
 
     /// With `ALL` spelled out for that kind of object, and the columns that each is limited to.
     fn rights_in(&self, statement: &Node, kind: char) -> Vec<(String, Option<Vec<String>>)> {
-        let listed =
-            statement.each(Kind::REVOKE_COMMAND_LIST).into_iter().flat_map(|list| list.children());
+        let listed = statement
+            .children_of(Kind::REVOKE_COMMAND_LIST)
+            .into_iter()
+            .flat_map(|list| list.children());
         let spelled_out = |item: Node| {
-            let columns =
-                item.child(Kind::COLUMN_REF_LIST).map(|list| list.words(Kind::COLUMN_NAME_REF));
+            let columns = item
+                .child(Kind::COLUMN_REF_LIST)
+                .map(|list| list.plain_names(Kind::COLUMN_NAME_REF));
             let word =
                 item.first_token().map(|word| word.text().to_uppercase()).unwrap_or_default();
             let all: &[&str] = match kind {
@@ -178,12 +184,12 @@ impl Predictor {
         let makers = node.child(FOR_ROLES).map(|list| self.roles_in(&list));
         let makers = makers.unwrap_or_else(|| vec![Some(self.world.settings.role.clone())]);
         let schemas = node
-            .within(SCHEMA_REF)
+            .descendants_of(SCHEMA_REF)
             .iter()
             .map(|named| Ok(Some(self.schema_named(named)?.0)))
             .collect::<Result<Vec<_>, Stop>>()?;
         let (roles, rights) =
-            (self.roles_in(&action.part(ROLE_REF_LIST)?), self.rights_in(&action, kind));
+            (self.roles_in(&action.required(ROLE_REF_LIST)?), self.rights_in(&action, kind));
         let is_granted = action.kind() == GRANT_DEFAULT_PRIVILEGES;
         if is_granted && roles.contains(&None) {
             self.warn_of_change("PUBLIC, which is every role, gets those rights on each such object that is made from here on.");
@@ -215,13 +221,16 @@ impl Predictor {
     }
 
     pub(super) fn create_role(&mut self, node: &Node) -> Done {
-        let name = node.part(Kind::ROLE)?.word();
-        if self.is_free(node, self.world.roles.contains(&name), &format!("Role {}", quoted(&name)))
-        {
+        let name = node.required(Kind::ROLE)?.plain_name();
+        if self.is_free(
+            node,
+            self.world.roles.contains(&name),
+            &format!("Role {}", quote_if_needed(&name)),
+        ) {
             self.world.roles.insert(name);
         }
         let options = node
-            .within(Kind::ROLE_OPTION_GENERIC)
+            .descendants_of(Kind::ROLE_OPTION_GENERIC)
             .into_iter()
             .map(|option| option.sql().to_lowercase());
         for power in options.filter(|option| POWERS.contains(&option.as_str())) {
@@ -236,30 +245,35 @@ impl Predictor {
     pub(super) fn change_role(&mut self, node: &Node) -> Done {
         self.warn("Clients that rely on the role's old rights or settings may fail.");
         if !matches!(node.kind(), Kind::ALTER_ROLE | Kind::ALTER_USER | Kind::ALTER_GROUP) {
-            let dropped = node.words(Kind::ROLE_NAME_REF);
+            let dropped = node.plain_names(Kind::ROLE_NAME_REF);
             self.world.roles.retain(|name| !dropped.contains(name));
         }
-        self.world.roles.extend(node.words(Kind::ROLE));
+        self.world.roles.extend(node.plain_names(Kind::ROLE));
         Ok(())
     }
 
     /// The roles that `node` names, with `None` for PUBLIC. One that does not exist is recorded.
     pub(super) fn roles_in(&mut self, node: &Node) -> Vec<Option<String>> {
-        let role = |named: Node| match named.child(Kind::ROLE_NAME_REF).map(|name| name.word()) {
-            Some(name) if name == "public" => None,
-            Some(name)
-                if ["current_user", "current_role", "session_user"].contains(&name.as_str()) =>
-            {
-                Some(self.world.settings.role.clone())
-            }
-            Some(name) => {
-                if !self.world.roles.contains(&name) {
-                    self.attempt::<()>(Err(Stop::Missing(format!("role {}", quoted(&name)))));
-                }
+        let role =
+            |named: Node| match named.child(Kind::ROLE_NAME_REF).map(|name| name.plain_name()) {
+                Some(name) if name == "public" => None,
                 Some(name)
-            }
-            None => Some(self.world.settings.role.clone()),
-        };
-        node.within(Kind::ROLE_REF).into_iter().map(role).collect()
+                    if ["current_user", "current_role", "session_user"]
+                        .contains(&name.as_str()) =>
+                {
+                    Some(self.world.settings.role.clone())
+                }
+                Some(name) => {
+                    if !self.world.roles.contains(&name) {
+                        self.attempt::<()>(Err(Stop::Missing(format!(
+                            "role {}",
+                            quote_if_needed(&name)
+                        ))));
+                    }
+                    Some(name)
+                }
+                None => Some(self.world.settings.role.clone()),
+            };
+        node.descendants_of(Kind::ROLE_REF).into_iter().map(role).collect()
     }
 }

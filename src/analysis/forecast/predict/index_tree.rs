@@ -1,12 +1,15 @@
 //! An index and its copies on partitions.
 
 use super::Predictor;
-use crate::analysis::forecast::{
-    Lock,
-    facts::IndexShape,
-    meter::bytes,
-    syntax::{Kind, Node, Tree, default_name, quoted},
-    world::{Class, Id, Index, Key, Rule},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        facts::IndexShape,
+        meter::bytes,
+        syntax::default_name,
+        world::{Class, Id, Index, Key, Rule},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 /// An index of a partition, and the one of its parent to which it is attached.
@@ -149,12 +152,12 @@ impl Predictor {
         named: &Node,
         built: &[Built],
     ) -> Vec<String> {
-        let rest: Vec<String> = named.following().map(|clause| clause.sql()).collect();
+        let rest: Vec<String> = named.later_siblings().map(|clause| clause.sql()).collect();
         let (unique, rest) =
             (if node.has(Kind::UNIQUE_KW) { "UNIQUE " } else { "" }, rest.join(" "));
         let create = |built: &Built| {
             let index = self.world.indexes.get(&built.index).filter(|_| !built.is_reused)?;
-            let (name, table) = (quoted(&index.name), self.world.name_of(index.table));
+            let (name, table) = (quote_if_needed(&index.name), self.world.name_of(index.table));
             Some(match self.world.table(index.table).is_partitioned() {
                 true => format!("CREATE {unique}INDEX {name} ON ONLY {table} {rest}"),
                 false => format!("CREATE {unique}INDEX CONCURRENTLY {name} ON {table} {rest}"),

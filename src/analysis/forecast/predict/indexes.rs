@@ -1,11 +1,14 @@
 //! Creating, altering and dropping indexes.
 
 use super::{Done, Predictor};
-use crate::analysis::forecast::{
-    Lock,
-    facts::IndexShape,
-    syntax::{Kind, Node, Stop, Tree, qualified},
-    world::{Id, Index, Key},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        facts::IndexShape,
+        syntax::{Required, Stop, with_concurrently},
+        world::{Id, Index, Key},
+    },
+    sql::{Kind, Node, Tree, qualified},
 };
 
 const MOST_COLUMNS: usize = 32;
@@ -15,7 +18,7 @@ const OPTIONS_THAT_BLOCK: [&str; 5] =
 
 impl Predictor {
     pub(super) fn create_index(&mut self, node: &Node) -> Done {
-        let named = node.part(Kind::TABLE_RELATION_NAME)?;
+        let named = node.required(Kind::TABLE_RELATION_NAME)?;
         let id = self.table(&named)?;
         let (is_concurrent, recurses) =
             (node.has(Kind::CONCURRENTLY_KW), !named.has(Kind::ONLY_KW));
@@ -34,15 +37,15 @@ impl Predictor {
 
         self.refuse_pending(&[id]);
 
-        let items = node.part(Kind::PARTITION_ITEM_LIST)?.each(Kind::PARTITION_ITEM);
+        let items = node.required(Kind::PARTITION_ITEM_LIST)?.children_of(Kind::PARTITION_ITEM);
         let included: Vec<Node> = node
-            .each(Kind::INDEX_INCLUDE_CLAUSE)
+            .children_of(Kind::INDEX_INCLUDE_CLAUSE)
             .iter()
-            .flat_map(|list| list.within(Kind::PARTITION_ITEM))
+            .flat_map(|list| list.descendants_of(Kind::PARTITION_ITEM))
             .collect();
         check_width(items.len() + included.len())?;
         let labels = labels_of(&[items.clone(), included].concat());
-        let given = node.child(Kind::INDEX).map(|name| name.path()).transpose()?;
+        let given = node.child(Kind::INDEX).map(|name| name.required_path()).transpose()?;
         let name = given.map_or_else(|| self.index_name(id, &labels, "idx"), |given| given.name);
         let schema = self.world.table(id).schema.clone();
         let namesake = self.world.relations.get(&schema, &name).copied();
@@ -63,11 +66,12 @@ impl Predictor {
         let keys: Vec<i16> = items.iter().map(key).collect::<Result<_, Stop>>()?;
         let values = items.iter().filter_map(value_of).filter(|value| value.reference().is_none());
         for value in
-            values.chain(node.child(Kind::WHERE_CLAUSE).and_then(|clause| clause.expression().ok()))
+            values.chain(node.child(Kind::WHERE_CLAUSE).and_then(|clause| clause.expression()))
         {
             self.check_immutable(id, &value, "An index");
         }
-        let method = node.words(Kind::ACCESS_METHOD_REF).pop().unwrap_or_else(|| "btree".into());
+        let method =
+            node.plain_names(Kind::ACCESS_METHOD_REF).pop().unwrap_or_else(|| "btree".into());
         let shape = IndexShape {
             has_expressions: keys.contains(&0),
             keys,
@@ -75,7 +79,7 @@ impl Predictor {
             is_deferrable: false,
             method,
         };
-        let uses = self.world.table(id).positions_of(&node.column_words());
+        let uses = self.world.table(id).positions_of(&node.column_names());
         let index = Index {
             name,
             table: id,
@@ -100,7 +104,7 @@ impl Predictor {
         {
             self.warn("To block no writes, create it ON ONLY the parent, build it CONCURRENTLY on each partition, and ATTACH each of those.");
         } else if !is_concurrent && !is_partitioned {
-            self.step.safer = node.concurrently_after(&[Kind::INDEX_KW]).into_iter().collect();
+            self.step.safer = with_concurrently(node, &[Kind::INDEX_KW]).into_iter().collect();
         } else if !is_concurrent && built.len() > 1 {
             self.step.safer = self.partition_by_partition(node, &named, &built);
         }
@@ -117,7 +121,7 @@ impl Predictor {
 
     pub(super) fn drop_index(&mut self, node: &Node) -> Done {
         let mut indexes = Vec::new();
-        for name in node.each(Kind::INDEX_REF) {
+        for name in node.children_of(Kind::INDEX_REF) {
             indexes.extend(self.if_exists(node, self.index(&name))?);
         }
         for index in &indexes {
@@ -135,7 +139,7 @@ impl Predictor {
             && !indexes.iter().any(|index| self.world.table(index.table).is_partitioned());
         if node.has(Kind::CONCURRENTLY_KW) {
             self.step.needs_own_transaction = true;
-            if !may_be_concurrent || node.each(Kind::INDEX_REF).len() > 1 {
+            if !may_be_concurrent || node.children_of(Kind::INDEX_REF).len() > 1 {
                 self.fail("CONCURRENTLY drops one index of a table that is not partitioned, and without CASCADE.");
             }
             indexes
@@ -161,7 +165,7 @@ impl Predictor {
         let action = node.last_child().ok_or_else(Stop::unmodelled)?;
         let blocks = match action.kind() {
             Kind::INDEX_RENAME_TO | Kind::TABLE_RENAME_TO => {
-                self.rename_index(index.id, &action.path()?.name);
+                self.rename_index(index.id, &action.required_path()?.name);
                 action.kind() == Kind::TABLE_RENAME_TO
             }
             Kind::ATTACH_INDEX_PARTITION => {
@@ -172,7 +176,7 @@ impl Predictor {
                 false
             }
             Kind::SET_OPTIONS | Kind::RESET_OPTIONS => action
-                .words(Kind::ATTRIBUTE_NAME)
+                .plain_names(Kind::ATTRIBUTE_NAME)
                 .iter()
                 .any(|name| OPTIONS_THAT_BLOCK.contains(&name.as_str())),
             Kind::ALTER_SET_STATISTICS => false,
@@ -203,14 +207,14 @@ pub fn check_width(columns: usize) -> Done {
 }
 
 fn value_of(item: &Node) -> Option<Node> {
-    let value = item.expression().ok()?;
-    if value.kind() == Kind::COLLATE { value.expression().ok() } else { Some(value) }
+    let value = item.expression()?;
+    if value.kind() == Kind::COLLATE { value.expression() } else { Some(value) }
 }
 
 /// What Postgres calls each column of an index.
 fn labels_of(items: &[Node]) -> Vec<String> {
     let mut labels: Vec<String> = Vec::new();
-    for value in items.iter().filter_map(value_of).map(|value| value.uncast()) {
+    for value in items.iter().filter_map(value_of).map(|value| value.without_casts()) {
         let called = value.first_child().filter(|_| value.kind() == Kind::CALL_EXPR);
         let label =
             called.unwrap_or(value).reference().map_or_else(|| "expr".into(), |found| found.name);

@@ -7,17 +7,16 @@ use super::{
 use crate::{
     analysis::forecast::{
         query::Analyser,
-        syntax::{Kind, Node, Tree, statement_of},
         world::{Class, Id, Key, is_new},
     },
-    sql::{Statement, statements, tokens},
+    sql::{Kind, Node, Statement, Tree, parse_statement, statements, tokens},
 };
 
 impl Predictor {
     /// `ADD VALUE` or `RENAME VALUE`.
     pub(super) fn change_labels(&mut self, id: Id, action: &Node) {
         let given: Vec<String> =
-            action.within(Kind::LITERAL).iter().filter_map(Tree::string).collect();
+            action.descendants_of(Kind::LITERAL).iter().filter_map(Tree::string).collect();
         let is_added = action.kind() == Kind::ADD_VALUE;
         let (new, old) =
             if is_added { (given.first(), given.get(1)) } else { (given.get(1), given.first()) };
@@ -68,7 +67,7 @@ impl Predictor {
             || (has("language") && has("sql") && self.world.settings.checks_bodies)
         {
             for body in statement.tokens().filter_map(|token| token.string()) {
-                let query = statement_of(&body).filter(|_| statements(&body).count() == 1);
+                let query = parse_statement(&body).filter(|_| statements(&body).count() == 1);
                 uses.extend(
                     query
                         .map_or_else(|| self.labels_in_text(&body), |query| self.labels_in(&query)),
@@ -100,7 +99,7 @@ impl Predictor {
             None => Analyser::new(&self.world),
         };
         let mut uses = Vec::new();
-        for literal in node.within(Kind::LITERAL) {
+        for literal in node.descendants_of(Kind::LITERAL) {
             let text = literal.string().unwrap_or_default();
             let items = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
             for label in items.map_or_else(

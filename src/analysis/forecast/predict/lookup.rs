@@ -1,15 +1,18 @@
 //! From the names in a statement to what they mean at that point of the script.
 
 use super::Predictor;
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Stop, Tree, qualified, quoted, spelled},
-    world::{Column, Constraint, DataType, Id, Index, TEMPORARY},
+use crate::{
+    analysis::forecast::{
+        syntax::{Required, Stop},
+        world::{Column, Constraint, DataType, Id, Index, TEMPORARY},
+    },
+    sql::{Kind, Node, Tree, qualified, quote_if_needed},
 };
 
 impl Predictor {
     /// The table, view or sequence that `node` names.
     pub(super) fn table(&self, node: &Node) -> Result<Id, Stop> {
-        let name = node.path()?;
+        let name = node.required_path()?;
         let is_system = match name.schema.as_deref() {
             Some(schema) => matches!(schema, "information_schema" | "pg_toast"),
             None => false,
@@ -17,22 +20,20 @@ impl Predictor {
         match self.world.relation(&name).filter(|id| self.world.is_table(*id)) {
             Some(id) => Ok(id),
             None if is_system => Err(Stop::unmodelled()),
-            None if name.schema.is_some() => {
-                Err(Stop::Missing(format!("relation {}", spelled(&name))))
-            }
-            None => Err(Stop::Missing(format!("relation {} on the search path", spelled(&name)))),
+            None if name.schema.is_some() => Err(Stop::Missing(format!("relation {}", name))),
+            None => Err(Stop::Missing(format!("relation {} on the search path", name))),
         }
     }
 
     pub(super) fn index(&self, node: &Node) -> Result<Index, Stop> {
-        let name = node.path()?;
+        let name = node.required_path()?;
         let found = self.world.relation(&name).and_then(|id| self.world.indexes.get(&id));
-        found.cloned().ok_or_else(|| Stop::Missing(format!("index {}", spelled(&name))))
+        found.cloned().ok_or_else(|| Stop::Missing(format!("index {}", name)))
     }
 
     /// An index that is named without a schema, since it is in its table's.
     pub(super) fn index_on(&self, table: Id, node: &Node) -> Result<Index, Stop> {
-        let name = node.path()?.name;
+        let name = node.required_path()?.name;
         let id = self.world.relations.get(&self.world.table(table).schema, &name);
         let found = id.and_then(|id| self.world.indexes.get(id)).cloned();
         found.ok_or_else(|| self.lacks(table, "index", &name))
@@ -56,7 +57,7 @@ impl Predictor {
 
     /// The constraint that the child of `node` names.
     pub(super) fn constraint(&self, table: Id, node: &Node) -> Result<Constraint, Stop> {
-        let name = node.part(Kind::CONSTRAINT_NAME_REF)?.path()?.name;
+        let name = node.required(Kind::CONSTRAINT_NAME_REF)?.required_path()?.name;
         self.constraint_named(table, &name).ok_or_else(|| self.lacks(table, "constraint", &name))
     }
 
@@ -67,7 +68,7 @@ impl Predictor {
     pub(super) fn lacks(&self, table: Id, kind: &str, name: &str) -> Stop {
         let (own, whole) = (self.world.table(table), self.world.name_of(table));
         if own.has_known_columns || own.is_new() {
-            Stop::Missing(format!("{kind} {} of {whole}", quoted(name)))
+            Stop::Missing(format!("{kind} {} of {whole}", quote_if_needed(name)))
         } else {
             Stop::Unknown(format!(
                 "The script names too many tables for {whole} to be read. Review it in parts."
@@ -105,14 +106,14 @@ impl Predictor {
 
     /// The schema and name of what `name` would create.
     pub(super) fn home(&self, statement: &Node, name: &Node) -> Result<(String, String), Stop> {
-        let name = name.path()?;
+        let name = name.required_path()?;
         let home = if statement.has(Kind::TEMP) {
             Some(TEMPORARY.into())
         } else {
             self.world.home_of(&name)
         };
         let missing = || match &name.schema {
-            Some(schema) => Stop::Missing(format!("schema {}", quoted(schema))),
+            Some(schema) => Stop::Missing(format!("schema {}", quote_if_needed(schema))),
             None => Stop::Missing("schema on the search path".into()),
         };
         Ok((home.ok_or_else(missing)?, name.name.clone()))
@@ -137,7 +138,8 @@ impl Predictor {
     /// The type among the children of `node`. One that is missing is recorded, and stands as unknown.
     pub(super) fn data_type(&mut self, node: &Node) -> DataType {
         let found = node.type_name().ok_or_else(Stop::unmodelled).and_then(|name| {
-            let is_row_type = || name.path().is_ok_and(|name| self.world.relation(&name).is_some());
+            let is_row_type =
+                || name.path().is_some_and(|name| self.world.relation(&name).is_some());
             let written = self.world.types.written(&name, &self.world.settings);
             let found = written.or_else(|| is_row_type().then(DataType::default));
             found.ok_or_else(|| Stop::Missing(format!("type {}", name.sql())))

@@ -5,10 +5,13 @@ use std::collections::HashSet;
 use squawk_syntax::ast::{self, AstNode};
 
 use super::{Done, Predictor};
-use crate::analysis::forecast::{
-    Lock,
-    syntax::{Kind, Node, Stop, Tree},
-    world::{Id, Key, TableKind, event},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        syntax::{Required, Stop, with_concurrently},
+        world::{Id, Key, TableKind, event},
+    },
+    sql::{Kind, Node, Tree},
 };
 
 /// ANALYZE samples this many at the default statistics target.
@@ -17,7 +20,7 @@ const SAMPLED_PAGES: i64 = 30_000;
 impl Predictor {
     pub(super) fn truncate(&mut self, node: &Node) -> Done {
         let mut tables = Vec::new();
-        for named in node.within(Kind::TABLE_RELATION_NAME) {
+        for named in node.descendants_of(Kind::TABLE_RELATION_NAME) {
             tables.extend(self.reach(self.table(&named)?, &named));
         }
         let (mut seen, mut done): (HashSet<Id>, _) = (tables.iter().copied().collect(), 0);
@@ -65,7 +68,7 @@ impl Predictor {
             Some(Kind::EXCLUSIVE) => Lock::Exclusive,
             _ => Lock::AccessExclusive,
         };
-        for named in node.within(Kind::RELATION_NAME) {
+        for named in node.descendants_of(Kind::RELATION_NAME) {
             let tables = self.reach(self.table(&named)?, &named);
             self.lock_all(&self.through_views(tables), lock);
         }
@@ -75,7 +78,7 @@ impl Predictor {
     pub(super) fn vacuum(&mut self, node: &Node) -> Done {
         let vacuum = ast::Vacuum::cast(node.clone());
         self.step.needs_own_transaction = vacuum.is_some();
-        let named = node.within(Kind::TABLE_RELATION_NAME);
+        let named = node.descendants_of(Kind::TABLE_RELATION_NAME);
         let is_full = vacuum.as_ref().is_some_and(ast::Vacuum::is_full);
         if named.is_empty() {
             self.step.blocks_otherwise = is_full;
@@ -106,7 +109,7 @@ impl Predictor {
     }
 
     pub(super) fn cluster(&mut self, node: &Node) -> Done {
-        let Some(named) = node.within(Kind::TABLE_NAME_REF).pop() else {
+        let Some(named) = node.descendants_of(Kind::TABLE_NAME_REF).pop() else {
             (self.step.needs_own_transaction, self.step.blocks_otherwise) = (true, true);
             return Err(every_table());
         };
@@ -123,8 +126,9 @@ impl Predictor {
     pub(super) fn reindex(&mut self, node: &Node) -> Done {
         let is_concurrent =
             ast::Reindex::cast(node.clone()).is_some_and(|reindex| reindex.is_concurrently());
-        let index = node.within(Kind::INDEX_REF).pop().map(|name| self.index(&name)).transpose()?;
-        let id = match (&index, node.within(Kind::TABLE_NAME_REF).pop()) {
+        let index =
+            node.descendants_of(Kind::INDEX_REF).pop().map(|name| self.index(&name)).transpose()?;
+        let id = match (&index, node.descendants_of(Kind::TABLE_NAME_REF).pop()) {
             (Some(index), _) => index.table,
             (None, Some(named)) => self.table(&named)?,
             (None, None) => {
@@ -157,15 +161,18 @@ impl Predictor {
             .indexes_of(id)
             .filter(|own| index.as_ref().is_none_or(|index| index.id == own.id));
         let has_exclusion = chosen.any(|own| own.constraint.is_some() && !own.is_unique);
-        if !is_concurrent && !has_exclusion && !node.holds(Kind::REINDEX_OPTION_CONCURRENTLY) {
+        if !is_concurrent
+            && !has_exclusion
+            && !node.has_descendant(Kind::REINDEX_OPTION_CONCURRENTLY)
+        {
             self.step.safer =
-                node.concurrently_after(&[Kind::INDEX_KW, Kind::TABLE_KW]).into_iter().collect();
+                with_concurrently(node, &[Kind::INDEX_KW, Kind::TABLE_KW]).into_iter().collect();
         }
         Ok(())
     }
 
     pub(super) fn refresh(&mut self, node: &Node) -> Done {
-        let id = self.table(&node.part(Kind::VIEW_REF)?)?;
+        let id = self.table(&node.required(Kind::VIEW_REF)?)?;
         let has_key = self
             .world
             .indexes_of(id)
@@ -189,8 +196,7 @@ impl Predictor {
             return Ok(());
         } else if !node.has(Kind::CONCURRENTLY_KW) {
             self.scan(id);
-            self.step.safer = node
-                .concurrently_after(&[Kind::VIEW_KW])
+            self.step.safer = with_concurrently(node, &[Kind::VIEW_KW])
                 .filter(|_| has_key && !was_unfilled)
                 .into_iter()
                 .collect();

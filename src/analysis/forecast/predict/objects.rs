@@ -1,17 +1,22 @@
 //! Triggers, policies, rules, statistics, schemas, extensions, publications and comments.
 
 use super::{Done, Predictor, deferred::timing_of, reads::Purpose};
-use crate::analysis::forecast::{
-    Lock,
-    syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Class, Id, Key, TableKind, Trait, Trigger, event, oid},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        syntax::{Required, Stop},
+        world::{Class, Id, Key, TableKind, Trait, Trigger, event, oid},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
     pub(super) fn create_trigger(&mut self, node: &Node) -> Done {
-        let (table, name) =
-            (self.table(&node.part(Kind::ON_RELATION)?)?, node.part(Kind::TRIGGER)?.word());
-        let call = node.part(Kind::CALL_EXPR)?;
+        let (table, name) = (
+            self.table(&node.required(Kind::ON_RELATION)?)?,
+            node.required(Kind::TRIGGER)?.plain_name(),
+        );
+        let call = node.required(Kind::CALL_EXPR)?;
         let called =
             call.first_child().and_then(|name| name.reference()).ok_or_else(Stop::unmodelled)?;
         let routine = self
@@ -21,12 +26,13 @@ impl Predictor {
             .first()
             .map(|own| (own.id, own.result.id));
         if routine.is_some_and(|(_, result)| ![0, oid::TRIGGER].contains(&result)) {
-            self.refuse(format!("{}() does not return trigger.", quoted(&called.name)));
+            self.refuse(format!("{}() does not return trigger.", quote_if_needed(&called.name)));
         }
         let routine = routine.map(|(id, _)| id);
-        let routine = self.attempt(
-            routine.ok_or_else(|| Stop::Missing(format!("function {}()", quoted(&called.name)))),
-        );
+        let routine =
+            self.attempt(routine.ok_or_else(|| {
+                Stop::Missing(format!("function {}()", quote_if_needed(&called.name)))
+            }));
         let bits = [
             (Kind::FOR_EACH_ROW, event::EACH_ROW),
             (Kind::TIMING_BEFORE, event::BEFORE),
@@ -35,8 +41,11 @@ impl Predictor {
             (Kind::TRIGGER_EVENT_DELETE, event::DELETE),
             (Kind::TRIGGER_EVENT_TRUNCATE, event::TRUNCATE),
         ];
-        let events =
-            bits.into_iter().filter(|(kind, _)| node.holds(*kind)).map(|(_, bit)| bit).sum();
+        let events = bits
+            .into_iter()
+            .filter(|(kind, _)| node.has_descendant(*kind))
+            .map(|(_, bit)| bit)
+            .sum();
         self.lock(table, Lock::ShareRowExclusive);
         if let Some(other) = node.child(Kind::FROM_TABLE) {
             self.lock(self.table(&other)?, Lock::AccessShare);
@@ -49,12 +58,11 @@ impl Predictor {
             Some(
                 given
                     .expression()
-                    .ok()
-                    .map(|value| value.constant().unwrap_or_else(|| value.word()))?
+                    .map(|value| value.constant().unwrap_or_else(|| value.plain_name()))?
                     + "\\000",
             )
         };
-        let arguments = call.within(Kind::ARG).iter().filter_map(argument).collect();
+        let arguments = call.descendants_of(Kind::ARG).iter().filter_map(argument).collect();
         let routine = routine.unwrap_or_default();
         self.world.put_trigger(Trigger {
             id: key.1,
@@ -90,14 +98,14 @@ impl Predictor {
             Kind::CREATE_POLICY => (Class::Policy, Kind::POLICY, Kind::ON_TABLE),
             _ => (Class::Rule, Kind::RULE, Kind::RULE_ON),
         };
-        let table = self.table(&node.part(on)?)?;
+        let table = self.table(&node.required(on)?)?;
         self.lock(table, Lock::AccessExclusive);
         if class == Class::Policy
             && !matches!(self.world.table(table).kind, TableKind::Table | TableKind::Partitioned)
         {
             return Err(Stop::Fails(format!("{} is not a table.", self.world.name_of(table))));
         }
-        if let Some(key) = self.new_part(node, table, class, &node.part(name)?.word()) {
+        if let Some(key) = self.new_part(node, table, class, &node.required(name)?.plain_name()) {
             self.define_part(key, table, node);
         }
         Ok(())
@@ -109,7 +117,7 @@ impl Predictor {
         let action = node.last_child().ok_or_else(Stop::unmodelled)?;
         match action.kind() {
             Kind::POLICY_RENAME_TO | Kind::TRIGGER_RENAME_TO | Kind::RULE_RENAME_TO => {
-                let name = action.first_child().ok_or_else(Stop::unmodelled)?.word();
+                let name = action.first_child().ok_or_else(Stop::unmodelled)?.plain_name();
                 if key.0 == Class::Trigger && self.world.version >= 15 {
                     self.lock_partitions(table, Lock::AccessExclusive);
                 }
@@ -136,7 +144,7 @@ impl Predictor {
     /// `None` if the table has one of that name, and `node` does not replace it.
     fn new_part(&mut self, node: &Node, table: Id, class: Class, name: &str) -> Option<Key> {
         let (old, kind) = (self.part(table, class, name).ok(), format!("{class:?}"));
-        let what = format!("{kind} {} on {}", quoted(name), self.world.name_of(table));
+        let what = format!("{kind} {} on {}", quote_if_needed(name), self.world.name_of(table));
         if !self.is_free(node, old.is_some() && !node.has(Kind::OR_REPLACE), &what) {
             return None;
         }
@@ -201,7 +209,7 @@ impl Predictor {
     }
 
     pub(super) fn create_statistics(&mut self, node: &Node) -> Done {
-        let table = self.table(&node.part(Kind::FROM_TABLE)?)?;
+        let table = self.table(&node.required(Kind::FROM_TABLE)?)?;
         self.lock(table, Lock::ShareUpdateExclusive);
         if let Some(named) = node.child(Kind::STATISTICS) {
             let ((schema, name), id) = (self.home(node, &named)?, self.world.new_id());
@@ -213,15 +221,15 @@ impl Predictor {
 
     pub(super) fn create_schema(&mut self, node: &Node) -> Done {
         let name = node
-            .words(Kind::SCHEMA)
+            .plain_names(Kind::SCHEMA)
             .into_iter()
-            .chain(node.words(Kind::ROLE))
+            .chain(node.plain_names(Kind::ROLE))
             .next()
             .ok_or_else(Stop::unmodelled)?;
         if self.is_free(
             node,
             self.world.schemas.contains_key(&name),
-            &format!("Schema {}", quoted(&name)),
+            &format!("Schema {}", quote_if_needed(&name)),
         ) {
             let id = self.world.new_id();
             self.world.schemas.insert(name.clone(), id);
@@ -245,11 +253,11 @@ impl Predictor {
     }
 
     pub(super) fn create_extension(&mut self, node: &Node) -> Done {
-        let name = node.part(Kind::EXTENSION)?.word();
+        let name = node.required(Kind::EXTENSION)?.plain_name();
         if !self.is_free(
             node,
             self.world.extensions.contains_key(&name),
-            &format!("Extension {}", quoted(&name)),
+            &format!("Extension {}", quote_if_needed(&name)),
         ) {
             return Ok(());
         }
@@ -278,7 +286,7 @@ impl Predictor {
                 .named_part(&object)
                 .map(|(table, key)| (key, Some((table, Lock::AccessShare))))?,
             OBJECT_CONSTRAINT if object.has(TABLE_NAME_REF) => {
-                let table = self.table(&object.part(TABLE_NAME_REF)?)?;
+                let table = self.table(&object.required(TABLE_NAME_REF)?)?;
                 (
                     Key::of(Class::Constraint, self.constraint(table, &object)?.id),
                     Some((table, Lock::AccessShare)),
@@ -293,7 +301,7 @@ impl Predictor {
             ),
             OBJECT_TYPE | OBJECT_DOMAIN => (Key::of(Class::Type, self.named_type(&object)?), None),
             OBJECT_SCHEMA => {
-                (Key::of(Class::Schema, self.schema_named(&object.part(SCHEMA_REF)?)?.1), None)
+                (Key::of(Class::Schema, self.schema_named(&object.required(SCHEMA_REF)?)?.1), None)
             }
             OBJECT_INDEX => (Key::relation(self.index(&object)?.id), None),
             _ => return Ok(()),

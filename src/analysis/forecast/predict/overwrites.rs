@@ -4,11 +4,8 @@ use std::collections::HashSet;
 
 use super::Predictor;
 use crate::{
-    analysis::forecast::{
-        syntax::{Kind, Node, Tree, quoted},
-        world::{Column, Id},
-    },
-    sql::Name,
+    analysis::forecast::world::{Column, Id},
+    sql::{Kind, Name, Node, Tree, quote_if_needed},
 };
 
 /// How many rows an assignment reaches.
@@ -38,13 +35,13 @@ impl Predictor {
         let target = node.prev_sibling().filter(|own| own.kind() == Kind::CONFLICT_ON_INDEX);
         let keys = target
             .and_then(|own| own.first_child())
-            .map(|list| list.column_words())
+            .map(|list| list.column_names())
             .unwrap_or_default();
         for Assignment { column, reads_itself, is_same, is_null } in self.assignments(id, node) {
             let own = self.world.table(id).column(&column);
             let is_derived = own.is_some_and(|own| own.is_new || own.generation.is_some());
             let is_same = is_same || (!is_null && keys.contains(&column));
-            let whole = format!("{name}.{}", quoted(&column));
+            let whole = format!("{name}.{}", quote_if_needed(&column));
             match extent {
                 _ if is_same
                     || is_derived
@@ -77,11 +74,12 @@ impl Predictor {
     /// What the `SET` of `node` assigns to the table's columns.
     pub(super) fn assignments(&self, id: Id, node: &Node) -> Vec<Assignment> {
         let statement = node.ancestors().find(|outer| outer.written_table().is_some());
-        let alias = statement.as_ref().and_then(|statement| statement.written_table()?.alias());
+        let alias =
+            statement.as_ref().and_then(|statement| statement.written_table()?.exposed_name());
         let lists = node
-            .each(Kind::SET_CLAUSE)
+            .children_of(Kind::SET_CLAUSE)
             .into_iter()
-            .flat_map(|clause| clause.each(Kind::SET_COLUMN_LIST));
+            .flat_map(|clause| clause.children_of(Kind::SET_COLUMN_LIST));
         let insert = statement.filter(|own| own.kind() == Kind::INSERT);
         let nulls = insert.map(|insert| self.nulls_inserted(id, &insert)).unwrap_or_default();
         let mut found = Vec::new();
@@ -92,7 +90,7 @@ impl Predictor {
             let targets = if targets.kind() == Kind::COLUMN_TARGET {
                 vec![targets]
             } else {
-                targets.each(Kind::COLUMN_TARGET)
+                targets.children_of(Kind::COLUMN_TARGET)
             };
             for (place, target) in targets.iter().enumerate() {
                 let value = values
@@ -100,12 +98,9 @@ impl Predictor {
                     .nth(place)
                     .filter(|_| values.kind() == Kind::SET_EXPR_LIST)
                     .unwrap_or_else(|| values.clone());
-                let value = value
-                    .expression()
-                    .ok()
-                    .filter(|_| value.kind() == Kind::SET_EXPR)
-                    .unwrap_or(value);
-                let column = target.first_child().map(|name| name.word()).unwrap_or_default();
+                let value =
+                    value.expression().filter(|_| value.kind() == Kind::SET_EXPR).unwrap_or(value);
+                let column = target.first_child().map(|name| name.plain_name()).unwrap_or_default();
                 if !self.world.meter.affords(&value) {
                     break;
                 }
@@ -134,15 +129,15 @@ impl Predictor {
             self.world.table(id).columns.values().map(|own| own.name.clone()).collect();
         let listed = insert
             .child(Kind::COLUMN_TARGET_LIST)
-            .map_or_else(|| all.clone(), |list| list.words(Kind::COLUMN_NAME_REF));
+            .map_or_else(|| all.clone(), |list| list.plain_names(Kind::COLUMN_NAME_REF));
         let source = insert.query();
         let targets = source
             .iter()
-            .flat_map(|query| query.each(Kind::SELECT_CLAUSE))
-            .flat_map(|clause| clause.each(Kind::TARGET_LIST));
+            .flat_map(|query| query.children_of(Kind::SELECT_CLAUSE))
+            .flat_map(|clause| clause.children_of(Kind::TARGET_LIST));
         let values = |list: Node| {
             list.children()
-                .map(|target| target.expression().ok().filter(|own| !own.has(Kind::STAR)))
+                .map(|target| target.expression().filter(|own| !own.has(Kind::STAR)))
                 .collect::<Option<Vec<_>>>()
         };
         let rows: Vec<Vec<Node>> =
@@ -175,12 +170,12 @@ pub fn extent_of(node: &Node) -> Extent {
     let is_narrowed = |query: Node| {
         [Kind::VALUES, Kind::WHERE_CLAUSE, Kind::LIMIT_CLAUSE]
             .into_iter()
-            .any(|kind| query.within(kind).iter().any(|own| !is_always_true(own)))
+            .any(|kind| query.descendants_of(kind).iter().any(|own| !is_always_true(own)))
     };
     let source = || match node.ancestors().find(|outer| outer.written_table().is_some())? {
         insert if insert.kind() == Kind::INSERT => insert
             .query()
-            .filter(|query| query.holds(Kind::FROM_CLAUSE) || query.kind() == Kind::TABLE),
+            .filter(|query| query.has_descendant(Kind::FROM_CLAUSE) || query.kind() == Kind::TABLE),
         merge => merge.child(Kind::USING_ON_CLAUSE)?.first_child(),
     };
     match node.kind() {
@@ -207,9 +202,8 @@ fn condition_of(node: &Node) -> Option<Node> {
 fn is_always_true(clause: &Node) -> bool {
     let Some(test) = clause
         .expression()
-        .ok()
         .filter(|_| clause.kind() != Kind::LIMIT_CLAUSE)
-        .map(|test| test.bare())
+        .map(|test| test.without_parentheses())
     else {
         return false;
     };
@@ -223,7 +217,7 @@ fn is_always_true(clause: &Node) -> bool {
 
 /// Whether the clause has `column IS NULL`, and no OR.
 fn only_fills(clause: &Node, column: &str) -> bool {
-    let tests = clause.within(Kind::BIN_EXPR);
+    let tests = clause.descendants_of(Kind::BIN_EXPR);
     let is_own = |value: &Node| {
         value.reference().is_some_and(|found| {
             found.name == column && found.schema.as_deref() != Some("excluded")

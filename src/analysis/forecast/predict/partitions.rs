@@ -6,11 +6,14 @@ use std::{
 };
 
 use super::{Predictor, Safer, alter_table::Target};
-use crate::analysis::forecast::{
-    Lock,
-    conditions::{Bound, Test},
-    syntax::{Kind, NAME_BYTES, Node, Stop, Tree, quoted},
-    world::{Class, Id, Index, Key},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        conditions::{Bound, Test},
+        syntax::{Required, Stop},
+        world::{Class, Id, Index, Key},
+    },
+    sql::{Kind, MOST_NAME_BYTES, Node, Tree, quote_if_needed},
 };
 
 /// A table with more partitions than this keeps one copy of what the script adds, for all of them.
@@ -55,7 +58,7 @@ impl Predictor {
             .filter(|start| start.len() < name.len());
         is_later(name, &|word| {
             word.get(name.len()..).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
-        }) || start.is_some_and(|start| is_later(start, &|word| word.len() + 3 >= NAME_BYTES))
+        }) || start.is_some_and(|start| is_later(start, &|word| word.len() + 3 >= MOST_NAME_BYTES))
     }
 
     /// Those of `tables` that get copies of what is added to their parent.
@@ -81,14 +84,14 @@ impl Predictor {
         {
             self.fail(format!(
                 "The unique {} must hold every column of the partition key of {}.",
-                quoted(&index.name),
+                quote_if_needed(&index.name),
                 self.world.name_of(id)
             ));
         }
     }
 
     pub(super) fn attach(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
-        let (parent, id) = (target.id, self.table(&node.part(Kind::TABLE_NAME_REF)?)?);
+        let (parent, id) = (target.id, self.table(&node.required(Kind::TABLE_NAME_REF)?)?);
         if self.world.table(id).bound.is_some() {
             return Err(Stop::Fails(format!("{} is already a partition.", self.world.name_of(id))));
         }
@@ -116,7 +119,8 @@ impl Predictor {
         self.join_parent(parent, id, bound);
         // Indexes and keys that it lacks would still be built under the lock.
         let is_enough = !unproved.is_empty() && levels.len() == 1 && self.scans == scans;
-        let condition = self.key_column(parent).and_then(|key| condition_of(&quoted(&key), node));
+        let condition =
+            self.key_column(parent).and_then(|key| condition_of(&quote_if_needed(&key), node));
         let (alter, attach) = (
             format!("ALTER TABLE {}", self.world.name_of(id)),
             format!("{} {}", target.alter, node.sql()),
@@ -177,7 +181,7 @@ impl Predictor {
     }
 
     pub(super) fn detach(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
-        let (parent, id) = (target.id, self.table(&node.part(Kind::TABLE_NAME_REF)?)?);
+        let (parent, id) = (target.id, self.table(&node.required(Kind::TABLE_NAME_REF)?)?);
         if self.world.table(id).partition_of() != Some(parent) {
             return Err(self.lacks(parent, "partition", &self.world.table(id).name));
         }
@@ -237,7 +241,7 @@ impl Predictor {
             .filter(|_| self.world.version >= 14 && self.world.table(target.id).bound.is_none())?;
         let bound = self.world.table(id).bound.as_ref().filter(|bound| **bound != Bound::Other)?;
         let tests: Vec<Test> = self.world.tests_of(id, &key);
-        let check = quoted(&self.constraint_name(id, &[key], "check"));
+        let check = quote_if_needed(&self.constraint_name(id, &[key], "check"));
         let drop =
             format!("ALTER TABLE {} DROP CONSTRAINT IF EXISTS {check}", self.world.name_of(id));
         let detach = format!("{} {} CONCURRENTLY", target.alter, node.sql());
@@ -264,7 +268,10 @@ fn condition_of(column: &str, node: &Node) -> Option<String> {
     match Bound::of(node) {
         Bound::Range(..) => {
             let limit = |kind, operator| {
-                Some(format!("{column} {operator} {}", values(&node.within(kind).pop()?).pop()?))
+                Some(format!(
+                    "{column} {operator} {}",
+                    values(&node.descendants_of(kind).pop()?).pop()?
+                ))
             };
             parts.extend(
                 limit(Kind::PARTITION_FROM_VALUES, ">=")

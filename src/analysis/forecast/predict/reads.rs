@@ -5,10 +5,9 @@ use crate::{
     analysis::forecast::{
         Lock,
         conditions::{Bound, Test, conditions},
-        syntax::{Kind, Node, Tree},
         world::{Id, TableKind},
     },
-    sql::Ctes,
+    sql::{Ctes, Kind, Node, Tree},
 };
 
 /// By the planner's default costs: two pages read at random, a page in order, and a row with its test.
@@ -53,8 +52,9 @@ impl Predictor {
                 continue;
             }
             let found = self.table(&item);
-            let is_catalogue =
-                item.path().is_ok_and(|name| name.schema.as_deref() == Some("information_schema"));
+            let is_catalogue = item
+                .path()
+                .is_some_and(|name| name.schema.as_deref() == Some("information_schema"));
             let Some(id) = (if purpose == Purpose::Check || is_catalogue {
                 found.ok()
             } else {
@@ -102,10 +102,10 @@ impl Predictor {
             [Kind::ORDER_BY_CLAUSE, Kind::GROUP_BY_CLAUSE].into_iter().any(|kind| query.has(kind))
                 || query
                     .child(Kind::SELECT_CLAUSE)
-                    .is_some_and(|targets| targets.holds(Kind::CALL_EXPR));
+                    .is_some_and(|targets| targets.has_descendant(Kind::CALL_EXPR));
         let first_sorted = query
             .child(Kind::ORDER_BY_CLAUSE)
-            .and_then(|order| order.column_words().into_iter().next());
+            .and_then(|order| order.column_names().into_iter().next());
         let is_in_order = first_sorted.is_some_and(|column| self.is_indexed(id, &column));
         let is_limited = query.has(Kind::LIMIT_CLAUSE) && (!needs_all || is_in_order);
         let lock = if query.has(Kind::LOCKING_CLAUSE) { Lock::RowShare } else { Lock::AccessShare };
@@ -120,10 +120,10 @@ impl Predictor {
 
     /// What the WHERE of `query` says of the table that `item` names.
     pub(super) fn filter(&self, query: &Node, item: &Node) -> Filter {
-        let own = item.alias();
+        let own = item.exposed_name();
         let clause =
             query.child(Kind::WHERE_CLAUSE).filter(|clause| self.world.meter.affords(clause));
-        let condition = clause.and_then(|clause| clause.expression().ok());
+        let condition = clause.and_then(|clause| clause.expression());
         let tests = condition
             .iter()
             .flat_map(conditions)

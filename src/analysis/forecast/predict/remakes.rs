@@ -4,12 +4,16 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Predictor, restoration::Difference};
-use crate::analysis::forecast::{
-    Evidence, Step,
-    meter::bytes,
-    summary::some_of,
-    syntax::{Kind, Node, Tree, quoted},
-    world::{Address, Class, Held, Id, Key, Portrait, TableKind, Trait, World, grantee, is_new},
+use crate::{
+    analysis::forecast::{
+        Evidence, Step,
+        meter::bytes,
+        summary::some_of,
+        world::{
+            Address, Class, Held, Id, Key, Portrait, TableKind, Trait, World, grantee, is_new,
+        },
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 const MOST_NAMED: usize = 6;
@@ -119,7 +123,7 @@ impl Predictor {
     /// Those of a `WITH`, a `SET` or a `RESET` among the children of `node`, or of `node` itself.
     pub(super) fn state_options(&mut self, key: Key, node: &Node) {
         let holder = node.child(Kind::WITH_PARAMS).unwrap_or_else(|| node.clone());
-        for option in holder.each(Kind::ATTRIBUTE_LIST).iter().flat_map(Node::children) {
+        for option in holder.children_of(Kind::ATTRIBUTE_LIST).iter().flat_map(Node::children) {
             let Some(name) = option
                 .child(Kind::ATTRIBUTE_NAME)
                 .filter(|_| !option.has(Kind::ATTRIBUTE_NAMESPACE))
@@ -131,7 +135,7 @@ impl Predictor {
                 .map_or_else(|| "true".into(), |own| own.sql().trim_matches('\'').to_lowercase());
             self.state_option(
                 key,
-                &name.word(),
+                &name.plain_name(),
                 Some(value.as_str()).filter(|_| node.kind() != Kind::RESET_OPTIONS),
             );
         }
@@ -226,8 +230,8 @@ impl Predictor {
             let change = match (&one.which, &one.old, &one.new) {
                 (Trait::Owner, Some(old), Some(new)) => format!(
                     "The {kind} {name} passes from {} to {}{}.",
-                    quoted(old),
-                    quoted(new),
+                    quote_if_needed(old),
+                    quote_if_needed(new),
                     if self.runs_as_owner(key) {
                         ", whose rights it then runs with"
                     } else {
@@ -332,7 +336,7 @@ impl Predictor {
             let advice = self.advice_to_restore(key, &owner);
             self.warn_of_change(format!(
                 "The {kind} {name} gets another owner, if {} runs the script. {advice}",
-                quoted(new)
+                quote_if_needed(new)
             ));
         }
     }

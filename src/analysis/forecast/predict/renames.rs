@@ -1,9 +1,12 @@
 //! `RENAME` and `SET SCHEMA`. Postgres follows these everywhere but in the text of a body.
 
 use super::{Done, Predictor, alter_table::Target};
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Stop, Tree, qualified, quoted},
-    world::{Class, Id, Key, TableKind, is_new},
+use crate::{
+    analysis::forecast::{
+        syntax::{Required, Stop},
+        world::{Class, Id, Key, TableKind, is_new},
+    },
+    sql::{Kind, Node, Tree, qualified, quote_if_needed},
 };
 
 impl Predictor {
@@ -16,7 +19,7 @@ impl Predictor {
     ) -> Result<(String, String), Stop> {
         Ok(match action.kind() {
             Kind::SET_SCHEMA => (self.schema(action)?, name.to_owned()),
-            _ => (schema.to_owned(), action.path()?.name),
+            _ => (schema.to_owned(), action.required_path()?.name),
         })
     }
 
@@ -84,17 +87,22 @@ impl Predictor {
     }
 
     pub(super) fn rename_column(&mut self, target: &Target, action: &Node) -> Done {
-        let (old, new) =
-            (action.part(Kind::COLUMN_NAME_REF)?.word(), action.part(Kind::COLUMN_NAME)?.word());
+        let (old, new) = (
+            action.required(Kind::COLUMN_NAME_REF)?.plain_name(),
+            action.required(Kind::COLUMN_NAME)?.plain_name(),
+        );
         self.lock_all(&target.family, target.lock);
         if self.column(target.id, &old)?.is_inherited {
-            self.fail(format!("Column {} is inherited. Rename it in the parent.", quoted(&old)));
+            self.fail(format!(
+                "Column {} is inherited. Rename it in the parent.",
+                quote_if_needed(&old)
+            ));
         }
         let exists = self.world.table(target.id).column(&new).is_some();
         if !self.is_free(
             action,
             exists,
-            &format!("Column {} of {}", quoted(&new), self.world.name_of(target.id)),
+            &format!("Column {} of {}", quote_if_needed(&new), self.world.name_of(target.id)),
         ) {
             return Ok(());
         }
@@ -112,8 +120,10 @@ impl Predictor {
     }
 
     pub(super) fn rename_constraint(&mut self, target: &Target, action: &Node) -> Done {
-        let (constraint, new) =
-            (self.constraint(target.id, action)?, action.part(Kind::CONSTRAINT_NAME)?.word());
+        let (constraint, new) = (
+            self.constraint(target.id, action)?,
+            action.required(Kind::CONSTRAINT_NAME)?.plain_name(),
+        );
         for &table in
             target.family.iter().take(if constraint.is_inheritable() { usize::MAX } else { 1 })
         {
@@ -152,18 +162,19 @@ impl Predictor {
     }
 
     pub(super) fn alter_schema(&mut self, node: &Node) -> Done {
-        let (old, id) = self.schema_named(&node.part(Kind::SCHEMA_REF)?)?;
+        let (old, id) = self.schema_named(&node.required(Kind::SCHEMA_REF)?)?;
         if let Some(action) = node.child(Kind::OWNER_TO) {
             self.state_owner(Key::of(Class::Schema, id), &action);
         }
-        let Some(new) =
-            node.child(Kind::SCHEMA_RENAME_TO).and_then(|action| action.words(Kind::SCHEMA).pop())
+        let Some(new) = node
+            .child(Kind::SCHEMA_RENAME_TO)
+            .and_then(|action| action.plain_names(Kind::SCHEMA).pop())
         else {
             return Ok(());
         };
         self.warn(format!(
             "Clients and search paths that still name the schema {} will fail.",
-            quoted(&old)
+            quote_if_needed(&old)
         ));
         self.vacate(Key::of(Class::Schema, id));
         let world = &mut self.world;

@@ -4,11 +4,11 @@ use super::{Done, Predictor};
 use crate::{
     analysis::forecast::{
         Evidence, Lock,
-        syntax::{Kind, Node, Stop, Tree, quoted},
+        syntax::Stop,
         world::{Class, Id, Key, Member, Publication, event},
     },
     db::catalogue::ReplicaIdentity,
-    sql::Statement,
+    sql::{Kind, Node, Statement, Tree, quote_if_needed},
 };
 
 const WRITES: u8 = event::UPDATE | event::DELETE;
@@ -99,7 +99,7 @@ impl Predictor {
         if let Some((name, _)) = named.filter(|_| action.kind() == SET_UNLOGGED) {
             self.fail(format!(
                 "It is in the publication {}, which takes no unlogged table.",
-                quoted(name)
+                quote_if_needed(name)
             ));
         }
     }
@@ -109,7 +109,7 @@ impl Predictor {
             let change = format!(
                 "{} is in the publication {}. Subscribers that are databases must first {duty}.",
                 self.world.name_of(id),
-                quoted(publication)
+                quote_if_needed(publication)
             );
             self.warn_while(change, move |this| this.world.has_table(id));
         }
@@ -145,20 +145,23 @@ impl Predictor {
 
     pub(super) fn publish(&mut self, node: &Node) -> Done {
         use Kind::*;
-        let name = node.first_child().ok_or_else(Stop::unmodelled)?.word();
+        let name = node.first_child().ok_or_else(Stop::unmodelled)?.plain_name();
         let exists = self.world.publications.contains_key(&name);
         if node.kind() == ALTER_PUBLICATION && !exists {
-            return Err(Stop::Missing(format!("publication {}", quoted(&name))));
+            return Err(Stop::Missing(format!("publication {}", quote_if_needed(&name))));
         } else if node.has(OWNER_TO)
             || !self.is_free(
                 node,
                 exists && node.kind() == CREATE_PUBLICATION,
-                &format!("Publication {}", quoted(&name)),
+                &format!("Publication {}", quote_if_needed(&name)),
             )
         {
             return Ok(());
         }
-        self.warn_of_change(format!("It changes what the subscribers of {} get.", quoted(&name)));
+        self.warn_of_change(format!(
+            "It changes what the subscribers of {} get.",
+            quote_if_needed(&name)
+        ));
         if node.has(SET_PUBLICATION_OBJECTS) {
             self.unknown("The tables that leave the publication are locked too.");
             self.empty_publication(&name);
@@ -166,11 +169,11 @@ impl Predictor {
         let fresh =
             || Publication { has_updates: true, has_deletes: true, ..Publication::default() };
         let own = self.world.publications.entry(name.clone()).or_insert_with(fresh);
-        own.has_all_tables |= node.holds(ALL_PUBLICATION_TABLES);
+        own.has_all_tables |= node.has_descendant(ALL_PUBLICATION_TABLES);
         let is_publish =
-            |option: &Node| option.first_child().is_some_and(|name| name.word() == "publish");
+            |option: &Node| option.first_child().is_some_and(|name| name.plain_name() == "publish");
         if let Some(events) = node
-            .within(ATTRIBUTE_OPTION)
+            .descendants_of(ATTRIBUTE_OPTION)
             .into_iter()
             .find(is_publish)
             .map(|option| option.sql().to_lowercase())
@@ -205,7 +208,7 @@ impl Predictor {
         if let Some(new) = node.child(PUBLICATION_RENAME_TO).and_then(|action| action.first_child())
         {
             let moved = self.world.publications.remove(&name);
-            self.world.publications.extend(moved.map(|own| (new.word(), own)));
+            self.world.publications.extend(moved.map(|own| (new.plain_name(), own)));
         }
         Ok(())
     }
@@ -221,7 +224,7 @@ impl Predictor {
                 .publications
                 .get(publication)
                 .and_then(|own| Some(own.tables.get(&table)?.id));
-            let (name, whole) = (self.world.name_of(table), quoted(publication));
+            let (name, whole) = (self.world.name_of(table), quote_if_needed(publication));
             match old {
                 Some(old) if is_dropped => self.world.remove(Key::of(Class::Membership, old)),
                 Some(_) => self.refuse(format!("{name} is already in the publication {whole}.")),
@@ -231,11 +234,11 @@ impl Predictor {
                 None => {
                     let columns = named
                         .child(Kind::COLUMN_REF_LIST)
-                        .map(|list| self.columns(table, &list.column_words()))
+                        .map(|list| self.columns(table, &list.column_names()))
                         .transpose()?;
                     let filter = named
                         .child(Kind::WHERE_CONDITION_CLAUSE)
-                        .map(|clause| clause.column_words())
+                        .map(|clause| clause.column_names())
                         .unwrap_or_default();
                     let member = Member {
                         id: self.world.new_id(),
@@ -260,8 +263,8 @@ impl Predictor {
     }
 
     pub(super) fn drop_publication(&mut self, node: &Node) -> Done {
-        for name in node.words(Kind::PUBLICATION_REF) {
-            let missing = Stop::Missing(format!("publication {}", quoted(&name)));
+        for name in node.plain_names(Kind::PUBLICATION_REF) {
+            let missing = Stop::Missing(format!("publication {}", quote_if_needed(&name)));
             if self
                 .if_exists(
                     node,
@@ -271,7 +274,7 @@ impl Predictor {
             {
                 self.warn_of_change(format!(
                     "The subscribers of {} stop getting changes.",
-                    quoted(&name)
+                    quote_if_needed(&name)
                 ));
                 self.empty_publication(&name);
                 self.world.publications.remove(&name);

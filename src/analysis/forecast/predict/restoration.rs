@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Predictor;
-use crate::analysis::forecast::{
-    summary::some_of,
-    syntax::quoted,
-    world::{Class, Key, Portrait, TableKind, Trait, grantee},
+use crate::{
+    analysis::forecast::{
+        summary::some_of,
+        world::{Class, Key, Portrait, TableKind, Trait, grantee},
+    },
+    sql::quote_if_needed,
 };
 
 const MOST_STATEMENTS: usize = 20;
@@ -91,13 +93,16 @@ impl Difference {
     }
 
     pub fn label(&self) -> String {
-        let column =
-            self.column.as_ref().map(|name| format!(" ({})", quoted(name))).unwrap_or_default();
+        let column = self
+            .column
+            .as_ref()
+            .map(|name| format!(" ({})", quote_if_needed(name)))
+            .unwrap_or_default();
         match (&self.which, self.new.as_ref().or(self.old.as_ref())) {
             (Trait::Grant((_, right)), _) => format!("{right}{column}"),
             (Trait::Option(name), Some(value)) if value != "true" => format!("{name} {value}"),
             (Trait::Option(text) | Trait::Guard(text) | Trait::Part(text), _) => text.clone(),
-            (Trait::Column(name), _) => format!("the column {}", quoted(name)),
+            (Trait::Column(name), _) => format!("the column {}", quote_if_needed(name)),
             (Trait::Comment, _) if self.column.is_some() => "the comments on its columns".into(),
             (Trait::Comment, _) => "its comment".into(),
             (Trait::Owner, _) => "its owner".into(),
@@ -162,9 +167,8 @@ impl Predictor {
                 (Trait::Grant((role, _)), old) => {
                     rights.entry((old, role)).or_default().push(one.label())
                 }
-                (Trait::Owner, Some(old)) => {
-                    statements.push(format!("ALTER {keyword} {name} OWNER TO {}", quoted(old)))
-                }
+                (Trait::Owner, Some(old)) => statements
+                    .push(format!("ALTER {keyword} {name} OWNER TO {}", quote_if_needed(old))),
                 (Trait::Option(option), Some(_))
                     if option.ends_with("row level security") && keyword == "TABLE" =>
                 {

@@ -1,11 +1,14 @@
 //! `ALTER COLUMN ... TYPE`.
 
 use super::{Done, Predictor, add_column::collation_in, alter_table::Target};
-use crate::analysis::forecast::{
-    Lock,
-    query::Analyser,
-    syntax::{Kind, Node, Tree, quoted},
-    world::{Class, Column, DataType, Id, Key, Rule, TableKind},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        query::Analyser,
+        syntax::Required,
+        world::{Class, Column, DataType, Id, Key, Rule, TableKind},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
@@ -16,10 +19,11 @@ impl Predictor {
             collation: collation_in(node),
             ..column.clone()
         };
-        let using = node.child(Kind::USING_EXPR).map(|using| using.expression()).transpose()?;
+        let using =
+            node.child(Kind::USING_EXPR).map(|using| using.required_expression()).transpose()?;
         let casts = self.casts_of(column, using.as_ref());
         let is_known = column.data_type.id != 0 && new.data_type.id != 0;
-        let whole = format!("{}.{}", self.world.name_of(target.id), quoted(&column.name));
+        let whole = format!("{}.{}", self.world.name_of(target.id), quote_if_needed(&column.name));
         let is_valued =
             !column.is_all_null && target.family.iter().any(|table| self.may_have_rows(*table));
 
@@ -61,7 +65,7 @@ impl Predictor {
             ));
         } else if is_valued && casts.is_none() && !self.world.table(target.id).is_new() {
             let reads_itself =
-                using.as_ref().is_some_and(|using| using.column_words().contains(&column.name));
+                using.as_ref().is_some_and(|using| using.column_names().contains(&column.name));
             match reads_itself {
                 true => self.warn(format!(
                     "USING replaces every value of {whole}, and the old ones are not kept."
@@ -139,7 +143,7 @@ impl Predictor {
         let (types, settings) = (&self.world.types, &self.world.settings);
         let (old, new, zone) = (types.built_in(from), types.built_in(to), &settings.time_zone);
         let is_zoned = |name: &str| matches!(name, "timestamptz" | "timetz");
-        let using = format!("USING {} AT TIME ZONE 'UTC'", quoted(column));
+        let using = format!("USING {} AT TIME ZONE 'UTC'", quote_if_needed(column));
         match (old, new) {
             ("json", "jsonb") => Some(
                 "lose the order of their keys, and all but the last of keys that repeat.".into(),
@@ -162,7 +166,7 @@ impl Predictor {
 
     /// The types that `using` takes the column through. `None` if it does more than cast it.
     fn casts_of(&mut self, column: &Column, using: Option<&Node>) -> Option<Vec<DataType>> {
-        let (mut casts, mut next) = (Vec::new(), using.map(Tree::bare));
+        let (mut casts, mut next) = (Vec::new(), using.map(Tree::without_parentheses));
         while let Some(node) = next {
             match node.kind() {
                 Kind::CAST_EXPR => casts.push(self.data_type(&node)),
@@ -170,7 +174,7 @@ impl Predictor {
                 _ if node.reference().is_some_and(|found| found.name == column.name) => break,
                 _ => return None,
             }
-            next = Some(node.expression().ok()?.bare());
+            next = Some(node.expression()?.without_parentheses());
         }
         casts.reverse();
         Some(casts)

@@ -1,9 +1,12 @@
 //! The options of functions and procedures, and `ALTER FUNCTION`.
 
 use super::{Done, Predictor};
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Stop, Tree, qualified},
-    world::{Class, Key, Routine, Trait, Volatility, is_new},
+use crate::{
+    analysis::forecast::{
+        syntax::Stop,
+        world::{Class, Key, Routine, Trait, Volatility, is_new},
+    },
+    sql::{Kind, Node, Tree, qualified},
 };
 
 impl Predictor {
@@ -65,9 +68,9 @@ impl Predictor {
         for option in list.children() {
             let setting = || {
                 option
-                    .within(CONFIG_PARAMETER_REF)
+                    .descendants_of(CONFIG_PARAMETER_REF)
                     .pop()
-                    .map(|name| format!("SET {}", name.segments().join(".").to_lowercase()))
+                    .map(|name| format!("SET {}", name.path_parts().join(".").to_lowercase()))
             };
             let last =
                 option.last_token().map(|word| word.text().to_lowercase()).unwrap_or_default();
@@ -131,7 +134,9 @@ pub fn volatility_in(options: &Node) -> Option<Volatility> {
         (Kind::STABLE, Volatility::Stable),
         (Kind::VOLATILE, Volatility::Volatile),
     ];
-    all.into_iter().find(|(kind, _)| options.holds(*kind)).map(|(_, volatility)| volatility)
+    all.into_iter()
+        .find(|(kind, _)| options.has_descendant(*kind))
+        .map(|(_, volatility)| volatility)
 }
 
 pub fn keeps_from_inlining(options: &Node) -> bool {

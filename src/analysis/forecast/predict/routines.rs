@@ -9,18 +9,21 @@ use crate::{
     analysis::forecast::{
         meter::bytes,
         query::{Body, FaultKind},
-        syntax::{Kind, Node, Stop, Tree, qualified, quoted, spelled, statement_of},
+        syntax::{Required, Stop},
         world::{
             Class, DataType, Field, Id, Key, Object, Routine, RoutineKind, Volatility, Words, oid,
         },
     },
-    sql::{Name, Token, TokenKind, statements, tokens},
+    sql::{
+        Kind, Name, Node, Token, TokenKind, Tree, parse_statement, qualified, quote_if_needed,
+        statements, tokens,
+    },
 };
 
 impl Predictor {
     /// The routine that a name, with or without its arguments, means.
     pub(super) fn routine(&self, signature: &Node) -> Result<Id, Stop> {
-        let name = signature.path()?;
+        let name = signature.required_path()?;
         let arguments = signature.child(Kind::PARAM_LIST).map(|list| self.argument_types(&list));
         let is_of_kind = |own: &Routine| {
             signature.kind() == Kind::ROUTINE_SIG
@@ -43,8 +46,7 @@ impl Predictor {
         {
             Err(Stop::Fails(format!(
                 "More than one function is named {}. Give its arguments, as in {}.",
-                spelled(&name),
-                first.signature
+                name, first.signature
             )))
         } else if !is_of_kind(first) {
             Err(Stop::Fails(format!(
@@ -109,7 +111,7 @@ impl Predictor {
         }
         self.state_routine_options(
             key,
-            &node.part(Kind::FUNC_OPTION_LIST).unwrap_or_else(|_| node.clone()),
+            &node.required(Kind::FUNC_OPTION_LIST).unwrap_or_else(|_| node.clone()),
         );
         self.define_routine(key, node, &new);
         let gives_the_same = old.as_ref().is_none_or(|old| {
@@ -130,7 +132,7 @@ impl Predictor {
 
     /// Only so far that later statements can call it.
     pub(super) fn create_aggregate(&mut self, node: &Node) -> Done {
-        let (schema, name) = self.home(node, &node.part(Kind::AGGREGATE_NAME)?)?;
+        let (schema, name) = self.home(node, &node.required(Kind::AGGREGATE_NAME)?)?;
         let arguments = node
             .child(Kind::PARAM_LIST)
             .map_or_else(|| vec![DataType::default()], |list| self.argument_types(&list));
@@ -156,28 +158,28 @@ impl Predictor {
             .child(Kind::FUNCTION_NAME)
             .or_else(|| node.child(Kind::PROCEDURE_NAME))
             .ok_or_else(Stop::unmodelled)?;
-        let ((schema, name), list) = (self.home(node, &named)?, node.part(Kind::PARAM_LIST)?);
-        let options = node.part(Kind::FUNC_OPTION_LIST).unwrap_or_else(|_| node.clone());
+        let ((schema, name), list) = (self.home(node, &named)?, node.required(Kind::PARAM_LIST)?);
+        let options = node.required(Kind::FUNC_OPTION_LIST).unwrap_or_else(|_| node.clone());
         let language =
             options.child(Kind::LANGUAGE_FUNC_OPTION).and_then(|option| option.first_child());
         let language = language.map_or_else(
             || "sql".into(),
-            |name| name.constant().unwrap_or_else(|| name.word()).to_lowercase(),
+            |name| name.constant().unwrap_or_else(|| name.plain_name()).to_lowercase(),
         );
         let name_of = |given: &Node| {
             given
                 .child(Kind::PARAM_NAME)
                 .or_else(|| given.child(Kind::COLUMN_NAME))
-                .map(|own| own.word())
+                .map(|own| own.plain_name())
                 .unwrap_or_default()
         };
         let returned = node.child(Kind::RET_TYPE);
         let outputs = list
-            .each(Kind::PARAM)
+            .children_of(Kind::PARAM)
             .into_iter()
             .filter(|given| given.has(Kind::PARAM_OUT) || given.has(Kind::PARAM_IN_OUT));
-        let outputs =
-            outputs.chain(returned.iter().flat_map(|own| own.within(Kind::RETURN_TABLE_COLUMN)));
+        let outputs = outputs
+            .chain(returned.iter().flat_map(|own| own.descendants_of(Kind::RETURN_TABLE_COLUMN)));
         let outputs: Vec<Field> = outputs
             .map(|given| Field { name: name_of(&given), data_type: self.declared_type(&given) })
             .collect();
@@ -208,13 +210,13 @@ impl Predictor {
             name,
             arguments: self.argument_types(&list),
             names: inputs(&list).iter().map(name_of).collect(),
-            defaults: list.within(Kind::PARAM_DEFAULT).len(),
-            is_variadic: list.holds(Kind::PARAM_VARIADIC),
+            defaults: list.descendants_of(Kind::PARAM_DEFAULT).len(),
+            is_variadic: list.has_descendant(Kind::PARAM_VARIADIC),
             volatility: volatility_in(&options).unwrap_or(Volatility::Volatile),
             may_inline: language == "sql" && !returns_set && !keeps_from_inlining(&options),
             body: Some(
                 options
-                    .within(Kind::AS_DEFINITION)
+                    .descendants_of(Kind::AS_DEFINITION)
                     .pop()
                     .and_then(|body| body.first_child()?.string())
                     .unwrap_or_default(),
@@ -241,9 +243,9 @@ impl Predictor {
                 .arguments
                 .iter()
                 .any(|own| self.world.types.category(own).is_none_or(|category| category == 'P'));
-            let is_judged = !is_generic && !node.holds(Kind::SET_FUNC_OPTION);
+            let is_judged = !is_generic && !node.has_descendant(Kind::SET_FUNC_OPTION);
             for query in statements(new.body.as_deref().unwrap_or_default())
-                .filter_map(|statement| statement_of(statement.text))
+                .filter_map(|statement| parse_statement(statement.text))
             {
                 let is_analysed = query.is_query() || query.written_table().is_some();
                 self.read(
@@ -300,7 +302,7 @@ fn refused_change(old: &Routine, new: &Routine) -> Option<String> {
     {
         Some("change the result type".into())
     } else if let Some((name, _)) = renamed {
-        Some(format!("rename the parameter {}", quoted(name)))
+        Some(format!("rename the parameter {}", quote_if_needed(name)))
     } else {
         (new.defaults < old.defaults).then(|| "remove a default".into())
     }
@@ -325,7 +327,7 @@ fn is_same_code(old: &Routine, new: &Routine) -> bool {
 }
 
 fn inputs(list: &Node) -> Vec<Node> {
-    list.each(Kind::PARAM).into_iter().filter(|given| !given.has(Kind::PARAM_OUT)).collect()
+    list.children_of(Kind::PARAM).into_iter().filter(|given| !given.has(Kind::PARAM_OUT)).collect()
 }
 
 /// A type that is not known may be any.

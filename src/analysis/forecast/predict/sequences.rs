@@ -4,15 +4,15 @@ use super::{Done, Predictor};
 use crate::{
     analysis::forecast::{
         Lock,
-        syntax::{Kind, Node, Tree, default_name, name_of},
+        syntax::{Required, default_name},
         world::{Class, DataType, Id, Key, Table, TableKind},
     },
-    sql::{dotted_name, tokens},
+    sql::{Kind, Name, Node, Tree},
 };
 
 impl Predictor {
     pub(super) fn create_sequence(&mut self, node: &Node) -> Done {
-        let Some((schema, name)) = self.free_home(node, &node.part(Kind::SEQUENCE)?)? else {
+        let Some((schema, name)) = self.free_home(node, &node.required(Kind::SEQUENCE)?)? else {
             return Ok(());
         };
         let id = self.world.add_table(Table {
@@ -26,7 +26,8 @@ impl Predictor {
     }
 
     pub(super) fn alter_sequence(&mut self, node: &Node) -> Done {
-        let Some(id) = self.if_exists(node, self.table(&node.part(Kind::SEQUENCE_REF)?))? else {
+        let Some(id) = self.if_exists(node, self.table(&node.required(Kind::SEQUENCE_REF)?))?
+        else {
             return Ok(());
         };
         if !self.world.table(id).is_new() {
@@ -45,12 +46,12 @@ impl Predictor {
     /// For the options within `node`, of a sequence that exists.
     pub(super) fn warn_of_reuse(&mut self, node: &Node) {
         let turns_back = node
-            .within(Kind::OPTION_INCREMENT)
+            .descendants_of(Kind::OPTION_INCREMENT)
             .iter()
-            .any(|option| option.holds(Kind::PREFIX_EXPR));
+            .any(|option| option.has_descendant(Kind::PREFIX_EXPR));
         if [Kind::RESTART, Kind::OPTION_RESTART, Kind::OPTION_CYCLE]
             .into_iter()
-            .any(|kind| node.holds(kind))
+            .any(|kind| node.has_descendant(kind))
             || turns_back
         {
             self.warn_of_change(
@@ -73,7 +74,7 @@ impl Predictor {
         }
         if let Some(option) = node.child(Kind::OPTION_MAX_VALUE) {
             self.world.table_mut(id).last_value =
-                option.expression()?.constant().and_then(|text| text.parse().ok());
+                option.required_expression()?.constant().and_then(|text| text.parse().ok());
         }
         if node.has(Kind::OPTION_RESTART) || node.has(Kind::OPTION_START) {
             self.rebuilt.insert(key, self.step.number);
@@ -96,7 +97,7 @@ impl Predictor {
         let table = self.world.table(column.1);
         let is_taken = |name: &str| self.world.relations.get(&table.schema, name).is_some();
         let given =
-            node.within(Kind::OPTION_SEQUENCE_NAME).pop().and_then(|option| option.path().ok());
+            node.descendants_of(Kind::OPTION_SEQUENCE_NAME).pop().and_then(|option| option.path());
         let name = given.map_or_else(
             || default_name(&table.name, &table.names_of(&[column.2]), "seq", is_taken),
             |given| given.name,
@@ -112,7 +113,7 @@ impl Predictor {
         let id = self.world.add_table(sequence);
         self.world.dependencies.belongs(Key::relation(id), column);
         let is_identity =
-            node.kind() == Kind::ADD_GENERATED || node.holds(Kind::GENERATED_IDENTITY);
+            node.kind() == Kind::ADD_GENERATED || node.has_descendant(Kind::GENERATED_IDENTITY);
         self.world
             .table_mut(column.1)
             .columns
@@ -137,11 +138,7 @@ impl Predictor {
 
     /// The sequence that a call of `nextval` or `setval` names.
     pub(super) fn sequence_in(&self, call: &Node) -> Option<Id> {
-        let relation = |text: &Node| {
-            let text = text.constant()?;
-            let (parts, _) = dotted_name(&tokens(&text).collect::<Vec<_>>());
-            self.world.relation(&name_of(parts.iter().map(|part| part.plain()).collect())?)
-        };
+        let relation = |text: &Node| self.world.relation(&Name::at_start_of(&text.constant()?)?);
         let first = call.arguments().into_iter().next()?;
         match first
             .calls_of("pg_get_serial_sequence")

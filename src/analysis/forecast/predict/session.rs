@@ -2,31 +2,30 @@
 
 use super::{Done, Predictor};
 use crate::{
-    analysis::forecast::{
-        syntax::{Kind, Node, Tree},
-        world::Settings,
-    },
-    sql::{Identifier, tokens},
+    analysis::forecast::world::Settings,
+    sql::{Identifier, Kind, Node, Tree, tokens},
 };
 
 impl Predictor {
     pub(super) fn set(&mut self, node: &Node) -> Done {
-        let name = match node.within(Kind::CONFIG_PARAMETER_REF).pop() {
-            Some(name) => name.segments().join(".").to_lowercase(),
-            None if node.holds(Kind::SET_SCHEMA_VALUE) => "search_path".into(),
-            None if node.holds(Kind::SET_TIME_ZONE) || node.holds(Kind::RESET_TIME_ZONE) => {
+        let name = match node.descendants_of(Kind::CONFIG_PARAMETER_REF).pop() {
+            Some(name) => name.path_parts().join(".").to_lowercase(),
+            None if node.has_descendant(Kind::SET_SCHEMA_VALUE) => "search_path".into(),
+            None if node.has_descendant(Kind::SET_TIME_ZONE)
+                || node.has_descendant(Kind::RESET_TIME_ZONE) =>
+            {
                 "timezone".into()
             }
             None if node.has(Kind::ALL) => "all".into(),
             None => return Ok(()),
         };
         let value = |part: Node| match part.kind() {
-            Kind::CONFIG_VALUE_NAME => Some(part.word()),
+            Kind::CONFIG_VALUE_NAME => Some(part.plain_name()),
             Kind::LITERAL => part.constant(),
             _ => None,
         };
         let values: Vec<String> = node.descendants().filter_map(value).collect();
-        if !node.holds(Kind::FROM_CURRENT) {
+        if !node.has_descendant(Kind::FROM_CURRENT) {
             self.apply_setting(&name, Some(values).filter(|values| !values.is_empty()));
         }
         Ok(())
@@ -85,8 +84,10 @@ impl Predictor {
 
     /// The role's own schema may lead the search path from then on.
     pub(super) fn set_role(&mut self, node: &Node) -> Done {
-        let role =
-            node.words(Kind::ROLE_NAME_REF).pop().or_else(|| node.child(Kind::LITERAL)?.constant());
+        let role = node
+            .plain_names(Kind::ROLE_NAME_REF)
+            .pop()
+            .or_else(|| node.child(Kind::LITERAL)?.constant());
         self.world.settings.role =
             role.clone().unwrap_or_else(|| self.world.first_settings.role.clone());
         if role.is_some_and(|role| self.world.schemas.contains_key(&role)) {

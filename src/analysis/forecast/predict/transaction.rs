@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::{Done, Predictor, remakes::Gap};
-use crate::analysis::forecast::{
-    Step, Touch,
-    syntax::{Node, Stop, Tree},
-    world::World,
+use crate::{
+    analysis::forecast::{Step, Touch, syntax::Stop, world::World},
+    sql::{Node, Tree},
 };
 
 /// Each is a copy of the world, which bounds these.
@@ -42,7 +41,7 @@ impl Predictor {
     }
 
     pub(super) fn save(&mut self, node: &Node) -> Done {
-        let name = node.first_child().ok_or_else(Stop::unmodelled)?.word();
+        let name = node.first_child().ok_or_else(Stop::unmodelled)?.plain_name();
         let Savepoints { open, copies } = &mut self.savepoints;
         *copies += 1;
         open.retain(|(other, _)| *other != name);
@@ -57,7 +56,7 @@ impl Predictor {
     }
 
     pub(super) fn roll_back(&mut self, node: &Node) -> Done {
-        let name = node.first_child().map(|name| name.word());
+        let name = node.first_child().map(|name| name.plain_name());
         let Savepoints { open, copies } = &mut self.savepoints;
         *copies += 1;
         match open.iter().find(|(own, _)| Some(own) == name.as_ref() && *copies <= MOST_COPIES) {

@@ -6,12 +6,15 @@ use super::{
     Done, Predictor,
     constraints::{given_name, is_validated},
 };
-use crate::analysis::forecast::{
-    Lock,
-    meter::bytes,
-    summary::some_of,
-    syntax::{Kind, Node, Stop, Tree, default_name, qualified},
-    world::{Class, Column, Id, Key, Object, Type},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        meter::bytes,
+        summary::some_of,
+        syntax::{Required, Stop, default_name},
+        world::{Class, Column, Id, Key, Object, Type},
+    },
+    sql::{Kind, Node, Tree, qualified},
 };
 
 impl Predictor {
@@ -37,16 +40,16 @@ impl Predictor {
         self.world.dependencies.objects.insert(key, object);
         self.world.place(key, &schema);
         self.world.endow(key, &schema, 'T');
-        let labels = node
-            .child(Kind::ENUM_TYPE)
-            .map(|list| list.within(Kind::LITERAL).iter().filter_map(Tree::string).collect());
+        let labels = node.child(Kind::ENUM_TYPE).map(|list| {
+            list.descendants_of(Kind::LITERAL).iter().filter_map(Tree::string).collect()
+        });
         let kinds = [(Kind::ENUM_TYPE, 'E'), (Kind::COMPOSITE_TYPE, 'C'), (Kind::RANGE_TYPE, 'R')];
         let own = kinds.into_iter().find(|(kind, _)| node.has(*kind)).map(|(_, category)| category);
         let category = own.or_else(|| self.world.types.category(base.as_ref()?)).unwrap_or('U');
         self.world.meter.keep(bytes::PART + 8 * usize::from(node.text_range().len()));
         self.world.types.put(Type { id, schema, name, base, labels, category, ..Type::default() });
         node.children().for_each(|clause| self.constrain(id, &clause));
-        for field in node.within(Kind::COMPOSITE_FIELD_DEF) {
+        for field in node.descendants_of(Kind::COMPOSITE_FIELD_DEF) {
             let needed = Key::of(Class::Type, self.data_type(&field).id);
             self.world.dependencies.needs(key, needed);
         }
@@ -55,7 +58,7 @@ impl Predictor {
     }
 
     pub(super) fn alter_domain(&mut self, node: &Node) -> Done {
-        let id = self.named_type(&node.part(Kind::DOMAIN_REF)?)?;
+        let id = self.named_type(&node.required(Kind::DOMAIN_REF)?)?;
         let action = node.last_child().ok_or_else(Stop::unmodelled)?;
         let clause = action
             .first_child()
@@ -82,7 +85,7 @@ impl Predictor {
     }
 
     pub(super) fn alter_type(&mut self, node: &Node) -> Done {
-        let id = self.named_type(&node.part(Kind::TYPE_NAME_REF)?)?;
+        let id = self.named_type(&node.required(Kind::TYPE_NAME_REF)?)?;
         let action = node.last_child().ok_or_else(Stop::unmodelled)?;
         let key = Key::of(Class::Type, id);
         match action.kind() {
@@ -90,7 +93,7 @@ impl Predictor {
             Kind::TYPE_RENAME_TO | Kind::SET_SCHEMA => self.move_type(id, &action)?,
             Kind::ADD_VALUE | Kind::RENAME_VALUE => self.change_labels(id, &action),
             // CASCADE alters the tables that are made OF the type.
-            Kind::ALTER_TYPE_ATTRIBUTE_ACTION_LIST if !action.holds(Kind::CASCADE) => {
+            Kind::ALTER_TYPE_ATTRIBUTE_ACTION_LIST if !action.has_descendant(Kind::CASCADE) => {
                 self.change_attributes(id, &action);
                 let Some(table) =
                     self.tables_with(id).first().map(|table| self.world.name_of(*table))
@@ -150,7 +153,7 @@ impl Predictor {
             let name = change
                 .children()
                 .find(|own| matches!(own.kind(), Kind::COMPOSITE_FIELD | Kind::COMPOSITE_FIELD_REF))
-                .map(|own| own.word())
+                .map(|own| own.plain_name())
                 .unwrap_or_default();
             let old = self
                 .world
@@ -212,7 +215,7 @@ impl Predictor {
     fn constrain(&mut self, id: Id, clause: &Node) {
         let named = clause
             .child(Kind::CONSTRAINT_NAME_REF)
-            .and_then(|name| name.path().ok())
+            .and_then(|name| name.path())
             .map(|name| name.name);
         let (key, check) =
             (Key::of(Class::Type, id), Key::of(Class::Constraint, self.world.new_id()));
@@ -236,7 +239,7 @@ impl Predictor {
             Kind::DROP_CONSTRAINT | Kind::RENAME_CONSTRAINT => {
                 match (
                     domain.checks.remove(&named.unwrap_or_default()),
-                    clause.words(Kind::CONSTRAINT_NAME).pop(),
+                    clause.plain_names(Kind::CONSTRAINT_NAME).pop(),
                 ) {
                     (Some(old), Some(name)) => drop(domain.checks.insert(name, old)),
                     (Some(old), None) => self.world.remove(Key::of(Class::Constraint, old)),
@@ -247,7 +250,7 @@ impl Predictor {
             Kind::NOT_NULL_CONSTRAINT | Kind::SET_NOT_NULL => domain.is_not_null = true,
             Kind::DROP_NOT_NULL => domain.is_not_null = false,
             Kind::DEFAULT_CONSTRAINT | Kind::SET_DEFAULT | Kind::DROP_DEFAULT => {
-                domain.default = clause.expression().ok().map(|value| value.sql());
+                domain.default = clause.expression().map(|value| value.sql());
                 self.world
                     .dependencies
                     .forget(key, |needed, _| matches!(needed.0, Class::Routine | Class::Relation));

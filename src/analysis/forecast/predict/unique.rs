@@ -4,10 +4,13 @@ use super::{
     Predictor, Safer, alter_table::Target, constraints::given_name, deferred::timing_of,
     indexes::check_width,
 };
-use crate::analysis::forecast::{
-    facts::IndexShape,
-    syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Index, Key, Rule},
+use crate::{
+    analysis::forecast::{
+        facts::IndexShape,
+        syntax::Stop,
+        world::{Index, Key, Rule},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 const TIMINGS: [Kind; 4] = [
@@ -39,20 +42,20 @@ impl Predictor {
             .map(|using| self.index_on(id, &using))
             .transpose()?;
         let listed = node
-            .within(Kind::CONSTRAINT_COLUMN_REF_LIST)
+            .descendants_of(Kind::CONSTRAINT_COLUMN_REF_LIST)
             .pop()
             .or_else(|| node.child(Kind::CONSTRAINT_EXCLUSION_LIST));
         let columns: Vec<String> = match (&existing, &listed) {
             (Some(index), _) => self.world.table(id).names_of(&index.shape.keys),
-            (None, Some(listed)) => listed.column_words(),
+            (None, Some(listed)) => listed.column_names(),
             (None, None) => column.map(String::from).into_iter().collect(),
         };
         let keys = self.columns(id, &columns)?;
-        check_width(node.within(Kind::COLUMN_NAME_REF).len())?;
+        check_width(node.descendants_of(Kind::COLUMN_NAME_REF).len())?;
         let included = node
-            .within(Kind::CONSTRAINT_INCLUDE_CLAUSE)
+            .descendants_of(Kind::CONSTRAINT_INCLUDE_CLAUSE)
             .iter()
-            .flat_map(Tree::column_words)
+            .flat_map(Tree::column_names)
             .collect();
         let all = [columns.clone(), included].concat();
         let name = given_name(node)
@@ -88,8 +91,10 @@ impl Predictor {
             return Ok((!steps.is_empty()).then(|| [steps, vec![last]].concat()));
         }
 
-        for value in
-            node.within(Kind::CONSTRAINT_EXCLUSION).iter().filter_map(|item| item.expression().ok())
+        for value in node
+            .descendants_of(Kind::CONSTRAINT_EXCLUSION)
+            .iter()
+            .filter_map(|item| item.expression())
         {
             self.check_immutable(id, &value, "An index");
         }
@@ -101,7 +106,7 @@ impl Predictor {
             has_expressions: false,
             is_deferrable: timing_of(node).is_deferrable,
         };
-        let uses = self.world.table(id).positions_of(&[all, node.column_words()].concat());
+        let uses = self.world.table(id).positions_of(&[all, node.column_names()].concat());
         let index = Index {
             name: name.clone(),
             table: id,
@@ -114,20 +119,25 @@ impl Predictor {
         self.build_index(index, target.family.len() > 1, &columns);
         self.check_partition_key(id);
         if is_exclusion
-            || node.holds(Kind::WITHOUT_OVERLAPS)
+            || node.has_descendant(Kind::WITHOUT_OVERLAPS)
             || self.world.table(id).is_partitioned()
         {
             return Ok(None);
         }
         let clause = |kind| {
-            node.within(kind).pop().map(|clause| format!(" {}", clause.sql())).unwrap_or_default()
+            node.descendants_of(kind)
+                .pop()
+                .map(|clause| format!(" {}", clause.sql()))
+                .unwrap_or_default()
         };
         let tablespace = node
-            .within(Kind::TABLESPACE_REF)
+            .descendants_of(Kind::TABLESPACE_REF)
             .pop()
             .map(|name| format!(" TABLESPACE {}", name.sql()));
-        let (name, list) =
-            (quoted(&name), columns.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", "));
+        let (name, list) = (
+            quote_if_needed(&name),
+            columns.iter().map(|name| quote_if_needed(name)).collect::<Vec<_>>().join(", "),
+        );
         let options =
             [Kind::CONSTRAINT_INCLUDE_CLAUSE, Kind::NULLS_NOT_DISTINCT, Kind::WITH_PARAMS]
                 .map(clause)

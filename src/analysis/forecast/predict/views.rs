@@ -3,11 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Done, Predictor, functions::first_unfollowed_call, reads::Purpose};
-use crate::analysis::forecast::{
-    Lock,
-    query::{Analyser, Shape, renamed},
-    syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Column, Field, Id, Key, Table, TableKind},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        query::{Analyser, Shape, renamed},
+        syntax::{Required, Stop},
+        world::{Column, Field, Id, Key, Table, TableKind},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
@@ -49,7 +52,7 @@ impl Predictor {
     }
 
     pub(super) fn create_view(&mut self, node: &Node) -> Done {
-        let named = node.part(Kind::VIEW)?;
+        let named = node.required(Kind::VIEW)?;
         let (schema, name) = self.home(node, &named)?;
         let old = self
             .world
@@ -107,7 +110,7 @@ impl Predictor {
             shape.iter().flat_map(|fields| fields.iter().skip(known)).cloned()
         {
             if self.world.table(id).column(&name).is_some() {
-                self.refuse(format!("Two of its columns are named {}.", quoted(&name)));
+                self.refuse(format!("Two of its columns are named {}.", quote_if_needed(&name)));
             }
             self.world.append_column(
                 id,
@@ -123,12 +126,13 @@ impl Predictor {
             return self.unknown("The view's columns could not all be worked out. It fails unless the old ones keep their names, types and order.");
         };
         let change = |(place, old): (usize, &Column)| {
-            let (name, new) = (quoted(&old.name), fields.get(place));
+            let (name, new) = (quote_if_needed(&old.name), fields.get(place));
             match new {
                 None => Some(format!("drop the column {name}")),
-                Some(new) if new.name != old.name => {
-                    Some(format!("put {} in the place of the column {name}", quoted(&new.name)))
-                }
+                Some(new) if new.name != old.name => Some(format!(
+                    "put {} in the place of the column {name}",
+                    quote_if_needed(&new.name)
+                )),
                 Some(new)
                     if new.data_type.is_known()
                         && old.data_type.is_known()
@@ -152,7 +156,7 @@ impl Predictor {
                 .unwrap_or_default();
             self.refuse(format!("CREATE OR REPLACE cannot {change}. Drop the view and create it again, with no commit between.{advice}"));
         } else if let Some((old, _)) = view.columns.values().zip(fields.iter()).find(is_untyped) {
-            self.unknown(format!("The type of the column {} could not be worked out. It fails unless that stays the same.", quoted(&old.name)));
+            self.unknown(format!("The type of the column {} could not be worked out. It fails unless that stays the same.", quote_if_needed(&old.name)));
         }
     }
 
@@ -171,9 +175,11 @@ impl Predictor {
 
     /// A bare word counts for each of `tables` that has such a column.
     pub(super) fn depend_on_query(&mut self, key: Key, node: &Node, tables: &[Id]) {
-        let aliased = |item: &Node| Some((item.alias()?, self.table(item).ok()?));
+        let aliased = |item: &Node| Some((item.exposed_name()?, self.table(item).ok()?));
         let mut aliases: HashMap<String, Vec<Id>> = HashMap::new();
-        for (alias, table) in node.within(Kind::RELATION_FROM_ITEM).iter().filter_map(aliased) {
+        for (alias, table) in
+            node.descendants_of(Kind::RELATION_FROM_ITEM).iter().filter_map(aliased)
+        {
             aliases.entry(alias).or_default().push(table);
         }
         let mut needed: BTreeSet<Key> = tables.iter().map(|table| Key::relation(*table)).collect();
@@ -185,9 +191,9 @@ impl Predictor {
             };
             let (qualifier, column) = match part.kind() {
                 Kind::TARGET | Kind::FIELD_EXPR if part.has(Kind::STAR) => {
-                    (part.words(Kind::NAME_REF).pop(), None)
+                    (part.plain_names(Kind::NAME_REF).pop(), None)
                 }
-                Kind::COLUMN_NAME_REF => (None, Some(part.word())),
+                Kind::COLUMN_NAME_REF => (None, Some(part.plain_name())),
                 Kind::NAME_REF | Kind::FIELD_EXPR if !is_inner() => match part.reference() {
                     Some(column) => (column.schema, Some(column.name)),
                     None => continue,

@@ -8,11 +8,14 @@ use super::{
     overwrites::{Extent, extent_of},
     reads::{Filter, Purpose},
 };
-use crate::analysis::forecast::{
-    Lock,
-    conditions::Test,
-    syntax::{Kind, Node, Stop, Tree, quoted},
-    world::{Class, Column, Id, Key, TableKind, event},
+use crate::{
+    analysis::forecast::{
+        Lock,
+        conditions::Test,
+        syntax::{Required, Stop},
+        world::{Class, Column, Id, Key, TableKind, event},
+    },
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
@@ -20,7 +23,7 @@ impl Predictor {
         for part in node.descendants() {
             match part.kind() {
                 Kind::INSERT => {
-                    let id = self.table(&part.part(Kind::RELATION_NAME_REF)?)?;
+                    let id = self.table(&part.required(Kind::RELATION_NAME_REF)?)?;
                     self.insert(id, &part, &self.values_of(id, &part))?;
                 }
                 Kind::UPDATE | Kind::DELETE | Kind::MERGE => self.change_rows(&part)?,
@@ -39,7 +42,7 @@ impl Predictor {
     /// Of which `node` has only the first.
     pub(super) fn insert_rows_unseen(&mut self, node: &Node) -> Done {
         self.check_calls(node);
-        self.insert(self.table(&node.part(Kind::RELATION_NAME_REF)?)?, node, &Filter::new())
+        self.insert(self.table(&node.required(Kind::RELATION_NAME_REF)?)?, node, &Filter::new())
     }
 
     fn insert(&mut self, id: Id, node: &Node, values: &Filter) -> Done {
@@ -69,7 +72,7 @@ impl Predictor {
         if let Some(function) = unfollowed {
             self.unknown(format!(
                 "A default calls {}(), which is volatile and so can do anything.",
-                quoted(&function)
+                quote_if_needed(&function)
             ));
         }
         let had_rows = self.holds_old_rows(&tables);
@@ -108,7 +111,7 @@ impl Predictor {
     }
 
     fn copy(&mut self, node: &Node) -> Done {
-        if node.holds(Kind::COPY_PROGRAM) {
+        if node.has_descendant(Kind::COPY_PROGRAM) {
             self.unknown("It uses a file or a program on the server.");
         }
         let Some(named) = node.child(Kind::COPY_TABLE) else { return Ok(()) };
@@ -142,7 +145,7 @@ impl Predictor {
         if node.kind() == Kind::MERGE {
             self.needs_version(15, "MERGE");
         }
-        if node.kind() == Kind::DELETE || node.holds(Kind::MERGE_DELETE) {
+        if node.kind() == Kind::DELETE || node.has_descendant(Kind::MERGE_DELETE) {
             match is_whole {
                 _ if !is_valued => {}
                 true => self.lose(format!("Every row of {name}{count}.")),
@@ -158,13 +161,13 @@ impl Predictor {
         let updates = if node.kind() == Kind::UPDATE {
             vec![node.clone()]
         } else {
-            node.within(Kind::MERGE_UPDATE)
+            node.descendants_of(Kind::MERGE_UPDATE)
         };
         for update in &updates {
             self.overwrite(id, &tables, update);
             self.update(id, &tables, update)?;
         }
-        node.within(Kind::MERGE_INSERT)
+        node.descendants_of(Kind::MERGE_INSERT)
             .iter()
             .try_for_each(|insert| self.insert(id, insert, &Filter::new()))
     }
@@ -223,7 +226,7 @@ impl Predictor {
         if let Some(trigger) = fired.filter(|_| self.world.settings.fires_triggers) {
             let reason = format!(
                 "It fires the trigger {} on {}, which can do anything.",
-                quoted(&trigger.name),
+                quote_if_needed(&trigger.name),
                 self.world.name_of(table)
             );
             self.unknown(reason);
@@ -245,5 +248,5 @@ impl Predictor {
 fn listed_columns(node: &Node) -> Option<Vec<String>> {
     let list =
         node.child(Kind::COLUMN_TARGET_LIST).or_else(|| node.child(Kind::COLUMN_REF_LIST))?;
-    Some(list.words(Kind::COLUMN_NAME_REF))
+    Some(list.plain_names(Kind::COLUMN_NAME_REF))
 }

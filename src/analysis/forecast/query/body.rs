@@ -4,10 +4,9 @@
 use crate::{
     analysis::forecast::{
         meter::Meter,
-        syntax::{Kind, Node, Tree, statement_of},
         world::{Field, Routine, Words, World, words_in},
     },
-    sql::{Identifier, Token, TokenKind, dotted_names, tokens},
+    sql::{Identifier, Kind, Node, Token, TokenKind, Tree, dotted_names, parse_statement, tokens},
 };
 
 /// Reading a byte of a body takes about as long as this many steps.
@@ -90,10 +89,10 @@ impl Body {
         let arguments =
             arguments.map(|(name, own)| Field { name: name.clone(), data_type: own.unmodified() });
         let declared = self.pieces.iter().filter_map(|piece| {
-            let cast = statement_of(&format!("SELECT NULL::{}", piece.declared_as.as_ref()?));
+            let cast = parse_statement(&format!("SELECT NULL::{}", piece.declared_as.as_ref()?));
             let written = cast
-                .filter(|cast| !cast.holds(Kind::BIN_EXPR))
-                .and_then(|cast| cast.within(Kind::CAST_EXPR).pop()?.type_name());
+                .filter(|cast| !cast.has_descendant(Kind::BIN_EXPR))
+                .and_then(|cast| cast.descendants_of(Kind::CAST_EXPR).pop()?.type_name());
             let data_type = written.and_then(|name| world.types.written(&name, &world.settings));
             Some(Field {
                 name: piece.targets.first()?.clone(),
@@ -166,7 +165,7 @@ impl Piece {
         if let Some(before) = span(before).filter(|_| is_query && is_parsed) {
             let start = if is_value { "SELECT " } else { "" };
             piece.query =
-                statement_of(&format!("{start}{before} {}", span(behind).unwrap_or_default()));
+                parse_statement(&format!("{start}{before} {}", span(behind).unwrap_or_default()));
         }
         Some(piece)
     }

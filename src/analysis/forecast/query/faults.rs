@@ -6,9 +6,9 @@ use super::{
     sources::Meaning,
     values::{Use, keyword_type, symbol_of},
 };
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Tree, quoted, spelled},
-    world::{Class, DataType, Id, Table, TableKind, event},
+use crate::{
+    analysis::forecast::world::{Class, DataType, Id, Table, TableKind, event},
+    sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 /// How many of a statement's constants are looked up among an enum's labels.
@@ -118,7 +118,7 @@ impl Analyser<'_> {
             types.spelled(&right.unmodified())
         );
         (left.is_known() && right.is_known())
-            .then(|| Fault::new(text, node.column_words().first().map(String::as_str)))
+            .then(|| Fault::new(text, node.column_names().first().map(String::as_str)))
     }
 
     fn fault_of_call(&self, node: &Node) -> Option<Fault> {
@@ -130,12 +130,12 @@ impl Analyser<'_> {
         let mut given_names = node
             .child(Kind::ARG_LIST)?
             .children()
-            .filter_map(|one| Some(one.child(Kind::NAMED_ARG)?.first_child()?.word()));
+            .filter_map(|one| Some(one.child(Kind::NAMED_ARG)?.first_child()?.plain_name()));
         if let Some(lacking) = given_names
             .find(|given| is_plain && called.iter().all(|own| !own.names.contains(given)))
         {
             return Some(Fault::new(
-                format!("{}() has no parameter {}.", spelled(&name), quoted(&lacking)),
+                format!("{}() has no parameter {}.", name, quote_if_needed(&lacking)),
                 None,
             ));
         }
@@ -147,8 +147,8 @@ impl Analyser<'_> {
         is_refused.then(|| {
             let given: Vec<String> =
                 given.iter().map(|own| types.spelled(&own.unmodified())).collect();
-            let text = format!("There is no function {}({}).", spelled(&name), given.join(", "));
-            Fault::new(text, node.column_words().first().map(String::as_str))
+            let text = format!("There is no function {}({}).", name, given.join(", "));
+            Fault::new(text, node.column_names().first().map(String::as_str))
         })
     }
 
@@ -156,10 +156,9 @@ impl Analyser<'_> {
         let target =
             node.child(Kind::COLUMN_TARGET).filter(|target| target.children().count() == 1)?;
         let value = node.last_child()?;
-        let value =
-            value.expression().ok().filter(|_| value.kind() == Kind::SET_EXPR).unwrap_or(value);
+        let value = value.expression().filter(|_| value.kind() == Kind::SET_EXPR).unwrap_or(value);
         let table = self.world.table(self.written_around(node)?);
-        self.fault_of_storing(table, &target.first_child()?.word(), &self.type_of(&value))
+        self.fault_of_storing(table, &target.first_child()?.plain_name(), &self.type_of(&value))
     }
 
     pub fn fault_of_storing(&self, table: &Table, column: &str, value: &DataType) -> Option<Fault> {
@@ -167,7 +166,7 @@ impl Analyser<'_> {
         let text = || {
             format!(
                 "The column {} is {}, and is given {}.",
-                quoted(column),
+                quote_if_needed(column),
                 types.spelled(own),
                 types.spelled(value)
             )
@@ -176,7 +175,7 @@ impl Analyser<'_> {
     }
 
     fn faults_of_insert(&self, node: &Node) -> Option<Vec<Fault>> {
-        let id = self.world.relation(&node.written_table()?.path().ok()?)?;
+        let id = self.world.relation(&node.written_table()?.path()?)?;
         let table = Some(self.world.table(id))
             .filter(|table| table.has_known_columns && !table.is_implied)?;
         let source = node.query();
@@ -203,7 +202,7 @@ impl Analyser<'_> {
         let is_plain =
             list.iter().flat_map(Node::children).all(|target| target.children().count() == 1);
         let given: Vec<String> = match &list {
-            Some(list) => list.words(Kind::COLUMN_NAME_REF),
+            Some(list) => list.plain_names(Kind::COLUMN_NAME_REF),
             None => table
                 .columns
                 .values()
@@ -250,7 +249,7 @@ impl Analyser<'_> {
             if !has_default && !given.contains(&column.name) {
                 let text = format!(
                     "An INSERT into {name} leaves out {}, which is NOT NULL and has no default.",
-                    quoted(&column.name)
+                    quote_if_needed(&column.name)
                 );
                 let needs_row = source.as_ref().is_some_and(|source| source.kind() != Kind::VALUES);
                 faults.push(Fault::new(text, Some(&column.name)).of_kind(if needs_row {
@@ -266,15 +265,16 @@ impl Analyser<'_> {
     fn fault_of_conflict(&self, id: Id, insert: &Node) -> Option<Fault> {
         let (clause, table) = (insert.child(Kind::ON_CONFLICT_CLAUSE)?, self.world.table(id));
         let is_found = match clause.child(Kind::CONFLICT_ON_CONSTRAINT) {
-            Some(named) => table.constraints.contains_key(&named.path().ok()?.name),
+            Some(named) => table.constraints.contains_key(&named.path()?.name),
             None if !clause.has(Kind::CONFLICT_ON_INDEX) => {
                 !clause.has(Kind::CONFLICT_DO_UPDATE_SET)
             }
             None => {
-                let items =
-                    clause.child(Kind::CONFLICT_ON_INDEX)?.within(Kind::CONFLICT_INDEX_ITEM);
+                let items = clause
+                    .child(Kind::CONFLICT_ON_INDEX)?
+                    .descendants_of(Kind::CONFLICT_INDEX_ITEM);
                 let position = |item: &Node| {
-                    table.positions.get(&item.expression().ok()?.reference()?.name).copied()
+                    table.positions.get(&item.expression()?.reference()?.name).copied()
                 };
                 let keys: Vec<i16> = items.iter().map(position).collect::<Option<_>>()?;
                 let is_same = |own: &[i16]| {

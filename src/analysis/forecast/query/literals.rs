@@ -1,9 +1,9 @@
 //! The type that a bare string is given by the place where it stands.
 
 use super::Analyser;
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Tree},
-    world::{DataType, Id},
+use crate::{
+    analysis::forecast::world::{DataType, Id},
+    sql::{Kind, Node, Tree},
 };
 
 impl Analyser<'_> {
@@ -28,23 +28,25 @@ impl Analyser<'_> {
                 SET_SINGLE_COLUMN => {
                     let target =
                         outer.child(COLUMN_TARGET).filter(|own| own.children().count() == 1)?;
-                    self.column_type(self.written_around(&outer)?, &target.first_child()?.word())
+                    self.column_type(
+                        self.written_around(&outer)?,
+                        &target.first_child()?.plain_name(),
+                    )
                 }
-                ROW => self.type_in_row(&outer, inner.prev_sibling_count()),
+                ROW => self.type_in_row(&outer, inner.place_among_siblings()),
                 TARGET
                     if outer
                         .parent()?
                         .children()
-                        .all(|own| own.expression().is_ok_and(|value| !value.has(STAR))) =>
+                        .all(|own| own.expression().is_some_and(|value| !value.has(STAR))) =>
                 {
-                    self.type_in_row(&outer, outer.prev_sibling_count())
+                    self.type_in_row(&outer, outer.place_among_siblings())
                 }
                 DEFAULT_CONSTRAINT => {
                     self.world.types.written(&outer.parent()?.type_name()?, &self.world.settings)
                 }
-                SET_DEFAULT => {
-                    self.column_type(self.own?, &outer.parent()?.child(COLUMN_NAME_REF)?.word())
-                }
+                SET_DEFAULT => self
+                    .column_type(self.own?, &outer.parent()?.child(COLUMN_NAME_REF)?.plain_name()),
                 ARRAY_EXPR | PAREN_EXPR | TUPLE_EXPR | SET_EXPR => {
                     is_element |= outer.kind() == ARRAY_EXPR;
                     inner = outer;
@@ -71,7 +73,7 @@ impl Analyser<'_> {
             Some(list) => {
                 let target =
                     list.children().nth(place).filter(|own| own.children().count() == 1)?;
-                self.column_type(id, &target.first_child()?.word())
+                self.column_type(id, &target.first_child()?.plain_name())
             }
             None => Some(self.world.table(id).columns.values().nth(place)?.data_type.clone()),
         }
@@ -79,7 +81,7 @@ impl Analyser<'_> {
 
     /// The table that the statement around `node` writes to.
     pub(super) fn written_around(&self, node: &Node) -> Option<Id> {
-        self.world.relation(&node.ancestors().find_map(|outer| outer.written_table())?.path().ok()?)
+        self.world.relation(&node.ancestors().find_map(|outer| outer.written_table())?.path()?)
     }
 
     fn column_type(&self, table: Id, name: &str) -> Option<DataType> {

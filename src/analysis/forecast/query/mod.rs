@@ -27,10 +27,8 @@ pub use self::{
     uses::Owner,
     values::Purity,
 };
-use super::{
-    syntax::{Kind, NAME_BYTES, Node, Tree},
-    world::{DataType, Field, Id, World, oid},
-};
+use super::world::{DataType, Field, Id, World, oid};
+use crate::sql::{Kind, Node, Tree, truncate_name};
 
 /// A view or an expression that nests deeper is not followed, which keeps the stack small.
 const MOST_DEPTH: usize = 60;
@@ -123,18 +121,21 @@ impl<'a> Analyser<'a> {
 
     fn targets(&self, query: &Node, clause: &Node) -> Shape {
         let mut fields = Vec::new();
-        for target in clause.each(Kind::TARGET_LIST).iter().flat_map(|list| list.each(Kind::TARGET))
+        for target in clause
+            .children_of(Kind::TARGET_LIST)
+            .iter()
+            .flat_map(|list| list.children_of(Kind::TARGET))
         {
-            match target.expression().ok() {
+            match target.expression() {
                 None => fields.extend(self.level(query).star()?),
                 Some(value) if value.kind() == Kind::FIELD_EXPR && value.has(Kind::STAR) => {
                     let alias = value.first_child()?.reference()?.name;
                     fields.extend(self.fields_of_alias(&value, &alias)?.iter().cloned());
                 }
                 Some(value) => {
-                    let mut name =
+                    let name =
                         ColumnName::from_target(ast::Target::cast(target)?)?.0.to_string()?;
-                    name.truncate(name.floor_char_boundary(NAME_BYTES));
+                    let name = truncate_name(name);
                     fields.push(Field { name, data_type: self.type_of(&value) });
                 }
             }
@@ -172,7 +173,7 @@ impl<'a> Analyser<'a> {
 pub fn renamed(shape: Shape, list: Option<Node>) -> Shape {
     let Some(list) = list else { return shape };
     let mut fields = shape?.to_vec();
-    for (field, name) in fields.iter_mut().zip(list.words(Kind::COLUMN_NAME)) {
+    for (field, name) in fields.iter_mut().zip(list.plain_names(Kind::COLUMN_NAME)) {
         field.name = name;
     }
     Some(Rc::new(fields))

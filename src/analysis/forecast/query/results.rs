@@ -1,9 +1,9 @@
 //! Whether a function's body would run, and would give what the function says that it returns.
 
 use super::{Analyser, Body, Fault};
-use crate::analysis::forecast::{
-    syntax::{Node, quoted},
-    world::{DataType, Field, Routine, World, oid},
+use crate::{
+    analysis::forecast::world::{DataType, Field, Routine, World, oid},
+    sql::{Node, quote_if_needed},
 };
 
 impl Analyser<'_> {
@@ -51,7 +51,7 @@ impl Analyser<'_> {
         Some(Fault::new(
             format!(
                 "Its query gives {} as {gives}, where its result has {has}.",
-                quoted(&own.name)
+                quote_if_needed(&own.name)
             ),
             Some(&own.name),
         ))

@@ -6,10 +6,9 @@ use super::{Analyser, Shape, renamed};
 use crate::{
     analysis::forecast::{
         meter::bytes,
-        syntax::{Kind, Node, Tree},
         world::{DataType, Field, Id},
     },
-    sql::Name,
+    sql::{Kind, Name, Node, Tree},
 };
 
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"];
@@ -66,7 +65,7 @@ impl Analyser<'_> {
         };
         if let Some(alias) = &name.schema {
             // A function can be called as if it were a column of its argument.
-            let function = Name { schema: None, name: name.name.clone() };
+            let function = Name::unqualified(&name.name);
             let is_function = || {
                 self.world.routines.named(&function, &self.world.settings).any(|own| own.takes(1))
             };
@@ -126,7 +125,7 @@ impl Analyser<'_> {
         self.remembered(&self.levels, query, || {
             let (mut sources, mut lists) = (Vec::new(), Vec::new());
             if let Some(item) = query.written_table() {
-                let (alias, fields) = (item.alias(), self.fields_named(&item));
+                let (alias, fields) = (item.exposed_name(), self.fields_named(&item));
                 lists.push(fields.clone());
                 let excluded = Source {
                     alias: Some("excluded".into()),
@@ -201,7 +200,7 @@ impl Analyser<'_> {
         let alias = if item.kind() == Kind::FUNCTION_FROM_ITEM && !item.has(Kind::FROM_ALIAS) {
             called()
         } else {
-            item.alias()
+            item.exposed_name()
         };
         let count = fields.as_ref().map_or(0, |fields| fields.len());
         self.world.meter.work(2 * count);
@@ -218,7 +217,7 @@ impl Analyser<'_> {
             side.iter().find(|field| field.name == name).map(|field| field.data_type.clone())
         };
         let shared: Vec<String> = match join.child(Kind::JOIN_USING_CLAUSE) {
-            Some(clause) => clause.words(Kind::COLUMN_NAME_REF),
+            Some(clause) => clause.plain_names(Kind::COLUMN_NAME_REF),
             None if join.has(Kind::NATURAL_KW) => {
                 self.world.meter.work(left.len() * right.len() / 8);
                 left.iter()
@@ -243,7 +242,7 @@ impl Analyser<'_> {
     /// Of a function in a `FROM`.
     fn fields_of_call(&self, item: &Node, call: &Node) -> Shape {
         let name = call.first_child()?.reference()?;
-        let arguments = call.child(Kind::ARG_LIST)?.each(Kind::ARG).len();
+        let arguments = call.child(Kind::ARG_LIST)?.children_of(Kind::ARG).len();
         let called = self.world.routines.called(&name, arguments, &self.world.settings);
         let result = self.type_of(call);
         let relation = self.world.types.by_id.get(&result.id)?.relation;
@@ -260,7 +259,10 @@ impl Analyser<'_> {
             }
             ([only], _) if only.outputs.len() == 1 => only.outputs.clone(),
             _ => vec![Field {
-                name: item.alias().filter(|_| item.has(Kind::FROM_ALIAS)).unwrap_or(name.name),
+                name: item
+                    .exposed_name()
+                    .filter(|_| item.has(Kind::FROM_ALIAS))
+                    .unwrap_or(name.name),
                 data_type: result,
             }],
         };
@@ -283,7 +285,7 @@ impl Analyser<'_> {
                 let query = if is_recursive { query.first_child()? } else { query };
                 renamed(self.shape(&query), cte.child(Kind::COLUMN_LIST))
             }
-            None => self.fields_of(self.world.relation(&item.path().ok()?)?),
+            None => self.fields_of(self.world.relation(&item.path()?)?),
         }
     }
 
@@ -291,7 +293,7 @@ impl Analyser<'_> {
     pub(super) fn with_query(&self, item: &Node) -> Option<Node> {
         let is_written =
             item.parent().is_some_and(|parent| parent.written_table().as_ref() == Some(item));
-        let name = item.path().ok().filter(|name| name.schema.is_none() && !is_written)?.name;
+        let name = item.path().filter(|name| name.schema.is_none() && !is_written)?.name;
         // The tree hangs the WITH of a UNION on its first branch.
         let clause_of = |query: Node| {
             let first =
@@ -303,11 +305,11 @@ impl Analyser<'_> {
                 clause.has(Kind::RECURSIVE_KW)
                     || cte.text_range().end() <= item.text_range().start()
             };
-            let ctes = clause.each(Kind::WITH_TABLE);
+            let ctes = clause.children_of(Kind::WITH_TABLE);
             self.world.meter.work(5 * ctes.len());
             ctes.into_iter()
                 .filter(is_before)
-                .find(|cte| cte.first_child().is_some_and(|own| own.word() == name))
+                .find(|cte| cte.first_child().is_some_and(|own| own.plain_name() == name))
         })
     }
 

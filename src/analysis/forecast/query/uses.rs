@@ -1,9 +1,9 @@
 //! Whether a body uses one table's column, and not another's of the same name.
 
 use super::{Analyser, Body, body::Piece, sources::Source};
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Tree},
-    world::{Words, World},
+use crate::{
+    analysis::forecast::world::{Words, World},
+    sql::{Kind, Node, Tree},
 };
 
 /// The table whose column is sought. It goes by name, since it may have been renamed or dropped.
@@ -25,7 +25,7 @@ impl Owner<'_> {
     }
 
     fn is_named_by(&self, item: &Node) -> bool {
-        item.path().is_ok_and(|name| name.means(self.schema, self.name, self.is_visible))
+        item.path().is_some_and(|name| name.means(self.schema, self.name, self.is_visible))
     }
 }
 
@@ -87,7 +87,7 @@ fn is_opaque(piece: &Piece) -> bool {
 impl Analyser<'_> {
     fn means(&self, node: &Node, owner: &Owner, column: &str, rows: &[&str]) -> bool {
         self.world.meter.work(2);
-        if node.kind() == Kind::COLUMN_NAME_REF && node.word() == column {
+        if node.kind() == Kind::COLUMN_NAME_REF && node.plain_name() == column {
             let is_joined = node.ancestors().any(|outer| outer.kind() == Kind::JOIN_USING_CLAUSE);
             let written = node.ancestors().find_map(|outer| outer.written_table());
             return match is_joined {
@@ -103,10 +103,12 @@ impl Analyser<'_> {
         {
             // As in `(NEW).total` or `($1).total`.
             let is_of_row = |base: Node| {
-                base.bare().reference().is_none_or(|own| rows.contains(&own.name.as_str()))
+                base.without_parentheses()
+                    .reference()
+                    .is_none_or(|own| rows.contains(&own.name.as_str()))
             };
             return !rows.is_empty()
-                && node.last_child().is_some_and(|last| last.word() == column)
+                && node.last_child().is_some_and(|last| last.plain_name() == column)
                 && node.first_child().is_some_and(is_of_row);
         }
         let Some(name) = node.column_reference().filter(|name| name.name == column) else {
@@ -149,6 +151,9 @@ impl Analyser<'_> {
             matches!(part.kind(), Kind::TARGET | Kind::FIELD_EXPR) && part.has(Kind::STAR)
         });
         has_star
-            && inner.within(Kind::RELATION_NAME_REF).iter().any(|table| owner.is_named_by(table))
+            && inner
+                .descendants_of(Kind::RELATION_NAME_REF)
+                .iter()
+                .any(|table| owner.is_named_by(table))
     }
 }

@@ -3,9 +3,9 @@
 use squawk_syntax::ast::{self, AstNode, BinOp, LitKind};
 
 use super::{Analyser, sources::Meaning};
-use crate::analysis::forecast::{
-    syntax::{Kind, Node, Tree, spelled},
-    world::{DataType, Overload, oid},
+use crate::{
+    analysis::forecast::world::{DataType, Overload, oid},
+    sql::{Kind, Node, Tree},
 };
 
 /// The values that are written like a column, and their types. None of them is immutable.
@@ -66,7 +66,7 @@ impl Analyser<'_> {
             }
             Kind::CASE_EXPR => {
                 let otherwise =
-                    value.child(Kind::ELSE_CLAUSE).and_then(|clause| clause.expression().ok());
+                    value.child(Kind::ELSE_CLAUSE).and_then(|clause| clause.expression());
                 let mut all = vec![
                     otherwise.map_or_else(|| DataType::of(oid::LITERAL), |own| self.type_of(&own)),
                 ];
@@ -177,12 +177,11 @@ impl Analyser<'_> {
             let list = value
                 .child(Kind::ARG_LIST)
                 .filter(|_| !value.has(Kind::WITHIN_CLAUSE))?
-                .each(Kind::ARG);
+                .children_of(Kind::ARG);
             let is_in_order =
                 list.iter().all(|one| !one.has(Kind::NAMED_ARG) && !one.has(Kind::VARIADIC_KW));
             let typed = |one: &Node| {
                 one.expression()
-                    .ok()
                     .filter(|_| is_in_order)
                     .map(|own| self.type_of(&own))
                     .unwrap_or_default()
@@ -224,7 +223,7 @@ impl Analyser<'_> {
                 .filter(|_| part.kind() == Kind::CALL_EXPR)
                 .and_then(|callee| callee.reference())
             {
-                Some(function) => format!("this use of {}()", spelled(&function)),
+                Some(function) => format!("this use of {}()", function),
                 None => crate::output::shorten(&part.sql(), 80).into_owned(),
             };
             match self.is_immutable(&part) {
@@ -243,8 +242,8 @@ impl Analyser<'_> {
             let source = self.type_of(&extract.expressions().pop()?);
             return source.is_known().then(|| types.base(&source).id != oid::TIMESTAMPTZ);
         } else if part.kind() == Kind::CAST_EXPR {
-            let inner = part.expression().ok()?;
-            return if inner.bare().kind() == Kind::LITERAL {
+            let inner = part.expression()?;
+            return if inner.without_parentheses().kind() == Kind::LITERAL {
                 Some(true)
             } else {
                 types.is_cast_immutable(&self.type_of(&inner), &self.type_of(part))

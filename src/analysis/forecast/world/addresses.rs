@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Class, DataType, Held, Id, Key, Rule, Table, TableKind, Trait, World, is_new};
-use crate::{analysis::forecast::syntax::quoted, db::catalogue::ReplicaIdentity};
+use crate::{db::catalogue::ReplicaIdentity, sql::quote_if_needed};
 
 #[derive(Clone, PartialEq)]
 pub struct Address {
@@ -131,7 +131,7 @@ impl World {
                 .chain(routine.outputs.iter().map(|own| &own.name))
                 .filter(|name| !name.is_empty())
             {
-                add(Trait::Part(format!("the parameter {}", quoted(name))));
+                add(Trait::Part(format!("the parameter {}", quote_if_needed(name))));
             }
         } else if class == Class::Type {
             let own = self.types.by_id.get(&id).and_then(|own| own.labels.as_ref());
@@ -156,7 +156,7 @@ impl World {
     fn parts_by_column(&self, id: Id, table: &Table) -> Vec<(Vec<i16>, String)> {
         let on = |what: &str, columns: &[i16]| {
             let names: Vec<String> =
-                table.names_of(columns).iter().map(|name| quoted(name)).collect();
+                table.names_of(columns).iter().map(|name| quote_if_needed(name)).collect();
             (columns.to_vec(), format!("{what} on ({})", names.join(", ")))
         };
         let sorted = |columns: &[i16]| {
@@ -183,7 +183,8 @@ impl World {
         let unread = parts
             .filter_map(|(key, _)| self.dependencies.objects.get(&key))
             .filter(|own| own.kind == "index");
-        let unread = unread.map(|own| (Vec::new(), format!("the index {}", quoted(&own.name))));
+        let unread =
+            unread.map(|own| (Vec::new(), format!("the index {}", quote_if_needed(&own.name))));
         indexes
             .chain(unread.filter(|_| !table.is_new()))
             .chain(constraints)
@@ -193,12 +194,12 @@ impl World {
 
     fn guards_of(&self, id: Id, table: &Table) -> Vec<String> {
         let parts = table.parts.keys().map(|(class, name)| {
-            format!("the {} {}", format!("{class:?}").to_lowercase(), quoted(name))
+            format!("the {} {}", format!("{class:?}").to_lowercase(), quote_if_needed(name))
         });
         let publications = self
             .publications_of(id)
             .into_iter()
-            .map(|(name, _)| format!("its place in the publication {}", quoted(name)));
+            .map(|(name, _)| format!("its place in the publication {}", quote_if_needed(name)));
         let identity =
             (table.identity == Some(ReplicaIdentity::Full)).then(|| "REPLICA IDENTITY FULL".into());
         parts.chain(publications).chain(identity).collect()

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 
 use super::{Id, World};
-use crate::analysis::forecast::{
-    meter::{Meter, bytes},
-    syntax::{qualified, quoted},
+use crate::{
+    analysis::forecast::meter::{Meter, bytes},
+    sql::{qualified, quote_if_needed},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -197,7 +197,8 @@ impl World {
         let Key(class, id, position) = key;
         if position != 0 {
             let kind = if class == Class::Default { "default of column" } else { "column" };
-            let name = self.table(id).columns.get(&position).map(|column| quoted(&column.name));
+            let name =
+                self.table(id).columns.get(&position).map(|column| quote_if_needed(&column.name));
             let name =
                 name.map_or_else(|| format!(" (number {position})"), |name| format!(".{name}"));
             return (kind.into(), self.name_of(id) + &name);
@@ -207,11 +208,13 @@ impl World {
                 (self.table(id).kind.noun().into(), self.name_of(id))
             }
             Some(Object { kind, name, table: Some(table), .. }) => {
-                (kind.clone(), format!("{} on {}", quoted(name), self.name_of(*table)))
+                (kind.clone(), format!("{} on {}", quote_if_needed(name), self.name_of(*table)))
             }
             Some(object) if class != Class::Schema => (object.kind.clone(), object.name.clone()),
             _ => match self.address(key) {
-                Some(own) if class == Class::Schema => ("schema".into(), quoted(&own.name)),
+                Some(own) if class == Class::Schema => {
+                    ("schema".into(), quote_if_needed(&own.name))
+                }
                 Some(own) if class == Class::Type => {
                     ("type".into(), qualified(&own.schema, &own.name))
                 }

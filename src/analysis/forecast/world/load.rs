@@ -11,10 +11,9 @@ use crate::{
         conditions::{Bound, Test, conditions},
         facts::{Facts, Heading, Outline},
         meter::bytes,
-        syntax::{Kind, Node, Tree, qualified, statement_of},
     },
     db::catalogue::{self, ConstraintKind, Part, Relation, ReplicaIdentity},
-    sql::{dotted_name, tokens},
+    sql::{Kind, Name, Node, Tree, parse_statement, qualified},
 };
 
 impl World {
@@ -87,9 +86,8 @@ impl World {
     /// What an expression says of the table's columns.
     pub fn tests_in(&self, table: Id, expression: &Node) -> Vec<(i16, Test)> {
         let table = self.table(table);
-        let placed = |(column, test): (crate::sql::Name, Test)| {
-            Some((*table.positions.get(&column.name)?, test))
-        };
+        let placed =
+            |(column, test): (Name, Test)| Some((*table.positions.get(&column.name)?, test));
         conditions(expression).into_iter().filter_map(placed).collect()
     }
 
@@ -174,13 +172,14 @@ impl World {
 
     fn put_model_column(&mut self, outline: &Outline, column: &catalogue::Column) {
         let data_type = outline.column_types.get(&column.position.to_string()).cloned();
-        let last_part =
-            |name: &String| Some(dotted_name(&tokens(name).collect::<Vec<_>>()).0.last()?.plain());
         self.table_mut(outline.id).put_column(Column {
             name: column.name.plain(),
             position: column.position,
             data_type: data_type.unwrap_or_default().modified_as(&column.r#type),
-            collation: column.collation.as_ref().and_then(last_part),
+            collation: column
+                .collation
+                .as_ref()
+                .and_then(|text| Some(Name::at_start_of(text)?.name)),
             is_not_null: column.not_null.as_ref().is_some_and(|not_null| not_null.is_valid),
             has_default: column.expression.is_some() || column.identity.is_some(),
             default_with_calls: column
@@ -217,10 +216,11 @@ impl World {
                 let tests = if shape.is_some_and(|shape| shape.is_not_null_test) {
                     Some(columns.iter().map(|position| (*position, Test::NotNull)).collect())
                 } else {
-                    let statement = statement_of(&format!("ALTER TABLE t ADD {}", part.definition));
-                    let check =
-                        statement.and_then(|root| root.within(Kind::CHECK_CONSTRAINT).pop());
-                    check.and_then(|check| Some(self.tests_in(table, &check.expression().ok()?)))
+                    let statement =
+                        parse_statement(&format!("ALTER TABLE t ADD {}", part.definition));
+                    let check = statement
+                        .and_then(|root| root.descendants_of(Kind::CHECK_CONSTRAINT).pop());
+                    check.and_then(|check| Some(self.tests_in(table, &check.expression()?)))
                 };
                 Rule::Check {
                     tests,

@@ -26,11 +26,8 @@ pub use self::{
     traits::{DefaultScope, Held, Privilege, Trait, grantee},
     types::{Cast, DataType, Type, Types, oid},
 };
-use super::{
-    meter::{Meter, bytes},
-    syntax::qualified,
-};
-use crate::sql::Name;
+use super::meter::{Meter, bytes};
+use crate::sql::{Name, qualified};
 
 /// An oid, or a larger number for what the script creates.
 pub type Id = u64;

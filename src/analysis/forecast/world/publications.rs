@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::{Id, Index, Rule, TEMPORARY, TableKind, World, event};
-use crate::{analysis::forecast::syntax::quoted, db::catalogue::ReplicaIdentity};
+use crate::{db::catalogue::ReplicaIdentity, sql::quote_if_needed};
 
 #[derive(Default, Clone, Deserialize)]
 pub struct Publication {
@@ -91,7 +91,11 @@ impl World {
                 }
                 _ => return None,
             };
-            Some(format!("{} is in the publication {}, and {why}", self.name_of(id), quoted(name)))
+            Some(format!(
+                "{} is in the publication {}, and {why}",
+                self.name_of(id),
+                quote_if_needed(name)
+            ))
         })
     }
 

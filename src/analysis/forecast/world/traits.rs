@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::{Key, World};
-use crate::analysis::forecast::{meter::bytes, syntax::quoted};
+use crate::{analysis::forecast::meter::bytes, sql::quote_if_needed};
 
 /// A role, or `None` for PUBLIC, and a right such as `SELECT`.
 pub type Privilege = (Option<String>, String);
@@ -87,5 +87,5 @@ impl World {
 
 /// As `GRANT` writes it.
 pub fn grantee(role: Option<&String>) -> String {
-    role.map_or_else(|| "PUBLIC".into(), |role| quoted(role))
+    role.map_or_else(|| "PUBLIC".into(), |role| quote_if_needed(role))
 }

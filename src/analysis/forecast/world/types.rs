@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Deserialize;
 
 use super::{Id, Namespace, Settings};
-use crate::{
-    analysis::forecast::syntax::{Kind, Node, Tree},
-    sql::{Name, TokenKind, tokens},
-};
+use crate::sql::{Kind, Name, Node, TokenKind, Tree, tokens};
 
 /// The built-in types that expressions are given without naming them.
 pub mod oid {
@@ -204,7 +201,7 @@ impl Types {
         let node = if is_array { node.type_name()? } else { node.clone() };
         let mut written = DataType { is_array, ..DataType::default() }.modified_as(&node.sql());
         let zoned = |plain, zoned| if node.has(Kind::WITH_TIMEZONE) { zoned } else { plain };
-        let path = node.path().ok().filter(|_| node.kind() != Kind::PERCENT_TYPE);
+        let path = node.path().filter(|_| node.kind() != Kind::PERCENT_TYPE);
         let keyword =
             path.as_ref().filter(|path| path.schema.is_none() && !node.sql().contains('"'));
         let built_in = match (node.kind(), keyword.map(|path| path.name.as_str())) {

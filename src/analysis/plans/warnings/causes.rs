@@ -12,7 +12,6 @@ use crate::db::plan::{ColumnFacts, Node, TableFacts};
 /// The share of a table's rows from which autovacuum, by default, analyses it again.
 const MUCH_CHANGE: f64 = 0.1;
 const EXPRESSION_STATISTICS_SINCE: u32 = 140_000;
-const MAX_NAME_BYTES: usize = 63;
 const MAX_STATISTICS_COLUMNS: usize = 8;
 const MAX_STATISTICS_TARGET: u32 = 10_000;
 
@@ -167,8 +166,7 @@ impl Miss<'_> {
         let words =
             format!("stats {} {keys}", self.scan.lead.relation.as_deref().unwrap_or_default());
         let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let mut name = words.collect::<Vec<_>>().join("_").to_lowercase();
-        name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
+        let name = crate::sql::truncate_name(words.collect::<Vec<_>>().join("_").to_lowercase());
         let TableFacts { schema, name: table, .. } = facts;
         let create = format!("CREATE STATISTICS {schema}.{name} ON {keys} FROM {table};");
         (!facts.extended_statistics.contains_key(&name))

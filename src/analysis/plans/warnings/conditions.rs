@@ -8,7 +8,7 @@ use squawk_syntax::{
 use crate::{
     db::plan::{ColumnFacts, TableFacts},
     sql::{
-        self, Identifier,
+        self,
         deparsed::{self, Column, without_parentheses},
     },
 };
@@ -154,7 +154,7 @@ impl Subject {
         let calls = node.descendants().filter_map(ast::CallExpr::cast);
         let names = calls.filter_map(|call| {
             let name = call.expr()?.syntax().last_token()?;
-            Some(Identifier::of(&sql::tokens(name.text()).next()?)?.plain())
+            sql::plain_name(name.text())
         });
         let mut columns: Vec<String> = references.iter().map(|found| found.name.clone()).collect();
         columns.dedup();

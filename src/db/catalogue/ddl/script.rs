@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::{
     db::catalogue::Setting,
-    sql::{quote_identifier, tokens},
+    sql::{quote_identifier, quote_literal, tokens},
 };
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ impl Script {
     }
 
     pub fn comment(&mut self, object: impl Display, comment: &Option<String>) {
-        let statement = |text: &String| format!("COMMENT ON {object} IS {};", literal(text));
+        let statement = |text: &String| format!("COMMENT ON {object} IS {};", quote_literal(text));
         self.comments.extend(comment.iter().map(statement));
     }
 
@@ -36,7 +36,7 @@ pub fn options(settings: &[Setting]) -> String {
         // A word such as `on` or `cascaded` could be read as a keyword, and `010` as 10.
         let is_plain = matches!(value, "true" | "false")
             || value.parse::<u32>().is_ok_and(|number| number.to_string() == value);
-        format!("{name}={}", if is_plain { value.to_owned() } else { literal(value) })
+        format!("{name}={}", if is_plain { value.to_owned() } else { quote_literal(value) })
     };
     settings.iter().map(option).collect::<Vec<_>>().join(", ")
 }
@@ -48,15 +48,11 @@ pub(super) fn with_options(settings: &[Setting]) -> Option<String> {
 /// A secret leaves a syntax error, so that the statement cannot be run without it by mistake.
 pub(super) fn foreign_options(settings: &[Setting]) -> Option<String> {
     let option = |Setting { name, value }: &Setting| {
-        let value = value.as_deref().map_or("[hidden]".into(), literal);
+        let value = value.as_deref().map_or("[hidden]".into(), quote_literal);
         format!("{} {value}", quote_identifier(name))
     };
     let options: Vec<String> = settings.iter().map(option).collect();
     (!options.is_empty()).then(|| format!("OPTIONS ({})", options.join(", ")))
-}
-
-pub(super) fn literal(text: &str) -> String {
-    postgres_protocol::escape::escape_literal(text).trim_start().to_owned()
 }
 
 /// The clauses that are there, with a space between them.

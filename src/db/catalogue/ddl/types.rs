@@ -1,7 +1,10 @@
 //! `CREATE TYPE` and `CREATE DOMAIN`.
 
-use super::script::{Script, clause, clauses, lines, literal, rereadable};
-use crate::db::catalogue::{Attribute, DomainConstraint, DomainShape, QualifiedName, Shape, Type};
+use super::script::{Script, clause, clauses, lines, rereadable};
+use crate::{
+    db::catalogue::{Attribute, DomainConstraint, DomainShape, Shape, Type},
+    sql::{QualifiedName, quote_literal},
+};
 
 pub fn r#type(Type { name, shape, comment }: &Type) -> String {
     let mut script = Script::default();
@@ -9,7 +12,7 @@ pub fn r#type(Type { name, shape, comment }: &Type) -> String {
     script.comment(format_args!("{keyword} {name}"), comment);
     match shape {
         Shape::Enum(labels) => {
-            let labels: Vec<String> = labels.iter().map(|label| literal(label)).collect();
+            let labels: Vec<String> = labels.iter().map(|label| quote_literal(label)).collect();
             script.add(format_args!("CREATE TYPE {name} AS ENUM ({})", labels.join(", ")));
         }
         Shape::Composite(attributes) => composite(name, attributes, &mut script),

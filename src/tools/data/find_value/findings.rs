@@ -6,7 +6,6 @@ use crate::{
     analysis::{
         documents,
         relation::Extent,
-        table_names::TableName,
         value_search::{
             scan::{GRADES, Hit, Target},
             search::Progress,
@@ -14,13 +13,14 @@ use crate::{
     },
     db::Unread,
     secrets::{self, WITHHELD},
+    sql::QualifiedName,
     tools::data::wording::why_unread,
     values::cut_mark,
 };
 
 #[derive(Serialize)]
 pub struct Match {
-    table: TableName,
+    table: QualifiedName,
     column: String,
     value: String,
     #[serde(rename = "match")]
@@ -34,7 +34,7 @@ pub struct Match {
 
 #[derive(Serialize)]
 pub struct Gap {
-    pub table: TableName,
+    pub table: QualifiedName,
     pub reason: String,
 }
 

@@ -130,8 +130,7 @@ fn answer(call: &Call, names: [&str; 2], pairs: &[Pair], found: &Found) -> Outco
 
 fn unquoted(name: &str) -> String {
     let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let inside = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    inside.map_or_else(|| name.to_owned(), |inside| inside.replace("\"\"", "\""))
+    crate::sql::unquote(name).unwrap_or_else(|| name.to_owned())
 }
 
 /// The one that is spelled so in either database, or else the only one in another case.

@@ -165,10 +165,9 @@ fn label_size(label: &str) -> usize {
 
 /// On one line, whatever the label holds.
 fn literal(label: &str) -> String {
-    let quoted = postgres_protocol::escape::escape_literal(label);
-    let quoted = quoted.trim_start();
+    let quoted = crate::sql::quote_literal(label);
     if !label.contains(['\n', '\r']) {
-        return quoted.to_owned();
+        return quoted;
     }
     format!("E{}", quoted.trim_start_matches('E').replace('\n', "\\n").replace('\r', "\\r"))
 }

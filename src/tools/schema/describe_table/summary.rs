@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::{surroundings::Surroundings, texts::Texts};
 use crate::{
-    db::catalogue::{QualifiedName, Relation, RelationKind, ddl},
+    db::catalogue::{Relation, RelationKind, ddl},
     output::markdown::{code, inline},
+    sql::QualifiedName,
 };
 
 #[derive(Serialize)]

@@ -5,9 +5,9 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
-    db::catalogue::{QualifiedName, RelationKind},
+    db::catalogue::RelationKind,
     output::markdown::code,
-    sql::Identifier,
+    sql::{Identifier, QualifiedName},
 };
 
 #[derive(Deserialize)]

@@ -16,10 +16,10 @@ use crate::{
     analysis::suggestions::{did_you_mean, nearest},
     db::{
         Reader,
-        catalogue::{self, Printing, QualifiedName},
+        catalogue::{self, Printing},
     },
     output::{Answer, Failure, List, Outcome, Report, markdown},
-    sql::OwnSql,
+    sql::{OwnSql, QualifiedName},
     toolbox::{Argument, Call, Handler, Tool},
 };
 

@@ -1,6 +1,9 @@
 //! An object's name as a caller typed it: `f(integer)`, `audit ON orders`, `sales.orders.audit`.
 
-use crate::analysis::table_names::{self, Given};
+use crate::{
+    analysis::table_names::{self, Given},
+    sql::{split_once_outside_quotes, split_outside_quotes},
+};
 
 pub struct Name<'a> {
     /// All that was typed, which may itself be the name.
@@ -15,20 +18,16 @@ impl<'a> Name<'a> {
     pub fn read(text: &'a str) -> Self {
         let whole = text.trim();
         let plain = Self { whole, own: whole, table: None, argument_types: None };
-        let around = |at: usize, length: usize| {
-            (whole.get(..at).unwrap_or_default(), whole.get(at + length..).unwrap_or_default())
-        };
-        if let Some(&at) = unquoted(whole, "(").first().filter(|_| whole.ends_with(')')) {
-            let (own, arguments) = around(at, 1);
-            return Self { own, argument_types: arguments.strip_suffix(')'), ..plain };
+        if let Some((own, arguments)) = split_once_outside_quotes(whole, "(")
+            && let Some(types) = arguments.strip_suffix(')')
+        {
+            return Self { own, argument_types: Some(types), ..plain };
         }
-        if let Some(&at) = unquoted(whole, " on ").first() {
-            let (own, table) = around(at, " on ".len());
+        if let Some((own, table)) = split_once_outside_quotes(whole, " on ") {
             return Self { own, table: Some(table), ..plain };
         }
-        if let [_, at] = unquoted(whole, ".")[..] {
-            let (table, own) = around(at, 1);
-            return Self { own, table: Some(table), ..plain };
+        if let [_, _, own] = split_outside_quotes(whole, ".")[..] {
+            return Self { own, table: whole.get(..whole.len() - own.len() - 1), ..plain };
         }
         plain
     }
@@ -48,18 +47,6 @@ impl<'a> Name<'a> {
 
     /// Without schema or quotes, to compare with other names.
     pub fn bare(&self) -> &'a str {
-        let start = unquoted(self.own, ".").last().map_or(0, |dot| dot + 1);
-        self.own.get(start..).unwrap_or_default().trim().trim_matches('"')
+        split_outside_quotes(self.own, ".").pop().unwrap_or_default().trim().trim_matches('"')
     }
-}
-
-/// Where `mark` is in `text`, in any case and outside quotes.
-fn unquoted(text: &str, mark: &str) -> Vec<usize> {
-    let mut is_quoted = false;
-    let places = text.char_indices().filter(|&(at, c)| {
-        is_quoted ^= c == '"';
-        let here = text.get(at..at + mark.len());
-        !is_quoted && here.is_some_and(|here| here.eq_ignore_ascii_case(mark))
-    });
-    places.map(|(at, _)| at).collect()
 }

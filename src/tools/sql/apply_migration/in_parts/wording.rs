@@ -1,12 +1,10 @@
 //! What the caller is told of a migration that stopped between its statements.
 
-use postgres_protocol::escape::escape_literal;
-
 use super::is_work;
 use crate::{
     db::{self, own_tables::MIGRATION_CLAIMS},
     output::Failure,
-    sql::quote_identifier,
+    sql::{quote_identifier, quote_literal},
     tools::sql::apply_migration::Job,
 };
 
@@ -127,7 +125,7 @@ fn how_to_settle(job: &Job) -> String {
         format!(
             "UPDATE {} SET {more}begun_checksum = NULL, runner = NULL WHERE name = {} AND begun_checksum IS NOT NULL;",
             table.as_str(),
-            escape_literal(job.entry.name)
+            quote_literal(job.entry.name)
         )
     };
     format!(
