@@ -3,60 +3,50 @@
 use std::{io, pin::pin, rc::Rc, time::Duration};
 
 use futures::{
-    future::{Either, LocalBoxFuture, pending, ready, select},
+    future::{Either, LocalBoxFuture, select},
     stream::LocalBoxStream,
 };
 use http::{Request, Response};
 
 use crate::{
-    config::{BadSetting, Route, Settings},
+    config::{BadSetting, Settings},
     pg::Stream,
 };
 
-/// Makes a line, for a host that writes one.
+/// A line is made only if the host writes it.
 pub type LogLine = Box<dyn FnOnce() -> serde_json::Value>;
 
+pub type Connecting<'a> = LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
+
 pub trait Host {
-    /// As they are now.
+    /// Reads the settings as they are now, since a secret can change under a running server.
     fn settings(&self) -> Result<Rc<Settings>, BadSetting>;
 
-    fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
+    /// Opens a socket. Workers must be told now whether TLS may be started on it later.
+    fn connect<'a>(&'a self, name: &'a str, port: u16, may_start_tls: bool) -> Connecting<'a>;
 
     /// Connects through the Hyperdrive binding of that name.
-    fn connect_through<'a>(
-        &'a self,
-        _binding: &'a str,
-    ) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
-        self.connect(&Route::Hyperdrive)
-    }
+    fn connect_through<'a>(&'a self, binding: &'a str) -> Connecting<'a>;
 
-    /// Follows no redirect, and fails on a body of over `most_bytes`. Dropping it ends the request.
+    /// Follows no redirect, and fails on a body of over `most_bytes`. Dropping the future ends the request.
     fn fetch(
         &self,
-        _request: Request<Vec<u8>>,
-        _most_bytes: usize,
-    ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>> {
-        Box::pin(ready(Err(io::ErrorKind::Unsupported.into())))
-    }
+        request: Request<Vec<u8>>,
+        most_bytes: usize,
+    ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>>;
 
     /// Has the built-in sign-in's library take one step for this request. Both texts are JSON.
-    fn ask_oauth_library(&self, _question: String) -> LocalBoxFuture<'_, io::Result<String>> {
-        Box::pin(ready(Err(io::ErrorKind::Unsupported.into())))
-    }
+    fn ask_oauth_library(&self, question: String) -> LocalBoxFuture<'_, io::Result<String>>;
 
-    /// Ends once the client is known to have gone, at once if it already has.
-    fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
-        Box::pin(pending())
-    }
+    /// The future ends once the client is known to have gone, and at once if it already has.
+    fn hung_up(&self) -> LocalBoxFuture<'static, ()>;
 
     /// Makes `body` the body of this request's response. It is polled as the client reads.
-    fn stream(&self, _body: LocalBoxStream<'static, io::Result<Vec<u8>>>) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+    fn stream(&self, body: LocalBoxStream<'static, io::Result<Vec<u8>>>);
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
 
-    /// Milliseconds since the Unix epoch.
+    /// Gives the milliseconds since 1970.
     fn now_ms(&self) -> u64;
 
     fn log(&self, line: LogLine);

@@ -13,8 +13,9 @@
     )
 )]
 
-mod access;
-mod advice;
+// What is public is what the tests, the fuzz targets and a tool's author use.
+pub mod access;
+pub mod advice;
 mod analysis;
 pub mod config;
 pub mod db;
@@ -24,13 +25,13 @@ pub mod host;
 pub mod http;
 pub mod identity;
 mod json;
-pub mod mcp;
+mod mcp;
 mod memory;
 pub mod output;
 pub mod pg;
 mod secrets;
 pub mod sql;
-pub mod toolbox;
+mod toolbox;
 pub mod tools;
 mod values;
 

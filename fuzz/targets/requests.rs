@@ -5,14 +5,13 @@
 
 use std::{io, rc::Rc, time::Duration};
 
-use futures::{executor::block_on, future::LocalBoxFuture};
+use futures::{executor::block_on, future::LocalBoxFuture, stream::LocalBoxStream};
 use ntl_postgres_mcp_server::{
-    config::{BadSetting, Login, Route, Settings, Variables},
-    host::{Host, LogLine},
+    config::{BadSetting, Login, Settings, Variables},
+    host::{Connecting, Host, LogLine},
     http::serve,
-    pg::Stream,
-    toolbox::Toolbox,
 };
+use serde_json::{Value, json};
 
 struct Offline {
     writes: bool,
@@ -27,8 +26,16 @@ impl Variables for Offline {
         }
     }
 
-    fn hyperdrive(&self) -> Option<Login> {
+    fn binding(&self, _: &str) -> Option<Login> {
         Some(Login::default())
+    }
+
+    fn json(&self, name: &str) -> Option<String> {
+        self.setting(name)
+    }
+
+    fn names(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 
@@ -37,9 +44,31 @@ impl Host for Offline {
         Settings::read(self).map(Rc::new)
     }
 
-    fn connect<'a>(&'a self, _: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
-        Box::pin(async { Err(io::ErrorKind::NotConnected.into()) })
+    fn connect<'a>(&'a self, _: &'a str, _: u16, _: bool) -> Connecting<'a> {
+        not_connected()
     }
+
+    fn connect_through<'a>(&'a self, _: &'a str) -> Connecting<'a> {
+        not_connected()
+    }
+
+    fn fetch(
+        &self,
+        _: http::Request<Vec<u8>>,
+        _: usize,
+    ) -> LocalBoxFuture<'_, io::Result<http::Response<Vec<u8>>>> {
+        not_connected()
+    }
+
+    fn ask_oauth_library(&self, _: String) -> LocalBoxFuture<'_, io::Result<String>> {
+        not_connected()
+    }
+
+    fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
+        Box::pin(std::future::pending())
+    }
+
+    fn stream(&self, _: LocalBoxStream<'static, io::Result<Vec<u8>>>) {}
 
     fn sleep(&self, _: Duration) -> LocalBoxFuture<'static, ()> {
         Box::pin(std::future::pending())
@@ -58,17 +87,25 @@ impl Host for Offline {
     }
 }
 
-fn post(host: &Rc<Offline>, body: Vec<u8>) {
+fn not_connected<'a, T>() -> LocalBoxFuture<'a, io::Result<T>> {
+    Box::pin(async { Err(io::ErrorKind::NotConnected.into()) })
+}
+
+fn post(host: &Rc<Offline>, body: Vec<u8>) -> Value {
     let request = http::Request::post("/mcp")
         .header("authorization", "Bearer token")
         .header("content-type", "application/json");
     let response = block_on(serve(host.clone(), request.body(body).unwrap())).response;
     assert!(!response.status().is_server_error());
-    if let Some(body) = response.body() {
-        assert!(serde_json::from_str::<serde_json::Value>(body).is_ok());
-        // What an argument's declaration lets through must fit the tool's own struct.
-        assert!(!body.contains("\"Bad arguments:"), "{body}");
-    }
+    let Some(body) = response.body() else { return Value::Null };
+    // What an argument's declaration lets through must fit the tool's own struct.
+    assert!(!body.contains("\"Bad arguments:"), "{body}");
+    serde_json::from_str(body).unwrap()
+}
+
+fn ask(host: &Rc<Offline>, method: &str, params: Value) -> Value {
+    let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+    post(host, message.to_string().into())
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -77,21 +114,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     post(&host, rest.to_vec());
 
     // Each line is the value of one argument: as JSON if it is that, or else as text.
-    let settings = Settings::read(&*host).unwrap();
-    let Ok(toolbox) = Toolbox::new(&settings) else { return };
-    let Some(tool) = toolbox.tools().nth(usize::from(choice / 2)) else { return };
+    let listing = ask(&host, "tools/list", json!({}));
+    let Some(tool) = listing["result"]["tools"].get(usize::from(choice / 2)) else { return };
     let lines = String::from_utf8_lossy(rest);
-    let values = lines
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| serde_json::json!(line)));
-    let schema = tool.input_schema();
-    let arguments: serde_json::Value =
-        schema["properties"].as_object().unwrap().keys().zip(values).collect();
-    let params = serde_json::json!({ "name": tool.full_name(), "arguments": arguments });
-    post(
-        &host,
-        serde_json::json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params })
-            .to_string()
-            .into(),
-    );
+    let values =
+        lines.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| json!(line)));
+    let names = tool["inputSchema"]["properties"].as_object().unwrap().keys();
+    let arguments: Value = names.zip(values).collect();
+    ask(&host, "tools/call", json!({ "name": tool["name"], "arguments": arguments }));
 });

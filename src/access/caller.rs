@@ -5,8 +5,8 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Denial,
     claims::{self, Claims},
+    denial::Denial,
 };
 use crate::{
     config::{Pattern, Rule},
@@ -21,34 +21,34 @@ pub enum Caller {
     Token {
         name: String,
     },
-    /// Vouched for by the operator's issuer.
+    /// The operator's issuer vouches for this person.
     Person(Person),
-    /// With a token that the scope's own secret signed.
+    /// The token was signed with the scope's own secret.
     Tenant(Tenant),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Person {
-    /// The subject claim, or else the address.
+    /// This is the subject claim, or the address if the token has no subject.
     pub subject: String,
     pub has_subject: bool,
-    /// Folded to lower case.
+    /// The address is folded to lower case.
     pub address: Option<String>,
     pub groups: Vec<String>,
     pub tenant: Option<String>,
-    /// An address that the issuer does not vouch for. It gives no rights.
+    /// The issuer does not vouch for this address, so it gives no rights.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unverified_address: Option<String>,
     /// The token says that its holder has groups, and does not list them all.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unlisted_groups: bool,
-    /// Kept only to explain a refusal.
+    /// The claims are kept only to explain a refusal.
     #[serde(skip)]
     pub claims: Rc<Claims>,
 }
 
 impl Caller {
-    /// As rules and logs spell it.
+    /// Spells the caller's name as rules and logs do.
     pub fn name(&self) -> String {
         match self {
             Self::Operator { .. } => "operator".into(),
@@ -60,7 +60,7 @@ impl Caller {
         }
     }
 
-    /// Stays the same when a token is refreshed, and gives away nothing of one.
+    /// The key stays the same when a token is refreshed, and gives away nothing of one.
     pub fn rate_limit_key(&self) -> String {
         match self {
             Self::Operator { token_id } => format!("token:{token_id}"),
@@ -86,7 +86,7 @@ impl Caller {
         matches!(self, Self::Token { .. } | Self::Person(_))
     }
 
-    /// The first rule that names the caller. An earlier rule that might name them is not passed
+    /// Finds the first rule that names the caller. An earlier rule that might name them is not passed
     /// over, since it could be the one that holds them back.
     pub fn rule_among<'r>(&self, rules: &'r [Rule]) -> Result<&'r Rule, Denial> {
         let place = rules.iter().position(|rule| self.is_named_by(rule));
@@ -124,7 +124,7 @@ impl Person {
         }
     }
 
-    /// Why one of the `earlier` rules might be theirs, in place of the one that was `found`.
+    /// Says why one of the `earlier` rules might be theirs, in place of the one that was `found`.
     fn doubt_about(&self, earlier: &[Rule], found: Option<&Rule>) -> Option<&'static str> {
         let mut patterns = earlier.iter().flat_map(|rule| &rule.who);
         if self.has_unlisted_groups && patterns.any(|pattern| matches!(pattern, Pattern::Group(_)))
@@ -143,7 +143,7 @@ impl Person {
             .then_some("a rule names its address, which the issuer has not verified")
     }
 
-    /// What an operator needs to write a rule, or to name another claim in the settings.
+    /// Says how the token was read, which an operator needs to write a rule, or to name another claim in the settings.
     fn as_read(&self, name: &str) -> String {
         let subject = if self.has_subject { format!("sub:{}", self.subject) } else { name.into() };
         let address = match &self.address {

@@ -3,7 +3,7 @@
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Map, Value};
 
-use super::Denial;
+use super::denial::Denial;
 
 pub type Claims = Map<String, Value>;
 
@@ -13,7 +13,7 @@ const MOST_NAMES_SHOWN: usize = 50;
 /// The issuer's clock may run ahead of ours.
 const CLOCK_SKEW_SECONDS: f64 = 30.0;
 
-/// `None` unless `key` signed it, with `algorithm`. No claim is checked.
+/// Gives a token's claims if `key` signed it with `algorithm`. No claim is checked here.
 pub fn signed(token: &[u8], key: &DecodingKey, algorithm: Algorithm) -> Option<Claims> {
     let mut validation = Validation::new(algorithm);
     // The library would check times against a clock of its own.
@@ -40,7 +40,7 @@ pub fn check_times(claims: &Claims, now_ms: u64) -> Result<(), Denial> {
 pub fn identifier(claim: &Value) -> Option<String> {
     let text = match claim {
         Value::String(text) => text,
-        // As it was written, since a double would make neighbouring ids one.
+        // A number is kept as it was written, since a double would make neighbouring ids one.
         Value::Number(number) if !number.as_str().contains(['.', 'e', 'E']) => number.as_str(),
         _ => return None,
     };
@@ -49,9 +49,23 @@ pub fn identifier(claim: &Value) -> Option<String> {
     is_usable.then(|| text.to_owned())
 }
 
-/// The names of the claims, without their values, for a refusal to list.
+/// Lists the names of the claims for a refusal, without their values.
 pub fn names(claims: &Claims) -> String {
     let shown = claims.keys().take(MOST_NAMES_SHOWN).map(|name| name.chars().take(100).collect());
     let more = (claims.len() > MOST_NAMES_SHOWN).then(|| "and more".to_owned());
     shown.chain(more).collect::<Vec<String>>().join(", ")
+}
+
+/// Reads a claim that holds a list, or one value in place of a list.
+pub fn items(claim: Option<&Value>) -> &[Value] {
+    match claim {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items,
+        Some(lone) => std::slice::from_ref(lone),
+    }
+}
+
+/// Some issuers write an id as a number.
+pub fn text(item: &Value) -> Option<&str> {
+    item.as_str().or_else(|| Some(item.as_number()?.as_str()))
 }

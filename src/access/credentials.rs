@@ -1,10 +1,10 @@
 //! From a request's headers to its caller.
 
 use http::{HeaderMap, header::AUTHORIZATION};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
-use super::{Access, Denial, caller::Caller, issuer, sign_in, tenant_token};
+use super::{
+    caller::Caller, denial::Denial, issuer, own_tokens, rights::Access, sign_in, tenant_token,
+};
 use crate::{config::Settings, host::Host};
 
 pub async fn authenticate<'a>(
@@ -23,9 +23,7 @@ async fn identify(
 ) -> Result<Caller, Denial> {
     let bearer = bearer_token(headers);
     if let Some(token) = bearer {
-        let presented = Sha256::digest(token);
-        // Digests are of one length, so the time taken does not depend on the token's either.
-        if let Some(caller) = holder(settings, |digest| digest.ct_eq(&presented).into()) {
+        if let Some(caller) = own_tokens::holder_of(token, settings) {
             return Ok(caller);
         }
         if let Some(scope) =
@@ -48,18 +46,6 @@ async fn identify(
         Some(token) => sign_in::verify(token, settings, host).await,
         None => Err(Denial::NoValidToken),
     }
-}
-
-/// Whoever has the token whose digest passes `is_it`. Every one is tried, whichever does.
-pub(super) fn holder(settings: &Settings, is_it: impl Fn(&[u8]) -> bool) -> Option<Caller> {
-    let operator = settings.token_digests.iter().filter(|digest| is_it(digest.expose()));
-    let operator = operator.map(|digest| Caller::Operator { token_id: token_id(digest.expose()) });
-    let named = settings.named_tokens.iter().filter(|token| is_it(token.digest.expose()));
-    operator.chain(named.map(|token| Caller::Token { name: token.name.clone() })).last()
-}
-
-pub(super) fn token_id(digest: &[u8]) -> String {
-    hex::encode(digest.get(..8).unwrap_or_default())
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {

@@ -6,7 +6,10 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, aead::Aead};
 use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
 
-use super::{Access, AllowedDatabase, maker::Maker};
+use super::{
+    link_maker::LinkMaker,
+    rights::{Access, AllowedDatabase},
+};
 use crate::{
     config::{Connection, Exports, Settings},
     db::{Query, Target},
@@ -16,35 +19,35 @@ pub const PATH: &str = "/export";
 pub const LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 const NONCE_BYTES: usize = 24;
-/// Far above any link that is made.
+/// This is far above what any link that we make holds.
 const MOST_PLAIN_BYTES: usize = 1024 * 1024;
 
-/// Its expiry in seconds since 1970, its maker, database, SQL and parameters. A list, since a model
-/// must repeat every character of a link.
-type Contents = (u64, Maker, String, String, Vec<Option<String>>);
+/// A link holds its expiry in seconds since 1970, its maker, database, SQL and parameters. They are
+/// a list without field names, since a model must repeat every character of a link.
+type Contents = (u64, LinkMaker, String, String, Vec<Option<String>>);
 
 /// A link that was let in.
 pub struct Link<'a> {
-    /// Its maker's, as of now.
+    /// These are the rights that the link's maker has now.
     pub access: Access<'a>,
-    pub reach: AllowedDatabase<'a>,
+    pub database: AllowedDatabase<'a>,
     pub sql: String,
     pub params: Vec<Option<String>>,
 }
 
 pub enum BadLink {
-    /// Or sealed under another secret.
+    /// The link was changed, or was sealed under another secret.
     Altered,
     Expired,
-    /// Its maker could not make it today.
+    /// The link's maker would not be allowed to make it today.
     Revoked {
         caller: Option<String>,
     },
 }
 
 impl<'a> Access<'a> {
-    /// `None` unless this caller can be given links.
-    pub fn exports(&self) -> Option<&'a Exports> {
+    /// Gives the limits on downloads, unless this caller cannot be given links.
+    pub(crate) fn exports(&self) -> Option<&'a Exports> {
         self.settings.exports.as_ref().filter(|_| self.scope().is_none())
     }
 
@@ -53,9 +56,9 @@ impl<'a> Access<'a> {
         Target { checks_login: !self.settings.allow_privileged_login, ..self.target(connection) }
     }
 
-    /// The secret part of a link that lasts until `expiry`, in seconds since 1970.
+    /// Makes the secret part of a link that lasts until `expiry`, in seconds since 1970.
     pub fn seal_link(&self, database: &str, query: Query, expiry: u64) -> Option<String> {
-        let maker = Maker::of(self.identity.as_ref()?, self.settings)?;
+        let maker = LinkMaker::of(self.identity.as_ref()?, self.settings)?;
         let plain =
             serde_json::to_vec(&(expiry, maker, database, query.text, query.params)).ok()?;
         let mut nonce = [0; NONCE_BYTES];
@@ -81,9 +84,10 @@ impl<'a> Link<'a> {
         let caller = maker.today(settings).ok_or(BadLink::Revoked { caller: None })?;
         let name = caller.name();
         let access = Access::of(caller, settings).ok();
-        let reach = access.as_ref().and_then(|access| access.reach(&database));
-        let (access, reach) = access.zip(reach).ok_or(BadLink::Revoked { caller: Some(name) })?;
-        Ok(Self { access, reach, sql, params })
+        let database = access.as_ref().and_then(|access| access.database(&database));
+        let (access, database) =
+            access.zip(database).ok_or(BadLink::Revoked { caller: Some(name) })?;
+        Ok(Self { access, database, sql, params })
     }
 }
 

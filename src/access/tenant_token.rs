@@ -2,7 +2,7 @@
 
 use jsonwebtoken::{Algorithm, DecodingKey};
 
-use super::{Denial, claims};
+use super::{claims, denial::Denial};
 use crate::{config::Scope, db::Tenant};
 
 pub(super) fn verify(token: &[u8], scope: &Scope, now_ms: u64) -> Result<Tenant, Denial> {

@@ -35,12 +35,25 @@ pub struct Situation<'a> {
     pub connection: Option<&'a Connection>,
     /// Whether the call ran as a read only because it named no database.
     pub lacks_database: bool,
-    pub circumstances: Circumstances,
+    pub(crate) circumstances: Circumstances,
     /// How long the call has taken.
     pub elapsed: Duration,
 }
 
-impl Situation<'_> {
+impl<'a> Situation<'a> {
+    /// Describes a caller before anything has run, and before their tools are known.
+    pub fn of(access: &'a Access<'a>) -> Self {
+        Self {
+            settings: access.settings,
+            access,
+            listed: Box::new(|_| None),
+            connection: access.databases.first().map(|allowed| allowed.connection),
+            lacks_database: false,
+            circumstances: Circumstances::default(),
+            elapsed: Duration::MAX,
+        }
+    }
+
     pub fn explain(&self, failure: &Failure) -> String {
         let step = failure.database_error().and_then(|error| match self.access.scope() {
             Some(scope) => tenant::for_tenant(error, scope, self),
@@ -60,8 +73,7 @@ impl Situation<'_> {
     }
 
     fn name_a_database(&self) -> String {
-        let names: Vec<&str> =
-            self.access.databases.iter().map(|reach| &*reach.database.name).collect();
+        let names: Vec<&str> = self.access.databases.iter().map(|allowed| allowed.name()).collect();
         format!(
             "Without `database`, SQL runs as one read-only statement. To write, name the database: one of {}.",
             names.join(", ")

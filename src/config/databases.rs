@@ -79,7 +79,7 @@ impl Source<'_> {
     }
 
     pub(super) fn only_database(&self) -> Result<Database, BadSetting> {
-        let (setting, endpoint) = match self.0.hyperdrive() {
+        let (setting, endpoint) = match self.0.binding("HYPERDRIVE") {
             Some(login) => ("HYPERDRIVE", Endpoint::through_hyperdrive(login)),
             None => {
                 let endpoint =

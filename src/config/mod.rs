@@ -18,7 +18,7 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 
 pub(crate) use callers::{Issuer, NamedToken, is_safe_to_fetch};
 pub use database_url::{Endpoint, Login, Route, Tls};
-pub(crate) use databases::{Connection, Database};
+pub use databases::{Connection, Database};
 pub(crate) use exports::Exports;
 pub use origins::Origins;
 pub(crate) use redirects::{Redirects, opens_a_program};
@@ -29,32 +29,21 @@ pub use secret::Secret;
 
 /// Where settings come from.
 pub trait Variables {
-    /// A variable or secret of the deployment.
+    /// Gives a variable or a secret of the deployment.
     fn setting(&self, name: &str) -> Option<String>;
 
-    /// The credentials of the Hyperdrive binding, if there is one.
-    fn hyperdrive(&self) -> Option<Login>;
+    /// Gives the credentials of the Hyperdrive binding of that name.
+    fn binding(&self, name: &str) -> Option<Login>;
 
-    /// The same for a Hyperdrive binding of any name.
-    fn binding(&self, name: &str) -> Option<Login> {
-        self.hyperdrive().filter(|_| name == "HYPERDRIVE")
-    }
+    /// Gives a variable as JSON text, whether it was set as that or as a list in `wrangler.toml`.
+    fn json(&self, name: &str) -> Option<String>;
 
-    /// A variable as JSON text, whether it was given as that or as a list in `wrangler.toml`.
-    fn json(&self, name: &str) -> Option<String> {
-        self.setting(name)
-    }
-
-    /// Of all variables, secrets and bindings.
-    fn names(&self) -> Vec<String> {
-        Vec::new()
-    }
+    /// Names every variable, secret and binding.
+    fn names(&self) -> Vec<String>;
 }
 
 #[derive(Debug)]
 pub struct Settings {
-    /// Of the first database, as is `pipeline`.
-    pub endpoint: Endpoint,
     /// Never empty.
     pub(crate) databases: Vec<Database>,
     /// Whether `DATABASES` is set.
@@ -67,7 +56,6 @@ pub struct Settings {
     pub schema: String,
     pub statement_timeout: Duration,
     pub max_output_chars: usize,
-    pub pipeline: bool,
     pub always_structured: bool,
     /// Lower-case names; `None` is every group.
     pub tool_groups: Option<Vec<String>>,
@@ -115,7 +103,9 @@ impl Settings {
         let named = source.named_databases()?;
         let names_databases = named.is_some();
         let databases = named.map_or_else(|| source.only_database().map(|one| vec![one]), Ok)?;
-        let first = databases.first().ok_or_else(|| BadSetting::new("DATABASES", "is empty"))?;
+        if databases.is_empty() {
+            return Err(BadSetting::new("DATABASES", "is empty"));
+        }
         let timeout_ms = source.number("STATEMENT_TIMEOUT_MS", 1..=3_600_000)?;
         let output_chars = source.number("MAX_OUTPUT_CHARS", 1_000..=5_000_000)?;
         let mode = source.mode()?;
@@ -132,8 +122,6 @@ impl Settings {
             saved_tools_schema: source.name("SAVED_TOOLS_SCHEMA")?,
             approval_key: source.approval_key()?,
             exports: source.exports()?,
-            endpoint: first.connection.endpoint.clone(),
-            pipeline: first.connection.pipeline,
             databases,
             names_databases,
             mode,
@@ -172,15 +160,6 @@ impl Settings {
             _ => return Ok(()),
         };
         Err(BadSetting::new(name, problem))
-    }
-
-    pub(crate) fn first_connection(&self) -> Connection {
-        let setting = self.databases.first().map(|first| first.connection.setting.clone());
-        Connection {
-            setting: setting.unwrap_or_default(),
-            endpoint: self.endpoint.clone(),
-            pipeline: self.pipeline,
-        }
     }
 
     pub fn write_grant(&self) -> Option<&WriteGrant> {

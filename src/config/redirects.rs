@@ -119,7 +119,15 @@ mod tests {
             self.0.map(String::from)
         }
 
-        fn hyperdrive(&self) -> Option<Login> {
+        fn json(&self, name: &str) -> Option<String> {
+            self.setting(name)
+        }
+
+        fn names(&self) -> Vec<String> {
+            Vec::new()
+        }
+
+        fn binding(&self, _: &str) -> Option<Login> {
             None
         }
     }

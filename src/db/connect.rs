@@ -54,10 +54,11 @@ async fn log_in(
     early: &mut Option<Flight>,
 ) -> Result<Connection, pg::Error> {
     let config::Connection { setting, endpoint, .. } = to;
-    let Route::Direct { host: name, tls, .. } = &endpoint.route else {
+    let Route::Direct { host: name, port, tls } = &endpoint.route else {
         return pg::start(host.connect_through(setting).await?, login, early).await;
     };
-    let mut stream = host.connect(&endpoint.route).await?;
+    let mut stream =
+        host.connect(name, *port, matches!(tls, Tls::IfOffered | Tls::Required)).await?;
     let peer = match tls {
         Tls::Off => Peer::Trusted,
         Tls::Tunnel => Peer::Tunnel,

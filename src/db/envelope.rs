@@ -68,7 +68,8 @@ impl Envelope {
         let caller =
             caller.map(|name| OwnSql::from("SET LOCAL application_name = ").identifier(name));
         let envelope = caller.fold(envelope, Self::with);
-        let envelope = match &target.connection.endpoint.schemas {
+        let envelope = match target.connection.as_ref().and_then(|to| to.endpoint.schemas.as_ref())
+        {
             Some(schemas) => envelope.line(Purpose::Schemas(schemas.parameter), check_of(schemas)),
             None => envelope,
         };

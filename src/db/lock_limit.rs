@@ -8,7 +8,7 @@ use std::{pin::pin, time::Duration};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Error, Record, Row, WriteTransaction, watcher::Watcher};
+use super::{Error, Record, WriteTransaction, watcher::Watcher};
 use crate::{host::within, sql::OwnSql};
 
 /// A function can catch a cancellation.
@@ -58,7 +58,7 @@ impl LockLimit {
         transaction: &mut WriteTransaction<'_>,
         most_ms: u64,
     ) -> Result<Self, Error> {
-        let holder: Option<Row> =
+        let holder: Option<Record> =
             transaction.records(include_str!("lock_holder.sql"), &[]).await?.pop();
         Ok(Self {
             most_ms,

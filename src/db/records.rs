@@ -3,13 +3,13 @@
 mod data;
 mod encoding;
 mod locks;
-mod row;
+mod record;
 
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::data::Unread;
 pub(super) use self::locks::short_wait;
-pub use self::row::{Record, Row};
+pub use self::record::Record;
 use super::{
     Error, Reader,
     circumstances::Question,

@@ -16,42 +16,71 @@ use crate::{
 /// Postgres's own timeout should speak first, since its error says more.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Where a session connects, and on what terms.
+/// Where a session connects, and on what terms. A caller's `Access` gives it.
 #[derive(Clone)]
 pub struct Target {
-    pub connection: config::Connection,
+    pub connection: Option<config::Connection>,
     /// Whether callers' SQL is refused on a privileged login.
     pub checks_login: bool,
     /// Whether it is a rule that keeps the caller from writing, on a deployment that writes.
     pub is_held_to_reading: bool,
     /// Whether writes need approval, so that a read must be shown to be one.
     pub needs_approval: bool,
+    /// Whether errors and notices may quote the values of rows.
+    pub shows_rows: bool,
     pub statement_timeout: Duration,
     pub time_zone: Option<String>,
     pub max_output_chars: usize,
-    /// Tells Postgres who is calling.
+    /// This tells Postgres who is calling.
     pub application_name: Option<String>,
+}
+
+impl Target {
+    /// This leads to no database, and has every guard on.
+    const NOWHERE: Self = Self {
+        connection: None,
+        checks_login: true,
+        is_held_to_reading: true,
+        needs_approval: true,
+        shows_rows: false,
+        statement_timeout: Duration::ZERO,
+        time_zone: None,
+        max_output_chars: 0,
+        application_name: None,
+    };
+
+    /// Whether a whole transaction may be sent without waiting for any reply.
+    pub(super) fn pipelines(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.pipeline)
+    }
+
+    fn setting(&self) -> Option<&str> {
+        self.connection.as_ref().map(|connection| &*connection.setting)
+    }
 }
 
 pub struct Session {
     pub(super) host: Rc<dyn Host>,
     pub(super) target: Target,
     connection: Option<Connection>,
-    /// Ends the open transaction. It is sent before the next one begins, or on closing.
+    /// This ends the open transaction. It is sent before the next one begins, or on closing.
     pub(super) epilogue: Option<OwnSql>,
-    /// Of the current call, which reads them while a capability holds the session.
+    /// These are shared, since the current call reads them while a capability holds the session.
     pub(crate) circumstances: Rc<RefCell<Circumstances>>,
-    /// Whether errors and notices may quote the values of rows.
-    pub(crate) shows_rows: bool,
-    /// The texts of the current call that have passed the gate.
+    /// These texts of the current call have passed approval's gate.
     pub(super) cleared: BTreeSet<(Use, String)>,
-    /// Where the sequences stood that the current call may set, as JSON, until it commits.
+    /// Until the current call commits, this holds as JSON where each sequence that it may set stood.
     pub(super) sequences_before: Option<String>,
-    /// Set for work that must be finished even if the client has gone.
+    /// This is set for work that must be finished even if the client has gone.
     pub(super) ignores_hang_up: bool,
 }
 
 impl Session {
+    /// A new session has no rights: it reaches no database until it is turned to a target.
+    pub fn new(host: Rc<dyn Host>) -> Self {
+        Self::to(host, Target::NOWHERE)
+    }
+
     pub(crate) fn to(host: Rc<dyn Host>, target: Target) -> Self {
         Self {
             host,
@@ -59,19 +88,18 @@ impl Session {
             connection: None,
             epilogue: None,
             circumstances: Rc::default(),
-            shows_rows: true,
             cleared: BTreeSet::new(),
             sequences_before: None,
             ignores_hang_up: false,
         }
     }
 
-    /// A second session for the same request. Whoever asks for it must close it.
+    /// Makes a second session for the same request. Whoever asks for it must close it.
     pub(crate) fn beside(&self, target: Target) -> Self {
-        Self { shows_rows: self.shows_rows, ..Self::to(self.host.clone(), target) }
+        Self::to(self.host.clone(), target)
     }
 
-    /// For a second connection to the same place.
+    /// Makes a second session with the same target.
     pub(super) fn twin(&self) -> Self {
         self.beside(self.target.clone())
     }
@@ -88,9 +116,9 @@ impl Session {
         self.hang_up().await;
     }
 
-    /// Keeps the connection only if it is the target's own.
-    pub(crate) async fn turn_to(&mut self, target: Target) {
-        if target.connection.setting != self.target.connection.setting {
+    /// The open connection is kept only if the new target uses the same one.
+    pub async fn turn_to(&mut self, target: Target) {
+        if target.setting() != self.target.setting() {
             self.hang_up().await;
         }
         self.target = target;
@@ -112,7 +140,7 @@ impl Session {
         self.make_ready_with(&mut None).await
     }
 
-    /// `make_ready` and `exchange` at once, for a flight that begins its own transaction.
+    /// Does `make_ready` and `exchange` at once, for a flight that begins its own transaction.
     pub(super) async fn pipeline(
         &mut self,
         flight: Flight,
@@ -126,7 +154,9 @@ impl Session {
     async fn make_ready_with(&mut self, early: &mut Option<Flight>) -> Result<(), Error> {
         self.settle().await;
         if self.connection.is_none() {
-            let connecting = connect(&*self.host, &self.target.connection, early);
+            let nowhere = || Error::Unexpected("this session was given no database".into());
+            let to = self.target.connection.as_ref().ok_or_else(nowhere)?;
+            let connecting = connect(&*self.host, to, early);
             self.connection = Some(unless(self.hung_up(), connecting).await?);
         }
         Ok(())
@@ -182,7 +212,7 @@ impl Session {
         self.transmit(flight, statements, limits, Stakes::Revocable).await.0
     }
 
-    /// For a flight that commits. Once it has left, its outcome is awaited whatever the client does.
+    /// Sends a flight that commits. Once it has left, its outcome is awaited whatever the client does.
     pub(super) async fn exchange_for_good(
         &mut self,
         flight: Flight,
@@ -203,7 +233,7 @@ impl Session {
         self.exchange(script_flight(sql)?, 1, |_| limits).await
     }
 
-    /// Also says whether any statement ran to its end.
+    /// Gives the reply, and whether any statement ran to its end.
     async fn transmit(
         &mut self,
         flight: Flight,
@@ -225,7 +255,7 @@ impl Session {
             Stakes::Revocable => unless(self.hung_up(), work).await.and_then(unless_link_broke),
             Stakes::Final => work.await,
         };
-        reply.iter_mut().filter(|_| !self.shows_rows).for_each(withhold_values);
+        reply.iter_mut().filter(|_| !self.target.shows_rows).for_each(withhold_values);
         let has_finished_any = connection.statements_finished() > finished_before;
         if reply.is_ok() && connection.status() != TransactionStatus::InDoubt {
             self.connection = Some(connection);
@@ -243,7 +273,8 @@ impl Session {
             .is_some_and(|connection| connection.status() == TransactionStatus::Open)
     }
 
-    /// For an exchange that takes longer than a statement may. Unless it is given back, it is dropped.
+    /// Lends the connection to an exchange that takes longer than a statement may. The connection is
+    /// dropped unless it is given back.
     pub(super) fn lend_connection(&mut self) -> Result<Connection, Error> {
         self.connection.take().ok_or(Error::Lost(pg::Error::Closed))
     }
@@ -295,7 +326,7 @@ async fn unless<T>(
     }
 }
 
-/// Whether all went well.
+/// Says whether the transaction ended without an error.
 async fn end_transaction(
     connection: &mut Connection,
     epilogue: Option<OwnSql>,

@@ -57,7 +57,7 @@ impl<'s> Transaction<'s> {
 
     /// Runs the steps until one fails, whose error is then in the reply.
     pub async fn run(&mut self, steps: &[Step<'_>], limits: RowLimits) -> Result<Reply, Error> {
-        let together = if self.session.target.connection.pipeline { steps.len().max(1) } else { 1 };
+        let together = if self.session.target.pipelines() { steps.len().max(1) } else { 1 };
         let mut all = Reply::default();
         for group in steps.chunks(together) {
             let flight = flight(group).map_err(Error::Lost)?;
@@ -77,7 +77,7 @@ pub(super) async fn run_and_roll_back(
     steps: &[Step<'_>],
     limits: RowLimits,
 ) -> Result<Reply, Error> {
-    if !session.target.connection.pipeline {
+    if !session.target.pipelines() {
         return Transaction::begin(session, envelope).await?.run(steps, limits).await;
     }
     loop {

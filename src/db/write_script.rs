@@ -113,12 +113,7 @@ fn byte_in(sql: &str, error: &ServerMessage, lead: usize) -> Option<usize> {
 }
 
 impl WriteTransaction<'_> {
-    /// Runs a caller's statements in one round trip, and keeps none of their rows.
-    pub async fn run_script(&mut self, script: &Script<'_>) -> Result<Reply, Error> {
-        self.run_steps(script, 0..script.statements.len()).await
-    }
-
-    /// The same, and keeps a page of the last statement's rows.
+    /// Runs a caller's statements in one round trip, and keeps a page of the last one's rows.
     pub(crate) async fn run_for_rows(
         &mut self,
         script: &Script<'_>,

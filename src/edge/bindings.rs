@@ -7,8 +7,6 @@ use worker::{Env, web_sys::console};
 
 use crate::config::{BadSetting, Login, Settings, Variables};
 
-pub const HYPERDRIVE: &str = "HYPERDRIVE";
-
 const WEAK_TOKEN: &str = r#"{"event":"weak_token","level":"warning","setting":"MCP_AUTH_TOKEN","message":"MCP_AUTH_TOKEN holds a weak token, which is short or easy to guess. `openssl rand -hex 32` makes a good one."}"#;
 
 #[wasm_bindgen(module = "/src/edge/bindings.mjs")]
@@ -52,10 +50,6 @@ impl Variables for Bindings {
     fn setting(&self, name: &str) -> Option<String> {
         // Without quotes in wrangler.toml, a variable arrives as a number, a boolean or an array.
         self.text(name).or_else(|| Some(self.data(name)?.replace(['[', ']', '"'], "")))
-    }
-
-    fn hyperdrive(&self) -> Option<Login> {
-        self.binding(HYPERDRIVE)
     }
 
     fn binding(&self, name: &str) -> Option<Login> {
@@ -116,7 +110,7 @@ mod tests {
     fn a_binding_is_no_variable_and_a_variable_no_binding() {
         let table = "{ user: 'u', password: 'p', database: 'd' }";
         let bindings = Bindings::new(&env(&format!("HYPERDRIVE: 'id', T: {table}, B: {BINDING}")));
-        assert!(bindings.hyperdrive().is_none() && bindings.binding("T").is_none());
+        assert!(bindings.binding("HYPERDRIVE").is_none() && bindings.binding("T").is_none());
         assert_eq!(bindings.binding("B").unwrap().user, "u");
         assert_eq!((bindings.setting("B"), bindings.json("B")), (None, None));
     }

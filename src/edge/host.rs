@@ -16,15 +16,13 @@ use super::{
     bindings, fetch::fetch, hang_up::hung_up, response::Chunks, socket::Tcp, thrown::settled,
 };
 use crate::{
-    config::{BadSetting, Route, Settings, Tls},
-    host::{Host, LogLine},
+    config::{BadSetting, Settings},
+    host::{Connecting, Host, LogLine},
     pg::Stream,
 };
 
 /// `Delay` wraps a longer wait round to none.
 const LONGEST_SLEEP: Duration = Duration::from_millis(i32::MAX as u64);
-
-type Connecting<'a> = LocalBoxFuture<'a, io::Result<Box<dyn Stream>>>;
 
 #[wasm_bindgen(module = "/src/edge/oauth.mjs")]
 extern "C" {
@@ -61,13 +59,8 @@ impl Host for Workers {
         bindings::settings(&self.env)
     }
 
-    fn connect<'a>(&'a self, route: &'a Route) -> Connecting<'a> {
-        match route {
-            Route::Hyperdrive => self.connect_through(bindings::HYPERDRIVE),
-            Route::Direct { host, port, tls } => {
-                connected(Tcp::to(host, *port, matches!(tls, Tls::IfOffered | Tls::Required)))
-            }
-        }
+    fn connect<'a>(&'a self, name: &'a str, port: u16, may_start_tls: bool) -> Connecting<'a> {
+        connected(Tcp::to(name, port, may_start_tls))
     }
 
     fn connect_through<'a>(&'a self, binding: &'a str) -> Connecting<'a> {
@@ -91,9 +84,8 @@ impl Host for Workers {
         Box::pin(hung_up(self.signal.clone()))
     }
 
-    fn stream(&self, body: Chunks) -> io::Result<()> {
+    fn stream(&self, body: Chunks) {
         self.stream.set(Some(body));
-        Ok(())
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {

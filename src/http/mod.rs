@@ -22,6 +22,7 @@ use crate::{
     identity::SERVER_NAME,
     mcp,
     toolbox::{self, Toolbox},
+    tools::GROUPS,
 };
 
 /// Read only after the caller has been let in.
@@ -92,7 +93,7 @@ async fn route(
     }
 
     let settings = host.settings()?;
-    toolbox::check_groups(&settings)?;
+    toolbox::check_groups(GROUPS, &settings)?;
     // Public, and read by clients in browsers that the Origin check does not know yet.
     if let Some(metadata) = discovery::metadata(path, request, &settings) {
         return Ok(response(StatusCode::OK, Some(metadata.to_string())));
@@ -115,7 +116,7 @@ async fn route(
     }
     checks::is_json_post(request)?;
     let origin = access.exports().and_then(|_| discovery::origin(request));
-    let mut toolbox = narrow(Toolbox::of(&settings, access).at(origin), request.uri.query())?;
+    let mut toolbox = narrow(Toolbox::new(GROUPS, access, origin), request.uri.query())?;
     let access = toolbox.access();
 
     let (body, _hold) = checks::read_body(body, &request.headers, access).await?;
@@ -131,7 +132,7 @@ async fn route(
     }
     toolbox.gather(host, payload.wanted_tools()).await;
 
-    let mut session = Session::new(host.clone(), settings.clone());
+    let mut session = Session::new(host.clone());
     let mut server = mcp::Server {
         host: &**host,
         toolbox: &toolbox,
@@ -156,7 +157,7 @@ fn narrow<'a>(toolbox: Toolbox<'a>, query: Option<&str>) -> Result<Toolbox<'a>, 
     }
     toolbox
         .narrowed_to(&names)
-        .map_err(|unknown| Refusal::BadRequest(format!("?groups= {}.", unknown.problem())))
+        .map_err(|problem| Refusal::BadRequest(format!("?groups= {problem}.")))
 }
 
 fn response(status: StatusCode, json: Option<String>) -> Response<Option<String>> {

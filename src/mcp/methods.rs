@@ -146,7 +146,7 @@ impl Server<'_> {
         let name = request
             .text_param("name")
             .ok_or_else(|| invalid("params.name must be the name of a tool.".into()))?;
-        let tool = self.toolbox.find_offer(name).map_err(|why| {
+        let tool = self.toolbox.find(name).map_err(|why| {
             self.log_refusal("unknown_tool", name);
             invalid(why)
         })?;
@@ -173,7 +173,7 @@ impl Server<'_> {
             Value::Object(fields.into_iter().chain(audit).collect())
         });
         let reply = {
-            let call = pin!(self.toolbox.call_offer(tool, arguments, consent, &view, self.session));
+            let call = pin!(self.toolbox.respond(tool, arguments, consent, &view, self.session));
             noting_if_long(self.host, if_long, call).await
         };
         let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));

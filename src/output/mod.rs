@@ -5,6 +5,7 @@ mod causes;
 mod excerpt;
 mod failure;
 pub(crate) mod file;
+pub(crate) mod hidden_rows;
 pub mod hypopg;
 mod list;
 pub mod markdown;

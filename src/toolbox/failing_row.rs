@@ -1,4 +1,5 @@
-//! Postgres prints the whole row that broke a constraint, with columns that the caller never named.
+//! Withholds secrets from an error about a constraint. Postgres prints the whole row that broke
+//! it, with columns that the caller never named.
 
 use serde::Deserialize;
 
@@ -20,7 +21,7 @@ struct Column {
     category: char,
 }
 
-/// Any other failure comes back as it is, and costs nothing.
+/// A failure that quotes no row comes back as it is, and costs no query.
 pub async fn without_secrets(reader: &mut Reader<'_>, failure: Failure) -> Failure {
     let Some(db::Error::Rejected(rejection)) = failure.database_error() else { return failure };
     let Some([schema, table, detail]) = rejection.failing_row() else { return failure };

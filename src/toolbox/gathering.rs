@@ -4,56 +4,62 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
-use super::{Toolbox, selection::DATABASE};
-use crate::{access::AllowedDatabase, host::Host, tools::saved};
+use super::{
+    call::OtherTools,
+    group::{FoundTools, ToolSearch, ToolSource},
+    selection::Toolbox,
+};
+use crate::{access::AllowedDatabase, host::Host};
 
 /// The tools that a request asks about.
 pub struct Wanted<'a> {
+    /// Whether the request lists the tools.
     pub all: bool,
-    /// Each name, with its arguments.
+    /// Each call has the name of a tool, and its arguments.
     pub calls: Vec<(&'a str, Option<&'a Map<String, Value>>)>,
 }
 
-impl<'a> Toolbox<'a> {
-    /// A call of a built-in tool asks no database, and one of a saved tool only its own.
-    pub(crate) async fn gather(&mut self, host: &Rc<dyn Host>, mut wanted: Wanted<'_>) {
-        let Some(schema) = self.saved_schema() else { return };
+impl Toolbox<'_> {
+    /// A call of a built-in tool asks no database, and a call of a saved tool asks only its own.
+    pub async fn gather(&mut self, host: &Rc<dyn Host>, mut wanted: Wanted<'_>) {
+        if self.sources().next().is_none() {
+            return;
+        }
         wanted.calls.retain(|(name, _)| self.find(name).is_err());
         if !wanted.all {
-            let is_called = |reach: &&AllowedDatabase| {
+            let is_called = |allowed: &&AllowedDatabase| {
                 wanted.calls.iter().any(|(_, arguments)| {
-                    self.database_meant(*arguments) == Some(&reach.database.name)
+                    self.database_meant(*arguments).is_some_and(|meant| meant == allowed.name())
                 })
             };
-            let called: Vec<AllowedDatabase> =
-                self.access.databases.iter().filter(is_called).copied().collect();
-            self.made = saved::find(self, schema, &called, host).await;
-            if wanted.calls.iter().all(|(name, _)| self.find_offer(name).is_ok()) {
+            let called: Vec<_> = self.access.databases.iter().filter(is_called).copied().collect();
+            self.found = self.search(host, &called).await;
+            if wanted.calls.iter().all(|(name, _)| self.find(name).is_ok()) {
                 return;
             }
         }
-        // For a call that fails, these say where the tool is.
-        self.made = saved::find(self, schema, &self.access.databases, host).await;
+        // The other databases are asked too, so that a failed call can say where its tool is.
+        self.found = self.search(host, &self.access.databases).await;
     }
 
-    /// How long its list stays true, if that can change without a deployment.
-    pub(crate) fn lifetime_ms(&self) -> Option<u64> {
-        self.saved_schema().map(|_| saved::LIFETIME_MS)
+    /// Says how long the list of tools stays true, if it can change without a deployment.
+    pub fn lifetime_ms(&self) -> Option<u64> {
+        self.sources().map(|source| source.lifetime_ms).min()
     }
 
-    /// Before the arguments are checked.
-    pub(crate) fn database_meant(&self, arguments: Option<&Map<String, Value>>) -> Option<&String> {
-        let named =
-            arguments.and_then(|arguments| arguments.get(DATABASE)?.as_str()).map(str::trim);
-        match named.filter(|name| !name.is_empty() && self.access.names_databases()) {
-            Some(name) => {
-                self.databases.iter().find(|known| known.to_lowercase() == name.to_lowercase())
-            }
-            None => self.databases.first(),
+    async fn search(&self, host: &Rc<dyn Host>, databases: &[AllowedDatabase<'_>]) -> FoundTools {
+        let mut all = FoundTools::default();
+        for source in self.sources() {
+            let (access, taken_names) = (&self.access, self.built_in_names());
+            let found = (source.find)(ToolSearch { host, access, databases, taken_names }).await;
+            all.tools.extend(found.tools);
+            all.unread.extend(found.unread);
         }
+        all
     }
 
-    fn saved_schema(&self) -> Option<&'a str> {
-        self.settings.saved_tools_schema.as_deref().filter(|_| self.has_group(saved::GROUP.name))
+    fn sources(&self) -> impl Iterator<Item = ToolSource> {
+        let sources = self.groups.iter().filter_map(|group| group.source);
+        sources.filter(|source| (source.is_on)(self.access.settings))
     }
 }

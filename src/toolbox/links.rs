@@ -1,23 +1,18 @@
-//! What the toolbox knows of links: where they lead, and who may still use one.
+//! How a tool makes a link that runs a query for whoever holds it.
 
-use serde_json::{Map, Value};
+use super::call::Call;
+use crate::{access::link::PATH, config::Exports, db::Query};
 
-use super::{Toolbox, any_tool::AnyTool};
-use crate::access::AllowedDatabase;
-
-impl Toolbox<'_> {
-    /// `origin` is the server's, as the client addressed it.
-    pub(crate) fn at(mut self, origin: Option<String>) -> Self {
-        self.origin = origin;
-        self
+impl<'a> Call<'a> {
+    /// Gives the limits on downloads, unless the caller cannot be given links.
+    pub(crate) fn exports(&self) -> Option<&'a Exports> {
+        self.access.exports()
     }
 
-    pub(crate) fn gives_links(&self) -> bool {
-        self.tools().any(AnyTool::gives_link)
-    }
-
-    /// What a download adds to its log line.
-    pub(crate) fn audit_download(&self, reach: AllowedDatabase, sql: &str) -> Map<String, Value> {
-        self.audit(self.name_of(Some(reach)), Some(sql))
+    /// The link runs `query` with the caller's rights until `expiry`, in seconds since 1970.
+    pub(crate) fn link_to(&self, query: Query, expiry: u64) -> Option<String> {
+        let database = self.database.or_else(|| Some(self.access.databases.first()?.name()))?;
+        let secret = self.access.seal_link(database, query, expiry)?;
+        Some(format!("{}{PATH}?link={secret}", self.origin?))
     }
 }

@@ -1,29 +1,40 @@
 //! What a tool is, and how it is called.
+//!
+//! A tool's author needs `Tool`, `Handler`, `Argument`, `Call` and `Group`. A `Toolbox` holds the tools
+//! that one request may use, and takes each call through its steps: it checks the arguments, chooses
+//! the database, asks for approval, runs the tool and adds to the log line. It is handed its groups,
+//! and knows none of them.
 
-pub(crate) mod any_tool;
-pub(crate) mod approval;
-pub(crate) mod arguments;
-pub(crate) mod audit;
-pub(crate) mod calling;
-pub(crate) mod definition;
-pub(crate) mod failing_row;
-pub(crate) mod gathering;
-pub(crate) mod links;
-pub(crate) mod naming;
-pub(crate) mod notes;
-pub(crate) mod pair;
-pub(crate) mod recorded;
-pub(crate) mod selection;
-pub(crate) mod table_names;
-pub(crate) mod views;
+mod any_tool;
+mod approval;
+mod arguments;
+mod audit;
+mod call;
+mod caller_session;
+mod calling;
+mod failing_row;
+mod gathering;
+mod group;
+mod instructions;
+mod links;
+pub mod notes;
+pub mod recorded;
+pub mod running;
+mod selection;
+pub mod table_names;
+mod tool;
+mod views;
 
-pub use approval::ApprovalForm;
-pub(crate) use approval::Consent;
-pub use arguments::Argument;
-pub use calling::ToolReply;
-pub use definition::{Call, Group, Handler, Hints, Resource, Tool};
-pub(crate) use gathering::Wanted;
-pub use pair::Side;
-pub(crate) use selection::{Listing, check_groups};
-pub use selection::{Toolbox, UnknownGroup};
-pub(crate) use views::{View, ViewData};
+pub use self::{
+    any_tool::{AnyTool, Hints, Proposal},
+    approval::{ApprovalForm, Consent},
+    arguments::{Argument, Parameter, SqlArgument, same_name},
+    call::Call,
+    caller_session::{CallerSession, Capability, Side},
+    calling::ToolReply,
+    gathering::Wanted,
+    group::{FoundTools, Group, Resource, ToolSearch, ToolSource, check_groups},
+    selection::{Listing, Toolbox},
+    tool::{Handler, Tool},
+    views::{View, ViewData},
+};

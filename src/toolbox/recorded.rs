@@ -1,7 +1,7 @@
 //! What the tools that take a `query_id` share: the argument, how much of someone else's SQL a
 //! caller may see, and what to say when `pg_stat_statements` has no answer.
 
-use super::{Argument, Call};
+use super::{arguments::Argument, call::Call};
 use crate::{
     analysis::recorded::{MAX_TEXT_CHARS, Missing, QueryId, Recorded, Source, Unavailable},
     db::{Error, Reader},

@@ -1,6 +1,6 @@
 //! What every tool says when a table's name is unknown, or could mean more than one table.
 
-use super::definition::Call;
+use super::call::Call;
 use crate::{
     analysis::{
         suggestions::nearest_tables,

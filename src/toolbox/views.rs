@@ -2,13 +2,12 @@
 
 use std::cell::RefCell;
 
-use super::Toolbox;
 use crate::{
     identity::SERVER_NAME,
     output::{Output, ReplyFormat, Report},
 };
 
-const VIEWS: &[View] = &[
+pub(super) const VIEWS: &[View] = &[
     View { name: "schema", tool: "show_schema", description: "Tables and their relations" },
     View { name: "chart", tool: "chart_query", description: "A query's rows as a chart" },
     View { name: "plan", tool: "explain_query", description: "A query's plan as a tree" },
@@ -20,16 +19,16 @@ const BUDGETS_PER_VIEW: usize = 5;
 const MOST_CHARS: usize = 120_000;
 const MOST_CHARS_BESIDE_JSON: usize = 95_000;
 
-pub(crate) struct View {
-    /// Of its folder.
+pub struct View {
+    /// The view's source is in the folder of this name under `views/`.
     pub name: &'static str,
     pub description: &'static str,
-    tool: &'static str,
+    pub(super) tool: &'static str,
 }
 
 /// Where a call leaves the data for its view. The default is for a client that shows none.
 #[derive(Default)]
-pub(crate) struct ViewData {
+pub struct ViewData {
     is_wanted: bool,
     json: RefCell<Option<String>>,
 }
@@ -42,7 +41,7 @@ struct Page {
 
 static PAGES: &[Page] = include!(concat!(env!("OUT_DIR"), "/view_pages.rs"));
 
-/// What cargo alone builds, since the pages need Node.
+/// Building the pages needs Node, so a build by cargo alone serves this in their place.
 static UNBUILT: Page = Page {
     name: "",
     hash: "0",
@@ -50,12 +49,12 @@ static UNBUILT: Page = Page {
 };
 
 impl View {
-    /// It changes with the page, since hosts cache by it.
+    /// The address holds a hash of the page, since hosts cache pages by their address.
     pub fn uri(&self) -> String {
         format!("{}{}.html", self.uri_start(), self.page().hash)
     }
 
-    /// With any hash: a saved chat still asks for the page that it knew.
+    /// Any hash will do, since a saved chat still asks for the page that it knew.
     pub fn is_at(&self, uri: &str) -> bool {
         let hash = uri.strip_prefix(&self.uri_start()).and_then(|rest| rest.strip_suffix(".html"));
         hash.is_some_and(|hash| {
@@ -85,30 +84,17 @@ impl ViewData {
         self.json.into_inner()
     }
 
-    pub(crate) fn is_wanted(&self) -> bool {
+    pub(super) fn is_wanted(&self) -> bool {
         self.is_wanted
     }
 
-    /// Keeps the report's JSON form, and gives the rows of its first list. `None` if it cannot fit.
-    pub(crate) fn set(&self, report: &Report, reply: Output) -> Option<usize> {
+    /// Keeps the report as JSON. Gives the number of rows in its first list, or `None` if it cannot fit.
+    pub(super) fn set(&self, report: &Report, reply: Output) -> Option<usize> {
         let most =
             if reply.format == ReplyFormat::Markdown { MOST_CHARS } else { MOST_CHARS_BESIDE_JSON };
         let max_chars = reply.max_chars.saturating_mul(BUDGETS_PER_VIEW).min(most);
         let answer = Output { format: ReplyFormat::Json, max_chars }.render(report).ok()?;
         self.json.replace(answer.json);
         Some(answer.rows)
-    }
-}
-
-impl Toolbox<'_> {
-    /// Those of the caller's tools.
-    pub(crate) fn views(&self) -> impl Iterator<Item = &'static View> {
-        VIEWS.iter().filter_map(|view| self.view_of(view.tool))
-    }
-
-    /// A saved tool has none, whatever its name.
-    pub(crate) fn view_of(&self, tool: &str) -> Option<&'static View> {
-        let view = VIEWS.iter().find(|view| view.tool == tool)?;
-        self.tools().any(|constant| constant.name == tool).then_some(view)
     }
 }

@@ -6,7 +6,7 @@ use bytes::BytesMut;
 use fastrand::Rng;
 use futures::future::LocalBoxFuture;
 use ntl_postgres_mcp_server::{
-    config::{Login, Settings},
+    config::{Login, Route},
     host::Host,
     pg::{self, Flight, RawValue, Reply, RowLimits, Stream},
 };
@@ -68,10 +68,13 @@ async fn converse(tape: Tape, login: &Login) -> Result<Reply, pg::Error> {
 /// A session's bytes from AuthenticationOk on, since SCRAM cannot be replayed, and its reply.
 async fn record(db: &Database) -> (Vec<u8>, Reply) {
     db.execute("CREATE FUNCTION chatter(n int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''at %'', n; RETURN n; END'").await;
-    let host = db.server().host;
-    let endpoint = Settings::read(&*host).unwrap().endpoint;
+    let server = db.server();
+    let settings = server.settings();
+    let endpoint = &server.access(&settings).await.databases[0].connection.endpoint;
+    let Route::Direct { host, port, .. } = &endpoint.route else { unreachable!() };
     let bytes = Rc::new(RefCell::new(Vec::new()));
-    let tape = Tape::Recording(host.connect(&endpoint.route).await.unwrap(), bytes.clone());
+    let tape =
+        Tape::Recording(server.host.connect(host, *port, false).await.unwrap(), bytes.clone());
     let reply = converse(tape, &endpoint.login).await.unwrap();
     let bytes = bytes.take();
     let start = bytes.windows(9).position(|frame| frame == b"R\0\0\0\x08\0\0\0\0").unwrap();

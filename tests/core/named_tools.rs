@@ -1,6 +1,6 @@
 //! A reply or a description names only tools that the caller has.
 
-use ntl_postgres_mcp_server::{identity::TOOL_PREFIX, toolbox::UnknownGroup};
+use ntl_postgres_mcp_server::{identity::TOOL_PREFIX, tools::GROUPS};
 use serde_json::{Map, Value, json};
 
 use crate::support::{assert_has, on_direct_servers, on_newest_server};
@@ -42,9 +42,8 @@ fn with_any_one_group_no_reply_names_a_tool_that_is_not_listed() {
         .await;
         let other = db.connect().await;
         other.batch_execute("BEGIN; LOCK held").await.unwrap();
-        let groups = UnknownGroup.problem();
         let mut everything = String::new();
-        for group in groups.split_once("out of ").unwrap().1.split(", ") {
+        for group in GROUPS.iter().map(|group| group.name).filter(|name| *name != "scoped") {
             for server in [db.server(), db.admin()] {
                 let server = server
                     .with("TOOL_GROUPS", group)

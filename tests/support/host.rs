@@ -12,8 +12,8 @@ use bytes::BytesMut;
 use futures::{future::LocalBoxFuture, stream::LocalBoxStream};
 use http::{Request, Response};
 use ntl_postgres_mcp_server::{
-    config::{BadSetting, Login, Route, Settings, Variables},
-    host::{Host, LogLine},
+    config::{BadSetting, Login, Settings, Variables},
+    host::{Connecting, Host, LogLine},
     pg::Stream,
 };
 use serde_json::Value;
@@ -54,8 +54,12 @@ impl Variables for TestHost {
         self.settings.borrow().get(name).cloned()
     }
 
-    fn hyperdrive(&self) -> Option<Login> {
+    fn binding(&self, _: &str) -> Option<Login> {
         None
+    }
+
+    fn json(&self, name: &str) -> Option<String> {
+        self.setting(name)
     }
 
     fn names(&self) -> Vec<String> {
@@ -68,14 +72,21 @@ impl Host for TestHost {
         Settings::read(self).map(Rc::new)
     }
 
-    fn connect<'a>(&'a self, route: &'a Route) -> LocalBoxFuture<'a, io::Result<Box<dyn Stream>>> {
-        let Route::Direct { host, port, .. } = route else { unreachable!("there is no binding") };
+    fn connect<'a>(&'a self, name: &'a str, port: u16, _: bool) -> Connecting<'a> {
         self.connections.set(self.connections.get() + 1);
         Box::pin(async move {
-            let socket = tokio::net::TcpStream::connect((host.as_str(), *port)).await?;
+            let socket = tokio::net::TcpStream::connect((name, port)).await?;
             socket.set_nodelay(true)?;
             Ok(Box::new(TcpStream { socket, flights: self.flights.clone() }) as _)
         })
+    }
+
+    fn connect_through<'a>(&'a self, _: &'a str) -> Connecting<'a> {
+        unreachable!("bindings are tested in the built Worker")
+    }
+
+    fn ask_oauth_library(&self, _: String) -> LocalBoxFuture<'_, io::Result<String>> {
+        Box::pin(async { Err(io::Error::other("the library is tested in the built Worker")) })
     }
 
     fn fetch(
@@ -102,9 +113,8 @@ impl Host for TestHost {
         })
     }
 
-    fn stream(&self, body: LocalBoxStream<'static, io::Result<Vec<u8>>>) -> io::Result<()> {
+    fn stream(&self, body: LocalBoxStream<'static, io::Result<Vec<u8>>>) {
         self.streamed.set(Some(body));
-        Ok(())
     }
 
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()> {

@@ -3,7 +3,13 @@
 use std::rc::Rc;
 
 use http::{HeaderMap, Request, request::Builder};
-use ntl_postgres_mcp_server::{http::serve, identity::TOOL_PREFIX};
+use ntl_postgres_mcp_server::{
+    access::{Access, authenticate},
+    config::Settings,
+    db::{Session, Target},
+    http::serve,
+    identity::TOOL_PREFIX,
+};
 use serde_json::{Value, json};
 
 use super::TestHost;
@@ -50,6 +56,23 @@ impl Server {
             .header("authorization", format!("Bearer {}", self.token))
             .header("content-type", "application/json")
             .header("accept", "application/json, text/event-stream")
+    }
+
+    pub fn settings(&self) -> Settings {
+        Settings::read(&*self.host).unwrap()
+    }
+
+    /// Lets the client in as a request would, for tests that use a capability without a tool.
+    pub async fn access<'a>(&self, settings: &'a Settings) -> Access<'a> {
+        authenticate(self.post("/mcp").headers_ref().unwrap(), settings, &*self.host).await.unwrap()
+    }
+
+    /// Opens a session to the first database, whose errors withhold nothing.
+    pub async fn session(&self, access: &Access<'_>) -> Session {
+        let mut session = Session::new(self.host.clone());
+        let target = access.target(access.databases[0].connection);
+        session.turn_to(Target { shows_rows: true, ..target }).await;
+        session
     }
 
     pub async fn send(&self, request: Builder, body: impl Into<Vec<u8>>) -> Reply {

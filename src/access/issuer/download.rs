@@ -22,7 +22,7 @@ pub async fn keys(issuer: &Issuer, host: &dyn Host) -> Result<KeySet, String> {
     keys.ok_or_else(|| format!("{url} has no key for RS256, ES256 or EdDSA"))
 }
 
-/// From its OpenID metadata, or else that of RFC 8414.
+/// Finds the address of the keys in the issuer's OpenID metadata, or else in that of RFC 8414.
 async fn jwks_url(issuer: &str, host: &dyn Host) -> Result<String, String> {
     let url = Url::parse(issuer).map_err(|error| error.to_string())?;
     let (origin, path) = (&url[..Position::BeforePath], url.path().trim_end_matches('/'));

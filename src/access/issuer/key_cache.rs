@@ -10,9 +10,9 @@ use crate::{
     host::{Host, within},
 };
 
-/// So long can a key that the issuer has withdrawn still let someone in.
+/// A key that the issuer has withdrawn can still let someone in for this long.
 const LIFETIME_MS: u64 = 10 * 60_000;
-/// Between fetches for a key that we do not have, which anyone can make up.
+/// Anyone can make up the id of a key, so fetches for an unknown key are at least this far apart.
 const UNKNOWN_KEY_PAUSE_MS: u64 = 10_000;
 const FAILURE_PAUSE_MS: u64 = 1_000;
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 struct Cache {
-    /// The issuer's URL and that of its keys.
+    /// The cache holds for this issuer's URL and this URL of its keys.
     source: (String, Option<String>),
     keys: Option<Rc<KeySet>>,
     /// Each of these is a time, in milliseconds.
@@ -29,7 +29,7 @@ struct Cache {
     fetching_until: u64,
     no_retry_until: u64,
     no_search_until: u64,
-    /// Of the last fetch.
+    /// This says why the last fetch failed, if it did.
     failure: Option<String>,
 }
 
@@ -86,7 +86,7 @@ impl Cache {
             (Some(_), _) => self.no_search_until = now + UNKNOWN_KEY_PAUSE_MS,
             (None, _) => {}
         }
-        // A time and not a flag, since the request that fetches may be killed.
+        // This is a time and not a flag, since the request that fetches may be killed.
         self.fetching_until = now + TIMEOUT.as_millis() as u64 + FAILURE_PAUSE_MS;
         Next::Fetch
     }

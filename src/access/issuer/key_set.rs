@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 
 use crate::access::claims::{self, Claims};
 
-/// A token without a key id is tried against each.
+/// The keys are limited, since a token without a key id is tried against each.
 const MOST_KEYS: usize = 50;
-/// In base64: a modulus of 2,048 bits.
+/// A modulus of 2,048 bits has this length in base64.
 const LEAST_MODULUS_CHARS: usize = 342;
 const MOST_REMEMBERED: usize = 200;
 /// Parsed claims take many times the room of their text.
@@ -18,7 +18,8 @@ const MOST_REMEMBERED_BYTES: usize = 4 * 1024;
 
 pub struct KeySet {
     keys: Vec<Key>,
-    /// By the token's digest. A signature costs more to check than the rest of a small call.
+    /// Claims are kept by their token's digest, since a signature costs more to check than the rest
+    /// of a small call.
     verified: RefCell<HashMap<[u8; 32], Rc<Claims>>>,
 }
 
@@ -29,7 +30,7 @@ struct Key {
 }
 
 impl KeySet {
-    /// Passes over keys of other kinds and uses. `None` if that leaves none.
+    /// Passes over keys of other kinds and uses, and gives `None` if that leaves no key.
     pub fn read(document: &Value) -> Option<Self> {
         let keys = document.get("keys")?.as_array()?.iter().filter_map(Key::read);
         let keys: Vec<Key> = keys.take(MOST_KEYS).collect();
@@ -40,7 +41,7 @@ impl KeySet {
         self.keys.iter().any(|key| key.fits(header))
     }
 
-    /// `None` unless one of the keys signed it.
+    /// Gives a token's claims if one of the keys signed it.
     pub fn claims_of(&self, token: &[u8], header: &Header) -> Option<Rc<Claims>> {
         let digest = Sha256::digest(token).into();
         let mut verified = self.verified.borrow_mut();

@@ -8,10 +8,14 @@ mod person;
 use jsonwebtoken::Algorithm;
 use serde_json::Value;
 
-use super::{Denial, caller::Person, claims};
+use super::{
+    caller::Person,
+    claims::{self, items, text},
+    denial::Denial,
+};
 use crate::{config::Issuer, host::Host};
 
-/// Entra's tokens, with 200 groups, are about half of this.
+/// A token from Entra with 200 groups is about half this size.
 const MAX_TOKEN_BYTES: usize = 32 * 1024;
 const MOST_CHARS_QUOTED: usize = 200;
 const ALGORITHMS: [Algorithm; 3] = [Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];
@@ -42,18 +46,4 @@ pub(super) async fn verify(
     }
     claims::check_times(&claims, host.now_ms())?;
     person::read(claims, issuer)
-}
-
-/// A list, or one value in its place.
-fn items(claim: Option<&Value>) -> &[Value] {
-    match claim {
-        None | Some(Value::Null) => &[],
-        Some(Value::Array(items)) => items,
-        Some(lone) => std::slice::from_ref(lone),
-    }
-}
-
-/// Some issuers write an id as a number.
-fn text(item: &Value) -> Option<&str> {
-    item.as_str().or_else(|| Some(item.as_number()?.as_str()))
 }

@@ -4,12 +4,11 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::{items, text};
 use crate::{
     access::{
-        Denial,
         caller::Person,
-        claims::{self, Claims},
+        claims::{self, Claims, items, text},
+        denial::Denial,
     },
     config::{Issuer, folded},
 };
@@ -20,7 +19,7 @@ pub(super) fn read(claims: Rc<Claims>, issuer: &Issuer) -> Result<Person, Denial
         Denial::UnusableToken(format!("{what}. Its claims are: {}", claims::names(&claims)))
     };
 
-    // Without a colon and with one @, it cannot pass for another kind of identity or another domain.
+    // With no colon and one @, an address cannot pass for another kind of identity or another domain.
     let is_address = |text: &String| text.matches('@').count() == 1 && !text.contains(':');
     let found = (issuer.address_claims.iter())
         .find_map(|name| Some((name, folded(&identifier(name).filter(is_address)?))));
@@ -50,7 +49,7 @@ pub(super) fn read(claims: Rc<Claims>, issuer: &Issuer) -> Result<Person, Denial
     })
 }
 
-/// Most issuers send no such mark, and then the address is taken at their word.
+/// Most issuers send no claim that says so, and then the address is taken at their word.
 fn is_verified(claims: &Claims, address_claim: &str) -> bool {
     let own_mark = format!("{address_claim}_verified");
     // Entra's mark says whether the owner of the address's domain is verified.
@@ -73,7 +72,7 @@ fn is_true(mark: &Value) -> bool {
     *mark == true || *mark == "true"
 }
 
-/// A claim of that very name, or else one at that path, such as `realm_access.roles`.
+/// Finds the claim of that very name, or else the one at that path, such as `realm_access.roles`.
 fn nested<'a>(claims: &'a Claims, name: &str) -> Option<&'a Value> {
     let mut steps = name.split('.');
     let at_path = || {

@@ -5,7 +5,7 @@ use std::io;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{config::Settings, host::Host};
+use crate::{access::own_tokens, config::Settings, host::Host};
 
 /// Acts on the request that the host is serving.
 #[derive(Clone, Copy)]
@@ -14,15 +14,21 @@ pub struct Library<'a> {
     pub settings: &'a Settings,
 }
 
+/// The holder of the token that a person signed in with.
+pub struct Holder {
+    pub caller: String,
+    pub(super) fingerprint: String,
+}
+
 /// A client's request for access, which the library has checked.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Application {
     pub client_name: String,
-    /// Of a client that a metadata document describes. Any other names itself.
+    /// Only a client with a metadata document has a domain. Any other client just claims its name.
     pub client_domain: Option<String>,
     pub redirect_uri: String,
-    /// For the library to take up again.
+    /// The library needs this back for its next step.
     request: Value,
 }
 
@@ -32,7 +38,7 @@ pub enum Outcome<T> {
     Done(T),
     Refused {
         reason: String,
-        /// Tells the client, if that is known to be its address.
+        /// A redirect to here tells the client, if the address is known to be the client's.
         location: Option<String>,
     },
 }
@@ -49,14 +55,14 @@ pub struct Reply {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: Option<String>,
-    /// Which check failed, for the log.
+    /// The log says which check failed.
     pub problem: Option<String>,
 }
 
 impl Library<'_> {
     /// Serves the metadata, registration and token endpoints.
     pub async fn answer(self, body: &str) -> io::Result<Reply> {
-        let fingerprints = super::fingerprints(self.settings);
+        let fingerprints = own_tokens::fingerprints(self.settings);
         self.ask("answer", json!({ "body": body, "fingerprints": fingerprints })).await
     }
 
@@ -74,12 +80,8 @@ impl Library<'_> {
     }
 
     /// Gives the address that takes the client its code.
-    pub async fn grant(
-        self,
-        application: &Application,
-        holder: &super::Holder,
-    ) -> io::Result<String> {
-        let super::Holder { caller, fingerprint } = holder;
+    pub async fn grant(self, application: &Application, holder: &Holder) -> io::Result<String> {
+        let Holder { caller, fingerprint } = holder;
         let request = &application.request;
         self.ask(
             "grant",
@@ -93,12 +95,12 @@ impl Library<'_> {
         self.ask("deny", json!({ "request": application.request })).await
     }
 
-    /// That of the token with which `access_token` was obtained, while it is valid.
+    /// Gives the fingerprint of the token that was typed to get `access_token`, while that is valid.
     pub(super) async fn fingerprint_behind(self, access_token: &str) -> io::Result<Option<String>> {
         self.ask("fingerprintBehind", json!({ "token": access_token })).await
     }
 
-    /// What any isolate has last noted under `key`.
+    /// Gives the count that any isolate last noted under `key`.
     pub async fn count(self, key: &str) -> io::Result<u32> {
         self.ask("count", json!({ "key": key })).await
     }

@@ -6,24 +6,23 @@ mod library;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-pub use self::library::{Application, Library, Outcome, Reply};
-use super::{Access, Denial, caller::Caller, credentials::holder};
+pub use self::library::{Application, Holder, Library, Outcome, Reply};
+use super::{
+    caller::Caller,
+    denial::Denial,
+    own_tokens::{fingerprint, holder, holder_of},
+    rights::Access,
+};
 use crate::{config::Settings, host::Host};
 
-pub struct Holder {
-    pub caller: String,
-    fingerprint: String,
-}
-
-/// Whoever has the token that a person typed, if they would be let in.
+/// Finds whoever has the token that a person typed, if they would be let in.
 pub fn holder_of_typed(typed: &str, settings: &Settings) -> Result<Holder, Denial> {
     let pasted = without_wrapping(typed);
     [typed.trim(), pasted]
         .into_iter()
         .find_map(|token| {
-            let typed = Sha256::digest(token);
-            let caller = holder(settings, |digest| digest.ct_eq(&typed).into())?;
-            let fingerprint = fingerprint(&typed);
+            let caller = holder_of(token.as_bytes(), settings)?;
+            let fingerprint = fingerprint(&Sha256::digest(token));
             let access = Access::of(caller, settings);
             Some(access.map(|access| Holder { caller: access.caller, fingerprint }))
         })
@@ -51,14 +50,4 @@ pub(super) async fn verify(
     let kept = kept.ok_or(Denial::NoValidToken)?;
     let is_it = |digest: &[u8]| fingerprint(digest).as_bytes().ct_eq(kept.as_bytes()).into();
     holder(settings, is_it).ok_or(Denial::NoValidToken)
-}
-
-fn fingerprints(settings: &Settings) -> Vec<String> {
-    let named = settings.named_tokens.iter().map(|token| &token.digest);
-    settings.token_digests.iter().chain(named).map(|digest| fingerprint(digest.expose())).collect()
-}
-
-/// Of a token's SHA-256.
-fn fingerprint(digest: &[u8]) -> String {
-    hex::encode(Sha256::new_with_prefix("sign-in:").chain_update(digest).finalize())
 }

@@ -1,7 +1,7 @@
 //! The queries in `shared/`, which checks read by name.
 
 use super::registry::Check;
-use crate::{db::own_tables::left_out_of, sql::OwnSql, tools::saved};
+use crate::{db::own_tables::left_out_of, sql::OwnSql};
 
 /// Always sent, since report.sql reads it.
 const CATALOGUE: &str = include_str!("shared/catalogue.sql");
@@ -16,7 +16,7 @@ const FILES: &[&str] = &[
     include_str!("shared/retyping.sql"),
     include_str!("shared/scoped.sql"),
     include_str!("shared/wal.sql"),
-    saved::FUNCTIONS,
+    include_str!("../../db/catalogue/fragments/saved_functions.sql"),
 ];
 
 /// The start of a WITH clause for `checks`. Postgres demands the rights for a query that it never

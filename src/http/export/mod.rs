@@ -18,10 +18,11 @@ use crate::{
         link::{BadLink, Link, PATH},
     },
     config::Settings,
-    db::Session,
+    db::{Session, Target},
     host::Host,
     output::file::Format,
     toolbox::Toolbox,
+    tools::GROUPS,
 };
 
 const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 4] = [
@@ -83,9 +84,9 @@ impl Visit<'_> {
             ));
         }
         let secret = parameter(request, "link").unwrap_or_default();
-        let Link { access, reach, sql, params } =
+        let Link { access, database, sql, params } =
             Link::open(secret.trim(), exports, settings, host.now_ms()).map_err(bad_link)?;
-        let toolbox = Toolbox::of(settings, access);
+        let toolbox = Toolbox::new(GROUPS, access, None);
         let access = toolbox.access();
         let caller = Some(access.caller.clone());
         if !toolbox.gives_links() {
@@ -110,14 +111,16 @@ impl Visit<'_> {
         let transfer = Transfer {
             host: host.clone(),
             request_id: request_id.into(),
-            audit: toolbox.audit_download(reach, &sql),
+            audit: toolbox.audit_download(database, &sql),
             sql,
             params,
             format,
             most_rows: exports.most_rows,
             timeout: exports.timeout,
         };
-        let session = Session::to(host.clone(), access.target_for_links(reach.connection));
+        // Whoever may export can see any row, so an error may quote one.
+        let target = Target { shows_rows: true, ..access.target_for_links(database.connection) };
+        let session = Session::to(host.clone(), target);
         transfer.start(session, afterwards).await.map_err(Refusal::ExportFailed)?;
         Ok(head(format, host.now_ms()))
     }

@@ -75,7 +75,8 @@ impl Transfer {
             message: "The file could not be sent. Try again.".into(),
         };
         verdict.map_err(|_| broken())??;
-        host.stream(body).map_err(|_| broken())
+        host.stream(body);
+        Ok(())
     }
 
     async fn run(self, mut session: Session, mut outlet: Outlet) {

@@ -1,6 +1,5 @@
 //! What a write is expected to do. None of it is run to find out.
 
-use super::Proposal;
 use crate::{
     analysis::forecast,
     db::{
@@ -9,9 +8,10 @@ use crate::{
     },
     output::markdown,
     sql,
+    toolbox::any_tool::Proposal,
 };
 
-/// As lines of Markdown.
+/// Describes the effect in lines of Markdown.
 pub async fn expected(reader: &mut Reader<'_>, proposal: &Proposal) -> Vec<String> {
     let Some(text) = proposal.sql.as_deref() else {
         return vec!["Unknown: this tool does not say what it runs.".into()];

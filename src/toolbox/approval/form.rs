@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Proposal;
 use crate::{
     output::{markdown, shorten},
     sql::migration::Migration,
-    toolbox::{Call, any_tool::AnyTool, selection::DATABASE},
+    toolbox::{
+        any_tool::{AnyTool, Proposal},
+        call::{Call, DATABASE},
+    },
 };
 
 const DRY_RUN: &str = "This is a dry run, which is rolled back. Until then it holds its locks.";
 
-/// The arguments that are shown elsewhere, or change only the reply.
+/// These arguments are shown elsewhere in the form, or change only the reply.
 const NOT_LISTED: [&str; 7] =
     [DATABASE, "query", "sql", "params", "limit", "offset", "response_format"];
 
@@ -73,7 +75,7 @@ fn values(call: &Call, tool: &dyn AnyTool, proposal: &Proposal) -> impl Iterator
     })
 }
 
-/// As many lines as fit, and the number of the rest.
+/// Lists as many lines as fit, and counts the rest.
 fn listed(title: &str, lines: impl Iterator<Item = String>, room: usize) -> String {
     let (mut text, mut left_out) = (String::new(), 0);
     for line in lines {
@@ -119,7 +121,7 @@ fn sql_part(text: &str, room: usize) -> String {
     }
 }
 
-/// Of a script: how many statements of each kind will run, wherever in the text they stand.
+/// Counts a script's statements by kind, so that one in a part that is not shown is still mentioned.
 fn tally(text: &str) -> String {
     const MOST_KINDS: usize = 15;
     let mut kinds = BTreeMap::<String, usize>::new();

@@ -12,11 +12,7 @@ use self::{
     record::Recorded,
     seal::{Seal, Verdict},
 };
-use super::{
-    Call,
-    any_tool::{AnyTool, CallerSession},
-    audit::sql_in,
-};
+use super::{any_tool::AnyTool, call::Call, caller_session::CallerSession};
 use crate::{
     access::AllowedDatabase,
     db::{Error, Session, Writer},
@@ -27,12 +23,12 @@ use crate::{
 const DECLINED: &str = "Not approved, so nothing was written. The user declined or closed the form: ask \
                         them what they want before you try again.";
 
-/// What came with a call, from a client's user.
-pub(crate) enum Consent {
+/// What a client's user has said about a call.
+pub enum Consent {
     /// The client has no way to show a form, for this reason.
     CannotAsk(&'static str),
     NotAsked,
-    /// `state` is that of the `ApprovalForm`, as the client gave it back.
+    /// The client gives back the `state` of the form that was answered.
     Answered {
         state: String,
         is_accepted: bool,
@@ -42,47 +38,35 @@ pub(crate) enum Consent {
 /// A question for the client's user, which takes a yes or a no.
 pub struct ApprovalForm {
     pub message: String,
-    /// To come back with the answer.
+    /// The client must send this back with the answer.
     pub state: String,
 }
 
-/// What a call would run.
-#[derive(Default)]
-pub(crate) struct Proposal {
-    /// `None` for a tool that does not say.
-    pub sql: Option<String>,
-    pub params: Vec<Option<String>>,
-    pub is_dry_run: bool,
+/// A call of a tool that can write.
+pub(super) struct Write<'a> {
+    pub call: &'a Call<'a>,
+    pub tool: &'a dyn AnyTool,
+    /// The call is first tried with this tool, since a read needs no approval.
+    pub reading_twin: Option<&'a dyn AnyTool>,
+    pub database: Option<AllowedDatabase<'a>>,
 }
 
-pub(crate) enum Decision {
+pub(super) enum Decision {
     Approved,
-    /// It was a read, and has run as one.
+    /// The call was a read, and has run as one.
     Read(Answer),
     Ask(ApprovalForm),
 }
 
-impl Proposal {
-    /// Of a tool whose arguments hold the SQL.
-    pub fn in_arguments(call: &Call) -> Self {
-        let params = call.arguments.get("params").and_then(|params| params.as_array());
-        Self {
-            sql: sql_in(&call.arguments),
-            params: params.into_iter().flatten().map(|one| one.as_str().map(Into::into)).collect(),
-            is_dry_run: call.arguments.get("dry_run").is_some_and(|flag| *flag == true),
-        }
-    }
-}
-
-pub(crate) async fn decide(
-    call: &Call<'_>,
-    tool: &dyn AnyTool,
-    (key, reach): (&[u8], Option<AllowedDatabase<'_>>),
+/// `key` signs the form, so that an answer counts only for the call that it was asked about.
+pub(super) async fn decide(
+    Write { call, tool, reading_twin, database }: Write<'_>,
+    key: &[u8],
     consent: Consent,
     session: &mut Session,
 ) -> Result<Decision, Failure> {
-    let access = &call.toolbox.access;
-    let seal = Seal::new(key, access, reach, tool.name(), &call.arguments)?;
+    let access = call.access;
+    let seal = Seal::new(key, access, database, tool.name(), &call.arguments)?;
     if let Consent::Answered { state, is_accepted } = consent {
         let verdict = seal.check(&state, session.now_ms());
         return spend(call, verdict, is_accepted, CallerSession { access, session }).await;
@@ -91,7 +75,7 @@ pub(crate) async fn decide(
     let proposal = tool.proposal(call)?;
     let mut why_asked = None;
     let is_one_statement = |text: &str| sql::statements(text).nth(1).is_none();
-    if let Some(twin) = call.toolbox.reading_twin(tool)
+    if let Some(twin) = reading_twin
         && proposal.sql.as_deref().is_some_and(is_one_statement)
     {
         match twin.run(call, CallerSession { access, session }).await {
@@ -126,7 +110,7 @@ async fn spend(
     call: &Call<'_>,
     verdict: Verdict,
     is_accepted: bool,
-    keys: CallerSession<'_>,
+    session: CallerSession<'_>,
 ) -> Result<Decision, Failure> {
     let ticket = match (verdict, is_accepted) {
         (Verdict::Valid(ticket), _) => ticket,
@@ -143,11 +127,11 @@ async fn spend(
             ));
         }
     };
-    let answer = (is_accepted, call.toolbox.access.caller.as_str());
+    let answer = (is_accepted, call.caller());
     let add = async |writer: &mut Writer<'_>| {
         record::add(writer, &call.settings.schema, &ticket, answer).await
     };
-    let recorded = keys.writer()?.regardless(add).await.map_err(unrecorded)?;
+    let recorded = session.writer()?.regardless(add).await.map_err(unrecorded)?;
     Err(Failure::new(match (recorded, is_accepted) {
         (Recorded::First, true) => return Ok(Decision::Approved),
         (Recorded::AcceptedBefore, _) => {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::seal::Ticket;
 use crate::db::{self, Record, WriteTransaction, Writer, own_tables::APPROVALS};
 
-/// What a form names if there was no table yet.
+/// A form names this as its record if there was no table yet.
 const NONE_YET: &str = "none";
 
 const MEND_START: &str = "INSERT INTO {table} (id, answer) VALUES ('start', 'emptied') ON CONFLICT DO NOTHING;
@@ -35,7 +35,7 @@ struct Start {
     is_first: bool,
 }
 
-/// The name of the record, for a new form. Nobody should be asked if their answer cannot be kept.
+/// Names the record for a new form. It fails if an answer could not be kept, so that nobody is asked in vain.
 pub async fn current(writer: &mut Writer<'_>, schema: &str) -> Result<String, db::Error> {
     let mut transaction = writer.begin_read_committed().await?;
     let found = transaction.find_table(schema, &APPROVALS).await?;

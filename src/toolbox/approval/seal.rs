@@ -9,7 +9,7 @@ use crate::{
     output::Failure,
 };
 
-/// Enough to read a long migration.
+/// A form lasts long enough for a person to read a long migration.
 const LIFETIME_MS: u64 = 10 * 60 * 1000;
 
 /// Signs and checks the states of one call.
@@ -18,14 +18,14 @@ pub struct Seal(Hmac<Sha256>);
 /// Tells one form from every other.
 pub struct Ticket {
     pub id: String,
-    /// Which record of answers there was when the form was made.
+    /// This names the record of answers as it was when the form was made.
     pub record: String,
 }
 
 pub enum Verdict {
     Valid(Ticket),
     Expired,
-    /// Altered, or made for another call.
+    /// The state was altered, or was made for another call.
     Foreign,
 }
 
@@ -33,19 +33,19 @@ impl Seal {
     pub fn new(
         key: &[u8],
         access: &Access,
-        reach: Option<AllowedDatabase>,
+        database: Option<AllowedDatabase>,
         tool: &str,
         arguments: &Value,
     ) -> Result<Self, Failure> {
         let mac = Hmac::new_from_slice(key)
             .map_err(|_| Failure::new("The approval could not be signed."))?;
-        let database = reach.map(|reach| (&reach.database.name, reach.connection.place()));
+        let database = database.map(|allowed| (allowed.name(), allowed.connection.place()));
         // Two people may share an address, and all of the operator's tokens share a name.
         let caller = [&access.caller, &access.rate_limit_key];
         Ok(Self(mac.chain_update(json!([caller, database, tool, arguments]).to_string())))
     }
 
-    /// `record` is the `Ticket`'s.
+    /// Makes the state for a new form, whose answer is to go in the record named `record`.
     pub fn state(self, record: &str, now_ms: u64) -> Result<String, Failure> {
         let mut id = [0; 16];
         getrandom::fill(&mut id).map_err(|_| Failure::new("The approval could not be signed."))?;

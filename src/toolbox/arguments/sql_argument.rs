@@ -5,7 +5,7 @@ use std::{collections::HashMap, rc::Rc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{MAX_LIST_ITEMS, items, pick, scalar_text};
+use super::loose_values::{MAX_LIST_ITEMS, items, pick, scalar_text};
 
 #[derive(Deserialize, PartialEq)]
 pub struct SqlArgument {
@@ -13,20 +13,20 @@ pub struct SqlArgument {
     pub is_variadic: bool,
     pub default_sql: Option<String>,
     sql_type: String,
-    /// The type below any domain and array.
+    /// This is the type that remains when every domain and array is unwrapped.
     base_type: String,
     is_array: bool,
     delimiter: char,
-    /// It differs between databases, so it is gone once it has given way to `choices`.
+    /// Oids differ between databases, so this is cleared once `choices` has been filled from it.
     enum_oid: Option<u32>,
-    /// The labels of an enum, which all arguments of that type share.
+    /// All arguments of one enum type share this list of its labels.
     #[serde(skip)]
     choices: Rc<[String]>,
     lists_choices: bool,
 }
 
 impl SqlArgument {
-    /// Each is paid for in every chat, so more are checked and not listed.
+    /// A listed label costs context in every chat, so a larger enum is checked but not listed.
     pub const MOST_CHOICES_LISTED: usize = 100;
 
     pub fn take_choices(&mut self, enums: &HashMap<String, Rc<[String]>>) {
@@ -38,14 +38,14 @@ impl SqlArgument {
         let mut item = serde_json::Map::from_iter([("type".into(), self.json_type().into())]);
         let has_choices = self.lists_choices && !self.choices.is_empty();
         item.extend(has_choices.then(|| ("enum".into(), json!(*self.choices))));
-        // Where the JSON type does not say it all.
+        // The SQL type is named wherever the JSON type does not say enough.
         let is_special =
             matches!(self.json_type(), "string" | "object") && !self.is_text() && !has_choices;
         item.extend(is_special.then(|| ("description".into(), self.sql_type.as_str().into())));
         if self.is_array { json!({ "type": "array", "items": item }) } else { item.into() }
     }
 
-    /// Whether the empty string is a value of it.
+    /// Whether the empty string is a value of this type.
     pub(super) fn takes_blank(&self) -> bool {
         self.is_text() && !self.is_array
     }

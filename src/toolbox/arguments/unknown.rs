@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Kind, Parameter};
+use super::parameter::{Kind, Parameter};
 use crate::output::{markdown, shorten};
 
 const MOST_NAMED: usize = 5;
-/// A longer name or value is no misspelling of ours.
+/// A longer name or value cannot be a misspelling of one of our arguments.
 const LONGEST_COMPARED: usize = 40;
 
-/// What people call a run that keeps nothing, whether or not this tool has one.
+/// People use these words for a run that keeps nothing, whether or not the tool has such a run.
 const REHEARSALS: &str = "dryrun dry preview simulate simulation pretend whatif noop rollback commit \
                           nocommit readonly safe test trial check validate verify plan explain confirm";
 const ROW_LIMITS: &str = "maxaffectedrows maxrows max limit rows";
@@ -17,7 +17,7 @@ const TIME_LIMITS: &str = "maxlockms lock locks timeout deadline ms";
 const OUTSIDE_TRANSACTION: &str = "transaction tx txn autocommit atomic concurrently";
 const FLAG_VALUES: &str = "true false yes no y n t f on off";
 
-/// Why a tool that can write must run nothing, if one of `unknown` could be a safeguard.
+/// Says why a tool that can write must run nothing, if one of `unknown` could be a safeguard.
 pub fn refusal(declared: &[Parameter], unknown: &Map<String, Value>) -> Option<String> {
     let (name, value) = unknown.iter().find(|(name, value)| match value {
         Value::Null => false,
@@ -47,7 +47,7 @@ pub fn quoted(name: &str) -> String {
     json!(shorten(name, LONGEST_COMPARED)).to_string()
 }
 
-/// At any depth, as in `"options": {"dryRun": true}`. The request's nesting is bounded.
+/// Looks at any depth, as in `"options": {"dryRun": true}`. A request's nesting is bounded.
 fn holds_safeguard(declared: &[Parameter], value: &Value) -> bool {
     match value {
         Value::String(text) => {
@@ -74,7 +74,7 @@ fn names_ours(declared: &[Parameter], name: &str) -> bool {
             .any(|list| has_word(list, name))
 }
 
-/// By spelling, or else the safeguard that it seems to mean.
+/// Finds the argument that is spelled alike, or else the safeguard that `name` seems to mean.
 fn nearest<'a>(declared: &[Parameter<'a>], name: &str, value: &Value) -> Option<&'a str> {
     let named = |ours: &str| declared.iter().find(|argument| argument.name == ours);
     let by_meaning = if has_word(OUTSIDE_TRANSACTION, name) {
@@ -107,7 +107,7 @@ fn is_misspelt(ours: &str, given: &str) -> bool {
     starts_alike || strsim::osa_distance(&ours, &given) <= ours.len() / 4
 }
 
-/// In lower case, from any of `max_rows`, `--max-rows` and `maxRows`. None if it is too long.
+/// Splits `max_rows`, `--max-rows` or `maxRows` into lower-case words. A long text gives none.
 fn words(text: &str) -> Vec<String> {
     let (mut spaced, mut previous) = (String::new(), ' ');
     for c in text.trim().chars().filter(|_| text.len() <= LONGEST_COMPARED) {

@@ -19,10 +19,10 @@ const MONTHS: [&str; 12] = [
     "December",
 ];
 
-/// With more parts than a date, a time and a zone have, it is prose.
+/// A value with more words than a date, a time and a zone have is taken for prose.
 const MOST_WORDS: usize = 5;
 
-/// Each order, with the places of its year, month and day.
+/// Each date order comes with the places of its year, month and day.
 const ORDERS: [(&str, [usize; 3]); 3] =
     [("MDY", [2, 0, 1]), ("DMY", [2, 1, 0]), ("YMD", [0, 1, 2])];
 
@@ -40,7 +40,7 @@ pub struct Date {
     day: i64,
 }
 
-/// The first in a value, which may be a timestamp, an array or a range.
+/// Finds the first ambiguous date in a value, which may be a timestamp, an array or a range.
 pub fn ambiguous<'a>(value: &'a str, date_style: &str) -> Option<AmbiguousDate<'a>> {
     let value = value.trim();
     let is_list = value.starts_with(['{', '[', '(']);
@@ -57,7 +57,7 @@ pub fn ambiguous<'a>(value: &'a str, date_style: &str) -> Option<AmbiguousDate<'
     })
 }
 
-/// Three numbers, of which the first could be a day or a month.
+/// Splits a text into three numbers, of which the first could be a day or a month.
 fn fields(text: &str) -> Option<[&str; 3]> {
     let mut parts = text.split(['.', '/', '-', ' ']);
     let fields = [parts.next()?, parts.next()?, parts.next()?];
@@ -81,7 +81,7 @@ impl Date {
     }
 }
 
-/// As in `7 April 2031 (2031-04-07)`.
+/// A date is written as `7 April 2031 (2031-04-07)`.
 impl fmt::Display for Date {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { year, month, day } = *self;

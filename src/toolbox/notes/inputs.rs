@@ -14,11 +14,11 @@ use crate::{
     db::{Circumstances, InputTypes, Query},
     output::shorten,
     sql::{self, Input, Place},
-    toolbox::Call,
+    toolbox::call::Call,
 };
 
 const MOST_DOUBTS: usize = 1_000;
-/// Of a script. Each costs a transaction.
+/// Postgres is asked about this many of a script's statements, since each costs a transaction.
 const MOST_STATEMENTS_ASKED: usize = 3;
 const MOST_NOTES_OF_A_KIND: usize = 2;
 
@@ -31,19 +31,19 @@ enum Reading {
 
 struct Doubt<'a> {
     input: Input<'a>,
-    /// The reading that would call for a note.
+    /// A note is due if Postgres reads the value in this way.
     feared: Reading,
-    /// `None` while it is not known.
+    /// This is how Postgres reads the value, once that is known.
     actual: Option<Reading>,
 }
 
-/// For a statement that has run.
+/// Adds the notes on the values in SQL that has run.
 pub async fn on_inputs(call: &Call<'_>, database: &mut impl InputTypes, query: Query<'_>) {
     let circumstances = call.circumstances();
     let doubts = sql::inputs(query.text, query.params)
         .filter_map(|input| Doubt::about(input, &circumstances));
     let mut doubts: Vec<Doubt> = doubts.take(MOST_DOUBTS).collect();
-    // SQL that chooses its own order is not read in the one that we know.
+    // SQL that sets its own date order is not read in the order that we know.
     if !doubts.is_empty() && query.text.to_ascii_lowercase().contains("datestyle") {
         doubts.retain(|doubt| doubt.feared != Reading::Date);
     }
@@ -72,7 +72,7 @@ pub async fn on_inputs(call: &Call<'_>, database: &mut impl InputTypes, query: Q
     }
 }
 
-/// As in `$1::text::date` or `DATE '...'`. The doubts are those of one statement.
+/// Settles the doubts of one statement by its casts, as in `$1::text::date` or `DATE '...'`.
 fn settle_by_casts(doubts: &mut [Doubt]) {
     let tree = doubts.first().and_then(|doubt| sql::parse(doubt.input.statement.text).ok());
     let literals = tree.map(|tree| sql::literals(&tree.syntax_node())).unwrap_or_default();

@@ -6,36 +6,3 @@ mod results;
 
 pub use inputs::on_inputs;
 pub use results::on_rows;
-
-use std::collections::BTreeSet;
-
-use crate::{db::Circumstances, output::markdown};
-
-const MOST_TABLES_NAMED: usize = 10;
-
-/// Hidden rows must not pass for no rows.
-pub fn on_policies(circumstances: &Circumstances) -> Vec<String> {
-    let sure = tables(&circumstances.filtered).map(|tables| {
-        format!(
-            "Row-level security policies filter {tables} for this login, so there may be rows that it does \
-             not see, count or change."
-        )
-    });
-    let unsure = tables(&circumstances.perhaps_filtered).map(|tables| {
-        format!(
-            "Row-level security policies filter {tables} for this login. Going by its text, code that this \
-             SQL runs may miss rows there."
-        )
-    });
-    sure.into_iter().chain(unsure).collect()
-}
-
-fn tables(names: &BTreeSet<String>) -> Option<String> {
-    let first = names.iter().take(MOST_TABLES_NAMED).map(|name| markdown::code(name));
-    let first = first.collect::<Vec<_>>().join(", ");
-    match names.len() {
-        0 => None,
-        1..=MOST_TABLES_NAMED => Some(first),
-        all => Some(format!("{first} and {} more", all - MOST_TABLES_NAMED)),
-    }
-}

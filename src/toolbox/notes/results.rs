@@ -3,7 +3,7 @@
 use crate::{
     db::Rows,
     output::{ReplyFormat, markdown, shorten},
-    toolbox::Call,
+    toolbox::call::Call,
     values::{self, Scalar, Shape},
 };
 
@@ -57,7 +57,7 @@ pub fn on_rows(call: &Call, rows: &Rows) {
     }
 }
 
-/// The first few cells of that kind for which `is_meant(text, is_array)` holds.
+/// Names the first few cells of that kind for which `is_meant(text, is_array)` holds.
 fn places(rows: &Rows, kind: Scalar, is_meant: impl Fn(&str, bool) -> bool) -> Vec<String> {
     let is_array = |shape| match shape {
         Shape::Scalar(scalar) => (scalar == kind).then_some(false),

@@ -10,4 +10,4 @@ use crate::toolbox::Group;
 pub const GROUP: Group = Group::new("data", &[
     profile_table::TOOL,
     find_value::TOOL,
-]);
+]).showing_rows();

@@ -11,7 +11,6 @@ use crate::{
     db::Reader,
     output::{Failure, List, Outcome, Report, markdown},
     toolbox::{Argument, Call, Handler, Tool},
-    tools::saved,
 };
 
 pub const TOOL: Tool = Tool {
@@ -59,7 +58,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let level = Some(arguments.level).filter(|&level| level != "all");
     let is_narrowed = arguments.check.or(arguments.schema).or(level).is_some();
     let per_check = (!is_narrowed).then_some(MOST_PER_CHECK);
-    let taken = saved::taken_names();
+    let taken = json!(call.built_in_tool_names()).to_string();
     let loose_rules = json!(call.read_only_rules_without_login()).to_string();
     let params = [
         arguments.schema,

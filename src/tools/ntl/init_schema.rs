@@ -74,7 +74,7 @@ async fn create(
         name: String,
     }
     let mut transaction = writer.begin_read_committed().await?;
-    transaction.own_script::<db::Row>(script).await?;
+    transaction.own_script::<db::Record>(script).await?;
     let tables: Vec<Table> =
         transaction.records(own_tables::left_out_of(TABLES), &[Some(schema)]).await?;
     transaction.commit().await?;

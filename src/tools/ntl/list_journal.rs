@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{MOST_LISTED, how_to_get_more, read_node};
 use crate::{
-    db::{Reader, Row},
+    db::{Reader, Record},
     output::{List, Outcome, Report},
     toolbox::{Argument, Call, Handler, Tool},
 };
@@ -45,7 +45,7 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
     let Arguments { outcome, signal_type, explored_only, limit } = call.arguments()?;
     let (explored, one_more) = (explored_only.to_string(), (limit + 1).to_string());
     let params = [Some(outcome), signal_type.map(str::trim), Some(&explored), Some(&one_more)];
-    let decisions: Vec<Row> =
+    let decisions: Vec<Record> =
         read_node(call, reader, include_str!("list_journal.sql"), &params).await?;
 
     let list = List::table("decisions", &decisions)

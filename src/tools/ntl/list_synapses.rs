@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MOST_LISTED, how_to_get_more, read_node};
 use crate::{
-    db::{Reader, Row},
+    db::{Reader, Record},
     output::{List, Outcome, Report},
     toolbox::{Argument, Call, Handler, Tool},
 };
@@ -51,7 +51,7 @@ async fn run(call: &Call<'_>, reader: Reader<'_>) -> Outcome {
         (arguments.decay_half_life_hours.to_string(), arguments.limit.to_string());
     let params =
         [Some(arguments.state), signal_type, Some(&min_weight), Some(&half_life), Some(&limit)];
-    let mut synapses: Vec<Row> =
+    let mut synapses: Vec<Record> =
         read_node(call, reader, include_str!("list_synapses.sql"), &params).await?;
 
     let totals =

@@ -5,13 +5,12 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc, time::Duration};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{FUNCTIONS, taken_names};
 use crate::{
     db::{Reader, Session, Target},
     host::{Host, within},
     output::Failure,
     sql::OwnSql,
-    toolbox::arguments::SqlArgument,
+    toolbox::SqlArgument,
 };
 
 /// A client may keep its list for as long again, and a change should show within a minute.
@@ -19,9 +18,9 @@ pub const LIFETIME_MS: u64 = 30_000;
 const FAILURE_LIFETIME_MS: u64 = 5_000;
 /// The other tools must still be listed while a database is down.
 const TIMEOUT: Duration = Duration::from_secs(3);
-/// Several times what any client accepts.
+/// This is several times the number of tools that any client accepts.
 const MOST_FUNCTIONS: usize = 500;
-/// For the functions of one list, and as much again for their enums. The list stays in memory.
+/// A list stays in memory. Its functions may take this much, and their enums as much again.
 const MOST_BYTES: usize = 2_000_000;
 
 const REQUEST: &str = "WITH saved_request AS (SELECT $1::text AS schema, $2::jsonb AS taken),\n";
@@ -36,10 +35,10 @@ pub struct Function {
 
 #[derive(Deserialize, Default)]
 struct Listed {
-    /// How many functions could be tools.
+    /// This counts the functions that could be tools, also those past the limits.
     total: usize,
     functions: Vec<Function>,
-    /// The labels of each, by its oid.
+    /// This maps the oid of each enum to its labels.
     enums: HashMap<String, Vec<String>>,
 }
 
@@ -52,8 +51,13 @@ struct Entry {
 
 thread_local!(static CACHE: RefCell<HashMap<String, Entry>> = RefCell::default());
 
-/// `None` if the database did not answer, which is logged.
-pub async fn functions(host: &Rc<dyn Host>, target: Target, schema: &str) -> Option<Functions> {
+/// Gives `None`, and logs why, if the database did not answer.
+pub async fn functions(
+    host: &Rc<dyn Host>,
+    target: Target,
+    schema: &str,
+    taken_names: &[&str],
+) -> Option<Functions> {
     // Debug leaves the password out.
     let key = format!("{schema} {:?}", target.connection);
     let now = host.now_ms();
@@ -65,12 +69,18 @@ pub async fn functions(host: &Rc<dyn Host>, target: Target, schema: &str) -> Opt
         return functions;
     }
 
-    let connection = target.connection.setting.clone();
+    let connection = target.connection.as_ref().map(|connection| connection.setting.clone());
     let log = |event: &'static str, message: String| {
         let line = json!({ "event": event, "connection": connection, "message": message });
         host.log(Box::new(|| line));
     };
-    let (lifetime, functions) = match within(&**host, TIMEOUT, read(host, target, schema)).await {
+    let (lifetime, functions) = match within(
+        &**host,
+        TIMEOUT,
+        read(host, target, schema, taken_names),
+    )
+    .await
+    {
         Some(Ok(Listed { total, functions, .. })) => {
             if total > functions.len() {
                 let (kept, megabytes) = (functions.len(), MOST_BYTES / 1_000_000);
@@ -104,14 +114,21 @@ pub async fn functions(host: &Rc<dyn Host>, target: Target, schema: &str) -> Opt
     functions
 }
 
-/// For when a call shows that a list is out of date.
+/// Drops every remembered list, since a call has shown that one is out of date.
 pub fn forget() {
     CACHE.with_borrow_mut(HashMap::clear);
 }
 
-async fn read(host: &Rc<dyn Host>, target: Target, schema: &str) -> Result<Listed, Failure> {
-    let sql = OwnSql::from(REQUEST).push(FUNCTIONS).push(include_str!("list.sql"));
-    let taken = taken_names();
+async fn read(
+    host: &Rc<dyn Host>,
+    target: Target,
+    schema: &str,
+    taken_names: &[&str],
+) -> Result<Listed, Failure> {
+    let sql = OwnSql::from(REQUEST)
+        .push(include_str!("../../db/catalogue/fragments/saved_functions.sql"))
+        .push(include_str!("list.sql"));
+    let taken = json!(taken_names).to_string();
     let [functions, choices, bytes] =
         [MOST_FUNCTIONS, SqlArgument::MOST_CHOICES_LISTED, MOST_BYTES].map(|most| most.to_string());
     let params = [schema, &taken, &functions, &choices, &bytes].map(Some);

@@ -7,16 +7,14 @@ use serde_json::Value;
 
 use super::catalogue::{self, Function};
 use crate::{
-    db::{self, Page, Param, Query},
+    db::{self, Page, Param, Query, Script},
     output::{Failure, Outcome},
     sql::quote_identifier,
     toolbox::{
-        Argument, Call, Hints,
-        any_tool::{AnyTool, CallerSession, Capability},
-        approval::Proposal,
-        arguments::{Parameter, same_name},
+        AnyTool, Argument, Call, CallerSession, Capability, Hints, Parameter, Proposal,
+        running::{self, DRY_RUN, LIMIT, OFFSET, WriteRequest},
+        same_name,
     },
-    tools::sql::{self, DRY_RUN, LIMIT, OFFSET},
 };
 
 pub struct SavedTool {
@@ -38,7 +36,7 @@ impl SavedTool {
         }
     }
 
-    /// Ours give way to the function's own of the same name.
+    /// Gives the arguments that we add. A function's own argument of the same name replaces ours.
     fn extras(&self) -> impl Iterator<Item = Argument> {
         let ours: &[Argument] =
             if self.function.is_volatile { &[LIMIT, DRY_RUN] } else { &[LIMIT, OFFSET] };
@@ -46,21 +44,23 @@ impl SavedTool {
         ours.iter().copied().filter(|extra| !own.iter().any(|own| same_name(&own.name, extra.name)))
     }
 
-    /// The call, and its values. An argument that is not given is left to its default.
-    fn statement<'a>(&self, given: &'a Value) -> (String, Vec<Param<'a>>) {
+    /// Writes the statement that calls the function, and its values. An argument that is not given is left to its default.
+    fn statement<'a>(&self, call: &'a Call) -> (String, Vec<Param<'a>>) {
         let (mut named, mut params) = (Vec::new(), Vec::new());
         // By name, Postgres finds a variadic function only if every argument is there.
         let needs_all = self.function.arguments.iter().any(|argument| argument.is_variadic);
         for argument in &self.function.arguments {
-            let value =
-                match (given.get(&argument.name).and_then(Value::as_str), &argument.default_sql) {
-                    (None, Some(default)) if needs_all => format!("({default})"),
-                    (None, Some(_)) => continue,
-                    (value, _) => {
-                        params.push(value);
-                        format!("${}", params.len())
-                    }
-                };
+            let value = match (
+                call.argument(&argument.name).and_then(Value::as_str),
+                &argument.default_sql,
+            ) {
+                (None, Some(default)) if needs_all => format!("({default})"),
+                (None, Some(_)) => continue,
+                (value, _) => {
+                    params.push(value);
+                    format!("${}", params.len())
+                }
+            };
             let variadic = if argument.is_variadic { "VARIADIC " } else { "" };
             named.push(format!("{variadic}{} => {value}", quote_identifier(&argument.name)));
         }
@@ -69,27 +69,36 @@ impl SavedTool {
     }
 
     fn extra<'c>(&self, call: &'c Call, name: &str) -> Option<&'c Value> {
-        call.arguments.get(name).filter(|_| self.extras().any(|extra| extra.name == name))
+        call.argument(name).filter(|_| self.extras().any(|extra| extra.name == name))
     }
 
     fn is_dry_run(&self, call: &Call) -> bool {
         self.extra(call, "dry_run").is_some_and(|flag| *flag == true)
     }
 
-    async fn call(&self, call: &Call<'_>, keys: CallerSession<'_>) -> Outcome {
+    async fn call(&self, call: &Call<'_>, session: CallerSession<'_>) -> Outcome {
         let extra = |name| self.extra(call, name);
         let number = |name| extra(name).and_then(Value::as_u64).map(|number| number as usize);
         let page =
             Page { limit: number("limit").unwrap_or(1_000), offset: number("offset").unwrap_or(0) };
-        let (text, params) = self.statement(&call.arguments);
+        let (text, params) = self.statement(call);
         let query = Query { text: &text, params: &params };
         if !self.function.is_volatile {
-            let mut reader = keys.reader()?;
+            let mut reader = session.reader()?;
             let rows = reader.query(query, page).await.map_err(failure)?;
             let next_offset = extra("offset").map(|_| page.offset);
-            return sql::answer_read(call, &mut reader, query, &rows, next_offset).await;
+            return running::answer_read(call, &mut reader, query, &rows, next_offset).await;
         }
-        sql::write_one(call, keys.writer()?, query, page, self.is_dry_run(call), failure).await
+        let request = WriteRequest {
+            query: &text,
+            params,
+            limit: page.limit,
+            offset: page.offset,
+            dry_run: self.is_dry_run(call),
+            max_affected_rows: None,
+            transaction: true,
+        };
+        running::write(call, &mut session.writer()?, &Script::new(&text)?, &request, &failure).await
     }
 }
 
@@ -144,7 +153,7 @@ impl AnyTool for SavedTool {
     }
 
     fn proposal(&self, call: &Call) -> Result<Proposal, Failure> {
-        let (sql, params) = self.statement(&call.arguments);
+        let (sql, params) = self.statement(call);
         let params = params.into_iter().map(|param| param.map(Into::into)).collect();
         Ok(Proposal { sql: Some(sql), params, is_dry_run: self.is_dry_run(call) })
     }
@@ -152,8 +161,8 @@ impl AnyTool for SavedTool {
     fn run<'a>(
         &'a self,
         call: &'a Call<'a>,
-        keys: CallerSession<'a>,
+        session: CallerSession<'a>,
     ) -> LocalBoxFuture<'a, Outcome> {
-        Box::pin(self.call(call, keys))
+        Box::pin(self.call(call, session))
     }
 }

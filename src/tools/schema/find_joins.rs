@@ -55,8 +55,7 @@ struct Found {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { from, to } = call.arguments()?;
     let [from, to] = [from, to].map(|table| Given { table, schema: None });
-    let statistics =
-        if call.toolbox.has_group("data") { Statistics::Read } else { Statistics::Unread };
+    let statistics = if call.has_group("data") { Statistics::Read } else { Statistics::Unread };
     let found = search(&mut reader, &[&from, &to], statistics).await?;
     let from = resolve(call, &mut reader, &from, found.candidates.meaning(0)).await?;
     let to = resolve(call, &mut reader, &to, found.candidates.meaning(1)).await?;

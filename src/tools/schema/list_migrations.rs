@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{Reader, Row, own_tables::MIGRATION_CLAIMS},
+    db::{Reader, Record, own_tables::MIGRATION_CLAIMS},
     output::{List, Outcome, Report, markdown},
     sql::OwnSql,
     toolbox::{Argument, Call, Handler, Tool},
@@ -35,7 +35,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let most = (limit + 1).to_string();
     let mut read = async |columns: &'static str| {
         let sql = OwnSql::from(columns).push(OwnSql::in_schema(NEWEST, schema));
-        reader.records_unless_locked::<Row>(sql, &[Some(&most)]).await
+        reader.records_unless_locked::<Record>(sql, &[Some(&most)]).await
     };
     let found = match read(COLUMNS).await {
         Err(error) if matches!(error.sqlstate(), Some("42703" | "42501")) => {
@@ -89,7 +89,7 @@ async fn note_unfinished(call: &Call<'_>, reader: &mut Reader<'_>) {
 }
 
 fn ledger_is_locked() -> Report<'static> {
-    let none = List::table::<Row>("migrations", &[]).counted_as("count");
+    let none = List::table::<Record>("migrations", &[]).counted_as("count");
     Report::default().list(none).field("ledger_exists", true).cut_short(
         "Left out: every recorded migration, since another session has locked the ledger. Repeat the call later.",
     )

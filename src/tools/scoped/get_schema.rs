@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{Row, TenantReader},
+    db::{Record, TenantReader},
     output::{List, Outcome, Report, markdown},
     toolbox::{Argument, Call, Handler, Tool},
 };
@@ -28,9 +28,9 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Listing {
-    views: Vec<Row>,
+    views: Vec<Record>,
     view_total: usize,
-    columns: Vec<Row>,
+    columns: Vec<Record>,
     column_total: usize,
 }
 

@@ -10,9 +10,9 @@ use crate::{config::Scope, identity::TOOL_PREFIX, toolbox::Group};
 pub const GROUP: Group = Group::new("scoped", &[
     query_data::TOOL,
     get_schema::TOOL,
-]);
+]).showing_rows().for_tenants(instructions);
 
-pub fn instructions(Scope { schema, .. }: &Scope) -> String {
+fn instructions(Scope { schema, .. }: &Scope) -> String {
     format!(
         "Read-only SQL (PostgreSQL) over your organization's data, in the views of schema {schema}. They hold no \
          one else's rows, so no query needs to filter by organization. Call {TOOL_PREFIX}get_schema before you \

@@ -2,15 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{
-    export_query,
-    result::{self, LIMIT, OFFSET, QUERY, TOO_WIDE},
-};
 use crate::{
-    analysis::suggestions::{Within, with_nearest_names},
-    db::{Page, Param, Query, Reader, Rows},
-    output::{Failure, Outcome, Report},
-    toolbox::{Argument, Call, Handler, Tool, notes},
+    db::{Page, Param, Query, Reader},
+    output::Outcome,
+    toolbox::{
+        Argument, Call, Handler, Tool,
+        running::{self, LIMIT, OFFSET, QUERY},
+    },
 };
 
 pub const TOOL: Tool = Tool {
@@ -34,42 +32,6 @@ struct Arguments<'a> {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { query, params, limit, offset } = call.arguments()?;
     let asked = Query { text: query, params: &params };
-    let rows = read(&mut reader, asked, Page { limit, offset }).await?;
-    answer(call, &mut reader, asked, &rows, Some(offset)).await
-}
-
-/// A failure names what a misspelt name may have meant.
-pub async fn read(reader: &mut Reader<'_>, query: Query<'_>, page: Page) -> Result<Rows, Failure> {
-    let failure = match reader.query(query, page).await {
-        Ok(rows) => return Ok(rows),
-        Err(error) => Failure::in_sql(error, query.text),
-    };
-    Err(with_nearest_names(reader, failure, query.text, Within::default()).await)
-}
-
-/// `offset` is that of these rows, if the tool has such an argument.
-pub async fn answer(
-    call: &Call<'_>,
-    reader: &mut Reader<'_>,
-    query: Query<'_>,
-    rows: &Rows,
-    offset: Option<usize>,
-) -> Outcome {
-    notes::on_inputs(call, reader, query).await;
-    notes::on_rows(call, rows);
-
-    let next_rows = |shown| match (shown, offset) {
-        (0, _) => TOO_WIDE.into(),
-        (_, None) => "Narrow the call to get the rest.".into(),
-        (_, Some(offset)) => format!(
-            "Repeat the call with offset={} for the next rows (pages line up only with ORDER BY), or filter or aggregate.",
-            offset + shown
-        ),
-    };
-    let list = result::row_list(rows).counted_as("row_count").has_more(rows.more);
-    let list = list.to_get_more(next_rows);
-    let effect = rows.effect();
-    let report = result::with_columns(Report::default().list(list), rows);
-    let report = report.if_cut(offset.and_then(|_| export_query::pointer(call, query.text)));
-    call.answer(report.list(result::notice_list(&effect)).field("read_only", true))
+    let rows = running::read(&mut reader, asked, Page { limit, offset }).await?;
+    running::answer_read(call, &mut reader, asked, &rows, Some(offset)).await
 }

@@ -3,14 +3,13 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::result::QUERY;
 use crate::{
-    access::link::{LIFETIME, PATH},
+    access::link::LIFETIME,
     analysis::suggestions::{Within, with_nearest_names},
     db::{Error, Param, Query, Reader},
     output::{Failure, Outcome, Report, file::Format},
     sql,
-    toolbox::{Argument, Call, Handler, Tool, notes},
+    toolbox::{Argument, Call, Handler, Tool, notes, running::QUERY},
 };
 
 pub const TOOL: Tool = Tool {
@@ -25,11 +24,11 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Link(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// Of the SQL and its parameters, before they are compressed.
+/// This limits the SQL and its parameters before they are compressed.
 const MOST_QUERY_BYTES: usize = 30_000;
-/// What proxies commonly pass. Cloudflare takes twice as much.
+/// Proxies commonly pass an address of this length. Cloudflare takes twice as much.
 const MOST_URL_CHARS: usize = 8_000;
-/// Of a reply, apart from its link and notes.
+/// A reply needs this much room beside its link and its notes.
 const OTHER_CHARS: usize = 400;
 
 #[derive(Deserialize)]
@@ -37,15 +36,6 @@ struct Arguments<'a> {
     query: &'a str,
     params: Vec<Param<'a>>,
     format: &'a str,
-}
-
-/// For a result of `query` that was cut, if the caller has this tool and could use it.
-pub fn pointer(call: &Call, query: &str) -> Option<String> {
-    let tool = call.tool(TOOL.name)?;
-    let statement = sql::statements(query).next()?;
-    ["select", "with", "table", "values", "("]
-        .contains(&statement.command().as_str())
-        .then(|| format!("{tool} gives all rows of a read-only query, uncut, as a file."))
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
@@ -56,7 +46,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     check(call, &mut reader, asked).await?;
     notes::on_inputs(call, &mut reader, asked).await;
 
-    let exports = call.toolbox.access.exports().ok_or_else(no_link)?;
+    let exports = call.exports().ok_or_else(no_link)?;
     let expires_at = Timestamp::from_second(expiry as i64).unwrap_or_default().to_string();
     let (most_rows, timeout) = (exports.most_rows, exports.timeout);
     let terms = format!(
@@ -91,12 +81,9 @@ fn link(call: &Call, query: Query, format: &str, expiry: u64) -> Result<String, 
     if bytes > MOST_QUERY_BYTES {
         return Err(too_long(format!("it has {bytes} bytes")));
     }
-    let access = &call.toolbox.access;
-    let database = call.database.or_else(|| Some(&access.databases.first()?.database.name));
-    let secret = database.and_then(|database| access.seal_link(database, query, expiry));
-    let (origin, secret) = call.toolbox.origin.as_ref().zip(secret).ok_or_else(no_link)?;
+    let link = call.link_to(query, expiry).ok_or_else(no_link)?;
     // The format goes last, since chat clients leave a final `_` or `-` out of a link.
-    let url = format!("{origin}{PATH}?link={secret}&format={format}");
+    let url = format!("{link}&format={format}");
     match url.len() {
         length if length > room => Err(too_long(format!("that would have {length} characters"))),
         _ => Ok(url),

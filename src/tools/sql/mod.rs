@@ -1,20 +1,12 @@
 //! Tools that run a caller's SQL.
 
 mod apply_migration;
-mod changes;
 mod chart_query;
 mod execute_read;
 mod execute_write;
 mod explain_query;
 mod export_query;
-mod result;
-mod row_limit;
 
-pub(super) use self::{
-    execute_read::answer as answer_read,
-    execute_write::write_one,
-    result::{DRY_RUN, LIMIT, OFFSET},
-};
 use crate::toolbox::Group;
 
 #[rustfmt::skip]
@@ -25,4 +17,4 @@ pub const GROUP: Group = Group::new("sql", &[
     chart_query::TOOL,
     export_query::TOOL,
     apply_migration::TOOL,
-]);
+]).showing_rows();

@@ -1,9 +1,6 @@
 use std::cell::Cell;
 
-use ntl_postgres_mcp_server::{
-    config::Settings,
-    db::{Reader, Session},
-};
+use ntl_postgres_mcp_server::db::Reader;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -110,9 +107,8 @@ fn our_own_read_is_repeated_a_few_times_and_only_for_what_ddl_causes() {
         )
         .await;
         let read = async |code: &str, failures: &str| {
-            let host = db.server().host;
-            let settings = Settings::read(&*host).unwrap();
-            let mut session = Session::new(host, settings.into());
+            let server = db.server();
+            let mut session = server.session(&server.access(&server.settings()).await).await;
             let (sql, params) =
                 ("SELECT public.flaky($1, $2) AS text", [Some(code), Some(failures)]);
             let found = Reader::new(&mut session).records::<Answer>(sql, &params).await;

@@ -41,7 +41,8 @@ fn other_tenants_queries_can_be_neither_read_nor_ended() {
             format!("set_config('role', '{}', true)", tenancy.login),
             "set_config('session_authorization', session_user, true)".into(),
         ];
-        let mut tenant = Unvalidated::new(&server);
+        let settings = server.settings();
+        let mut tenant = Unvalidated::new(&server, &settings).await;
         for escape in &escapes {
             for read in &reads {
                 let seen = tenant.run(&format!("SELECT {escape}, {read}")).await;

@@ -123,7 +123,8 @@ fn no_attempt_reaches_another_tenant_or_the_key() {
         let pad =
             database.value("SELECT encode(inner_pad, 'hex') FROM agent_guard.signing_keys").await;
 
-        let mut unvalidated = Unvalidated::new(&server);
+        let settings = server.settings();
+        let mut unvalidated = Unvalidated::new(&server, &settings).await;
         for (sql, code) in attempts(&tenancy) {
             let direct = unvalidated.run(&sql).await;
             match &direct {
@@ -178,7 +179,8 @@ fn a_signature_from_another_transaction_is_worthless() {
         assert_has(&query_error(&server, &replay("2", &theirs)).await, &["no valid signature"]);
 
         // The same backend and the same tenant: only the transaction differs.
-        let mut unvalidated = Unvalidated::new(&server);
+        let settings = server.settings();
+        let mut unvalidated = Unvalidated::new(&server, &settings).await;
         let earlier = unvalidated.run(read).await.unwrap().replace('"', "'");
         assert_has(
             &unvalidated.run(&replay("1", &earlier)).await.unwrap_err(),

@@ -8,16 +8,15 @@ mod tokens;
 mod tools;
 mod validator;
 
-use std::{
-    process::{Command, Output},
-    rc::Rc,
-};
+use std::process::{Command, Output};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use ntl_postgres_mcp_server::{
+    access::Access,
+    advice::Situation,
     config::Settings,
-    db::{Query, Session, Tenant, TenantReader},
+    db::{Query, Session, TenantReader},
     output::Failure,
 };
 use serde_json::{Value, json};
@@ -129,25 +128,26 @@ impl<'a> Tenancy<'a> {
 }
 
 /// Tenant 1's capability with no validator before it, on one connection.
-struct Unvalidated {
-    settings: Rc<Settings>,
+struct Unvalidated<'a> {
+    access: Access<'a>,
     session: Session,
 }
 
-impl Unvalidated {
-    fn new(server: &Server) -> Self {
-        let settings = Rc::new(Settings::read(&*server.host).unwrap());
-        Self { session: Session::new(server.host.clone(), settings.clone()), settings }
+impl<'a> Unvalidated<'a> {
+    async fn new(server: &Server, settings: &'a Settings) -> Self {
+        let access = server.access(settings).await;
+        Self { session: server.session(&access).await, access }
     }
 
     /// The rows and every notice, or the error.
     async fn run(&mut self, text: &str) -> Result<String, String> {
-        let tenant = Tenant { id: "1".into(), subject: "ana".into() };
-        let mut reader =
-            TenantReader::new(&mut self.session, self.settings.scope().unwrap(), &tenant);
+        let (scope, tenant) = self.access.scope().zip(self.access.tenant()).unwrap();
+        let mut reader = TenantReader::new(&mut self.session, scope, tenant);
         let rows = match reader.preview(Query { text, params: &[] }, 200, 5_000).await {
             Ok(preview) => preview.rows,
-            Err(error) => return Err(Failure::in_sql(error, text).to_text(&self.settings)),
+            Err(error) => {
+                return Err(Situation::of(&self.access).explain(&Failure::in_sql(error, text)));
+            }
         };
         let mut seen = String::new();
         for value in (0..rows.set.rows_kept()).flat_map(|index| rows.values(index)) {

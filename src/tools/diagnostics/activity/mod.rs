@@ -14,7 +14,7 @@ use self::{
 };
 use crate::{
     analysis::recorded::{AS_WRITTEN, Source},
-    db::{Error, Reader, Row},
+    db::{Error, Reader, Record},
     output::{List, Outcome, Report, markdown},
     sql::OwnSql,
     toolbox::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
@@ -48,10 +48,10 @@ struct Arguments<'a> {
 
 #[derive(Deserialize, Default)]
 struct Connections {
-    activity: Vec<Row>,
+    activity: Vec<Record>,
     /// Of each blocked connection in `activity`, for its first blocker.
     waits: Vec<Wait>,
-    progress: Vec<Row>,
+    progress: Vec<Record>,
     blocking_roots: Vec<Root>,
     oldest_transaction: Option<Transaction>,
     total: usize,

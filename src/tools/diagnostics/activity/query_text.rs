@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    db::Row,
+    db::Record,
     toolbox::{Call, recorded},
 };
 
@@ -22,7 +22,7 @@ pub fn shorten(call: &Call, query: &mut String) -> bool {
     end.inspect(|&end| query.truncate(end)).is_some() || came_cut
 }
 
-pub fn shorten_in(call: &Call, rows: &mut [Row]) -> bool {
+pub fn shorten_in(call: &Call, rows: &mut [Record]) -> bool {
     let mut is_any_cut = false;
     for row in rows {
         if let Some(Value::String(query)) = row.get_mut("query") {

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     db::Effect,
     output::{Failure, List, Outcome, Report, markdown},
-    tools::sql::result::{DRY_RUN_NOTE, notice_list},
+    toolbox::running::{DRY_RUN_NOTE, notice_list},
 };
 
 pub enum Done {

@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
             schema: &call.settings.schema,
             name,
             checksum: script.file.checksum(),
-            applied_by: &call.toolbox.access.caller,
+            applied_by: call.caller(),
             statement_count: script.statements().len(),
         };
         Ok(Self { call, arguments, script, entry })

@@ -5,15 +5,14 @@ mod choice;
 use serde::Deserialize;
 
 use self::choice::{Chart, Wishes};
-use super::{
-    execute_read::read,
-    result::{self, QUERY},
-};
 use crate::{
     analysis::table_names::NAME_CHARS,
     db::{Page, Param, Query, Reader, Rows},
     output::{List, Outcome, Report},
-    toolbox::{Argument, Call, Handler, Tool, notes},
+    toolbox::{
+        Argument, Call, Handler, Tool, notes,
+        running::{self, QUERY, read},
+    },
 };
 
 pub const TOOL: Tool = Tool {
@@ -52,7 +51,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     notes::on_rows(call, &rows);
     chart.notes.iter().for_each(|note| call.note(note));
 
-    let drawn = call.show(|| report(&chart, &rows, result::row_list(&rows).positional()));
+    let drawn = call.show(|| report(&chart, &rows, running::row_list(&rows).positional()));
     let advice = match drawn {
         Some(drawn) if drawn == rows.count() && !rows.more => {
             format!("The chart has all {drawn}.")
@@ -60,7 +59,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         Some(drawn) => format!("The chart has only the first {drawn}, so aggregate or filter."),
         None => "Aggregate or filter.".into(),
     };
-    let mut list = result::row_list(&rows).to_get_more(|_| advice.clone());
+    let mut list = running::row_list(&rows).to_get_more(|_| advice.clone());
     if rows.count() > MOST_ROWS_IN_TEXT {
         list = list.limited_to(MOST_ROWS_IN_TEXT).out_of(rows.count());
     }
@@ -74,5 +73,5 @@ fn report<'a>(chart: &Chart, rows: &Rows, list: List<'a>) -> Report<'a> {
         .markdown(chart.to_string())
         .list(list)
         .field("total_rows", (!rows.more).then(|| rows.count()));
-    result::with_columns(report, rows)
+    running::with_columns(report, rows)
 }

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use squawk_syntax::ast;
 
 use self::reply::{Reply, TriedIndex};
-use super::result::QUERY;
 use crate::{
     analysis::{
         plans::{
@@ -25,6 +24,7 @@ use crate::{
     toolbox::{
         Argument, Call, Handler, Tool, notes,
         recorded::{self, QUERY_ID},
+        running::QUERY,
     },
 };
 
@@ -114,7 +114,7 @@ fn lacks_query(call: &Call) -> Failure {
     let failure =
         Failure::new(format!("The argument `query` is required{}.", other.unwrap_or_default()));
     // These name what was sent in its place.
-    call.notes.borrow().iter().fold(failure, Failure::advise)
+    call.with_notes(failure)
 }
 
 /// Each way in which the plan is not what the caller may take it for.

@@ -20,7 +20,7 @@ use crate::{
     db::{self, Effect, Intent, Page, WriteTransaction, Writer},
     output::Failure,
     sql::{self, migration::SettingsInForce},
-    tools::sql::execute_write::COMMITS_BY_ITSELF,
+    toolbox::running::COMMITS_BY_ITSELF,
 };
 
 const NO_ROWS: Page = Page { limit: 0, offset: 0 };

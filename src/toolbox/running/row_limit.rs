@@ -25,7 +25,7 @@ struct Before {
 struct After {
     rows: f64,
     is_counting: bool,
-    /// The loss, as the end of a sentence.
+    /// This ends a sentence about rows that went uncounted, such as those of a dropped table.
     uncounted: Option<String>,
     foreign_table: Option<String>,
 }
@@ -39,7 +39,7 @@ impl RowLimit {
         Ok(Self { most, before: before.unwrap_or_default() })
     }
 
-    /// Why the call must be rolled back, if it must. `tagged` is the sum of the commands' own counts.
+    /// Says why the call must be rolled back, if it must. `tagged` is the sum of the commands' own counts.
     pub async fn breach(
         &self,
         transaction: &mut WriteTransaction<'_>,

@@ -3,7 +3,8 @@
 use crate::{
     db::{Effect, Rows},
     output::{List, Report, markdown},
-    toolbox::Argument,
+    sql,
+    toolbox::{arguments::Argument, call::Call},
 };
 
 pub const QUERY: Argument = Argument::text("query", 1, 100_000).required();
@@ -40,4 +41,13 @@ pub fn notice_list(effect: &Effect) -> List<'_> {
     let list =
         List::strings("notices", &effect.notices).titled("Notices").out_of(effect.notice_total);
     list.to_get_more(|_| "The others are not kept.".into())
+}
+
+/// Points from a result that was cut to the export, if the caller has that and could use it on `query`.
+pub fn export_hint(call: &Call, query: &str) -> Option<String> {
+    let tool = call.tool("export_query")?;
+    let statement = sql::statements(query).next()?;
+    ["select", "with", "table", "values", "("]
+        .contains(&statement.command().as_str())
+        .then(|| format!("{tool} gives all rows of a read-only query, uncut, as a file."))
 }

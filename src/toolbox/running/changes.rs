@@ -7,7 +7,7 @@ use crate::{
     values::{Scalar, Shape, Type, Value},
 };
 
-/// A secret that the statement changes, since that is what a dry run is for.
+/// A withheld secret is marked if the statement changes it, since a dry run is there to show that.
 const CHANGED: &str = "[withheld, changed]";
 
 pub async fn resolve_types(reader: &mut Reader<'_>, changes: &mut Changes) {

@@ -8,26 +8,26 @@ use sha2::{Digest, Sha256};
 
 use super::{
     caller::{Caller, Person},
-    credentials::{holder, token_id},
+    own_tokens::{holder, token_id},
 };
 use crate::config::{Pattern, Settings};
 
-/// A person can be in hundreds, which no link has room for.
+/// A person can be in hundreds of groups, which no link has room for.
 const MOST_GROUPS_KEPT: usize = 8;
 
 #[derive(Serialize, Deserialize)]
-pub enum Maker {
-    /// The caller's name, and the id of their token.
+pub enum LinkMaker {
+    /// This holds the caller's name, and the id of their token.
     Token(String, String),
     Person {
         person: Person,
         issuer: String,
-        /// Marks the groups that rules named, if the person's others were left out.
+        /// If only the groups that rules name were kept, this is a hash of the names in those rules.
         named_groups: Option<String>,
     },
 }
 
-impl Maker {
+impl LinkMaker {
     pub fn of(caller: &Caller, settings: &Settings) -> Option<Self> {
         match caller {
             Caller::Operator { token_id } => Some(Self::Token(caller.name(), token_id.clone())),
@@ -46,7 +46,7 @@ impl Maker {
         }
     }
 
-    /// `None` if their way in is gone.
+    /// Gives the maker as a caller under today's settings, or `None` if their way in is gone.
     pub fn today(self, settings: &Settings) -> Option<Caller> {
         match self {
             Self::Token(name, id) => holder(settings, |digest| token_id(digest) == id)
@@ -76,7 +76,7 @@ fn issuer_mark(settings: &Settings) -> Option<String> {
     Some(mark(json!([issuer.url, issuer.audience, claims])))
 }
 
-/// Short, and different once the settings in `value` have changed.
+/// Gives a short hash, which differs once the settings in `value` have changed.
 fn mark(value: Value) -> String {
     token_id(&Sha256::digest(value.to_string()))
 }

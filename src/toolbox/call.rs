@@ -1,0 +1,152 @@
+//! One call of a tool, as the tool sees it: its arguments, its caller and the way to answer.
+
+use std::{cell::RefCell, rc::Rc};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::views::ViewData;
+use crate::{
+    access::Access,
+    config::Settings,
+    db::Circumstances,
+    output::{Failure, Outcome, Output, Report, hidden_rows},
+};
+
+/// The argument that chooses among a caller's databases.
+pub(super) const DATABASE: &str = "database";
+
+/// The notes of a call get at most a third of the budget, so that they cannot crowd out the answer.
+const NOTES_PER_REPLY: usize = 3;
+
+/// What a running tool may ask about the other tools.
+pub(super) trait OtherTools {
+    /// Gives the name with its prefix, if the caller has that tool.
+    fn listed(&self, name: &str) -> Option<String>;
+
+    fn has_group(&self, name: &str) -> bool;
+
+    /// Whether the caller may see what rows hold. If not, no error, plan or quoted SQL may show it.
+    fn shows_rows(&self) -> bool;
+
+    fn built_in_names(&self) -> Vec<&'static str>;
+}
+
+pub struct Call<'a> {
+    pub settings: &'a Settings,
+    pub output: Output,
+    pub(super) access: &'a Access<'a>,
+    pub(super) tools: &'a dyn OtherTools,
+    /// The database's name is only here if the deployment names its databases.
+    pub(super) database: Option<&'a str>,
+    /// Links start with this address, under which the client reached the server.
+    pub(super) origin: Option<&'a str>,
+    /// The arguments have been checked, and their defaults filled in.
+    pub(super) arguments: Value,
+    pub(super) notes: RefCell<Vec<String>>,
+    pub(super) circumstances: Rc<RefCell<Circumstances>>,
+    pub(super) view: &'a ViewData,
+}
+
+impl<'a> Call<'a> {
+    /// Reads the arguments into a struct, whose text fields can be `&str`.
+    pub fn arguments<T: Deserialize<'a>>(&'a self) -> Result<T, Failure> {
+        T::deserialize(&self.arguments)
+            .map_err(|error| Failure::new(format!("Bad arguments: {error}.")))
+    }
+
+    /// Gives one argument, for a tool whose arguments are known only at run time.
+    pub fn argument(&self, name: &str) -> Option<&Value> {
+        self.arguments.get(name)
+    }
+
+    /// Adds the call's notes to a report, and fits it into the budget.
+    pub fn answer(&self, report: Report) -> Outcome {
+        self.output.render(&self.completed(report))
+    }
+
+    /// Hands a report to the tool's view, which has a budget of its own. Gives the number of rows
+    /// in the report's first list, or `None` if it cannot fit or the client shows no views.
+    pub fn show<'r>(&self, report: impl FnOnce() -> Report<'r>) -> Option<usize> {
+        self.view.is_wanted().then(|| self.view.set(&self.completed(report()), self.output))?
+    }
+
+    /// Adds a note to whatever answer is given later.
+    pub fn note(&self, note: impl Into<String>) {
+        let (mut notes, note) = (self.notes.borrow_mut(), note.into());
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    /// Adds the notes so far to a failure, which would otherwise go without them.
+    pub fn with_notes(&self, failure: Failure) -> Failure {
+        self.notes.borrow().iter().fold(failure, Failure::advise)
+    }
+
+    /// Gives the full name of a tool, if the caller has it. Advice must name no other tool, which
+    /// `tests/core/named_tools.rs` checks.
+    pub fn tool(&self, name: &str) -> Option<String> {
+        self.tools.listed(name)
+    }
+
+    /// Puts a tool's full name in place of `{}` in `sentence`, if the caller has that tool.
+    pub fn naming(&self, tool: &str, sentence: &str) -> Option<String> {
+        self.tool(tool).map(|name| sentence.replace("{}", &name))
+    }
+
+    /// Follows `text` with a sentence that names a tool, if the caller has that tool.
+    pub fn pointing(&self, text: &str, tool: &str, sentence: &str) -> String {
+        match self.naming(tool, sentence) {
+            Some(sentence) => format!("{text} {sentence}"),
+            None => text.into(),
+        }
+    }
+
+    pub fn has_group(&self, name: &str) -> bool {
+        self.tools.has_group(name)
+    }
+
+    /// No saved tool can have one of these names, whether or not the caller has that tool.
+    pub fn built_in_tool_names(&self) -> Vec<&'static str> {
+        self.tools.built_in_names()
+    }
+
+    /// Gives the caller's name as rules and logs spell it.
+    pub fn caller(&self) -> &str {
+        &self.access.caller
+    }
+
+    /// Whether the caller may see what rows hold. If not, no error, plan or quoted SQL may show it.
+    pub fn shows_rows(&self) -> bool {
+        self.tools.shows_rows()
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.access.write_grant().is_some()
+    }
+
+    /// Whether it is a rule, and not the deployment, that keeps the caller from writing.
+    pub fn is_held_to_reading(&self) -> bool {
+        self.access.is_held_to_reading()
+    }
+
+    /// Gives the numbers of the read-only rules whose callers use this database's writing login.
+    pub fn read_only_rules_without_login(&self) -> Vec<usize> {
+        self.access.read_only_rules_without_login(self.database)
+    }
+
+    pub(super) fn circumstances(&self) -> Circumstances {
+        self.circumstances.borrow().clone()
+    }
+
+    fn completed<'r>(&self, report: Report<'r>) -> Report<'r> {
+        let report = match self.database {
+            Some(name) => report.in_database(name),
+            None => report,
+        };
+        let mut notes = hidden_rows::notes(&self.circumstances.borrow());
+        notes.extend_from_slice(&self.notes.borrow());
+        report.notes_within(&notes, self.output.max_chars / NOTES_PER_REPLY)
+    }
+}

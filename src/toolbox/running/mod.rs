@@ -1,0 +1,14 @@
+//! Runs a statement or a script, and answers with its rows. `execute_sql` and the saved tools both
+//! do that, so that their replies look the same.
+
+mod changes;
+mod read;
+mod reply;
+mod row_limit;
+mod write;
+
+pub use self::{
+    read::{answer_read, read},
+    reply::{DRY_RUN, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, notice_list, row_list, with_columns},
+    write::{COMMITS_BY_ITSELF, SESSION_COMMANDS, WriteRequest, write},
+};
