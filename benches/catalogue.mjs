@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { findOrInstallPostgres, startPostgres } from "../scripts/databases/postgres.mjs";
@@ -43,7 +42,7 @@ export default async function catalogue() {
     const large = await createCatalogue(postgres.url, LARGE);
     const [inSmall, inLarge] = [await countAndWeigh(small), await countAndWeigh(large)];
     const times = await time(small, large);
-    const header = ["Call", "Round trips", `Time, ${count(SMALL)} tables`];
+    const header = ["Call", "Round trips (small, large)", `Time, ${count(SMALL)} tables`];
     const rows = CASES.map(([label], index) => {
       const [before = 0, after = 0] = times[index] ?? [];
       const trips = `${inSmall.roundTrips[index]}, ${inLarge.roundTrips[index]}`;
@@ -53,11 +52,10 @@ export default async function catalogue() {
       count(index === 0 ? SMALL : LARGE),
       ...[idle.wasm, peak.wasm, peak.total, retained.total].map(megabytes),
     ]);
-    const baseline = process.env.BASELINE;
+    const memoryHeader = ["Wasm at first", "Wasm at peak", "Wasm and heap at peak", "Retained"];
     return [
-      table([...header, `With ${count(LARGE)}`], rows),
-      table(["Tables", "WASM at first", "WASM at peak", "With heap, peak", "Retained"], memory),
-      ...(baseline ? [await beside(resolve(baseline), [small, large])] : []),
+      table([...header, `Times as long with ${count(LARGE)}`], rows),
+      table(["Tables", ...memoryHeader], memory),
     ].join("\n\n");
   } finally {
     await postgres.stop();
@@ -150,28 +148,4 @@ async function time(smallUrl, largeUrl) {
   } finally {
     await Promise.all([small.stop(), large.stop()]);
   }
-}
-
-/**
- * The time of each join search over that of another build, with the two taking turns.
- * @param {string} build
- * @param {string[]} urls
- */
-async function beside(build, urls) {
-  const searches = CASES.filter(([, tool]) => tool === "find_joins");
-  const rows = searches.map(([label]) => [label]);
-  for (const DATABASE_URL of urls) {
-    const ours = await startBareWorker({ vars: { DATABASE_URL } });
-    const theirs = await startBareWorker({ vars: { DATABASE_URL }, build });
-    try {
-      for (const [index, search] of searches.entries()) {
-        const contenders = { ours: () => run(ours, search), theirs: () => run(theirs, search) };
-        const samples = await interleave(contenders, { warmUp: 2, rounds: 9 });
-        rows[index]?.push(`${(median(samples.ours) / median(samples.theirs)).toFixed(2)}×`);
-      }
-    } finally {
-      await Promise.all([ours.stop(), theirs.stop()]);
-    }
-  }
-  return table(["Time over the baseline's", `${count(SMALL)} tables`, count(LARGE)], rows);
 }

@@ -29,7 +29,7 @@ export default async function compare() {
   try {
     const rows = [];
     for (const tables of SIZES) rows.push(...(await measure(programs, postgres.url, tables)));
-    return table(["Tables", "Case", "Time", "Of two dumps' time", "Memory at peak"], rows);
+    return table(["Tables", "Case", "Time", "Ratio to pg_dump", "Memory at peak"], rows);
   } finally {
     await postgres.stop();
   }

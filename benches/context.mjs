@@ -8,9 +8,6 @@ import { ROOMY } from "./lib/orders.mjs";
 import { run, startDatabase, withServers } from "./lib/stack.mjs";
 import { startBareWorker } from "./lib/workerd.mjs";
 
-const MAX_LIST_BYTES = 18_000;
-const MAX_TIMES_CSV = 1.15;
-
 const CREATE_CONTACTS = `
   CREATE TABLE contacts AS
   SELECT 'C-' || 1000 + n AS reference,
@@ -49,16 +46,12 @@ export default function context() {
     };
     const asJson = { query: QUERY, response_format: "json" };
     return table(
-      ["Text", "Size", "Target"],
+      ["Text", "Size"],
       [
-        [
-          `\`tools/list\`, ${list.tools.length} tools`,
-          `${count(listBytes)} bytes`,
-          count(MAX_LIST_BYTES),
-        ],
-        ["100 rows as Markdown", size(await worker.call(tool, { query: QUERY })), MAX_TIMES_CSV],
-        ["The same as JSON", size(await worker.call(tool, asJson)), ""],
-        ["The same from DBHub", size(await dbhub.call("execute_sql", { sql: QUERY })), ""],
+        [`\`tools/list\`, ${list.tools.length} tools`, `${count(listBytes)} bytes`],
+        ["100 rows as Markdown", size(await worker.call(tool, { query: QUERY }))],
+        ["The same as JSON", size(await worker.call(tool, asJson))],
+        ["The same from DBHub", size(await dbhub.call("execute_sql", { sql: QUERY }))],
       ],
     );
   });

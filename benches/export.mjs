@@ -92,10 +92,10 @@ async function timesOf(worker, url, rows, counts) {
 }
 
 /**
- * In a new isolate.
+ * Measures the peak memory of one download, in a new isolate.
  * @param {string} hyperdrive
  * @param {string} query
- * @param {string[]} options For curl.
+ * @param {string[]} options These are passed to curl.
  */
 function peakOf(hyperdrive, query, options) {
   return withServers(async (keep) => {
@@ -133,7 +133,7 @@ async function link(worker, query, format = "csv") {
 }
 
 /**
- * curl fails on a file that is cut.
+ * Downloads with curl, which fails if the file is cut short.
  * @param {string} address
  * @param {string[]} options
  */

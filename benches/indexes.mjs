@@ -63,7 +63,7 @@ export default function indexes() {
         before: await attempt([]),
         ours: await attempt(suggestions.map(({ sql }) => sql)),
         best: await attempt([`CREATE INDEX ON ${best}`]),
-        // What it suggests is not always valid.
+        // The peer's suggestion is not always valid.
         peer: theirs && (await attempt(theirs).catch(() => undefined)),
       });
     }
@@ -111,7 +111,7 @@ async function trials(database, query) {
 }
 
 /**
- * As Postgres spells them, found by building them on empty copies of their tables.
+ * Gives the indexes' definitions as Postgres spells them, by building them on empty tables.
  * @param {pg.Client} database
  * @param {string[]} statements
  */
@@ -134,7 +134,7 @@ async function definitions(database, statements) {
 }
 
 /**
- * The median, as a client sees it, after one run to warm the cache.
+ * Gives the median time that a client sees, after one run to warm the cache.
  * @param {pg.Client} database
  * @param {string} query
  */

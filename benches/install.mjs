@@ -37,7 +37,7 @@ export default async function install() {
       [
         row("Install to first answer", cold),
         row("Start to first answer", [median(starts.ours), median(starts.theirs)]),
-        ["The same with `--demo`, once", seconds(demo), "", ""],
+        ["Start to first answer with `--demo`", seconds(demo), "", ""],
         ["Installed size", ours.size, theirs.size, ""],
       ],
     );
@@ -83,7 +83,7 @@ function installed(source) {
 }
 
 /**
- * Returns the time.
+ * Starts a server over stdio, and returns the milliseconds until it has answered `call`.
  * @param {string} program
  * @param {string[]} args
  * @param {object} call

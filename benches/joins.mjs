@@ -45,7 +45,7 @@ export default async function joins() {
         [await withWorker(pagila, (worker) => inferAgain(worker, pagila))],
       ),
       table(
-        ["No key declared", `Time, ${count(SMALL)} tables`, `With ${count(LARGE)}`],
+        ["No key declared", `Time, ${count(SMALL)} tables`, `Times as long with ${count(LARGE)}`],
         [await growth(postgres.url)],
       ),
     ].join("\n\n");
@@ -57,7 +57,7 @@ export default async function joins() {
 /**
  * @param {Worker} worker
  * @param {string} url
- * @param {[string, string][]} pairs Each of two `table.column`.
+ * @param {[string, string][]} pairs Each side is written `table.column`.
  */
 async function recall(worker, url, pairs) {
   const tables = await execute(url, [TABLES]);
@@ -112,11 +112,15 @@ async function growth(superuserUrl) {
     ),
   );
   const [before, after] = [median(samples.small), median(samples.large)];
-  return ["Two to infer for each table", milliseconds(before), `${(after / before).toFixed(1)}×`];
+  return [
+    "Each table has two keys to infer",
+    milliseconds(before),
+    `${(after / before).toFixed(1)}×`,
+  ];
 }
 
 /**
- * Each is run, to show that Postgres accepts it.
+ * Asks for the paths between two tables, and runs each to show that Postgres accepts it.
  * @param {Worker} worker
  * @param {string} url
  * @param {string} from

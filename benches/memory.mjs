@@ -20,7 +20,7 @@ const WAIT = "pg_sleep(3)";
  * @property {string} work
  * @property {object} args
  * @property {RegExp} answer
- * @property {number} [calls] At once.
+ * @property {number} [calls] How many are sent at once.
  * @property {Record<string, string>} [vars]
  */
 

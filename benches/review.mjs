@@ -23,7 +23,7 @@ const KINDS = [
 /** @type {Record<string, (n: number) => string>} */
 const SPREADS = {
   "One table": () => "t0",
-  "A table for every five": (n) => `t${Math.floor(n / KINDS.length)}`,
+  "One table for every five": (n) => `t${Math.floor(n / KINDS.length)}`,
 };
 
 export default function review() {
@@ -61,7 +61,13 @@ export default function review() {
       }
     }
     const { wasm } = await worker.retainedMemory();
-    const header = ["Script", "Statements", "Round trips", "Time", "Against the shortest"];
+    const header = [
+      "The statements change",
+      "Statements",
+      "Round trips",
+      "Time",
+      "Ratio to 10 statements",
+    ];
     return `${table(header, rows)}\n\nThe module's memory grew to ${megabytes(wasm)}.`;
   });
 }

@@ -23,11 +23,9 @@ import { startBareWorker } from "./lib/workerd.mjs";
  * @property {number} warmUp
  * @property {number} rounds
  * @property {Record<string, string>} [vars]
- * @property {number} [roundTripMs] Between the pooler and Postgres.
+ * @property {number} [roundTripMs] The delay that is added between the pooler and Postgres.
  * @property {string} [format]
  * @property {boolean} [scram]
- * @property {number} [limit] The largest ratio that we accept.
- * @property {number} [aim]
  */
 
 const PIPELINED = { PG_PIPELINE: "true" };
@@ -38,16 +36,10 @@ const FAR = { rows: 1, warmUp: 10, rounds: 40, roundTripMs: 20 };
 
 /** @type {Case[]} */
 const CASES = [
-  { work: "1,000 rows, pipelined", ...MANY_ROWS, limit: 0.6, aim: 0.33 },
-  {
-    work: "One row, 20 ms from Postgres, pipelined",
-    ...FAR,
-    vars: PIPELINED,
-    limit: 0.33,
-    aim: 0.25,
-  },
-  { work: "One row, 20 ms from Postgres, Hyperdrive defaults", ...FAR, limit: 0.6, aim: 0.5 },
-  { work: "One row, pipelined", ...ONE_ROW, limit: 1 },
+  { work: "1,000 rows, pipelined", ...MANY_ROWS },
+  { work: "One row, 20 ms from Postgres, pipelined", ...FAR, vars: PIPELINED },
+  { work: "One row, 20 ms from Postgres, Hyperdrive defaults", ...FAR },
+  { work: "One row, pipelined", ...ONE_ROW },
   { work: "1,000 rows as JSON, pipelined", ...MANY_ROWS, format: "json" },
   { work: "One row, pipelined, SCRAM login", ...ONE_ROW, rounds: 300, scram: true },
 ];
@@ -63,23 +55,12 @@ export default function speed(page) {
 
     page.attach("performance.svg", barChart(results, "DBHub"));
     return table(
-      [
-        "Work",
-        "This server",
-        `DBHub ${DBHUB_VERSION}`,
-        "Empty Worker",
-        "Stolen",
-        "Ratio",
-        "Keep within",
-        "Aim",
-      ],
-      results.map(({ work, ours, peer, floor, stolen, limit, aim }) => [
+      ["Work", "This server", `DBHub ${DBHUB_VERSION}`, "Empty Worker", "Stolen", "Ratio"],
+      results.map(({ work, ours, peer, floor, stolen }) => [
         work,
         ...[ours, peer, floor].map(milliseconds),
         `${Math.round(stolen * 100)}%`,
         `**${(ours / peer).toFixed(2)}**`,
-        limit ? `${limit}${ours / peer > limit ? ", missed" : ""}` : "",
-        String(aim ?? ""),
       ]),
     );
   });

@@ -1,5 +1,5 @@
-// What the fenced view of docs/tenants.md costs against a plain filter, and a scoped call against
-// an ordinary one.
+// What the view that docs/tenants.md recommends costs against a plain filter, and what a scoped
+// call costs against an ordinary one.
 import { randomBytes } from "node:crypto";
 import pg from "pg";
 import { findOrInstallPostgres, startPostgres } from "../scripts/databases/postgres.mjs";
@@ -80,7 +80,7 @@ export default async function measure() {
   await Promise.all([scoped.stop(), ordinary.stop()]);
   await server.stop();
   return [
-    table(["Query", "Tenant's rows", "Plain filter", "Fenced view", "Ratio"], rows),
+    table(["Query", "Tenant's rows", "Plain filter", "View as above", "Ratio"], rows),
     `A trivial query: ${plain} in the ordinary deployment, ${fenced} in the scoped one (${ratio}).`,
   ].join("\n\n");
 }

@@ -62,7 +62,7 @@ export function timedClient(url, token) {
   }
 
   /**
-   * @param {string} name With its prefix.
+   * @param {string} name The tool's name, with its prefix.
    * @param {object} args
    * @returns {Promise<ToolResult>}
    */

@@ -17,18 +17,12 @@ export function settled(call, extraMs = 0) {
   };
 }
 
-/**
- * @param {number[]} samples
- * @param {number} share From 0 to 1.
- */
-export function quantile(samples, share) {
+/** @param {number[]} samples */
+export function median(samples) {
   const sorted = samples.toSorted((a, b) => a - b);
-  const at = (sorted.length - 1) * share;
+  const at = (sorted.length - 1) / 2;
   return ((sorted[Math.floor(at)] ?? Number.NaN) + (sorted[Math.ceil(at)] ?? Number.NaN)) / 2;
 }
-
-/** @param {number[]} samples */
-export const median = (samples) => quantile(samples, 0.5);
 
 /**
  * Runs the contenders in turn, so that a busy moment hits them alike, and returns each one's

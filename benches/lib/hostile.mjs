@@ -28,7 +28,7 @@ const PAUSE_MS = 10;
 
 /**
  * A `send` that calls one tool.
- * @param {string} tool Without its prefix.
+ * @param {string} tool The tool's name, without its prefix.
  * @param {object} args
  * @returns {Input["send"]}
  */

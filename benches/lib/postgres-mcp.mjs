@@ -8,7 +8,7 @@ import { fromCondaForge, installOnce } from "../../scripts/toolchain/cache.mjs";
 
 export const PEER_VERSION = "0.3.0";
 
-// Its own list, but with any 7.x of pglast in place of 7.2.0, which not every mirror has.
+// These are the peer's own requirements, but with any 7.x of pglast: not every mirror has 7.2.0.
 const DEPENDENCIES = [
   ...["attrs", "humanize", "instructor", "mcp[cli]>=1.5,<2", "pglast>=7.2,<8"],
   ...["psycopg-pool", "psycopg[binary]"],

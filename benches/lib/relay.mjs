@@ -88,7 +88,7 @@ export async function startRelay(databaseUrl, { roundTripMs = 0 } = {}) {
   const port = String(await listen(listener));
   return {
     url: Object.assign(new URL(databaseUrl), { hostname: LOOPBACK, port }).href,
-    /** Over all links so far, logins included. */
+    /** Counts the round trips of all links so far, logins included. */
     roundTrips: () => roundTrips,
     /**
      * Gives the next connection a fault, and resolves when that connection arrives.
