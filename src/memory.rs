@@ -1,40 +1,43 @@
 //! The memory that all requests of an isolate share.
 //!
 //! Each request keeps to limits of its own, but several large ones together could still pass the
-//! isolate's 128 MB, which would fail them all. So whatever is large takes a `Hold` first, and is
-//! refused or made to wait if the others leave no room. What is small never asks.
+//! isolate's 128 MB, which would fail them all. So whatever is large reserves its memory with a
+//! `Hold` first, and is refused or made to wait if the others leave no room. Small requests and
+//! replies are not counted.
 
 use std::cell::Cell;
 
-/// What all requests may hold together. The rest is for the module, the runtime and small requests.
+/// All requests together may reserve this much. The rest of the isolate's memory is for the module,
+/// the runtime and small requests.
 const ROOM_FOR_ALL: usize = 72_000_000;
-/// Downloads can wait and calls cannot, so downloads stop here.
+/// A download can wait and a call cannot, so downloads reserve nothing once this much is in use.
 const ROOM_FOR_DOWNLOADS: usize = 32_000_000;
-/// No hold counts for more, so that one request by itself is never refused.
+/// No single hold counts for more than this, so that one request by itself is never refused.
 const MOST_FOR_ONE: usize = 48_000_000;
 
-/// Nothing is counted for this much of one reply from Postgres, which is more than a query keeps
-/// under the default output budget, or for this much of a batch's replies.
+/// This much of one reply from Postgres, or of a batch's replies, is not counted. It is more than a
+/// query keeps under the default output budget.
 const SMALL_REPLY_BYTES: usize = 512 * 1024;
-/// A reply is also held as text and as values.
+/// A reply counts three times, since it is also held as text and as values.
 const COPIES_OF_REPLY: usize = 3;
 const SMALL_BODY_BYTES: usize = 64 * 1024;
-/// A body is also held as arguments, and on its way to Postgres.
+/// A request's body counts twice, since it is also held as arguments and on its way to Postgres.
 const COPIES_OF_BODY: usize = 2;
-/// Past this, a body counts double, since the gaps that its copies leave are too large to be used again.
+/// The part of a body past this size counts double again, since the gaps that its copies leave in
+/// memory are too large to be reused.
 const LARGE_BODY_BYTES: usize = 1024 * 1024;
 
 thread_local! {
     static HELD: Cell<usize> = const { Cell::new(0) };
 }
 
-/// A part of the isolate's memory, which is given back when this is dropped.
+/// A reservation of part of the isolate's memory, which is given back when it is dropped.
 #[derive(Default)]
 pub struct Hold {
     bytes: usize,
 }
 
-/// Other requests hold too much just now.
+/// The memory cannot be reserved now, because other requests hold too much.
 pub struct NoRoom;
 
 impl Hold {
@@ -50,7 +53,8 @@ impl Hold {
         Ok(hold)
     }
 
-    /// What a tool makes of a reply outlives that reply, so the hold stays at its largest.
+    /// Grows the hold to cover a reply. It never shrinks, because whatever a tool makes of a reply
+    /// outlives that reply.
     pub fn cover_reply(&mut self, length: usize) -> Result<(), NoRoom> {
         let bytes = length.saturating_sub(SMALL_REPLY_BYTES).saturating_mul(COPIES_OF_REPLY);
         self.grow_to(bytes, ROOM_FOR_ALL)

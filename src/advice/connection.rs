@@ -43,7 +43,7 @@ pub fn for_connection(cause: Option<&pg::Error>, situation: &Situation) -> Strin
 
 fn for_unproven(how: pg::Unproven, situation: &Situation) -> String {
     let route = situation.connection.map(|connection| &connection.endpoint.route);
-    // Only the command can be given a certificate authority.
+    // Only the local command can be given a certificate authority.
     let proof = match route {
         Some(Route::Direct { tls: Tls::Tunnel, .. }) => {
             "Add sslrootcert=FILE to the database URL, with the provider's CA file, and also \

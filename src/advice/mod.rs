@@ -1,5 +1,6 @@
-//! The next step after each kind of database error. Kinds are told apart by SQLSTATE, never by
-//! the message, which may be in any language. Only tools that the caller has are named.
+//! Advises on the next step after each kind of database error. Kinds are told apart by SQLSTATE,
+//! never by the message, which may be in any language. The advice names only tools that the caller
+//! has.
 
 mod connection;
 mod tenant;
@@ -16,9 +17,10 @@ use crate::{
     pg::{self, ServerMessage},
 };
 
-/// Default privileges hold only for the role that they name, so it names each that owns a table.
+/// This SQL creates a login that can only read. Default privileges hold only for the role that they
+/// name, so it sets them for each role that owns a table.
 const READER_ROLE: &str = include_str!("reader_role.sql");
-/// Half a script would be worse than none.
+/// With a smaller output budget the SQL is left out, since half a script would be worse than none.
 const LEAST_BUDGET_FOR_SQL: usize = 1_500;
 
 const QUERIES: [&str; 6] = ["select", "with", "table", "values", "explain", "("];
@@ -26,7 +28,7 @@ const ROW_CHANGES: [&str; 4] = ["insert", "update", "delete", "merge"];
 
 type ToolNames<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
 
-/// What true advice depends on, beside the error.
+/// Everything besides the error that decides which advice is right.
 pub struct Situation<'a> {
     pub settings: &'a Settings,
     pub access: &'a Access<'a>,
@@ -59,11 +61,13 @@ impl<'a> Situation<'a> {
             Some(scope) => tenant::for_tenant(error, scope, self),
             None => next_step(error, failure.command(), self),
         });
-        // Only the advice on a statement's own error holds where earlier statements have committed.
+        // Other advice says that nothing was committed, which is untrue once earlier statements
+        // have been. Advice on a statement's own error still holds.
         let is_rejection = matches!(failure.database_error(), Some(Error::Rejected(_)));
         let step = step.filter(|_| is_rejection || !failure.is_partly_applied());
         let budget = self.settings.max_output_chars;
-        // The statement may well be right, so other advice on it would mislead.
+        // The statement may be a correct write that only lacks `database`, so other advice would
+        // mislead.
         let may_be_write =
             failure.sqlstate() == Some("25006") || failure.is_about_several_statements();
         if self.lacks_database && may_be_write {
@@ -80,13 +84,14 @@ impl<'a> Situation<'a> {
         )
     }
 
-    /// `sentence` with the tool's name in place of `{}`, or nothing if the caller lacks the tool.
+    /// Gives `sentence` with the tool's name in place of `{}`, or nothing if the caller lacks the
+    /// tool.
     fn naming(&self, tool: &str, sentence: &str) -> String {
         let name = (self.listed)(tool);
         name.map(|name| sentence.replace("{}", &name)).unwrap_or_default()
     }
 
-    /// A timeout and a cancel request share their SQLSTATE.
+    /// A timeout and a cancel request share their SQLSTATE, so the elapsed time tells them apart.
     fn was_cancelled(&self) -> bool {
         self.elapsed < self.settings.statement_timeout * 9 / 10
     }
@@ -150,7 +155,8 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
     })
 }
 
-/// One statement to a line, which spares the budget its indentation.
+/// Gives the SQL for a read-only login. Each statement is put on one line, so that indentation
+/// takes none of the output budget.
 fn reader_role(settings: &Settings) -> String {
     if settings.max_output_chars < LEAST_BUDGET_FOR_SQL {
         return "docs/deploying.md has the SQL.".into();
@@ -209,7 +215,7 @@ const ROLE_IS_OUT_OF_REACH: &str = "The role must exist here, and to give it an 
 
 const CURSORS_CLOSE: &str = "A cursor closes with the call that opened it. Send its query itself, and page with limit and offset.";
 
-/// Not every statement that a read refuses is a write.
+/// Advises on a statement that was refused for not being a query, which need not be a write.
 fn for_other_statement(command: Option<&str>, situation: &Situation) -> String {
     match command.unwrap_or_default() {
         "copy to" => format!(

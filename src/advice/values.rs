@@ -25,8 +25,9 @@ pub fn for_value(error: &ServerMessage, situation: &Situation) -> Option<String>
     })
 }
 
-/// In a UTF8 database the bad bytes are the caller's own, and Postgres's message shows them.
-/// Otherwise this gives the cause, and a step for a caller who can send SQL.
+/// Gives the cause of an encoding error, and a next step for a caller who can send SQL. A UTF8
+/// database gets neither: there the bad bytes are the caller's own, and Postgres's message shows
+/// them.
 fn for_encoding(encoding: &str) -> Option<(String, String)> {
     match encoding {
         "" | "UTF8" => None,

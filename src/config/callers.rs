@@ -1,4 +1,5 @@
-//! The ways in: the operator's tokens, named tokens, and an issuer of the operator's.
+//! Reads the settings that let callers in: the operator's tokens, named tokens, and an OAuth
+//! issuer.
 
 use std::collections::BTreeSet;
 
@@ -22,23 +23,23 @@ const ISSUER_DETAILS: [&str; 7] = [
 
 #[derive(Debug)]
 pub struct NamedToken {
-    /// In lower case.
+    /// The name is kept in lower case.
     pub name: String,
-    /// Its SHA-256.
+    /// The SHA-256 of the token.
     pub digest: Secret<Vec<u8>>,
 }
 
 #[derive(Debug)]
 pub struct Issuer {
-    /// As its tokens spell it.
+    /// The issuer's URL, exactly as the `iss` of its tokens spells it.
     pub url: String,
     pub audience: String,
     pub jwks_url: Option<String>,
-    /// Of each list, the first claim that a token has is used.
+    /// From this list and the next, the first claim that a token has is used.
     pub address_claims: Vec<String>,
     pub subject_claims: Vec<String>,
     pub groups_claim: String,
-    /// Carries the token, in place of `Authorization`.
+    /// The header that carries the token, if it is not `Authorization`.
     pub token_header: Option<HeaderName>,
     pub tenant_claim: Option<String>,
 }
@@ -117,10 +118,10 @@ impl Source<'_> {
         text.split(',').map(|name| name.trim().trim_matches(['"', '\'']).to_owned()).collect()
     }
 
-    /// What clients are told to ask for.
+    /// Gives the scope that clients are told to ask for.
     pub(super) fn oauth_scope(&self) -> Result<String, BadSetting> {
         let scope = self.text("OAUTH_SCOPE").unwrap_or_else(|| "mcp".into());
-        // It goes into a quoted part of a header.
+        // The scope goes between quotes in an HTTP header.
         let is_plain =
             scope.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte));
         let problem = "must be ASCII, without quotes or backslashes";
@@ -146,7 +147,7 @@ pub(super) fn is_weak(token: &str) -> bool {
     token.chars().count() < 16 || token.chars().collect::<BTreeSet<_>>().len() < 5
 }
 
-/// Over https, or else on loopback.
+/// Whether the URL uses https or is on loopback, and holds no credentials.
 pub fn is_safe_to_fetch(url: &str) -> bool {
     Url::parse(url).is_ok_and(|url| {
         let is_local = url.scheme() == "http" && url.host_str().is_some_and(is_loopback);

@@ -1,4 +1,4 @@
-//! Where the database is, and who we are to it.
+//! Reads a database's URL: where the database is, and how to log in to it.
 
 use url::Host;
 
@@ -11,7 +11,7 @@ use super::{
 pub struct Endpoint {
     pub route: Route,
     pub login: Login,
-    /// What the URL chooses in place of the login's own search path and zone.
+    /// The URL can choose a search path and a time zone, which replace the login's own.
     pub schemas: Option<Schemas>,
     pub time_zone: Option<String>,
 }
@@ -24,7 +24,7 @@ impl Endpoint {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Route {
-    /// The binding's own socket, which takes no TLS.
+    /// Connects through the Hyperdrive binding's own socket, which takes no TLS.
     Hyperdrive,
     Direct {
         host: String,
@@ -38,7 +38,7 @@ pub enum Tls {
     Off,
     IfOffered,
     Required,
-    /// The package's command listens on loopback, and does the TLS from there on.
+    /// The local command listens on loopback, and does the TLS from there to the database.
     Tunnel,
 }
 
@@ -47,7 +47,7 @@ pub struct Login {
     pub user: String,
     pub password: Secret,
     pub database: String,
-    /// The URL's `options`, which some hosts route by.
+    /// The URL's `options`, which some providers use to route the connection.
     pub options: Option<String>,
 }
 
@@ -84,7 +84,7 @@ pub(super) fn parse(text: &str, allows_writes: bool) -> Result<Endpoint, String>
     })
 }
 
-/// The parts of a URL, still percent-encoded. One that is absent is empty.
+/// The parts of a URL, still percent-encoded. A part that is absent is empty.
 struct Written<'a> {
     user: &'a str,
     password: &'a str,

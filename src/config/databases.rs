@@ -5,7 +5,7 @@ use super::{
     entries::{Entry, is_name},
 };
 
-/// Every tool's listing repeats their names.
+/// The number is limited because every tool's listing repeats the databases' names.
 const MOST_DATABASES: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 1_000;
 
@@ -19,15 +19,15 @@ pub struct Database {
 /// One login to one database.
 #[derive(Debug, Clone)]
 pub struct Connection {
-    /// The binding or secret that holds it.
+    /// The name of the binding or secret that holds this connection.
     pub setting: String,
     pub endpoint: Endpoint,
     pub pipeline: bool,
 }
 
 impl Connection {
-    /// Tells it from other connections, in the same way in every isolate. What a Hyperdrive binding
-    /// says of itself may be made up for each one.
+    /// Gives a text that identifies this connection, and is the same in every isolate. A Hyperdrive
+    /// binding goes by its name, since the login that it reports may differ between isolates.
     pub fn place(&self) -> String {
         match &self.endpoint.route {
             Route::Hyperdrive => self.setting.clone(),
@@ -39,7 +39,7 @@ impl Connection {
 }
 
 impl Source<'_> {
-    /// `None` without `DATABASES`.
+    /// Reads `DATABASES`, or gives `None` if it is not set.
     pub(super) fn named_databases(&self) -> Result<Option<Vec<Database>>, BadSetting> {
         let Some(entries) = self.entries("DATABASES", &["name", "description", "connection"])?
         else {
@@ -94,7 +94,8 @@ impl Source<'_> {
         Ok(Database { name: "default".into(), description: None, connection })
     }
 
-    /// `setting` is the value of `key` in `entry`.
+    /// Reads the binding or secret that `setting` names. `entry` and `key` say where that name was
+    /// written, for error messages.
     pub(super) fn connection(
         &self,
         entry: &Entry,

@@ -1,7 +1,7 @@
 //! Settings that are lists of tables, in `wrangler.toml` or as JSON text.
 //!
-//! A problem names the entry and the key, and never a value, which may be a secret put there by
-//! mistake.
+//! An error names the entry and the key. It never quotes a value, which may be a secret that was
+//! put there by mistake.
 
 use serde_json::{Map, Value};
 
@@ -9,14 +9,14 @@ use super::{BadSetting, Source};
 
 pub(super) struct Entry {
     setting: &'static str,
-    /// From 1.
+    /// The entry's position in the list, counted from 1.
     number: usize,
     fields: Map<String, Value>,
 }
 
 impl Source<'_> {
-    /// `None` if it is not set. A key that is not one of `keys` is refused, since a misspelt
-    /// restriction must not pass for none.
+    /// Reads a list, or gives `None` if it is not set. A key that is not one of `keys` is refused,
+    /// since a misspelt restriction must not be silently ignored.
     pub(super) fn entries(
         &self,
         setting: &'static str,
@@ -48,7 +48,8 @@ impl Source<'_> {
         items.into_iter().zip(1..).map(entry).collect::<Result<_, _>>().map(Some)
     }
 
-    /// A variable holds 5 KB on Cloudflare, so a list can go on in `NAME_2`, `NAME_3` and so on.
+    /// Gives the names of the variables that hold a list. A variable holds 5 KB on Cloudflare, so a
+    /// list can continue in `NAME_2`, `NAME_3` and so on.
     fn parts(&self, setting: &'static str) -> Result<Vec<String>, BadSetting> {
         let number =
             |name: &String| name.strip_prefix(setting)?.strip_prefix('_')?.parse::<u32>().ok();
@@ -100,7 +101,7 @@ impl Entry {
         text.map(|text| text.ok_or_else(|| self.bad(key, "must be text"))).transpose()
     }
 
-    /// A list of texts, or one.
+    /// Reads a list of texts. A single text counts as a list of one.
     pub fn texts(&self, key: &str) -> Result<Option<Vec<&str>>, BadSetting> {
         let texts = self.fields.get(key).map(|value| {
             let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -116,7 +117,7 @@ impl Entry {
         flag.map(|flag| flag.ok_or_else(|| self.bad(key, "must be true or false"))).transpose()
     }
 
-    /// From texts to texts. Empty if it is absent.
+    /// Reads a table from texts to texts, which is empty if the key is absent.
     pub fn table(&self, key: &str) -> Result<Vec<(&str, &str)>, BadSetting> {
         let Some(value) = self.fields.get(key) else { return Ok(Vec::new()) };
         let pairs = value.as_object().and_then(|fields| {
@@ -130,7 +131,7 @@ impl Entry {
     }
 }
 
-/// Whether it could be the name of a database, a binding or a secret, and so is no URL.
+/// Whether the text could be the name of a database, a binding or a secret, and so is not a URL.
 pub(super) fn is_name(text: &str) -> bool {
     (1..=63).contains(&text.len())
         && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'))

@@ -6,17 +6,18 @@ use super::{BadSetting, Secret, Source};
 
 #[derive(Debug)]
 pub struct Exports {
-    /// Seals links.
+    /// The key that encrypts download links.
     pub key: Secret<Vec<u8>>,
     pub most_rows: u64,
-    /// For a whole download, waiting for its reader included.
+    /// The limit for a whole download, including the time spent waiting for the client.
     pub timeout: Duration,
 }
 
 impl Source<'_> {
-    /// `None` where exports are off.
+    /// Gives `None` if exports are off.
     pub(super) fn exports(&self) -> Result<Option<Exports>, BadSetting> {
-        // Approval needs the secret too, so there its presence is no wish for exports.
+        // Approval needs the secret too, so under approval the secret alone does not turn exports
+        // on.
         let usual = (self.flag("REQUIRE_APPROVAL")? == Some(true)).then_some(false);
         let secret = match (self.flag("EXPORTS")?.or(usual), self.signing_secret()?) {
             (Some(false), _) | (None, None) => return Ok(None),

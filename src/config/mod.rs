@@ -1,4 +1,4 @@
-//! Settings, read and checked.
+//! Reads and checks the deployment's settings.
 
 mod callers;
 mod database_url;
@@ -44,7 +44,7 @@ pub trait Variables {
 
 #[derive(Debug)]
 pub struct Settings {
-    /// Never empty.
+    /// There is always at least one database.
     pub(crate) databases: Vec<Database>,
     /// Whether `DATABASES` is set.
     pub(crate) names_databases: bool,
@@ -52,28 +52,28 @@ pub struct Settings {
     /// The SHA-256 of each token that opens the server. A scoped deployment has none.
     pub token_digests: Vec<Secret<Vec<u8>>>,
     pub allow_privileged_login: bool,
-    /// Holds the migration ledger and the domain tables.
+    /// The schema that holds the migration ledger and the domain tools' tables.
     pub schema: String,
     pub statement_timeout: Duration,
     pub max_output_chars: usize,
     pub always_structured: bool,
-    /// Lower-case names; `None` is every group.
+    /// The groups of tools that are served, in lower case. `None` means every group.
     pub tool_groups: Option<Vec<String>>,
     pub origins: Origins,
-    /// In place of the login's own.
+    /// The time zone that replaces the login's own.
     pub(crate) time_zone: Option<String>,
     /// Whether a token that opens the server is easy to guess.
     pub has_weak_token: bool,
     pub(crate) named_tokens: Vec<NamedToken>,
     pub(crate) issuer: Option<Issuer>,
-    /// `None` unless the built-in sign-in is on.
+    /// Where the built-in sign-in may redirect to, or `None` if that sign-in is off.
     pub(crate) sign_in: Option<Redirects>,
     pub(crate) oauth_scope: String,
-    /// `None` without `ACCESS`.
+    /// The rules of `ACCESS`, or `None` if it is not set.
     pub(crate) rules: Option<Vec<Rule>>,
     pub(crate) audits_sql: bool,
     pub(crate) saved_tools_schema: Option<String>,
-    /// `None` unless a person must approve each write.
+    /// The key that signs approvals, or `None` if writes need no approval.
     pub(crate) approval_key: Option<Secret<Vec<u8>>>,
     pub(crate) exports: Option<Exports>,
 }
@@ -90,7 +90,7 @@ pub enum Mode {
 #[derive(Debug)]
 pub struct WriteGrant(());
 
-/// Names the setting and never its value, which may be a secret.
+/// A setting that is invalid. This names the setting and never its value, which may be a secret.
 #[derive(Debug)]
 pub struct BadSetting {
     pub name: &'static str,
@@ -177,7 +177,7 @@ impl Settings {
     }
 }
 
-/// The items of a list that commas or spaces separate.
+/// Splits a list at commas and white space, and puts its items in lower case.
 pub fn lower_case_list(text: &str) -> Vec<String> {
     text.split(|c: char| c == ',' || c.is_whitespace())
         .filter(|item| !item.is_empty())
@@ -227,7 +227,7 @@ impl Source<'_> {
         }
     }
 
-    /// The name of a database object.
+    /// Reads a setting that holds the name of a database object.
     fn name(&self, name: &'static str) -> Result<Option<String>, BadSetting> {
         let Some(text) = self.text(name) else {
             return Ok(None);

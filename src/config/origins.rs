@@ -5,7 +5,7 @@ use url::Url;
 use super::{BadSetting, Source, is_loopback, lower_case_list};
 
 const SETTING: &str = "ALLOWED_ORIGINS";
-/// Stands for every port of every loopback host.
+/// This word stands for every port of every loopback host.
 const LOOPBACK: &str = "loopback";
 /// Some hosted clients send their Origin from their servers. Each still needs a token.
 const KNOWN_CLIENTS: [&str; 9] = [
@@ -52,7 +52,8 @@ impl Source<'_> {
     }
 }
 
-/// An address as a browser spells its origin: no path, and no port that the scheme implies.
+/// Spells an address as a browser spells its origin: with no path, and no port that the scheme
+/// implies.
 fn origin_of(address: &str) -> Option<String> {
     let url = Url::parse(address).ok()?;
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Where the built-in sign-in may send a person, and their access with them.
+//! `OAUTH_REDIRECTS`: the addresses to which the built-in sign-in may redirect. Whoever is at such
+//! an address gets the person's access.
 
 use url::{Position, Url};
 
@@ -17,7 +18,7 @@ const KNOWN_CLIENTS: [&str; 8] = [
     "https://www.cursor.com/agents/mcp/oauth/callback",
 ];
 
-/// A browser acts on these itself, so they are no program's own.
+/// A browser handles these schemes itself, so they never open another program.
 const BROWSER_SCHEMES: [&str; 13] = [
     "http",
     "https",
@@ -58,7 +59,8 @@ impl Source<'_> {
 
     fn redirects(&self) -> Result<Redirects, BadSetting> {
         let text = self.0.json(SETTING).unwrap_or_default();
-        // As a list or as words, quoted or not. An IPv6 host has brackets of its own.
+        // The setting may be a JSON list or plain words, quoted or not. Only the outer brackets are
+        // removed, since an IPv6 host has brackets of its own.
         let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}'\"".contains(c));
         let text = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
         let words = text.split(|c: char| c.is_whitespace() || ",'\"".contains(c));
@@ -87,7 +89,7 @@ fn is_plain(url: &Url) -> bool {
         && url.fragment().is_none()
 }
 
-/// Whether its scheme is one that a program on the person's computer has claimed.
+/// Whether the URL's scheme is one that a program on the person's computer has claimed.
 pub fn opens_a_program(url: &Url) -> bool {
     !BROWSER_SCHEMES.contains(&url.scheme()) && (url.has_host() || url.path().starts_with('/'))
 }

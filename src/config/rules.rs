@@ -10,14 +10,16 @@ const KEYS: [&str; 5] = ["who", "databases", "connections", "tool_groups", "read
 #[derive(Debug)]
 pub struct Rule {
     pub who: Vec<Pattern>,
-    /// Never empty. Each is an index into the deployment's, and perhaps another login.
+    /// There is at least one. Each is an index into the deployment's databases, with the connection
+    /// to use in place of that database's own, if any.
     pub databases: Vec<(usize, Option<Connection>)>,
-    /// In lower case. `None` is all.
+    /// The groups of tools, in lower case. `None` means all of them.
     pub tool_groups: Option<Vec<String>>,
     pub read_only: bool,
 }
 
-/// Each kind matches one kind of identity and no other.
+/// Names the callers that a rule applies to. Each kind of pattern matches one kind of identity and
+/// no other.
 #[derive(Debug, PartialEq)]
 pub enum Pattern {
     Token(String),
@@ -110,7 +112,7 @@ impl Rule {
 }
 
 impl Pattern {
-    /// `address` is folded to lower case.
+    /// `address` must already be in lower case, as `folded` gives it.
     pub fn covers_address(&self, address: &str) -> bool {
         match self {
             Self::Address(wanted) => address == wanted,
@@ -137,7 +139,8 @@ impl Pattern {
     }
 }
 
-/// An address in lower case. No other letter becomes an ASCII one, as the Kelvin sign would.
+/// Puts an address in lower case. A letter outside ASCII never becomes an ASCII one, as the Kelvin
+/// sign otherwise would.
 pub fn folded(address: &str) -> String {
     let fold = |c: char| {
         let lower = c.to_lowercase().next().unwrap_or(c);

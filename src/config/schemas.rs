@@ -6,21 +6,22 @@ use crate::sql::{quote_identifier, split_outside_quotes, unquote};
 
 #[derive(Debug, Clone)]
 pub struct Schemas {
-    /// The URL's parameter, for messages.
+    /// The name of the URL's parameter that chose them, for use in messages.
     pub parameter: &'static str,
-    /// In order, and each once.
+    /// The schemas in order, without repeats.
     pub names: Vec<String>,
-    /// Set once a pooler has turned the option away, so that later connections do not offer it.
+    /// This is set once a pooler has refused the start-up option, so that later connections do not
+    /// send it.
     pub is_refused: Rc<Cell<bool>>,
 }
 
 impl Schemas {
-    /// One name as it is written, which is how Prisma takes it.
+    /// Takes one name exactly as it is written, as Prisma does.
     pub(super) fn named(parameter: &'static str, name: &str) -> Self {
         Self { parameter, names: vec![name.into()], is_refused: Rc::default() }
     }
 
-    /// A list as in `search_path`, where a name keeps its case only in quotes.
+    /// Reads a list as `search_path` does, where a name keeps its case only in quotes.
     pub(super) fn listed(parameter: &'static str, list: &str) -> Option<Self> {
         let mut names: Vec<String> = Vec::new();
         for item in split_outside_quotes(list, ",").into_iter().map(str::trim) {
@@ -35,7 +36,7 @@ impl Schemas {
         Some(Self { parameter, names, is_refused: Rc::default() })
     }
 
-    /// As a part of the `options` with which a connection starts.
+    /// Writes the search path as a part of the `options` with which a connection starts.
     pub fn option(&self) -> String {
         let path = Vec::from_iter(self.names.iter().map(|name| quote_identifier(name))).join(",");
         // Postgres splits the options at white space that has no backslash before it.

@@ -2,18 +2,19 @@
 
 use super::{BadSetting, Secret, Source};
 
-/// The size of an HMAC-SHA-256 output. A shorter key would be the weakest part.
+/// This is the size of an HMAC-SHA-256 output. A shorter key would be the weakest part.
 pub(super) const LEAST_KEY_BYTES: usize = 32;
 
 #[derive(Debug)]
 pub struct Scope {
-    /// Holds the views that tenants read.
+    /// The schema that holds the views that tenants read.
     pub schema: String,
-    /// What a tenant's query runs as.
+    /// The role that a tenant's query runs as.
     pub role: String,
-    /// Signs bearer tokens. Shared with whatever issues them. Empty where only an issuer's are taken.
+    /// The secret that signs bearer tokens, which whatever issues them also has. It is empty if
+    /// only an OAuth issuer's tokens are accepted.
     pub token_secret: Secret,
-    /// Signs the tenant setting. Shared with the database.
+    /// The key that signs the tenant setting, which the database also has.
     pub signing_key: Secret<Vec<u8>>,
 }
 

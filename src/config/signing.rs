@@ -5,7 +5,8 @@ use sha2::Sha256;
 
 use super::{BadSetting, Secret, Source, scope::LEAST_KEY_BYTES};
 
-/// Never used as a key itself, so what is signed for one purpose is worthless for another.
+/// The secret is never used as a key itself. Each purpose derives its own key, so that what is
+/// signed for one purpose is worthless for another.
 #[derive(Debug)]
 pub struct SigningSecret(Secret);
 
@@ -27,7 +28,7 @@ impl Source<'_> {
         self.text("SIGNING_SECRET").map(read).transpose()
     }
 
-    /// `None` unless writes need approval.
+    /// Gives the key that signs approvals, or `None` if writes need no approval.
     pub(super) fn approval_key(&self) -> Result<Option<Secret<Vec<u8>>>, BadSetting> {
         match (self.flag("REQUIRE_APPROVAL")?, self.signing_secret()?) {
             (Some(true), Some(secret)) => secret.key_for("approval of a write").map(Some),

@@ -1,22 +1,23 @@
-//! The parameters of a database's URL. One that chooses the data is honoured or refused, whichever
-//! driver it was written for. The rest only tune their drivers, and are ignored.
+//! Reads the parameters of a database's URL. A parameter that affects which data is read is
+//! honoured or refused, whichever driver it was written for. The others only tune their drivers,
+//! and are ignored.
 
 use percent_encoding::percent_decode_str;
 
 use super::{Schemas, entries::shown, zone_name};
 
-/// Prisma's takes one name, and the others a list.
+/// Prisma's `schema` takes one name, and the others take a list.
 const SCHEMA_PARAMETERS: [&str; 4] =
     ["schema", "currentSchema", "search_path", "schema_search_path"];
 
 const AS_OPTION: &str =
     "Write it as options=-c%20NAME%3DVALUE, or set it on the login with ALTER ROLE";
 
-/// In the URL's order, and decoded.
+/// The parameters' names and values, decoded and in the URL's order.
 pub(super) struct Parameters(Vec<(String, String)>);
 
 impl Parameters {
-    /// `None` if it cannot be decoded. As in psql, + is a plus.
+    /// Gives `None` if the query cannot be decoded. As in psql, + is a plus and not a space.
     pub fn read(query: &str) -> Option<Self> {
         let pairs = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
@@ -25,7 +26,8 @@ impl Parameters {
                 return None;
             }
             let value = match name {
-                // Form encoding writes the spaces between options so, and Postgres would refuse them.
+                // Form encoding writes the spaces between options as +, which Postgres would
+                // refuse.
                 "options" => decoded(&value.replace("-c+", "-c ").replace("+-", " -")),
                 _ => decoded(value),
             };
@@ -34,13 +36,13 @@ impl Parameters {
         pairs.collect::<Option<_>>().map(Self)
     }
 
-    /// The last of that name, as in psql.
+    /// Gives a parameter's value. If the name is repeated, the last one counts, as in psql.
     pub fn given(&self, name: &str) -> Option<&str> {
         let found = self.0.iter().rfind(|(given, _)| plain(given) == plain(name));
         found.map(|(_, value)| value.as_str())
     }
 
-    /// The same, unless it is empty.
+    /// Like `given`, but an empty value counts as absent.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.given(name).filter(|value| !value.is_empty())
     }
@@ -68,7 +70,8 @@ impl Parameters {
         zone.map_err(|problem| format!("has a `timezone` that {problem}"))
     }
 
-    /// Refuses the first that would choose other data than we read, or promise what we do not keep.
+    /// Refuses the first parameter that asks for other data than we would read, or for a guarantee
+    /// that we would not keep.
     pub fn check(&self, allows_writes: bool) -> Result<(), String> {
         for (name, value) in self.0.iter().filter(|(_, value)| !value.is_empty()) {
             if let Some(advice) = objection(name, &value.to_lowercase(), allows_writes) {
@@ -119,12 +122,13 @@ fn objection(name: &str, value: &str, allows_writes: bool) -> Option<&'static st
     })
 }
 
-/// Drivers spell one name as `search_path`, `searchPath` and `Search Path`.
+/// Reduces a name to one spelling, since drivers write `search_path`, `searchPath` and `Search
+/// Path`.
 fn plain(name: &str) -> String {
     name.to_ascii_lowercase().replace(['_', '-', ' ', '+'], "")
 }
 
-/// `None` for what no message to Postgres could hold.
+/// Undoes percent-encoding. Gives `None` for text that no message to Postgres could hold.
 pub(super) fn decoded(text: &str) -> Option<String> {
     let text = percent_decode_str(text).decode_utf8().ok()?;
     (!text.contains('\0')).then(|| text.into())

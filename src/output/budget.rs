@@ -6,17 +6,19 @@ use std::borrow::Cow;
 use super::{Failure, List, Outcome, Report, list::Cells};
 use crate::values::{Value, cut_mark};
 
-/// Oversized rows share the room, so that one huge value does not hide the rows after it.
+/// Up to this many oversized rows share the room, so that one huge value does not hide the rows
+/// after it.
 const OVERSIZED_ROWS_PER_REPLY: usize = 10;
-/// A list's reserve is at most this part of the room.
+/// A list that must never be crowded out reserves at most the room divided by this.
 const RESERVES_PER_REPLY: usize = 10;
-/// A shorter value is no longer than the mark that would replace it.
+/// A value that is shorter than this is never cut, since the mark would be just as long.
 const SHORTEST_CUT_VALUE: usize = 32;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {
     pub format: ReplyFormat,
-    /// For each form, in UTF-16 units, as JavaScript clients count.
+    /// The limit for the Markdown and for the JSON, each in UTF-16 units, as JavaScript clients
+    /// count.
     pub max_chars: usize,
 }
 
@@ -31,11 +33,11 @@ pub enum ReplyFormat {
 pub struct Answer {
     pub markdown: Option<String>,
     pub json: Option<String>,
-    /// Of the report's first list.
+    /// How many rows of the report's first list are shown.
     pub rows: usize,
 }
 
-/// The rows of one list that have room.
+/// The rows of one list that fit the budget, already rendered.
 #[derive(Default)]
 pub(super) struct Kept {
     pub shown: usize,
@@ -71,7 +73,8 @@ impl Output {
         })
     }
 
-    /// The most rows of about `row_chars` each that could be shown: a LIMIT for our own queries.
+    /// Gives the most rows of about `row_chars` characters that could be shown, for use as a LIMIT
+    /// in our own queries.
     pub fn most_rows(&self, row_chars: usize) -> usize {
         self.max_chars / row_chars.max(1) + 1
     }
@@ -130,7 +133,7 @@ impl Output {
         report.lists().map(&mut keep_list).collect()
     }
 
-    /// The size of the list's rows, or `most` if that is less.
+    /// Gives the size of the list's rows, or `most` if that is less.
     fn size_within(&self, list: &List, most: usize) -> usize {
         let mut row = Row::default();
         let size = (0..list.length).try_fold(0, |size, index| {
@@ -141,7 +144,8 @@ impl Output {
     }
 }
 
-/// `text`, or its first `most` characters and a mark that gives its size.
+/// Gives `text` if it is short enough, or else its first `most` characters and a mark with its
+/// size.
 pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most).and_then(|(at, _)| text.get(..at)) {
         Some(head) => format!("{head}{}", cut_mark(text.len())).into(),
@@ -167,7 +171,7 @@ struct Row {
 }
 
 impl Row {
-    /// Returns the size of the larger form.
+    /// Renders a row, and returns the size of its Markdown or its JSON, whichever is larger.
     fn render(&mut self, format: ReplyFormat, list: &List, index: usize, cells: &Cells) -> usize {
         self.markdown.clear();
         self.json.clear();

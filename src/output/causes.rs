@@ -1,4 +1,5 @@
-//! What went wrong in the database, in words: ours for each kind of error, and Postgres's own.
+//! Says what went wrong in the database, with our words for each kind of error and Postgres's own
+//! message.
 
 use super::shorten;
 use crate::{
@@ -118,7 +119,7 @@ pub(super) fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<St
     lines.push(summary);
 }
 
-/// What makes SQL more than a read, as the end of a sentence about it.
+/// Says why SQL does not count as a read, in words that follow "this SQL".
 pub(crate) fn no_read(db::NoRead { function, cause }: &db::NoRead) -> String {
     let what = match cause {
         NoReadCause::Writes => "writes",
@@ -166,7 +167,7 @@ fn link_problem(error: &pg::Error) -> String {
 }
 
 fn server_lines(label: &str, error: &ServerMessage, field_chars: usize, lines: &mut Vec<String>) {
-    // Data can appear in a field, and indented it cannot pass for a line of ours.
+    // A field can quote data. Its later lines are indented, so that they cannot pass for ours.
     let line = |code: u8, label: &str| {
         let text = error.excerpt(code, field_chars)?;
         Some(format!("{label}: {}", text.split(['\n', '\r']).collect::<Vec<_>>().join("\n  ")))

@@ -2,15 +2,15 @@
 
 use crate::sql::line_number;
 
-/// How much of a long line is shown on each side of the place.
+/// This many characters of a long line are shown on each side of the error.
 const REACH: usize = 60;
 
-/// From 1, as Postgres counts.
+/// Gives the number of the character at byte `at`, counted from 1 as Postgres does.
 pub(super) fn character_number(text: &str, at: usize) -> usize {
     text.get(..at).unwrap_or(text).chars().count() + 1
 }
 
-/// The line that holds byte `at`, and under it a caret.
+/// Gives the line that holds byte `at`, with a caret under that place.
 pub(super) fn pointer(text: &str, at: usize) -> String {
     let (before, after) = text.split_at_checked(at).unwrap_or((text, ""));
     let before: String = visible(before.chars().rev()).into_iter().rev().collect();
@@ -19,7 +19,8 @@ pub(super) fn pointer(text: &str, at: usize) -> String {
     format!("{start}{after}\n{}^", " ".repeat(start.chars().count()))
 }
 
-/// Up to the end of the line or of the reach, one column for each character.
+/// Takes characters up to the end of the line or the most that are shown, and makes each one column
+/// wide so that the caret lines up.
 fn visible(chars: impl Iterator<Item = char>) -> Vec<char> {
     let line = chars.take_while(|c| !matches!(c, '\n' | '\r')).filter(|&c| c != '\u{feff}');
     let mut shown: Vec<char> =

@@ -21,7 +21,7 @@ pub struct Failure(Box<Parts>);
 struct Parts {
     cause: Cause,
     context: Option<String>,
-    /// The name of the database that it comes from.
+    /// The name of the database in which the call failed.
     database: Option<String>,
     /// Lines that show the place in the caller's text.
     place: Vec<String>,
@@ -45,7 +45,7 @@ impl Failure {
         Self::of(Cause::Refused(message.into()))
     }
 
-    /// For an error in SQL that the caller wrote, which is `text`.
+    /// Makes a failure from an error in `text`, which is SQL that the caller wrote.
     pub fn in_sql(error: db::Error, text: &str) -> Self {
         let mut place = Vec::new();
         let mut advice = Vec::new();
@@ -98,13 +98,13 @@ impl Failure {
         }))
     }
 
-    /// A sentence to go first, such as what became of a migration.
+    /// Puts a sentence before the error, such as one that says what became of a migration.
     pub fn after(mut self, context: impl Into<String>) -> Self {
         self.0.context = Some(context.into());
         self
     }
 
-    /// In place of Postgres's own.
+    /// Replaces the detail that Postgres gave with the error.
     pub(crate) fn with_detail(mut self, detail: &str) -> Self {
         if let Cause::Database(db::Error::Rejected(Rejection { error, .. })) = &mut self.0.cause {
             *error = std::mem::take(error).without(b"D").with_field(b'D', detail);
@@ -132,7 +132,8 @@ impl Failure {
         }
     }
 
-    /// For a call that committed some of its work, so that nothing may say that it committed none.
+    /// Records that the call committed some of its work, so that no advice says that it committed
+    /// none.
     pub(crate) fn partly_applied(mut self) -> Self {
         self.0.is_partial = true;
         self
@@ -142,7 +143,7 @@ impl Failure {
         self.0.is_partial
     }
 
-    /// A next step, in place of the general one for this kind of error.
+    /// Adds a next step, which replaces the general advice for this kind of error.
     pub fn advise(mut self, advice: impl Into<String>) -> Self {
         self.0.advice.push(advice.into());
         self
@@ -167,7 +168,7 @@ impl Failure {
         self.database_error()?.sqlstate()
     }
 
-    /// What an operator needs to know, and a tenant is not told.
+    /// Gives the cause that goes to the operator's log and that a tenant is not told.
     pub fn withheld_cause(&self) -> Option<&str> {
         match self.database_error()? {
             db::Error::Scope { cause, .. } => Some(cause),
@@ -175,7 +176,8 @@ impl Failure {
         }
     }
 
-    /// For the log, which must hold nothing that a caller or the data could have put there.
+    /// Gives the outcome for the log. It is a fixed word, since the log must hold nothing that a
+    /// caller or the data could have put there.
     pub fn kind(&self) -> &'static str {
         match self.database_error() {
             Some(db::Error::OutcomeUnknown { .. }) => "outcome_unknown",
@@ -201,8 +203,8 @@ impl Failure {
         }
     }
 
-    /// Long fields give way first, so that the advice survives. `next_step` is for a failure that
-    /// has no advice of its own.
+    /// Writes the failure within `budget`. Long fields are cut first, so that the advice survives.
+    /// `next_step` is used only if the failure has no advice of its own.
     pub(crate) fn render(&self, budget: usize, next_step: Option<String>) -> String {
         match self.0.advice.as_slice() {
             [] => self.render_with(budget, next_step.as_slice()),

@@ -1,9 +1,9 @@
-//! What to say where hypothetical indexes cannot be had.
+//! Says how to get hypopg, for a call that needs hypothetical indexes and cannot have them.
 
 use super::markdown;
 use crate::{db::plan::Extension, sql::quote_identifier};
 
-/// `found` is the extension, if it is installed but closed to this login.
+/// `found` is the extension, if it is installed but this login may not use it.
 pub fn how_to_get(found: Option<&Extension>) -> String {
     match found {
         Some(Extension { schema, .. }) => format!(

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::markdown;
 use crate::values::{self, Value};
 
-/// `None` is a field that this row does not have.
+/// The values of one row. `None` stands for a field that this row does not have.
 pub(super) type Cells<'a> = Vec<Option<Value<'a>>>;
 
 pub struct List<'a> {
@@ -26,11 +26,11 @@ pub struct List<'a> {
     layout: Layout,
     title: Option<String>,
     when_empty: Option<String>,
-    /// The Markdown of each row, in place of the layout's.
+    /// If set, this writes each row's Markdown in place of the layout.
     prose: Option<Box<dyn Fn(usize) -> String + 'a>>,
 }
 
-/// What the source holds past the rows that the list was given.
+/// Says whether the source has more rows than the list was given.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Beyond {
     Nothing,
@@ -39,16 +39,16 @@ pub(super) enum Beyond {
 }
 
 enum Layout {
-    /// An array of objects; a pipe table.
+    /// The list is an array of objects in JSON, and a table in Markdown.
     Table,
-    /// An array of strings; bullets.
+    /// The list is an array of strings in JSON, and bullets in Markdown.
     Strings,
-    /// One string; a code block.
+    /// The list is one string in JSON, and a code block in Markdown.
     Code { language: &'static str, fence: String },
 }
 
 impl<'a> List<'a> {
-    /// Rows that are decoded only if they are shown.
+    /// Makes a table whose rows are decoded only if they are shown.
     pub fn rows(
         key: &'static str,
         columns: Vec<String>,
@@ -60,7 +60,7 @@ impl<'a> List<'a> {
         })
     }
 
-    /// A table with a column for each field of the items.
+    /// Makes a table with a column for each field of the items.
     pub fn table<T: Serialize>(key: &'static str, items: &[T]) -> Self {
         let rows: Vec<_> =
             items.iter().map(|item| serde_json::to_value(item).unwrap_or_default()).collect();
@@ -76,8 +76,8 @@ impl<'a> List<'a> {
         })
     }
 
-    /// Like `table` in JSON. In Markdown, each item is what `prose` makes of it, on a new line;
-    /// `prose` must escape what it did not write.
+    /// Makes a list that is like `table` in JSON. In Markdown, `prose` writes each item on a new
+    /// line, and must escape any text that comes from the database or the caller.
     pub fn prose<T: Serialize>(
         key: &'static str,
         items: &'a [T],
@@ -91,39 +91,42 @@ impl<'a> List<'a> {
         Self::of_texts(key, Layout::Strings, items)
     }
 
-    /// One text of whole `pieces`, such as lines, with a newline between them.
+    /// Makes a block of code from `pieces`, such as lines, with a newline between them. The budget
+    /// drops whole pieces from the end.
     pub fn code(key: &'static str, language: &'static str, pieces: &'a [String]) -> Self {
         let fence = pieces.iter().map(|piece| markdown::fence_for(piece)).max_by_key(String::len);
         Self::of_texts(key, Layout::Code { language, fence: fence.unwrap_or_default() }, pieces)
     }
 
-    /// A Markdown heading, to which the number of rows shown is added.
+    /// Gives the list a Markdown heading, to which the number of rows shown is added.
     pub fn titled(self, title: impl Into<String>) -> Self {
         Self { title: Some(title.into()), ..self }
     }
 
-    /// In a Markdown table, the column after this one is shown under its name, in its place. JSON has both.
+    /// In Markdown, shows the next column's values under the heading `name`, in place of that
+    /// column's own. JSON keeps both columns.
     pub fn superseded_in_markdown(self, name: &str) -> Self {
         Self { superseded: self.columns.iter().position(|column| column == name), ..self }
     }
 
-    /// In JSON, each row of a table is an array, which spares the names.
+    /// In JSON, writes each row as an array, which saves repeating the columns' names.
     pub(crate) fn positional(self) -> Self {
         Self { is_positional: true, ..self }
     }
 
-    /// Markdown for a list without rows. Without it, an empty list leaves no trace there.
+    /// Sets the Markdown to show if the list has no rows. Without it, an empty list is left out
+    /// there.
     pub fn when_empty(self, text: impl Into<String>) -> Self {
         Self { when_empty: Some(text.into()), ..self }
     }
 
-    /// A JSON field for the number of rows shown.
+    /// Adds a JSON field that holds the number of rows shown.
     pub fn counted_as(mut self, key: &'static str) -> Self {
         self.count_keys.push(key);
         self
     }
 
-    /// How many rows the source holds in all.
+    /// Says how many rows the source holds in all.
     pub fn out_of(self, total: usize) -> Self {
         Self {
             beyond: if total > self.length { Beyond::Total(total) } else { Beyond::Nothing },
@@ -131,7 +134,7 @@ impl<'a> List<'a> {
         }
     }
 
-    /// Whether the source holds more rows, in a number that we do not know.
+    /// Says whether the source holds more rows, when their number is not known.
     pub fn has_more(self, more: bool) -> Self {
         Self { beyond: if more { Beyond::Unknown } else { Beyond::Nothing }, ..self }
     }
@@ -147,7 +150,7 @@ impl<'a> List<'a> {
         Self { has_reserve: true, ..self }
     }
 
-    /// How to get the rest, given how many rows are shown.
+    /// Sets the advice on how to get the rest. `advice` is given the number of rows shown.
     pub fn to_get_more(self, advice: impl Fn(usize) -> String + 'a) -> Self {
         Self { advice: Box::new(advice), ..self }
     }
@@ -189,7 +192,7 @@ impl<'a> List<'a> {
     }
 }
 
-/// Rendering, for the budget.
+/// The budget uses these methods to render the list row by row.
 impl List<'_> {
     pub(super) fn noun(&self) -> Cow<'static, str> {
         match self.layout {
@@ -254,14 +257,14 @@ impl List<'_> {
         }
     }
 
-    /// The value of the list's key, around rows from `write_json_row`.
+    /// Writes the list's JSON value, around rows from `write_json_row`.
     pub(super) fn write_json(&self, rows: &str, out: &mut String) {
         let (open, close) =
             if matches!(self.layout, Layout::Code { .. }) { ("\"", "\"") } else { ("[", "]") };
         out.extend([open, rows, close]);
     }
 
-    /// The list's section, around `shown` rows from `write_markdown_row`.
+    /// Gives the list's Markdown section, around `shown` rows from `write_markdown_row`.
     pub(super) fn markdown(&self, shown: usize, rows: &str) -> String {
         let mut out = String::with_capacity(rows.len() + 256);
         if let Some(title) =

@@ -1,4 +1,4 @@
-//! Other people's text in Markdown, where it must stay text.
+//! Writes text from the database or the caller into Markdown, so that it cannot act as markup.
 //!
 //! Only what would otherwise take effect is escaped, since a model reads the source.
 
@@ -8,27 +8,29 @@ use crate::values::{ByteSet, Value, cut_mark};
 
 static MAY_NEED_ESCAPE: ByteSet = ByteSet::new(b"\\|`*_~<[&", 0x20..0x7f);
 
-/// `text`, fit for a table cell, a heading or the middle of a line.
+/// Escapes `text` for a table cell, a heading or the middle of a line.
 pub fn inline(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     write_text(text, &mut out);
     out
 }
 
-/// `text` as inline code outside a table. Line breaks become spaces, as they would when rendered.
+/// Writes `text` as inline code, for use outside a table. Line breaks become spaces, as they would
+/// when rendered.
 pub fn code(text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text) + 1);
     let padding = if text.starts_with('`') || text.ends_with('`') { " " } else { "" };
     [&fence, padding, &text.replace(['\n', '\r'], " "), padding, &fence].concat()
 }
 
-/// `text` in a fenced block that it cannot close.
+/// Writes `text` in a fenced block, with a fence that the text cannot close.
 pub fn code_block(language: &str, text: &str) -> String {
     let fence = fence_for(text);
     format!("{fence}{language}\n{text}\n{fence}")
 }
 
-/// `text` with plain line ends, and an escape for each other character that cannot be seen.
+/// Gives `text` with plain line ends, and with an escape for each other character that cannot be
+/// seen.
 pub fn visible(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").trim_start_matches('\u{feff}').chars() {
@@ -51,7 +53,8 @@ pub(super) fn write_cell(value: &Value, out: &mut String) {
         Value::Literal(text) => out.push_str(text),
         Value::Text(text) => write_text(text, out),
         Value::Json(json) => {
-            // Such characters occur only inside JSON strings, where an escape means the same.
+            // Pipes and hidden characters occur only inside JSON strings, where an escape means the
+            // same.
             let mut visible = String::with_capacity(json.len());
             for c in json.chars() {
                 match c {
@@ -69,7 +72,7 @@ pub(super) fn write_cell(value: &Value, out: &mut String) {
     }
 }
 
-/// Quotes mark the text that a table would hide: none at all, or spaces at either end.
+/// Puts quotes around text that a table would hide: empty text, or text with a space at either end.
 fn write_text(text: &str, out: &mut String) {
     if text.is_empty()
         || text.starts_with(char::is_whitespace)
@@ -112,7 +115,7 @@ fn escape_marks(text: &str, out: &mut String) {
             '_' => paired.contains(&c) && !previous.is_alphanumeric(),
             '`' | '*' | '~' => paired.contains(&c),
             '<' => next.is_ascii_alphabetic() || matches!(next, '/' | '!' | '?') || has_address,
-            // The second case would pass for our mark on a cut value.
+            // A bracket after an ellipsis would pass for our mark on a cut value.
             '[' => has_link || previous == '…',
             '&' => has_entity && (next.is_ascii_alphabetic() || next == '#'),
             _ => false,
@@ -129,7 +132,7 @@ fn escape_marks(text: &str, out: &mut String) {
     }
 }
 
-/// Characters that break a line, reorder it or cannot be seen.
+/// Whether the character breaks a line, reorders it or cannot be seen.
 fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')

@@ -1,4 +1,4 @@
-//! A tool's result, described once for both forms.
+//! A tool's result, described once and then written as Markdown, as JSON or as both.
 
 use serde::Serialize;
 
@@ -11,9 +11,9 @@ use crate::values::write_string;
 pub struct Report<'a> {
     parts: Vec<Part<'a>>,
     notes: Vec<String>,
-    /// What the tool itself left out.
+    /// Notes on what the tool itself left out.
     cuts: Vec<String>,
-    /// Follows the notes on what was left out, if there are any.
+    /// A note that is shown only if something was left out, after the notes that say so.
     if_cut: Option<String>,
 }
 
@@ -24,14 +24,14 @@ enum Part<'a> {
 }
 
 impl<'a> Report<'a> {
-    /// A field of the JSON form.
+    /// Adds a field to the JSON form.
     pub fn field(mut self, key: &str, value: impl Serialize) -> Self {
         self.parts
             .push(Part::Field(key.to_owned(), serde_json::to_string(&value).unwrap_or_default()));
         self
     }
 
-    /// Each field of `object`, as a field of the JSON form.
+    /// Adds each field of `object` to the JSON form.
     pub fn fields(self, object: impl Serialize) -> Self {
         match serde_json::to_value(object) {
             Ok(serde_json::Value::Object(fields)) => {
@@ -41,7 +41,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// A paragraph of the Markdown form. Others' text in it must go through `markdown::inline`.
+    /// Adds a paragraph to the Markdown form. Any text from the database or the caller must go
+    /// through `markdown::inline` first.
     pub fn markdown(mut self, paragraph: impl Into<String>) -> Self {
         self.parts.push(Part::Markdown(paragraph.into()));
         self
@@ -52,13 +53,13 @@ impl<'a> Report<'a> {
         self
     }
 
-    /// One line for both forms: at the end of the Markdown, and in `notes`.
+    /// Adds a note of one line, which goes at the end of the Markdown and in the JSON's `notes`.
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
     }
 
-    /// Leads both forms with the database's name.
+    /// Puts the database's name at the start of both forms.
     pub(crate) fn in_database(self, name: &str) -> Self {
         let mut report =
             self.field("database", name).markdown(format!("Database: {}", markdown::inline(name)));
@@ -66,7 +67,7 @@ impl<'a> Report<'a> {
         report
     }
 
-    /// Notes that share `room` characters, so that they never crowd out the result.
+    /// Adds notes that share `room` characters, so that they never crowd out the result.
     pub(crate) fn notes_within(self, notes: &[String], room: usize) -> Self {
         let fit = notes.iter().map(String::len).sum::<usize>() <= room;
         let share = if fit { room } else { room / notes.len().max(1) };
@@ -76,13 +77,13 @@ impl<'a> Report<'a> {
         })
     }
 
-    /// A note on something that the tool left out for its size, which also sets `truncated`.
+    /// Adds a note on something that the tool left out for its size, and sets `truncated`.
     pub fn cut_short(mut self, note: impl Into<String>) -> Self {
         self.cuts.push(note.into());
         self
     }
 
-    /// A note for the case that anything has to be left out.
+    /// Sets a note that is shown only if something has to be left out.
     pub(crate) fn if_cut(self, note: Option<String>) -> Self {
         Self { if_cut: note, ..self }
     }
@@ -150,7 +151,7 @@ impl<'a> Report<'a> {
         out + "}"
     }
 
-    /// What was left out, and how to get it.
+    /// Gives the notes that say what was left out, and how to get it.
     fn truncations(&self, kept: &[Kept], budget: usize) -> Vec<String> {
         let mut notes = Vec::new();
         for (list, kept) in self.lists().zip(kept) {

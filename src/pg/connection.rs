@@ -1,4 +1,4 @@
-//! Sends flights and collects their replies.
+//! Sends messages to Postgres, a `Flight` at a time, and collects the replies.
 
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::{Oid, message::backend::Message};
@@ -8,10 +8,11 @@ use super::{
     wire::{Header, Wire},
 };
 
-/// A loop in a function can raise notices without end.
+/// Only this many notices are kept, since a loop in a function can raise them without end.
 pub(crate) const MAX_NOTICES: usize = 50;
 const MAX_NOTICE_BYTES: usize = 64 * 1024;
-/// Reading on for this long is cheaper for a pool than replacing a connection.
+/// Up to this many bytes of unwanted rows are read and thrown away, which costs a pool less than
+/// replacing the connection.
 const MAX_DRAINED_BYTES: usize = 1024 * 1024;
 
 pub struct Connection {
@@ -30,10 +31,11 @@ pub enum TransactionStatus {
     InDoubt,
 }
 
-/// Everything up to one ReadyForQuery.
+/// Everything that Postgres sent up to one ReadyForQuery message.
 #[derive(Debug, Default)]
 pub struct Reply {
-    /// One for each statement that ran to its end, and one for a statement that was abandoned.
+    /// There is one result for each statement that ran to its end, and one for a statement whose
+    /// rows we stopped reading.
     pub results: Vec<ResultSet>,
     /// How many statements passed Parse.
     pub parsed: usize,
@@ -44,7 +46,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Adds the reply to the next flight.
+    /// Appends the reply to a later flight, as if both had been one reply.
     pub fn extend(&mut self, next: Self) {
         self.results.extend(next.results);
         self.parsed += next.parsed;
@@ -149,8 +151,8 @@ impl Connection {
         }
     }
 
-    /// Marks the connection until the exchange completes, so that an error or a dropped future
-    /// leaves it marked. Returns the status before.
+    /// Marks the connection as in doubt until the exchange completes, so that an error or a dropped
+    /// future leaves it marked. Returns the status that it had before.
     fn doubt(&mut self) -> Result<TransactionStatus, Error> {
         match std::mem::replace(&mut self.status, TransactionStatus::InDoubt) {
             TransactionStatus::InDoubt => Err(Error::Closed),

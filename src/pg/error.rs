@@ -5,10 +5,11 @@ use std::io;
 use super::Unproven;
 use crate::values::cut_mark;
 
-/// The code of a field of ours. Postgres's own are letters.
+/// A message that the caller may not see is kept in a field with this code. Postgres's own codes
+/// are letters, so it cannot clash with one.
 const WITHHELD_MESSAGE: u8 = b'<';
 
-/// After any of these, the connection is of no further use.
+/// A failure of the connection itself. After any of these, the connection is of no further use.
 #[derive(Debug)]
 pub enum Error {
     Io(io::Error),
@@ -19,13 +20,14 @@ pub enum Error {
     Protocol(String),
     TlsNotOffered,
     TlsHandshake(io::Error),
-    /// The server has no verified certificate, and did not make up for that.
+    /// The server has no verified certificate, and did not prove its identity in another way.
     Unproven(Unproven),
     PasswordNeeded,
     UnsupportedAuthentication,
     /// The statement wanted to COPY to or from the client.
     Copy,
-    /// We gave the exchange up: its request cannot be put in Postgres's messages, or its reply has no room.
+    /// We gave up: the request cannot be put in Postgres's messages, or there is no memory for the
+    /// reply.
     Refused(String),
 }
 
@@ -60,18 +62,18 @@ pub struct ServerMessage {
 #[derive(Debug, Clone)]
 pub(super) struct Field {
     pub code: u8,
-    /// Only the start, if `length` is more.
+    /// This is only the start of the field if `length` is greater than its length.
     pub text: String,
     pub length: usize,
 }
 
 impl ServerMessage {
-    /// A field by its code in "Error and Notice Message Fields" of the Postgres manual.
+    /// Gives a field by its code in "Error and Notice Message Fields" of the Postgres manual.
     pub fn field(&self, code: u8) -> Option<&str> {
         self.find(code).map(|field| field.text.as_str())
     }
 
-    /// Up to `most` characters of a field, with a mark if it has more.
+    /// Gives up to `most` characters of a field, followed by a mark if the field was cut.
     pub fn excerpt(&self, code: u8, most: usize) -> Option<String> {
         let field = self.find(code)?;
         let head: String = field.text.chars().take(most).collect();
@@ -90,13 +92,13 @@ impl ServerMessage {
         self.field(b'M').unwrap_or_default()
     }
 
-    /// The function in Postgres's source that raised it. It tells apart errors that share a
-    /// SQLSTATE, in any language. A pooler's own errors have none.
+    /// Gives the function in Postgres's source that raised the error. That tells apart errors that
+    /// share a SQLSTATE, in any language. A pooler's own errors name no function.
     pub(crate) fn routine(&self) -> Option<&str> {
         self.field(b'R')
     }
 
-    /// A copy with no fields but these.
+    /// Gives a copy that has only the fields with these codes.
     pub fn only(&self, codes: &[u8]) -> Self {
         Self {
             fields: self
@@ -117,7 +119,8 @@ impl ServerMessage {
         self.with_field(WITHHELD_MESSAGE, message).with_message(stand_in)
     }
 
-    /// For code that reads an error which a statement of ours raised on purpose.
+    /// Gives the true message even if it is withheld from the caller. This is for code that reads
+    /// an error which one of our own statements raised on purpose.
     pub(crate) fn message_in_full(&self) -> &str {
         self.field(WITHHELD_MESSAGE).unwrap_or(self.message())
     }
@@ -132,7 +135,7 @@ impl ServerMessage {
         self
     }
 
-    /// In characters of the text that was sent, from 1.
+    /// Gives the error's position in the text that was sent, in characters and counted from 1.
     pub fn position(&self) -> Option<usize> {
         self.field(b'P')?.parse().ok()
     }

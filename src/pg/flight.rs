@@ -1,4 +1,4 @@
-//! Messages that leave in one write.
+//! Builds a flight: the messages that go to Postgres together, in one write.
 
 use bytes::{BufMut, BytesMut};
 use postgres_protocol::{IsNull, message::frontend};
@@ -12,17 +12,18 @@ use crate::{
 /// A parameter in text form, which Postgres types and parses itself. `None` is NULL.
 pub type Param<'a> = Option<&'a str>;
 
-/// Statements are unnamed and there is no Flush, which is what poolers handle best.
+/// Messages that are sent in one write. Statements are unnamed and no Flush is sent, because
+/// poolers handle that best.
 #[derive(Default)]
 pub struct Flight {
     pub(super) bytes: BytesMut,
-    /// How many ReadyForQuery messages it earns.
+    /// How many ReadyForQuery messages Postgres will send in answer.
     pub(super) replies: usize,
 }
 
 impl Flight {
-    /// Has one statement checked, without running it. It gets no mark, which `pg_stat_statements`
-    /// would keep as the text of whoever runs that statement next.
+    /// Has Postgres check one statement without running it. The statement is not marked as ours,
+    /// since `pg_stat_statements` would keep the marked text for whoever runs that statement next.
     pub fn parse(&mut self, sql: &str) -> Result<(), Error> {
         frontend::parse("", sql, [], &mut self.bytes).map_err(|_| holds_nul())
     }
@@ -33,12 +34,13 @@ impl Flight {
         Ok(frontend::describe(b'S', "", &mut self.bytes)?)
     }
 
-    /// Runs one statement, marked as ours. Postgres refuses a text that holds more.
+    /// Runs one statement, with the comment that marks it as ours. Postgres refuses a text that
+    /// holds several statements.
     pub fn run(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
         self.run_for_caller(&marked([sql]), params)
     }
 
-    /// The same without the mark, for the statement that a caller asked to have run.
+    /// Runs the statement that a caller asked for, without marking it as ours.
     pub fn run_for_caller(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
         self.bind(sql, params)?;
         frontend::describe(b'P', "", &mut self.bytes)?;
@@ -62,7 +64,7 @@ impl Flight {
         self.simple_query(&sql.marked_script())
     }
 
-    /// The same for single statements, which spares splitting them.
+    /// Like `own_script`, for statements that are already separate and so need no splitting.
     pub fn own_statements<'a>(
         &mut self,
         statements: impl Iterator<Item = &'a OwnSql>,

@@ -1,4 +1,5 @@
-//! A Postgres client over any async stream. Knows nothing of MCP, and keeps no clock.
+//! A Postgres client that works over any async stream. It knows nothing of MCP, and leaves timeouts
+//! to its user.
 
 mod connection;
 mod error;
@@ -21,7 +22,7 @@ pub use wire::Stream;
 
 pub use crate::values::RawValue;
 
-/// What becomes of the values in a row.
+/// Decodes the values in a row.
 pub mod values {
     pub use crate::values::{Scalar, Shape, Type, Value, cut_mark, decode, write_string};
 }

@@ -1,27 +1,29 @@
-//! How far the other end of a connection has proved who it is, and so what it may be told.
+//! Tracks how far the server has proved its identity, which decides what it may be sent.
 
 use super::{Error, wire::Wire};
 
-/// The type of the message with which the command's tunnel begins. Postgres has none like it.
+/// The local command does TLS in a tunnel, whose first message has this type. Postgres has no
+/// message like it.
 const TUNNEL_TAG: u8 = b'!';
 const MOST_TUNNEL_BYTES: usize = 256;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Peer {
-    /// Its certificate is verified, it is on this machine, or the operator has turned TLS off.
+    /// The server's certificate is verified, or it is on this machine, or the operator has turned
+    /// TLS off.
     Trusted,
-    /// It could be anyone, so it gets no password that it could use elsewhere.
+    /// The server could be anyone, so it gets no password that it could use elsewhere.
     Unverified {
-        /// The hash of its certificate, to which SCRAM can bind the login (RFC 5929).
+        /// The hash of the server's certificate, to which SCRAM can bind the login (RFC 5929).
         certificate: Option<Vec<u8>>,
-        /// Whether it is refused unless it proves itself in that way.
+        /// Whether the server is refused unless it proves itself by that binding.
         must_prove: bool,
     },
-    /// The command's tunnel, whose first message says which of the others lies behind it.
+    /// The local command's tunnel. Its first message says whether the server behind it is trusted.
     Tunnel,
 }
 
-/// What an unverified server did that it may not.
+/// The reason for which an unverified server is refused.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Unproven {
     AsksForPassword,
@@ -30,7 +32,8 @@ pub enum Unproven {
 }
 
 impl Peer {
-    /// Reads `trusted`, or `unverified` or `unproven` and the certificate's hash in hex.
+    /// Reads the tunnel's first message. That is the word `trusted`, `unverified` or `unproven`,
+    /// followed by the certificate's hash in hex if there is one.
     pub(super) async fn behind_tunnel(wire: &mut Wire) -> Result<Self, Error> {
         let unreadable = || Error::protocol("the greeting is not from the command's tunnel");
         let header = wire.header().await?;

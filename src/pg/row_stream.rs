@@ -7,37 +7,40 @@ use postgres_protocol::message::backend::Message;
 use super::{Column, Connection, Error, Reply, RowLimits, wire::Header};
 use crate::memory::Hold;
 
-/// Rows come together up to this length. A longer row comes value by value.
+/// Rows are handed on in batches of up to this many bytes. A longer row is handed on value by
+/// value.
 const PIECE_BYTES: usize = 32 * 1024;
-/// A longer value always comes in pieces.
+/// A value that is longer than this is always handed on in pieces.
 const MOST_HELD_BYTES: usize = 2 * 1024 * 1024;
 
 pub struct RowStream {
     connection: Connection,
     width: usize,
     pub appetite: Appetite,
-    /// Of a long row that is under way.
+    /// How many values of the current long row are still to be read.
     values_left: usize,
-    /// Of a long value that is under way.
+    /// How many bytes of the current long value are still to be read.
     bytes_left: usize,
 }
 
-/// What the consumer can take at a time, since what it makes of a row may be many times larger.
+/// Says how much the consumer can take at a time, since its output for a row may be many times
+/// larger than the row.
 #[derive(Default)]
 pub struct Appetite {
-    /// What it adds to each row, whatever the row holds.
+    /// How many bytes the consumer adds to each row, whatever the row holds.
     pub bytes_for_each_row: usize,
-    /// For each column whose long values it needs whole: the most memory that one takes, in
-    /// multiples of its length. The long values of other columns come in pieces.
+    /// For each column whose long values the consumer needs whole, this is the most memory that
+    /// such a value takes, as a multiple of its length. The long values of other columns come in
+    /// pieces.
     pub growth: Vec<Option<usize>>,
 }
 
 pub enum Arrival {
     Columns(Vec<Column>),
     Cells(Cells),
-    /// The next value is long, and other requests hold too much just now. Ask again later.
+    /// The next value is long, and other requests hold too much memory just now. Ask again later.
     NoRoom,
-    /// All that followed the last row.
+    /// The rows have ended, and this is the rest of the reply.
     End(Reply),
 }
 
@@ -45,7 +48,8 @@ pub enum Arrival {
 pub struct Cells {
     bytes: BytesMut,
     layout: Layout,
-    /// It covers what is made of a long value too, so keep this until that has been passed on.
+    /// This also reserves memory for the output that is made of a long value, so keep the `Cells`
+    /// until that output has been passed on.
     _hold: Hold,
 }
 
@@ -54,7 +58,7 @@ pub struct Cells {
 pub enum Cell<'a> {
     Null,
     Whole(&'a [u8]),
-    /// It may end within a character.
+    /// A piece of a long value, which may end in the middle of a character.
     Piece {
         bytes: &'a [u8],
         is_first: bool,
@@ -63,7 +67,7 @@ pub enum Cell<'a> {
 }
 
 enum Layout {
-    /// Whole DataRow frames.
+    /// The bytes are whole DataRow frames.
     Rows {
         width: usize,
     },
@@ -76,12 +80,12 @@ enum Layout {
 }
 
 impl RowStream {
-    /// `connection` owes the reply to one statement.
+    /// One statement must have been sent on `connection`, and its reply must still be unread.
     pub fn new(connection: Connection) -> Self {
         Self { connection, width: 0, appetite: Appetite::default(), values_left: 0, bytes_left: 0 }
     }
 
-    /// Only after `Arrival::End` is it of any use.
+    /// The connection is usable again only after `Arrival::End`.
     pub fn into_connection(self) -> Connection {
         self.connection
     }
@@ -145,7 +149,8 @@ impl RowStream {
         match (length, hold) {
             (Err(_), _) => Ok(cells(BytesMut::new(), Layout::Null)),
             (Ok(length), Some(_hold)) => {
-                // Apart from the wire's buffer, which would stay this large.
+                // The value gets a buffer of its own, since the wire's buffer would stay this
+                // large.
                 let mut bytes = BytesMut::with_capacity(length);
                 wire.consume(length, |piece| bytes.extend_from_slice(piece)).await?;
                 Ok(Arrival::Cells(Cells { bytes, layout: Layout::Whole, _hold }))
@@ -168,7 +173,7 @@ impl RowStream {
 }
 
 impl Cells {
-    /// `None` if a row is malformed.
+    /// Passes each value to `visit`. Gives `None` if a row is malformed.
     pub fn visit(&self, mut visit: impl FnMut(Cell)) -> Option<()> {
         let bytes = &*self.bytes;
         match self.layout {
@@ -201,7 +206,8 @@ fn cells(bytes: BytesMut, layout: Layout) -> Arrival {
     Arrival::Cells(Cells { bytes, layout, _hold: Hold::default() })
 }
 
-/// Of the first row, and of those after it that have arrived and fit a piece.
+/// Gives the length of one batch: the first row, and as many of the rows that have arrived after it
+/// as fit in `PIECE_BYTES`.
 fn length_of_rows(arrived: &[u8], appetite: &Appetite) -> usize {
     let (mut rest, mut weight) = (arrived, 0);
     while let Some((row, later)) = split_row(rest) {
@@ -215,7 +221,7 @@ fn length_of_rows(arrived: &[u8], appetite: &Appetite) -> usize {
     arrived.len() - rest.len()
 }
 
-/// The body of the DataRow that `bytes` starts with, and what follows it.
+/// Splits `bytes` into the body of its first DataRow and whatever follows that row.
 fn split_row(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (&header, rest) = bytes.split_first_chunk()?;
     rest.split_at_checked(Header::read(header).filter(|header| header.tag == b'D')?.length)

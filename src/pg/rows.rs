@@ -13,12 +13,12 @@ pub struct Column {
 
 #[derive(Debug, Clone, Copy)]
 pub struct RowLimits {
-    /// Rows to pass over before any is kept.
+    /// This many rows are skipped before any is kept.
     pub skip: usize,
     pub rows: usize,
     /// No further row is kept once this much is held.
     pub bytes: usize,
-    /// A longer value keeps only its first `cut_value_bytes`.
+    /// A value that is longer than this keeps only its first `cut_value_bytes`.
     pub value_bytes: usize,
     pub cut_value_bytes: usize,
     pub overflow: Overflow,
@@ -36,9 +36,9 @@ pub enum Overflow {
 #[derive(Debug, Default)]
 pub struct ResultSet {
     pub columns: Vec<Column>,
-    /// Such as `UPDATE 3`. Empty if the statement did not finish.
+    /// Postgres's command tag, such as `UPDATE 3`. It is empty if the statement did not finish.
     pub tag: String,
-    /// Kept or not.
+    /// How many rows arrived, whether or not they were kept.
     pub rows_seen: usize,
     rows_kept: usize,
     bytes: Vec<u8>,
@@ -49,13 +49,13 @@ pub struct ResultSet {
 struct Span {
     start: u32,
     kept: u32,
-    /// Negative for NULL, as on the wire.
+    /// The value's full length, which is negative for NULL, as on the wire.
     length: i32,
 }
 
-/// What each value of a very wide row still gets once the row has used up the limit.
+/// Once a very wide row has used up the limit, each of its remaining values still keeps this much.
 const LEAST_VALUE_BYTES: usize = 64;
-/// A kept value costs a span too, so that a flood of NULLs is also bounded.
+/// Each kept value counts as this many bytes more, so that a flood of NULLs is bounded too.
 const SPAN_WEIGHT: usize = 4;
 
 impl Column {
@@ -102,7 +102,7 @@ impl ResultSet {
         })
     }
 
-    /// A copy of these columns, for the first `rows` of the rows that are kept.
+    /// Copies the given columns of the first `rows` rows that were kept.
     pub(crate) fn part(&self, columns: &[usize], rows: usize) -> Self {
         let rows = rows.min(self.rows_kept);
         let mut part = Self { rows_seen: rows, rows_kept: rows, ..Self::default() };
@@ -117,7 +117,7 @@ impl ResultSet {
         part
     }
 
-    /// The number that ends the tag: rows changed, or rows produced by a query.
+    /// Gives the number at the end of the tag, which counts the rows that were changed or produced.
     pub fn tag_count(&self) -> Option<u64> {
         self.tag.rsplit(' ').next()?.parse().ok()
     }
@@ -128,7 +128,7 @@ impl ResultSet {
             && self.weight() < limits.bytes
     }
 
-    /// Reads the body of a DataRow. One that has not all arrived is read value by value.
+    /// Reads the body of a DataRow. A row that has not fully arrived is read value by value.
     pub(super) async fn read_row(
         &mut self,
         wire: &mut Wire,
@@ -154,7 +154,7 @@ impl ResultSet {
 
             let kept = self.add_span(length, size, limits);
             wire.make_room(kept + SPAN_WEIGHT)?;
-            // Growing piece by piece would take up to twice as much.
+            // Growing the buffer piece by piece would take up to twice as much memory.
             self.bytes.reserve(kept);
             wire.consume(kept, |piece| self.bytes.extend_from_slice(piece)).await?;
             if kept < size {
@@ -165,7 +165,7 @@ impl ResultSet {
         if left == 0 { Ok(()) } else { Err(malformed()) }
     }
 
-    /// `None` if it is malformed.
+    /// Keeps a row that has fully arrived. Gives `None` if the row is malformed.
     fn add_row(&mut self, body: &[u8], limits: &RowLimits) -> Option<()> {
         let (&count, mut rest) = body.split_first_chunk()?;
         if usize::from(u16::from_be_bytes(count)) != self.columns.len() {
@@ -183,7 +183,7 @@ impl ResultSet {
         rest.is_empty().then_some(())
     }
 
-    /// Returns how many of the value's bytes must follow.
+    /// Records a value's place, and returns how many of its bytes the caller must then append.
     fn add_span(&mut self, length: i32, size: usize, limits: &RowLimits) -> usize {
         let kept = self.share_of(size, limits);
         self.values.push(Span { start: self.bytes.len() as u32, kept: kept as u32, length });

@@ -13,25 +13,28 @@ use super::Error;
 
 /// Postgres's default is 4,096. Without a bound, a server could make us compute for ever.
 const MAX_ITERATIONS: u32 = 100_000;
-/// Far more logins than a deployment has variables for.
+/// This is far more logins than a deployment has variables for.
 const MOST_REMEMBERED: usize = 512;
 
 type Key = [u8; 32];
 
 thread_local! {
-    /// A digest of the password, salt and iteration count, and the key derived from them.
+    /// Each entry is a digest of a password, salt and iteration count, with the key derived from
+    /// them.
     static KEYS: RefCell<VecDeque<(Key, Key)>> = RefCell::default();
-    /// For each login that a server has proved itself in, a digest of the key and the binding.
+    /// Each entry stands for a server that has proved itself, as a digest of the key and the
+    /// binding.
     static PROVEN_SERVERS: RefCell<VecDeque<Key>> = RefCell::default();
 }
 
 /// Whether the login is tied to the TLS connection, so that no one in between can pass it on.
 pub(super) enum Binding {
-    /// A Worker cannot see the certificate.
+    /// We cannot see the server's certificate, as is always the case in a Worker.
     Impossible,
-    /// Saying so lets a server that did offer it notice the loss.
+    /// The server did not offer binding. We tell it so, which lets a server that did offer it
+    /// notice that someone removed the offer.
     NotOffered,
-    /// To the certificate with this hash.
+    /// The login is bound to the certificate with this hash.
     To(Vec<u8>),
 }
 
@@ -56,7 +59,7 @@ pub(super) enum Scram {
 }
 
 impl Scram {
-    /// Also returns the client's first message.
+    /// Starts an exchange, and also returns the client's first message.
     pub fn start(binding: Binding) -> Result<(Self, String), Error> {
         let mut random = [0; 18];
         getrandom::fill(&mut random).map_err(|error| Error::Refused(error.to_string()))?;

@@ -1,4 +1,4 @@
-//! From an open stream to a session that is ready for a query.
+//! Logs in over an open stream, and gives a connection that is ready for a query.
 
 use bytes::BytesMut;
 use fallible_iterator::FallibleIterator;
@@ -44,8 +44,9 @@ pub async fn start(
     start_with(Peer::Trusted, stream, login, early).await
 }
 
-/// If there is a password to send, `early` is taken and sent behind it, which saves a round trip.
-/// A server reads it only once the login has succeeded.
+/// Logs in, and sends the server only what `peer` allows. If there is a password to send, the
+/// flight in `early` is taken and sent right behind it, which saves a round trip. A server reads
+/// that flight only once the login has succeeded.
 pub async fn start_with(
     mut peer: Peer,
     stream: Box<dyn Stream>,
@@ -54,7 +55,8 @@ pub async fn start_with(
 ) -> Result<Connection, Error> {
     let mut wire = Wire::new(stream);
     let mut out = BytesMut::new();
-    // Only what every pooler accepts. All else is set inside each transaction.
+    // These are the only parameters that every pooler accepts. All else is set inside each
+    // transaction.
     let parameters = [
         ("user", login.user.as_str()),
         ("database", login.database.as_str()),
@@ -96,7 +98,8 @@ pub async fn start_with(
     }
 }
 
-/// A server asks for the password at most once, so it cannot follow SCRAM with a weaker method.
+/// How far the login has come. A server may ask for the password only once, so it cannot follow
+/// SCRAM with a weaker method.
 enum Stage {
     Unasked,
     InScram(Box<Scram>),
@@ -159,7 +162,8 @@ impl Stage {
         })
     }
 
-    /// A server that has yet to prove itself gets no SQL, unless its certificate has done so before.
+    /// A server that has yet to prove itself gets no SQL, unless it has proved itself before with
+    /// the same certificate.
     fn may_send_early(&self, peer: &Peer) -> bool {
         match self {
             Self::InScram(scram) if peer.must_prove() => scram.knows_server(),

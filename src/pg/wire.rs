@@ -1,4 +1,5 @@
-//! Frames off a stream. Whatever length a frame claims, only a bounded part is ever held.
+//! Reads the protocol's frames from a stream. Whatever length a frame claims, only a bounded part
+//! of it is ever held in memory.
 
 use std::io;
 
@@ -19,26 +20,26 @@ pub trait Stream {
     fn start_tls(self: Box<Self>) -> LocalBoxFuture<'static, io::Result<Box<dyn Stream>>>;
 }
 
-/// Above the largest frame that is held whole: a description of 1,664 columns, about 136 KB.
+/// This exceeds the largest frame that is held whole: a description of 1,664 columns, about 136 KB.
 const MAX_HELD_FRAME: usize = 256 * 1024;
-/// An error can quote a value of any size.
+/// A field of an error is cut at this length, since it can quote a value of any size.
 const MAX_FIELD_BYTES: usize = 8 * 1024;
-/// Postgres defines 18.
+/// Postgres defines 18 kinds of field, so no real message has this many.
 const MAX_FIELDS: usize = 32;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Header {
     pub tag: u8,
-    /// Of the body alone.
+    /// The length of the body, without the header.
     pub length: usize,
 }
 
 pub(super) struct Wire {
     stream: Box<dyn Stream>,
     buffer: BytesMut,
-    /// For the largest reply that has come over it.
+    /// Reserves memory for the largest reply that has come over this connection.
     hold: Hold,
-    /// Of the reply that is being read.
+    /// How many bytes of the current reply have been kept.
     kept_bytes: usize,
 }
 
@@ -74,18 +75,19 @@ impl Wire {
         Header::read(self.array().await?).ok_or_else(no_length)
     }
 
-    /// Like `header`, and it stays to be consumed.
+    /// Like `header`, but leaves the bytes unconsumed.
     pub async fn next_header(&mut self) -> Result<Header, Error> {
         Header::read(self.peek().await?).ok_or_else(no_length)
     }
 
-    /// Like `array`, and it stays to be consumed.
+    /// Like `array`, but leaves the bytes unconsumed.
     pub async fn peek<const N: usize>(&mut self) -> Result<[u8; N], Error> {
         self.wait_for(N).await?;
         self.buffer.first_chunk().copied().ok_or(Error::Closed)
     }
 
-    /// The caller bounds `length`, since that much is held.
+    /// Waits until `length` bytes have arrived. They are all held in memory, so the caller must
+    /// bound `length`.
     pub async fn wait_for(&mut self, length: usize) -> Result<(), Error> {
         while self.buffer.len() < length {
             self.fill().await?;
@@ -103,7 +105,7 @@ impl Wire {
         &self.buffer
     }
 
-    /// The body of a frame that is small by nature.
+    /// Reads the body of a frame whose kind is always small.
     pub async fn message(&mut self, header: Header) -> Result<Message, Error> {
         if header.length > MAX_HELD_FRAME {
             return Err(Error::protocol(format!("a frame claims {} bytes", header.length)));
@@ -115,7 +117,8 @@ impl Wire {
         Message::parse(&mut frame).map_err(Error::protocol)?.ok_or(Error::Closed)
     }
 
-    /// The body of an error or a notice. Each field is cut by itself, so the later ones survive.
+    /// Reads the body of an error or a notice. Each field is cut by itself, so that a long field
+    /// does not push out the later ones.
     pub async fn server_message(&mut self, header: Header) -> Result<ServerMessage, Error> {
         let mut message = ServerMessage::default();
         let mut field = Vec::new();
@@ -172,7 +175,7 @@ impl Wire {
         }
     }
 
-    /// The next `length` bytes, if they have all arrived. They stay to be consumed.
+    /// Gives the next `length` bytes if they have all arrived, and leaves them unconsumed.
     pub fn arrived(&self, length: usize) -> Option<&[u8]> {
         self.buffer.get(..length)
     }

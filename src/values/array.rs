@@ -1,11 +1,12 @@
-//! Array literals such as `{{1,NULL},{3,4}}`, as nested JSON arrays.
+//! Converts array literals such as `{{1,NULL},{3,4}}` to nested JSON arrays.
 
 use super::{Scalar, decode_scalar};
 
-/// Postgres's own limit.
+/// Postgres allows no more dimensions than this.
 const MAX_DIMENSIONS: usize = 6;
 
-/// `None` if `text` is no plain array. That includes `[0:1]={a,b}`, whose bounds JSON would lose.
+/// Gives `None` if `text` is not a plain array. That includes `[0:1]={a,b}`, whose bounds would be
+/// lost in JSON.
 pub(super) fn to_json(text: &str, element: Scalar, delimiter: char) -> Option<String> {
     let mut out = String::with_capacity(text.len());
     let rest = dimension(text, element, delimiter, MAX_DIMENSIONS, &mut out)?;
@@ -50,7 +51,7 @@ fn dimension<'a>(
     }
 }
 
-/// The text up to the closing quote, and what follows that quote.
+/// Gives the unescaped text up to the closing quote, and whatever follows that quote.
 fn unquote(text: &str) -> Option<(String, &str)> {
     let mut item = String::new();
     let mut chars = text.chars();

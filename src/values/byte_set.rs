@@ -1,11 +1,12 @@
-//! A quick test for the bytes that need an escape. Every byte of every result goes through one.
+//! A quick test for the bytes that need an escape. Speed matters, since every byte of every result
+//! is tested.
 
 use std::ops::Range;
 
 pub struct ByteSet([bool; 256]);
 
 impl ByteSet {
-    /// The bytes of `listed`, and all that are outside `range`.
+    /// Makes a set of the bytes in `listed` and of all bytes outside `range`.
     #[allow(clippy::indexing_slicing, reason = "evaluated at compile time")]
     pub const fn new(mut listed: &[u8], range: Range<usize>) -> Self {
         let mut members = [false; 256];
@@ -21,7 +22,8 @@ impl ByteSet {
         Self(members)
     }
 
-    /// Never stops early: a branch for each byte costs more, since most text has none.
+    /// This never stops early. Most text has no such byte, so a branch for each byte would cost
+    /// more.
     pub fn occurs_in(&self, text: &str) -> bool {
         text.bytes()
             .fold(false, |found, byte| found | (self.0.get(usize::from(byte)) == Some(&true)))

@@ -1,4 +1,4 @@
-//! json and jsonb values, made compact and safe for a parser that reads numbers as doubles.
+//! Makes json and jsonb values compact, and safe for a parser that reads numbers as doubles.
 
 use serde::de::IgnoredAny;
 
@@ -10,10 +10,11 @@ const PART_BYTES: usize = 32 * 1024;
 
 /// Parsers in clients give up at about 128 levels, and the reply adds some of its own.
 const MAX_DEPTH: usize = 100;
-/// A double holds every decimal of this many digits, exponents apart.
+/// A double holds every decimal of this many digits, as long as it has no exponent.
 const SAFE_DIGITS: usize = 15;
 
-/// Numbers that a double would change become strings. `None` if a client might fail on the value.
+/// Turns each number that a double would change into a string. Gives `None` if a client might fail
+/// to parse the value.
 pub(super) fn exact(text: &str) -> Option<String> {
     serde_json::from_str::<IgnoredAny>(text).ok()?;
     let mut out = String::with_capacity(text.len());
@@ -37,12 +38,12 @@ pub(super) fn exact(text: &str) -> Option<String> {
     Some(out)
 }
 
-/// Whether `exact` would make a string of a number.
+/// Whether `exact` would turn any number in `text` into a string.
 pub fn has_long_number(text: &str) -> bool {
     tokens(text).any(|(first, token)| matches!(first, b'-' | b'0'..=b'9') && !double_holds(token))
 }
 
-/// Each string, number and other byte of valid JSON, with its first byte.
+/// Splits valid JSON into strings, numbers and single bytes, and gives each with its first byte.
 fn tokens(mut rest: &str) -> impl Iterator<Item = (u8, &str)> {
     std::iter::from_fn(move || {
         let first = *rest.as_bytes().first()?;
@@ -75,7 +76,7 @@ pub fn write_string(text: &str, out: &mut String) {
         out.push('"');
         return;
     }
-    // In parts, since the library's copy of a long text could be six times its size.
+    // The text is escaped in parts, since the library's copy of it could be six times its size.
     out.push('"');
     let mut rest = text;
     while let Some((part, later)) = rest.split_at_checked(rest.floor_char_boundary(PART_BYTES))
@@ -88,7 +89,7 @@ pub fn write_string(text: &str, out: &mut String) {
     out.push('"');
 }
 
-/// In bytes, with both quotes.
+/// Gives the length in bytes of the JSON string that `text` starts with, including both quotes.
 fn string_length(text: &str) -> Option<usize> {
     let mut bytes = text.bytes().enumerate().skip(1);
     loop {

@@ -1,4 +1,4 @@
-//! From Postgres's text form to values that survive a JSON parser unchanged.
+//! Converts Postgres's text form to values that survive a JSON parser unchanged.
 //!
 //! A query can change the display settings while it runs, so text in an unexpected form is
 //! passed on as text.
@@ -60,7 +60,7 @@ pub fn decode<'a>(raw: RawValue<'a>, shape: Shape) -> Value<'a> {
     }
 }
 
-/// Follows the part of a value that was kept.
+/// Gives the mark that follows the kept part of a value that was cut.
 pub fn cut_mark(length: usize) -> String {
     format!("…[cut: {length} bytes in all]")
 }

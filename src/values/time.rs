@@ -1,4 +1,4 @@
-//! Timestamps in ISO 8601. Infinities and years outside 1 to 9999 keep Postgres's form.
+//! Writes timestamps in ISO 8601. Infinities and years outside 1 to 9999 keep Postgres's form.
 
 /// `2031-07-04 00:30:00` becomes `2031-07-04T00:30:00`.
 pub(super) fn local(text: &str) -> Option<String> {

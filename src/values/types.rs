@@ -18,7 +18,7 @@ pub enum Shape {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scalar {
     Bool,
-    /// Of a type whose every finite value a double holds: not int8 or numeric.
+    /// A number of a type whose finite values all fit a double, which int8 and numeric do not.
     Number,
     Bytes,
     Json,
@@ -28,7 +28,7 @@ pub enum Scalar {
 }
 
 impl Type {
-    /// `None` for a type that only the database's catalogue can name.
+    /// Gives `None` for a type that only the database's catalogue can name.
     pub fn built_in(oid: Oid) -> Option<Self> {
         let known = BuiltIn::from_oid(oid)?;
         // int2vector and oidvector have elements too, but no braces.
@@ -50,7 +50,7 @@ impl Type {
         })
     }
 
-    /// A built-in type, or else plain text under its number.
+    /// Gives the built-in type. Any other type is treated as text, and is named by its oid.
     pub fn built_in_or_text(oid: Oid) -> Self {
         Self::built_in(oid).unwrap_or_else(|| Self {
             name: format!("type {oid}"),

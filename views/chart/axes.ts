@@ -7,7 +7,7 @@ export type Axis = NonNullable<NonNullable<ChartOptions<"line">["scales"]>[strin
 const LONGEST_LABEL = 24;
 const TIME_TICK_PIXELS = 90;
 
-/** `distinct`, in order, are the values that the rows have, if the axis is their x. */
+/** For an x axis, `distinct` holds the rows' distinct values in ascending order. */
 export function numberAxis(distinct: number[] = []): Axis {
   function afterBuildTicks(axis: Scale): void {
     const even = axis.ticks.map(({ value }) => value);
@@ -19,7 +19,7 @@ export function numberAxis(distinct: number[] = []): Axis {
     return Number(value).toLocaleString("en", {
       notation: Math.abs(Number(value)) >= 1e15 ? "scientific" : isCoarse ? "compact" : "standard",
       maximumSignificantDigits: 15,
-      // 2030 may be a year.
+      // Digits are grouped only from 10,000, since 2030 may be a year.
       useGrouping: ticks.some((tick) => Math.abs(tick.value) >= 10_000),
     });
   };
@@ -38,7 +38,7 @@ export function labelAxis(labels: string[], longest: number = LONGEST_LABEL): Ax
   return { type: "category", labels: labels.map((label) => cut([...label])) };
 }
 
-/** `distinct` is in order. */
+/** `distinct` holds the rows' distinct times in ascending order. */
 export function timeAxis(distinct: number[]): Axis {
   const isStartOf = (unit: typeof utcDay) => (time: number) => +unit.floor(new Date(time)) === time;
 
@@ -54,7 +54,7 @@ export function timeAxis(distinct: number[]): Axis {
       time === undefined
         ? ""
         : new Date(time).toLocaleString("en", { timeZone: "UTC", hourCycle: "h23", ...parts });
-    // The larger unit goes below, wherever it changes.
+    // The larger unit goes on a second line, at each tick where it changes.
     const lines = (
       upper: Intl.DateTimeFormatOptions,
       lower: Intl.DateTimeFormatOptions,
@@ -83,7 +83,7 @@ export function timeAxis(distinct: number[]): Axis {
   };
 }
 
-/** Room for half a bar beyond the first and the last of `distinct`. */
+/** Leaves room for half a bar beyond the first and the last of `distinct`. */
 export function barMargins(distinct: number[]): Axis {
   const [first = 0, last = 0, half] = [distinct[0], distinct.at(-1), leastGap(distinct) / 2];
   return distinct.length > 1 ? { offset: false, min: first - half, max: last + half } : {};

@@ -1,4 +1,5 @@
-// From rows to points. A value becomes a double only to be placed; whatever is read is its text.
+// Turns rows into points. A value becomes a double only to find its position. Whatever a person
+// reads is the value's exact text.
 import type { Result } from "../shared/view.ts";
 import { clockFor } from "./times.ts";
 
@@ -13,7 +14,7 @@ export interface Data extends Result {
     series: string | null;
     title: string | null;
   };
-  /** Arrays in a view's data, and objects in the JSON result. */
+  /** A row is an array in a view's data, and an object in the tool's JSON result. */
   rows: (unknown[] | Record<string, unknown>)[];
   total_rows: number | null;
   columns: string[];
@@ -25,7 +26,7 @@ export type Row = (string | null)[];
 
 export interface Point {
   x: number;
-  /** Null is a gap. */
+  /** A null is drawn as a gap. */
   y: number | null;
   row: Row;
   series: Series;
@@ -34,7 +35,7 @@ export interface Point {
 export interface Series {
   place: number;
   name: string;
-  /** Of its y, in a row. */
+  /** The position in a row of the column that gives this series its y. */
   column: number;
   points: Point[];
   isHidden: boolean;
@@ -44,13 +45,13 @@ export interface Plotted {
   series: Series[];
   /** On an axis of labels, the label at each x. */
   labels: string[];
-  /** Rows whose x has no place on the axis. */
+  /** How many rows have an x that cannot be placed on the axis. */
   unplaced: number;
   /** The offset that an axis of instants is read in, such as `UTC+01:00`, if it has just one. */
   zone: string | null;
 }
 
-/** As in the tool, which says when there are more. */
+/** The tool has the same limit, and adds a note when there are more series. */
 const MOST_SERIES = 20;
 const NUMBER_TYPES = ["int2", "int4", "int8", "float4", "float8", "numeric"];
 

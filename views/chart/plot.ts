@@ -31,12 +31,12 @@ const OWN_AXIS_RATIO = 20;
 
 export interface Plot {
   chart: Chart;
-  /** Its x runs downwards, which gives long labels room. */
+  /** Whether x runs downwards, which gives long labels room. */
   isLying: boolean;
   pixelsOf(point: Point): { x: number; y: number };
 }
 
-/** As CSS. After ten series the colours come again, with dashes. */
+/** Gives a series' colour as CSS. After ten series the colours repeat, with dashed lines. */
 export function colourOf({ place }: Series): string {
   return `var(--series-${place % COLOURS})`;
 }
@@ -162,13 +162,13 @@ function needingOwnAxis(series: Series[]): Series | undefined {
   const [one = 0, other = 0] = series.map(({ points }) =>
     Math.max(0, ...points.map(({ y }) => y ?? 0)),
   );
-  // The two zeros would be at different heights.
+  // With negative values, the zeros of two axes would be at different heights.
   if (series.some(({ points }) => points.some(({ y }) => (y ?? 0) < 0))) return undefined;
   const least = Math.min(one, other);
   return least > 0 && Math.max(one, other) / least >= OWN_AXIS_RATIO ? series[1] : undefined;
 }
 
-/** A canvas knows no CSS variables. */
+/** Resolves a colour's CSS variables, which a canvas cannot do. */
 function resolved(colour: string): string {
   const probe = document.body.appendChild(html("i"));
   probe.style.color = colour;

@@ -67,7 +67,7 @@ function comparisonFor(data: Data, column: number): (one: string, other: string)
   return /^(time|date)/.test(data.column_types[column] ?? "") ? compareTimes : collator.compare;
 }
 
-/** Instants go by when they were, since an hour comes twice when the clocks go back. */
+/** Compares instants by when they happened, since an hour comes twice when the clocks go back. */
 function compareTimes(one: string, other: string): number {
   const [first, second] = [timeOf(one), timeOf(other)];
   if (!first || !second) return order(one, other);
@@ -77,7 +77,9 @@ function compareTimes(one: string, other: string): number {
   );
 }
 
-/** Exact, also where two values are the same double. NaN is the greatest, as in Postgres. */
+/**
+ * Compares exactly, even two values that are the same double. NaN is the greatest, as in Postgres.
+ */
 function compareNumbers(one: string, other: string): number {
   if (one === "NaN" || other === "NaN") return Number(one === "NaN") - Number(other === "NaN");
   const rough = order(Number(one), Number(other));

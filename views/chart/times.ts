@@ -3,11 +3,11 @@
 export interface Time {
   /** What the clock read, in milliseconds, as if it were in UTC. */
   clock: number;
-  /** In milliseconds east of UTC. */
+  /** The zone's offset, in milliseconds east of UTC. */
   offset: number;
-  /** Such as `UTC+01:00`. Only an instant has one. */
+  /** The offset as text, such as `UTC+01:00`. Only an instant has one. */
   zone: string | null;
-  /** Of a second, with the microseconds that `clock` lacks. */
+  /** The fraction of a second, with the microseconds that `clock` lacks. */
   fraction: number;
 }
 

@@ -111,7 +111,7 @@ function linesOf(
       " ",
       html("b", { class: value === null && "null" }, shown(value)),
     );
-  // One point is one row, and its other columns say which.
+  // In a scatter chart each point is one row, so its other columns are shown to identify it.
   if (isScatter) return columns.slice(0, MOST_LINES).map((name, column) => line(name, row[column]));
   const lines = stop
     .slice(0, MOST_LINES)

@@ -51,7 +51,8 @@ function draw(data: Data, root: HTMLElement): void {
   const indexes = (data.hypothetical_indexes ?? []).map(
     ({ sql, used }) => `Hypothetical, and ${used ? "used" : "not used"}: \`${sql}\``,
   );
-  // That note is about the plan's text. Here each node says what is left out below it.
+  // The note that is dropped is about the plan's text. Here each node says what is left out below
+  // it.
   const notes = (data.notes ?? []).filter((note) => !note.startsWith("The plan shows"));
   const titles = [html("span", {}, "Node"), weightTitle, html("span", {}, "Rows")];
 
@@ -70,7 +71,7 @@ function draw(data: Data, root: HTMLElement): void {
   show(measure);
 }
 
-/** In any of the spellings that the tool takes, and in doubt. */
+/** Whether the call had `analyze`, in any spelling that the tool takes. If in doubt, assume so. */
 function asksForRun(input: Arguments): boolean {
   return Object.entries(input).some(
     ([name, value]) =>

@@ -8,11 +8,11 @@ export interface Data extends Result {
   execution_ms?: number;
   planning_ms?: number | null;
   actual_rows?: number;
-  /** Each goes with the finding at the same place. */
+  /** Each warning belongs to the finding at the same index. */
   warnings: string[];
   findings: { node_id: number }[];
   hypothetical_indexes?: { sql: string; used: boolean }[];
-  /** Each comes before those below it. */
+  /** Each node comes before the nodes below it. */
   nodes: Entry[];
 }
 
@@ -66,7 +66,7 @@ export function weightOf(step: Step, measure: Measure): { own: number; total: nu
     : { own: step.own_cost, total: step.total_cost };
 }
 
-/** Such as `40× more`, if the rows were far from the estimate. */
+/** Gives a text such as `40× more`, if the rows were far from the estimate. */
 export function surprise({ actual_rows = 0, estimated_rows, loops }: Step): string | undefined {
   const ratio = Math.max(actual_rows, 1) / Math.max(estimated_rows, 1);
   if (!loops || (ratio < FAR && ratio > 1 / FAR)) return undefined;

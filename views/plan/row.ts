@@ -6,7 +6,7 @@ import { duration, exact, type Measure, rounded, type Step, surprise, weightOf }
 const HEAVY = 0.3;
 const WARNING = "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.6v.1";
 
-/** `whole` is the weight of the plan. */
+/** `whole` is the time or cost of the whole plan. */
 export function rowOf(step: Step, measure: Measure, whole: number): Child[] {
   const [, operation, subject] = step.label.match(/^(.*?)( (?:using|on) .*)?$/s) ?? [];
   const name = html(

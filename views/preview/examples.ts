@@ -1,4 +1,4 @@
-// The first arguments for each tool, by its name without the prefix.
+// The arguments that the preview starts with for each tool, by the tool's name without its prefix.
 
 export type Examples = Record<string, { query?: string; [name: string]: unknown }>;
 

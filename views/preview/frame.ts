@@ -12,13 +12,15 @@ import { html, setChildren } from "../shared/dom.ts";
 export interface Call {
   tool: Tool;
   input: Record<string, unknown>;
-  /** As some hosts do. */
+  /** Whether to drop the result's `_meta`, as some hosts do. */
   dropsMeta: boolean;
 }
 
 const MOST_HEIGHT = 720;
 
-/** The address has the key after its `#`, which no request or Referer carries. */
+/**
+ * Calls the server with the key from after the address's `#`, which no request or Referer carries.
+ */
 export async function rpc<T>(method: string, params: object = {}): Promise<T> {
   const response = await fetch("/rpc", {
     method: "POST",

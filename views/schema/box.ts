@@ -7,9 +7,9 @@ export interface Box {
   /** A name that stands alone is larger, to be read from afar. */
   heading: "title" | "label";
   columns: Column[];
-  /** Columns that the result left out. */
+  /** How many columns the result left out. */
   more: number;
-  /** Of the top left corner. */
+  /** `x` and `y` give the top left corner. */
   x: number;
   y: number;
   w: number;
@@ -55,7 +55,7 @@ export function boxesOf(tables: Table[], detail: Detail): Box[] {
   });
 }
 
-/** Where a line meets the box: at that column, or else at the title. */
+/** Gives the height at which a line meets the box: at that column, or else at the title. */
 export function heightOf(box: Box, column: string | undefined): number {
   const row = box.columns.findIndex(({ name }) => name === column);
   return box.y + (row < 0 ? HEAD / 2 : middleOf(row));
@@ -99,7 +99,7 @@ function middleOf(row: number): number {
   return HEAD + 3 + (row + 0.5) * ROW;
 }
 
-/** With an ellipsis if it is too wide. The panel has it whole. */
+/** Cuts a text that is too wide, and adds an ellipsis. The side panel shows it whole. */
 function fitted(whole: string, role: keyof typeof FONTS): { text: string; width: number } {
   if (ruler) ruler.font = `${FONTS[role]} ${family}`;
   const characters = [...whole];

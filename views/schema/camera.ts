@@ -5,11 +5,11 @@ import { host } from "../shared/view.ts";
 import type { Area } from "./layout.ts";
 
 const MARGIN = 18;
-/** Below this, text cannot be read. */
+/** Below this scale, text cannot be read. */
 export const READABLE = 0.6;
 
 export class Camera {
-  /** Whether it has moved since its opening position. */
+  /** Whether the camera has moved from its opening position. */
   hasMoved = false;
   #surface: Selection<SVGSVGElement, unknown, null, undefined>;
   #element: SVGSVGElement;
@@ -57,7 +57,7 @@ export class Camera {
       left >= 0 && top >= 0 && left + area.w * k <= view.w && top + area.h * k <= view.h;
     if (isInside && k >= READABLE) return;
     const scale = Math.max(READABLE, Math.min(Math.max(k, 0.85), this.scaleToFit(area, view)));
-    // Of a table that is too long, its start.
+    // If a table is too tall to fit, its top is shown.
     this.#centre({ ...area, h: Math.min(area.h, (view.h - 2 * MARGIN) / scale) }, scale, view);
   }
 
@@ -65,7 +65,7 @@ export class Camera {
     this.#zoom.scaleBy(this.#surface, factor);
   }
 
-  /** In pixels on the screen. */
+  /** The distances are in pixels on the screen. */
   panBy(x: number, y: number): void {
     const { k } = zoomTransform(this.#element);
     this.#zoom.translateBy(this.#surface, x / k, y / k);
@@ -77,7 +77,10 @@ export class Camera {
   }
 }
 
-/** Inline, the wheel and one finger go on scrolling the chat. */
+/**
+ * Whether an event is meant for the diagram. Within the chat, the wheel and one finger go on
+ * scrolling the chat.
+ */
 function isMeant(event: Partial<WheelEvent & TouchEvent>): boolean {
   if (event.type === "wheel") return Boolean(host.isFullscreen || event.ctrlKey || event.metaKey);
   if (event.touches) return host.isFullscreen || event.touches.length > 1;

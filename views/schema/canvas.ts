@@ -1,4 +1,4 @@
-// The drawing, and its keys.
+// Draws the diagram, and handles its keyboard controls.
 import { html, iconButton, setChildren, svg } from "../shared/dom.ts";
 import { type Box, drawBox } from "./box.ts";
 import { Camera, READABLE } from "./camera.ts";
@@ -46,7 +46,7 @@ export class Canvas {
     this.element = html("div", { class: "stage" }, this.#surface);
     const choose = (table: Table | undefined): void => {
       onChoose(table);
-      // It may have been drawn anew.
+      // The table may have been redrawn, so it gets the focus again.
       if (table) this.focus(table);
     };
     this.#surface.addEventListener("click", (event) => choose(this.#tableAt(event)));
@@ -108,7 +108,7 @@ export class Canvas {
     this.#makeTabStop(table);
   }
 
-  /** With its neighbours, if they can all be read at once. */
+  /** Brings a table into view, with its neighbours if they can all be read at once. */
   revealRelations(table: Table): void {
     const boxes = [...withNeighbours(table)].flatMap((one) => this.#layout.boxes.get(one) ?? []);
     const [x, y] = [Math.min(...boxes.map((box) => box.x)), Math.min(...boxes.map((box) => box.y))];
@@ -123,7 +123,7 @@ export class Canvas {
     this.#tables.get(table)?.focus({ preventScroll: true });
   }
 
-  /** Shows all, unless that would leave nothing to read, not even the titles of groups. */
+  /** Shows the whole diagram, unless it would then be too small to read even the groups' titles. */
   #open(): void {
     const [first] = this.#layout.boxes.keys();
     const isTiny = this.camera.scaleToFit(this.#layout, this.#freeView()) < TINY;

@@ -5,14 +5,14 @@ import louvain from "graphology-communities-louvain";
 import { relationsAmong, type Table } from "./model.ts";
 
 export interface Group {
-  /** Empty where the group is the whole diagram. */
+  /** The title is empty if the group is the whole diagram. */
   title: string;
   tables: Table[];
-  /** Its tables have no relations to arrange them by. */
+  /** Whether the tables go in a grid, because they have no relations to arrange them by. */
   isGrid: boolean;
 }
 
-/** So many tables can be read as one graph. */
+/** Up to this many tables can be read as one graph. */
 const MOST_UNGROUPED = 28;
 /** A table with this many children, such as a tenant, would pull all groups into one. */
 const HUB_CHILDREN = 18;

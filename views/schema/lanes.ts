@@ -1,4 +1,4 @@
-// The way of a line past the columns of boxes between its ends.
+// Routes a line past the columns of boxes between its ends.
 import type { Box } from "./box.ts";
 
 /** A level stretch of a line, across one column of boxes. */

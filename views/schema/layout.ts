@@ -16,13 +16,16 @@ export interface Area {
 export interface Layout {
   boxes: Map<Table, Box>;
   frames: (Area & { title: string; titleSize: number })[];
-  /** From left to right, the columns of both ends included. A line between groups has none. */
+  /**
+   * Each line's lanes from left to right, including those of its ends. A line between groups has
+   * none.
+   */
   lanes: Map<Relation, Lane[]>;
   w: number;
   h: number;
 }
 
-/** Among more, a title must be readable where the tables are not. */
+/** With more groups than this, titles must be readable even where the tables are not. */
 export const FEW_GROUPS = 4;
 const BOX_GAP = 16;
 const RANK_GAP = 64;
@@ -131,7 +134,7 @@ function asGraph({ title, tables }: Group, detail: Detail): Part {
   return { title, boxes, lanes, w, h: Math.max(...levels) - top };
 }
 
-/** In columns, as wide as `width` if that is given. */
+/** Arranges the tables in columns, to fill `width` if that is given. */
 function asGrid({ title, tables }: Group, detail: Detail, shape: number, width: number): Part {
   const boxes = boxesOf(tables, detail);
   const w = Math.max(...boxes.map((box) => box.w));

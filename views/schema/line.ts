@@ -12,7 +12,7 @@ interface End {
   side: number;
 }
 
-/** The straight piece that carries an end's sign. */
+/** The length of the straight piece that carries the crow's foot or other sign at a line's end. */
 const STUB = 16;
 
 export function drawLine(relation: Relation, layout: Layout): SVGGElement {
@@ -56,7 +56,9 @@ function endOf(box: Box, column: string | undefined, side: number): End {
   return { x: side > 0 ? box.x + box.w : box.x, y: heightOf(box, column), side };
 }
 
-/** Level past the boxes, and curved only in the gaps between their columns. */
+/**
+ * Draws a line that is level beside the boxes, and curves only in the gaps between their columns.
+ */
 function along(lanes: Lane[], [left, right]: [End, End]): string {
   let [x, y] = [Math.max(left.x + STUB, lanes[0]?.right ?? 0), left.y];
   let path = `M${left.x} ${y}H${x}`;

@@ -101,7 +101,7 @@ class Diagram {
     );
   }
 
-  /** The most detail at which all of it can be read at once. */
+  /** Gives the most detailed layout at which the whole diagram can be read at once. */
   #mostReadableLayout(): Layout {
     const isReadable = (layout: Layout): boolean =>
       this.#canvas.camera.scaleToFit(layout) >= READABLE;
@@ -143,7 +143,7 @@ class Diagram {
     if (table) this.#canvas.revealRelations(table);
   }
 
-  /** The focus would otherwise go with the panel's button. */
+  /** Moves the focus to the table, since it would be lost when the panel's button is removed. */
   #chooseAndFocus(table: Table, isolates: boolean): void {
     this.#choose(table, isolates);
     this.#canvas.focus(table);

@@ -1,4 +1,4 @@
-// The tool's result, with its positions resolved.
+// The tool's result, with each relation's table positions replaced by the tables themselves.
 import type { Result } from "../shared/view.ts";
 
 export interface Data extends Result {
@@ -19,7 +19,7 @@ export type Detail = "names" | "keys" | "all";
 
 export interface Table extends Omit<Data["tables"][number], "columns"> {
   id: string;
-  /** With its schema, unless that is the only or the usual one. */
+  /** The table's name, with its schema unless that is the only or the usual one. */
   label: string;
   isView: boolean;
   columns: Column[];
@@ -71,7 +71,7 @@ export function tablesOf(data: Data): Table[] {
   return tables;
 }
 
-/** Those with both ends among `tables`. */
+/** Gives the relations that have both ends among `tables`. */
 export function relationsAmong(tables: Table[]): Relation[] {
   const present = new Set(tables);
   return tables.flatMap((table) =>

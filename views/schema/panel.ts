@@ -1,4 +1,4 @@
-// All that is known of the chosen table.
+// The side panel, which shows all that is known about the chosen table.
 import { button, type Child, counted, html, iconButton } from "../shared/dom.ts";
 import { describe } from "./line.ts";
 import { type Relation, type Table, withNeighbours } from "./model.ts";

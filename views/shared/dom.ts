@@ -45,7 +45,7 @@ export function iconButton(label: string, path: string, onClick: () => void): HT
 
 let choices = 0;
 
-/** Radio buttons, drawn as one control. `labels` is by value. */
+/** Makes radio buttons that are drawn as one control. `labels` maps each value to its label. */
 export function choice<T extends string>(
   label: string,
   labels: Partial<Record<T, string>>,

@@ -25,7 +25,7 @@ interface Message {
   error?: { code: number; message: string };
 }
 
-/** Dispatches `change` when the context does. */
+/** The chat client that hosts the view. It dispatches `change` when the host's context changes. */
 export class Host extends EventTarget {
   context: McpUiHostContext = {};
   capabilities: McpUiHostCapabilities = {};

@@ -11,12 +11,14 @@ export interface Result {
 }
 
 export interface View<Data> {
-  /** Without the prefix. It must only read, since it may be called again. */
+  /**
+   * The tool's name without its prefix. The tool must only read, since the view may call it again.
+   */
   tool: string;
-  /** A list that the data must have. */
+  /** The name of a list that valid data always has. */
   list: keyof Data & string;
   loading: string;
-  /** Whether to repeat this call is so costly that a person must ask for it. */
+  /** Whether repeating this call is so costly that a person must ask for it. */
   isCostly?(input: Arguments): boolean;
   draw(data: Data, root: HTMLElement): void;
 }

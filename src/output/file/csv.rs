@@ -8,15 +8,16 @@ use crate::{
 
 pub const END_OF_ROW: &[u8; 2] = b"\r\n";
 
-/// A value, the same with every character a doubled quote, and the gaps that those leave in memory.
+/// A long value takes up to this many times its size: the value itself, a copy in which every
+/// character may be a doubled quote, and the gaps that those leave in memory.
 const GROWTH: usize = 5;
 
-/// Without it, Excel reads UTF-8 in the machine's own encoding.
+/// Without this mark, Excel reads UTF-8 in the machine's own encoding.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// Some spreadsheets take the full-width signs too.
 const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-/// The library's own rows cannot tell NULL from empty text, so it is given one value at a time.
+/// Writes CSV one value at a time, since the library's own rows cannot tell NULL from empty text.
 pub struct Csv {
     rules: csv_core::Writer,
     kinds: Vec<Kind>,
@@ -24,7 +25,7 @@ pub struct Csv {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    /// Never needs quotes, and is never a formula.
+    /// Such a value never needs quotes, and is never a formula.
     Plain,
     /// A number, with a currency's sign and separators.
     Money,
@@ -45,7 +46,7 @@ impl Csv {
         csv
     }
 
-    /// Only a whole value shows whether it needs quotes.
+    /// Asks for whole values, since only a whole value shows whether it needs quotes.
     pub fn appetite(&self) -> Appetite {
         Appetite { bytes_for_each_row: 0, growth: vec![Some(GROWTH); self.kinds.len()] }
     }
@@ -67,8 +68,8 @@ impl Csv {
 
     fn write_whole(&self, kind: Kind, bytes: &[u8], out: &mut Vec<u8>) {
         let is_guarded = kind == Kind::Text && needs_guard(bytes);
-        // Bare, the first is NULL and the second ends COPY's data. Spreadsheets may also split at
-        // a semicolon or a tab, where a formula could then start.
+        // Without quotes, empty text would read as NULL and `\.` would end COPY's data.
+        // Spreadsheets may also split at a semicolon or a tab, where a formula could then start.
         let is_quoted = matches!(bytes, b"" | b"\\.")
             || bytes.iter().fold(false, |found, &byte| {
                 found | self.rules.is_special_byte(byte) | (byte == b';') | (byte == b'\t')
@@ -102,8 +103,8 @@ fn write_escaped(bytes: &[u8], out: &mut Vec<u8>) {
     csv_core::quote(bytes, out.get_mut(start..).unwrap_or_default(), b'"', b'"', true);
 }
 
-/// Whether it gets an apostrophe in front. So does text that already looks as if it had got one,
-/// so that a program can undo this.
+/// Whether the value needs an apostrophe in front, so that a spreadsheet does not run it as a
+/// formula. Text that already looks guarded gets one too, so that a program can always undo this.
 fn needs_guard(bytes: &[u8]) -> bool {
     if bytes.first().is_none_or(u8::is_ascii_alphanumeric) {
         return false;

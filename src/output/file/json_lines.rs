@@ -8,14 +8,16 @@ use crate::{
 
 pub const END_OF_ROW: &[u8; 2] = b"}\n";
 
-/// A document, and the same with every character escaped, as one that nests too deeply is.
+/// A JSON value takes up to this many times its size. One that nests too deeply is written as a
+/// string, in which every character may need an escape.
 const GROWTH_OF_JSON: usize = 4;
-/// A control character in an array becomes six bytes, which are then copied to the file.
+/// An array takes up to this many times its size: a control character becomes six bytes, which are
+/// then copied to the file.
 const GROWTH_OF_ARRAY: usize = 13;
 const USUAL_SCRATCH_BYTES: usize = 256 * 1024;
 
 pub struct JsonLines {
-    /// What goes before each value, and how it is decoded.
+    /// For each column, the text that goes before its value, and how that value is decoded.
     columns: Vec<(String, Shape)>,
     scratch: String,
 }
@@ -30,7 +32,7 @@ impl JsonLines {
         Self { columns: columns.collect(), scratch: String::new() }
     }
 
-    /// Text is the same in pieces. JSON and arrays are decoded, for which they must be whole.
+    /// Asks for JSON and arrays whole, since they must be decoded. Text can be written in pieces.
     pub fn appetite(&self) -> Appetite {
         let growth = self.columns.iter().map(|(_, shape)| match shape {
             Shape::Scalar(Scalar::Json) => Some(GROWTH_OF_JSON),
@@ -75,7 +77,8 @@ impl JsonLines {
         }
     }
 
-    /// The halves of a character at either end pass as they are, and meet again in the file.
+    /// A piece may start or end in the middle of a character. Those bytes are written as they are,
+    /// and join up again in the file.
     fn write_escaped(&mut self, piece: &[u8], out: &mut Vec<u8>) {
         for chunk in piece.utf8_chunks() {
             write_string(chunk.valid(), &mut self.scratch);

@@ -9,7 +9,8 @@ use crate::{
     pg::{self, Appetite, Cell, Cells},
 };
 
-/// For a quote and the end of a row. Without it, they would double the buffer that a long value fills.
+/// Room for a quote and the end of a row is reserved with each value. Otherwise those few bytes
+/// would double a buffer that a long value has filled.
 const ROOM_AFTER_VALUE: usize = 4;
 /// The buffer shrinks to this again after a long value.
 const USUAL_CAPACITY: usize = 384 * 1024;
@@ -21,12 +22,12 @@ pub enum Format {
 }
 
 pub struct File {
-    /// What is written, of which the first `taken` have been passed on.
+    /// The bytes written so far, of which the first `taken` have been passed on.
     bytes: Vec<u8>,
     taken: usize,
-    /// Those that are written whole.
+    /// How many rows have been written in full.
     pub rows: u64,
-    /// Whether there were more than `most_rows`. They are not written.
+    /// Whether there were more rows than `most_rows`. The extra rows are not written.
     pub has_overflowed: bool,
     most_rows: u64,
     encoder: Encoder,
@@ -41,7 +42,7 @@ enum Encoder {
 }
 
 impl Format {
-    /// The first is the default.
+    /// The first of these formats is the default.
     pub const NAMES: &[&str] = &["csv", "jsonl"];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -99,7 +100,7 @@ impl File {
         self.bytes.len() - self.taken
     }
 
-    /// The next `length` bytes, or as many as there are.
+    /// Takes the next `length` bytes, or as many as there are.
     pub fn take(&mut self, length: usize) -> Vec<u8> {
         let waiting = self.bytes.get(self.taken..).unwrap_or_default();
         let chunk = waiting.get(..length).unwrap_or(waiting).to_vec();
@@ -120,7 +121,8 @@ impl File {
     /// that broke off may still be kept.
     pub fn mark_as_cut(&mut self, reason: &str) {
         let is_within_row = self.column > 0 || self.is_within_value;
-        // A quote that never closes. One is open already within a value.
+        // A quote that never closes makes a CSV parser fail. In the middle of a value, a quote is
+        // already open.
         let opening = match self.encoder {
             Encoder::Csv(_) if !self.is_within_value => "\"",
             _ => "",
