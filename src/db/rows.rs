@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::{Effect, Reader};
+use super::{Effect, Reader, catalogue::with_fragments};
 use crate::{
     db::Target,
     pg::{
@@ -138,7 +138,10 @@ impl Reader<'_> {
         }
         let list = format!("{{{}}}", unknown.join(","));
         let found = self
-            .records_as_login::<CustomType>(include_str!("custom_types.sql"), &[Some(&list)])
+            .records_as_login::<CustomType>(
+                with_fragments(include_str!("custom_types.sql")),
+                &[Some(&list)],
+            )
             .await;
         let found = found.unwrap_or_default();
         for (column, slot) in rows.set.columns.iter().zip(&mut rows.types) {

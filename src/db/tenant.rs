@@ -71,7 +71,7 @@ impl<'s> TenantReader<'s> {
     /// Runs one query of ours, as the tenant, with only `pg_catalog` on the search path.
     pub async fn records<T: DeserializeOwned>(
         &mut self,
-        sql: &'static str,
+        sql: impl Into<OwnSql>,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
         let envelope = self.envelope_for_own_sql();

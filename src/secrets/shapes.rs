@@ -40,7 +40,7 @@ pub fn masked_text(text: &str) -> Cow<'_, str> {
 }
 
 /// A condition that `text` holds a secret, for values that should not leave the database.
-pub fn is_within_in_sql(text: &'static str) -> OwnSql {
+pub fn is_within_in_sql(text: impl Into<OwnSql>) -> OwnSql {
     OwnSql::from(
         "({text} ~* '://[^/]*@|{schemes} |({name}|{parameters})[a-z_\" ]*[=:]|{private_key}' \
          OR {text} ~ '(?<![[:alnum:]]){prefixes}[^ ]{{shortest}}')",

@@ -1,7 +1,7 @@
 //! The queries in `shared/`, which checks read by name.
 
 use super::registry::Check;
-use crate::{db::own_tables::left_out_of, sql::OwnSql};
+use crate::{db::catalogue::with_fragments, sql::OwnSql};
 
 /// Always sent, since report.sql reads it.
 const CATALOGUE: &str = include_str!("shared/catalogue.sql");
@@ -16,21 +16,22 @@ const FILES: &[&str] = &[
     include_str!("shared/retyping.sql"),
     include_str!("shared/scoped.sql"),
     include_str!("shared/wal.sql"),
-    include_str!("../../db/catalogue/fragments/saved_functions.sql"),
+    include_str!("shared/saved_tools.sql"),
 ];
 
 /// The start of a WITH clause for `checks`. Postgres demands the rights for a query that it never
 /// evaluates, so a needless file would let one unreadable catalogue fail every check.
 pub fn needed_by(checks: &[&Check]) -> OwnSql {
-    let mut readers: Vec<&'static str> = checks.iter().map(|check| check.sql).collect();
+    let mut readers: Vec<OwnSql> = checks.iter().map(|check| with_fragments(check.sql)).collect();
     let mut needed = Vec::new();
-    for &file in FILES.iter().rev() {
-        if query_names(file).any(|name| readers.iter().any(|sql| sql.contains(name))) {
-            readers.push(file);
-            needed.push(OwnSql::from(file));
+    for file in FILES.iter().copied().rev().map(with_fragments) {
+        let is_read = |name| readers.iter().any(|sql| sql.as_str().contains(name));
+        if query_names(file.as_str()).any(is_read) {
+            readers.push(file.clone());
+            needed.push(file);
         }
     }
-    needed.push(left_out_of(CATALOGUE));
+    needed.push(with_fragments(CATALOGUE));
     needed.reverse();
     OwnSql::join(&needed, ",")
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{registry::Check, shared};
 use crate::{
-    db::{Error, Param, Reader},
+    db::{Error, Param, Reader, catalogue::with_fragments},
     output::{Failure, shorten},
     sql::OwnSql,
 };
@@ -120,7 +120,7 @@ fn statement(checks: &[&Check]) -> OwnSql {
                 "'::text AS category, level::text, schema::text, object::text, detail::text, \
                  remediation::text, weight::float8, repeat_key::text, doubt::text FROM (\n",
             )
-            .push(check.sql)
+            .push(with_fragments(check.sql))
             .push(") found(level, schema, object, detail, remediation, weight, repeat_key, doubt)")
     };
     let branches: Vec<OwnSql> = checks.iter().zip(0..).map(branch).collect();
@@ -128,7 +128,8 @@ fn statement(checks: &[&Check]) -> OwnSql {
         .push(shared::needed_by(checks))
         .push(", checked AS MATERIALIZED (")
         .push(OwnSql::join(&branches, "\nUNION ALL\n"))
-        .push(concat!("),", include_str!("report.sql")))
+        .push("),")
+        .push(with_fragments(include_str!("report.sql")))
 }
 
 fn failure_of(check: &Check, code: &str, message: &str) -> Skipped {

@@ -151,11 +151,7 @@ impl<'a> Source<'a> {
     }
 
     fn with_entries(&self, choice: &'static str) -> OwnSql {
-        OwnSql::from(concat!(
-            "WITH ",
-            include_str!("../../db/catalogue/fragments/visible_routine.sql")
-        ))
-        .push(inventory::entries(choice, &self.server.subscription_columns))
+        inventory::entries(choice, &self.server.subscription_columns)
     }
 
     async fn read<T: DeserializeOwned>(

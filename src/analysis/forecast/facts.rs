@@ -167,13 +167,12 @@ pub async fn read(reader: &mut Reader<'_>, script: &[Statement<'_>]) -> Result<F
     let targets: Vec<_> =
         targets.iter().map(|(kind, name)| json!({ "kind": kind, "name": name })).collect();
     let number = |number| OwnSql::default().number(number);
-    let sql = OwnSql::from(concat!(
-        include_str!("../../db/catalogue/fragments/search_path.sql"),
-        include_str!("../../db/catalogue/fragments/counted.sql"),
-        include_str!("scope.sql"),
+    let sql = catalogue::with_fragments(concat!(
+        "WITH RECURSIVE {search_path},\n",
+        include_str!("scope.sql")
     ))
     .push(catalogue::relations(Printing::Readable { most_chars: MOST_CHECK_CHARS }))
-    .push(include_str!("facts.sql"))
+    .push(catalogue::with_fragments(include_str!("facts.sql")))
     .filled("{traits}", include_str!("traits.sql"))
     .filled("{most_traits}", number(MOST_TRAITS))
     .filled("{most_objects}", number(MOST_OBJECTS))

@@ -1,7 +1,7 @@
 -- What the review needs beside the catalogue's model, none of which waits for a lock. Follows scope.sql, and ends the statement.
 near AS MATERIALIZED (
-    SELECT c.*, c.oid IN (SELECT oid FROM wanted) AS is_wanted
-    FROM related r, LATERAL (SELECT * FROM counted WHERE oid = r.oid AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'c') OFFSET 0) c
+    SELECT c.*, {counted_rows(c)} AS counted_rows, c.oid IN (SELECT oid FROM wanted) AS is_wanted
+    FROM related r, LATERAL (SELECT * FROM pg_class WHERE oid = r.oid AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'c') OFFSET 0) c
     LIMIT {most_relations}
 ),
 own_trigger AS MATERIALIZED (
@@ -102,7 +102,7 @@ SELECT
     (SELECT coalesce(json_agg(model), '[]') FROM relation_model) AS models,
     (SELECT coalesce(json_agg(json_build_object(
         'id', c.oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname, 'kind', relkind,
-        'owner', pg_get_userbyid(relowner), 'rows', known_rows::int8, 'pages', relpages,
+        'owner', pg_get_userbyid(relowner), 'rows', counted_rows::int8, 'pages', relpages,
         'bytes', coalesce(
             CASE WHEN relkind NOT IN ('r', 'm') THEN 0
                  WHEN c.oid NOT IN (TABLE locked) AND reltoastrelid NOT IN (TABLE locked)

@@ -6,12 +6,12 @@ use serde::Deserialize;
 
 use crate::db::{
     Error, Reader,
+    catalogue::with_fragments,
     plan::{Plan, ScannedTables},
 };
 
 /// What the planner assumes of a column without statistics.
 const DEFAULT_DISTINCT: f64 = 200.0;
-const ROW_HEADER_BYTES: f64 = 28.0;
 
 #[derive(Deserialize)]
 pub struct Table {
@@ -19,8 +19,7 @@ pub struct Table {
     pub is_partitioned: bool,
     /// If so, its size may be out of date, and the expressions of its indexes unknown.
     pub has_locked_part: bool,
-    known_rows: f64,
-    bytes_not_analysed: f64,
+    rows: f64,
     columns: Vec<Column>,
     /// Those that are valid.
     pub indexes: Vec<Existing>,
@@ -77,8 +76,9 @@ impl Tables {
         let unseen: BTreeSet<u32> = oids.filter(|oid| !self.0.contains_key(oid)).collect();
         if !unseen.is_empty() {
             let unseen = serde_json::json!(unseen).to_string();
-            let found: Vec<Table> =
-                reader.records_around_locks(include_str!("tables.sql"), &[Some(&unseen)]).await?;
+            let found: Vec<Table> = reader
+                .records_around_locks(with_fragments(include_str!("tables.sql")), &[Some(&unseen)])
+                .await?;
             self.0.extend(found.into_iter().map(|table| (table.oid, table)));
         }
         Ok(())
@@ -96,8 +96,7 @@ impl Table {
 
     /// Over all partitions.
     pub fn rows(&self) -> f64 {
-        let width: f64 = self.columns.iter().map(|column| column.width).sum();
-        self.known_rows + self.bytes_not_analysed / (ROW_HEADER_BYTES + width)
+        self.rows
     }
 
     /// The statement that builds the index, given its end. A partitioned table has no CONCURRENTLY.

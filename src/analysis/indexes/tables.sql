@@ -1,6 +1,6 @@
 -- $1 the oids of tables, as a JSON array.
 SELECT c.oid, c.relkind = 'p' AS is_partitioned,
-       storage.known_rows, storage.pages_not_analysed * current_setting('block_size')::float8 AS bytes_not_analysed,
+       storage.rows,
        storage.has_locked_part, storage.pages, c.relrowsecurity AS has_row_security,
        current_setting('random_page_cost')::float8 AS random_page_cost,
        current_setting('seq_page_cost')::float8 AS seq_page_cost,
@@ -8,7 +8,7 @@ SELECT c.oid, c.relkind = 'p' AS is_partitioned,
                    'name', a.attname,
                    'type_name', format_type(t.oid, NULL),
                    'type_oid', t.oid::int8,
-                   'type_modifier', greatest(a.atttypmod, declared.typtypmod),
+                   'type_modifier', greatest(a.atttypmod, layers.modifier),
                    'is_enum', t.typtype = 'e',
                    'is_orderable', t.typtype IN ('e', 'r') OR t.typcategory = 'S' OR t.oid = 'cidr'::regtype
                                    OR EXISTS (SELECT FROM pg_opclass o JOIN pg_am m ON m.oid = o.opcmethod
@@ -25,8 +25,8 @@ SELECT c.oid, c.relkind = 'p' AS is_partitioned,
                                      (s.most_common_vals::text::text[])[cardinality(s.most_common_freqs)]) END),
                    'statistics_of', CASE WHEN s.tablename IS NOT NULL THEN ARRAY[s.schemaname, s.tablename] END)), '[]')
         FROM pg_attribute a
-        JOIN pg_type declared ON declared.oid = a.atttypid
-        JOIN pg_type t ON t.oid = coalesce(nullif(declared.typbasetype, 0), declared.oid)
+        CROSS JOIN LATERAL {type_layers(a.atttypid)} layers
+        JOIN pg_type t ON t.oid = layers.base
         -- Autovacuum does not analyse a partitioned table, so its largest partition may have to speak for it.
         LEFT JOIN LATERAL (SELECT s.schemaname, s.tablename, s.avg_width, s.n_distinct, s.correlation,
                                   s.most_common_vals, s.most_common_freqs, s.histogram_bounds
@@ -58,25 +58,11 @@ SELECT c.oid, c.relkind = 'p' AS is_partitioned,
         JOIN pg_am m ON m.oid = index.relam
         WHERE i.indrelid = c.oid AND i.indisvalid) AS indexes
 FROM pg_class c,
--- pg_partition_tree would lock every partition.
-LATERAL (WITH RECURSIVE family AS (
-             SELECT c.oid, c.relkind, c.reltuples, c.relpages
-             UNION ALL
-             SELECT child.oid, child.relkind, child.reltuples, child.relpages
-             FROM family
-             JOIN pg_inherits i ON i.inhparent = family.oid
-             JOIN pg_class child ON child.oid = i.inhrelid
-             WHERE family.relkind = 'p')
-         SELECT coalesce(sum(reltuples::float8 / relpages * pages) FILTER (WHERE reltuples >= 0 AND relpages > 0), 0) AS known_rows,
-                coalesce(sum(pages) FILTER (WHERE reltuples < 0 OR relpages = 0), 0) AS pages_not_analysed,
-                coalesce(sum(pages), 0) AS pages,
+LATERAL (SELECT coalesce(sum(size.rows), 0) AS rows, coalesce(sum(pages), 0) AS pages,
                 (array_agg(leaf.oid ORDER BY pages DESC))[1] AS largest,
                 (c.oid IN (TABLE locked) OR count(*) FILTER (WHERE leaf.oid IN (TABLE locked)) > 0) IS NOT FALSE AS has_locked_part
-         FROM family leaf,
-         LATERAL (SELECT CASE WHEN leaf.oid NOT IN (TABLE locked)
-                              THEN coalesce(pg_relation_size(leaf.oid), 0) / current_setting('block_size')::float8
-                              ELSE leaf.relpages END AS pages
-                  OFFSET 0) size
-         WHERE leaf.relkind IN ('r', 'm')) storage
+         FROM {families(SELECT c.oid)} leaf, LATERAL {size_now(leaf)} size
+         -- An index reaches a table's partitions, but not the tables that inherit from it.
+         WHERE leaf.relkind IN ('r', 'm') AND (leaf.oid = c.oid OR leaf.relispartition)) storage
 WHERE c.oid IN (SELECT value::oid FROM json_array_elements_text($1))
   AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)

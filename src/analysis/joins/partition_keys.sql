@@ -8,3 +8,4 @@ declared_key AS (
     WHERE contype = 'f' AND (SELECT count(*) FROM subject) >= 2 AND (TABLE partitioned) <> '{}'
       AND ((TABLE partitioned) ? conrelid::text OR (TABLE partitioned) ? confrelid::text)
 ),
+{foreign_keys},

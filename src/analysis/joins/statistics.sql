@@ -8,7 +8,7 @@ sampled AS MATERIALIZED (
            CASE WHEN a.family IN ('text', 'uuid') THEN s.most_common_vals::text::text[] || s.histogram_bounds::text::text[] END AS known_values
     FROM relation r,
          LATERAL (SELECT attnum, attname, (TABLE key_types) ->> atttypid::text AS family FROM pg_attribute
-                  WHERE attrelid = r.oid AND attnum > 0 AND (TABLE key_types) ? atttypid::text AND attname !~* 'hash' AND NOT {is_secret}
+                  WHERE attrelid = r.oid AND attnum > 0 AND (TABLE key_types) ? atttypid::text AND attname !~* 'hash' AND NOT {names_a_secret(attname)}
                   OFFSET 0) a,
          LATERAL (SELECT * FROM pg_stats
                   WHERE schemaname = (SELECT nspname FROM pg_namespace WHERE oid = r.relnamespace) AND tablename = r.relname AND attname = a.attname

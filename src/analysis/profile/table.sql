@@ -1,17 +1,15 @@
+-- This ends a statement about one `relation`. It gives that relation, the rows that were last
+-- counted in it, and whether its statistics are too old to describe it.
 , history AS (
-    SELECT sum(counted) AS counted, sum(relpages) FILTER (WHERE relkind <> 'p') AS counted_pages, sum(pages) AS pages,
-           -- Changes that a session reports only after its own ANALYZE count as later ones. So where no
-           -- change has ever been written off, the rows that ANALYZE found are.
-           sum(changed - CASE WHEN changed >= ever THEN least(counted, changed) ELSE 0 END) AS changed
-    FROM stored, pg_stat_get_mod_since_analyze(oid) AS changed,
-         LATERAL (SELECT pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid)
-                       + pg_stat_get_tuples_deleted(oid)) AS counters(ever)
-    WHERE relkind <> 'p'
+    SELECT coalesce({rows_of_family}, 0) AS counted,
+           max(counted_rows) FILTER (WHERE oid = root AND relkind = 'p') AS counted_in_parent,
+           sum(relpages) FILTER (WHERE relkind <> 'p') AS counted_pages,
+           sum(pages) AS pages,
+           sum({changed_rows(stored.oid, counted_rows)}) FILTER (WHERE relkind <> 'p') AS changed
+    FROM stored
 )
-SELECT candidates, (SELECT to_json(relation) FROM relation) AS relation, coalesce(counted, 0) AS counted_rows,
+SELECT candidates, (SELECT to_json(relation) FROM relation) AS relation, counted AS counted_rows,
        coalesce(counted = 0 OR changed > 0.2 * counted OR pages > 1.2 * counted_pages
-                -- Autovacuum analyses partitions, and never their parent.
-                OR EXISTS (SELECT FROM stored parent
-                           WHERE parent.oid = root AND relkind = 'p' AND parent.counted > 0
-                             AND abs(parent.counted - history.counted) > 0.2 * parent.counted), true) AS is_stale
+                -- Autovacuum analyses partitions and never their parent, so the parent's statistics can fall behind.
+                OR (counted_in_parent > 0 AND abs(counted_in_parent - counted) > 0.2 * counted_in_parent) IS TRUE, true) AS is_stale
 FROM resolution, history

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::table_names;
 use crate::{
+    db::catalogue::with_fragments,
     secrets::{self, WITHHELD},
     sql::{Identifier, OwnSql, QualifiedName},
 };
@@ -69,7 +70,10 @@ pub enum Extent {
 
 /// `query`, after the parts that resolve the names in `$1` and describe what `chosen` selects.
 pub fn statement(chosen: &'static str, query: &'static str) -> OwnSql {
-    table_names::resolving().push(chosen).push(include_str!("relations.sql")).push(query)
+    [chosen, include_str!("relations.sql"), query]
+        .into_iter()
+        .map(with_fragments)
+        .fold(table_names::resolving(), OwnSql::push)
 }
 
 impl Relation {

@@ -1,4 +1,5 @@
--- Follows search_path.sql. $1 the unknown name, $2 the only schema or NULL, $3 a role or NULL.
+-- $1 the unknown name, $2 the only schema or NULL, $3 a role or NULL.
+WITH RECURSIVE {search_path},
 who AS (SELECT coalesce($3::name, current_user) AS role),
 usable_schema AS MATERIALIZED (
     SELECT n.oid, n.nspname, CASE WHEN $2::name IS NULL THEN p.place ELSE 0 END AS place,

@@ -16,9 +16,9 @@ use self::{
     nearest::likeness,
 };
 use crate::{
-    db::{self, Param, Reader, own_tables::left_out_of},
+    db::{self, Param, Reader, catalogue::with_fragments},
     output::Failure,
-    sql::{Identifier, OwnSql},
+    sql::Identifier,
 };
 
 /// When no column is near, a table with no more than this many has them all listed.
@@ -172,10 +172,7 @@ impl Lookup<'_, '_> {
         name: &str,
         more: &[Param<'_>],
     ) -> Option<Vec<T>> {
-        let sql = OwnSql::from(include_str!("../../db/catalogue/fragments/search_path.sql"))
-            .push(include_str!("candidates.sql"))
-            .push(query);
-        let sql = left_out_of(sql);
+        let sql = with_fragments(include_str!("candidates.sql")).push(with_fragments(query));
         let params = [&[Some(name), self.within.schema, self.within.role], more].concat();
         self.reader.records(sql, &params).await.ok()
     }

@@ -10,7 +10,10 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::sql::{self, OwnSql, QualifiedName};
+use crate::{
+    db::catalogue::with_fragments,
+    sql::{self, OwnSql, QualifiedName},
+};
 
 /// This is long enough for a schema and a table whose names are each 63 quotation marks.
 pub const NAME_CHARS: usize = 300;
@@ -63,8 +66,7 @@ impl Candidates {
 
 /// The start of a statement: it resolves `$1` into `subject` and `resolution`, and ends in a comma.
 pub fn resolving() -> OwnSql {
-    OwnSql::from(include_str!("../../db/catalogue/fragments/search_path.sql"))
-        .push(include_str!("resolve.sql"))
+    with_fragments(include_str!("resolve.sql"))
 }
 
 /// The statement's `$1`.

@@ -1,4 +1,5 @@
--- Follows search_path.sql. $1 the readings of each name that the caller gave, best first, as JSON.
+WITH RECURSIVE {search_path},
+-- $1 the readings of each name that the caller gave, best first, as JSON.
 reading AS MATERIALIZED (
     SELECT * FROM json_to_recordset($1) AS r(argument int4, rank int4, schema name, name name,
                                            schema_pattern text, name_pattern text)
@@ -30,7 +31,7 @@ candidate AS MATERIALIZED (
            row_number() OVER (PARTITION BY argument ORDER BY min(rank), nspname, relname) AS place,
            count(*) OVER (PARTITION BY argument) AS total
     FROM (TABLE exact UNION ALL TABLE loose) found
-    WHERE has_schema_privilege(namespace, 'USAGE') AND has_any_column_privilege(oid, 'SELECT')
+    WHERE {can_read(found.oid, found.namespace)}
     GROUP BY argument, oid, nspname, relname
 ),
 subject AS MATERIALIZED (

@@ -3,10 +3,8 @@ readable AS MATERIALIZED (
     SELECT c.oid, c.relispartition
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE NOT EXISTS (TABLE reading) AND c.relkind IN ('r', 'v', 'm', 'p', 'f') AND c.relname NOT IN {private_tables}
-      AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-      AND ($2::text IS NULL OR $2 IN (n.nspname, quote_ident(n.nspname))
-           OR lower($2) = lower(n.nspname COLLATE "default") AND NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $2))
-      AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+      AND {is_user_schema(n.nspname)} AND ($2::text IS NULL OR {means_schema($2, n.nspname)})
+      AND {can_read(c.oid, n.oid)}
       AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
 ),
 -- A partition is searched through its parent, where that can be read in full.
@@ -21,7 +19,7 @@ eligible AS MATERIALIZED (
 -- $3 most columns in all.
 chosen AS MATERIALIZED (
     SELECT oid
-    FROM (SELECT oid, sum(relnatts) OVER (ORDER BY relkind = 'v', reltuples <= 0, oid) AS columns
-          FROM eligible JOIN pg_class USING (oid)) running
+    FROM (SELECT oid, sum(relnatts) OVER (ORDER BY relkind = 'v', coalesce({counted_rows(c)}, 0) = 0, oid) AS columns
+          FROM eligible JOIN pg_class c USING (oid)) running
     WHERE columns <= $3::int4 OR oid IN (SELECT oid FROM subject)
 ),

@@ -13,6 +13,8 @@ pub struct Column {
     pub r#type: String,
     /// By this login.
     pub is_readable: bool,
+    /// Whether a query can find NULL in it, whatever the column and its domains declare.
+    pub is_nullable: bool,
     /// Only if it is not the type's.
     pub collation: Option<String>,
     /// Whether its collation lets different texts be equal.
@@ -61,7 +63,6 @@ pub struct Inherited {
 #[derive(Debug, Deserialize)]
 pub struct Domain {
     pub base_type: String,
-    pub is_not_null: bool,
     pub default: Option<Printed>,
     pub checks: Vec<Printed>,
 }
@@ -105,12 +106,6 @@ pub enum Compression {
 impl Column {
     pub fn default(&self) -> Option<&Printed> {
         self.expression.as_ref().filter(|_| self.generation.is_none())
-    }
-
-    /// Rows from before a `NOT NULL` that is not valid may still hold NULL.
-    pub fn is_nullable(&self) -> bool {
-        !self.not_null.as_ref().is_some_and(|not_null| not_null.is_valid)
-            && !self.domain.as_ref().is_some_and(|domain| domain.is_not_null)
     }
 }
 

@@ -1,9 +1,10 @@
 column_model AS NOT MATERIALIZED (
-    SELECT a.attrelid AS relation, a.attnum, layers.enum, json_build_object(
+    SELECT a.attrelid AS relation, a.attnum, found.enum, json_build_object(
         'name', quote_ident(a.attname),
         'position', a.attnum,
         'type', format_type(a.atttypid, a.atttypmod),
-        'is_readable', (has_table_privilege(a.attrelid, 'SELECT') OR has_column_privilege(a.attrelid, a.attnum, 'SELECT')) IS TRUE,
+        'is_readable', {can_read_column(a.attrelid, a.attnum)} IS TRUE,
+        'is_nullable', {can_be_null(a, layers)},
         'collation', (SELECT name FROM collation_name WHERE oid = a.attcollation AND oid <> t.typcollation),
         'is_nondeterministic', EXISTS (SELECT FROM collation_name WHERE oid = a.attcollation AND NOT collisdeterministic),
         'not_null', CASE WHEN a.attnotnull THEN coalesce(
@@ -13,22 +14,21 @@ column_model AS NOT MATERIALIZED (
              FROM pg_constraint k WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum),
             -- Before 18 it is no constraint, and has no name.
             json_build_object('is_local', parent.is_not_null IS NOT TRUE, 'is_valid', true, 'is_inheritable', true)) END,
-        'expression', {expression},
+        'expression', {column_expression(a)},
         'generation', nullif(a.attgenerated, ''),
         'identity', nullif(a.attidentity, ''),
         'storage', a.attstorage,
         'type_storage', t.typstorage,
         'compression', (SELECT (SELECT nullif(attcompression, '') FROM pg_attribute WHERE attrelid = a.attrelid AND attnum = a.attnum) FROM older),
         'statistics_target', nullif(a.attstattarget, -1),
-        'options', {column_options},
+        'options', {column_options(a)},
         'foreign_options', coalesce(CASE WHEN a.attfdwoptions IS NOT NULL THEN
                                         (SELECT options FROM foreign_options WHERE relation = a.attrelid AND attnum = a.attnum) END, '[]'),
         'is_local', a.attislocal,
         'inherited', CASE WHEN parent.storage IS NOT NULL THEN to_json(parent) END,
-        'enum_oid', layers.enum::int8,
+        'enum_oid', found.enum::int8,
         'domain', CASE WHEN t.typtype = 'd' THEN json_build_object(
-            'base_type', layers.base_type,
-            'is_not_null', layers.is_not_null,
+            'base_type', format_type(layers.base, layers.modifier),
             'default', CASE WHEN t.typdefaultbin IS NULL THEN NULL
                             WHEN EXISTS (SELECT FROM needs_locked WHERE classid = t.tableoid AND objid = t.oid) THEN '[locked]'
                             ELSE (SELECT left(pg_get_expr(t.typdefaultbin, 0, is_pretty), most) FROM printing) END,
@@ -39,21 +39,8 @@ column_model AS NOT MATERIALIZED (
         'comment', (SELECT comment FROM remark WHERE classoid = 'pg_class'::regclass AND objoid = a.attrelid AND objsubid = a.attnum)) AS model
     FROM pg_attribute a,
          LATERAL (SELECT tableoid, * FROM pg_type WHERE oid = a.atttypid OFFSET 0) t,
-         -- Down through domains and arrays, to the type that may be an enum.
-         LATERAL (WITH RECURSIVE layer AS (
-                      SELECT t.oid, t.typtype, t.typbasetype, t.typtypmod, t.typelem, t.typnotnull, true AS is_outer
-                      UNION ALL
-                      SELECT inner_type.*, layer.is_outer AND layer.typtype = 'd'
-                      FROM layer, LATERAL (SELECT oid, typtype, typbasetype, typtypmod, typelem, typnotnull FROM pg_type
-                                           WHERE oid = CASE layer.typtype WHEN 'd' THEN layer.typbasetype ELSE layer.typelem END
-                                           OFFSET 0) inner_type)
-                  SELECT min(oid) FILTER (WHERE typtype = 'e') AS enum,
-                         array_agg(oid) FILTER (WHERE is_outer AND typtype = 'd') AS domains,
-                         bool_or(typnotnull AND is_outer) AS is_not_null,
-                         min(format_type(typbasetype, typtypmod)) FILTER (
-                             WHERE is_outer AND typtype = 'd' AND (SELECT typtype FROM pg_type WHERE oid = layer.typbasetype) <> 'd'
-                         ) AS base_type
-                  FROM layer) layers,
+         LATERAL {type_layers(a.atttypid)} layers,
+         LATERAL (SELECT (SELECT oid FROM pg_type WHERE oid = layers.innermost AND typtype = 'e') AS enum) found,
          LATERAL (SELECT bool_or(p.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = p.attrelid AND contype = 'n'
                                                                    AND conkey[1] = p.attnum AND connoinherit)) AS is_not_null,
                          bool_or(p.atthasdef) AS has_expression,

@@ -24,7 +24,7 @@ collation_name AS NOT MATERIALIZED (
 -- The options of foreign tables and their columns.
 foreign_options AS NOT MATERIALIZED (
     SELECT relation, attnum, (
-        SELECT json_agg(CASE WHEN {is_secret} THEN option_name ELSE option_name || '=' || option_value END)
+        SELECT json_agg(CASE WHEN {is_secret_option} THEN option_name ELSE option_name || '=' || option_value END)
         FROM pg_options_to_table(options)) AS options
     FROM (SELECT ftrelid AS relation, 0::int2 AS attnum, ftoptions AS options FROM pg_foreign_table
           UNION ALL

@@ -9,6 +9,7 @@
 
 mod column;
 pub mod ddl;
+mod fragments;
 pub mod inventory;
 mod names;
 mod parts;
@@ -19,6 +20,7 @@ mod types;
 
 pub use self::{
     column::{Column, Compression, Domain, Generation, Identity, Inherited, NotNull, Storage},
+    fragments::with_fragments,
     names::{Printed, Setting},
     parts::{
         Constraint, ConstraintKind, Firing, Index, Part, Parts, Policy, Publication, Reaction,
@@ -29,7 +31,7 @@ pub use self::{
     sequence::{Owner, Sequence},
     types::{Attribute, DomainConstraint, DomainShape, Range, Shape, Type},
 };
-use crate::{secrets, sql::OwnSql};
+use crate::sql::OwnSql;
 
 /// How Postgres is to print expressions and comments.
 #[derive(Clone, Copy)]
@@ -49,32 +51,18 @@ pub fn relations(printing: Printing) -> OwnSql {
             .number(most_chars as u128 + 1)
             .push(" * CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 4 ELSE 1 END"),
     };
-    let models = OwnSql::from(concat!(
+    let models = with_fragments(concat!(
         include_str!("common.sql"),
         include_str!("sequence.sql"),
         include_str!("column.sql"),
         include_str!("parts.sql"),
         include_str!("relation.sql"),
     ));
-    with_snippets(models.filled("{printing}", printing))
+    models.filled("{printing}", printing)
 }
 
 /// The same, with `routine_model` and `type_model`.
 pub fn objects(printing: Printing) -> OwnSql {
-    relations(printing).push(include_str!("routine.sql")).push(include_str!("types.sql"))
-}
-
-/// Fills in the expressions that the models share with the inventory.
-fn with_snippets(sql: OwnSql) -> OwnSql {
-    sql.filled("{expression}", include_str!("snippets/expression.sql"))
-        .filled("{column_options}", include_str!("snippets/column_options.sql"))
-        .filled("{partition_key}", include_str!("snippets/partition_key.sql"))
-        .filled("{query}", include_str!("snippets/query.sql"))
-        .filled("{is_secret}", is_secret_option())
-}
-
-fn is_secret_option() -> OwnSql {
-    OwnSql::from(include_str!("snippets/is_secret.sql"))
-        .filled("{marks_name}", secrets::marks_in_sql("option_name"))
-        .filled("{holds_secret}", secrets::is_within_in_sql("option_value"))
+    relations(printing)
+        .push(with_fragments(concat!(include_str!("routine.sql"), include_str!("types.sql"))))
 }

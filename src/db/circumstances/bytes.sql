@@ -1,6 +1,6 @@
 EXISTS (SELECT FROM pg_catalog.pg_attribute
         WHERE attrelid = ANY (ARRAY(SELECT oid FROM pg_catalog.pg_class WHERE relname = ANY ({names})))
-          AND (SELECT ARRAY[oid, typbasetype, typelem] FROM pg_catalog.pg_type WHERE oid = atttypid) && '{17}')
+          AND (SELECT innermost FROM {type_layers(atttypid)} layers) = '17')
 OR EXISTS (SELECT FROM pg_catalog.pg_proc
            WHERE proname = ANY ({names}) AND (prorettype = '17' AND proname <> ALL ('{min,max}')
                                               OR oid >= '16384' AND '17' = ANY (proargtypes)))

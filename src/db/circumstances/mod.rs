@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use serde::Deserialize;
 
-use super::{Query, decode};
+use super::{Query, catalogue::with_fragments, decode};
 use crate::{
     pg::{Reply, ResultSet, RowLimits},
     sql::{self, Mentions, OWN_MARK, OwnSql},
@@ -121,7 +121,7 @@ impl Question {
             sql = sql.push(", ").push(include_str!("filtered.sql"));
         }
         if self.about_bytes {
-            sql = sql.push(", ").push(include_str!("bytes.sql"));
+            sql = sql.push(", ").push(with_fragments(include_str!("bytes.sql")));
         }
         if self.about_setval {
             sql = sql.push(", ").push(include_str!("setval.sql"));

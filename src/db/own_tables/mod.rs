@@ -11,8 +11,9 @@ use crate::sql::{OwnSql, quote_identifier};
 /// When calls race to make a table, the losers find it there on their next try.
 const TRIES_TO_OPEN: usize = 3;
 
-/// The private tables, as a list in SQL.
-const PRIVATE_NAMES: &str = "('mcp_approvals', 'mcp_migration_claims')";
+/// The private tables, as the list that SQL calls `{private_tables}`. Comparisons, advisors and
+/// searches leave them out by name alone, since a reader's `NTL_SCHEMA` need not be the writer's.
+pub(super) const PRIVATE_NAMES: &str = "('mcp_approvals', 'mcp_migration_claims')";
 
 pub const LEDGER: OwnTable = OwnTable {
     name: "migrations",
@@ -191,12 +192,6 @@ impl WriteTransaction<'_> {
         let revoke = roles.fold(revoke, |sql, role| sql.push(", ").identifier(role));
         self.own_script::<Record>(revoke).await.map(drop)
     }
-}
-
-/// Fills in the list that `sql` calls `{private_tables}`. Comparisons, advisors and searches go by
-/// the name alone, since a reader's `NTL_SCHEMA` need not be the writer's.
-pub fn left_out_of(sql: impl Into<OwnSql>) -> OwnSql {
-    sql.into().filled("{private_tables}", PRIVATE_NAMES)
 }
 
 fn is_duplicate(error: &Error) -> bool {

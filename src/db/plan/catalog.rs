@@ -7,7 +7,8 @@ use serde::Deserialize;
 use super::{Node, Plan};
 use crate::{
     db::{
-        Error, Query, Reader, called_code::Use, caller_sql::Embedded, records, transaction::Step,
+        Error, Query, Reader, called_code::Use, caller_sql::Embedded, catalogue::with_fragments,
+        records, transaction::Step,
     },
     pg::RowLimits,
     sql::{self, OwnSql},
@@ -92,8 +93,9 @@ impl Reader<'_> {
             return Ok(ScannedTables::default());
         }
         let names = serde_json::json!(names).to_string();
-        let found: Vec<Scanned> =
-            self.records_around_locks(include_str!("scanned.sql"), &[Some(&names)]).await?;
+        let found: Vec<Scanned> = self
+            .records_around_locks(with_fragments(include_str!("scanned.sql")), &[Some(&names)])
+            .await?;
         let by_name = found.into_iter().map(|one| ((one.schema.clone(), one.name.clone()), one));
         Ok(ScannedTables(by_name.collect()))
     }

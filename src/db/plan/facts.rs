@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Error, Reader};
+use crate::db::{Error, Reader, catalogue::with_fragments};
 
 /// What a plan's conditions make worth knowing about one table or partition.
 #[derive(Serialize, Default)]
@@ -28,7 +28,7 @@ pub struct TableFacts {
     pub name: String,
     /// Rows inserted, updated or deleted since it was analysed.
     pub changed_rows: f64,
-    /// When it was last analysed or vacuumed. Negative if never.
+    /// The rows that the last ANALYZE or VACUUM found, or 0 if there has been none.
     pub counted_rows: f64,
     /// Of the table at the top, if it is partitioned by plain columns.
     pub partition_key: Vec<String>,
@@ -93,12 +93,14 @@ impl Reader<'_> {
             return Ok(Facts::default());
         }
         let wanted = serde_json::json!(wanted).to_string();
-        let found: Vec<TableFacts> =
-            match self.records_around_locks(include_str!("facts.sql"), &[Some(&wanted)]).await {
-                // An operator may have closed the statistics to this login.
-                Err(error) if error.sqlstate() == Some("42501") => Vec::new(),
-                found => found?,
-            };
+        let found: Vec<TableFacts> = match self
+            .records_around_locks(with_fragments(include_str!("facts.sql")), &[Some(&wanted)])
+            .await
+        {
+            // An operator may have closed the statistics to this login.
+            Err(error) if error.sqlstate() == Some("42501") => Vec::new(),
+            found => found?,
+        };
         Ok(Facts(found.into_iter().map(|table| (table.oid, table)).collect()))
     }
 }

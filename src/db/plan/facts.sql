@@ -1,21 +1,12 @@
 -- $1 a JSON array of {oid, columns, values, functions}.
 SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.relname) AS name,
-       c.reltuples::float8 AS counted_rows,
-       -- A session that loads a table and analyses it reports the load afterwards, as if it were new.
-       CASE WHEN counters.since_analysed >= greatest(counters.ever, c.reltuples * 0.9)
-            THEN greatest(counters.since_analysed - greatest(c.reltuples, 0), 0)
-            ELSE counters.since_analysed END::float8 AS changed_rows,
+       counted.rows AS counted_rows, {changed_rows(c.oid, counted.rows)} AS changed_rows,
        ARRAY(SELECT a.attname
              FROM pg_partitioned_table p
              JOIN pg_attribute a ON a.attrelid = p.partrelid AND a.attnum = ANY (p.partattrs)
              WHERE p.partrelid = pg_partition_root(c.oid) AND p.partexprs IS NULL
              ORDER BY array_position(p.partattrs::int2[], a.attnum)) AS partition_key,
-       -- pg_partition_tree would lock every partition.
-       (WITH RECURSIVE family (oid) AS (
-            SELECT pg_partition_root(c.oid)::oid
-            UNION ALL
-            SELECT i.inhrelid FROM family JOIN pg_inherits i ON i.inhparent = family.oid)
-        SELECT count(*)::int4 FROM family JOIN pg_class leaf USING (oid) WHERE leaf.relkind <> 'p') AS partition_count,
+       (SELECT count(*)::int4 FROM {families(SELECT pg_partition_root(c.oid)::oid)} family WHERE relkind <> 'p') AS partition_count,
        (SELECT coalesce(json_agg(json_build_object(
                    'name', index.relname,
                    'is_partial', i.indpred IS NOT NULL,
@@ -38,7 +29,7 @@ SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.rel
        (SELECT coalesce(json_agg(json_build_object(
                    'name', a.attname,
                    'sql', quote_ident(a.attname),
-                   'type_name', format_type(coalesce(nullif(t.typbasetype, 0), t.oid), NULL),
+                   'type_name', format_type((SELECT base FROM {type_layers(a.atttypid)} layers), NULL),
                    'statistics_target', CASE WHEN a.attstattarget >= 0 THEN a.attstattarget
                                              ELSE current_setting('default_statistics_target')::int4 END,
                    -- pg_stats leaves out the columns that the login cannot read, and tables that a policy filters.
@@ -46,7 +37,7 @@ SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.rel
                        SELECT json_build_object(
                            'commonest_share', coalesce(s.most_common_freqs[1], 0),
                            'typical_share', greatest(1 - s.null_frac - coalesce((SELECT sum(f) FROM unnest(s.most_common_freqs) f), 0), 0)
-                                            / greatest(CASE WHEN s.n_distinct < 0 THEN -s.n_distinct * c.reltuples ELSE s.n_distinct END
+                                            / greatest(CASE WHEN s.n_distinct < 0 THEN -s.n_distinct * counted.rows ELSE s.n_distinct END
                                                        - coalesce(cardinality(s.most_common_freqs), 0), 1),
                            'shares', (SELECT coalesce(json_object_agg(pair ->> 1, s.most_common_freqs[place]), '{}')
                                       FROM json_array_elements(wanted.values) pair,
@@ -55,10 +46,8 @@ SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.rel
                        FROM pg_stats s
                        WHERE (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) AND NOT s.inherited))), '[]')
         FROM pg_attribute a
-        JOIN pg_type t ON t.oid = a.atttypid
         WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.attname = ANY (wanted.columns)) AS columns
 FROM json_to_recordset($1) AS wanted (oid oid, columns name[], "values" json, functions name[])
 JOIN pg_class c USING (oid)
 JOIN pg_namespace n ON n.oid = c.relnamespace,
-LATERAL (SELECT pg_stat_get_mod_since_analyze(c.oid) AS since_analysed,
-                pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid) AS ever) counters
+LATERAL (SELECT coalesce({counted_rows(c)}, 0) AS rows) counted

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{self, Writer, own_tables},
+    db::{self, Writer, catalogue::with_fragments},
     output::{Failure, List, Outcome, Report},
     sql::OwnSql,
     toolbox::{Argument, Call, Handler, Resource, Tool},
@@ -75,8 +75,7 @@ async fn create(
     }
     let mut transaction = writer.begin_read_committed().await?;
     transaction.own_script::<db::Record>(script).await?;
-    let tables: Vec<Table> =
-        transaction.records(own_tables::left_out_of(TABLES), &[Some(schema)]).await?;
+    let tables: Vec<Table> = transaction.records(with_fragments(TABLES), &[Some(schema)]).await?;
     transaction.commit().await?;
     Ok(tables.into_iter().map(|table| table.name).collect())
 }

@@ -6,10 +6,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    db::{Reader, Session, Target},
+    db::{Reader, Session, Target, catalogue::with_fragments},
     host::{Host, within},
     output::Failure,
-    sql::OwnSql,
     toolbox::SqlArgument,
 };
 
@@ -22,8 +21,6 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 const MOST_FUNCTIONS: usize = 500;
 /// A list stays in memory. Its functions may take this much, and their enums as much again.
 const MOST_BYTES: usize = 2_000_000;
-
-const REQUEST: &str = "WITH saved_request AS (SELECT $1::text AS schema, $2::jsonb AS taken),\n";
 
 #[derive(Deserialize)]
 pub struct Function {
@@ -125,9 +122,7 @@ async fn read(
     schema: &str,
     taken_names: &[&str],
 ) -> Result<Listed, Failure> {
-    let sql = OwnSql::from(REQUEST)
-        .push(include_str!("../../db/catalogue/fragments/saved_functions.sql"))
-        .push(include_str!("list.sql"));
+    let sql = with_fragments(include_str!("list.sql"));
     let taken = json!(taken_names).to_string();
     let [functions, choices, bytes] =
         [MOST_FUNCTIONS, SqlArgument::MOST_CHOICES_LISTED, MOST_BYTES].map(|most| most.to_string());

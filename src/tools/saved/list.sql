@@ -1,6 +1,9 @@
--- Follows functions.sql. $3 is the most functions to give, $4 the most labels that a tool lists for an
+-- $1 is the schema of saved tools, and $2 the names that built-in tools have taken.
+-- $3 is the most functions to give, $4 the most labels that a tool lists for an
 -- argument, and $5 the most bytes for each of: the functions, the enums, and the labels that are listed.
-, usable AS MATERIALIZED (
+WITH saved_request AS (SELECT $1::text AS schema, $2::jsonb AS taken),
+{saved_functions},
+usable AS MATERIALIZED (
   SELECT * FROM saved_functions
   WHERE problem IS NULL AND has_function_privilege(oid, 'EXECUTE') AND has_schema_privilege(pronamespace, 'USAGE')
 ),
@@ -11,15 +14,9 @@ argument AS MATERIALIZED (
 ),
 -- Down through domains and an array, to the type that decides the JSON type.
 base AS MATERIALIZED (
-  SELECT type, layers.*
-  FROM (SELECT DISTINCT type FROM argument) used,
-       LATERAL (WITH RECURSIVE layer AS (
-                  SELECT t.*, false AS is_array, 0 AS depth FROM pg_type t WHERE t.oid = used.type
-                  UNION ALL
-                  SELECT t.*, layer.is_array OR layer.typtype <> 'd', depth + 1
-                  FROM layer JOIN pg_type t ON t.oid = CASE layer.typtype WHEN 'd' THEN layer.typbasetype ELSE layer.typelem END
-                  WHERE layer.typtype = 'd' OR layer.typinput = 'array_in'::regproc)
-                SELECT oid AS base_oid, typname, typdelim, is_array FROM layer ORDER BY depth DESC LIMIT 1) layers
+  SELECT type, layers.innermost AS base_oid, layers.arrays > 0 AS is_array,
+         (SELECT typname FROM pg_type WHERE oid = layers.innermost), (SELECT typdelim FROM pg_type WHERE oid = layers.innermost)
+  FROM (SELECT DISTINCT type FROM argument) used, LATERAL {type_layers(used.type)} layers
 ),
 -- Each is sent once, however many arguments take it, and the smallest first. Postgres checks the rest.
 -- A label takes more memory than its letters do.

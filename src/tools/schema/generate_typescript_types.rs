@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::typescript::{self, Table};
 use crate::{
-    db::{Reader, own_tables::left_out_of},
+    db::{Reader, catalogue::with_fragments},
     output::{List, Outcome, Report, markdown, shorten},
     toolbox::{Argument, Call, Handler, Tool},
 };
@@ -59,7 +59,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     ]
     .map(|value| value.to_string());
     let params = params.each_ref().map(|text| Some(text.as_str()));
-    let query = left_out_of(include_str!("generate_typescript_types.sql"));
+    let query = with_fragments(include_str!("generate_typescript_types.sql"));
     let mut listing: Listing = reader.records(query, &params).await?.pop().unwrap_or_default();
     for (schema, name) in &listing.dropped {
         listing.tables.retain(|table| (&table.schema, &table.name) != (schema, name));

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{Record, TenantReader},
+    db::{Record, TenantReader, catalogue::with_fragments},
     output::{List, Outcome, Report, markdown},
     toolbox::{Argument, Call, Handler, Tool},
 };
@@ -39,8 +39,11 @@ async fn run(call: &Call<'_>, mut reader: TenantReader<'_>) -> Outcome {
     let schema = reader.scope.schema.as_str();
     let limit = call.output.most_rows(ROW_CHARS).to_string();
     let params = [Some(schema), search.map(str::trim), Some(&limit)];
-    let listing: Listing =
-        reader.records(include_str!("get_schema.sql"), &params).await?.pop().unwrap_or_default();
+    let listing: Listing = reader
+        .records(with_fragments(include_str!("get_schema.sql")), &params)
+        .await?
+        .pop()
+        .unwrap_or_default();
 
     let narrow = |_| "Pass a view's name as search.".to_owned();
     let views = List::table("views", &listing.views)

@@ -11,7 +11,7 @@ every_column AS (
            col_description(v.oid, a.attnum) AS description
     FROM readable v
     JOIN pg_attribute a ON a.attrelid = v.oid AND a.attnum > 0 AND NOT a.attisdropped
-    WHERE has_table_privilege(v.oid, 'SELECT') OR has_column_privilege(v.oid, a.attnum, 'SELECT')
+    WHERE {can_read_column(v.oid, a.attnum)}
 ),
 matching AS MATERIALIZED (
     SELECT DISTINCT oid
@@ -37,6 +37,6 @@ SELECT (SELECT count(*) FROM views)::int4 AS view_total,
                      regexp_replace(format_type(atttypid, atttypmod), '^("([^"]|"")*"|[^".(]+)\.', '')
                        || coalesce((SELECT ' (' || string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) || ')'
                                     FROM pg_enum
-                                    WHERE enumtypid IN (atttypid, (SELECT typelem FROM pg_type WHERE oid = atttypid))), '') AS type,
+                                    WHERE enumtypid = (SELECT innermost FROM {type_layers(atttypid)} layers)), '') AS type,
                      description
               FROM columns ORDER BY view, attnum LIMIT $3) c) AS columns

@@ -1,5 +1,6 @@
 //! What is read from the catalogue, and that one locked, dropped or badly encoded object spoils none of it.
 
+mod agreement;
 mod behaviour;
 mod definitions;
 mod drops;

@@ -9,7 +9,7 @@ SELECT CASE WHEN p.polroles = '{0}' AND p.polcmd <> 'r' THEN 'warning' ELSE 'inf
                    WHEN p.polcmd = 'r' THEN 'read any row' WHEN p.polcmd = 'd' THEN 'delete any row'
                    WHEN p.polcmd = 'w' THEN 'update any row' ELSE 'reach any row' END),
        format('DROP POLICY %I ON %s;', p.polname, p.table_name),
-       p.reltuples, p.family || p.polname,
+       p.counted_rows, p.family || p.polname,
        CASE WHEN p.polrelid IN (TABLE relations_in_shared_use)
             THEN 'Roles that rely on this policy would lose their access. First create one with a real condition for them.' END
 FROM user_policies p, always_true always

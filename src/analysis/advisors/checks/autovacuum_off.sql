@@ -8,7 +8,7 @@ UNION ALL
 SELECT 'warning', r.schema, r.name,
        format('Autovacuum is off for %s or its TOAST table, so dead rows there can pile up until someone vacuums it.', r.name),
        format('ALTER TABLE %s RESET (autovacuum_enabled, toast.autovacuum_enabled);', r.name),
-       r.reltuples, r.family, NULL
+       r.counted_rows, r.family, NULL
 FROM user_relations r
 LEFT JOIN pg_class toast ON toast.oid = r.reltoastrelid
 WHERE EXISTS (SELECT FROM pg_options_to_table(r.reloptions || toast.reloptions)

@@ -7,7 +7,7 @@ SELECT DISTINCT ON (own.attrelid, own.attnum)
               k.confrelid::regclass, target.attname, format_type(target.atttypid, target.atttypmod)),
        format('%sALTER TABLE %s ALTER COLUMN %I TYPE %s;', (SELECT cost FROM retyping),
               k.table_name, own.attname, format_type(target.atttypid, target.atttypmod)),
-       k.reltuples, NULL,
+       k.counted_rows, NULL,
        coalesce(pinned.doubt,
                 CASE WHEN NOT ARRAY[own.atttypid, target.atttypid]::regtype[] <@ '{int2,int4,int8}' OR own.attlen > target.attlen
                      THEN 'The new type may round, refuse, print or compare values differently. Check what the application stores here and how it reads it.'

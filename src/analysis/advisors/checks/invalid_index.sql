@@ -19,7 +19,7 @@ SELECT 'warning', schema, name,
             WHEN NOT is_dropped THEN format('REINDEX INDEX CONCURRENTLY %s;', name)
             WHEN is_leftover THEN E'-- Its name is that of a copy left by an interrupted REINDEX.\n' || drop_sql
             ELSE E'-- Afterwards, correct any rows that failed the build and create the index again.\n' || drop_sql END,
-       reltuples, family || indkey::text,
+       counted_rows, family || indkey::text,
        CASE WHEN relkind = 'I' THEN NULL
             WHEN is_dropped THEN CASE WHEN indisunique AND indisready AND NOT EXISTS (
                 SELECT FROM pg_index twin

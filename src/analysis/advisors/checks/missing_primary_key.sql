@@ -41,7 +41,7 @@ SELECT 'warning', t.schema, t.name,
                         t.name, free.name,
                         CASE WHEN t.relhassubclass THEN 'bigserial' ELSE 'bigint GENERATED ALWAYS AS IDENTITY' END,
                         p.columns) END,
-       t.reltuples, NULL,
+       t.counted_rows, NULL,
        CASE WHEN t.oid IN (SELECT pg_partition_root(indrelid)::oid FROM pg_index WHERE indisprimary)
             THEN 'Some partitions have a primary key of their own. Drop those first, or give the others one.'
             WHEN NOT n.is_as_strict

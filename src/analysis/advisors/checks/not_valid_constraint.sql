@@ -1,7 +1,7 @@
 SELECT 'warning', s.schema, format('%I on %s', k.conname, target.name),
        format('Constraint %I on %s is NOT VALID: rows from before it was added may break it.', k.conname, target.name),
        format(E'-- This fails, and changes nothing, if a row breaks it.\nALTER %s %s VALIDATE CONSTRAINT %I;', target.kind, target.name, k.conname),
-       coalesce(r.reltuples, 0), r.family || k.conname, NULL
+       coalesce(r.counted_rows, 0), r.family || k.conname, NULL
 FROM pg_constraint k
 JOIN user_schemas s ON s.oid = k.connamespace
 LEFT JOIN user_relations r ON r.oid = k.conrelid,

@@ -12,7 +12,7 @@ SELECT 'info', schema, table_name,
                           ' WITH CHECK (' || string_agg(coalesce(check_sql, using_sql), ' OR ' ORDER BY polname DESC) || ')' END,
                         string_agg(format('DROP POLICY %I ON %s;', polname, table_name), E'\n')
                           FILTER (WHERE NOT is_first)) END,
-       reltuples, family,
+       counted_rows, family,
        CASE WHEN count(DISTINCT (polcmd, polroles)) > 1
             THEN 'Give each role and command one policy, or make those that must all hold AS RESTRICTIVE.'
             WHEN bool_or(has_subselect AND using_sql IS NULL AND polcmd = '*') AND polrelid IN (TABLE tables_on_policy_circles)
@@ -32,6 +32,6 @@ FROM (
         AND (other.polcmd = p.polcmd OR '*' IN (other.polcmd, p.polcmd))
         AND (other.polroles && p.polroles OR '{0}' IN (other.polroles, p.polroles)))
 ) overlapping
-GROUP BY polrelid, schema, table_name, reltuples, family
+GROUP BY polrelid, schema, table_name, counted_rows, family
 UNION ALL
 TABLE skipped_policies

@@ -2,8 +2,8 @@
 SELECT 'warning', schema, name,
        CASE WHEN analysed IS NOT NULL
             THEN format('%s has had %s row changes since it was analysed, against about %s rows, so plans may rest on stale figures.',
-                        name, unseen.changes::int8, greatest(reltuples, 0)::int8)
-            WHEN reltuples > 0
+                        name, unseen_changes::int8, counted_rows::int8)
+            WHEN counted_rows > 0
             THEN format('%s has had %s row changes and has no analysis on record, so its statistics may be stale or missing.',
                         name, changed)
             ELSE format('%s has no analysis on record, so the planner may have no statistics for it.', name) END,
@@ -11,17 +11,11 @@ SELECT 'warning', schema, name,
        changed, family, NULL
 FROM (SELECT *, pg_stat_get_mod_since_analyze(oid) AS changed, pg_stat_get_tuples_inserted(oid) AS inserted,
              greatest(pg_stat_get_last_analyze_time(oid), pg_stat_get_last_autoanalyze_time(oid)) AS analysed,
-             greatest(pg_stat_get_last_vacuum_time(oid), pg_stat_get_last_autovacuum_time(oid)) AS vacuumed
-      FROM user_relations WHERE relkind IN ('r', 'm')) counted,
-     -- A session reports its changes up to a second late, so a load that it analyses at once is
-     -- counted after the analysis. If all changes ever are counted so, those it saw do not count.
-     LATERAL (SELECT changed - CASE
-       WHEN analysed > coalesce(vacuumed, '-infinity')
-            AND changed = inserted + pg_stat_get_tuples_updated(oid) + pg_stat_get_tuples_deleted(oid)
-       THEN least(inserted, reltuples) ELSE 0 END) unseen(changes)
-WHERE unseen.changes > 1000 + 0.2 * reltuples
+             {changed_rows(r.oid, r.counted_rows)} AS unseen_changes
+      FROM user_relations r WHERE relkind IN ('r', 'm')) counted
+WHERE unseen_changes > 1000 + 0.2 * counted_rows
    -- An upgrade or a crash clears the count of changes. Scans then show that the table has rows.
-   OR analysed IS NULL AND reltuples <= 0 AND inserted = 0
+   OR analysed IS NULL AND counted_rows = 0 AND inserted = 0
       AND pg_stat_get_tuples_returned(oid) > 1000 * greatest(pg_stat_get_numscans(oid), 1)
 UNION ALL
 TABLE skipped_on_replica

@@ -13,9 +13,9 @@ SELECT CASE WHEN bool_or(e.source <> 'blanket' AND e.privilege <> 'INSERT' AND N
          WHEN e.source = 'owner' THEN format('ALTER TABLE %s OWNER TO %s;', r.name, e.protected_owner::regrole)
          WHEN r.relkind <> 'f' AND NOT r.relrowsecurity THEN format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY;', r.name)
        END, E'\n'),
-       r.reltuples, NULL,
+       r.counted_rows, NULL,
        'Closing this stops those roles'' queries that name this table. Have them name the protected one, or give this one row-level security and the same policies.'
 FROM rls_exposures e
 JOIN user_relations r ON r.oid = e.relation
 WHERE e.is_table
-GROUP BY r.schema, r.name, r.relkind, r.relispartition, r.reltuples
+GROUP BY r.schema, r.name, r.relkind, r.relispartition, r.counted_rows

@@ -8,7 +8,7 @@ SELECT DISTINCT ON (conrelid, columns)
               conname, table_name, columns, confrelid::regclass),
        format(CASE relkind WHEN 'r' THEN 'CREATE INDEX CONCURRENTLY ON %s (%s);'
                    ELSE E'-- Writes wait while this is built.\nCREATE INDEX ON %s (%s);' END, table_name, columns),
-       reltuples, family || columns, NULL
+       counted_rows, family || columns, NULL
 FROM unindexed
 WHERE conparentid = 0
   -- A partitioned table needs no index of its own if each partition has one.

@@ -5,7 +5,7 @@ WITH unused AS (
   FROM user_indexes
   WHERE relkind = 'i' AND indisvalid AND NOT indisunique AND NOT indisexclusion AND NOT pg_is_in_recovery()
   GROUP BY 1
-  HAVING sum(pg_stat_get_numscans(indexrelid)) = 0 AND sum(greatest(reltuples, 0)) > 10000
+  HAVING sum(pg_stat_get_numscans(indexrelid)) = 0 AND sum(counted_rows) > 10000
 ),
 -- A crash clears the counters and may leave no date, so the server's start stands in for one.
 counting AS (

@@ -27,10 +27,17 @@ extension_members AS (
 user_schemas AS (
   SELECT n.oid, n.nspname::text AS schema, n.nspacl, n.nspowner
   FROM pg_namespace n
-  WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+  WHERE {is_user_schema(n.nspname)}
     AND n.nspname = coalesce((SELECT schema FROM request), n.nspname)
     AND NOT EXISTS (
       SELECT FROM extension_members e WHERE e.classid = 'pg_namespace'::regclass AND e.objid = n.oid)
+),
+
+-- The rows in all the partitions of each partitioned table, as a jsonb object by its oid.
+partitioned_rows AS MATERIALIZED (
+  SELECT jsonb_object_agg(root, total)
+  FROM (SELECT root, {rows_of_family} AS total
+        FROM {families(SELECT oid FROM pg_class WHERE relkind = 'p')} family GROUP BY root) each_table
 ),
 
 -- Tables, views and sequences. `family` names the root of a partition tree and is null outside one.
@@ -39,7 +46,8 @@ user_relations AS (
          CASE WHEN c.relispartition OR c.relkind = 'p'
               THEN pg_partition_root(c.oid)::text END AS family,
          c.relkind, c.relispartition, c.relhassubclass, c.relowner, c.relacl, c.reloptions,
-         c.relrowsecurity, c.relforcerowsecurity, c.reltoastrelid, c.reloftype, c.reltuples::float8
+         c.relrowsecurity, c.relforcerowsecurity, c.reltoastrelid, c.reloftype,
+         coalesce(CASE c.relkind WHEN 'p' THEN ((TABLE partitioned_rows) ->> c.oid::text)::float8 ELSE {counted_rows(c)} END, 0) AS counted_rows
   FROM pg_class c
   JOIN user_schemas s ON s.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND c.relname NOT IN {private_tables}
@@ -49,7 +57,7 @@ user_relations AS (
 
 -- `keys` leaves out INCLUDE columns, and holds 0 for an expression.
 user_indexes AS (
-  SELECT i.*, r.schema, r.name AS table_name, r.family, r.reltuples,
+  SELECT i.*, r.schema, r.name AS table_name, r.family, r.counted_rows,
          format('%I.%I', r.schema, c.relname) AS name, c.relname, c.relispartition, c.relkind,
          (SELECT amname FROM pg_am WHERE oid = c.relam) AS method,
          (i.indkey::int2[])[0:i.indnkeyatts - 1] AS keys,
@@ -63,7 +71,7 @@ user_indexes AS (
 
 foreign_keys AS (
   SELECT k.oid, k.conname, k.conrelid, k.conkey, k.confrelid, k.confkey, k.conparentid,
-         r.schema, r.name AS table_name, r.family, r.relkind, r.reltuples,
+         r.schema, r.name AS table_name, r.family, r.relkind, r.counted_rows,
          (SELECT string_agg(quote_ident(
                    (SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = key.attnum)),
                  ', ' ORDER BY key.n)

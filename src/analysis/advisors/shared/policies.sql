@@ -10,7 +10,7 @@ all_user_policies AS (
            CASE WHEN needs.is_locked THEN NULL
                 WHEN (SELECT every(pg_relation_size(one) IS NOT NULL) FROM unnest(needs.relations) one)
                 THEN ARRAY[pg_get_expr(p.polqual, p.polrelid), pg_get_expr(p.polwithcheck, p.polrelid)] END AS sql,
-           r.schema, r.name AS table_name, r.family, r.reltuples, r.relrowsecurity
+           r.schema, r.name AS table_name, r.family, r.counted_rows, r.relrowsecurity
     FROM pg_policy p
     JOIN user_relations r ON r.oid = p.polrelid
     JOIN printing_needs needs ON needs.classid = 'pg_policy'::regclass AND needs.objid = p.oid)

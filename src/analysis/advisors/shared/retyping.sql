@@ -1,11 +1,7 @@
 -- What stands in the way of changing a column's type.
 
-domain_bases AS (
-  WITH RECURSIVE chain(domain, base) AS (
-    SELECT oid, typbasetype FROM pg_type WHERE typtype = 'd'
-    UNION ALL
-    SELECT chain.domain, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.base AND t.typtype = 'd')
-  SELECT chain.* FROM chain JOIN pg_type t ON t.oid = chain.base AND t.typtype <> 'd'
+domain_bases AS MATERIALIZED (
+  SELECT t.oid AS domain, (SELECT base FROM {type_layers(t.oid)} layers) FROM pg_type t WHERE typtype = 'd'
 ),
 
 -- Columns whose type ALTER TABLE refuses to change. A partition's count as its root's.

@@ -1,34 +1,39 @@
--- Follows resolve.sql and a `declared_key` of rows of pg_constraint. Gives the keys whose columns
--- the login can read at both ends. A partition's key counts for its topmost readable parent,
+-- Defines `foreign_key`: those keys in `declared_key` whose columns the login can read at both ends.
+-- It needs `declared_key`, which holds rows of pg_constraint, and `subject`, the tables that the
+-- caller asked about. A partition's key counts for its topmost readable parent, its `stand_in`,
 -- unless the caller asked about a table below that.
 --
 -- Everything is looked up row by row: just after a large migration the catalogue's statistics are
 -- stale, and a join between two of these lists could be planned as a loop within a loop.
+--
+-- `key_end` has two rows for each key, one for the child's end and one for the parent's.
 key_end AS MATERIALIZED (
     SELECT k.oid, k.conparentid, e.is_child, t.stand_in, t.stand_in <> e.relation AS is_on_partition,
-           -- Equal for equal keys, and NULL if unreadable. Partitions number their columns differently.
+           -- This text is equal for equal keys, and NULL if a column is unreadable. Partitions number
+           -- their columns differently, so theirs go by name.
            CASE WHEN pg_partition_root(e.relation) IS NULL AND has_table_privilege(t.stand_in, 'SELECT')
                 THEN e.attnums::text
                 ELSE (SELECT array_agg(attname ORDER BY array_position(e.attnums, attnum))::text
                       FROM pg_attribute own
                       WHERE attrelid = e.relation AND attnum = ANY (e.attnums)
-                      -- By number, since the name of a column that has just been dropped is an error.
+                      -- The right is asked for by number, since the name of a column that has just been dropped is an error.
                       HAVING bool_and((SELECT has_column_privilege(t.stand_in, same.attnum, 'SELECT') FROM pg_attribute same
                                        WHERE same.attrelid = t.stand_in AND same.attname = own.attname) IS TRUE))
            END AS columns
     FROM declared_key k,
          LATERAL (VALUES (true, k.conrelid, k.conkey), (false, k.confrelid, k.confkey)) AS e(is_child, relation, attnums),
+         -- The fence keeps the planner from working out `stand_in` again for each use.
          LATERAL (SELECT CASE WHEN pg_partition_root(e.relation) IS NULL
                               THEN (SELECT oid FROM pg_class WHERE oid = e.relation AND has_schema_privilege(relnamespace, 'USAGE'))
                               ELSE (SELECT a.oid
                                     FROM pg_partition_ancestors(e.relation) WITH ORDINALITY AS a(oid, height)
-                                    WHERE has_any_column_privilege(a.oid, 'SELECT')
-                                      AND has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = a.oid), 'USAGE')
+                                    WHERE {can_read(a.oid, (SELECT relnamespace FROM pg_class WHERE oid = a.oid))}
                                     ORDER BY CASE WHEN a.oid IN (SELECT oid FROM subject) THEN height END, height DESC
                                     LIMIT 1)::oid
                          END AS stand_in
                   OFFSET 0) t
 ),
+-- The copies of one key on many partitions become one row.
 foreign_key AS MATERIALIZED (
     SELECT DISTINCT ON (child, parent, child_columns, parent_columns) oid, child, parent, is_on_partition
     FROM (SELECT oid, conparentid, bool_or(is_on_partition) AS is_on_partition,
@@ -40,4 +45,4 @@ foreign_key AS MATERIALIZED (
           GROUP BY oid, conparentid
           HAVING count(columns) = 2) k
     ORDER BY child, parent, child_columns, parent_columns, is_on_partition, conparentid, oid
-),
+)

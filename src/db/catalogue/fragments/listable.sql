@@ -1,26 +1,26 @@
--- Gives `listable`: the relations that the login can read. $1 schemas (a JSON array; empty for all).
+-- Defines `listable`: the tables and views that the login can read in the {schemas}, which are a JSON
+-- array of names. An empty array means all schemas.
+--
+-- `asked` pairs each given name with its schema's oid, or with NULL if there is no such schema.
 asked AS (
-    -- A name in the wrong case counts, unless a schema has exactly that name.
     SELECT given, n.oid
-    FROM json_array_elements_text($1) AS given
-    LEFT JOIN pg_namespace n
-           ON given IN (n.nspname, '"' || replace(n.nspname, '"', '""') || '"')
-           OR (lower(n.nspname COLLATE "default") = lower(btrim(given))
-               AND NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = given))
+    FROM json_array_elements_text({schemas}) AS given
+    LEFT JOIN pg_namespace n ON {means_schema(given, n.nspname)}
 ),
 extension_member AS (
     SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'e'
 ),
+-- This has the unreadable ones too. Those `of_extension` are left out of a listing that names no schema.
 relation AS MATERIALIZED (
     SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition,
-           has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS readable,
-           $1::text = '[]' AND (c.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_class'::regclass)
+           {can_read(c.oid, n.oid)} AS readable,
+           {schemas}::text = '[]' AND (c.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_class'::regclass)
                              OR n.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_namespace'::regclass)) AS of_extension
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND c.relname NOT IN {private_tables}
-      AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-      AND ($1::text = '[]' OR n.oid IN (SELECT oid FROM asked))
+      AND {is_user_schema(n.nspname)}
+      AND ({schemas}::text = '[]' OR n.oid IN (SELECT oid FROM asked))
 ),
 -- A partition stands for itself only if the parent is not listed.
 listable AS MATERIALIZED (
@@ -29,4 +29,4 @@ listable AS MATERIALIZED (
     LEFT JOIN pg_inherits i ON r.relispartition AND i.inhrelid = r.oid
     WHERE r.readable
       AND (i.inhparent IS NULL OR r.of_extension OR i.inhparent NOT IN (SELECT oid FROM relation WHERE readable AND relkind = 'p'))
-),
+)

@@ -1,5 +1,6 @@
--- Each routine in the schema of saved tools, and why it cannot be a tool, if it cannot.
--- Follows a `saved_request` with the `schema`, and the `taken` names of tools as a JSON array.
+-- Defines `saved_functions`: each routine in the schema of saved tools, with the `problem` that keeps
+-- it from being a tool, if it has one. `saved_arguments` holds their input arguments.
+-- It needs a `saved_request` with that `schema`, and the `taken` names of tools as a JSON array.
 saved_arguments AS (
   SELECT p.oid, a.*
   FROM pg_proc p,

@@ -1,5 +1,5 @@
--- The functions that the login may call, or that fire on a table that it can read. A login that may
--- read all data sees them all.
+-- Defines `visible_routine`: the rows of pg_proc that the login may call, or that fire on a table
+-- that it can read. A login that may read all data sees them all.
 visible_routine AS NOT MATERIALIZED (
     SELECT p.tableoid AS classid, p.* FROM pg_proc p
     WHERE has_schema_privilege(pronamespace, 'USAGE')
@@ -8,4 +8,4 @@ visible_routine AS NOT MATERIALIZED (
       AND (has_function_privilege(p.oid, 'EXECUTE')
            OR (SELECT pg_has_role(oid, 'USAGE') FROM pg_roles WHERE rolname = 'pg_read_all_data')
            OR p.oid IN (SELECT tgfoid FROM pg_trigger WHERE NOT tgisinternal AND has_any_column_privilege(tgrelid, 'SELECT')))
-),
+)

@@ -39,7 +39,7 @@ entry AS NOT MATERIALIZED (
             UNION ALL SELECT 'owner', w.owner::regrole::text WHERE w.classid <> 'pg_default_acl'::regclass
             UNION ALL SELECT 'comment', description FROM pg_description WHERE objoid = w.oid AND classoid = w.classid AND objsubid = 0
             UNION ALL SELECT 'label of ' || provider, label FROM pg_seclabel WHERE objoid = w.oid AND classoid = w.classid AND objsubid = 0
-            UNION ALL SELECT 'settings', {extensions} FROM pg_depend WHERE classid = w.classid AND objid = w.oid AND deptype = 'x'
+            UNION ALL SELECT 'settings', {extensions_clause(w.classid, w.oid)}
             OFFSET 0) e
         OFFSET 0) each_entry (classid, oid, part_kind, part, aspect, definition)
     WHERE definition IS NOT NULL

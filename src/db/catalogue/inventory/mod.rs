@@ -4,8 +4,8 @@
 
 use serde::Deserialize;
 
-use super::{Printing, Sequence, Shape, Type, ddl, objects, with_snippets};
-use crate::{db::own_tables::left_out_of, sql::OwnSql};
+use super::{Printing, Sequence, Shape, Type, ddl, objects, with_fragments};
+use crate::sql::OwnSql;
 
 /// A `classid` and an `oid`.
 pub type Id = (u32, u32);
@@ -30,25 +30,21 @@ pub const COLUMN_ORDER: &str = "column order";
 
 /// Without the parentheses that change nothing, which restoring a dump can move.
 const WHOLE_AND_PLAIN: Printing = Printing::Readable { most_chars: 500_000_000 };
-const OPTIONS: &str = "'OPTIONS (' || string_agg(format('%I %s', option_name, \
-    CASE WHEN {is_secret} THEN '[hidden]' ELSE quote_literal(option_value) END), \
-    ', ' ORDER BY option_name COLLATE \"C\") || ')'";
-const EXTENSIONS: &str = "'DEPENDS ON EXTENSION ' || string_agg(\
-    (SELECT quote_ident(extname) FROM pg_extension WHERE oid = refobjid), ', ' \
-    ORDER BY (SELECT extname FROM pg_extension WHERE oid = refobjid))";
 
-/// Follows `visible_routine`, and defines `subject` and `entry`, with no comma after them.
-/// `choice` takes `chosen` from `object`. `$1` is the oldest major version that is compared.
+/// Gives the start of a statement, which defines `subject` and `entry` and has no comma after them.
+/// `choice` must define `chosen`, as some rows of `object`. `$1` is the oldest major version that
+/// is compared.
 pub fn entries(choice: &'static str, subscription_columns: &[String]) -> OwnSql {
     let columns = subscription_columns.iter().map(|name| OwnSql::default().identifier(name));
-    let sql = left_out_of(include_str!("objects.sql"))
-        .push(choice)
-        .push(include_str!("subjects.sql"))
+    with_fragments(include_str!("objects.sql"))
+        .push(with_fragments(choice))
+        .push(with_fragments(include_str!("subjects.sql")))
         .push(objects(WHOLE_AND_PLAIN))
-        .push(include_str!("relations.sql"))
-        .push(include_str!("others.sql"))
-        .push(include_str!("entries.sql"));
-    with_snippets(sql.filled("{options}", OPTIONS).filled("{extensions}", EXTENSIONS))
+        .push(with_fragments(concat!(
+            include_str!("relations.sql"),
+            include_str!("others.sql"),
+            include_str!("entries.sql"),
+        )))
         .filled("{subscription_columns}", OwnSql::join(&columns.collect::<Vec<_>>(), ", "))
 }
 

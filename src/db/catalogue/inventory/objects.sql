@@ -1,3 +1,4 @@
+WITH {visible_routine},
 -- All that pg_dump names by itself, in any schema. `acl_type` is as acldefault() takes it. `weight`
 -- is the cost of printing it, and is high for what keeps locks until the transaction ends.
 subscription AS NOT MATERIALIZED (

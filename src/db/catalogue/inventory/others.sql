@@ -98,12 +98,12 @@ other_definition AS NOT MATERIALIZED (
               AND (key, value) <> ('subpasswordrequired', 'true'))
         WHEN 'pg_foreign_data_wrapper'::regclass THEN (
             SELECT concat_ws(' ', 'HANDLER ' || nullif(fdwhandler, 0)::regproc, 'VALIDATOR ' || nullif(fdwvalidator, 0)::regproc,
-                             (SELECT {options} FROM pg_options_to_table(fdwoptions)))
+                             {options_clause(fdwoptions)})
             FROM pg_foreign_data_wrapper WHERE oid = w.oid)
         WHEN 'pg_foreign_server'::regclass THEN (
             SELECT concat_ws(' ', 'TYPE ' || quote_literal(srvtype), 'VERSION ' || quote_literal(srvversion),
                              (SELECT 'FOREIGN DATA WRAPPER ' || quote_ident(fdwname) FROM pg_foreign_data_wrapper WHERE oid = srvfdw),
-                             (SELECT {options} FROM pg_options_to_table(srvoptions)))
+                             {options_clause(srvoptions)})
             FROM pg_foreign_server WHERE oid = w.oid)
         END, ''),
         (SELECT E'AS\n    ' || string_agg(member, E',\n    ' ORDER BY member COLLATE "C") FROM operator_member

@@ -18,7 +18,7 @@ use crate::{
             search,
         },
     },
-    db::{Reader, own_tables::left_out_of},
+    db::Reader,
     output::{Failure, List, Outcome, Report},
     toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
@@ -132,10 +132,10 @@ async fn read_catalogue(
 ) -> Result<Catalogue, Failure> {
     let given: Vec<Given> = tables.iter().map(|table| Given { table, schema }).collect();
     let names = table_names::parameter(&Vec::from_iter(&given));
-    let sql = left_out_of(relation::statement(
+    let sql = relation::statement(
         include_str!("../../../analysis/value_search/chosen.sql"),
         include_str!("../../../analysis/value_search/relations.sql"),
-    ));
+    );
     let most = MOST_COLUMNS.to_string();
     let params = [Some(names.as_str()), schema.map(str::trim), Some(&most)];
     let catalogue: Catalogue =

@@ -93,7 +93,7 @@ pub fn columns(relation: &Relation, texts: &Texts, budget: usize) -> Vec<Column>
                 .collect(),
             collation: column.collation.clone(),
             nondeterministic: column.is_nondeterministic,
-            nullable: column.is_nullable(),
+            nullable: column.is_nullable,
             not_null_not_valid: column.not_null.as_ref().is_some_and(|not_null| !not_null.is_valid),
             default: expression.clone().filter(|_| column.generation.is_none()),
             identity: column.identity.map(|identity| identity.keyword().to_lowercase()),

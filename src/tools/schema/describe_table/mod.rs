@@ -20,7 +20,7 @@ use crate::{
     analysis::table_names::{self, Candidates, Given, NAME_CHARS},
     db::{
         Reader,
-        catalogue::{self, Printed, Printing, Relation},
+        catalogue::{self, Printed, Printing, Relation, with_fragments},
     },
     output::{Failure, List, Outcome, Report},
     secrets,
@@ -132,15 +132,9 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
 fn statement(most_chars: usize) -> OwnSql {
     table_names::resolving()
-        .push(include_str!("../../../db/catalogue/fragments/counted.sql"))
-        .push(include_str!("family.sql"))
-        .push(include_str!("../../../db/catalogue/fragments/foreign_keys.sql"))
+        .push(with_fragments(include_str!("family.sql")))
         .push(catalogue::relations(Printing::Readable { most_chars }))
-        .push(include_str!("surroundings.sql"))
-        .filled(
-            "{rows_of_family}",
-            include_str!("../../../db/catalogue/fragments/rows_of_family.sql"),
-        )
+        .push(with_fragments(include_str!("surroundings.sql")))
 }
 
 fn first_lines(query: &Printed, texts: &Texts, mut room: usize) -> First<String> {

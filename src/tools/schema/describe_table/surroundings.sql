@@ -25,7 +25,7 @@ entry AS MATERIALIZED (
           UNION ALL
           SELECT list, r.oid, c.relname, distance, NULL, NULL, NULL
           FROM relative r, LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = r.oid OFFSET 0) c
-          WHERE has_schema_privilege(c.relnamespace, 'USAGE') AND has_any_column_privilege(r.oid, 'SELECT')) every_list
+          WHERE {can_read(r.oid, c.relnamespace)}) every_list
 ),
 item AS (
     SELECT e.list, e.place, e.total, CASE
@@ -64,18 +64,17 @@ item AS (
 SELECT (TABLE resolution) AS candidates,
        (SELECT model FROM relation_model) AS relation,
        (SELECT json_build_object(
-            'estimated_rows', (SELECT coalesce({rows_of_family}, max(known_rows) FILTER (WHERE oid = s.oid AND relkind = 'p'))::int8::text
-                               FROM family),
+            'estimated_rows', (SELECT {rows_of_family}::int8::text FROM family),
             'partitions', (SELECT count(*) FROM family WHERE relkind <> 'p'),
             'partition_triggers', (SELECT coalesce(sum((SELECT count(*) FROM pg_trigger
                                                         WHERE tgrelid = f.oid AND NOT tgisinternal AND tgparentid = 0)), 0)
                                    FROM family f WHERE shares_keys AND f.oid <> s.oid),
             'parents', ARRAY(SELECT (SELECT name FROM relation_name WHERE oid = inhparent) FROM pg_inherits
-                             WHERE inhrelid = s.oid AND has_any_column_privilege(inhparent, 'SELECT') ORDER BY inhseqno),
+                             WHERE inhrelid = s.oid AND {can_read(inhparent, (SELECT relnamespace FROM pg_class WHERE oid = inhparent))}
+                             ORDER BY inhseqno),
             'rows_are_filtered', row_security_active(s.oid),
             'lists', (SELECT coalesce(json_object_agg(list, content), '{}')
                       FROM (SELECT list, json_build_object('total', total, 'items', json_agg(item ORDER BY place)) AS content
                             FROM item GROUP BY list, total) each_list))
         FROM subject s) AS surroundings,
-       -- Last, so that it sees a drop at any time before.
-       (SELECT has_any_column_privilege(oid, 'SELECT') IS NULL FROM subject) AS is_dropped
+       (SELECT {was_dropped(oid)} FROM subject) AS is_dropped

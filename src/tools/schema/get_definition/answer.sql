@@ -21,7 +21,6 @@ SELECT CASE WHEN own_bytes <= $6::int4 THEN objects ELSE '[]' END AS objects,
        ARRAY(SELECT DISTINCT format('%I.%I', schema, name) FROM ranked
              WHERE NOT is_best AND NOT is_system AND sort <> 'trigger' AND (schema, name) NOT IN (SELECT schema, name FROM chosen)
              ORDER BY 1 LIMIT 5) AS others,
-       -- Last, so that it sees a drop at any time before.
-       EXISTS (SELECT FROM wanted WHERE classid = 'pg_class'::regclass AND has_any_column_privilege(oid, 'SELECT') IS NULL) AS is_dropped
+       EXISTS (SELECT FROM wanted WHERE classid = 'pg_class'::regclass AND {was_dropped(oid)}) AS is_dropped
 FROM answer, LATERAL (SELECT octet_length(objects::text)::int8 + octet_length(own_relations::text) AS own_bytes,
                              octet_length(objects::text)::int8 + octet_length(relations::text) AS all_bytes OFFSET 0) size

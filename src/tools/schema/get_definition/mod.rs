@@ -16,10 +16,10 @@ use crate::{
     analysis::suggestions::{did_you_mean, nearest},
     db::{
         Reader,
-        catalogue::{self, Printing},
+        catalogue::{self, Printing, with_fragments},
     },
     output::{Answer, Failure, List, Outcome, Report, markdown},
-    sql::{OwnSql, QualifiedName},
+    sql::QualifiedName,
     toolbox::{Argument, Call, Handler, Tool},
 };
 
@@ -119,10 +119,9 @@ fn report<'a>(defined: &Defined, page: &'a Page) -> Report<'a> {
 }
 
 async fn find(call: &Call<'_>, reader: &mut Reader<'_>, name: &Name<'_>) -> Result<Found, Failure> {
-    let sql = with_objects()
-        .push(include_str!("find.sql"))
+    let sql = with_fragments(concat!(include_str!("objects.sql"), include_str!("find.sql")))
         .push(catalogue::objects(Printing::Exact))
-        .push(include_str!("answer.sql"));
+        .push(with_fragments(include_str!("answer.sql")));
     let most_partitions = call.output.most_rows(PARTITION_CHARS).min(MOST_PARTITIONS);
     let [overloads, namesakes, partitions, bytes] =
         [MOST_OVERLOADS, MOST_NAMESAKES, most_partitions, MOST_BYTES].map(|most| most.to_string());
@@ -140,7 +139,7 @@ async fn find(call: &Call<'_>, reader: &mut Reader<'_>, name: &Name<'_>) -> Resu
 }
 
 async fn unknown(call: &Call<'_>, reader: &mut Reader<'_>, text: &str, name: &Name<'_>) -> Failure {
-    let sql = with_objects().push(include_str!("nearest.sql"));
+    let sql = with_fragments(concat!(include_str!("objects.sql"), include_str!("nearest.sql")));
     let names: Vec<QualifiedName> =
         reader.records(sql, &[Some(name.bare())]).await.unwrap_or_default();
     let near = nearest(name.bare(), names, |other| other.name.plain());
@@ -166,12 +165,4 @@ fn too_large(call: &Call, found: &Found) -> Failure {
             "With {}, substr(pg_get_functiondef(oid), 1, 20000) reads a function in pieces, and pg_get_viewdef a view.",
         ),
     })
-}
-
-fn with_objects() -> OwnSql {
-    OwnSql::from(concat!(
-        include_str!("../../../db/catalogue/fragments/search_path.sql"),
-        include_str!("../../../db/catalogue/fragments/visible_routine.sql"),
-        include_str!("objects.sql"),
-    ))
 }

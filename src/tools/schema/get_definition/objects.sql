@@ -1,4 +1,6 @@
--- Follows visible_routine.sql. Everything that has a definition. `relation` is the table or view
+WITH RECURSIVE {search_path},
+{visible_routine},
+-- Everything that has a definition. `relation` is the table or view
 -- whose rights decide whether it is shown, and whose model holds it.
 object AS NOT MATERIALIZED (
     SELECT CASE WHEN relkind = 'S' THEN 'sequence' WHEN relkind IN ('i', 'I') THEN 'index' ELSE 'relation' END AS sort,

@@ -2,7 +2,7 @@
 -- SQL_ASCII, where left() counts bytes.
 listed_schema AS MATERIALIZED (
     SELECT oid, nspname FROM pg_namespace
-    WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND has_schema_privilege(oid, 'USAGE')
+    WHERE {is_user_schema(nspname)} AND has_schema_privilege(oid, 'USAGE')
       AND CASE WHEN $1::text = '[]' THEN oid NOT IN (SELECT objid FROM extension_member WHERE classid = 'pg_namespace'::regclass)
                ELSE oid IN (SELECT oid FROM asked) END
 ),

@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use self::beside_tables::{Comments, Function};
 use super::locked;
 use crate::{
-    db::{Reader, catalogue::Printed, own_tables::left_out_of},
+    db::{
+        Reader,
+        catalogue::{Printed, with_fragments},
+    },
     output::{List, Outcome, Report, markdown, shorten},
     toolbox::{Argument, Call, Handler, Tool},
 };
@@ -99,16 +102,11 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let words = search.map(search::words).unwrap_or_default();
     let forms = search::parameter(&words);
     let params = [Some(&*schemas), search, Some(&table_limit), Some(&column_limit), Some(&forms)];
-    let sql = left_out_of(concat!(
-        "WITH\n",
-        include_str!("../../../db/catalogue/fragments/counted.sql"),
-        include_str!("../../../db/catalogue/fragments/visible_routine.sql"),
-        include_str!("../../../db/catalogue/fragments/listable.sql"),
+    let sql = with_fragments(concat!(
         include_str!("tables.sql"),
         include_str!("beside_tables.sql"),
         include_str!("answer.sql"),
-    ))
-    .filled("{rows_of_family}", include_str!("../../../db/catalogue/fragments/rows_of_family.sql"));
+    ));
     let mut listing: Listing =
         reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
     listing.forget_dropped();

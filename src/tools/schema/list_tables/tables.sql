@@ -1,5 +1,6 @@
--- Follows counted.sql and listable.sql.
--- $2 search text or NULL, $3 most tables, $4 most columns, $5 the words of the search, as JSON.
+-- $1 schemas, $2 search text or NULL, $3 most tables, $4 most columns, $5 the words of the search, as JSON.
+WITH {visible_routine},
+{listable($1)},
 word AS MATERIALIZED (
     SELECT ARRAY(SELECT '%' || lower(form) || '%' FROM unnest(forms) form) AS anywhere,
            ARRAY(SELECT '%\_' || lower(form) || '%' FROM unnest(forms) form) AS after_underscore,
@@ -48,19 +49,12 @@ shown AS MATERIALIZED (
 ),
 -- A query on a table reads its partitions and its children, of which one can have several parents.
 storage AS MATERIALIZED (
-    WITH RECURSIVE tree AS (
-        SELECT oid AS root, oid FROM shown
-        UNION
-        SELECT tree.root, i.inhrelid FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
-    )
     SELECT root,
            count(*) FILTER (WHERE c.oid <> root AND c.relkind <> 'p') AS beneath,
-           {rows_of_family} AS leaf_rows,
-           max(c.known_rows) FILTER (WHERE c.oid = root AND c.relkind = 'p') AS parent_rows,
+           {rows_of_family} AS counted_rows,
            sum(CASE WHEN c.relkind IN ('r', 'm') THEN coalesce(guess.bytes, pg_total_relation_size(c.oid)) END) AS bytes,
            count(guess.bytes) > 0 AS is_estimate
-    FROM tree
-    JOIN counted c USING (oid),
+    FROM {families(SELECT oid FROM shown)} c,
     -- The exact size opens the table, its TOAST table and the indexes of both. This is NULL if all are free.
     LATERAL (SELECT CASE WHEN c.relkind IN ('r', 'm') AND EXISTS (TABLE locked) THEN (
                  SELECT sum(coalesce(CASE WHEN part.oid NOT IN (TABLE locked) THEN pg_relation_size(part.oid) END,
@@ -76,7 +70,18 @@ attribute AS MATERIALIZED (
     SELECT s.place, s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attgenerated
     FROM shown s
     JOIN pg_attribute a ON a.attrelid = s.oid AND a.attnum > 0 AND NOT a.attisdropped
-    WHERE $4 > 0 AND (has_table_privilege(s.oid, 'SELECT') OR has_column_privilege(s.oid, a.attnum, 'SELECT'))
+    WHERE $4 > 0 AND {can_read_column(s.oid, a.attnum)}
     ORDER BY s.place, a.attnum
     LIMIT $4
+),
+-- Columns share few types, so each is looked into once. `sql_type` is spelled as in information_schema,
+-- which has no rows for materialized views, and which looks under only one domain.
+column_types AS MATERIALIZED (
+    SELECT jsonb_object_agg(used.type, jsonb_build_object('is_not_null', layers.is_not_null, 'sql_type', (
+               SELECT CASE WHEN cardinality(layers.domains) > 1 THEN 'USER-DEFINED'
+                           WHEN typelem <> 0 AND typlen = -1 THEN 'ARRAY'
+                           WHEN typnamespace = 'pg_catalog'::regnamespace THEN format_type(oid, NULL)
+                           ELSE 'USER-DEFINED' END
+               FROM pg_type WHERE oid = layers.base))) AS by_type
+    FROM (SELECT DISTINCT atttypid AS type FROM attribute) used, LATERAL {type_layers(used.type)} layers
 ),

@@ -2,6 +2,7 @@
 -- columns of a table besides its keys.
 --
 -- As in the parts that find the keys, a jsonb object serves as an index.
+{listable($2)},
 named AS MATERIALIZED (
     SELECT DISTINCT oid FROM subject
 ),
@@ -55,6 +56,10 @@ drawn AS MATERIALIZED (
 places AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(oid, place), '{}') AS by_table FROM drawn
 ),
+row_counts AS MATERIALIZED (
+    SELECT jsonb_object_agg(root, total) AS by_table
+    FROM (SELECT root, {rows_of_family}::int8 AS total FROM {families(SELECT oid FROM drawn)} family GROUP BY root) each_table
+),
 drawn_key AS MATERIALIZED (
     SELECT *
     FROM (SELECT *, ((TABLE places) -> child::text)::int4 AS child_place, ((TABLE places) -> parent::text)::int4 AS parent_place
@@ -69,7 +74,7 @@ SELECT
                 'kind', CASE relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view'
                                      WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
                 'named', is_named,
-                'estimated_rows', (SELECT known_rows::int8::text FROM counted WHERE oid = d.oid AND relkind IN ('r', 'm')),
+                'estimated_rows', (TABLE row_counts) ->> d.oid::text,
                 'columns', own.columns,
                 'more_columns', own.more
             ) ORDER BY place), '[]')
@@ -89,7 +94,7 @@ SELECT
                               LATERAL (SELECT is_primary OR is_inferred IS NOT NULL
                                               OR (TABLE referred_to) ? (d.oid::int8 << 16 | attnum)::text AS is_key) k
                          WHERE attrelid = d.oid AND attnum > 0 AND NOT attisdropped
-                           AND has_column_privilege(d.oid, attnum, 'SELECT')) each_column) own) AS tables,
+                           AND {can_read_column(d.oid, attnum)}) each_column) own) AS tables,
     (SELECT coalesce(json_agg(json_build_object(
                 'child', child_place,
                 'parent', parent_place,

@@ -12,9 +12,8 @@ use crate::{
         joins::statement::{Statistics, keys},
         table_names::{self, Candidates, Given, NAME_CHARS},
     },
-    db::{Error, Reader, own_tables::left_out_of},
+    db::{Error, Reader, catalogue::with_fragments},
     output::{Failure, Outcome, Report, markdown},
-    sql::OwnSql,
     toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
 
@@ -101,13 +100,9 @@ async fn search(
     names: &[Given<'_>],
     schema: Option<&str>,
 ) -> Result<Found, Error> {
-    let sql = table_names::resolving()
-        .push(include_str!("../../../db/catalogue/fragments/counted.sql"))
-        .push(
-            left_out_of(include_str!("../../../db/catalogue/fragments/listable.sql"))
-                .filled("$1", "$2"),
-        )
-        .push(OwnSql::from(include_str!("diagram.sql")).filled("{keys}", keys(Statistics::Unread)));
+    let sql = table_names::resolving().push(
+        with_fragments(include_str!("diagram.sql")).filled("{keys}", keys(Statistics::Unread)),
+    );
     let params = [
         table_names::parameter(&names.iter().collect::<Vec<_>>()),
         json!(schema.as_slice()).to_string(),
