@@ -1,10 +1,10 @@
-//! Secrets within JSON, which must stay JSON.
+//! Masks the secrets within JSON, so that the result is still JSON.
 
 use serde_json::Value;
 
 use super::{WITHHELD, is_content, is_label, marks, marks_number, masked_text};
 
-/// `None` if it holds no secret.
+/// Gives the masked document, or `None` if it holds no secret.
 pub fn masked_json(json: &str) -> Option<String> {
     // The parser refuses deep nesting, which bounds the recursion below.
     match serde_json::from_str(json) {
@@ -13,7 +13,7 @@ pub fn masked_json(json: &str) -> Option<String> {
     }
 }
 
-/// Says whether it found anything.
+/// Masks the secrets in `value`, and says whether it found any.
 fn mask(value: &mut Value) -> bool {
     let mut has_secret = false;
     match value {

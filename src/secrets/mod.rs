@@ -1,6 +1,10 @@
-//! What counts as a secret, wherever this server chooses what to show: in logs, in other people's
-//! SQL, in profiles and in previews. A secret is known by the name that it is kept under, or by its
-//! shape. This is a courtesy and no boundary: a caller who asks for a column gets it.
+//! Decides what counts as a secret, and withholds it wherever this server chooses what to show: in
+//! logs, in other people's SQL, in profiles and in previews. This is a courtesy and not a boundary,
+//! since a caller who asks for a column gets it.
+//!
+//! A secret is known by the name that it is kept under (`names`), or by its shape (`shapes`).
+//! `documents` applies both to JSON. `statements` applies them to SQL, with `places` to find the
+//! constants that stand where a secret goes.
 
 mod documents;
 mod names;
@@ -16,5 +20,5 @@ pub use self::{
     statements::{masked_sql, masked_strings},
 };
 
-/// Stands in the place of a secret.
+/// This text stands in the place of a secret.
 pub const WITHHELD: &str = "[withheld]";

@@ -1,14 +1,15 @@
-//! Which names mark a column, a key or a setting as a secret.
+//! Decides which names mark a column, a key or a setting as a secret.
 
 use crate::sql::OwnSql;
 
-/// As one word or two, these make a secret of any name, unless its last word is in `FACTS`.
+/// A name with one of these is a secret's, whether it is written as one word or two, unless its
+/// last word is in `FACTS`.
 const SURE: &str = "password passwords passwd pwd passphrase passcode apikey apikeys privatekey privkey \
     secretkey accesskey accesstoken refreshtoken authtoken apitoken clientsecret cvv cvc";
-/// These have other uses, so only `FORMS` may follow them.
+/// These words have other uses too, so they mark a secret only if nothing but `FORMS` follows them.
 const LIKELY: &str = "token tokens secret secrets credential credentials jwt otp totp pin pw salt mnemonic \
     bearer authorization cookie cookies";
-/// The ends of words that are run together, as in `accesstoken`.
+/// A word that ends in one of these counts as one of `LIKELY`, as `accesstoken` does.
 const ENDINGS: &str = "password passwd token secret apikey";
 /// A word of the first list, then one of the second, counts as one of `LIKELY`.
 const PAIRS: [(&str, &str); 4] = [
@@ -21,56 +22,58 @@ const PAIRS: [(&str, &str); 4] = [
     ("user admin db smtp login hashed encrypted", "pass"),
     ("connection conn", "string"),
 ];
-/// How a secret is kept, or which one it is.
+/// These words say how a secret is kept, or which one it is.
 const FORMS: &str = "hash hashed digest enc encrypted cipher ciphertext crypt plain plaintext raw value \
     values key code text string str data json blob bytes hex base b sha md v salt seed answer phrase \
     pem header old new current previous prev next live test prod";
-/// Something about a secret, and not the secret.
+/// A name that ends in one of these is a fact about a secret, and not the secret.
 const FACTS: &str = "at on date time timestamp count id ids type kind length policy required enabled \
     expires expiry expiration changed updated age days attempts algorithm algo method status name \
     label prefix version strength by scope scopes url in ttl seconds limit encryption";
-/// Before one of `LIKELY`, these make it a quantity or a question.
+/// Before one of `LIKELY`, these words make the name a quantity or a question, as in `max_tokens`.
 const QUANTIFIERS: &str = "is has num n per max min total avg count";
-/// Secrets that are stored as numbers. Others, such as `input_tokens`, are then amounts.
+/// Only these secrets are stored as numbers. Another number, such as `input_tokens`, is an amount.
 const NUMERIC: &str = "password passwd pwd passcode pin otp cvv cvc code secret token";
 /// A table of settings has a column that ends in one of these, and one that ends in one of `CONTENTS`.
 const LABELS: &str = "key name setting option parameter param variable property";
 const CONTENTS: &str = "value val";
 
+/// Says whether the name is that of a secret.
 pub fn marks(name: &str) -> bool {
     is_secret(&words(name))
 }
 
-/// A name such as `value` or `key` takes its meaning from the table's.
+/// Does the same as `marks` for a column. A name such as `value` or `key` takes its meaning from
+/// the table's.
 pub fn marks_column(table: &str, name: &str) -> bool {
     let own = words(name);
     let is_generic = !own.is_empty() && own.iter().all(|word| is_in(FORMS, word));
     is_secret(&own) || is_generic && is_secret(&[words(table), own].concat())
 }
 
+/// Does the same as `marks` for a name that holds a number.
 pub fn marks_number(name: &str) -> bool {
     let words = words(name);
     is_secret(&words) && words.last().is_some_and(|last| is_in(NUMERIC, last))
 }
 
-/// Whether a secret's name is that of the secret itself, and not of something beside it, as
-/// `password_hint` is.
+/// Tells the name of the secret itself from that of something beside it, such as `password_hint`.
 pub(super) fn ends_in_secret(name: &str) -> bool {
     words(name).split_last().is_some_and(|(last, first)| is_in(FORMS, last) || !is_secret(first))
 }
 
-/// Whether a column or key may say what the value beside it is, as `name` does in `(name, value)`.
+/// Says whether a column or key may name the value beside it, as `name` does in `(name, value)`.
 pub fn is_label(name: &str) -> bool {
     words(name).last().is_some_and(|last| is_in(LABELS, last))
 }
 
-/// Whether a column or key is a secret when the label beside it marks one.
+/// Says whether a column or key holds a secret whenever the label beside it marks one.
 pub fn is_content(name: &str) -> bool {
     words(name).last().is_some_and(|last| is_in(CONTENTS, last))
 }
 
-/// `marks` as a condition, for values that should not leave the database. It has the same words
-/// and a simpler grammar, so it marks a few names more.
+/// Writes `marks` as a SQL condition, for values that should not leave the database. It has the
+/// same words and a simpler grammar, so it marks a few names more.
 pub fn marks_in_sql(name: impl Into<OwnSql>) -> OwnSql {
     OwnSql::from("({name} ~* '{secret}' AND {name} !~* '[^a-z]{facts}$')")
         .filled("{secret}", pattern())
@@ -78,7 +81,7 @@ pub fn marks_in_sql(name: impl Into<OwnSql>) -> OwnSql {
         .filled("{name}", name.into().push("::pg_catalog.text COLLATE pg_catalog.\"C\""))
 }
 
-/// A regular expression for a secret's word within a name, in any letter case.
+/// Writes a regular expression for a secret's word within a name, in any letter case.
 pub(super) fn pattern() -> OwnSql {
     let pairs = PAIRS.map(|(first, second)| any_of(first).push("[^a-z]?").push(any_of(second)));
     OwnSql::from("({sure}|{endings}|({pairs}|(?<![a-z])({likely}|pass))(?![a-z]))")
@@ -107,7 +110,7 @@ fn is_secret(words: &[String]) -> bool {
             || word == "pass" && before.is_empty() && !after.is_empty();
         let is_named = is_likely && after.iter().all(|word| is_in(FORMS, word));
         if is_sure && !is_fact || is_named && !is_in(QUANTIFIERS, before) {
-            // In India, that is a postal code.
+            // In India, a PIN code is a postal code.
             return !matches!(words, [.., pin, code] if pin == "pin" && code == "code");
         }
         (before, rest) = (word, after);
@@ -115,11 +118,12 @@ fn is_secret(words: &[String]) -> bool {
     is_whole("pass")
 }
 
+/// Says whether `word` is in a list of words that are separated by spaces.
 pub(super) fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
-/// In lower case. `userAPIKey2` has `user`, `api` and `key`.
+/// Splits a name into lower-case words. `userAPIKey2` has `user`, `api` and `key`.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';

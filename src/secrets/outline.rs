@@ -1,5 +1,6 @@
-//! The brackets and expressions of a statement, from its tokens alone. A tree would not do, since the
-//! statement may have been cut anywhere, or be wrong. A place past either end holds no token.
+//! Finds the brackets and expressions of a statement from its tokens alone. A tree would not do,
+//! since the statement may be wrong or have been cut anywhere. Tokens are known by their index, and
+//! an index past either end holds no token.
 
 use std::ops::Range;
 
@@ -13,9 +14,9 @@ const BRACKETS: [(&str, &str); 3] = [("(", ")"), ("[", "]"), ("case", "end")];
 
 pub struct Outline<'a> {
     pub tokens: &'a [Token<'a>],
-    /// For a bracket, its other half. For any other token, the token itself.
+    /// This maps a bracket to its other half, and any other token to itself.
     partners: Vec<usize>,
-    /// For each token, the expression that it is directly in.
+    /// This maps each token to the expression that it is directly in.
     expressions: Vec<Range<usize>>,
 }
 
@@ -39,7 +40,7 @@ impl<'a> Outline<'a> {
         outline
     }
 
-    /// The names in the parentheses that open here, if they hold nothing else.
+    /// Lists the names in the parentheses that open here, if they hold nothing else.
     pub fn columns(&self, open: usize) -> Option<Vec<&'a str>> {
         let inside =
             self.tokens.get(open + 1..self.partner(open)).filter(|_| self.is(open, "("))?;
@@ -54,7 +55,7 @@ impl<'a> Outline<'a> {
         names.collect()
     }
 
-    /// The tokens of `range`, without whatever follows an opening bracket up to its other half.
+    /// Lists the tokens of `range`, skipping from each opening bracket to just past its other half.
     pub fn members(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
         let next = |&at: &usize| Some(self.partner(at).max(at) + 1);
         std::iter::successors(Some(range.start), next).take_while(move |&at| at < range.end)
@@ -64,7 +65,7 @@ impl<'a> Outline<'a> {
         self.is(at, ENDS) && !self.is(at.wrapping_sub(1), "distinct")
     }
 
-    /// The place after the dotted name that starts here.
+    /// Gives the index after the dotted name that starts here.
     pub fn past_name(&self, mut at: usize) -> usize {
         while self.is(at + 1, ".") {
             at += 2;
@@ -84,7 +85,7 @@ impl<'a> Outline<'a> {
         self.tokens.get(at).map_or("", |token| token.text)
     }
 
-    /// Whether the token here is one of the words or signs of `list`.
+    /// Says whether the token here is one of the words or signs in `list`.
     pub fn is(&self, at: usize, list: &str) -> bool {
         is_in(list, self.text(at))
     }
@@ -94,7 +95,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// What was never closed ends with the statement.
+/// Pairs the brackets. One that is never closed ends with the statement.
 fn partners(tokens: &[Token]) -> Vec<usize> {
     let mut partners: Vec<usize> = (0..tokens.len()).collect();
     let mut pair = |one: usize, other: usize| partners.get_mut(one).map(|slot| *slot = other);

@@ -1,4 +1,4 @@
-//! Which constants of a statement stand where a secret goes.
+//! Finds the constants of a statement that stand where a secret goes.
 
 use std::ops::Range;
 
@@ -7,17 +7,19 @@ use super::{
 };
 use crate::sql::{Token, TokenKind};
 
-/// Whatever these are given is a secret, as for a function whose name marks one.
+/// Whatever these functions are given is a secret. The same goes for a function whose name marks
+/// one.
 const FUNCTIONS: &str = "crypt encrypt decrypt encrypt_iv decrypt_iv hmac pgp_sym_encrypt pgp_sym_decrypt \
     pgp_sym_encrypt_bytea pgp_sym_decrypt_bytea pgp_pub_decrypt login log_in sign_in authenticate";
 /// After a name, one of these leads to its value.
 const LINKS: &str = "= ! ~ like ilike in not is to by";
 const TYPES_WITH_SIZES: &str = "char character varchar varying numeric decimal bit";
-/// Between a name and its default, as in `password varchar(60) NOT NULL DEFAULT 'x'`.
+/// Up to this many tokens stand between a name and its default, as in `password varchar(60) NOT
+/// NULL DEFAULT 'x'`.
 const LONGEST_TYPE: usize = 9;
 const MOST_TABLES: usize = 20;
 
-/// For each token, whether it is a constant that must not be shown.
+/// Says of each token whether it is a constant that must not be shown.
 pub fn secret_constants(tokens: &[Token]) -> Vec<bool> {
     // Most recorded statements have only placeholders, and can be very long.
     if !tokens.iter().any(|token| is_constant(token) || token.text.starts_with('"')) {
@@ -37,7 +39,7 @@ pub fn secret_constants(tokens: &[Token]) -> Vec<bool> {
     places.finish()
 }
 
-/// Whether the rows after `COPY … FROM stdin` may hold a secret.
+/// Says whether the rows after `COPY … FROM stdin` may hold a secret.
 pub fn copies_secret(tokens: &[Token]) -> bool {
     let sql = Outline::of(tokens);
     let places = Places::new(&sql);
@@ -47,13 +49,15 @@ pub fn copies_secret(tokens: &[Token]) -> bool {
 
 struct Places<'a> {
     sql: &'a Outline<'a>,
-    /// A table such as `api_keys`, in which a column such as `key` is a secret.
+    /// The statement names this table, such as `api_keys`, in which a column such as `key` is a
+    /// secret.
     table: Option<&'a str>,
-    /// Whether a string is the name of a secret, as in `WHERE name = 'smtp_password'`.
+    /// This is true if some string is the name of a secret, as in `WHERE name = 'smtp_password'`.
     has_label: bool,
-    /// For each token, where the hidden strings and the hidden numbers that start there end.
+    /// A hidden range is recorded at its first token, as the index where it ends for strings and
+    /// the one where it ends for numbers.
     hidden: Vec<(usize, usize)>,
-    /// Names in double quotes that were meant as strings.
+    /// These tokens are names in double quotes that were meant as strings.
     misquoted: Vec<usize>,
 }
 
@@ -72,7 +76,8 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// As in `password = 'x'`, `PASSWORD 'x'`, `'x' AS password` and `set_password('x')`.
+    /// Hides the value that goes with a name, as in `password = 'x'`, `PASSWORD 'x'`, `'x' AS
+    /// password` and `set_password('x')`.
     fn name(&mut self, at: usize) {
         let (sql, name, before) = (self.sql, self.sql.text(at), at.wrapping_sub(1));
         if sql.is(at + 1, "(") {
@@ -99,7 +104,8 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// As in `data ->> 'password' = 'x'` and `set_config('app.secret', 'x', false)`.
+    /// Hides the value that goes with a name in a string, as in `data ->> 'password' = 'x'` and
+    /// `set_config('app.secret', 'x', false)`.
     fn label(&mut self, at: usize) {
         match self.sql.is(at + 1, ",") {
             true => self.hide(self.sql.expression(at + 2), false),
@@ -159,7 +165,8 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// As in `(name, password) = ('a', 'x')` and `(VALUES ('a', 'x')) AS v (name, password)`.
+    /// Hides the values that go with a list of names, as in `(name, password) = ('a', 'x')` and
+    /// `(VALUES ('a', 'x')) AS v (name, password)`.
     fn list(&mut self, open: usize) {
         let sql = self.sql;
         let (alias, after) = (open.wrapping_sub(1), sql.partner(open) + 1);
@@ -191,7 +198,7 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// Goes through `(a, b), (c, d)`.
+    /// Hides the values of the secret columns in rows such as `(a, b), (c, d)`.
     fn rows(&mut self, mut open: usize, columns: &[&str]) {
         let sql = self.sql;
         let secrets: Vec<Option<bool>> =

@@ -1,4 +1,5 @@
-//! Secrets within a text: in a URL, after their name, or in a form that only a secret has.
+//! Finds the secrets within any text: in a URL, after their name, or in a form that only a secret
+//! has.
 
 use std::{borrow::Cow, ops::Range};
 
@@ -8,20 +9,21 @@ use super::{
 };
 use crate::sql::OwnSql;
 
-/// How well-known keys, signed tokens, hashes of passwords and the addresses of webhooks begin.
+/// Well-known keys, signed tokens, hashes of passwords and the addresses of webhooks begin with
+/// these.
 const PREFIXES: &str = "eyJ sk- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ sb_secret_ sbp_ ghp_ gho_ ghs_ ghu_ \
     ghr_ github_pat_ glpat- xoxb- xoxp- xapp- AKIA AIza ya29. SG. npm_ hf_ shpat_ $2a$ $2b$ $2y$ $argon2 \
     $scrypt$ $pbkdf2 $6$ $5$ pbkdf2_sha SCRAM-SHA-256$ hooks.slack.com/services/ discord.com/api/webhooks/";
-/// At least this much follows a prefix, or it is an ordinary word.
+/// At least this many characters follow a prefix, or else it is part of an ordinary word.
 const SHORTEST_KEY: usize = 16;
-/// These are secrets only in the query of a URL or in a connection string.
+/// These names mark a secret only in the query of a URL or in a connection string.
 const PARAMETERS: &str = "key sig signature x-amz-signature x-goog-signature accountkey";
-/// The kinds of credential in an Authorization header.
+/// These words come before the credential in an Authorization header.
 const SCHEMES: &str = "bearer basic";
 const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 const LONGEST_NAME: usize = 80;
 
-/// `text` without its secrets. It may have been cut anywhere.
+/// Withholds the secrets in `text`, which may have been cut anywhere.
 pub fn masked_text(text: &str) -> Cow<'_, str> {
     let (mut out, mut copied) = (String::new(), 0);
     for (at, _) in text.char_indices() {
@@ -39,7 +41,8 @@ pub fn masked_text(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// A condition that `text` holds a secret, for values that should not leave the database.
+/// Writes a SQL condition that `text` holds a secret, for values that should not leave the
+/// database.
 pub fn is_within_in_sql(text: impl Into<OwnSql>) -> OwnSql {
     OwnSql::from(
         "({text} ~* '://[^/]*@|{schemes} |({name}|{parameters})[a-z_\" ]*[=:]|{private_key}' \
@@ -54,7 +57,7 @@ pub fn is_within_in_sql(text: impl Into<OwnSql>) -> OwnSql {
     .filled("{text}", text)
 }
 
-/// The place in `rest` of a secret that the start of `rest` announces.
+/// Finds the bytes of `rest` that hold a secret, if the start of `rest` announces one.
 fn secret_in(before: &str, rest: &str) -> Option<Range<usize>> {
     if rest.starts_with("://") {
         in_url(before, rest)
@@ -82,7 +85,8 @@ fn after_scheme(text: &str) -> Option<usize> {
     })
 }
 
-/// A key has a digit or a capital early on, which tells it from words that are joined by dashes.
+/// Measures the key that `text` starts with. A key has a digit or a capital early on, which tells
+/// it from words that are joined by dashes.
 fn key_length(text: &str, has_commas: bool) -> Option<usize> {
     let is_part =
         |c: char| c.is_ascii_alphanumeric() || "_-./+=$:".contains(c) || has_commas && c == ',';
@@ -91,7 +95,8 @@ fn key_length(text: &str, has_commas: bool) -> Option<usize> {
     is_random.then(|| text.find(|c| !is_part(c)).unwrap_or(text.len()))
 }
 
-/// People leave `@` and `/` in a password unescaped, so it runs to the last `@`.
+/// Finds the password in a URL. People leave `@` and `/` in a password unescaped, so it runs to the
+/// last `@`.
 fn in_url(before: &str, rest: &str) -> Option<Range<usize>> {
     let start = "://".len();
     let all = rest.get(start..)?;
@@ -115,7 +120,7 @@ fn in_url(before: &str, rest: &str) -> Option<Range<usize>> {
     Some(start..start + length)
 }
 
-/// As in `password=x`, `"password": "x"` and `<password>x`.
+/// Finds the value after a secret's name, as in `password=x`, `"password": "x"` and `<password>x`.
 fn after_name(before: &str, rest: &str) -> Option<Range<usize>> {
     let unquoted = before.trim_end().trim_end_matches(['"', '\'', '\\']);
     let is_quoted = unquoted.len() < before.trim_end().len();
@@ -150,7 +155,7 @@ fn after_name(before: &str, rest: &str) -> Option<Range<usize>> {
     Some(start..if is_in_doubt { rest.len() } else { start + bare.len() })
 }
 
-/// Up to the closing quote, or else to the end.
+/// Measures a quoted value up to its closing quote, or else to the end of the text.
 fn quoted_length(quoted: &str) -> usize {
     let mut bytes = quoted.bytes().enumerate().peekable();
     let quote = bytes.next().map(|(_, quote)| quote);

@@ -8,15 +8,17 @@ use crate::sql::{self, Token, TokenKind};
 
 /// SQL within strings is followed this deep. What lies deeper is withheld whole.
 const MOST_DEPTH: usize = 4;
-/// Ends the rows that follow `COPY … FROM stdin`.
+/// This ends the rows that follow `COPY … FROM stdin`.
 const END_OF_ROWS: &str = "\n\\.";
 
-/// For a statement that someone ran: a constant goes if its place or its shape marks it.
+/// Masks a statement that someone ran. A constant is withheld if its place or its shape marks it as
+/// a secret.
 pub fn masked_sql(text: &str) -> String {
     Masker { reads_places: true, depth: 0 }.sql(text)
 }
 
-/// For a definition, where `token <> 'none'` is a rule and no secret: only shapes count.
+/// Masks a definition, in which `token <> 'none'` is a rule and not a secret. Only a constant's
+/// shape counts.
 pub fn masked_strings(text: &str) -> String {
     Masker { reads_places: false, depth: 0 }.sql(text)
 }
@@ -37,7 +39,7 @@ impl Masker {
         while let statement @ [_, ..] = first_statement(rest).as_slice() {
             let secrets = places::secret_constants(statement);
             rest = self.write(rest, statement.iter().copied().zip(secrets), &mut out);
-            // What ended the last rows, or a command of psql, may come before it.
+            // The end of the previous rows, or a command of psql, may come before the word COPY.
             let copy = statement.iter().position(|token| token.is_keyword("copy"));
             if let Some(copy) = copy.and_then(|start| statement.get(start..))
                 && copy.iter().any(|token| token.is_keyword("stdin"))
@@ -49,7 +51,7 @@ impl Masker {
         out
     }
 
-    /// Gives what follows the last token.
+    /// Writes the tokens with their secrets masked, and gives the text that follows the last one.
     fn write<'a>(
         self,
         text: &'a str,
@@ -91,7 +93,8 @@ impl Masker {
         }
     }
 
-    /// A string or a comment can hold a connection string, a URL, JSON or more SQL.
+    /// Masks the inside of a string or a comment, which can hold a connection string, a URL, JSON
+    /// or more SQL.
     fn within(self, inside: &str, is_body: bool) -> String {
         let text = if is_body { inside.into() } else { masked_text(inside) };
         if !is_body && !text.contains(['\'', '$']) {
@@ -133,7 +136,8 @@ fn first_statement(text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-/// They are no SQL, and a quote in them opens no string. Gives what follows them.
+/// Writes the rows of a `COPY`, and gives what follows them. They are not SQL, so a quote in them
+/// opens no string.
 fn write_rows<'a>(text: &'a str, are_secret: bool, out: &mut String) -> &'a str {
     let end = text.find(END_OF_ROWS).unwrap_or(text.len());
     let (rows, rest) = text.split_at_checked(end).unwrap_or((text, ""));
@@ -149,7 +153,7 @@ fn write_rows<'a>(text: &'a str, are_secret: bool, out: &mut String) -> &'a str 
 mod tests {
     use super::*;
 
-    /// In each, `zz` and `99` are secrets, and nothing else is.
+    /// In each of these statements, `zz` and `99` are secrets, and nothing else is.
     const NAMED_FIRST: &[&str] = &[
         "ALTER ROLE a PASSWORD 'zz' VALID UNTIL 'then'",
         "CREATE USER a password /* é */ 'zz'\n'zz' LOGIN",

@@ -1,19 +1,19 @@
-//! Other people's SQL without its constants, which are the values of rows.
+//! Takes the constants out of other people's SQL, since they are the values of rows.
 
 use super::{Token, TokenKind, tokens};
 
-/// The numbers in parentheses after these are a size, as in `varchar(20)`.
+/// The numbers in parentheses after these words are a size, as in `varchar(20)`.
 #[rustfmt::skip]
 const SIZED_TYPES: &[&str] = &[
     "bit", "char", "character", "decimal", "float", "halfvec", "interval", "numeric", "time",
     "timestamp", "timestamptz", "varchar", "varying", "vector",
 ];
 
-/// What pg_stat_statements puts after the first item of a list.
+/// pg_stat_statements puts this comment after the first item of a list, in place of the others.
 const REST_OF_LIST: &str = "/*, ... */";
 
-/// `text` with a new placeholder for each constant, as pg_stat_statements would record it, and
-/// without comments. The text may have been cut anywhere.
+/// Puts a new placeholder in place of each constant, as pg_stat_statements would, and removes
+/// comments. The text may have been cut anywhere.
 pub fn without_constants(text: &str) -> String {
     let numbers =
         tokens(text).filter_map(|token| token.text.strip_prefix('$')?.parse::<u32>().ok());
@@ -44,12 +44,12 @@ pub fn without_constants(text: &str) -> String {
     out
 }
 
-/// The places in which a number is part of a statement's shape.
+/// Where a token stands. In some places a number is part of the statement's shape and not a value.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Elsewhere,
     SizeOfType,
-    /// In the list of a GROUP BY or ORDER BY, outside any brackets.
+    /// The token starts an item of a `GROUP BY` or `ORDER BY`, where a number means a column.
     StartOfKey,
     WithinKey {
         depth: usize,

@@ -10,16 +10,17 @@ use super::{Identifier, Statement, Tree, span, tokens};
 #[derive(Debug, Clone, Copy)]
 pub struct Explained<'a> {
     pub inner: Statement<'a>,
-    /// False only if Postgres will surely not run `inner`.
+    /// This is false only if Postgres is sure not to run `inner`.
     pub may_run: bool,
 }
 
-/// `None` if the statement is no EXPLAIN, or has nothing to explain.
+/// Gives `None` if the statement is not an `EXPLAIN`, or has nothing to explain.
 pub fn explained<'a>(statement: &Statement<'a>) -> Option<Explained<'a>> {
     if !statement.starts_with_any(&["explain"]) {
         return None;
     }
-    // No subquery is an EXPLAIN, so options that we cannot read get no further than Postgres's parser.
+    // If we cannot read the options, the whole text counts as the inner statement. That is safe,
+    // since Postgres refuses an EXPLAIN as a subquery.
     let unread = (0, true);
     let (options_end, may_run) = statement.head().and_then(options).unwrap_or(unread);
     let first = statement.tokens().find(|token| token.start >= options_end)?;
@@ -30,19 +31,19 @@ pub fn explained<'a>(statement: &Statement<'a>) -> Option<Explained<'a>> {
     Some(Explained { inner, may_run })
 }
 
-/// The statement itself, or the one that it explains.
+/// Gives the statement that an `EXPLAIN` explains. Any other statement comes back as it is.
 pub fn without_explain(statement: Statement<'_>) -> Statement<'_> {
     explained(&statement).map_or(statement, |explained| explained.inner)
 }
 
 impl Statement<'_> {
-    /// Whether it starts as an INSERT, UPDATE, DELETE or MERGE can.
+    /// Says whether the statement starts as an `INSERT`, `UPDATE`, `DELETE` or `MERGE` can.
     pub fn may_change_rows(&self) -> bool {
         self.starts_with_any(&["insert", "update", "delete", "merge", "with"])
     }
 }
 
-/// Where they end, and whether they may ask for a run.
+/// Gives the byte where the options end, and whether they may ask for the statement to be run.
 fn options(explain: ast::Explain) -> Option<(usize, bool)> {
     let Some(mode) = explain.explain_mode() else {
         return Some((explain.explain_token()?.text_range().end().into(), false));
@@ -59,7 +60,8 @@ fn options(explain: ast::Explain) -> Option<(usize, bool)> {
     Some((span(mode.syntax()).end, may_run))
 }
 
-/// `None` for a name in a spelling that we do not decode.
+/// Says whether the option is sure not to run the statement. Gives `None` for a name in a spelling
+/// that we do not decode.
 fn is_surely_idle(option: &ast::ExplainOption) -> Option<bool> {
     let name = option.explain_option_name()?.syntax().sql();
     let name = Identifier::of(&tokens(&name).next()?)?.plain();

@@ -1,4 +1,4 @@
-//! The values that a caller gives as text, for Postgres to read as some type.
+//! Finds the values that a caller gives as text, which Postgres will read as some type.
 
 use std::borrow::Cow;
 
@@ -8,18 +8,18 @@ pub struct Input<'a> {
     pub value: Cow<'a, str>,
     pub place: Place,
     pub statement: Statement<'a>,
-    /// Where its token lies in the statement, in bytes.
+    /// The value's token lies between these bytes of the statement.
     pub span: (usize, usize),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
-    /// Its number, from 1.
+    /// Parameters are numbered from 1.
     Parameter(usize),
     Literal,
 }
 
-/// Each string literal, and each use of a parameter that is not NULL.
+/// Lists each string literal, and each use of a parameter that is not NULL.
 pub fn inputs<'a>(text: &'a str, params: &'a [Option<&'a str>]) -> impl Iterator<Item = Input<'a>> {
     let has_any = !params.is_empty() || text.contains(['\'', '$']);
     statements(if has_any { text } else { "" }).flat_map(move |statement| {
@@ -36,7 +36,7 @@ pub fn inputs<'a>(text: &'a str, params: &'a [Option<&'a str>]) -> impl Iterator
 }
 
 impl Input<'_> {
-    /// The value, or the first item of an array, if it has the form in which we show a bytea.
+    /// Gives the value, or the first item of an array, if it has the form in which we show a bytea.
     pub fn hex(&self) -> Option<&str> {
         let item = match self.value.strip_prefix('{') {
             Some(items) => {

@@ -1,6 +1,6 @@
-//! Lines, whether they end in LF, CRLF or CR.
+//! Splits a text into lines, whether they end in LF, CRLF or CR.
 
-/// Of the byte `at`, from 1.
+/// Gives the number of the line that holds the byte `at`. Lines are numbered from 1.
 pub(crate) fn line_number(text: &str, at: usize) -> usize {
     line_breaks(text.get(..at).unwrap_or(text)) + 1
 }
@@ -9,7 +9,8 @@ pub(super) fn line_breaks(text: &str) -> usize {
     text.matches(['\n', '\r']).count() - text.matches("\r\n").count()
 }
 
-/// Each line from the byte `from` on, without its ending, and the byte where it starts.
+/// Lists each line from the byte `from` on, as the byte where it starts and its text without the
+/// ending.
 pub(super) fn lines(text: &str, from: usize) -> impl Iterator<Item = (usize, &str)> {
     let mut next = from;
     std::iter::from_fn(move || {

@@ -1,4 +1,4 @@
-//! The relations and functions that a text names.
+//! Finds the relations and functions that a text names.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -14,19 +14,20 @@ use super::{
     Identifier, Name, Token, TokenKind, Tree, do_block_body, faultless, span, statements, tokens,
 };
 
-/// Far more than a real statement has, and still a quick look-up.
+/// This is far more than a real statement has, and is still quick to look up.
 const MOST_NAMES: usize = 20_000;
 
 #[derive(Default)]
 pub struct Mentions {
     pub relations: BTreeSet<Name>,
     pub functions: BTreeSet<Name>,
-    /// In the body of a DO block, or in a statement that is too much for the parser.
+    /// These names are in the body of a `DO` block or in a statement that did not parse, so their
+    /// kind is not known.
     pub unparsed: BTreeSet<Name>,
 }
 
 impl Mentions {
-    /// Those of `wanted` that `text` mentions. Only the statements that hold one are parsed.
+    /// Finds those of `wanted` that `text` mentions. Only the statements that hold one are parsed.
     pub fn of(text: &str, wanted: &BTreeSet<&str>) -> Self {
         let is_wanted = |name: &Name| wanted.contains(name.name.as_str());
         let mut mentions = Self::default();
@@ -49,7 +50,7 @@ impl Mentions {
     }
 }
 
-/// Every word that could be a name, found without the parser.
+/// Collects every word that could be a name, without using the parser.
 pub fn names_in(text: &str) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for statement in statements(text) {
@@ -64,7 +65,7 @@ pub fn names_in(text: &str) -> BTreeSet<String> {
     names
 }
 
-/// Each name with its qualifier, and whether a parenthesis follows it.
+/// Lists each name with its qualifier, and says whether a parenthesis follows it.
 pub fn dotted_names(text: &str) -> impl Iterator<Item = (Name, bool)> {
     let mut rest = tokens(text).peekable();
     let mut schema = None;
@@ -85,7 +86,7 @@ pub fn dotted_names(text: &str) -> impl Iterator<Item = (Name, bool)> {
     })
 }
 
-/// Every relation that the tree names, apart from CTEs.
+/// Lists every relation that the tree names, apart from CTEs.
 pub fn relations(root: &SyntaxNode) -> Vec<Name> {
     let ctes = Ctes::of(root);
     let named = root.descendants().filter_map(|node| {
@@ -101,7 +102,7 @@ pub fn relations(root: &SyntaxNode) -> Vec<Name> {
     named.collect()
 }
 
-/// For each name, the parts of the text in which it means a CTE.
+/// Maps the name of each `WITH` query to the parts of the text in which the name means that query.
 pub struct Ctes(HashMap<String, Vec<Range<usize>>>);
 
 impl Ctes {
@@ -126,6 +127,7 @@ impl Ctes {
         Self(scopes)
     }
 
+    /// Says whether `path` means a CTE at the place where it stands.
     pub fn include(&self, path: &ast::PathRef) -> bool {
         let bare = path.syntax().path().filter(|name| name.schema.is_none());
         let at = span(path.syntax()).start;

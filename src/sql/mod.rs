@@ -1,4 +1,9 @@
-//! SQL as text: reading a caller's as tokens and as a tree, and writing ours safely. Does no I/O.
+//! Reads and writes SQL text, and does no I/O.
+//!
+//! A caller's text can be read as `tokens`, which works on any text, or parsed into a tree, which
+//! `tree` does within safe limits and `nodes` helps to walk. `names` reads the names of objects and
+//! `quoting` writes them. `own` is the type of the SQL that this server sends. Each other module
+//! answers one question about a text.
 
 mod constants;
 pub mod deparsed;

@@ -1,38 +1,40 @@
-//! SQL that this server wrote.
+//! Builds the SQL that this server writes itself.
 
 use std::{borrow::Cow, collections::BTreeSet};
 
 use super::{quote_array_item, quote_identifier};
 
-/// Ends each statement of ours, to tell it from a caller's or the application's in Postgres's
-/// records. At the start it would be lost, since PostgreSQL 18 records from the first token.
+/// This comment ends each statement of ours, to tell it from a caller's or the application's in
+/// Postgres's records. At the start it would be lost, since PostgreSQL 18 records from the first
+/// token.
 pub(crate) const OWN_MARK: &str = "/*mcp:internal*/";
 
-/// Made only from our source code, numbers and quoted names, so no caller can add a statement.
+/// SQL that is made only from our source code, numbers and quoted names, so that no caller can add
+/// a statement to it.
 #[derive(Debug, Clone, Default)]
 pub struct OwnSql(Cow<'static, str>);
 
 impl OwnSql {
-    /// `template`, with the quoted `schema` in place of each `{schema}`.
+    /// Puts the quoted `schema` in place of each `{schema}` in `template`.
     pub fn in_schema(template: &'static str, schema: &str) -> Self {
         Self(template.replace("{schema}", &quote_identifier(schema)).into())
     }
 
-    /// A value of type `text`. As hex, it cannot be read as anything else, whatever the
-    /// connection's encoding.
+    /// Writes a value of type `text`. It is written as hex, so that it cannot be read as anything
+    /// else, whatever the connection's encoding.
     pub(crate) fn text(value: &str) -> Self {
         let bytes = format!("pg_catalog.decode('{}', 'hex')", hex::encode(value));
         Self(format!("pg_catalog.convert_from({bytes}, 'UTF8')").into())
     }
 
-    /// A `name[]`.
+    /// Writes a value of type `name[]`.
     pub(crate) fn names(names: &BTreeSet<String>) -> Self {
         let items: Vec<String> = names.iter().map(|name| quote_array_item(name)).collect();
         let array = format!("{{{}}}", items.join(","));
         Self::text(&array).push("::pg_catalog.name[]")
     }
 
-    /// With `part` in place of each `placeholder`.
+    /// Puts `part` in place of each `placeholder`.
     pub(crate) fn filled(self, placeholder: &'static str, part: impl Into<Self>) -> Self {
         Self(self.0.replace(placeholder, part.into().as_str()).into())
     }
@@ -60,7 +62,7 @@ impl OwnSql {
         &self.0
     }
 
-    /// With the mark on each of its statements, since Postgres records them one by one.
+    /// Puts the mark on each statement of the text, since Postgres records them one by one.
     pub(crate) fn marked_script(&self) -> String {
         marked(super::statements(&self.0).map(|statement| statement.text))
     }
@@ -72,7 +74,8 @@ impl From<&'static str> for OwnSql {
     }
 }
 
-/// Single statements as one text, each with the mark. None is lexed.
+/// Joins single statements into one text, with the mark on each. It does not read them, so each
+/// must be one statement.
 pub(crate) fn marked<'a>(statements: impl IntoIterator<Item = &'a str>) -> String {
     let mut text = String::new();
     for statement in statements {

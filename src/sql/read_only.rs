@@ -1,8 +1,9 @@
-//! Whether a text shows a way to switch read-only mode off, as PostgreSQL 15 and earlier allow.
+//! Looks for a way to switch read-only mode off from within a query, which PostgreSQL 15 and
+//! earlier allow.
 
 use super::{Identifier, Token, tokens};
 
-/// These run SQL that they are handed as a value.
+/// These functions run SQL that they are handed as a value.
 const RUN_SQL: [&str; 6] =
     ["query_to_xml", "ts_stat", "ts_rewrite", "crosstab", "connectby", "xpath_table"];
 

@@ -1,4 +1,4 @@
-//! The bodies of DO blocks and procedures.
+//! Reads the bodies of `DO` blocks and procedures.
 
 use squawk_syntax::{
     SyntaxKind,
@@ -12,7 +12,7 @@ use super::{Name, Statement, Tree, dotted_names, tokens, tree::faultless_block};
 pub struct TransactionUse {
     pub ends_transaction: bool,
     pub procedures: Vec<Name>,
-    /// The bodies of the DO blocks within it.
+    /// These are the bodies of the `DO` blocks that are nested in it.
     pub blocks: Vec<String>,
 }
 
@@ -45,12 +45,13 @@ impl TransactionUse {
         found
     }
 
-    /// A body with no tree may still be valid: the parser does not know `SELECT ... INTO`, for one.
-    /// A wrong answer makes it fail at its COMMIT, or run without our settings, so its words decide.
+    /// Judges a body by its words. A body that does not parse may still be valid, since the parser
+    /// does not know `SELECT ... INTO`, for one. A wrong answer would make it fail at its `COMMIT`,
+    /// or run without our settings.
     fn add_words(&mut self, body: &str) {
         let mut is_after_on = false;
         for token in tokens(body) {
-            // As in CREATE TEMP TABLE ... ON COMMIT DROP.
+            // The COMMIT in `CREATE TEMP TABLE ... ON COMMIT DROP` ends nothing.
             let is_clause = std::mem::replace(&mut is_after_on, token.is_keyword("on"));
             self.ends_transaction |= token.is_any_keyword(&["commit", "rollback"]) && !is_clause;
             if token.is_keyword("call") {

@@ -5,27 +5,28 @@ use squawk_syntax::ast::{self, AstNode};
 
 use super::{Kind, Statement, TokenKind, Tree, parse_statement, span, tokens};
 
-/// Of every name that the query adds.
+/// Every name that the query adds starts with this.
 pub(crate) const PREVIEW_PREFIX: &str = "mcp_preview_";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Change {
     Insert,
-    /// With ON CONFLICT DO UPDATE.
+    /// This is an `INSERT` with `ON CONFLICT DO UPDATE`.
     Upsert,
     Update,
     Delete,
 }
 
-/// Where the earlier rows come from.
+/// Where the query finds the rows as they were before the change.
 #[derive(Clone, Copy)]
 pub(crate) enum Before<'a> {
     Nowhere,
-    /// DELETE returns them.
+    /// A `DELETE` returns the old rows itself.
     Returned,
-    /// `RETURNING old.*`, from PostgreSQL 18.
+    /// `RETURNING old.*` gives them, from PostgreSQL 18 on.
     Old,
-    /// The table as the statement's snapshot has it. The names are quoted.
+    /// They are read from the table as the statement's snapshot has it. The names here are already
+    /// quoted.
     Snapshot {
         table: &'a str,
         key: &'a [String],
@@ -36,15 +37,15 @@ pub(crate) enum Before<'a> {
 pub(crate) struct RowChange<'a> {
     pub change: Change,
     pub table: &'a str,
-    /// What the statement calls its table.
+    /// The statement refers to its table by this name, which is its alias if it has one.
     name: &'a str,
     with: &'a str,
-    /// From the verb to RETURNING, or to the condition of an UPDATE.
+    /// This runs from the verb up to `RETURNING`, or up to the condition of an `UPDATE`.
     head: &'a str,
     has_from: bool,
-    /// With its WHERE.
+    /// This is the condition of an `UPDATE`, including the word `WHERE`.
     condition: &'a str,
-    /// With its RETURNING.
+    /// This includes the word `RETURNING`.
     returning: &'a str,
 }
 
@@ -94,7 +95,7 @@ impl<'a> RowChange<'a> {
         !self.returning.is_empty()
     }
 
-    /// Whether it gives the name `old` to something of its own.
+    /// Says whether the statement uses the name `old` for something of its own.
     pub fn shadows_old(&self) -> bool {
         let all = [self.head, self.condition, self.returning].into_iter().flat_map(tokens);
         let mut all = all.peekable();
@@ -106,8 +107,9 @@ impl<'a> RowChange<'a> {
         )
     }
 
-    /// Its columns are those of the statement's own RETURNING, some of ours that end in `after`,
-    /// the table's as they were and as they become, where there are such, and the number changed.
+    /// Writes the query. Its columns are, in order: those of the statement's own `RETURNING`, our
+    /// helper columns up to the one that ends in `after`, the table's columns before and after the
+    /// change where there are such, and the number of rows changed.
     pub fn query(&self, before: Before, most_rows: usize) -> String {
         let Self { name, with, head, condition, returning, .. } = self;
         let (ours, row) = (PREVIEW_PREFIX, format!("COALESCE({name}.*)"));
@@ -143,7 +145,8 @@ impl<'a> RowChange<'a> {
         )
     }
 
-    /// Each row meets its own earlier self and no other, under names that the statement cannot mean.
+    /// Joins each row to its own earlier version and no other, under names that the statement
+    /// cannot mean.
     fn joined_to(&self, table: &str, key: &[String]) -> String {
         let (ours, name) = (PREVIEW_PREFIX, self.name);
         let (mut columns, mut matches) = (String::new(), Vec::new());

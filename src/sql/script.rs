@@ -4,14 +4,15 @@ use squawk_syntax::ast::{self, AstNode};
 
 use super::{Token, TokenKind, parse, tokens};
 
-/// Enough for every option of an EXPLAIN, and too few to pass a limit of the parser.
+/// This many tokens are enough for every option of an `EXPLAIN`, and too few to pass a limit of the
+/// parser.
 const HEAD_TOKENS: usize = 150;
 
 /// One statement, without the comments and semicolons around it.
 #[derive(Debug, Clone, Copy)]
 pub struct Statement<'a> {
     pub text: &'a str,
-    /// In bytes, within the whole text.
+    /// The statement starts at this byte of the whole text.
     pub start: usize,
 }
 
@@ -28,13 +29,14 @@ impl<'a> Statement<'a> {
         self.tokens().next().is_some_and(|first| first.is_any_keyword(keywords))
     }
 
-    /// The tree of its start, if it is that kind of statement. The rest may be of any size, or wrong.
+    /// Parses only the start of the statement, and gives its tree if it is of that kind. The rest
+    /// may be of any size, or wrong.
     pub(crate) fn head<N: AstNode>(&self) -> Option<N> {
         let end = self.tokens().take(HEAD_TOKENS).last()?.end();
         N::cast(parse(self.text.get(..end)?).ok()?.syntax_node().first_child()?)
     }
 
-    /// Its first word in lower case, or `copy to` for a COPY that only reads.
+    /// Gives the first word in lower case, or `copy to` for a `COPY` that only reads.
     pub(crate) fn command(&self) -> String {
         if self.starts_with_any(&["copy"]) && self.copies_to_client() {
             return "copy to".into();
@@ -49,14 +51,15 @@ impl<'a> Statement<'a> {
         matches!(to.and_then(|to| to.copy_target()), Some(ast::CopyTarget::CopyStdout(_)))
     }
 
-    /// Whether it would begin or end a transaction. Savepoints do neither.
+    /// Says whether the statement would begin or end a transaction. Savepoints do neither.
     pub fn controls_transaction(&self) -> bool {
         let first: Vec<Token> = self.tokens().take(3).collect();
         match first.as_slice() {
             [verb, ..] if verb.is_keyword("rollback") => {
                 self.head::<ast::RollbackToSavepoint>().is_none()
             }
-            // By tokens, since the parser takes `PREPARE transaction AS ...` for a two-phase commit.
+            // This goes by tokens, since the parser takes `PREPARE transaction AS ...` for a
+            // two-phase commit.
             [verb, name, rest @ ..] if verb.is_keyword("prepare") => {
                 name.is_keyword("transaction")
                     && !rest
@@ -67,7 +70,7 @@ impl<'a> Statement<'a> {
         }
     }
 
-    /// Whether it stays inside a pair of parentheses that is put around it.
+    /// Says whether the statement would stay inside a pair of parentheses that is put around it.
     pub fn is_balanced(&self) -> bool {
         let depth = self.tokens().try_fold(0_usize, |depth, token| match token.kind {
             TokenKind::OpenParen => Some(depth + 1),
@@ -95,7 +98,8 @@ pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
     })
 }
 
-/// A semicolon ends nothing within parentheses (a rule's actions) or a BEGIN ATOMIC body.
+/// Tracks the places where a semicolon does not end a statement: within parentheses, as in a rule's
+/// actions, and within a `BEGIN ATOMIC` body.
 #[derive(Default)]
 pub(super) struct Nesting {
     parentheses: usize,

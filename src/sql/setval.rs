@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::{Identifier, Statement, Token, do_block_body, tokens};
 
-/// The longest first argument that is understood, with its parenthesis and its comma.
+/// The longest first argument that we understand has this many tokens, with its parenthesis and its
+/// comma.
 const MOST_TOKENS: usize = 14;
 
 /// A sequence, or a table and the column that owns one.
@@ -19,7 +20,7 @@ pub enum Setval {
     Of(Vec<NamedSequence>),
     /// The sequence is worked out as the statement runs.
     OfAny,
-    /// The statement only defines a function that calls it.
+    /// The statement only defines a function that calls `setval`.
     Defined,
 }
 

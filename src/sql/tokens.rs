@@ -1,4 +1,4 @@
-//! The tokens of a caller's text, as Postgres would cut them.
+//! Cuts a caller's text into tokens, as Postgres would.
 
 use std::borrow::Cow;
 
@@ -9,12 +9,12 @@ pub use squawk_lexer::TokenKind;
 pub struct Token<'a> {
     pub kind: TokenKind,
     pub text: &'a str,
-    /// In bytes.
+    /// The token starts at this byte of the text.
     pub start: usize,
 }
 
 impl<'a> Token<'a> {
-    /// What a string literal holds. Backslash escapes stay as they are written.
+    /// Gives what a string literal holds. Backslash escapes stay as they are written.
     pub(crate) fn string(&self) -> Option<Cow<'a, str>> {
         let TokenKind::Literal { kind } = self.kind else { return None };
         let (_, quoted) = match kind {
@@ -47,12 +47,12 @@ impl<'a> Token<'a> {
     }
 }
 
-/// Every token but white space, finished comments and a leading byte-order mark.
+/// Lists every token except white space, finished comments and a leading byte-order mark.
 pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     Lexer::new(text).filter(|token| !token.is_trivia())
 }
 
-/// Gives white space and comments too.
+/// Lists every token, including white space and comments.
 pub(super) struct Lexer<'a> {
     text: &'a str,
     lexed: Cow<'a, str>,
@@ -66,7 +66,7 @@ impl<'a> Lexer<'a> {
         Self { text, lexed: text.into(), at, after_escape_string: false }
     }
 
-    /// Passes over text that is not SQL.
+    /// Goes on from the byte `at`, to pass over text that is not SQL.
     pub fn resume_at(&mut self, at: usize) {
         (self.at, self.after_escape_string) = (at, false);
     }

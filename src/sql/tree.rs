@@ -14,17 +14,18 @@ use squawk_syntax::{
 use super::Tree;
 
 const MAX_TOKENS: usize = 50_000;
-/// Tokens other than values, commas and closing brackets: those that can add a level.
+/// A word is any token that can add a level of nesting, which is all but values, commas and closing
+/// brackets.
 const MAX_WORDS: usize = 10_000;
 const MAX_BRACKETS: usize = 200;
-/// A subquery is three or four levels.
+/// A subquery takes three or four levels.
 const MAX_NESTING: usize = 300;
-/// The parser is never led past this.
+/// The parser is never given a text that could nest deeper than this.
 const SAFE_NESTING: usize = 500;
 /// A chain such as `a + b + c` is parsed in a loop, but dropping its tree recurses.
 const MAX_DEPTH: usize = 1_000;
 
-/// The limit that a text is past.
+/// The limit that a text has passed.
 #[derive(Debug, PartialEq)]
 pub enum TooComplex {
     Tokens(usize),
@@ -41,7 +42,7 @@ pub fn parse(text: &str) -> Result<Parse<SourceFile>, TooComplex> {
     })
 }
 
-/// The tree of a text in which the parser finds no fault.
+/// Gives the tree of a text, if the parser finds no fault in it.
 pub(crate) fn faultless(text: &str) -> Option<SyntaxNode> {
     let parse = parse(text).ok()?;
     let root = parse.syntax_node();
@@ -53,12 +54,12 @@ pub(crate) fn faultless(text: &str) -> Option<SyntaxNode> {
     (!has_fault).then_some(root)
 }
 
-/// The tree of the first statement, if the parser finds no fault in the text.
+/// Gives the tree of the first statement, if the parser finds no fault in the text.
 pub(crate) fn parse_statement(text: &str) -> Option<SyntaxNode> {
     faultless(text)?.first_child()
 }
 
-/// The tree of a PL/pgSQL block in which the parser finds no fault.
+/// Gives the tree of a PL/pgSQL block, if the parser finds no fault in it.
 pub(super) fn faultless_block(body: &str) -> Option<SyntaxNode> {
     let block = in_stages(body, |stage| {
         // The only way to that parser is through a statement.
@@ -83,7 +84,8 @@ fn in_stages<T>(text: &str, parse: impl Fn(&str) -> (SyntaxNode, T)) -> Result<T
     }
 }
 
-/// With the parser's own lexer, since `tokens` ends some strings elsewhere.
+/// Finds where each word starts. It uses the parser's own lexer, since `tokens` ends some strings
+/// elsewhere.
 fn word_starts(text: &str) -> Result<Vec<usize>, TooComplex> {
     let mut starts = Vec::new();
     let (mut end, mut tokens, mut brackets) = (0, 0, 0_usize);
@@ -116,7 +118,8 @@ fn word_starts(text: &str) -> Result<Vec<usize>, TooComplex> {
     Ok(starts)
 }
 
-/// A node that starts where its parent does is a link in a chain, and adds no nesting.
+/// Measures the tree's nesting. A node that starts where its parent does is a link in a chain, and
+/// adds none.
 fn nesting_of(root: &SyntaxNode) -> Result<usize, TooComplex> {
     let mut most = 0;
     let mut pending = vec![(root.clone(), 0, 0)];

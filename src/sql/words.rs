@@ -1,6 +1,7 @@
-//! What a text could call or read, and what a function's body does, told from its tokens.
+//! Tells from tokens alone what a text could call or read, and what a function's body does.
 //!
-//! The parser does not know all of PL/pgSQL, so these go by words and err on the side of too many.
+//! The parser does not know all of PL/pgSQL, so these functions go by words and err on the side of
+//! finding too much.
 
 use std::collections::BTreeSet;
 
@@ -10,9 +11,9 @@ use super::{Identifier, Token, TokenKind, tokens};
 
 const OPERATOR_CHARACTERS: &str = "+-*/<>=~!@#%^&|`?";
 
-/// After these, a statement of a function's body can begin.
+/// A statement of a function's body can begin after any of these words.
 const BEFORE_STATEMENT: [&str; 5] = [";", "begin", "then", "else", "loop"];
-/// These change something, and are also common as names.
+/// These commands change something, but their words are also common as names.
 const COMMANDS: [&str; 19] = [
     "alter",
     "analyse",
@@ -38,23 +39,25 @@ const COMMANDS: [&str; 19] = [
 const AFTER_VALUE: [&str; 10] =
     ["end", "else", "when", "is", "and", "or", "not", "in", "like", "ilike"];
 
-/// A name, as the catalogue would spell it.
+/// A name in the text, spelled as the catalogue would hold it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Word {
-    /// What stands before its dot, which may be a schema.
+    /// This stands before the name's dot, and may be a schema.
     qualifier: Option<String>,
     pub name: String,
     is_call: bool,
-    /// Postgres reads `x.f` as `f(x)` where `x` has no such column.
+    /// A name after a dot may be a function, since Postgres reads `x.f` as `f(x)` if `x` has no
+    /// such column.
     follows_dot: bool,
 }
 
 #[derive(Default)]
 pub struct Words {
     pub names: BTreeSet<Word>,
-    /// Each run of the characters that operators are made of.
+    /// This has each run of the characters that operators are made of.
     pub operators: BTreeSet<String>,
-    /// A name such as `U&"\0061"` is not decoded, and could be any.
+    /// This is true if the text has a name such as `U&"\0061"`, which is not decoded and so could
+    /// be any.
     pub has_escaped_name: bool,
 }
 
@@ -106,7 +109,8 @@ impl Words {
 }
 
 impl Act {
-    /// `is_procedural` tells PL/pgSQL from SQL, in which `SELECT ... INTO` makes a table.
+    /// Finds the first thing in a body that is more than a read. `is_procedural` tells PL/pgSQL
+    /// from SQL, in which `SELECT ... INTO` makes a table.
     pub fn in_body(body: &str, is_procedural: bool) -> Option<Self> {
         let mut rest = tokens(body).peekable();
         let (mut previous, mut is_declaring) = (";", false);
@@ -146,7 +150,7 @@ impl Act {
     }
 }
 
-/// Whether a function's body may select from a table or a view.
+/// Says whether a function's body may select from a table or a view.
 pub fn reads_relation(body: &str) -> bool {
     // In the parentheses after these, and after DISTINCT, FROM stands between values.
     const BETWEEN_VALUES: [&str; 4] = ["extract", "overlay", "substring", "trim"];

@@ -1,5 +1,6 @@
-//! What a CHECK or a WHERE says of single columns, and what follows for a partition's bounds.
-//! Postgres proves more than this, and so may skip a scan that is predicted here.
+//! Reads what a `CHECK` or a `WHERE` says about single columns, and compares that with a
+//! partition's bounds. Postgres can prove more than this does, so it may skip a scan that we
+//! predict.
 
 use std::cmp::Ordering;
 
@@ -7,6 +8,7 @@ use squawk_syntax::ast::{self, AstNode, BinOp};
 
 use crate::sql::{Kind, Name, Node, Tree, parse_statement};
 
+/// What a condition requires of one column. The values are constants, kept as text.
 #[derive(Clone, PartialEq)]
 pub enum Test {
     NotNull,
@@ -16,24 +18,25 @@ pub enum Test {
     Below(String),
     OneOf(Vec<String>),
     NoneOf(Vec<String>),
-    /// Equal to a few values, which are not known.
+    /// The column equals one of a few values, which are not known.
     Few,
 }
 
+/// The values that belong in a partition.
 #[derive(Clone, PartialEq)]
 pub enum Bound {
     Default,
-    /// `None` is no limit.
+    /// The lower limit is included and the upper one is not. `None` means that there is no limit.
     Range(Option<String>, Option<String>),
     List {
         values: Vec<String>,
         has_null: bool,
     },
-    /// By hash, or over several columns.
+    /// The partition is chosen by hash or by several columns, which we do not follow.
     Other,
 }
 
-/// The tests that `expression` joins with AND, each with its column.
+/// Finds the tests that `expression` joins with `AND`, and the column of each.
 pub fn conditions(expression: &Node) -> Vec<(Name, Test)> {
     let (mut found, mut pending) = (Vec::new(), vec![expression.without_parentheses()]);
     while let Some(node) = pending.pop() {
@@ -73,14 +76,14 @@ pub fn conditions(expression: &Node) -> Vec<(Name, Test)> {
     found
 }
 
-/// Postgres prints a varchar column with a cast to text.
+/// Looks through a cast to text, since Postgres prints one around every varchar column.
 fn column_of(expression: &Node) -> Option<Name> {
     let bare = expression.without_parentheses();
     let is_relabelled = bare.type_name().is_some_and(|name| name.sql() == "text");
     if is_relabelled { bare.without_casts().reference() } else { bare.reference() }
 }
 
-/// Where the value stands.
+/// The side of a comparison on which the value stands.
 #[derive(PartialEq)]
 enum Side {
     Left,
@@ -112,7 +115,7 @@ fn comparison(operator: &BinOp, value: &Node, side: Side) -> Option<Test> {
     }
 }
 
-/// Of `1`, `(1, 2)` or `ANY (ARRAY[1, 2])`.
+/// Reads the constants in a value such as `1`, `(1, 2)` or `ANY (ARRAY[1, 2])`.
 fn constants(value: &Node) -> Option<Vec<String>> {
     let list = match value.child(Kind::ANY_FN).or_else(|| value.child(Kind::ALL_FN)) {
         Some(any) => {
@@ -126,7 +129,7 @@ fn constants(value: &Node) -> Option<Vec<String>> {
 }
 
 impl Test {
-    /// How many values it holds.
+    /// Counts the values in the test, so that the meter can be charged for comparing them.
     pub fn size(&self) -> usize {
         match self {
             Self::OneOf(values) | Self::NoneOf(values) => values.len(),
@@ -136,7 +139,7 @@ impl Test {
 }
 
 impl Bound {
-    /// How many values it holds.
+    /// Counts the values in the bound, so that the meter can be charged for comparing them.
     pub fn size(&self) -> usize {
         match self {
             Self::List { values, .. } => values.len(),
@@ -144,13 +147,13 @@ impl Bound {
         }
     }
 
-    /// As `pg_get_expr` prints it.
+    /// Reads a bound from the text that `pg_get_expr` prints.
     pub fn printed(text: &str) -> Self {
         let statement = parse_statement(&format!("CREATE TABLE t PARTITION OF p {text}"));
         statement.map_or(Self::Other, |statement| Self::of(&statement))
     }
 
-    /// The bound among the children of `node`.
+    /// Reads the bound from a statement or an action that has a `FOR VALUES` or `DEFAULT` clause.
     pub fn of(node: &Node) -> Self {
         let limit = |range: &Node, kind| match range.child(kind)?.expressions().as_slice() {
             [only] if only.kind() == Kind::NAME_REF => Some(None),
@@ -174,7 +177,7 @@ impl Bound {
         bound.unwrap_or(Self::Other)
     }
 
-    /// Whether every row that passes `tests` is within.
+    /// Says whether every row that passes `tests` is sure to be within the bound.
     pub fn includes(&self, tests: &[Test]) -> bool {
         let is_not_null = tests.contains(&Test::NotNull);
         match self {
@@ -192,7 +195,7 @@ impl Bound {
         }
     }
 
-    /// Whether no row that passes `tests` is within.
+    /// Says whether every row that passes `tests` is sure to be outside the bound.
     pub fn excludes(&self, tests: &[Test]) -> bool {
         let is_outside = |value: &String| {
             let alone = [Test::OneOf(vec![value.clone()])];
@@ -243,7 +246,8 @@ fn are_below(tests: &[Test], limit: &str) -> bool {
     })
 }
 
-/// Of numbers and of ISO dates and times. The order of other texts depends on a collation.
+/// Compares two numbers, or two ISO dates or times. Other texts give `None` unless they are equal,
+/// since their order depends on a collation.
 fn order(left: &str, right: &str) -> Option<Ordering> {
     if left == right {
         return Some(Ordering::Equal);
@@ -257,7 +261,7 @@ fn order(left: &str, right: &str) -> Option<Ordering> {
     (zones_agree || left.0 != right.0).then(|| left.cmp(&right))
 }
 
-/// The date and the time without its trailing zeros, and the zone.
+/// Splits an ISO timestamp into its date, its time without trailing zeros, and its zone.
 fn moment(text: &str) -> Option<((&str, &str), &str)> {
     let (date, rest) = text.split_at_checked(10)?;
     let shape = date.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });

@@ -1,4 +1,7 @@
-//! Reads, in one statement, all of the catalogue that a script can reach.
+//! Reads all of the catalogue that a script can reach, in one statement.
+//!
+//! The script's words are sent as a parameter. `scope.sql` follows them to the objects that matter,
+//! and `facts.sql` describes those as one row, which becomes `Facts`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -6,8 +9,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::world::{
-    Cast, DataType, DefaultScope, Id, Key, Object, Privilege, Publication, Reference, Routine,
-    TableKind, Trait, Trigger, Type,
+    Cast, DataType, DefaultScope, Id, Object, ObjectKey, Privilege, Property, Publication,
+    Reference, Routine, TableKind, Trigger, Type,
 };
 use crate::{
     db::{
@@ -20,15 +23,17 @@ use crate::{
     },
 };
 
-// These keep the answer within what a connection takes in.
+// These limits keep the answer within what a connection can take in.
 const MOST_OBJECTS: u128 = 25_000;
 const MOST_RELATIONS: u128 = 10_000;
-const MOST_TRAITS: u128 = 25_000;
+const MOST_PROPERTIES: u128 = 25_000;
 const MOST_BODY_CHARS: u128 = 4_000_000;
 const MOST_CHECK_CHARS: usize = 4_000;
 
+/// The database as it is before the script, as far as the script can reach.
 #[derive(Deserialize)]
 pub struct Facts {
+    /// This is the server's major version.
     pub version: u32,
     pub time_zone: String,
     pub access_method: String,
@@ -38,32 +43,37 @@ pub struct Facts {
     pub schemas: HashMap<String, Id>,
     pub extensions: HashMap<String, Id>,
     pub event_triggers: Vec<EventTrigger>,
+    /// These are the names of all the volatile functions in the database.
     pub volatile_names: HashSet<String>,
-    /// From one type to another.
+    /// Each entry has the source type, the target type and the cast between them.
     pub casts: Vec<(Id, Id, Cast)>,
-    /// Each has a symbol, the types of its sides and of its result, and whether it is immutable.
-    /// An array's type is its element's, negated.
+    /// Each entry has a symbol, the types of the two sides and of the result, and whether the
+    /// operator is immutable. An array's type is written as its element's oid, negated.
     pub operators: Vec<(String, i64, i64, i64, bool)>,
-    /// Those that the script names.
+    /// Only the roles that the script names are read.
     pub roles: HashSet<String>,
-    /// The role that is taken to run the script.
-    pub maker: String,
-    pub traits: Vec<(Key, Trait, String)>,
+    /// This role is assumed to run the script. It differs from the login if the login could not
+    /// change what the script names.
+    pub script_role: String,
+    pub properties: Vec<(ObjectKey, Property, String)>,
     pub default_grants: Vec<(DefaultScope, BTreeSet<Privilege>)>,
     pub publications: BTreeMap<String, Publication>,
-    pub headings: Vec<Heading>,
+    pub column_lists: Vec<ColumnList>,
+    /// These relations are read in full, with their constraints and indexes.
     pub models: Vec<Relation>,
-    pub relations: Vec<Outline>,
+    pub relations: Vec<RelationSummary>,
     pub foreign_keys: Vec<ForeignKey>,
     pub triggers: Vec<Trigger>,
     pub types: Vec<Type>,
     pub routines: Vec<Routine>,
     pub objects: Vec<Object>,
-    /// What is needed, what needs it, and whether that is dropped with it unasked.
-    pub edges: Vec<(Key, Key, bool)>,
-    pub is_cut: bool,
+    /// Each entry has a needed object, the object that needs it, and whether the latter is dropped
+    /// with it even without `CASCADE`.
+    pub edges: Vec<(ObjectKey, ObjectKey, bool)>,
+    /// This is true if a limit was reached, so that an object which is absent here may still exist.
+    pub is_incomplete: bool,
     pub has_all_relations: bool,
-    /// For each word of the script, the number of the last statement that has it.
+    /// This maps each word of the script to the number of the last statement that has it.
     #[serde(skip)]
     pub mentions: BTreeMap<String, usize>,
 }
@@ -72,26 +82,27 @@ pub struct Facts {
 pub struct EventTrigger {
     pub name: String,
     pub event: String,
-    /// Such as `CREATE TABLE`. `None` is every command.
+    /// The trigger fires on these commands, such as `CREATE TABLE`. `None` means every command.
     pub tags: Option<Vec<String>>,
-    /// `None` unless it is short, and in PL/pgSQL.
+    /// The body is read only if it is short and written in PL/pgSQL.
     pub body: Option<String>,
 }
 
 /// A relation of which only the columns are known.
 #[derive(Deserialize)]
-pub struct Heading {
+pub struct ColumnList {
     pub id: Id,
     pub schema: String,
     pub name: String,
     pub kind: TableKind,
-    /// Each has a position, a name, a type, and that type as Postgres prints it.
+    /// Each entry has a position, a name, a type, and that type as Postgres prints it.
     pub columns: Vec<(i16, String, DataType, String)>,
 }
 
-/// A relation that may be touched. Only those that the script names have a model too.
+/// What is read of every relation that the script may affect. Those that it names are also in
+/// `Facts::models`.
 #[derive(Deserialize)]
-pub struct Outline {
+pub struct RelationSummary {
     pub id: Id,
     pub schema: String,
     pub name: String,
@@ -108,7 +119,9 @@ pub struct Outline {
     pub has_no_pages: bool,
     pub is_unlogged: bool,
     pub identity: ReplicaIdentity,
+    /// This is true if the table has an index by which replication can identify a row.
     pub is_identified: bool,
+    /// This is true if the table has a primary key that does not come from a parent.
     pub has_own_key: bool,
     pub is_subscribed: bool,
     pub last_value: Option<String>,
@@ -120,7 +133,7 @@ pub struct Outline {
 
 #[derive(Deserialize, Default, Clone)]
 pub struct IndexShape {
-    /// 0 for an expression.
+    /// These are the positions of the key's columns, with 0 for an expression.
     pub keys: Vec<i16>,
     pub has_expressions: bool,
     pub is_partial: bool,
@@ -131,6 +144,7 @@ pub struct IndexShape {
 #[derive(Deserialize)]
 pub struct CheckShape {
     pub is_inheritable: bool,
+    /// This is true if the whole condition is `column IS NOT NULL`.
     pub is_not_null_test: bool,
 }
 
@@ -173,8 +187,8 @@ pub async fn read(reader: &mut Reader<'_>, script: &[Statement<'_>]) -> Result<F
     ))
     .push(catalogue::relations(Printing::Readable { most_chars: MOST_CHECK_CHARS }))
     .push(catalogue::with_fragments(include_str!("facts.sql")))
-    .filled("{traits}", include_str!("traits.sql"))
-    .filled("{most_traits}", number(MOST_TRAITS))
+    .filled("{properties}", include_str!("properties.sql"))
+    .filled("{most_properties}", number(MOST_PROPERTIES))
     .filled("{most_objects}", number(MOST_OBJECTS))
     .filled("{most_relations}", number(MOST_RELATIONS))
     .filled("{most_body_chars}", number(MOST_BODY_CHARS));
@@ -193,7 +207,8 @@ fn created_routine(statement: &Statement) -> Option<String> {
     Some(Identifier::of(&head.last()?)?.plain())
 }
 
-/// Every word that could be a name. Strings hold some in a search path, a label or a body.
+/// Collects every word that could be a name. That includes the words in strings which hold a search
+/// path, an enum's label or a function's body.
 fn words_of(statement: &Statement) -> BTreeSet<String> {
     let name = |token: Token| match token.kind {
         TokenKind::QuotedIdent { uescape: true, .. } => plain_name(token.text),

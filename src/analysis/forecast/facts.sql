@@ -24,7 +24,7 @@ routine AS MATERIALIZED (
 ),
 -- The relations of which only the columns are needed: composite types, what the bodies name or
 -- return, and the tables and views that depend on what the script names.
-heading AS MATERIALIZED (
+column_list AS MATERIALIZED (
     SELECT oid, relnamespace, relname, relkind
     FROM (SELECT c.*, sum(relnatts + 5) OVER (ORDER BY c.oid) AS weight
           FROM (SELECT c.oid FROM (SELECT DISTINCT unnest(ARRAY[w, lower(w)])::name AS name
@@ -41,13 +41,13 @@ heading AS MATERIALIZED (
 used_type AS (
     SELECT oid FROM named_type
     UNION SELECT oid FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype <> 'c' AND typname !~ '^_'
-    UNION SELECT atttypid FROM (SELECT oid FROM wanted UNION SELECT oid FROM heading) r,
+    UNION SELECT atttypid FROM (SELECT oid FROM wanted UNION SELECT oid FROM column_list) r,
                                LATERAL (SELECT atttypid FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0 OFFSET 0) a
     UNION SELECT unnest(coalesce(proallargtypes, proargtypes::oid[]) || prorettype) FROM routine
     UNION
     SELECT (SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END FROM pg_type WHERE oid = used_type.oid) FROM used_type
 ),
-{traits}
+{properties}
 SELECT
     current_setting('server_version_num')::int4 / 10000 AS version,
     current_setting('TimeZone') AS time_zone,
@@ -74,9 +74,9 @@ SELECT
     -- A login that could change nothing that the script names is not the one that will run it. Role 10 owns what extensions made.
     coalesce((SELECT CASE WHEN NOT pg_has_role(owner, 'USAGE') THEN pg_get_userbyid(owner) END FROM subject WHERE oid > 16383 GROUP BY owner
               ORDER BY bool_and(classid = 'pg_namespace'::regclass), pg_has_role(owner, 'USAGE') DESC, owner = 10, count(*) DESC, owner
-              LIMIT 1), current_user)::text AS maker,
-    (SELECT coalesce(json_agg(json_build_array(json_build_array(classid::regclass, oid::int8, attnum), trait, value)), '[]')
-     FROM (TABLE trait LIMIT {most_traits}) t) AS traits,
+              LIMIT 1), current_user)::text AS script_role,
+    (SELECT coalesce(json_agg(json_build_array(json_build_array(classid::regclass, oid::int8, attnum), property, value)), '[]')
+     FROM (TABLE property LIMIT {most_properties}) t) AS properties,
     (SELECT coalesce(json_agg(json_build_array(
         json_build_array(pg_get_userbyid(defaclrole), (SELECT nspname FROM pg_namespace WHERE oid = defaclnamespace), defaclobjtype),
         ARRAY(SELECT json_build_array(CASE WHEN grantee <> 0 THEN pg_get_userbyid(grantee) END, privilege_type)
@@ -97,8 +97,8 @@ SELECT
     (SELECT coalesce(json_agg(json_build_object(
         'id', oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname, 'kind', relkind,
         'columns', ARRAY(SELECT json_build_array(attnum, attname, (SELECT type FROM element WHERE oid = atttypid), format_type(atttypid, atttypmod))
-                         FROM pg_attribute WHERE attrelid = heading.oid AND attnum > 0 AND NOT attisdropped))), '[]')
-     FROM heading) AS headings,
+                         FROM pg_attribute WHERE attrelid = column_list.oid AND attnum > 0 AND NOT attisdropped))), '[]')
+     FROM column_list) AS column_lists,
     (SELECT coalesce(json_agg(model), '[]') FROM relation_model) AS models,
     (SELECT coalesce(json_agg(json_build_object(
         'id', c.oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname, 'kind', relkind,
@@ -187,5 +187,5 @@ SELECT
           LATERAL (SELECT DISTINCT * FROM edge WHERE refclassid = r.classid AND refobjid = r.objid) e) AS edges,
     (SELECT count(*) >= {most_objects} FROM (TABLE reached LIMIT {most_objects}) r)
         OR (SELECT count(*) >= {most_relations} FROM near) OR EXISTS (SELECT FROM routine WHERE is_left_out)
-        OR (SELECT count(*) > {most_traits} FROM trait) AS is_cut,
+        OR (SELECT count(*) > {most_properties} FROM property) AS is_incomplete,
     (SELECT count(*) < {most_relations} FROM near) AS has_all_relations

@@ -1,10 +1,11 @@
-//! The table locks, and which of them keep each other waiting.
+//! Lists Postgres's table locks, and says which of them keep each other waiting.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// In Postgres's order of strength. The names are those of `pg_locks`.
+/// A table lock. The variants go from the weakest to the strongest, and are serialised as in
+/// `pg_locks`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Lock {
     #[serde(rename = "AccessShareLock")]
@@ -40,6 +41,7 @@ impl Lock {
         self.conflicts_with(Self::RowExclusive)
     }
 
+    /// Says in words what other sessions cannot do while the lock is held.
     pub fn blocks(self) -> &'static str {
         match self {
             Self::AccessExclusive => "reads and writes",

@@ -1,8 +1,19 @@
-//! Predicts what a script would do to the live database, and runs none of it.
+//! Answers the question "what would this script do to the live database?", and runs none of it. For
+//! each statement it predicts the locks, the tables that are scanned or rewritten, the data that is
+//! lost and the objects that stop working, and it offers safer SQL where there is some. It reads
+//! the part of the catalogue that the script can reach, builds a model of that in memory, and
+//! applies the statements to the model one by one, by Postgres's own rules. What it cannot work out
+//! is reported as unknown, and never as safe.
 //!
-//! `facts` reads the catalogue once, `world` holds it as each statement would leave it, and
-//! `predict` has Postgres's rules for each kind of statement. `query` works out what the names and
-//! values in a query mean there, and `meter` bounds the work and the memory.
+//! `forecast` is the way in. Read the parts in this order:
+//!
+//! - `step` has the result: what one statement is expected to do.
+//! - `facts` reads the catalogue, in one statement.
+//! - `world` is the model, which holds the schema as the script has left it so far.
+//! - `predict` has the rules for each kind of statement.
+//! - `query` works out what the names and values in a query mean.
+//! - `summary` condenses the steps, and `queue` finds the sessions that the script would wait for.
+//! - `meter` bounds the work and the memory of all this.
 
 mod conditions;
 mod facts;
@@ -12,8 +23,8 @@ mod predict;
 mod query;
 mod queue;
 mod step;
+mod stop;
 mod summary;
-mod syntax;
 mod world;
 
 use rustc_hash::FxHashMap;
@@ -22,7 +33,7 @@ use self::predict::Predictor;
 pub use self::{
     lock::Lock,
     queue::{Blocker, blockers},
-    step::{Break, Evidence, Step, Touch, Verdict},
+    step::{Break, Evidence, Step, TableEffect, Verdict},
 };
 use crate::{
     db::Reader,
@@ -30,26 +41,29 @@ use crate::{
     sql::{Statement, line_number, migration::Migration},
 };
 
-pub const MOST_STATEMENTS: usize = 10_000;
+const MOST_STATEMENTS: usize = 10_000;
 
+/// What a whole script is expected to do.
 pub struct Forecast {
+    /// There is one step for each statement, in the script's order.
     pub steps: Vec<Step>,
-    /// What holds for the whole script. Plain text.
+    /// These plain sentences hold for the script as a whole.
     pub notes: Vec<String>,
-    /// Those that the steps touch.
-    tables: FxHashMap<world::Id, Existing>,
+    /// These are the tables that some step has an effect on.
+    tables: FxHashMap<world::Id, ExistingTable>,
 }
 
 /// A table as it is before the script.
-pub struct Existing {
+pub struct ExistingTable {
     pub name: String,
-    /// With its indexes and TOAST. A partitioned table's rows count for its partitions.
+    /// The size includes indexes and TOAST. A partitioned table's size is counted in its
+    /// partitions.
     pub bytes: u64,
-    /// An estimate.
+    /// This is the planner's estimate, or `None` if the rows were never counted.
     pub rows: Option<u64>,
 }
 
-/// Costs one statement, however long the script is.
+/// Predicts what `sql` would do. It costs the database one statement, however long the script is.
 pub async fn forecast(reader: &mut Reader<'_>, sql: &str) -> Result<Forecast, Failure> {
     let migration = Migration::read(sql).map_err(|unreadable| {
         Failure::new(format!("Line {}: {}", line_number(sql, unreadable.at), unreadable.reason))
@@ -80,7 +94,8 @@ pub async fn forecast(reader: &mut Reader<'_>, sql: &str) -> Result<Forecast, Fa
     Ok(forecast)
 }
 
-/// A few short lines of plain text, the verdict first. Whatever goes wrong, the effect is unknown.
+/// Sums up a forecast in a few lines of plain text, with the verdict first. It never fails: if
+/// there is no forecast, it says that the effect is unknown.
 pub async fn expected_effect(reader: &mut Reader<'_>, sql: &str) -> Vec<String> {
     match forecast(reader, sql).await {
         Ok(forecast) => forecast.summary(),
@@ -89,12 +104,14 @@ pub async fn expected_effect(reader: &mut Reader<'_>, sql: &str) -> Vec<String> 
 }
 
 impl Forecast {
+    /// The script's verdict is that of its worst statement.
     pub fn verdict(&self) -> Verdict {
         self.steps.iter().map(Step::verdict).max().unwrap_or_default()
     }
 
-    pub fn table(&self, id: world::Id) -> &Existing {
-        static NONE: Existing = Existing { name: String::new(), bytes: 0, rows: None };
+    /// Looks up the table that a `TableEffect` is about.
+    pub fn table(&self, id: world::Id) -> &ExistingTable {
+        static NONE: ExistingTable = ExistingTable { name: String::new(), bytes: 0, rows: None };
         self.tables.get(&id).unwrap_or(&NONE)
     }
 }

@@ -1,4 +1,4 @@
-//! The transactions that a script would have to wait for, were it run now.
+//! Finds the transactions that a script would have to wait for, if it were run now.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Forecast, Lock, world::Id};
 use crate::db::{Error, Reader};
 
-/// What the login may not see of another's session is `None`.
+/// A transaction with a lock that conflicts with one of the script's. A field is `None` if the
+/// login may not see it.
 #[derive(Deserialize, Serialize)]
 pub struct Blocker {
     pub pid: Option<i32>,
@@ -21,23 +22,25 @@ pub struct Blocker {
     #[serde(default)]
     pub table: String,
     pub lock: Lock,
-    /// False if it is itself waiting, and so ahead in the queue.
+    /// This is false if the transaction is itself waiting, and so is ahead of the script in the
+    /// queue.
     pub is_granted: bool,
-    /// The first that would wait for it.
+    /// This is the number of the first statement that would wait.
     #[serde(default)]
     pub statement: usize,
 }
 
-/// One entry for each transaction, the oldest first. `None` if the login may not look.
+/// Lists each blocking transaction once, with the oldest first. Gives `None` if the login may not
+/// read the locks.
 pub async fn blockers(
     reader: &mut Reader<'_>,
     forecast: &Forecast,
 ) -> Result<Option<Vec<Blocker>>, Error> {
     let mut needs: FxHashMap<Id, BTreeMap<Lock, usize>> = FxHashMap::default();
     for step in &forecast.steps {
-        for touch in &step.touches {
-            for lock in [touch.lock, touch.waits_as] {
-                needs.entry(touch.table).or_default().entry(lock).or_insert(step.number);
+        for effect in &step.effects {
+            for lock in [effect.lock, effect.waits_as] {
+                needs.entry(effect.table).or_default().entry(lock).or_insert(step.number);
             }
         }
     }

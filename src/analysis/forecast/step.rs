@@ -1,80 +1,95 @@
-//! What one statement is expected to do.
+//! Describes what one statement is expected to do.
 
 use serde::Serialize;
 
 use super::{Lock, world::Id};
 
-/// From the mildest to the worst.
+/// How risky a statement is. The variants go from the mildest to the worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     #[default]
     Safe,
-    /// It takes a lock that blocks reads or writes, but only for a moment; or it has a warning.
+    /// The statement blocks reads or writes for only a moment, or it has a warning.
     Caution,
+    /// Some of what the statement does cannot be predicted.
     Unknown,
-    /// It blocks reads or writes for a time that grows with a table.
+    /// The statement blocks reads or writes for a time that grows with a table's size.
     Blocking,
+    /// Another object stops working.
     Breaking,
+    /// Data is lost.
     Destructive,
     Fails,
 }
 
+/// The prediction for one statement. Its findings are plain sentences.
 #[derive(Default)]
 pub struct Step {
-    /// From 1.
+    /// Statements are numbered from 1.
     pub number: usize,
     pub line: usize,
-    /// Its start, on one line.
+    /// This is the start of the statement, on one line.
     pub sql: String,
-    /// Of the tables and views that exist before the script, in the order of their first use.
-    pub touches: Vec<Touch>,
+    /// These are the effects on tables and views that exist before the script, in the order of
+    /// their first use.
+    pub effects: Vec<TableEffect>,
     pub breaks: Vec<Break>,
     pub loses: Vec<String>,
     pub fails: Vec<String>,
     pub unknown: Vec<String>,
     pub warnings: Vec<String>,
-    /// The warnings that say what comes to mean or do something else. The summary has these too.
+    /// These warnings say that something comes to mean or do something else. They are in `warnings`
+    /// too, and unlike the other warnings they reach the summary.
     pub changes: Vec<String>,
-    /// Statements to run in its place, each in a transaction of its own.
+    /// These statements can run in this one's place, each in a transaction of its own.
     pub safer: Vec<String>,
     pub needs_own_transaction: bool,
-    /// Through locks on rows, or those of earlier statements.
+    /// This is true if the statement blocks others for long in a way that its table locks do not
+    /// show: by locks on rows, or by the locks that earlier statements still hold.
     pub blocks_otherwise: bool,
 }
 
+/// What a statement does to one table.
 #[derive(Clone)]
-pub struct Touch {
+pub struct TableEffect {
     pub table: Id,
     pub lock: Lock,
-    /// A lock that blocks what the statement does: a locked index stops its table's readers too.
+    /// Others are blocked as if by this lock. It can be stronger than `lock`, since a locked index
+    /// stops its table's readers too.
     pub blocks_as: Lock,
-    /// A lock that waits for what the statement does, which `CONCURRENTLY` makes more.
+    /// The statement waits as if for this lock. It can be stronger than `lock`, since
+    /// `CONCURRENTLY` waits for other transactions to end.
     pub waits_as: Lock,
     pub rewrites: bool,
     pub scans: bool,
-    /// Whether `scans` rests on the planner's choice.
+    /// This is true if the planner decides whether the table is scanned.
     pub is_guess: bool,
 }
 
+/// An object that stops working.
 #[derive(Clone, Serialize)]
 pub struct Break {
     pub kind: String,
     pub name: String,
     pub found_by: Evidence,
     pub reason: String,
-    /// Whether a later statement of the script puts it right.
+    /// This is true if a later statement of the script puts the object right.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mended_later: bool,
-    /// Whether the object is still there, so that its name alone does not say what is wrong.
+    /// This is true if the object still exists, so that naming it is not enough to say what is
+    /// wrong.
     #[serde(skip)]
     pub is_kept: bool,
 }
 
+/// How we know that an object breaks.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
+    /// Postgres itself records the dependency.
     Dependency,
+    /// A function's body has the name, which may yet mean something else.
     Text,
 }
 
@@ -85,7 +100,7 @@ impl Step {
 
     pub fn is_blocking(&self) -> bool {
         self.blocks_otherwise
-            || (self.blocks_writes() && self.touches.iter().any(|touch| touch.scans))
+            || (self.blocks_writes() && self.effects.iter().any(|effect| effect.scans))
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -101,7 +116,7 @@ impl Step {
     }
 
     fn blocks_writes(&self) -> bool {
-        self.touches.iter().any(|touch| touch.blocks_as.blocks_writes())
+        self.effects.iter().any(|effect| effect.blocks_as.blocks_writes())
     }
 }
 

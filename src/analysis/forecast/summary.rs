@@ -1,19 +1,19 @@
-//! A whole forecast in a few lines.
+//! Condenses a whole forecast into a few lines.
 
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Existing, Forecast, Lock, Step, Touch, Verdict, world::Id};
+use super::{ExistingTable, Forecast, Lock, Step, TableEffect, Verdict, world::Id};
 use crate::output::shorten;
 
-/// Of each kind of finding.
+/// The summary names this many findings of each kind.
 const MOST_NAMED: usize = 3;
 const MOST_CHARS: usize = 160;
 const MOST_NUMBERS: usize = 12;
 
 impl Forecast {
-    /// Plain text, the verdict first.
+    /// Gives lines of plain text, with the verdict first.
     pub fn summary(&self) -> Vec<String> {
         let texts = |of: fn(&Step) -> Vec<String>| {
             let numbered = self.steps.iter().flat_map(|step| {
@@ -50,13 +50,13 @@ impl Forecast {
             ("Breaks", texts(breaks)),
             ("Changes", texts(|step| step.changes.clone())),
             ("Strongest locks", self.strongest_locks()),
-            ("Rewrites", self.tables_where(|touch| touch.rewrites && touch.scans)),
-            ("Reads every row of", self.tables_where(|touch| touch.scans && !touch.rewrites)),
+            ("Rewrites", self.tables_where(|effect| effect.rewrites && effect.scans)),
+            ("Reads every row of", self.tables_where(|effect| effect.scans && !effect.rewrites)),
             ("Unknown", texts(|step| step.unknown.iter().take(1).cloned().collect())),
         ];
         let lines = findings.into_iter().filter(|(_, found)| !found.is_empty());
-        let lines =
-            lines.map(|(title, found)| format!("{title}: {}.", some_of(&found, MOST_NAMED, "; ")));
+        let lines = lines
+            .map(|(title, found)| format!("{title}: {}.", list_some(&found, MOST_NAMED, "; ")));
         let one_line = |line: String| line.replace(char::is_control, " ");
         std::iter::once(self.headline()).chain(lines).map(one_line).collect()
     }
@@ -68,7 +68,7 @@ impl Forecast {
             let numbers: Vec<String> = steps.map(|step| step.number.to_string()).collect();
             let noun = if numbers.len() == 1 { "statement" } else { "statements" };
             (!numbers.is_empty())
-                .then(|| format!("{noun} {}", some_of(&numbers, MOST_NUMBERS, ", ")))
+                .then(|| format!("{noun} {}", list_some(&numbers, MOST_NUMBERS, ", ")))
         };
         let meaning = match verdict {
             Verdict::Safe => "It keeps no reader or writer of a table waiting, and keeps all data.",
@@ -93,10 +93,10 @@ impl Forecast {
 
     fn strongest_locks(&self) -> Vec<String> {
         let mut strongest: FxHashMap<Id, (Lock, Lock)> = FxHashMap::default();
-        for touch in self.touches() {
-            let locks = (touch.blocks_as, touch.lock);
+        for effect in self.effects() {
+            let locks = (effect.blocks_as, effect.lock);
             strongest
-                .entry(touch.table)
+                .entry(effect.table)
                 .and_modify(|held| *held = locks.max(*held))
                 .or_insert(locks);
         }
@@ -110,23 +110,23 @@ impl Forecast {
         locks.into_iter().map(line).collect()
     }
 
-    /// The largest first.
-    fn tables_where(&self, holds: fn(&Touch) -> bool) -> Vec<String> {
+    /// Names the tables with an effect for which `holds` is true, with the largest first.
+    fn tables_where(&self, holds: fn(&TableEffect) -> bool) -> Vec<String> {
         let ids: FxHashSet<Id> =
-            self.touches().filter(|touch| holds(touch)).map(|touch| touch.table).collect();
+            self.effects().filter(|effect| holds(effect)).map(|effect| effect.table).collect();
         let mut ids = Vec::from_iter(ids);
         ids.sort_by_key(|&id| (Reverse(self.table(id).bytes), id));
         let tables = ids.into_iter().map(|id| self.table(id));
         tables.map(|table| format!("{} ({})", table.name, table.size())).collect()
     }
 
-    fn touches(&self) -> impl Iterator<Item = &Touch> {
-        self.steps.iter().flat_map(|step| &step.touches)
+    fn effects(&self) -> impl Iterator<Item = &TableEffect> {
+        self.steps.iter().flat_map(|step| &step.effects)
     }
 }
 
-impl Existing {
-    /// As `pg_size_pretty` would have it.
+impl ExistingTable {
+    /// Writes the size as `pg_size_pretty` would.
     pub fn size(&self) -> String {
         let mut amount = self.bytes;
         for unit in ["bytes", "kB", "MB", "GB"] {
@@ -139,7 +139,8 @@ impl Existing {
     }
 }
 
-pub(super) fn some_of(items: &[String], most: usize, separator: &str) -> String {
+/// Joins the first `most` items, and says how many more there are.
+pub(super) fn list_some(items: &[String], most: usize, separator: &str) -> String {
     let named = items.get(..most).unwrap_or(items).join(separator);
     match items.len().saturating_sub(most) {
         0 => named,

@@ -1,4 +1,5 @@
-//! Postgres refuses a whole table, where it is one column that is not granted. This says which.
+//! Postgres refuses a whole table even when only one column is not granted. This says which column
+//! that is.
 
 use serde::Deserialize;
 
@@ -14,13 +15,14 @@ pub struct Grant {
     schema: Identifier,
     table: Identifier,
     privilege: String,
-    /// The table's places among the statement's mentions.
+    /// These are the table's indexes in the list of the statement's mentions.
     mentions: Vec<usize>,
     granted: Vec<Identifier>,
     denied: Vec<Identifier>,
 }
 
-/// A denied column is named only if the statement names it.
+/// Lists the columns that the login may use. A denied column is named only if the statement names
+/// it.
 pub fn advice(
     message: &str,
     grants: &[Grant],
@@ -63,7 +65,7 @@ pub fn advice(
         .then(|| format!("{}\n{step} Only an operator can grant more.", lines.join("\n")))
 }
 
-/// In every language, the message has the name of the table that was refused.
+/// Looks for a table's name in an error message, which names the refused table in every language.
 fn has_name(message: &str, name: &str) -> bool {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     message.match_indices(name).any(|(at, _)| {

@@ -1,4 +1,5 @@
-//! What a failed statement names, from its tree and the error's position.
+//! Finds the tables and columns that a failed statement names, from its tree and the error's
+//! position.
 
 use squawk_syntax::{
     SyntaxKind::{self, *},
@@ -15,11 +16,11 @@ const MOST_MENTIONS: usize = 200;
 
 pub struct FailedStatement<'a> {
     text: &'a str,
-    /// The byte that Postgres points to.
+    /// Postgres's error points to this byte of the statement.
     culprit: Option<usize>,
 }
 
-/// What the error says does not exist.
+/// The kind of object that the error says does not exist.
 #[derive(Clone, Copy)]
 pub enum Unknown {
     Table,
@@ -27,13 +28,13 @@ pub enum Unknown {
     Column,
 }
 
-/// A source of rows.
+/// A source of rows that the statement names.
 #[derive(PartialEq)]
 pub struct Mention {
     pub schema: Option<Identifier>,
-    /// `None` for a CTE, a subquery or a function.
+    /// This is `None` for a CTE, a subquery or a function.
     pub table: Option<Identifier>,
-    /// What the statement calls it: its alias, or else its name.
+    /// The statement refers to the source by this name, which is its alias if it has one.
     pub label: Identifier,
 }
 
@@ -41,7 +42,7 @@ pub struct Mention {
 pub struct ColumnUse {
     pub privilege: &'static str,
     pub qualifier: Option<String>,
-    /// `None` for all of them, as in `*`.
+    /// This is `None` if every column is used, as with `*`.
     pub name: Option<String>,
 }
 
@@ -57,8 +58,8 @@ impl<'a> FailedStatement<'a> {
         Some(Self { text: statement.text, culprit })
     }
 
-    /// The dotted name at the error's position. DDL gives no position, so there it is the first
-    /// name of that kind.
+    /// Gives the dotted name at the error's position. An error in DDL has no position, so there it
+    /// gives the first name of that kind.
     pub fn unknown_name(&self, unknown: Unknown) -> Vec<Identifier> {
         let start = self.culprit.or_else(|| {
             let name = self.tree()?.descendants().find(|node| unknown.could_be(node))?;

@@ -1,11 +1,14 @@
-//! Errors that fix the next call: the readable names nearest to one that does not exist.
+//! Answers the question "which name did the caller mean?" when a statement fails on a table, column
+//! or schema that does not exist, so that the next call can succeed. It also says which columns are
+//! granted when a table is refused for the sake of one of them.
 //!
-//! The unknown name comes from the error's position, never from its message, which may be in any
-//! language. A look-up is one statement that returns a short list, however large the catalogue.
+//! `mentions` takes the unknown name from the error's position, and never from its message, which
+//! may be in any language. One statement then picks a short list of readable names that share
+//! letters with it, however large the catalogue is, and `nearest` ranks that list.
 
 mod denied;
 mod mentions;
-pub mod nearest;
+mod nearest;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
@@ -21,17 +24,17 @@ use crate::{
     sql::Identifier,
 };
 
-/// When no column is near, a table with no more than this many has them all listed.
+/// When no column is near, a table with no more columns than this has them all listed.
 const MOST_COLUMNS_LISTED: usize = 40;
-/// The LIMIT of each look-up.
+/// This must match the `LIMIT` in `columns.sql`, since a shorter list is taken to be complete.
 const SHORT_LIST: usize = 200;
 
-/// Which names may be suggested. The default is all that the login can read.
+/// Limits the names that may be suggested. The default allows all that the login can read.
 #[derive(Default, Clone, Copy)]
 pub struct Within<'a> {
-    /// Only this schema, in which bare names are then looked up.
+    /// Only this schema is searched, and names without a schema are looked up in it.
     pub schema: Option<&'a str>,
-    /// What this role can read, in place of the login.
+    /// Only what this role can read is suggested, in place of what the login can.
     pub role: Option<&'a str>,
 }
 
@@ -39,7 +42,8 @@ pub struct Within<'a> {
 struct Table {
     schema: Identifier,
     name: Identifier,
-    /// The name does exist, so the error is about another one.
+    /// This is true if the table exists just as it was named, so that the error must be about
+    /// another one.
     is_as_given: bool,
 }
 
@@ -50,7 +54,8 @@ struct Schema {
 
 #[derive(Deserialize)]
 struct Column {
-    /// Its table's index among the mentions, if the statement names that table.
+    /// This is the index of the column's table among the statement's mentions, if the statement
+    /// names that table.
     mention: Option<usize>,
     schema: Identifier,
     table: Identifier,
@@ -63,8 +68,9 @@ macro_rules! after_mentions {
     };
 }
 
-/// Adds the nearest names to the failure of the caller's `text`, if that names an unknown table,
-/// column or schema, or a column that is not granted. Any other failure comes back as it is, and costs nothing.
+/// Adds advice to the failure of the caller's `text`, if that names an unknown table, column or
+/// schema, or a column that is not granted. Any other failure comes back as it is, and costs
+/// nothing.
 pub async fn with_nearest_names(
     reader: &mut Reader<'_>,
     failure: Failure,
@@ -97,7 +103,7 @@ pub async fn with_nearest_names(
     advice.into_iter().fold(failure, Failure::advise)
 }
 
-/// A sentence that names the readable tables nearest to this one, if any is near.
+/// Writes a sentence that names the readable tables nearest to this one, if any is near.
 pub async fn nearest_tables(
     reader: &mut Reader<'_>,
     schema: Option<&str>,
@@ -165,7 +171,7 @@ impl Lookup<'_, '_> {
         denied::advice(message, &grants, &mentions, &statement.column_uses())
     }
 
-    /// `None` if the look-up fails: the caller's own error matters more.
+    /// Runs one look-up. Gives `None` if that fails, since the caller's own error matters more.
     async fn candidates<T: DeserializeOwned>(
         &mut self,
         query: &'static str,
@@ -187,6 +193,7 @@ fn as_json(mentions: &[Mention]) -> String {
     tables.collect::<serde_json::Value>().to_string()
 }
 
+/// Writes the advice for an unknown column, one sentence to a line.
 fn for_column(
     name: &str,
     qualifier: Option<&str>,
@@ -213,7 +220,8 @@ fn for_column(
         })
     };
     let spelled = |column: &&Column| match label(column) {
-        // Bare where it can be, since the targets of INSERT and UPDATE take no qualifier.
+        // A column is qualified only where it must be, since the targets of INSERT and UPDATE take
+        // no qualifier.
         Some(label) if qualifier.is_some() || is_shared(column) => {
             format!("{label}.{}", column.name)
         }
@@ -235,6 +243,7 @@ fn for_column(
     lines
 }
 
+/// Writes the advice for an unknown `x` in `x.id`.
 fn for_qualifier(statement: &FailedStatement) -> Option<String> {
     let parts = statement.unknown_name(Unknown::Table);
     let name = parts.iter().rev().nth(1).or(parts.first())?.plain();

@@ -1,10 +1,10 @@
-//! Which names are close enough to a mistaken one to be what was meant.
+//! Decides which names are close enough to a mistaken one to be what was meant.
 
 const MOST_SUGGESTIONS: usize = 3;
 /// A name this much less alike than the best one would only distract.
 const MARGIN: f64 = 0.15;
 
-/// The best few of `candidates`. Equals keep their order.
+/// Picks the best few of `candidates`. Those that are equally good keep their order.
 pub fn nearest<T>(
     given: &str,
     candidates: impl IntoIterator<Item = T>,
@@ -19,7 +19,8 @@ pub fn nearest<T>(
     close.take(MOST_SUGGESTIONS).map(|(_, candidate)| candidate).collect()
 }
 
-/// Up to 1, for names that differ only in case and separators. `None` if they are unlike.
+/// Scores two names from 0 to 1, where 1 means that they differ only in case and separators. Gives
+/// `None` if they are too unlike.
 pub fn likeness(a: &str, b: &str) -> Option<f64> {
     let mut pair = [letters(a), letters(b)].map(|text| (text.chars().count(), text));
     pair.sort();

@@ -1,4 +1,5 @@
-//! Statements that generators put around the real ones, and that would undo our own.
+//! Removes the statements that generators put around the real ones, and that would undo our own
+//! transaction and settings.
 
 use squawk_syntax::ast::{self, AstNode};
 
@@ -12,7 +13,7 @@ pub(super) const TIMEOUTS: [&str; 5] = [
     "idle_in_transaction_session_timeout",
     "idle_session_timeout",
 ];
-/// More than any statement that is looked for here has.
+/// No statement that is looked for here has this many tokens.
 const MOST_TOKENS: usize = 14;
 
 pub(super) fn remove(read: Migration) -> Migration {
@@ -27,7 +28,7 @@ pub(super) fn remove(read: Migration) -> Migration {
         }
     }
     begins.into_iter().for_each(|unpaired| *unpaired = None);
-    // With nothing after them, settings lift no limit.
+    // If the file has nothing else, its settings can do no harm and are kept.
     if kinds.iter().all(Option::is_some) {
         let is_control = |kind: &Omission| matches!(kind, Omission::Begin | Omission::Commit);
         kinds.iter_mut().for_each(|kind| *kind = kind.filter(is_control));
@@ -65,7 +66,8 @@ fn kind_of(statement: &Statement) -> Option<Omission> {
     }
 }
 
-/// Such as `BEGIN` or `COMMIT WORK`: with no options that would be lost.
+/// Recognises a statement such as `BEGIN` or `COMMIT WORK`, which has no options that would be
+/// lost.
 fn plain_control(statement: &Statement) -> Option<Omission> {
     match ast::Stmt::cast(faultless(statement.text)?.first_child()?)? {
         ast::Stmt::Begin(begin) => {
@@ -79,7 +81,7 @@ fn plain_control(statement: &Statement) -> Option<Omission> {
     }
 }
 
-/// The name and value, in lower case, of a SET or `set_config` that is not local.
+/// Gives the name and value, in lower case, of a `SET` or `set_config` that is not local.
 fn session_setting(statement: &Statement) -> Option<(String, String)> {
     if !statement.starts_with_any(&["set", "select"]) {
         return None;

@@ -1,4 +1,5 @@
-//! The rows that follow `COPY ... FROM stdin`. They are sent as one INSERT, which any pooler carries.
+//! Reads the rows that follow `COPY ... FROM stdin`. They are sent as one `INSERT`, which any
+//! pooler carries.
 
 use super::Unreadable;
 use crate::sql::{
@@ -11,18 +12,18 @@ const NOT_LOADED: &str = "COPY cannot take this data: only rows in pg_dump's own
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Data<'a> {
-    /// The table, and its columns if they are listed.
+    /// This is the table, with its columns if they are listed.
     target: &'a str,
     pub rows: &'a str,
     start: usize,
-    /// After the line that ends the rows.
+    /// This is the byte after the line that ends the rows.
     pub end: usize,
-    /// Where the statement is, if its rows cannot be loaded.
+    /// This is the byte where the statement starts, if its rows cannot be loaded.
     fault: Option<usize>,
 }
 
 impl<'a> Data<'a> {
-    /// `None` for any other statement.
+    /// Finds the rows after a `COPY ... FROM stdin`. Any other statement gives `None`.
     pub fn after(statement: Statement<'a>, text: &'a str) -> Option<Self> {
         let mut tokens = statement.tokens();
         let verb = tokens.next().filter(|first| first.is_keyword("copy"))?;
@@ -61,7 +62,7 @@ impl<'a> Data<'a> {
         columns.and_then(|open| self.target.get(..open.start)).unwrap_or(self.target).trim()
     }
 
-    /// Each row has a line of its own.
+    /// Writes the `INSERT`. Each row has a line of its own, which `row_holding` relies on.
     pub fn as_insert(&self) -> String {
         let mut sql = format!("INSERT INTO{}", self.target);
         let has_columns = self.target.trim_end().ends_with(')');
@@ -82,7 +83,7 @@ impl<'a> Data<'a> {
         sql
     }
 
-    /// Where the row starts that holds the byte `at` of the INSERT.
+    /// Finds where, in the file, the row starts that holds the byte `at` of the `INSERT`.
     pub fn row_holding(&self, at: usize) -> Option<usize> {
         let line = line_breaks(self.as_insert().get(..at)?);
         let row = line.checked_sub(line_breaks(self.target) + 1)?;
@@ -96,7 +97,8 @@ impl<'a> Data<'a> {
     }
 }
 
-/// COPY's escapes are those of an E string, but for `\v`, `\u` and `\U`.
+/// Writes a row's fields as `E'...'` strings, whose escapes are those of `COPY` except for `\v`,
+/// `\u` and `\U`.
 fn write_row(row: &str, sql: &mut String) {
     let mut rest = row;
     loop {
@@ -117,7 +119,7 @@ fn write_row(row: &str, sql: &mut String) {
     }
 }
 
-/// Says whether another follows.
+/// Writes one field, and says whether another follows.
 fn write_field(chars: &mut std::str::Chars, sql: &mut String) -> bool {
     sql.push_str("E'");
     let has_more = loop {

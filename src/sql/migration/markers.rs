@@ -1,15 +1,15 @@
-//! The comments that mean something to a migration runner.
+//! Recognises the comments that mean something to a migration runner.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Marker<'a> {
     Up,
     Down,
-    /// Words that some runners and many people use, and that could also be prose.
+    /// Some runners and many people use these words, but they could also be prose.
     Heading(Heading),
-    /// Ends a statement, even one without a semicolon.
+    /// This ends a statement, even one without a semicolon.
     Break,
     Delimiter(&'a str),
-    /// What follows has `${name}` replaced by the runner.
+    /// This says whether the runner replaces `${name}` in what follows.
     Substitution(bool),
     Liquibase,
     Changeset {
@@ -27,22 +27,22 @@ pub(super) enum Marker<'a> {
 pub(super) enum Heading {
     Up,
     Down,
-    /// Heads a down half only below a headed up half that has statements.
+    /// This starts a down half only if it comes below an up half that has a heading and statements.
     DownAfterUp,
 }
 
-/// Drizzle's, which may follow a statement on its line.
+/// Recognises Drizzle's marker, which may follow a statement on the same line.
 pub(super) fn is_breakpoint(comment: &str) -> bool {
     comment.trim_end() == "--> statement-breakpoint"
 }
 
-/// `comment` has a line to itself.
+/// Recognises a marker in a comment that has a line to itself.
 pub(super) fn marker(comment: &str) -> Option<Marker<'_>> {
     let body = comment.trim_start_matches(['-', '#', ' ', '\t']).trim_end();
     let lower = body.to_ascii_lowercase();
     let words: Vec<&str> = lower.split_whitespace().take(6).collect();
     Some(match words.as_slice() {
-        // goose, sql-migrate and the runners that copy them.
+        // This form is used by goose, sql-migrate and the runners that copy them.
         [runner, command, rest @ ..] if is_runner(runner) => match *command {
             "up" => Marker::Up,
             "down" => Marker::Down,
@@ -50,10 +50,10 @@ pub(super) fn marker(comment: &str) -> Option<Marker<'_>> {
             "envsub" => Marker::Substitution(rest == ["on"]),
             _ => return None,
         },
-        // dbmate, Play, and Atlas's archives.
+        // These come from dbmate, Play and Atlas's archives.
         ["migrate:up" | "!ups", ..] | ["migration.sql", "--"] => Marker::Up,
         ["migrate:down" | "!downs", ..] | ["down.sql", "--"] => Marker::Down,
-        // tern, MyBatis and dbdeploy.
+        // These come from tern, MyBatis and dbdeploy.
         ["create", "above", "/", "drop", "below", ..] => Marker::Down,
         ["//@undo", ..] | ["//", "@undo", ..] | ["@undo"] => Marker::Down,
         ["bun:split"] => Marker::Break,
@@ -65,7 +65,7 @@ pub(super) fn marker(comment: &str) -> Option<Marker<'_>> {
     })
 }
 
-/// These are ordinary words in any other file.
+/// Recognises Liquibase's markers, which are ordinary words in any other file.
 pub(super) fn liquibase_marker(comment: &str) -> Option<Marker<'_>> {
     let mut words = comment.trim_start_matches('-').split_whitespace();
     Some(match words.next()?.to_ascii_lowercase().as_str() {
@@ -87,7 +87,7 @@ fn is_runner(word: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
-/// Such as node-pg-migrate's `Down Migration`, or `==== DOWN ====`.
+/// Recognises a heading such as node-pg-migrate's `Down Migration`, or `==== DOWN ====`.
 fn heading(lower: &str) -> Option<Heading> {
     let (label, remark) = lower.split_once([':', '(']).unwrap_or((lower, ""));
     let words = label.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -105,7 +105,7 @@ fn heading(lower: &str) -> Option<Heading> {
 
 fn changeset<'a>(words: impl Iterator<Item = &'a str>) -> Marker<'a> {
     let (mut runs, mut delimiter) = (true, ";");
-    // The first is the author and the id.
+    // The first word is the changeset's author and id.
     let mut words = words.skip(1);
     while let Some(word) = words.next() {
         let (name, value) = word.split_once(':').unwrap_or_default();

@@ -1,4 +1,9 @@
-//! Reads a script as its migration runner or psql would: which statements run, and what does not.
+//! Reads a script as its migration runner or psql would, to find which statements run and what is
+//! left out.
+//!
+//! `reader` makes one pass over the text, with `markers` for the runners' comments and `copy` for
+//! the rows of a dump. `boilerplate` then removes what generators put around the statements, and
+//! `notes` tells the caller of all that was left out.
 
 mod boilerplate;
 mod copy;
@@ -18,20 +23,21 @@ use super::{Statement, lines::lines};
 
 #[derive(Debug, Default)]
 pub struct Migration<'a> {
-    /// Transaction control other than pairs of a plain BEGIN and COMMIT is still among these.
+    /// Pairs of a plain `BEGIN` and `COMMIT` are left out, but any other transaction control is
+    /// still among the steps.
     pub steps: Vec<Step<'a>>,
-    /// In the order of the text.
+    /// These are in the order of the text.
     pub left_out: Vec<LeftOut>,
-    /// Whether a marker began an up half, which may be empty on purpose.
+    /// This is true if a marker began an up half, which may be empty on purpose.
     has_up_half: bool,
 }
 
 /// A statement to run.
 #[derive(Debug, Clone, Copy)]
 pub struct Step<'a> {
-    /// As it is written, and where.
+    /// This is the statement as it is written in the file.
     pub statement: Statement<'a>,
-    /// From 1.
+    /// Lines are numbered from 1.
     pub line: usize,
     notation: Notation<'a>,
 }
@@ -39,7 +45,7 @@ pub struct Step<'a> {
 #[derive(Debug, Clone, Copy)]
 enum Notation<'a> {
     Plain,
-    /// Play writes `;;` for a semicolon that ends no statement.
+    /// The Play framework writes `;;` for a semicolon that ends no statement.
     DoubledSemicolons,
     Copy(copy::Data<'a>),
 }
@@ -48,19 +54,19 @@ enum Notation<'a> {
 pub struct LeftOut {
     pub what: Omission,
     pub line: usize,
-    /// How many steps come before it.
+    /// This many steps come before the part that is left out.
     pub after_steps: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Omission {
     DownHalf,
-    /// Liquibase would pass over it here.
+    /// Liquibase would pass over this part on PostgreSQL.
     Ignored,
     PsqlCommand,
     Begin,
     Commit,
-    /// A plain SET of a timeout to 0.
+    /// A plain `SET` puts a timeout to 0.
     NoTimeout,
     ClientEncoding,
 }
@@ -68,19 +74,19 @@ pub enum Omission {
 /// Why none of a script can run.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Unreadable {
-    /// In bytes.
+    /// The problem is at this byte of the text.
     pub at: usize,
-    /// Whole sentences, with the next step.
+    /// The reason is in whole sentences, and says what to do next.
     pub reason: &'static str,
 }
 
 impl<'a> Migration<'a> {
-    /// Takes time in proportion to the text.
+    /// Reads a script, in time that is proportional to its length.
     pub fn read(text: &'a str) -> Result<Self, Unreadable> {
         reader::read(text).map(boilerplate::remove)
     }
 
-    /// For a file without steps: whether it has statements that do not count.
+    /// Explains why a file has no steps, if that is because its statements do not count.
     pub(crate) fn why_empty(&self, text: &str) -> Option<Unreadable> {
         if self.has_up_half {
             return None;
@@ -92,7 +98,8 @@ impl<'a> Migration<'a> {
         Some(Unreadable { at, reason })
     }
 
-    /// SHA-256 of what runs, whatever the line endings and whatever lies between the statements.
+    /// Gives the SHA-256 of what runs. Line endings and whatever lies between the statements make
+    /// no difference.
     pub fn checksum(&self) -> String {
         let mut digest = Sha256::new();
         self.steps.iter().for_each(|step| step.add_to(&mut digest));
@@ -101,11 +108,11 @@ impl<'a> Migration<'a> {
 }
 
 impl<'a> Step<'a> {
-    /// Stands in for the last step of a file that has none.
+    /// This stands in for the last step of a file that has none.
     pub const NONE: Self =
         Self { statement: Statement { text: "", start: 0 }, line: 1, notation: Notation::Plain };
 
-    /// A checksum of this step and of those before it, which have the checksum `earlier`.
+    /// Gives a checksum of this step and of those before it, which have the checksum `earlier`.
     pub fn checksum_after(&self, earlier: &str) -> String {
         let mut digest = Sha256::new_with_prefix(earlier);
         self.add_to(&mut digest);
@@ -122,7 +129,7 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// What Postgres is sent.
+    /// Gives the text that Postgres is sent.
     pub fn sql(&self) -> Cow<'a, str> {
         match self.notation {
             Notation::Plain => self.statement.text.into(),
@@ -131,7 +138,7 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// The table that it loads, as SQL, if it is a COPY.
+    /// Gives the table that a `COPY` loads, as SQL.
     pub fn copies_into(&self) -> Option<&'a str> {
         match self.notation {
             Notation::Copy(data) => Some(data.table()),
@@ -139,7 +146,7 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// The byte of the whole text that the byte `at` of `sql` came from.
+    /// Finds the byte of the file that the byte `at` of `sql()` came from.
     pub fn source_of(&self, at: usize) -> usize {
         let Statement { text, start } = self.statement;
         match self.notation {

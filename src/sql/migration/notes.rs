@@ -1,4 +1,4 @@
-//! What a caller is told of the parts of a file that do not run as they are written.
+//! Tells a caller about the parts of a file that do not run as they are written.
 
 use super::{LeftOut, Migration, Notation, Omission};
 
@@ -19,7 +19,7 @@ const NOTES: [(Omission, &str); 5] = [
 ];
 
 impl Migration<'_> {
-    /// For a file that runs as one transaction.
+    /// Gives the notes for a file that runs as one transaction.
     pub fn notes(&self) -> Vec<String> {
         let is_inner =
             |one: &&LeftOut| one.what == Omission::Commit && one.after_steps < self.steps.len();
@@ -32,7 +32,7 @@ impl Migration<'_> {
         self.notes_in_parts().into_iter().chain((!lines.is_empty()).then_some(inner)).collect()
     }
 
-    /// For a file whose own COMMITs count.
+    /// Gives the notes for a file that runs in parts, so that its own `COMMIT`s count.
     pub fn notes_in_parts(&self) -> Vec<String> {
         let of_kind = |what| self.left_out.iter().filter(move |left_out| left_out.what == what);
         let mut notes: Vec<String> = Vec::new();

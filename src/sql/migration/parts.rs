@@ -1,12 +1,12 @@
-//! A file as it runs without a transaction around it: statement by statement, with its
-//! `BEGIN ... COMMIT` groups kept whole and its settings carried along.
+//! Follows a file that runs without a transaction around it. It then runs statement by statement,
+//! with its `BEGIN ... COMMIT` groups kept whole and its settings carried along.
 
 use std::ops::Range;
 
 use super::{Migration, Omission, boilerplate::TIMEOUTS};
 use crate::sql::{Identifier, Statement, Token, names::dotted_name};
 
-/// More than the start of any statement that is looked for here has.
+/// This many tokens are enough to recognise any statement that is looked for here.
 const MOST_TOKENS: usize = 12;
 
 /// What a statement does to the settings of its session.
@@ -22,7 +22,7 @@ pub enum SettingChange {
 pub struct SettingsInForce(Vec<(String, usize)>);
 
 impl Migration<'_> {
-    /// The steps that commit together: those of one group, or else one step.
+    /// Lists the ranges of steps that commit together. Each is one group, or else a single step.
     pub fn parts(&self) -> Vec<Range<usize>> {
         let (mut parts, mut next, mut depth) = (Vec::new(), 0, 0_usize);
         for one in &self.left_out {
@@ -62,14 +62,15 @@ impl SettingsInForce {
         self.0.iter().map(|(_, step)| *step)
     }
 
-    /// The first step that sets something other than a timeout.
+    /// Finds the first step that sets something other than a timeout.
     pub fn beyond_timeouts(&self) -> Option<usize> {
         self.0.iter().find(|(name, _)| !TIMEOUTS.contains(&name.as_str())).map(|(_, step)| *step)
     }
 }
 
 impl Statement<'_> {
-    /// `None` also for a SET that ends with its transaction.
+    /// Gives `None` if the statement changes no setting, or changes one only until its transaction
+    /// ends.
     pub fn setting_change(&self) -> Option<SettingChange> {
         if self.starts_with_any(&["select"]) {
             return self.configured().map(SettingChange::Set);
@@ -97,7 +98,7 @@ impl Statement<'_> {
         Some(if is_reset { SettingChange::Reset(name) } else { SettingChange::Set(name) })
     }
 
-    /// The name in `SELECT set_config('name', 'value', false)`, as pg_dump writes it.
+    /// Gives the name in `SELECT set_config('name', 'value', false)`, as pg_dump writes it.
     fn configured(&self) -> Option<String> {
         let tokens = self.tokens().take(MOST_TOKENS);
         let tokens = tokens.filter(|token| token.text != "." && !token.is_keyword("pg_catalog"));
@@ -111,13 +112,14 @@ impl Statement<'_> {
         }
     }
 
-    /// Whether its words alone show that Postgres will not run it in a transaction.
+    /// Says whether the statement's words alone show that Postgres will not run it in a
+    /// transaction.
     pub fn refuses_transaction(&self) -> bool {
         self.starts_with_any(&["vacuum"])
             || self.starts_with_any(&["create", "drop", "reindex", "alter"]) && self.is_concurrent()
     }
 
-    /// Of a statement that runs outside a transaction: whether it could ask for a lock that stops
+    /// Says whether a statement that runs outside a transaction could ask for a lock that stops
     /// others from reading or writing a table.
     pub fn may_ask_for_strong_lock(&self) -> bool {
         if self.starts_with_any(&["vacuum"]) {

@@ -1,4 +1,4 @@
-//! One pass over a file, in which only what lies outside literals and bodies can be a marker.
+//! Makes one pass over a file. Only a comment outside literals and bodies can be a marker.
 
 use super::{
     LeftOut, Migration, Notation, Omission, Step, Unreadable, copy,
@@ -11,7 +11,7 @@ use crate::sql::{
     tokens::Lexer,
 };
 
-/// These change only what psql prints or allows.
+/// These backslash commands change only what psql prints or allows.
 const HARMLESS_COMMANDS: [&str; 11] = [
     "restrict",
     "unrestrict",
@@ -45,17 +45,19 @@ struct Reader<'a> {
     lexer: Lexer<'a>,
     found: Migration<'a>,
     open: Option<Open<'a>>,
-    /// Why statements are being passed over, and since which byte, if that is yet to be reported.
+    /// This says why statements are being passed over. It also has the byte where that began, until
+    /// that has been reported.
     skipping: Option<(Omission, Option<usize>)>,
     delimiter: &'a str,
-    /// What began the up half.
+    /// This marker began the up half.
     up: Option<Marker<'a>>,
-    /// A down heading with nothing above it: so far, the title of a down file sent on purpose.
+    /// This is a down heading with nothing above it. Unless an up half follows, it is only the
+    /// title of a down file that was sent on purpose.
     down_title: Option<LeftOut>,
     is_liquibase: bool,
     is_play: bool,
     substitutes: bool,
-    /// A byte, and its line.
+    /// Lines have been counted up to this byte, which is on this line.
     counted: (usize, usize),
 }
 
@@ -237,7 +239,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// One that could be SQL, such as `/` or `GO`, ends a statement only from a line of its own.
+    /// Says whether the file's own delimiter starts here. One that could be SQL, such as `/` or
+    /// `GO`, ends a statement only from a line of its own.
     fn is_delimiter(&self, at: usize) -> bool {
         let delimiter = self.delimiter;
         let is_usable = (1..=LONGEST_DELIMITER).contains(&delimiter.len());
@@ -275,7 +278,7 @@ impl<'a> Reader<'a> {
         self.found.left_out.push(LeftOut { what, line, after_steps });
     }
 
-    /// `at` never goes back.
+    /// Gives the line of the byte `at`, which must not be before that of the last call.
     fn line_of(&mut self, at: usize) -> usize {
         let (from, line) = self.counted;
         self.counted = (at, line + line_breaks(self.text.get(from..at).unwrap_or_default()));

@@ -1,6 +1,7 @@
 use super::*;
 
-/// What is sent, which must not depend on line endings or a byte-order mark.
+/// Gives the statements that are sent, and checks that line endings and a byte-order mark make no
+/// difference.
 fn sent(text: &str) -> Vec<String> {
     let read = |text: &str| {
         let file = Migration::read(text).unwrap();

@@ -1,4 +1,5 @@
-//! A statement whose `$1`, `$2`... have no values, as pg_stat_statements and programs hold them.
+//! Makes a statement plannable although its `$1`, `$2`... have no values, which is how
+//! pg_stat_statements and programs hold them.
 
 mod replacement;
 mod spelling;
@@ -15,14 +16,15 @@ use self::replacement::Replacement;
 pub use self::{replacement::Hint, spelling::respelled};
 use crate::sql::{self, Token, TokenKind, span};
 
-/// A text in pieces: each is some SQL, and then the index of a placeholder.
+/// A statement that is cut at its placeholders, so that anything can be put in their places.
 #[derive(Default)]
 pub struct Template {
+    /// Each piece is some SQL, and then the index of the placeholder that follows it.
     pieces: Vec<(String, usize)>,
     tail: String,
-    /// One for each index.
+    /// This has a hint for each placeholder, by its index.
     pub hints: Vec<Hint>,
-    /// For each index, the number that its placeholder has in the text.
+    /// This has the number that each placeholder had in the text, by its index.
     pub numbers: Vec<u16>,
 }
 
@@ -30,8 +32,8 @@ pub fn has_any(text: &str) -> bool {
     text.contains('$') && sql::tokens(&respelled(text)).any(|token| is_placeholder(&token))
 }
 
-/// pg_stat_statements turns `interval '1 day'` into `interval $1`, which is not SQL. So the parser
-/// is shown a string of the same length in place of each placeholder.
+/// Parses a text with placeholders. pg_stat_statements turns `interval '1 day'` into `interval $1`,
+/// which is not SQL, so the parser is shown a string of the same length in place of each.
 pub fn tree(text: &str) -> Option<SyntaxNode> {
     let mut shown = String::with_capacity(text.len());
     for token in sql::tokens(text).filter(is_placeholder) {
@@ -42,12 +44,13 @@ pub fn tree(text: &str) -> Option<SyntaxNode> {
     Some(sql::parse(&shown).ok()?.syntax_node())
 }
 
-/// Good for finding out which tables it opens, but not for its cost.
+/// Puts NULL in place of each placeholder. The result shows which tables the statement opens, but
+/// not what it costs.
 pub fn as_nulls(text: &str) -> String {
     Template::of(text).render(|_| "NULL".into()).0
 }
 
-/// With SQL in place of the placeholder in `column = $1`, for each column that `value` knows.
+/// Puts SQL in place of the placeholder in `column = $1`, for each column that `value` knows.
 pub fn with_values<'v>(text: &str, value: impl Fn(&str) -> Option<&'v str>) -> Option<String> {
     let literals = sql::literals(&tree(text)?);
     let value_for = |token: &Token| {
@@ -76,7 +79,8 @@ impl Template {
         let text = twins::matched(respelled(text));
         let literals = tree(&text).as_ref().map(sql::literals).unwrap_or_default();
         let (mut indexes, mut hints, mut numbers) = (HashMap::new(), Vec::new(), Vec::new());
-        // Some bytes, and what takes their place: SQL, and then perhaps a placeholder and more SQL.
+        // Each edit has some bytes and what takes their place: SQL, and then perhaps a placeholder
+        // and more SQL.
         let mut edits: Vec<(Range<usize>, &str, Option<_>)> = Vec::new();
         for token in sql::tokens(&text).filter(is_placeholder) {
             let node = literals.get(&token.start);
@@ -84,7 +88,7 @@ impl Template {
             let kept = replacement.closing.map(|closing| {
                 let index = *indexes.entry(token.text).or_insert(hints.len());
                 match hints.get_mut(index) {
-                    // Its other use may give it a type.
+                    // The placeholder's other use may give it a type.
                     Some(hint @ Hint::Type(_)) => *hint = Hint::Loose,
                     Some(_) => {}
                     None => {
@@ -114,7 +118,7 @@ impl Template {
         Self { pieces, tail: sql + text.get(from..).unwrap_or_default(), hints, numbers }
     }
 
-    /// The text, and for each placeholder in it the byte where it starts and its index.
+    /// Writes the text. It also gives the byte where each placeholder starts, with its index.
     pub fn render(&self, placeholder: impl Fn(usize) -> String) -> (String, Vec<(usize, usize)>) {
         let (mut text, mut starts) = (String::new(), Vec::new());
         for (sql, index) in &self.pieces {

@@ -1,4 +1,5 @@
-//! What a placeholder must become, where a bare `$1` is not SQL or would mislead the planner.
+//! Decides what a placeholder must become, where a bare `$1` is not SQL or would mislead the
+//! planner.
 
 use std::ops::Range;
 
@@ -9,10 +10,10 @@ use squawk_syntax::{
 
 use crate::sql::{self, Tree, span};
 
-/// For an unknown LIMIT, the planner would assume a tenth of all rows.
+/// This stands in for an unknown `LIMIT`, for which the planner would assume a tenth of all rows.
 const TYPICAL_LIMIT: &str = "50";
 
-/// These take any type, and so give none to a placeholder.
+/// These functions take any type, and so give none to a placeholder.
 #[rustfmt::skip]
 const TAKE_ANYTHING: &[&str] = &[
     "array_agg", "concat", "concat_ws", "count", "format", "json_agg", "json_build_array", "json_build_object",
@@ -22,12 +23,12 @@ const TAKE_ANYTHING: &[&str] = &[
 /// What takes the place of a placeholder and of some text around it.
 #[derive(Default)]
 pub struct Replacement {
-    /// In bytes, where that is more than the placeholder.
+    /// These bytes are replaced, if that is more than the placeholder itself.
     pub replaced: Option<Range<usize>>,
     pub opening: &'static str,
-    /// `None` leaves the placeholder itself out.
+    /// This text follows the placeholder. `None` leaves the placeholder itself out.
     pub closing: Option<String>,
-    /// Text to add at a later byte.
+    /// This text is added at a later byte.
     pub later: Option<(usize, &'static str)>,
 }
 
@@ -36,10 +37,10 @@ pub struct Replacement {
 pub enum Hint {
     #[default]
     None,
-    /// This one will do.
+    /// This type will do.
     Type(&'static str),
     Array,
-    /// Postgres takes it for text, and may then find fault with a use of it far away.
+    /// Postgres takes the placeholder for text, and may then find fault with a use of it far away.
     Loose,
 }
 
@@ -48,7 +49,7 @@ impl Replacement {
         Self { closing: Some(String::new()), ..Self::default() }
     }
 
-    /// `None` for a placeholder that can stay as it is.
+    /// Gives `None` for a placeholder that can stay as it is.
     pub fn of(placeholder: &SyntaxNode) -> Option<Self> {
         if let Some(typed) = Self::of_typed_literal(placeholder) {
             return Some(typed);
@@ -121,7 +122,7 @@ impl Hint {
                 }
                 name => matches!(name, "coalesce" | "nullif" | "greatest" | "least"),
             },
-            // The result of a WHEN.
+            // Here the placeholder is the result of a WHEN.
             SyntaxKind::WHEN_CLAUSE if placeholder.next_sibling().is_none() => {
                 let case = ast::CaseExpr::cast(user.parent()?.parent()?)?;
                 let otherwise = case.else_clause().and_then(|clause| clause.expr());
@@ -143,7 +144,7 @@ impl Hint {
     }
 }
 
-/// The name of the function that has `value` as an argument.
+/// Names the function that has `value` as an argument.
 fn function_of(value: &SyntaxNode) -> Option<String> {
     let argument = value.parent().filter(|up| up.kind() == SyntaxKind::ARG)?;
     Some(argument.parent()?.parent()?.called_function()?.name)

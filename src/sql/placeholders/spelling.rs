@@ -1,12 +1,13 @@
-//! pg_stat_statements writes `$1` over a constant's own bytes, whatever stands next to them.
+//! Separates placeholders from their neighbours. pg_stat_statements writes `$1` over a constant's
+//! own bytes, whatever stands next to them.
 
 use super::is_placeholder;
 use crate::sql::{self, TokenKind};
 
-/// What PostgreSQL 18 leaves of all but the first item of a list.
+/// PostgreSQL 18 leaves this comment in place of all but the first item of a list.
 const SQUASHED: &str = " /*, ... */";
 
-/// Words that a quote may follow without a space. In any other name, `$1` is part of the name.
+/// A quote may follow these words without a space. After any other word, `$1` is part of a name.
 #[rustfmt::skip]
 const BEFORE_CONSTANTS: &[&str] = &[
     "and", "between", "both", "case", "date", "else", "escape", "from", "ilike", "interval", "json", "jsonb", "leading",
@@ -14,7 +15,7 @@ const BEFORE_CONSTANTS: &[&str] = &[
     "when", "where", "zone",
 ];
 
-/// With each placeholder a token of its own, in a place where the parser takes a constant.
+/// Makes each placeholder a token of its own, in a place where the parser takes a constant.
 pub fn respelled(text: &str) -> String {
     let (mut mended, mut copied) = (String::with_capacity(text.len()), 0);
     let mut tokens = sql::tokens(text).peekable();
@@ -40,10 +41,10 @@ pub fn respelled(text: &str) -> String {
     mended + text.get(copied..).unwrap_or_default()
 }
 
-/// `THEN$1ELSE$2END` in five words. `None` if some `$` has no number.
+/// Splits a run such as `THEN$1ELSE$2END` into its words. Gives `None` if some `$` has no number.
 fn spaced(run: &str) -> Option<String> {
     let mut parts = run.split('$');
-    // The N of N'text' is no type's name.
+    // The N of N'text' is not the name of a type.
     let first = parts.next().filter(|word| !word.eq_ignore_ascii_case("n"));
     let mut words: Vec<String> = first.into_iter().map(String::from).collect();
     for part in parts {

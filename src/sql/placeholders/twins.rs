@@ -16,23 +16,24 @@ use crate::sql::{self, Token, TokenKind, span};
 const MAX_MODELS: usize = 50;
 const MAX_MODEL_WORDS: usize = 500;
 
-/// A token that counts in telling twins. Case, parentheses and aliases do not.
+/// A token that counts when two expressions are compared. Case, parentheses and aliases do not.
 enum Word {
     Fixed(String),
-    /// In bytes, with its sign.
+    /// A constant covers these bytes, including its sign.
     Constant(Range<usize>),
 }
 
 /// Expressions that differ only in their constants, which their twins are to copy.
 struct Model<'t> {
     words: Vec<Word>,
-    /// Of each expression. Twins take them in turn.
+    /// This has the constants of each expression. Twins take them in turn.
     constants: Vec<Vec<&'t str>>,
 }
 
+/// Makes the constants of each pair of twins equal.
 pub fn matched(text: String) -> String {
     const GROUPS: &[SyntaxKind] = &[GROUPING_EXPR, GROUPING_ROLLUP, GROUPING_CUBE];
-    // In this order, since a sort key may hold a group's expression.
+    // Groups come first, since a sort key may hold a group's expression.
     let text = matched_to(text, "group", GROUPS);
     matched_to(text, "distinct", &[DISTINCT_ON, SORT_BY])
 }
@@ -58,14 +59,14 @@ fn matched_to(text: String, keyword: &str, holders: &[SyntaxKind]) -> String {
     }
     let (mut equal, mut copied) = (String::with_capacity(text.len()), 0);
     for (start, (end, constant)) in copies {
-        // With a space, or `a-$1` could become a comment.
+        // The space keeps `a-$1` from becoming a comment if the constant is negative.
         equal.extend([text.get(copied..start).unwrap_or_default(), " ", constant]);
         copied = end;
     }
     equal + text.get(copied..).unwrap_or_default()
 }
 
-/// Not WHERE, where an expression of the same shape may well have other constants.
+/// `WHERE` is left out, since an expression of the same shape may well have other constants there.
 fn can_hold_twins(clause: &SyntaxNode) -> bool {
     matches!(
         clause.kind(),
@@ -73,7 +74,8 @@ fn can_hold_twins(clause: &SyntaxNode) -> bool {
     )
 }
 
-/// The expressions below `holders`. For `GROUP BY 1` or an alias, that of the select list.
+/// Lists the expressions below `holders`. For `GROUP BY 1` or an alias, it gives the one in the
+/// select list.
 fn held(clauses: &[SyntaxNode], holders: &[SyntaxKind]) -> Vec<SyntaxNode> {
     let is_held = |node: &SyntaxNode| {
         let is_item = Expr::can_cast(node.kind()) && node.kind() != TUPLE_EXPR;
@@ -97,7 +99,8 @@ fn held(clauses: &[SyntaxNode], holders: &[SyntaxKind]) -> Vec<SyntaxNode> {
     all.filter(is_held).take(MAX_MODELS * 4).map(resolved).collect()
 }
 
-/// The longest first. Of expressions alike, those that have kept most of their constants.
+/// Groups the expressions by shape, with the longest first. Within a group, only those that have
+/// kept the most of their constants count.
 fn models<'t>(text: &'t str, tokens: &[Token], held: &[SyntaxNode]) -> Vec<Model<'t>> {
     let kept = |constants: &[&str]| constants.iter().filter(|one| !one.starts_with('$')).count();
     let mut models: Vec<Model> = Vec::new();
@@ -120,7 +123,7 @@ fn models<'t>(text: &'t str, tokens: &[Token], held: &[SyntaxNode]) -> Vec<Model
     models
 }
 
-/// The constants of each twin that must change, with what is to take their place.
+/// Finds the constants that must change in each twin, and what is to take their place.
 fn twins_in<'t>(
     text: &str,
     mut rest: &[Word],

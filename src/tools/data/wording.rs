@@ -1,7 +1,7 @@
 //! What both tools say of what they could not find or read.
 
 use crate::{
-    analysis::suggestions::nearest::nearest,
+    analysis::suggestions::nearest,
     db::Unread,
     output::{Failure, markdown, no_read, shorten},
 };

@@ -1,10 +1,11 @@
-//! `review_migration`: what a script would do, from the catalogue alone.
+//! `review_migration` says what a script would do, from the catalogue alone. The prediction is made
+//! by `analysis::forecast`, and this file fits it into a reply.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     analysis::forecast::{
-        Blocker, Break, Evidence, Forecast, Lock, Step, Touch, Verdict, blockers, forecast,
+        Blocker, Break, Evidence, Forecast, Lock, Step, TableEffect, Verdict, blockers, forecast,
     },
     db::Reader,
     output::{Failure, List, Outcome, Report, markdown},
@@ -25,7 +26,7 @@ pub const TOOL: Tool = Tool {
 const MOST_BLOCKERS: usize = 10;
 /// Each list of a statement gets one entry for this much of the budget, so that the statement fits.
 const CHARS_PER_ENTRY: usize = 500;
-/// The least that a statement takes.
+/// A statement takes at least this much of the reply.
 const STATEMENT_CHARS: usize = 30;
 const SAFER_NOTE: &str =
     "Run each statement of a safer sequence in a transaction of its own, and an UPDATE in batches.";
@@ -54,7 +55,7 @@ struct Statement<'a> {
     warnings: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     safer: Option<String>,
-    /// How many entries of its lists have no room.
+    /// This many entries of the statement's lists did not fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     left_out: Option<usize>,
 }
@@ -133,13 +134,13 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 impl<'a> Statement<'a> {
     fn of(step: &'a Step, forecast: &Forecast, budget: usize) -> Self {
         let most = budget / CHARS_PER_ENTRY;
-        let mut touches: Vec<&Touch> = step.touches.iter().collect();
-        if let Some(rest) = touches.get_mut(1..).filter(|rest| rest.len() >= most) {
-            rest.sort_by_cached_key(|touch| {
-                std::cmp::Reverse((touch.lock, forecast.table(touch.table).bytes))
+        let mut effects: Vec<&TableEffect> = step.effects.iter().collect();
+        if let Some(rest) = effects.get_mut(1..).filter(|rest| rest.len() >= most) {
+            rest.sort_by_cached_key(|effect| {
+                std::cmp::Reverse((effect.lock, forecast.table(effect.table).bytes))
             });
         }
-        let mut left_out = touches.len().saturating_sub(most);
+        let mut left_out = effects.len().saturating_sub(most);
         let breaks = step.breaks.get(..most / 2).unwrap_or(&step.breaks);
         left_out += step.breaks.len() - breaks.len();
         let [loses_data, fails, unknown, warnings] =
@@ -156,10 +157,10 @@ impl<'a> Statement<'a> {
             line: step.line,
             sql: &step.sql,
             verdict: step.verdict(),
-            tables: touches
+            tables: effects
                 .into_iter()
                 .take(most)
-                .map(|touch| Table::of(touch, forecast))
+                .map(|effect| Table::of(effect, forecast))
                 .collect(),
             breaks,
             loses_data,
@@ -206,14 +207,14 @@ impl<'a> Statement<'a> {
 }
 
 impl Table {
-    fn of(touch: &Touch, forecast: &Forecast) -> Self {
-        let table = forecast.table(touch.table);
+    fn of(effect: &TableEffect, forecast: &Forecast) -> Self {
+        let table = forecast.table(effect.table);
         Self {
-            lock: touch.lock,
-            blocks: touch.blocks_as.blocks(),
-            rewrites: touch.rewrites,
-            scans: touch.scans,
-            scans_is_guess: touch.is_guess,
+            lock: effect.lock,
+            blocks: effect.blocks_as.blocks(),
+            rewrites: effect.rewrites,
+            scans: effect.scans,
+            scans_is_guess: effect.is_guess,
             size: table.size(),
             size_bytes: table.bytes,
             estimated_rows: table.rows,

@@ -1,10 +1,10 @@
-//! A new column, in `ADD COLUMN` or `CREATE TABLE`.
+//! Predicts a new column, in `ADD COLUMN` or `CREATE TABLE`.
 
-use super::{Predictor, Safer, alter_table::Target};
+use super::{Predictor, SaferSql, alter_table::Target};
 use crate::{
     analysis::forecast::{
-        syntax::{Required, Stop},
-        world::{Class, Column, Id, Key, TableKind},
+        stop::{Required, Stop},
+        world::{Class, Column, Id, ObjectKey, TableKind},
     },
     db::catalogue::Generation,
     sql::{Kind, Node, Tree, parse_statement, qualified, quote_if_needed, quote_literal},
@@ -22,10 +22,10 @@ pub const TABLE_CONSTRAINTS: [Kind; 6] = [
 ];
 
 impl Predictor {
-    pub(super) fn add_column(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
+    pub(super) fn add_column(&mut self, target: &Target, node: &Node) -> Result<SaferSql, Stop> {
         let name = node.required(Kind::COLUMN_NAME)?.plain_name();
         let exists = self.world.table(target.id).column(&name).is_some();
-        if !self.is_free(
+        if !self.may_create(
             node,
             exists,
             &format!("Column {} of {}", quote_if_needed(&name), self.world.name_of(target.id)),
@@ -40,7 +40,7 @@ impl Predictor {
         self.lock_all(&target.family, target.lock);
         let is_gained = |table: &Id| {
             let own = self.world.table(*table);
-            own.is_implied || own.column(&name).is_none()
+            own.shares_parent_definition || own.column(&name).is_none()
         };
         let gainers: Vec<Id> = target.family.iter().copied().filter(is_gained).collect();
         let column = self.define_column(&self.with_own_copies(&gainers), node)?;
@@ -110,7 +110,8 @@ impl Predictor {
             .then(|| std::iter::once(first).chain(later).collect()))
     }
 
-    /// A default that is set later applies only to new rows, so the old ones are filled in afterwards.
+    /// Writes the steps that fill a new column without a rewrite. A default that is set later
+    /// applies only to new rows, so the old ones are updated afterwards.
     fn backfill(&self, target: &Target, node: &Node, name: &str, default: &str) -> Vec<String> {
         let column = quote_if_needed(name);
         let mut steps = vec![
@@ -126,7 +127,8 @@ impl Predictor {
         steps
     }
 
-    fn serial_in_steps(&self, target: &Target, node: &Node, column: &Column) -> Safer {
+    /// Writes the steps that add a serial column without a rewrite.
+    fn serial_in_steps(&self, target: &Target, node: &Node, column: &Column) -> SaferSql {
         let table = self.world.table(target.id);
         if node.has_descendant(Kind::GENERATED_IDENTITY)
             || table.is_unlogged
@@ -135,11 +137,11 @@ impl Predictor {
             return None;
         }
         let mut owned =
-            self.world.dependencies.of(*self.keys_of(&[target.id], &column.name).first()?);
+            self.world.dependencies.of(*self.column_keys(&[target.id], &column.name).first()?);
         let (sequence, _) = owned.find(|(key, _)| {
-            key.0 == Class::Relation && self.world.table(key.1).kind == TableKind::Sequence
+            key.class == Class::Relation && self.world.table(key.id).kind == TableKind::Sequence
         })?;
-        let (sequence, whole) = (self.world.name_of(sequence.1), self.world.name_of(target.id));
+        let (sequence, whole) = (self.world.name_of(sequence.id), self.world.name_of(target.id));
         let first = [
             format!(
                 "CREATE SEQUENCE {sequence} AS {}",
@@ -152,7 +154,8 @@ impl Predictor {
         Some(first.into_iter().chain(self.backfill(target, node, &column.name, &default)).collect())
     }
 
-    /// Adds the column to `tables`, of which the first declares it. Its constraints are left to the caller.
+    /// Adds the column to `tables`. The first declares it and the others inherit it. The caller
+    /// adds its constraints.
     pub(super) fn define_column(&mut self, tables: &[Id], node: &Node) -> Result<Column, Stop> {
         let default = node.child(Kind::DEFAULT_CONSTRAINT).and_then(|clause| clause.expression());
         let generated = node.descendants_of(Kind::GENERATED_STORED).pop();
@@ -189,7 +192,7 @@ impl Predictor {
                 .flat_map(|how| self.world.table(table).positions_of(&how.column_names()))
                 .collect::<Vec<_>>()
             {
-                self.world.dependencies.needs(key, Key::column(table, position));
+                self.world.dependencies.needs(key, ObjectKey::column(table, position));
             }
             generated.iter().for_each(|how| self.depend_on_calls(key, how));
             if place == 0 && takes_sequence(node) {
@@ -205,21 +208,21 @@ impl Predictor {
         Ok(column)
     }
 
-    pub(super) fn define_default(&mut self, column: Key, value: &Node) {
-        let key = Key(Class::Default, column.1, column.2);
+    pub(super) fn define_default(&mut self, column: ObjectKey, value: &Node) {
+        let key = column.of_default();
         self.world.dependencies.forget_definition(key);
-        self.world.dependencies.belongs(key, column);
+        self.world.dependencies.belongs_to(key, column);
         self.depend_on_calls(key, value);
         self.note_created(key);
-        let text = value.has_descendant(Kind::CALL_EXPR).then(|| self.charged(value.sql()).into());
+        let text = value.has_descendant(Kind::CALL_EXPR).then(|| self.metered(value.sql()).into());
         self.world
-            .table_mut(column.1)
+            .table_mut(column.id)
             .columns
-            .entry(column.2)
+            .entry(column.position)
             .and_modify(|own| own.default_with_calls = text);
     }
 
-    /// The expressions in a column's definition, once the table has all its columns.
+    /// Checks the expressions in a column's definition. Call it once the table has all its columns.
     pub(super) fn check_column(&mut self, table: Id, node: &Node) {
         let value = |kind| node.descendants_of(kind).pop().and_then(|clause| clause.expression());
         if let Some((default, name)) =
@@ -235,7 +238,7 @@ impl Predictor {
         }
     }
 
-    /// Where every row of `tables` would have NULL in a column that forbids it.
+    /// Reports that every row of `tables` would have NULL in a column that forbids it.
     pub(super) fn refuse_nulls(&mut self, tables: &[Id], column: &str) {
         let find = |holds: fn(&Self, Id) -> bool| {
             let table = self.world.table(tables.iter().copied().find(|table| holds(self, *table))?);
@@ -262,7 +265,7 @@ fn takes_sequence(column: &Node) -> bool {
     column.has_descendant(Kind::GENERATED_IDENTITY) || column.type_name().is_some_and(is_serial)
 }
 
-/// Among the children of `node`, unless it is the default.
+/// Finds the collation that a child of `node` names, unless that is the default one.
 pub fn collation_in(node: &Node) -> Option<String> {
     let name = node.child(Kind::COLLATE)?.child(Kind::COLLATION_REF)?.path()?.name;
     (name != "default").then_some(name)

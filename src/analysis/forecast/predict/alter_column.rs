@@ -1,18 +1,18 @@
-//! `ALTER COLUMN`, but for a change of type, and `DROP COLUMN`.
+//! Predicts `DROP COLUMN`, and each `ALTER COLUMN` except a change of type, which is in `retype`.
 
-use super::{Done, Predictor, Safer, alter_table::Target};
+use super::{Done, Predictor, SaferSql, alter_table::Target, default_names::default_name};
 use crate::{
     analysis::forecast::{
         conditions::Test,
-        syntax::{Required, Stop, default_name},
-        world::{Class, Column, Id, Key, Rule},
+        stop::{Required, Stop},
+        world::{Class, Column, Id, ObjectKey, Rule},
     },
     db::catalogue::Generation,
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
-    pub(super) fn alter_column(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
+    pub(super) fn alter_column(&mut self, target: &Target, node: &Node) -> Result<SaferSql, Stop> {
         use Kind::*;
         let name = node.required(COLUMN_NAME_REF)?.plain_name();
         let change = node.last_child().ok_or_else(Stop::unmodelled)?;
@@ -44,11 +44,11 @@ impl Predictor {
         }
         match change.kind() {
             SET_TYPE => self.retype(target, &column, &change)?,
-            SET_NOT_NULL => return Ok(self.require(target, &tables, &name, None)),
+            SET_NOT_NULL => return Ok(self.set_not_null(target, &tables, &name, None)),
             DROP_NOT_NULL => self.drop_not_null(&tables, &column),
             SET_DEFAULT | DROP_DEFAULT => {
-                for key in self.keys_of(&tables, &name) {
-                    self.world.remove(Key(Class::Default, key.1, key.2));
+                for key in self.column_keys(&tables, &name) {
+                    self.world.remove(key.of_default());
                     if let Some(value) = change.expression() {
                         self.define_default(key, &value);
                     }
@@ -64,7 +64,7 @@ impl Predictor {
                             .get(&position)
                             .is_some_and(|own| own.is_not_null && !own.has_default)
                     };
-                    let (_, whole) = self.world.describe(Key::column(id, position));
+                    let (_, whole) = self.world.describe(ObjectKey::column(id, position));
                     self.warn_while(
                         format!("An INSERT that leaves out {whole} fails from here on."),
                         is_required,
@@ -81,23 +81,26 @@ impl Predictor {
                     &change.required_expression()?,
                     "A generated column",
                 );
-                self.rebuilt.insert(Key::column(target.id, column.position), self.step.number);
+                self.rebuilt
+                    .insert(ObjectKey::column(target.id, column.position), self.step.number);
                 self.recompute(&tables, &column);
             }
             DROP_EXPRESSION => {
-                for key in self.keys_of(&tables, &name) {
-                    self.world.dependencies.forget(key, |needed, _| needed.0 != Class::Type);
+                for key in self.column_keys(&tables, &name) {
+                    self.world.dependencies.forget(key, |needed, _| needed.class != Class::Type);
                 }
                 self.change_column(&tables, &name, |column| {
                     (column.generation, column.has_default) = (None, false)
                 });
             }
-            ADD_GENERATED => self.own_sequence(Key::column(target.id, column.position), &change),
+            ADD_GENERATED => {
+                self.own_sequence(ObjectKey::column(target.id, column.position), &change)
+            }
             SET_COMPRESSION => self.needs_version(14, "SET COMPRESSION"),
             DROP_IDENTITY if column.is_identity => {
-                let sequences = self.sequences_of(Key::column(target.id, column.position));
+                let sequences = self.sequences_of(ObjectKey::column(target.id, column.position));
                 self.drop_objects(
-                    &sequences.into_iter().map(Key::relation).collect::<Vec<_>>(),
+                    &sequences.into_iter().map(ObjectKey::relation).collect::<Vec<_>>(),
                     &change,
                 );
                 self.change_column(&tables, &name, |column| {
@@ -112,14 +115,15 @@ impl Predictor {
         Ok(None)
     }
 
-    /// Makes a column of `tables` `NOT NULL`, which takes a scan of each that cannot prove it.
-    pub(super) fn require(
+    /// Makes a column of `tables` `NOT NULL`. That scans each table whose constraints do not
+    /// already prove it.
+    pub(super) fn set_not_null(
         &mut self,
         target: &Target,
         tables: &[Id],
         name: &str,
         given: Option<String>,
-    ) -> Safer {
+    ) -> SaferSql {
         let is_proved = |table: Id| {
             let known = if self.world.table(table).has_known_columns { table } else { target.id };
             self.world.tests_of(known, name).contains(&Test::NotNull)
@@ -151,7 +155,7 @@ impl Predictor {
         self.with_proof(target.id, alter, &format!("{column} IS NOT NULL"), last)
     }
 
-    /// `statement`, between the steps that add and drop a CHECK which spares it a scan.
+    /// Puts `statement` between the steps that add and drop a `CHECK`, which spares it a scan.
     pub(super) fn with_proof(
         &self,
         table: Id,
@@ -176,7 +180,8 @@ impl Predictor {
         ]
     }
 
-    /// The first of `tables` names the constraint.
+    /// Records `NOT NULL` in the model. From PostgreSQL 18 on that is a constraint, which is named
+    /// after the first of `tables`.
     pub(super) fn mark_not_null(
         &mut self,
         tables: &[Id],
@@ -188,7 +193,9 @@ impl Predictor {
         let Some(&first) = tables.first().filter(|_| self.world.version >= 18) else { return };
         let constraint =
             given.unwrap_or_else(|| self.constraint_name(first, &[name.to_owned()], "not_null"));
-        for Key(_, table, position) in self.keys_of(&self.with_own_copies(tables), name) {
+        for ObjectKey { id: table, position, .. } in
+            self.column_keys(&self.with_own_copies(tables), name)
+        {
             let column = Column { position, ..Column::default() };
             match self.not_null_of(table, &column) {
                 Some(id) => drop(
@@ -206,9 +213,10 @@ impl Predictor {
     }
 
     fn not_null_of(&self, table: Id, column: &Column) -> Option<Id> {
-        let dependents = self.world.dependencies.of(Key::column(table, column.position));
-        let constraints = dependents.filter(|(key, _)| key.0 == Class::Constraint);
-        let mut constraints = constraints.filter_map(|(key, _)| self.world.constraints.get(&key.1));
+        let dependents = self.world.dependencies.of(ObjectKey::column(table, column.position));
+        let constraints = dependents.filter(|(key, _)| key.class == Class::Constraint);
+        let mut constraints =
+            constraints.filter_map(|(key, _)| self.world.constraints.get(&key.id));
         constraints.find(|found| matches!(found.rule, Rule::NotNull)).map(|found| found.id)
     }
 
@@ -223,9 +231,9 @@ impl Predictor {
         if tables.first().is_some_and(is_in_key) {
             self.fail(format!("Column {} is in the primary key.", quote_if_needed(&column.name)));
         }
-        for Key(_, table, position) in self.keys_of(tables, &column.name) {
+        for ObjectKey { id: table, position, .. } in self.column_keys(tables, &column.name) {
             if let Some(id) = self.not_null_of(table, &Column { position, ..Column::default() }) {
-                self.world.remove(Key::of(Class::Constraint, id));
+                self.world.remove(ObjectKey::of(Class::Constraint, id));
             }
         }
         self.change_column(tables, &column.name, |column| column.is_not_null = false);
@@ -255,7 +263,7 @@ impl Predictor {
         let Some(column) = self.if_exists(node, self.column(target.id, &name))? else {
             return Ok(());
         };
-        self.refuse_borrowed(target, &column);
+        self.refuse_inherited_or_key_column(target, &column);
         // A child keeps a column that it declares too, and its own children are then left alone.
         let (mut losers, mut done) = (vec![target.id], 0);
         while let Some(&parent) = losers.get(done) {
@@ -266,15 +274,16 @@ impl Predictor {
             }
             done += 1;
         }
-        let keys = self.keys_of(&losers, &name);
+        let keys = self.column_keys(&losers, &name);
         self.drop_objects(&keys, node);
         Ok(())
     }
 
-    /// A column that is a parent's, or that decides where rows go, cannot be dropped or retyped.
-    pub(super) fn refuse_borrowed(&mut self, target: &Target, column: &Column) {
-        let is_key = |key: &Key| self.world.table(key.1).partition_key.contains(&key.2);
-        if self.keys_of(&target.family, &column.name).iter().any(is_key) {
+    /// Postgres does not drop or retype a column that is inherited or is part of a partition key.
+    pub(super) fn refuse_inherited_or_key_column(&mut self, target: &Target, column: &Column) {
+        let is_key =
+            |key: &ObjectKey| self.world.table(key.id).partition_key.contains(&key.position);
+        if self.column_keys(&target.family, &column.name).iter().any(is_key) {
             self.fail(format!(
                 "Column {} is part of a partition key.",
                 quote_if_needed(&column.name)
@@ -287,10 +296,11 @@ impl Predictor {
         }
     }
 
-    /// The column of that name in each of `tables`.
-    pub(super) fn keys_of(&self, tables: &[Id], name: &str) -> Vec<Key> {
-        let key =
-            |table: &Id| Some(Key::column(*table, self.world.table(*table).column(name)?.position));
+    /// Finds the column of that name in each of `tables`.
+    pub(super) fn column_keys(&self, tables: &[Id], name: &str) -> Vec<ObjectKey> {
+        let key = |table: &Id| {
+            Some(ObjectKey::column(*table, self.world.table(*table).column(name)?.position))
+        };
         tables.iter().filter_map(key).collect()
     }
 

@@ -1,11 +1,11 @@
-//! `ALTER TABLE`, and the same actions on views and foreign tables.
+//! Predicts `ALTER TABLE`, and the same actions on views and foreign tables.
 
-use super::{Done, Predictor, Safer};
+use super::{Done, Predictor, SaferSql};
 use crate::{
     analysis::forecast::{
         Lock,
-        syntax::{Required, Stop},
-        world::{Class, Id, Key, Trait, event},
+        stop::{Required, Stop},
+        world::{Class, Id, ObjectKey, Property, event},
     },
     sql::{Kind, Node, Tree},
 };
@@ -18,11 +18,11 @@ const OPTIONS_THAT_BLOCK: [&str; 4] =
 #[derive(Clone)]
 pub struct Target {
     pub id: Id,
-    /// It and, without `ONLY`, its descendants.
+    /// This lists the table and, unless the statement says `ONLY`, its descendants.
     pub family: Vec<Id>,
-    /// The strongest that any action needs. Every action takes that.
+    /// Every action takes the strongest lock that any of them needs.
     pub lock: Lock,
-    /// `ALTER TABLE name`.
+    /// Each safer statement starts with this text, which is `ALTER TABLE name`.
     pub alter: String,
 }
 
@@ -35,11 +35,11 @@ impl Predictor {
         }
         let Some(id) = self.if_exists(node, self.table(&named))? else { return Ok(()) };
         let mut actions: Vec<Node> = named.later_siblings().collect();
-        actions.sort_by_key(pass);
+        actions.sort_by_key(execution_order);
         let only = if named.has(Kind::ONLY_KW) { "ONLY " } else { "" };
         let target = Target {
             id,
-            family: self.reach(id, &named),
+            family: self.tables_reached(id, &named),
             lock: actions.iter().map(lock_for).max().ok_or_else(Stop::unmodelled)?,
             alter: format!("ALTER TABLE {only}{}", self.world.name_of(id)),
         };
@@ -47,7 +47,7 @@ impl Predictor {
 
         let (mut sequence, mut is_better, mut stays_slow) = (Vec::new(), false, false);
         for action in &actions {
-            if self.world.meter.is_spent() {
+            if self.world.meter.is_exhausted() {
                 break;
             }
             let column =
@@ -65,7 +65,7 @@ impl Predictor {
             }
             let scans = self.scans;
             let outcome = self.action(&target, action);
-            match self.attempt(outcome).flatten() {
+            match self.record_stop(outcome).flatten() {
                 Some(steps) => {
                     sequence.extend(steps);
                     is_better = true;
@@ -73,7 +73,8 @@ impl Predictor {
                 None => {
                     sequence.push(format!("{} {}", target.alter, action.sql()));
                     stays_slow |= self.scans > scans && lock_for(action).blocks_writes();
-                    // Apart from the others, a validation no longer blocks anyone.
+                    // A validation no longer blocks anyone once it runs apart from the other
+                    // actions.
                     is_better |= self.scans > scans && target.lock.blocks_writes();
                 }
             }
@@ -88,7 +89,7 @@ impl Predictor {
         Ok(())
     }
 
-    fn action(&mut self, target: &Target, action: &Node) -> Result<Safer, Stop> {
+    fn action(&mut self, target: &Target, action: &Node) -> Result<SaferSql, Stop> {
         use Kind::*;
         let id = target.id;
         match action.kind() {
@@ -117,18 +118,18 @@ impl Predictor {
             CLUSTER_ON => drop(self.index_on(id, &action.required(INDEX_REF)?)?),
             ENABLE_RLS | DISABLE_RLS => self.switch_row_security(id, action.kind() == ENABLE_RLS),
             FORCE_RLS | NO_FORCE_RLS => {
-                self.state_option(
-                    Key::relation(id),
+                self.set_option(
+                    ObjectKey::relation(id),
                     "forced row level security",
                     (action.kind() == FORCE_RLS).then_some("true"),
                 );
             }
             OWNER_TO => {
-                self.state_owner(Key::relation(id), action);
+                self.set_owner(ObjectKey::relation(id), action);
                 self.world.table_mut(id).owner =
                     action.plain_names(ROLE_NAME_REF).pop().unwrap_or_default();
             }
-            SET_OPTIONS | RESET_OPTIONS => self.state_options(Key::relation(id), action),
+            SET_OPTIONS | RESET_OPTIONS => self.set_options(ObjectKey::relation(id), action),
             REPLICA_IDENTITY => self.set_replica_identity(id, action)?,
             ENABLE_RULE | ENABLE_ALWAYS_RULE | ENABLE_REPLICA_RULE | DISABLE_RULE | OF_TYPE
             | NOT_OF | SET_WITHOUT_CLUSTER | SET_WITHOUT_OIDS | ALTER_OPTION_LIST => {}
@@ -141,10 +142,10 @@ impl Predictor {
     }
 
     fn switch_row_security(&mut self, id: Id, is_on: bool) {
-        let (key, option) = (Key::relation(id), "row level security");
+        let (key, option) = (ObjectKey::relation(id), "row level security");
         if is_on
             && !self.world.table(id).is_new()
-            && self.world.trait_of(key, &Trait::Option(option.into())).is_none()
+            && self.world.property(key, &Property::Option(option.into())).is_none()
         {
             let change = format!(
                 "{} has no policy. Until it has, only its owner sees any row.",
@@ -152,7 +153,7 @@ impl Predictor {
             );
             self.warn_while(change, move |this| !this.world.table(id).has_any(Class::Policy));
         }
-        self.state_option(key, option, is_on.then_some("true"));
+        self.set_option(key, option, is_on.then_some("true"));
     }
 
     fn change_storage(&mut self, id: Id, action: &Node) {
@@ -185,7 +186,7 @@ impl Predictor {
             self.warn("A crash empties an unlogged table, and replicas do not have its rows.");
             let is_logged = |table: Id| table != id && !self.world.table(table).is_unlogged;
             if let Some((key, _)) =
-                self.world.keys_to(id).into_iter().find(|(key, _)| is_logged(key.table))
+                self.world.foreign_keys_to(id).into_iter().find(|(key, _)| is_logged(key.table))
             {
                 self.fail(format!(
                     "The logged table {} refers to it.",
@@ -206,7 +207,7 @@ impl Predictor {
             _ => None,
         };
         if let Some(name) = &name {
-            self.part(target.id, Class::Trigger, name)?;
+            self.find_part(target.id, Class::Trigger, name)?;
         }
         let is_partitioned = self.world.table(target.id).is_partitioned();
         for &table in target.family.iter().take(if is_partitioned { usize::MAX } else { 1 }) {
@@ -216,14 +217,14 @@ impl Predictor {
                 .filter(|own| name.as_ref().is_none_or(|name| own.name == *name));
             let chosen: Vec<(Id, u8)> =
                 chosen.map(|trigger| (trigger.id, trigger.events)).collect();
-            let has_keys = action.has(Kind::ALL) && !self.world.keys_from(table).is_empty();
+            let has_keys = action.has(Kind::ALL) && !self.world.foreign_keys_from(table).is_empty();
             if has_keys || chosen.iter().any(|(_, events)| events & event::EACH_ROW != 0) {
                 self.lock(table, target.lock);
             }
             for (id, _) in chosen {
                 self.world.triggers.entry(id).and_modify(|trigger| trigger.is_enabled = is_enabled);
                 if table == target.id {
-                    self.state_option(Key::of(Class::Trigger, id), "firing", firing);
+                    self.set_option(ObjectKey::of(Class::Trigger, id), "firing", firing);
                 }
             }
         }
@@ -237,18 +238,18 @@ impl Predictor {
         let parent = self.table(&action.required(Kind::TABLE_NAME_REF)?)?;
         if action.kind() == Kind::INHERIT_TABLE {
             self.lock(parent, Lock::ShareUpdateExclusive);
-            self.lock_all(&self.world.family(child), Lock::AccessShare);
-            self.world.adopt(parent, child, None);
-            self.world.dependencies.needs(Key::relation(child), Key::relation(parent));
+            self.lock_all(&self.world.with_descendants(child), Lock::AccessShare);
+            self.world.add_child(parent, child, None);
+            self.world.dependencies.needs(ObjectKey::relation(child), ObjectKey::relation(parent));
         } else {
             self.lock(parent, Lock::AccessShare);
-            self.world.disown(parent, child);
+            self.world.remove_child(parent, child);
         }
         self.mark_inherited(child);
         Ok(())
     }
 
-    /// After the table has gained or lost a parent.
+    /// Works out again which columns are inherited, after the table has gained or lost a parent.
     pub(super) fn mark_inherited(&mut self, child: Id) {
         let parents =
             self.world.table(child).parents.iter().map(|parent| self.world.table(*parent));
@@ -264,7 +265,7 @@ impl Predictor {
 }
 
 /// Postgres takes the actions in this order, however they are written.
-fn pass(action: &Node) -> u8 {
+fn execution_order(action: &Node) -> u8 {
     use Kind::*;
     match (action.kind(), action.last_child().map(|last| last.kind())) {
         (DROP_COLUMN | DROP_CONSTRAINT, _)

@@ -1,7 +1,7 @@
-//! Code that stops working though nothing that it names is dropped.
+//! Finds code that stops working even though nothing that it names is dropped.
 //!
-//! Before a table or a function changes, the bodies that name it are checked, and they are checked again when the
-//! script ends. A fault that only the second check finds is the script's doing.
+//! Before a table or a function changes, the bodies that name it are checked, and they are checked
+//! again when the script ends. A fault that only the second check finds is the script's doing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -11,20 +11,21 @@ use crate::{
         Evidence, Step,
         meter::bytes,
         query::{Body, Fault, FaultKind},
-        world::{Class, DataType, Id, Key, Routine, TEMPORARY, event, is_new},
+        world::{Class, DataType, Id, ObjectKey, Routine, TEMPORARY, event, is_new},
     },
     sql::{Name, dotted_names, qualified, quote_if_needed},
 };
 
 #[derive(Default)]
-pub struct Watch {
+pub struct WatchedBodies {
     routines: BTreeMap<Id, Watched>,
-    /// By the relation or routine that changes.
+    /// This maps a relation or a routine to the statements that changed it.
     changes: HashMap<Id, Changes>,
-    /// The routines in which the second check found a new fault.
+    /// The second check found a new fault in these routines.
     broken: HashSet<Id>,
 }
 
+/// A routine with the faults that it had before statement `since` changed something that it uses.
 struct Watched {
     since: usize,
     faults: Vec<Fault>,
@@ -34,24 +35,26 @@ struct Watched {
 struct Changes {
     first_columns: HashSet<String>,
     last: usize,
-    /// The last statement that changed each column.
+    /// This maps each column to the last statement that changed it.
     by_column: HashMap<String, usize>,
 }
 
 impl Predictor {
-    /// Before a change to the relation, or to one of its columns.
+    /// Checks the bodies that use a relation. Call it before the relation or one of its columns
+    /// changes.
     pub(super) fn watch(&mut self, table: Id, column: Option<String>) {
         self.watch_users(table, self.routines_using(table), column);
     }
 
-    /// Before a routine is dropped, since another may take its name.
+    /// Checks the bodies that call a routine. Call it before the routine is dropped, since another
+    /// may take its name.
     pub(super) fn watch_callers(&mut self, routine: Id) {
         let name = self.world.routines.by_id.get(&routine).map(|own| own.name.as_str());
         let callers = self
             .world
             .routines
             .mentioning(name.unwrap_or_default())
-            .inspect(|_| self.world.meter.work(3));
+            .inspect(|_| self.world.meter.charge_work(3));
         self.watch_users(routine, callers.map(|own| own.id).collect(), None);
     }
 
@@ -63,7 +66,7 @@ impl Predictor {
         for routine in users.iter().filter_map(|id| world.routines.by_id.get(id)) {
             let watched = self.watch.routines.entry(routine.id).or_insert_with(|| {
                 let faults = Body::of(routine, &world.meter).faults(world, routine);
-                world.meter.keep(bytes::PART + 2 * bytes::ENTRY * faults.len());
+                world.meter.charge_memory(bytes::PART + 2 * bytes::ENTRY * faults.len());
                 Watched { since: number, faults, uses: BTreeSet::new() }
             });
             watched.uses.insert(changed);
@@ -76,15 +79,15 @@ impl Predictor {
         changes.by_column.extend(column.map(|name| (name, number)));
     }
 
-    /// Those that name the relation, or take or return its rows.
+    /// Finds the routines that name the relation, or that take or return its rows.
     fn routines_using(&self, table: Id) -> BTreeSet<Id> {
         let named = self.world.routines.mentioning(&self.world.table(table).name).map(|own| own.id);
         let typed = self
             .row_type(table)
             .into_iter()
-            .flat_map(|id| self.world.dependencies.of(Key::of(Class::Type, id)));
-        let typed = typed.filter(|(key, _)| key.0 == Class::Routine).map(|(key, _)| key.1);
-        named.chain(typed).inspect(|_| self.world.meter.work(3)).collect()
+            .flat_map(|id| self.world.dependencies.of(ObjectKey::of(Class::Type, id)));
+        let typed = typed.filter(|(key, _)| key.class == Class::Routine).map(|(key, _)| key.id);
+        named.chain(typed).inspect(|_| self.world.meter.charge_work(3)).collect()
     }
 
     pub(super) fn row_type(&self, table: Id) -> Option<Id> {
@@ -92,6 +95,7 @@ impl Predictor {
         self.world.types.names.get(&own.schema, &own.name).copied()
     }
 
+    /// Makes the second check, and blames each new fault on the statement that caused it.
     pub(super) fn recheck_bodies(&mut self, steps: &mut [Step]) {
         let broken: HashSet<String> =
             steps.iter().flat_map(Step::lasting_breaks).map(|one| one.name.clone()).collect();
@@ -101,7 +105,7 @@ impl Predictor {
             else {
                 continue;
             };
-            let key = Key::of(Class::Routine, id);
+            let key = ObjectKey::of(Class::Routine, id);
             let is_rewritten = self.is_created_after(key, watched.since);
             let changes = || watched.uses.iter().filter_map(|used| self.watch.changes.get(used));
             let cause = |fault: &Fault| {
@@ -120,22 +124,27 @@ impl Predictor {
                 of_column.or_else(|| changes().map(|own| own.last).max()).filter(|_| is_ours)
             };
             let faults = Body::of(routine, &self.world.meter).faults(&self.world, routine);
-            self.world.meter.work(faults.len() * watched.faults.len());
+            self.world.meter.charge_work(faults.len() * watched.faults.len());
             let mut new = faults.into_iter().filter(|fault| !watched.faults.contains(fault));
             if let Some((number, fault)) = new.find_map(|fault| Some((cause(&fault)?, fault))) {
                 self.watch.broken.insert(id);
-                self.back_at(steps, number, |this| {
+                self.with_earlier_step(steps, number, |this| {
                     this.break_kept(key, Evidence::Text, fault.text)
                 });
             }
         }
     }
 
-    /// The check knows no more than operators, assignments and results. The rest of a body that
-    /// uses a column of another type is not known to work.
-    pub(super) fn doubt_users_of_column(&mut self, column: Key, old: &DataType, new: &DataType) {
-        let Some(gone) = self
-            .gone(column)
+    /// Reports as unknown each body that uses a column whose type changes. Our check covers only
+    /// operators, assignments and results, so passing it does not prove that the body works.
+    pub(super) fn doubt_users_of_column(
+        &mut self,
+        column: ObjectKey,
+        old: &DataType,
+        new: &DataType,
+    ) {
+        let Some(lost) = self
+            .lost_name(column)
             .filter(|_| !self.world.types.base(old).is_like(self.world.types.base(new)))
         else {
             return;
@@ -145,15 +154,16 @@ impl Predictor {
         });
         let ((_, name), number) = (self.world.describe(column), self.step.number);
         let of_triggers =
-            self.world.triggers_on(column.1).map(|trigger| (trigger.routine, Some(trigger)));
-        let all = self.routines_using(column.1).into_iter().map(|id| (id, None)).chain(of_triggers);
+            self.world.triggers_on(column.id).map(|trigger| (trigger.routine, Some(trigger)));
+        let all =
+            self.routines_using(column.id).into_iter().map(|id| (id, None)).chain(of_triggers);
         let is_in_doubt = |routine: &Routine, trigger| {
             let has_unknown_results = || {
                 routine.language != "sql"
                     && !Body::of(routine, &self.world.meter).has_known_results(&self.world, routine)
             };
             let may_take_all = routine.body.as_ref().is_some_and(|body| body.contains('*'));
-            let uses = self.uses(&gone, routine, trigger);
+            let uses = self.uses(&lost, routine, trigger);
             (uses && !are_texts) || ((uses || may_take_all) && has_unknown_results())
         };
         let doubted = all.filter_map(|(id, trigger)| {
@@ -165,7 +175,7 @@ impl Predictor {
             let is_unchanged = move |this: &Self| {
                 this.world.routines.by_id.contains_key(&id)
                     && !this.watch.broken.contains(&id)
-                    && !this.is_created_after(Key::of(Class::Routine, id), number)
+                    && !this.is_created_after(ObjectKey::of(Class::Routine, id), number)
             };
             self.unknown_while(
                 format!("{signature} uses {name}, and may not work with its new type."),
@@ -174,13 +184,14 @@ impl Predictor {
         }
     }
 
-    /// After the routine has been defined: does it take calls that were another's? `old` is what it replaced.
+    /// Checks whether a routine that has just been defined takes calls that went to another. `old`
+    /// is the routine that it replaced.
     pub(super) fn check_overloads(&mut self, id: Id, old: Option<&Routine>) {
         let routines = &self.world.routines;
         let Some(new) = routines.by_id.get(&id) else { return };
         let bare = Name::unqualified(&new.name);
         let visible: Vec<Id> =
-            routines.named(&bare, &self.world.first_settings).map(|own| own.id).collect();
+            routines.named(&bare, &self.world.initial_settings).map(|own| own.id).collect();
         let beside = routines.names.get(&new.schema, &new.name).into_iter().flatten();
         let others: BTreeSet<Id> = beside
             .chain(visible.iter().filter(|_| visible.contains(&id)))
@@ -190,7 +201,7 @@ impl Predictor {
         let mut findings = Vec::new();
         for other in others.iter().filter_map(|other| routines.by_id.get(other)) {
             let counts = 0..=new.arguments.len().max(other.arguments.len());
-            self.world.meter.work(5 * (1 + counts.end()).pow(2));
+            self.world.meter.charge_work(5 * (1 + counts.end()).pow(2));
             let shared: Vec<usize> = counts
                 .filter(|count| {
                     new.takes(*count)
@@ -199,8 +210,9 @@ impl Predictor {
                 })
                 .collect();
             let is_known = new.arguments.iter().all(DataType::is_known);
-            let same =
-                shared.iter().find(|count| is_known && new.taken(**count) == other.taken(**count));
+            let same = shared.iter().find(|count| {
+                is_known && new.argument_types_for(**count) == other.argument_types_for(**count)
+            });
             let comes_first = visible.iter().find(|own| [id, other.id].contains(own)) == Some(&id);
             let finding = match same {
                 Some(count)
@@ -234,7 +246,8 @@ impl Predictor {
         }
     }
 
-    /// Calls of `other` with that many arguments now fit the routine of that name and signature too.
+    /// Reports that calls of `other` with that many arguments are now ambiguous, since they also
+    /// fit the routine with this name and signature.
     fn break_calls(
         &mut self,
         other: Id,
@@ -246,7 +259,7 @@ impl Predictor {
         let reason = format!(
             "A call with {count} {noun} now fits {signature} too, and is refused as not unique. Drop one of the two."
         );
-        self.break_while(Key::of(Class::Routine, other), Evidence::Dependency, reason, holds);
+        self.break_while(ObjectKey::of(Class::Routine, other), Evidence::Dependency, reason, holds);
         let calls =
             move |this: &Self, caller: Id, name: &str| {
                 this.world.routines.by_id.get(&caller).is_some_and(|own| {
@@ -260,7 +273,7 @@ impl Predictor {
                 name.to_owned(),
             );
             self.break_while(
-                Key::of(Class::Routine, caller),
+                ObjectKey::of(Class::Routine, caller),
                 Evidence::Text,
                 reason,
                 move |this| holds(this) && calls(this, caller, &name),
@@ -268,7 +281,8 @@ impl Predictor {
         }
     }
 
-    /// After a trigger, or the function of one, has been defined: has its table the columns that the body names?
+    /// Checks that a trigger's table has the columns that its function names. Call it after either
+    /// of the two is defined.
     pub(super) fn check_trigger_fits(&mut self, id: Id) {
         if let Some(column) = self.column_lacking_for(id) {
             let reason = format!(
@@ -276,7 +290,7 @@ impl Predictor {
                 quote_if_needed(&column)
             );
             let holds = move |this: &Self| this.column_lacking_for(id).is_some();
-            self.break_while(Key::of(Class::Trigger, id), Evidence::Text, reason, holds);
+            self.break_while(ObjectKey::of(Class::Trigger, id), Evidence::Text, reason, holds);
         }
     }
 
@@ -293,7 +307,7 @@ impl Predictor {
             .body
             .as_ref()
             .filter(|_| table.lists_columns() && !is_shared && routine.language == "plpgsql")?;
-        self.world.meter.work(body.len());
+        self.world.meter.charge_work(body.len());
         let mut of_row = dotted_names(body)
             .map(|(name, _)| name)
             .filter(|name| matches!(name.schema.as_deref(), Some("new" | "old")));
@@ -306,12 +320,13 @@ impl Predictor {
             .filter(|_| table.doubted_since.is_none())
     }
 
-    /// Before a relation of that name is made: would it hide another from those who write no schema?
+    /// Warns if a new relation would hide an existing one from queries that give no schema. Call it
+    /// before the new one is added.
     pub(super) fn check_hiding(&mut self, schema: &str, name: &str) {
-        let path = &self.world.first_settings.search_path;
+        let path = &self.world.initial_settings.search_path;
         let behind = path.iter().skip_while(|own| *own != schema).skip(1);
         let is_visible = |id: &Id| {
-            self.world.relations.all(&Name::unqualified(name), &self.world.first_settings).first()
+            self.world.relations.all(&Name::unqualified(name), &self.world.initial_settings).first()
                 == Some(&id)
         };
         let hidden = behind

@@ -1,9 +1,9 @@
-//! What Postgres refuses in a statement's own queries and expressions.
+//! Reports what Postgres would refuse in a statement's own queries and expressions.
 
 use super::Predictor;
 use crate::{
     analysis::forecast::{
-        query::{Analyser, Fault, FaultKind, Purity},
+        query::{Analyser, Fault, FaultKind, Immutability},
         world::{Id, oid},
     },
     sql::Node,
@@ -14,7 +14,8 @@ impl Predictor {
         self.report(Analyser::new(&self.world).faults(node));
     }
 
-    /// For a check, a policy or the like, which names the table's columns without a `FROM`.
+    /// Checks an expression that names the table's columns without a `FROM`, as a check or a policy
+    /// does.
     pub(super) fn check_expression(&mut self, table: Id, node: &Node) {
         self.report(Analyser::on(&self.world, table).faults(node));
         self.check_functions_exist(node);
@@ -29,13 +30,13 @@ impl Predictor {
         self.check_functions_exist(value);
     }
 
-    /// For an expression whose results are stored, in what `place` names.
+    /// Checks an expression whose results are stored. `place` says where, such as "An index".
     pub(super) fn check_immutable(&mut self, table: Id, value: &Node, place: &str) {
         self.check_expression(table, value);
         let analyser = Analyser::on(&self.world, table);
-        match analyser.purity(value) {
-            Purity::Immutable => {}
-            Purity::Mutable(part) => {
+        match analyser.immutability(value) {
+            Immutability::Immutable => {}
+            Immutability::Mutable(part) => {
                 let has_zone =
                     value.descendants().any(|own| analyser.type_of(&own).id == oid::TIMESTAMPTZ);
                 let hint = if has_zone {
@@ -43,11 +44,11 @@ impl Predictor {
                 } else {
                     ""
                 };
-                self.refuse(format!(
+                self.fail_unless_doubted(format!(
                     "{place} takes only what is immutable, and {part} is not.{hint}"
                 ));
             }
-            Purity::Unknown(part) => self
+            Immutability::Unknown(part) => self
                 .unknown(format!("{place} takes only what is immutable, and {part} may not be.")),
         }
     }
@@ -58,13 +59,14 @@ impl Predictor {
                 FaultKind::IfAnyRow => {
                     self.warn(format!("{text} It fails if there is any row to insert."))
                 }
-                _ => self.refuse(text),
+                _ => self.fail_unless_doubted(text),
             }
         }
     }
 
-    /// A failure, unless code that the review did not follow may have changed the facts behind it.
-    pub(super) fn refuse(&mut self, reason: String) {
+    /// Reports a failure, or an unknown if code that we did not follow may have changed the facts
+    /// behind it.
+    pub(super) fn fail_unless_doubted(&mut self, reason: String) {
         match self.world.doubted_since {
             Some(number) => self
                 .unknown(format!("{reason} So it fails, unless statement {number} changes that.")),

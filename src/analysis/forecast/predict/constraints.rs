@@ -1,24 +1,28 @@
-//! Adding, validating and dropping a table's constraints.
+//! Predicts the adding, validating and dropping of a table's constraints.
 
-use super::{Done, Predictor, Safer, alter_table::Target, deferred::timing_of};
+use super::{
+    Done, Predictor, SaferSql, alter_table::Target, default_names::default_name,
+    deferred::timing_of,
+};
 use crate::{
     analysis::forecast::{
         Lock,
         conditions::Test,
-        syntax::{Required, Stop, default_name},
-        world::{Class, Id, Key, Reference, Rule},
+        stop::{Required, Stop},
+        world::{Class, Id, ObjectKey, Reference, Rule},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
-    /// `column` is the one in whose definition the constraint stands.
+    /// Adds any kind of constraint. `column` is given if the constraint is part of that column's
+    /// definition.
     pub(super) fn add_constraint(
         &mut self,
         target: &Target,
         node: &Node,
         column: Option<&str>,
-    ) -> Result<Safer, Stop> {
+    ) -> Result<SaferSql, Stop> {
         if let Some(name) = given_name(node) {
             let exists = self.world.table(target.id).constraints.contains_key(&name);
             let what = format!(
@@ -26,7 +30,7 @@ impl Predictor {
                 quote_if_needed(&name),
                 self.world.name_of(target.id)
             );
-            if !self.is_free(node, exists && !self.world.table(target.id).is_new(), &what) {
+            if !self.may_create(node, exists && !self.world.table(target.id).is_new(), &what) {
                 return Ok(None);
             }
         }
@@ -50,6 +54,7 @@ impl Predictor {
         }
     }
 
+    /// Chooses the name that Postgres would give to an unnamed constraint.
     pub(super) fn constraint_name(&self, table: Id, columns: &[String], label: &str) -> String {
         let table = self.world.table(table);
         let is_taken = |name: &str| {
@@ -59,7 +64,7 @@ impl Predictor {
         default_name(&table.name, columns, label, is_taken)
     }
 
-    fn add_check(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
+    fn add_check(&mut self, target: &Target, node: &Node) -> Result<SaferSql, Stop> {
         let expression = node.required_expression()?;
         let words = expression.column_names();
         self.check_expression(target.id, &expression);
@@ -72,14 +77,16 @@ impl Predictor {
         let (is_valid, is_inheritable) = (is_validated(node), !node.has(Kind::NO_INHERIT));
         for &table in target.family.iter().take(if is_inheritable { usize::MAX } else { 1 }) {
             self.lock(table, target.lock);
-            // A child's own of that name is merged with it.
+            // If a child already has a constraint of that name, Postgres merges the two.
             if table != target.id && self.world.table(table).constraints.contains_key(&name) {
                 continue;
             }
             if is_valid {
                 self.scan(table);
             }
-            if self.world.table(table).is_implied || !self.world.meter.affords(&expression) {
+            if self.world.table(table).shares_parent_definition
+                || !self.world.meter.affords(&expression)
+            {
                 continue;
             }
             let rule = Rule::Check {
@@ -96,10 +103,10 @@ impl Predictor {
             self.depend_on_calls(key, &expression);
             self.note_created(key);
         }
-        Ok(is_valid.then(|| validated_later(target, &name, &unnamed(node))))
+        Ok(is_valid.then(|| validated_later(target, &name, &without_name(node))))
     }
 
-    fn add_not_null(&mut self, target: &Target, node: &Node) -> Result<Safer, Stop> {
+    fn add_not_null(&mut self, target: &Target, node: &Node) -> Result<SaferSql, Stop> {
         self.needs_version(18, "NOT NULL as a table constraint");
         let column =
             self.column(target.id, &node.required(Kind::COLUMN_NAME_REF)?.plain_name())?.name;
@@ -112,8 +119,8 @@ impl Predictor {
             self.mark_not_null(&tables, &column, Some(name), false);
             return Ok(None);
         }
-        let safer = self.require(target, &tables, &column, Some(name.clone()));
-        Ok(safer.map(|_| validated_later(target, &name, &unnamed(node))))
+        let safer = self.set_not_null(target, &tables, &column, Some(name.clone()));
+        Ok(safer.map(|_| validated_later(target, &name, &without_name(node))))
     }
 
     pub(super) fn validate_constraint(&mut self, target: &Target, node: &Node) -> Done {
@@ -181,7 +188,7 @@ impl Predictor {
             return Ok(());
         };
         self.refuse_pending(constraint.reference().map(|reference| reference.table).as_slice());
-        let mut keys = vec![Key::of(Class::Constraint, constraint.id)];
+        let mut keys = vec![ObjectKey::of(Class::Constraint, constraint.id)];
         if constraint.is_inheritable() {
             let children: Vec<Id> = self.world.table(target.id).children.iter().copied().collect();
             self.lock_all(&[children, target.family.clone()].concat(), target.lock);
@@ -190,7 +197,7 @@ impl Predictor {
                 .iter()
                 .skip(1)
                 .filter_map(|table| self.constraint_named(*table, &constraint.name));
-            keys.extend(inherited.map(|own| Key::of(Class::Constraint, own.id)));
+            keys.extend(inherited.map(|own| ObjectKey::of(Class::Constraint, own.id)));
         }
         self.drop_objects(&keys, node);
         Ok(())
@@ -205,11 +212,13 @@ pub fn is_validated(constraint: &Node) -> bool {
     !constraint.has(Kind::NOT_VALID) && !constraint.has(Kind::NOT_ENFORCED)
 }
 
-pub fn unnamed(constraint: &Node) -> String {
+/// Gives the constraint's text without its `CONSTRAINT name` clause.
+pub fn without_name(constraint: &Node) -> String {
     let name = constraint.child(Kind::CONSTRAINT_NAME_CLAUSE);
     name.map_or_else(|| constraint.sql(), |name| constraint.sql_replacing(&name, ""))
 }
 
+/// Writes the steps that add a constraint as `NOT VALID`, and then validate it under a weaker lock.
 pub fn validated_later(target: &Target, name: &str, definition: &str) -> Vec<String> {
     let (alter, name) = (&target.alter, quote_if_needed(name));
     vec![

@@ -1,19 +1,21 @@
-//! New tables and sequences.
+//! Predicts `CREATE TABLE`, with what it copies from its parents and from `LIKE`.
 
 use super::{Done, Predictor, add_column::TABLE_CONSTRAINTS, alter_table::Target};
 use crate::{
     analysis::forecast::{
         Lock,
         conditions::Bound,
-        syntax::{Required, Stop},
-        world::{Column, Constraint, Id, Index, Key, Rule, Table, TableKind},
+        stop::{Required, Stop},
+        world::{Column, Constraint, Id, Index, ObjectKey, Rule, Table, TableKind},
     },
     sql::{Kind, Name, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
     pub(super) fn create_table(&mut self, node: &Node) -> Done {
-        let Some((schema, name)) = self.free_home(node, &node.required(Kind::TABLE_NAME)?)? else {
+        let Some((schema, name)) =
+            self.unused_creation_name(node, &node.required(Kind::TABLE_NAME)?)?
+        else {
             return Ok(());
         };
         let kind = match node.kind() {
@@ -43,15 +45,15 @@ impl Predictor {
             self.lock(parent, Lock::ShareUpdateExclusive);
             self.copy_columns(parent, id, false);
             self.copy_checks(parent, id);
-            self.world.adopt(parent, id, None);
-            self.world.dependencies.needs(Key::relation(id), Key::relation(parent));
+            self.world.add_child(parent, id, None);
+            self.world.dependencies.needs(ObjectKey::relation(id), ObjectKey::relation(parent));
         }
         if let Some(parent) = partition_of {
             self.lock(parent, Lock::AccessExclusive);
             let is_plain = !node.has(Kind::TABLE_ARG_LIST) && !node.has(Kind::PARTITION_BY);
-            if is_plain && self.can_be_implied(parent, id) {
+            if is_plain && self.can_share_parent_definition(parent, id) {
                 let table = self.world.table_mut(id);
-                (table.is_implied, table.has_known_columns) = (true, false);
+                (table.shares_parent_definition, table.has_known_columns) = (true, false);
             } else {
                 self.copy_columns(parent, id, false);
                 self.copy_checks(parent, id);
@@ -63,7 +65,7 @@ impl Predictor {
             node.children_of(Kind::TABLE_ARG_LIST).iter().flat_map(Node::children).collect();
         let mut constraints = Vec::new();
         for element in &elements {
-            self.world.meter.work(20);
+            self.world.meter.charge_work(20);
             match element.kind() {
                 Kind::LIKE_CLAUSE => self.copy_like(id, element)?,
                 Kind::COLUMN => {
@@ -88,7 +90,7 @@ impl Predictor {
                 _ => constraints.push((element.clone(), None)),
             }
         }
-        // A key may refer to the table's own.
+        // Foreign keys come last, since one may refer to a unique key of this same table.
         constraints.sort_by_key(|(clause, _)| {
             matches!(clause.kind(), Kind::REFERENCES_CONSTRAINT | Kind::FOREIGN_KEY_CONSTRAINT)
         });
@@ -96,7 +98,7 @@ impl Predictor {
             Target { id, family: vec![id], lock: Lock::AccessExclusive, alter: String::new() };
         for (clause, column) in &constraints {
             let added = self.add_constraint(&target, clause, column.as_deref());
-            self.attempt(added);
+            self.record_stop(added);
         }
         let items = node
             .children_of(Kind::PARTITION_BY)
@@ -110,14 +112,14 @@ impl Predictor {
             items.iter().map(|item| position(item).unwrap_or(0)).collect();
         for value in items.iter().filter_map(|item| item.expression()) {
             self.check_immutable(id, &value, "A partition key");
-            self.depend_on_calls(Key::relation(id), &value);
+            self.depend_on_calls(ObjectKey::relation(id), &value);
         }
         elements
             .iter()
             .filter(|element| element.kind() == Kind::COLUMN)
             .for_each(|column| self.check_column(id, column));
         self.check_partition_key(id);
-        self.state_options(Key::relation(id), node);
+        self.set_options(ObjectKey::relation(id), node);
         self.publish_new_table(id);
         Ok(())
     }
@@ -162,7 +164,7 @@ impl Predictor {
             .cloned()
             .collect();
         for index in indexes {
-            if self.world.meter.is_spent() {
+            if self.world.meter.is_exhausted() {
                 break;
             }
             let labels = self.world.table(source).names_of(&index.shape.keys);
@@ -200,8 +202,8 @@ impl Predictor {
         }
     }
 
-    /// Of `table.column`.
-    pub(super) fn named_column(&self, node: &Node) -> Result<Key, Stop> {
+    /// Finds the column that `node` names as `table.column`.
+    pub(super) fn named_column(&self, node: &Node) -> Result<ObjectKey, Stop> {
         let mut parts = node.path_parts();
         let column = parts.pop().unwrap_or_default();
         let name = Name::from_parts(parts).ok_or_else(Stop::unmodelled)?;
@@ -217,9 +219,9 @@ impl Predictor {
             .relation(&name)
             .filter(|id| self.world.table(*id).kind != TableKind::Composite)
         {
-            Some(table) => Ok(Key::column(table, self.column(table, &column)?.position)),
+            Some(table) => Ok(ObjectKey::column(table, self.column(table, &column)?.position)),
             None => composite()
-                .map(Key::relation)
+                .map(ObjectKey::relation)
                 .ok_or_else(|| Stop::Missing(format!("relation {}", name.name))),
         }
     }

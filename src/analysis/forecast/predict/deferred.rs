@@ -1,4 +1,5 @@
-//! Checks that wait for the commit. Postgres alters no table that has any.
+//! Follows the deferred checks that wait for the commit. Postgres refuses to alter a table that has
+//! any.
 
 use super::Predictor;
 use crate::{
@@ -9,13 +10,19 @@ use crate::{
 /// What a statement does to the rows of a table.
 pub struct Write<'a> {
     pub events: u8,
-    /// The columns that an `UPDATE` assigns, and those of them that it sets to NULL.
+    /// An `UPDATE` assigns these columns.
     pub columns: &'a [String],
+    /// These are the assigned columns that it sets to NULL.
     pub nulled: &'a [String],
 }
 
 impl Predictor {
-    pub(super) fn leave_checks(&mut self, table: Id, Write { events, columns, nulled }: &Write) {
+    /// Records the deferred foreign keys and triggers that a write leaves waiting.
+    pub(super) fn queue_deferred_checks(
+        &mut self,
+        table: Id,
+        Write { events, columns, nulled }: &Write,
+    ) {
         let (world, own) = (&self.world, self.world.table(table));
         let is_insert = *events == event::INSERT;
         if !own.has_storage() || !world.settings.fires_triggers || (own.is_empty && !is_insert) {
@@ -25,7 +32,7 @@ impl Predictor {
             world.table(table).names_of(positions).iter().any(|name| names.contains(name))
         };
         let mut checks: Vec<(String, Timing)> = Vec::new();
-        for (key, reference) in world.keys_from(table) {
+        for (key, reference) in world.foreign_keys_from(table) {
             // The key of a row that this transaction wrote is checked again, even if it stays the same.
             let is_changed = *events == event::UPDATE
                 && (own.is_rewritten || has_any(key.table, &key.columns, columns));
@@ -42,11 +49,11 @@ impl Predictor {
                     .then_some((key.name, reference.timing)),
             );
         }
-        for (key, reference) in world.keys_to(table) {
+        for (key, reference) in world.foreign_keys_to(table) {
             let is_checked = match *events {
-                event::DELETE => reference.on_delete == Action::Refuse,
+                event::DELETE => reference.on_delete == Action::NoAction,
                 _ => {
-                    reference.on_update == Action::Refuse
+                    reference.on_update == Action::NoAction
                         && has_any(reference.table, &reference.columns, columns)
                 }
             };
@@ -77,14 +84,15 @@ impl Predictor {
         if names.is_empty() {
             self.world.deferrals = [(None, is_deferred)].into();
         }
-        self.world.meter.work(self.world.pending_checks.len());
+        self.world.meter.charge_work(self.world.pending_checks.len());
         for checks in self.world.pending_checks.values_mut().filter(|_| !is_deferred) {
             checks.retain(|name, _| !names.is_empty() && !names.contains(name));
         }
         self.world.deferrals.extend(names.into_iter().map(|name| (Some(name), is_deferred)));
     }
 
-    /// For a statement that alters, indexes, empties or drops the tables.
+    /// Reports a failure if any of the tables has checks waiting. Call it for a statement that
+    /// alters, indexes, empties or drops them.
     pub(super) fn refuse_pending(&mut self, tables: &[Id]) {
         if self.world.pending_checks.is_empty() {
             return;
@@ -105,7 +113,7 @@ impl Predictor {
     }
 }
 
-/// As the options among the children of a constraint or a trigger have it.
+/// Reads `DEFERRABLE` and `INITIALLY DEFERRED` from a constraint or a trigger.
 pub fn timing_of(node: &Node) -> Timing {
     let is_deferred = node.has(Kind::INITIALLY_DEFERRED_CONSTRAINT_OPTION);
     Timing {

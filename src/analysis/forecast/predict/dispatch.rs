@@ -1,4 +1,5 @@
-//! Which rules apply to a statement. A kind that is not listed here is unknown.
+//! Picks the rule for a statement. A kind of statement that is not listed here has an unknown
+//! effect.
 
 use super::{Done, Predictor};
 use crate::{
@@ -8,11 +9,12 @@ use crate::{
     },
 };
 
-/// A long statement is parsed in stages, which come to one more pass for this many of its words.
+/// A long statement is parsed in stages, which cost one more pass over it for this many of its
+/// words.
 const WORDS_PER_PASS: usize = 1_000;
-/// The parser takes no more.
+/// The parser refuses a statement with more words than this.
 const MOST_WORDS: usize = 10_000;
-/// Enough for the columns of any INSERT.
+/// This many tokens are enough for the list of columns of any `INSERT`.
 const HEAD_TOKENS: usize = 3_500;
 
 impl Predictor {
@@ -21,7 +23,9 @@ impl Predictor {
             .tokens()
             .filter(|token| matches!(token.kind, TokenKind::Ident | TokenKind::OpenParen))
             .count();
-        self.world.meter.work(statement.text.len() * (1 + words.min(MOST_WORDS) / WORDS_PER_PASS));
+        self.world
+            .meter
+            .charge_work(statement.text.len() * (1 + words.min(MOST_WORDS) / WORDS_PER_PASS));
         let body = do_block_body(statement);
         let node = body.is_none().then(|| parse_statement(statement.text)).flatten();
         let done = match (&node, body) {
@@ -51,10 +55,11 @@ impl Predictor {
         }))
     }
 
-    /// For code that is not followed.
+    /// Records that code which we do not follow may have filled or changed every table that it
+    /// names.
     pub(super) fn doubt_what_is_named(&mut self, code: &str) {
-        self.world.meter.work(2 * code.len());
-        let words = words_in(if self.world.meter.is_spent() { "" } else { code });
+        self.world.meter.charge_work(2 * code.len());
+        let words = words_in(if self.world.meter.is_exhausted() { "" } else { code });
         let number = self.step.number;
         let changes_schema =
             ["alter", "create", "drop", "execute"].iter().any(|verb| words.contains_key(*verb));
@@ -69,7 +74,7 @@ impl Predictor {
                 else {
                     continue;
                 };
-                self.fill(id);
+                self.mark_may_have_rows(id);
                 if changes_schema && self.world.is_table(id) {
                     self.world.table_mut(id).doubted_since.get_or_insert(number);
                 }
@@ -195,7 +200,8 @@ impl Predictor {
     }
 }
 
-/// An INSERT of more rows than the parser takes, cut after the first. The rest must be plain values.
+/// Parses an `INSERT` with more rows than the parser takes, by cutting it after the first row. The
+/// other rows must be plain values.
 fn first_row_of_insert(statement: &Statement) -> Option<Node> {
     let mut tokens = statement.tokens();
     tokens.by_ref().take(HEAD_TOKENS).find(|token| token.is_keyword("values"))?;
@@ -213,7 +219,8 @@ fn first_row_of_insert(statement: &Statement) -> Option<Node> {
     first.filter(|node| is_plain && statement.is_balanced() && !node.has(Kind::WITH_CLAUSE))
 }
 
-/// The parser does not know these clauses in `ADD COLUMN`, where they change nothing that is predicted.
+/// Parses an `ALTER TABLE` without its `STORAGE` and `COMPRESSION` clauses. The parser does not
+/// know them in `ADD COLUMN`, and they change nothing that we predict.
 fn without_storage_clauses(statement: &Statement) -> Option<Node> {
     let modes = ["pglz", "lz4", "plain", "external", "extended", "main"];
     let (mut text, mut tokens) = (String::new(), statement.tokens().peekable());

@@ -1,12 +1,12 @@
-//! Every `DROP`, with all that goes with it.
+//! Predicts every `DROP`, with all that is dropped along with it.
 
-use super::{Done, Predictor, breaks::Gone};
+use super::{Done, Predictor, breaks::LostName};
 use crate::{
     analysis::forecast::{
         Lock,
-        summary::some_of,
-        syntax::{Required, Stop},
-        world::{Class, Id, Key, TableKind, is_new},
+        stop::{Required, Stop},
+        summary::list_some,
+        world::{Class, Id, ObjectKey, TableKind, is_new},
     },
     db::catalogue::Generation,
     sql::{Kind, Node, Tree, quote_if_needed},
@@ -22,7 +22,7 @@ impl Predictor {
         for name in node.children().chain(signatures) {
             let by_name = |found: Option<&Id>, class, kind: &str, name: String| {
                 found
-                    .map(|id| Key::of(class, *id))
+                    .map(|id| ObjectKey::of(class, *id))
                     .ok_or_else(|| Stop::Missing(format!("{kind} {name}")))
             };
             let found = match name.kind() {
@@ -30,10 +30,10 @@ impl Predictor {
                     self.table(&name).and_then(|id| self.of_kind(id, node))
                 }
                 TYPE_NAME_REF | DOMAIN_REF => {
-                    self.named_type(&name).map(|id| Key::of(Class::Type, id))
+                    self.named_type(&name).map(|id| ObjectKey::of(Class::Type, id))
                 }
                 FUNCTION_SIG | PROCEDURE_SIG | ROUTINE_SIG => {
-                    self.routine(&name).map(|id| Key::of(Class::Routine, id))
+                    self.routine(&name).map(|id| ObjectKey::of(Class::Routine, id))
                 }
                 SCHEMA_REF => by_name(
                     self.world.schemas.get(&name.plain_name()),
@@ -61,13 +61,14 @@ impl Predictor {
                 _ => continue,
             };
             let found = self.if_exists(node, found);
-            keys.extend(self.attempt(found).flatten());
+            keys.extend(self.record_stop(found).flatten());
         }
         self.drop_objects(&keys, node);
         Ok(())
     }
 
-    fn of_kind(&self, id: Id, statement: &Node) -> Result<Key, Stop> {
+    /// Checks that the relation is of the kind that the statement drops.
+    fn of_kind(&self, id: Id, statement: &Node) -> Result<ObjectKey, Stop> {
         let kind = self.world.table(id).kind;
         let fits = match kind {
             TableKind::Table | TableKind::Partitioned => Kind::DROP_TABLE,
@@ -78,12 +79,13 @@ impl Predictor {
             TableKind::Composite => Kind::DROP_TYPE,
         };
         let other = || Stop::Fails(format!("{} is a {}.", self.world.name_of(id), kind.noun()));
-        (statement.kind() == fits).then(|| Key::relation(id)).ok_or_else(other)
+        (statement.kind() == fits).then(|| ObjectKey::relation(id)).ok_or_else(other)
     }
 
-    /// `node` may say `CASCADE`. Where it should and does not, the rest goes on as if it did.
-    pub(super) fn drop_objects(&mut self, roots: &[Key], node: &Node) {
-        if self.is_cut {
+    /// Drops `roots` and what depends on them. If `node` needs a `CASCADE` and lacks it, that is
+    /// reported, and the forecast goes on as if it had one.
+    pub(super) fn drop_objects(&mut self, roots: &[ObjectKey], node: &Node) {
+        if self.is_incomplete {
             self.unknown("Too much depends on what the script names for all of it to be read. Review it in parts.");
         }
         let all = self.world.dependencies.closure(roots);
@@ -92,65 +94,66 @@ impl Predictor {
             true => "CASCADE drops it.",
             false => "It depends on what is dropped, so the statement fails without CASCADE.",
         };
-        let (mut in_the_way, mut gone, mut wider) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut in_the_way, mut lost, mut wider) = (Vec::new(), Vec::new(), Vec::new());
         for &(key, needs_cascade) in &all {
-            if self.world.meter.is_spent() {
+            if self.world.meter.is_exhausted() {
                 return;
             }
-            self.world.meter.work(30);
+            self.world.meter.charge_work(30);
             self.before_drop(key);
             self.lock_for_drop(key);
             self.lose_with(key);
-            gone.extend(self.gone(key));
+            lost.extend(self.lost_name(key));
             let (kind, name) = self.world.describe(key);
             if needs_cascade {
                 self.break_dependent(key, reason.into());
                 in_the_way.push(format!("{kind} {name}"));
-            } else if roots.iter().any(|root| root.2 != 0) && self.spans_columns(key) {
+            } else if roots.iter().any(|root| root.position != 0) && self.spans_columns(key) {
                 wider.push(format!("{kind} {name}"));
             }
         }
         if !cascades && !in_the_way.is_empty() {
             self.fail(format!(
                 "Without CASCADE, it is refused for the sake of {}.",
-                some_of(&in_the_way, 3, ", ")
+                list_some(&in_the_way, 3, ", ")
             ));
         }
         if !wider.is_empty() {
             self.warn(format!(
                 "These cover other columns too, and go with it: {}.",
-                some_of(&wider, 5, ", ")
+                list_some(&wider, 5, ", ")
             ));
         }
-        let named = roots.first().filter(|key| gone.iter().any(|gone: &Gone| gone.key == **key));
-        if let Some(key) = named.filter(|key| !is_new(key.1) && self.step.loses.is_empty()) {
+        let named =
+            roots.first().filter(|key| lost.iter().any(|lost: &LostName| lost.key == **key));
+        if let Some(key) = named.filter(|key| !is_new(key.id) && self.step.loses.is_empty()) {
             self.warn_clients(*key);
         }
         all.iter().for_each(|(key, _)| self.world.remove(*key));
-        gone.iter().for_each(|gone| self.break_bodies(gone));
+        lost.iter().for_each(|lost| self.break_bodies(lost));
     }
 
-    /// Remembers what later statements are compared with, and says what a lock does not.
-    fn before_drop(&mut self, key: Key) {
-        self.vacate(key);
+    /// Remembers the object for later comparisons, and warns of a lost policy, trigger or rule.
+    fn before_drop(&mut self, key: ObjectKey) {
+        self.remember_before_removal(key);
         let object = self
             .world
             .dependencies
             .objects
             .get(&key)
             .and_then(|own| Some((own.table?, own.name.clone())));
-        match (key.0, object) {
-            (Class::Relation, None) if key.2 == 0 && self.world.is_table(key.1) => {
-                self.watch(key.1, None);
-                self.refuse_pending(&[key.1]);
+        match (key.class, object) {
+            (Class::Relation, None) if key.position == 0 && self.world.is_table(key.id) => {
+                self.watch(key.id, None);
+                self.refuse_pending(&[key.id]);
             }
-            (Class::Routine, _) => self.watch_callers(key.1),
+            (Class::Routine, _) => self.watch_callers(key.id),
             (Class::Relation, Some((table, _))) => {
                 self.watch(table, None);
                 self.refuse_pending(&[table]);
             }
             (class @ (Class::Policy | Class::Trigger | Class::Rule), Some((table, own)))
-                if !is_new(key.1) && self.part(table, class, &own).is_ok() =>
+                if !is_new(key.id) && self.find_part(table, class, &own).is_ok() =>
             {
                 let (kind, name) = self.world.describe(key);
                 let what = if class == Class::Policy {
@@ -159,7 +162,7 @@ impl Predictor {
                     "what a write does"
                 };
                 let is_missing = move |this: &Self| {
-                    this.world.has_table(table) && this.part(table, class, &own).is_err()
+                    this.world.has_table(table) && this.find_part(table, class, &own).is_err()
                 };
                 self.warn_while(
                     format!("Without the {kind} {name}, {what} may change."),
@@ -170,7 +173,7 @@ impl Predictor {
         }
     }
 
-    fn spans_columns(&self, Key(class, id, _): Key) -> bool {
+    fn spans_columns(&self, ObjectKey { class, id, .. }: ObjectKey) -> bool {
         match class {
             Class::Relation => self
                 .world
@@ -184,8 +187,8 @@ impl Predictor {
         }
     }
 
-    fn lock_for_drop(&mut self, key: Key) {
-        let Key(class, id, position) = key;
+    fn lock_for_drop(&mut self, key: ObjectKey) {
+        let ObjectKey { class, id, position } = key;
         let of_object = self.world.dependencies.objects.get(&key).and_then(|object| object.table);
         let lock = match class {
             Class::Statistics | Class::Membership | Class::Other => Lock::ShareUpdateExclusive,
@@ -216,8 +219,9 @@ impl Predictor {
         }
     }
 
-    fn lose_with(&mut self, key: Key) {
-        let Key(class, id, position) = key;
+    /// Reports the data that is lost with a table or a column.
+    fn lose_with(&mut self, key: ObjectKey) {
+        let ObjectKey { class, id, position } = key;
         let table = self.world.table(id);
         if class != Class::Relation || !self.world.is_table(id) {
             return;
@@ -231,21 +235,22 @@ impl Predictor {
             _ if position == 0
                 || table.is_new()
                 || table.is_empty
-                || table.partition_of().is_some_and(|parent| self.places.contains_key(&parent)) => {
-            }
+                || table
+                    .partition_of()
+                    .is_some_and(|parent| self.effect_indexes.contains_key(&parent)) => {}
             Some(column)
                 if column.is_all_null || column.generation == Some(Generation::Virtual) => {}
             _ => self.lose(format!("Every value of {name}{}.", self.row_count(id))),
         }
     }
 
-    pub(super) fn warn_clients(&mut self, key: Key) {
+    pub(super) fn warn_clients(&mut self, key: ObjectKey) {
         let (kind, name) = self.world.describe(key);
         self.warn(format!("Clients that still name the {kind} {name} will fail."));
     }
 
-    /// The trigger, policy or rule that `node` names, and its table.
-    pub(super) fn named_part(&self, node: &Node) -> Result<(Id, Key), Stop> {
+    /// Finds the table and the trigger, policy or rule that `node` names.
+    pub(super) fn named_part(&self, node: &Node) -> Result<(Id, ObjectKey), Stop> {
         let kinds = [
             (Kind::TRIGGER_REF, Class::Trigger),
             (Kind::POLICY_REF, Class::Policy),
@@ -256,20 +261,20 @@ impl Predictor {
             .find_map(|(kind, class)| Some((node.child(kind)?, class)))
             .ok_or_else(Stop::unmodelled)?;
         let table = self.table(&name.next_sibling().ok_or_else(Stop::unmodelled)?)?;
-        Ok((table, self.part(table, class, &name.plain_name())?))
+        Ok((table, self.find_part(table, class, &name.plain_name())?))
     }
 
-    pub(super) fn part(&self, table: Id, class: Class, name: &str) -> Result<Key, Stop> {
+    pub(super) fn find_part(&self, table: Id, class: Class, name: &str) -> Result<ObjectKey, Stop> {
         let found = self.world.table(table).parts.get(&(class, name.to_owned()));
         found
-            .map(|id| Key::of(class, *id))
-            .ok_or_else(|| self.lacks(table, &format!("{class:?}").to_lowercase(), name))
+            .map(|id| ObjectKey::of(class, *id))
+            .ok_or_else(|| self.missing_part(table, &format!("{class:?}").to_lowercase(), name))
     }
 
     pub(super) fn named_type(&self, node: &Node) -> Result<Id, Stop> {
         let name = node.required_path()?;
         let found = self.world.types.named(&name, &self.world.settings);
-        found.ok_or_else(|| Stop::Missing(format!("type {}", name)))
+        found.ok_or_else(|| Stop::Missing(format!("type {name}")))
     }
 
     pub(super) fn schema(&self, node: &Node) -> Result<String, Stop> {

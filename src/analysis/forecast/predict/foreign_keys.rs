@@ -1,27 +1,27 @@
-//! Foreign keys, at both ends: adding one, and what a change of rows does through one.
+//! Predicts the adding of a foreign key, and what a change of rows does through one.
 
 use std::collections::HashSet;
 
 use super::{
-    Predictor, Safer,
+    Predictor, SaferSql,
     alter_table::Target,
-    constraints::{given_name, is_validated, unnamed, validated_later},
+    constraints::{given_name, is_validated, validated_later, without_name},
     deferred::{Write, timing_of},
 };
 use crate::{
     analysis::forecast::{
         Lock,
-        syntax::{Required, Stop},
-        world::{Action, DataType, Id, Key, Reference, Rule, event},
+        stop::{Required, Stop},
+        world::{Action, DataType, Id, ObjectKey, Reference, Rule, event},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
-/// What becomes of some rows of a table.
+/// What happens to some rows of a table.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Change {
     Delete,
-    /// Of these columns.
+    /// The columns at these positions are assigned.
     Update(Vec<i16>),
 }
 
@@ -31,7 +31,7 @@ impl Predictor {
         target: &Target,
         node: &Node,
         column: Option<&str>,
-    ) -> Result<Safer, Stop> {
+    ) -> Result<SaferSql, Stop> {
         let id = target.id;
         let mut lists = node
             .children_of(Kind::FOREIGN_KEY_COLUMN_LIST)
@@ -83,7 +83,7 @@ impl Predictor {
                 && !types.coerces(own, to)
         };
         if let Some((own, to)) = pairs.into_iter().find(are_apart) {
-            self.refuse(format!(
+            self.fail_unless_doubted(format!(
                 "A column of type {} cannot refer to one of type {}.",
                 types.spelled(&own),
                 types.spelled(&to)
@@ -96,13 +96,13 @@ impl Predictor {
             .world
             .indexes_of(referenced)
             .find(|index| index.is_unique && index.is_plain() && is_same_set(&index.shape.keys));
-        let index = index.map(|index| Key::relation(index.id));
+        let index = index.map(|index| ObjectKey::relation(index.id));
         if index.is_none() && self.world.table(referenced).has_known_columns {
             let missing = Stop::Missing(format!(
                 "unique key on those columns of {}",
                 self.world.name_of(referenced)
             ));
-            self.attempt::<()>(Err(missing));
+            self.record_stop::<()>(Err(missing));
         }
         let action = |kind| match node
             .child(kind)
@@ -110,9 +110,9 @@ impl Predictor {
             .map(|how| how.kind())
         {
             Some(Kind::CASCADE) => Action::Cascade,
-            Some(Kind::SET_NULL_COLUMNS | Kind::SET_DEFAULT_COLUMNS) => Action::Reset,
-            Some(Kind::RESTRICT) => Action::RefuseAtOnce,
-            _ => Action::Refuse,
+            Some(Kind::SET_NULL_COLUMNS | Kind::SET_DEFAULT_COLUMNS) => Action::SetNullOrDefault,
+            Some(Kind::RESTRICT) => Action::Restrict,
+            _ => Action::NoAction,
         };
         let (on_delete, on_update) =
             (action(Kind::ON_DELETE_ACTION), action(Kind::ON_UPDATE_ACTION));
@@ -133,38 +133,43 @@ impl Predictor {
             Rule::ForeignKey(reference),
         );
         self.note_created(key);
-        for needed in to.iter().map(|position| Key::column(referenced, *position)).chain(index) {
+        for needed in
+            to.iter().map(|position| ObjectKey::column(referenced, *position)).chain(index)
+        {
             self.world.dependencies.needs(key, needed);
         }
 
         let start = column
             .map(|column| format!("FOREIGN KEY ({}) ", quote_if_needed(column)))
             .unwrap_or_default();
-        // Before 18, validation leaves the copies for the referenced table's partitions not valid.
+        // Before PostgreSQL 18, validation leaves the copies for the referenced table's partitions
+        // not valid.
         let may_wait = may_wait
             && (!self.world.table(referenced).is_partitioned() || self.world.version >= 18);
         Ok((validates && may_wait)
-            .then(|| validated_later(target, &name, &(start + &unnamed(node)))))
+            .then(|| validated_later(target, &name, &(start + &without_name(node)))))
     }
 
-    /// One query joins the two tables, and it reads the referenced one only if there is a value to find.
+    /// Records the scans that validate a foreign key. One query joins the two tables, and it reads
+    /// the referenced one only if there is a value to find.
     pub(super) fn validate_key(&mut self, table: Id, columns: &[i16], referenced: Id) {
         let own = self.world.table(table);
         let is_all_null = columns
             .iter()
             .any(|position| own.columns.get(position).is_some_and(|own| own.is_all_null));
-        let partitions = self.world.partitions(table);
+        let partitions = self.world.with_partitions(table);
         let has_values = !is_all_null && partitions.iter().any(|table| self.may_have_rows(*table));
         partitions.into_iter().for_each(|table| self.scan(table));
         self.world
-            .partitions(referenced)
+            .with_partitions(referenced)
             .into_iter()
             .for_each(|table| self.guess_scan(table, has_values));
     }
 
-    /// The look-ups for values that are written to `columns`, or to any if it is `None`.
+    /// Records the locks for looking up the values that are written to `columns`. `None` stands for
+    /// every column.
     pub(super) fn check_references(&mut self, table: Id, columns: Option<&[String]>) {
-        for (key, reference) in self.world.keys_from(table) {
+        for (key, reference) in self.world.foreign_keys_from(table) {
             let own = self.world.table(key.table).names_of(&key.columns);
             if columns.is_none_or(|written| own.iter().any(|name| written.contains(name))) {
                 self.lock_partitions(reference.table, Lock::RowShare);
@@ -173,11 +178,11 @@ impl Predictor {
     }
 
     /// Follows a change to the tables that refer to `table`, and on from those.
-    pub(super) fn spread(&mut self, table: Id, change: Change) {
+    pub(super) fn cascade_change(&mut self, table: Id, change: Change) {
         let mut pending = vec![(table, change)];
         let mut seen: HashSet<(Id, Change)> = pending.iter().cloned().collect();
         while let Some((table, change)) = pending.pop() {
-            for (key, reference) in self.world.keys_to(table) {
+            for (key, reference) in self.world.foreign_keys_to(table) {
                 let action = match &change {
                     Change::Delete => reference.on_delete,
                     Change::Update(columns)
@@ -193,10 +198,10 @@ impl Predictor {
                     true => self.world.indexes_of(key.table).any(|index| leads(&index.shape.keys)),
                     false => reference.is_indexed,
                 };
-                for partition in self.world.partitions(key.table) {
+                for partition in self.world.with_partitions(key.table) {
                     self.lock(
                         partition,
-                        if matches!(action, Action::Refuse | Action::RefuseAtOnce) {
+                        if matches!(action, Action::NoAction | Action::Restrict) {
                             Lock::RowShare
                         } else {
                             Lock::RowExclusive
@@ -205,30 +210,33 @@ impl Predictor {
                     self.guess_scan(partition, !is_indexed || self.is_tiny(partition));
                 }
                 let (name, through) = (self.world.name_of(key.table), quote_if_needed(&key.name));
-                let is_valued = !self.world.table(key.table).is_new();
+                let holds_data = !self.world.table(key.table).is_new();
                 let next = match (action, &change) {
-                    (Action::Refuse | Action::RefuseAtOnce, _) => continue,
+                    (Action::NoAction | Action::Restrict, _) => continue,
                     (Action::Cascade, Change::Delete) => Change::Delete,
                     _ => Change::Update(key.columns.clone()),
                 };
-                if is_valued && next == Change::Delete {
+                if holds_data && next == Change::Delete {
                     self.lose(format!(
                         "The rows of {name} that refer to deleted ones, through {through}."
                     ));
-                } else if is_valued && action == Action::Reset {
+                } else if holds_data && action == Action::SetNullOrDefault {
                     self.lose(format!(
                         "The references from {name} to those rows, which {through} resets."
                     ));
                 }
                 if seen.insert((key.table, next.clone())) {
                     let events = if next == Change::Delete { event::DELETE } else { event::UPDATE };
-                    self.fire(key.table, events);
-                    self.leave_checks(key.table, &Write { events, columns: &[], nulled: &[] });
-                    let mut partitions = self.world.partitions(key.table).into_iter();
+                    self.fire_triggers(key.table, events);
+                    self.queue_deferred_checks(
+                        key.table,
+                        &Write { events, columns: &[], nulled: &[] },
+                    );
+                    let mut partitions = self.world.with_partitions(key.table).into_iter();
                     if let Some(why) =
                         partitions.find_map(|own| self.world.refusal_to_publish(own, events))
                     {
-                        self.refuse(format!(
+                        self.fail_unless_doubted(format!(
                             "If it changes any row, {through} changes {name} too. {why}."
                         ));
                     }

@@ -1,14 +1,14 @@
-//! What a call of a function means for a prediction.
+//! Works out what a call of a function means for a prediction.
 
 use std::collections::{BTreeSet, HashSet};
 
 use super::Predictor;
 use crate::{
-    analysis::forecast::world::{Class, Id, Key, Routine, RoutineKind},
+    analysis::forecast::world::{Class, Id, ObjectKey, Routine, RoutineKind},
     sql::{Kind, Name, Node, Tree, dotted_names, parse_statement, quote_if_needed},
 };
 
-/// Volatile, but known to lock no table and to change no row.
+/// These functions are volatile, but are known to lock no table and to change no row.
 const HARMLESS: [&str; 23] = [
     "random",
     "random_normal",
@@ -34,7 +34,7 @@ const HARMLESS: [&str; 23] = [
     "pg_relation_size",
     "pg_total_relation_size",
 ];
-/// Written like calls, and not in the catalogue.
+/// These are written like calls, but are part of the grammar and not in the catalogue.
 const SYNTAX: [&str; 13] = [
     "rollup",
     "cube",
@@ -52,7 +52,7 @@ const SYNTAX: [&str; 13] = [
 ];
 
 impl Predictor {
-    /// Whether Postgres must work out `value` anew for each row.
+    /// Says whether Postgres must compute `value` anew for each row.
     pub(super) fn is_volatile(&self, value: &Node) -> bool {
         value.calls().iter().any(|(name, count)| {
             let candidates = self.world.routines.called(name, *count, &self.world.settings);
@@ -67,12 +67,13 @@ impl Predictor {
         })
     }
 
-    /// The planner puts a simple SQL body in place of its call, whatever the function claims to be.
+    /// Says whether a routine is still volatile after inlining. The planner puts a simple SQL body
+    /// in place of its call, whatever the function claims to be.
     fn stays_volatile(&self, routine: &Routine) -> bool {
         let body = routine.body.as_ref().filter(|_| routine.is_volatile() && routine.may_inline);
-        self.world.meter.work(body.map_or(0, |body| 4 * body.len()));
+        self.world.meter.charge_work(body.map_or(0, |body| 4 * body.len()));
         let query = body
-            .filter(|_| !self.world.meter.is_spent())
+            .filter(|_| !self.world.meter.is_exhausted())
             .filter(|body| crate::sql::statements(body).count() == 1)
             .and_then(|body| parse_statement(body));
         let is_simple = |query: &Node| {
@@ -89,11 +90,11 @@ impl Predictor {
         }
     }
 
-    /// A volatile function can do anything.
+    /// Reports each call of a volatile function as unknown, since such a function can do anything.
     pub(super) fn check_calls(&mut self, node: &Node) {
         for (name, count) in node.calls() {
             let candidates = self.world.routines.called(&name, count, &self.world.settings);
-            self.world.meter.work(candidates.len());
+            self.world.meter.charge_work(candidates.len());
             let is_harmless = |routine: &Routine| {
                 routine.body.is_none() && HARMLESS.contains(&routine.name.as_str())
             };
@@ -116,7 +117,7 @@ impl Predictor {
         self.check_functions_exist(node);
     }
 
-    /// For a view whose query is run.
+    /// Does the same as `check_calls` for a view whose query is run.
     pub(super) fn check_calls_in_view(&mut self, id: Id) {
         if let Some(function) =
             self.world.table(id).volatile_calls.iter().find(|name| is_unfollowed(name))
@@ -135,11 +136,14 @@ impl Predictor {
             if self.is_syntax(&name) {
                 continue;
             } else if routines.named(&name, settings).next().is_none() {
-                self.unknown(format!("It calls {}(), which the review did not find.", name));
+                self.unknown(format!("It calls {name}(), which the review did not find."));
             } else if routines.named(&name, settings).all(|own| {
                 !own.takes(count) && own.kind == RoutineKind::Function && own.schema != "pg_catalog"
             }) {
-                self.refuse(format!("No function {}() takes {count} arguments.", name));
+                self.fail_unless_doubted(format!(
+                    "No function {}() takes {count} arguments.",
+                    name
+                ));
             }
         }
     }
@@ -150,21 +154,22 @@ impl Predictor {
             || self.world.types.named(name, &self.world.settings).is_some()
     }
 
-    /// Also on the types that it casts to, and the sequences that it draws on.
-    pub(super) fn depend_on_calls(&mut self, key: Key, node: &Node) {
+    /// Records that `key` needs the functions that `node` calls, the types that it casts to and the
+    /// sequences that it draws on.
+    pub(super) fn depend_on_calls(&mut self, key: ObjectKey, node: &Node) {
         let written =
             |cast: &Node| self.world.types.written(&cast.type_name()?, &self.world.settings);
         let types = node
             .descendants_of(Kind::CAST_EXPR)
             .iter()
             .filter_map(written)
-            .map(|own| Key::of(Class::Type, own.id))
+            .map(|own| ObjectKey::of(Class::Type, own.id))
             .collect::<BTreeSet<_>>();
         let sequences = node
             .calls_of("nextval")
             .iter()
             .filter_map(|call| self.sequence_in(call))
-            .map(Key::relation)
+            .map(ObjectKey::relation)
             .collect::<Vec<_>>();
         types
             .into_iter()
@@ -174,21 +179,22 @@ impl Predictor {
             if let [only] =
                 self.world.routines.called(&name, count, &self.world.settings).as_slice()
             {
-                let needed = Key::of(Class::Routine, only.id);
+                let needed = ObjectKey::of(Class::Routine, only.id);
                 self.world.dependencies.needs(key, needed);
             }
         }
     }
 }
 
-/// The first function that `code` calls which is volatile, and not known to be harmless.
+/// Finds the first function that `code` calls which is volatile and not known to be harmless.
 pub fn first_unfollowed_call(code: &str, volatile_names: &HashSet<String>) -> Option<String> {
     let mut called =
         dotted_names(code).filter(|(_, is_called)| *is_called).map(|(name, _)| name.name);
     called.find(|name| volatile_names.contains(name) && is_unfollowed(name))
 }
 
-/// For the name of a volatile function in code that the script does not show.
+/// Judges a volatile function that is called from code outside the script. There even `setval`
+/// counts, since we cannot tell which sequence it moves.
 fn is_unfollowed(name: &str) -> bool {
     name == "setval" || !HARMLESS.contains(&name)
 }

@@ -1,20 +1,20 @@
-//! `GRANT`, `REVOKE`, default privileges and roles.
+//! Predicts `GRANT`, `REVOKE`, default privileges and changes to roles.
 
 use super::{Done, Predictor};
 use crate::{
     analysis::forecast::{
         Lock,
         meter::bytes,
-        syntax::{Required, Stop},
-        world::{Class, Id, Key, TableKind, Trait, is_new},
+        stop::{Required, Stop},
+        world::{Class, Id, ObjectKey, Property, TableKind, is_new},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
-const OF_TABLE: [&str; 8] =
+const TABLE_RIGHTS: [&str; 8] =
     ["SELECT", "INSERT", "UPDATE", "REFERENCES", "DELETE", "TRUNCATE", "TRIGGER", "MAINTAIN"];
-/// The first of a table's rights can be given on a column.
-const OF_COLUMN: usize = 4;
+/// This many of a table's rights, from the start of the list, can also be granted on a column.
+const COLUMN_RIGHT_COUNT: usize = 4;
 const POWERS: [&str; 4] = ["superuser", "bypassrls", "createrole", "replication"];
 
 impl Predictor {
@@ -32,7 +32,7 @@ impl Predictor {
         };
         let keys = self.granted_objects(&objects)?;
         let is_of_schema = objects.has(Kind::ALL_KW);
-        if is_revoked && (keys.is_empty() || is_of_schema || !keys.iter().all(|key| is_new(key.1)))
+        if is_revoked && (keys.is_empty() || is_of_schema || !keys.iter().all(|key| is_new(key.id)))
         {
             self.warn("Clients that rely on the old rights may fail.");
         } else if is_of_schema && roles.contains(&None) {
@@ -42,17 +42,17 @@ impl Predictor {
         for key in keys {
             for (key, right) in self.rights_on(key, node)? {
                 for role in &roles {
-                    let which = Trait::Grant((role.clone(), right.clone()));
-                    let old = self.world.trait_of(key, &which).map(String::from);
+                    let which = Property::Grant((role.clone(), right.clone()));
+                    let old = self.world.property(key, &which).map(String::from);
                     let value = match is_revoked {
                         true if node.has(Kind::GRANT_OPTION_FOR) => old.map(|_| String::new()),
                         true => None,
                         false if is_passed_on => Some(" WITH GRANT OPTION".into()),
                         false => old.or(Some(String::new())),
                     };
-                    self.state(key, which, value);
+                    self.set_property(key, which, value);
                 }
-                if self.world.meter.is_spent() {
+                if self.world.meter.is_exhausted() {
                     return Ok(());
                 }
             }
@@ -60,8 +60,9 @@ impl Predictor {
         Ok(())
     }
 
-    /// Of a whole schema, only those whose grants are known.
-    fn granted_objects(&mut self, objects: &Node) -> Result<Vec<Key>, Stop> {
+    /// Finds the objects that a grant is on. For `ALL ... IN SCHEMA`, only those whose grants were
+    /// read are found.
+    fn granted_objects(&mut self, objects: &Node) -> Result<Vec<ObjectKey>, Stop> {
         use Kind::*;
         let mut keys = Vec::new();
         for named in objects.descendants() {
@@ -71,29 +72,29 @@ impl Predictor {
                     if self.world.version >= 18 {
                         self.lock(table, Lock::AccessShare);
                     }
-                    keys.push(Key::relation(table));
+                    keys.push(ObjectKey::relation(table));
                 }
                 FUNCTION_SIG | PROCEDURE_SIG | ROUTINE_SIG => {
-                    keys.push(Key::of(Class::Routine, self.routine(&named)?))
+                    keys.push(ObjectKey::of(Class::Routine, self.routine(&named)?))
                 }
                 TYPE_NAME_REF | DOMAIN_REF => {
-                    keys.push(Key::of(Class::Type, self.named_type(&named)?))
+                    keys.push(ObjectKey::of(Class::Type, self.named_type(&named)?))
                 }
                 SCHEMA_REF if objects.has(ALL_KW) => {
                     keys.extend(self.all_in_schema(objects.kind(), &self.schema_named(&named)?.0))
                 }
-                SCHEMA_REF => keys.push(Key::of(Class::Schema, self.schema_named(&named)?.1)),
+                SCHEMA_REF => keys.push(ObjectKey::of(Class::Schema, self.schema_named(&named)?.1)),
                 _ => {}
             }
         }
         Ok(keys)
     }
 
-    fn all_in_schema(&self, kind: Kind, schema: &str) -> Vec<Key> {
+    fn all_in_schema(&self, kind: Kind, schema: &str) -> Vec<ObjectKey> {
         let is_sequence = |id: &Id| self.world.table(*id).kind == TableKind::Sequence;
         let is_procedure =
             |id: &Id| self.world.routines.by_id.get(id).is_some_and(|own| own.is_procedure());
-        let mut keys: Vec<Key> = match kind {
+        let mut keys: Vec<ObjectKey> = match kind {
             Kind::PRIVILEGE_ALL_TABLES_IN_SCHEMA | Kind::PRIVILEGE_ALL_SEQUENCES_IN_SCHEMA => {
                 let is_wanted =
                     |id: &Id| is_sequence(id) == (kind == Kind::PRIVILEGE_ALL_SEQUENCES_IN_SCHEMA);
@@ -102,7 +103,7 @@ impl Predictor {
                     .values_in(schema)
                     .copied()
                     .filter(is_wanted)
-                    .map(Key::relation)
+                    .map(ObjectKey::relation)
                     .collect()
             }
             _ => {
@@ -111,19 +112,23 @@ impl Predictor {
                         || is_procedure(id) == (kind == Kind::PRIVILEGE_ALL_PROCEDURES_IN_SCHEMA)
                 };
                 let all = self.world.routines.names.values_in(schema).flatten().copied();
-                all.filter(is_wanted).map(|id| Key::of(Class::Routine, id)).collect()
+                all.filter(is_wanted).map(|id| ObjectKey::of(Class::Routine, id)).collect()
             }
         };
-        self.world.meter.work(keys.len());
-        keys.retain(|key| self.world.traits.contains_key(key));
+        self.world.meter.charge_work(keys.len());
+        keys.retain(|key| self.world.properties.contains_key(key));
         keys.sort();
         keys
     }
 
-    /// Each right that `statement` names, on the object or on one of its columns.
-    fn rights_on(&self, key: Key, statement: &Node) -> Result<Vec<(Key, String)>, Stop> {
-        let kind = match key.0 {
-            Class::Relation if self.world.table(key.1).kind == TableKind::Sequence => 'S',
+    /// Lists each right that `statement` names, with the object or the column that it is on.
+    fn rights_on(
+        &self,
+        key: ObjectKey,
+        statement: &Node,
+    ) -> Result<Vec<(ObjectKey, String)>, Stop> {
+        let kind = match key.class {
+            Class::Relation if self.world.table(key.id).kind == TableKind::Sequence => 'S',
             Class::Relation => 'r',
             Class::Routine => 'f',
             Class::Schema => 'n',
@@ -131,15 +136,14 @@ impl Predictor {
         };
         let mut found = Vec::new();
         for (right, columns) in self.rights_in(statement, kind) {
-            let positions = columns.map_or(Ok(vec![0]), |names| self.columns(key.1, &names))?;
-            found.extend(
-                positions.into_iter().map(|position| (Key(key.0, key.1, position), right.clone())),
-            );
+            let positions = columns.map_or(Ok(vec![0]), |names| self.columns(key.id, &names))?;
+            found.extend(positions.into_iter().map(|position| (key.at(position), right.clone())));
         }
         Ok(found)
     }
 
-    /// With `ALL` spelled out for that kind of object, and the columns that each is limited to.
+    /// Lists the rights that `statement` names, with the columns that each is limited to. `ALL` is
+    /// spelled out for that kind of object.
     fn rights_in(&self, statement: &Node, kind: char) -> Vec<(String, Option<Vec<String>>)> {
         let listed = statement
             .children_of(Kind::REVOKE_COMMAND_LIST)
@@ -153,9 +157,11 @@ impl Predictor {
                 item.first_token().map(|word| word.text().to_uppercase()).unwrap_or_default();
             let all: &[&str] = match kind {
                 _ if word != "ALL" => return vec![(word, columns)],
-                'r' if columns.is_some() => OF_TABLE.get(..OF_COLUMN).unwrap_or_default(),
-                'r' => OF_TABLE
-                    .get(..OF_TABLE.len() - usize::from(self.world.version < 17))
+                'r' if columns.is_some() => {
+                    TABLE_RIGHTS.get(..COLUMN_RIGHT_COUNT).unwrap_or_default()
+                }
+                'r' => TABLE_RIGHTS
+                    .get(..TABLE_RIGHTS.len() - usize::from(self.world.version < 17))
                     .unwrap_or_default(),
                 'S' => &["USAGE", "SELECT", "UPDATE"],
                 'f' => &["EXECUTE"],
@@ -200,8 +206,8 @@ impl Predictor {
         for scope in makers.iter().flatten().flat_map(|maker| {
             schemas.iter().map(move |schema| (maker.clone(), schema.clone(), kind))
         }) {
-            self.world.meter.keep(bytes::ENTRY * (1 + roles.len() * rights.len()));
-            if self.world.meter.is_spent() || action.has(GRANT_OPTION_FOR) {
+            self.world.meter.charge_memory(bytes::ENTRY * (1 + roles.len() * rights.len()));
+            if self.world.meter.is_exhausted() || action.has(GRANT_OPTION_FOR) {
                 break;
             }
             let mut all = self.world.default_grants_in(&scope);
@@ -222,7 +228,7 @@ impl Predictor {
 
     pub(super) fn create_role(&mut self, node: &Node) -> Done {
         let name = node.required(Kind::ROLE)?.plain_name();
-        if self.is_free(
+        if self.may_create(
             node,
             self.world.roles.contains(&name),
             &format!("Role {}", quote_if_needed(&name)),
@@ -252,7 +258,8 @@ impl Predictor {
         Ok(())
     }
 
-    /// The roles that `node` names, with `None` for PUBLIC. One that does not exist is recorded.
+    /// Lists the roles that `node` names, with `None` for PUBLIC. A role that does not exist is
+    /// reported.
     pub(super) fn roles_in(&mut self, node: &Node) -> Vec<Option<String>> {
         let role =
             |named: Node| match named.child(Kind::ROLE_NAME_REF).map(|name| name.plain_name()) {
@@ -265,7 +272,7 @@ impl Predictor {
                 }
                 Some(name) => {
                     if !self.world.roles.contains(&name) {
-                        self.attempt::<()>(Err(Stop::Missing(format!(
+                        self.record_stop::<()>(Err(Stop::Missing(format!(
                             "role {}",
                             quote_if_needed(&name)
                         ))));

@@ -1,50 +1,52 @@
-//! An index and its copies on partitions.
+//! Builds an index in the model, along with its copies on partitions.
 
-use super::Predictor;
+use super::{Predictor, default_names::default_name};
 use crate::{
     analysis::forecast::{
         Lock,
         facts::IndexShape,
         meter::bytes,
-        syntax::default_name,
-        world::{Class, Id, Index, Key, Rule},
+        world::{Class, Id, Index, ObjectKey, Rule},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
-/// An index of a partition, and the one of its parent to which it is attached.
-pub struct Built {
+/// An index that a statement built or reused, and the parent's index to which it is attached.
+pub struct BuiltIndex {
     pub index: Id,
     parent: Option<Id>,
     is_reused: bool,
 }
 
 impl Predictor {
-    /// Adds `index` to its table and, if it `recurses`, one like it to each partition that has none.
+    /// Adds `index` to its table. If it `recurses`, each partition without a matching index gets a
+    /// copy. `labels` are the words from which Postgres names a copy.
     pub(super) fn build_index(
         &mut self,
         index: Index,
         recurses: bool,
         labels: &[String],
-    ) -> Vec<Built> {
+    ) -> Vec<BuiltIndex> {
         let (mut built, mut pending) = (Vec::new(), vec![(index, None)]);
-        while let Some((mut index, parent)) = pending.pop().filter(|_| !self.world.meter.is_spent())
+        while let Some((mut index, parent)) =
+            pending.pop().filter(|_| !self.world.meter.is_exhausted())
         {
-            self.world.meter.keep(
+            self.world.meter.charge_memory(
                 bytes::PART + index.printed.as_ref().map_or(0, String::len) + 4 * index.uses.len(),
             );
-            self.world.meter.work(60);
+            self.world.meter.charge_work(60);
             (index.id, index.is_valid, index.is_attached) =
                 (self.world.new_id(), true, parent.is_some());
-            let key = Key::relation(index.id);
+            let key = ObjectKey::relation(index.id);
             self.scan(index.table);
             self.world.add_part(key, "index", &index.name, index.table, &index.uses);
-            let owners = index.constraint.map(|id| Key::of(Class::Constraint, id)).into_iter();
+            let owners =
+                index.constraint.map(|id| ObjectKey::of(Class::Constraint, id)).into_iter();
             owners
-                .chain(parent.map(Key::relation))
-                .for_each(|owner| self.world.dependencies.belongs(key, owner));
+                .chain(parent.map(ObjectKey::relation))
+                .for_each(|owner| self.world.dependencies.belongs_to(key, owner));
             self.world.put_index(index.clone());
-            built.push(Built { index: index.id, parent, is_reused: false });
+            built.push(BuiltIndex { index: index.id, parent, is_reused: false });
             let table = self.world.table(index.table);
             for child in table
                 .children
@@ -55,10 +57,14 @@ impl Predictor {
                 .take(if table.is_partitioned() { usize::MAX } else { 0 })
             {
                 match self.reuse_index(&index, child) {
-                    Some(own) => {
-                        built.push(Built { index: own, parent: Some(index.id), is_reused: true })
+                    Some(own) => built.push(BuiltIndex {
+                        index: own,
+                        parent: Some(index.id),
+                        is_reused: true,
+                    }),
+                    None if self.world.table(child).shares_parent_definition => {
+                        self.scan_sharing_partition(child)
                     }
-                    None if self.world.table(child).is_implied => self.scan_implied(child),
                     None => pending.push((self.copy_of(&index, child, labels), Some(index.id))),
                 }
             }
@@ -66,14 +72,18 @@ impl Predictor {
         built
     }
 
-    fn scan_implied(&mut self, partition: Id) {
+    fn scan_sharing_partition(&mut self, partition: Id) {
         match self.world.table(partition).is_partitioned() {
-            true => self.world.family(partition).into_iter().for_each(|table| self.scan(table)),
+            true => self
+                .world
+                .with_descendants(partition)
+                .into_iter()
+                .for_each(|table| self.scan(table)),
             false => self.scan(partition),
         }
     }
 
-    /// Gives a partition its parent's index: one of its own that matches, or else a new one.
+    /// Gives a partition its parent's index, by attaching a matching one or else by building one.
     pub(super) fn inherit_index(&mut self, index: &Index, partition: Id) {
         if self.reuse_index(index, partition).is_none() {
             let labels = self.world.table(index.table).names_of(&index.shape.keys);
@@ -84,7 +94,7 @@ impl Predictor {
         }
     }
 
-    /// One like `index` for another table, with its constraint if it has one.
+    /// Makes an index like `index` for another table, with its constraint if it has one.
     pub(super) fn copy_of(&mut self, index: &Index, table: Id, labels: &[String]) -> Index {
         let (from, to) = (self.world.table(index.table), self.world.table(table));
         let moved = |position: &i16| {
@@ -109,9 +119,16 @@ impl Predictor {
         if let Some((own, parent)) =
             constraint.zip(index.constraint).filter(|_| self.world.table(table).bound.is_some())
         {
-            self.world.dependencies.belongs(own, Key::of(Class::Constraint, parent));
+            self.world.dependencies.belongs_to(own, ObjectKey::of(Class::Constraint, parent));
         }
-        Index { name, table, shape, uses, constraint: constraint.map(|key| key.1), ..index.clone() }
+        Index {
+            name,
+            table,
+            shape,
+            uses,
+            constraint: constraint.map(|key| key.id),
+            ..index.clone()
+        }
     }
 
     fn matching_index(&self, index: &Index, partition: Id) -> Option<Id> {
@@ -136,7 +153,7 @@ impl Predictor {
 
     pub(super) fn attach_index(&mut self, own: Id, parent: Id) {
         self.world.indexes.entry(own).and_modify(|own| own.is_attached = true);
-        self.world.dependencies.belongs(Key::relation(own), Key::relation(parent));
+        self.world.dependencies.belongs_to(ObjectKey::relation(own), ObjectKey::relation(parent));
     }
 
     pub(super) fn index_name(&self, table: Id, labels: &[String], label: &str) -> String {
@@ -146,16 +163,17 @@ impl Predictor {
         })
     }
 
+    /// Writes the steps that index a partitioned table without blocking writes.
     pub(super) fn partition_by_partition(
         &self,
         node: &Node,
         named: &Node,
-        built: &[Built],
+        built: &[BuiltIndex],
     ) -> Vec<String> {
         let rest: Vec<String> = named.later_siblings().map(|clause| clause.sql()).collect();
         let (unique, rest) =
             (if node.has(Kind::UNIQUE_KW) { "UNIQUE " } else { "" }, rest.join(" "));
-        let create = |built: &Built| {
+        let create = |built: &BuiltIndex| {
             let index = self.world.indexes.get(&built.index).filter(|_| !built.is_reused)?;
             let (name, table) = (quote_if_needed(&index.name), self.world.name_of(index.table));
             Some(match self.world.table(index.table).is_partitioned() {
@@ -163,7 +181,7 @@ impl Predictor {
                 false => format!("CREATE {unique}INDEX CONCURRENTLY {name} ON {table} {rest}"),
             })
         };
-        let attach = |built: &Built| {
+        let attach = |built: &BuiltIndex| {
             let (parent, own) =
                 (self.world.name_of(built.parent?), self.world.name_of(built.index));
             Some(format!("ALTER INDEX {parent} ATTACH PARTITION {own}"))

@@ -1,12 +1,12 @@
-//! Creating, altering and dropping indexes.
+//! Predicts the creating, altering and dropping of indexes.
 
 use super::{Done, Predictor};
 use crate::{
     analysis::forecast::{
         Lock,
         facts::IndexShape,
-        syntax::{Required, Stop, with_concurrently},
-        world::{Id, Index, Key},
+        stop::{Required, Stop},
+        world::{Id, Index, ObjectKey},
     },
     sql::{Kind, Node, Tree, qualified},
 };
@@ -30,7 +30,7 @@ impl Predictor {
             }
         } else {
             self.lock_all(
-                &if recurses { self.world.partitions(id) } else { vec![id] },
+                &if recurses { self.world.with_partitions(id) } else { vec![id] },
                 Lock::Share,
             );
         }
@@ -56,7 +56,7 @@ impl Predictor {
                 qualified(&schema, &name)
             ));
         }
-        if !self.is_free(node, namesake.is_some(), &qualified(&schema, &name)) {
+        if !self.may_create(node, namesake.is_some(), &qualified(&schema, &name)) {
             return Ok(());
         }
         let key = |item: &Node| match value_of(item).and_then(|value| value.reference()) {
@@ -90,17 +90,18 @@ impl Predictor {
         };
         let built = self.build_index(index, recurses, &labels);
         if let Some(first) = built.first() {
-            self.depend_on_calls(Key::relation(first.index), node);
-            self.note_created(Key::relation(first.index));
+            self.depend_on_calls(ObjectKey::relation(first.index), node);
+            self.note_created(ObjectKey::relation(first.index));
         }
         if node.has(Kind::UNIQUE_KW) {
             self.check_partition_key(id);
         }
-        let is_implied = |table: &Id| self.world.table(*table).is_implied;
+        let shares_parent_definition =
+            |table: &Id| self.world.table(*table).shares_parent_definition;
         if !is_concurrent
             && is_partitioned
             && recurses
-            && self.world.partitions(id).iter().any(is_implied)
+            && self.world.with_partitions(id).iter().any(shares_parent_definition)
         {
             self.warn("To block no writes, create it ON ONLY the parent, build it CONCURRENTLY on each partition, and ATTACH each of those.");
         } else if !is_concurrent && !is_partitioned {
@@ -111,11 +112,12 @@ impl Predictor {
         Ok(())
     }
 
-    /// A lock that blocks no reads or writes, for a statement that waits as `waits_as` would.
+    /// Records the lock of a `CONCURRENTLY` statement. It blocks no reads or writes, but the
+    /// statement waits for others as the lock `waits_as` would.
     pub(super) fn lock_concurrently(&mut self, table: Id, waits_as: Lock) {
         self.step.needs_own_transaction = true;
-        if let Some(touch) = self.touch(table, Lock::ShareUpdateExclusive) {
-            touch.waits_as = waits_as;
+        if let Some(effect) = self.effect_on(table, Lock::ShareUpdateExclusive) {
+            effect.waits_as = waits_as;
         }
     }
 
@@ -134,7 +136,8 @@ impl Predictor {
                 self.warn(format!("Without {name}, nothing may keep those columns unique."));
             }
         }
-        let keys: Vec<Key> = indexes.iter().map(|index| Key::relation(index.id)).collect();
+        let keys: Vec<ObjectKey> =
+            indexes.iter().map(|index| ObjectKey::relation(index.id)).collect();
         let may_be_concurrent = !node.has(Kind::CASCADE)
             && !indexes.iter().any(|index| self.world.table(index.table).is_partitioned());
         if node.has(Kind::CONCURRENTLY_KW) {
@@ -157,7 +160,7 @@ impl Predictor {
         Ok(())
     }
 
-    /// These lock the index, and its table hardly or not at all.
+    /// Predicts `ALTER INDEX`, which locks the index but hardly its table.
     pub(super) fn alter_index(&mut self, node: &Node) -> Done {
         let named = node.child(Kind::INDEX_REF).or_else(|| node.child(Kind::TABLE_RELATION_NAME));
         let found = self.index(&named.ok_or_else(Stop::unmodelled)?);
@@ -193,12 +196,23 @@ impl Predictor {
         Ok(())
     }
 
-    /// The planner opens every index of a table, so a lock on one stops them all.
+    /// Records an exclusive lock on one of the table's indexes. The planner opens every index of a
+    /// table, so that stops every query on it.
     pub(super) fn lock_index(&mut self, table: Id, lock: Lock) {
-        if let Some(touch) = self.touch(table, lock) {
-            (touch.blocks_as, touch.waits_as) = (Lock::AccessExclusive, Lock::AccessExclusive);
+        if let Some(effect) = self.effect_on(table, lock) {
+            (effect.blocks_as, effect.waits_as) = (Lock::AccessExclusive, Lock::AccessExclusive);
         }
     }
+}
+
+/// Gives the statement's text, with `CONCURRENTLY` after the first of `keywords` that it has.
+pub fn with_concurrently(statement: &Node, keywords: &[Kind]) -> Option<String> {
+    let mut tokens = statement.descendants_with_tokens();
+    let keyword = tokens.find(|token| keywords.contains(&token.kind()))?;
+    let at = usize::from(keyword.text_range().end()) - crate::sql::span(statement).start;
+    let text = statement.sql();
+    let (before, after) = text.split_at_checked(at)?;
+    Some(format!("{before} CONCURRENTLY{after}"))
 }
 
 pub fn check_width(columns: usize) -> Done {
@@ -211,7 +225,7 @@ fn value_of(item: &Node) -> Option<Node> {
     if value.kind() == Kind::COLLATE { value.expression() } else { Some(value) }
 }
 
-/// What Postgres calls each column of an index.
+/// Gives the name that Postgres uses for each column of an index.
 fn labels_of(items: &[Node]) -> Vec<String> {
     let mut labels: Vec<String> = Vec::new();
     for value in items.iter().filter_map(value_of).map(|value| value.without_casts()) {

@@ -1,26 +1,27 @@
-//! An enum's labels. Postgres refuses a new one until the transaction that added it has committed.
+//! Follows an enum's labels. Postgres refuses to use a new label until the transaction that added
+//! it has committed.
 
 use super::{
     Predictor,
-    breaks::{Gone, Member},
+    breaks::{LostName, Member},
 };
 use crate::{
     analysis::forecast::{
         query::Analyser,
-        world::{Class, Id, Key, is_new},
+        world::{Class, Id, ObjectKey, is_new},
     },
     sql::{Kind, Node, Statement, Tree, parse_statement, statements, tokens},
 };
 
 impl Predictor {
-    /// `ADD VALUE` or `RENAME VALUE`.
+    /// Predicts `ADD VALUE` and `RENAME VALUE`.
     pub(super) fn change_labels(&mut self, id: Id, action: &Node) {
         let given: Vec<String> =
             action.descendants_of(Kind::LITERAL).iter().filter_map(Tree::string).collect();
         let is_added = action.kind() == Kind::ADD_VALUE;
         let (new, old) =
             if is_added { (given.first(), given.get(1)) } else { (given.get(1), given.first()) };
-        let key = Key::of(Class::Type, id);
+        let key = ObjectKey::of(Class::Type, id);
         let (_, name) = self.world.describe(key);
         let (Some(new), Some(labels)) =
             (new, self.world.types.by_id.get_mut(&id).and_then(|own| own.labels.as_mut()))
@@ -34,22 +35,23 @@ impl Predictor {
         labels.insert(new.clone());
         old.filter(|_| !is_added).map(|old| labels.remove(old));
         if exists {
-            self.refuse(format!("The enum {name} already has the label '{new}'."));
+            self.fail_unless_doubted(format!("The enum {name} already has the label '{new}'."));
         } else if let Some(old) = lacks_old {
-            self.refuse(format!("The enum {name} has no label '{old}'."));
+            self.fail_unless_doubted(format!("The enum {name} has no label '{old}'."));
         } else if is_added && !(is_new(id) && self.world.version >= 17) {
             self.world.new_labels.entry(new.clone()).or_default().push((id, self.step.number));
         } else if let Some(old) = old.filter(|_| !is_added) {
             self.warn(format!("Clients that still use the label '{old}' will fail."));
             let pending = self.world.new_labels.get(old).cloned();
             self.world.new_labels.extend(pending.map(|added| (new.clone(), added)));
-            if let Some(gone) = self.gone(key) {
-                self.break_bodies(&Gone { member: Some(Member::Label(old.clone())), ..gone });
+            if let Some(lost) = self.lost_name(key) {
+                self.break_bodies(&LostName { member: Some(Member::Label(old.clone())), ..lost });
             }
         }
     }
 
-    /// After the statement has been followed. `node` is its tree, if it has one.
+    /// Reports a statement that uses a label which is not yet committed. Call it after the
+    /// statement's own rule, with its tree if it has one.
     pub(super) fn check_new_labels(&mut self, statement: &Statement, node: Option<&Node>) {
         let is_on_type = statement.tokens().nth(1).is_some_and(|kind| kind.is_keyword("type"));
         if self.world.new_labels.is_empty() || is_on_type || statement.starts_with_any(&["comment"])
@@ -89,7 +91,8 @@ impl Predictor {
         }
     }
 
-    /// Each new label that is used, the statement that added it, and whether it is sure to be that label.
+    /// Lists each new label that is used, the statement that added it, and whether the string is
+    /// sure to mean that label.
     fn labels_in(&self, node: &Node) -> Vec<(String, usize, bool)> {
         let named = [Kind::TABLE_RELATION_NAME, Kind::TABLE_NAME, Kind::ON_TABLE]
             .into_iter()

@@ -1,31 +1,31 @@
-//! `TRUNCATE`, `LOCK`, `VACUUM`, `CLUSTER`, `REINDEX` and `REFRESH`.
+//! Predicts `TRUNCATE`, `LOCK`, `VACUUM`, `CLUSTER`, `REINDEX` and `REFRESH`.
 
 use std::collections::HashSet;
 
 use squawk_syntax::ast::{self, AstNode};
 
-use super::{Done, Predictor};
+use super::{Done, Predictor, indexes::with_concurrently};
 use crate::{
     analysis::forecast::{
         Lock,
-        syntax::{Required, Stop, with_concurrently},
-        world::{Id, Key, TableKind, event},
+        stop::{Required, Stop},
+        world::{Id, ObjectKey, TableKind, event, reachable},
     },
     sql::{Kind, Node, Tree},
 };
 
-/// ANALYZE samples this many at the default statistics target.
+/// `ANALYZE` samples this many pages at the default statistics target.
 const SAMPLED_PAGES: i64 = 30_000;
 
 impl Predictor {
     pub(super) fn truncate(&mut self, node: &Node) -> Done {
         let mut tables = Vec::new();
         for named in node.descendants_of(Kind::TABLE_RELATION_NAME) {
-            tables.extend(self.reach(self.table(&named)?, &named));
+            tables.extend(self.tables_reached(self.table(&named)?, &named));
         }
         let (mut seen, mut done): (HashSet<Id>, _) = (tables.iter().copied().collect(), 0);
         while let Some(&table) = tables.get(done) {
-            for (key, _) in self.world.keys_to(table) {
+            for (key, _) in self.world.foreign_keys_to(table) {
                 if !seen.contains(&key.table) && !node.has(Kind::CASCADE) {
                     self.fail(format!(
                         "{} refers to it. Truncate that too, or add CASCADE.",
@@ -34,7 +34,7 @@ impl Predictor {
                 }
                 tables.extend(
                     self.world
-                        .partitions(key.table)
+                        .with_partitions(key.table)
                         .into_iter()
                         .filter(|table| seen.insert(*table)),
                 );
@@ -42,7 +42,7 @@ impl Predictor {
             self.refuse_pending(&[table]);
             self.lock(table, Lock::AccessExclusive);
             self.replace_file(table);
-            self.fire(table, event::TRUNCATE);
+            self.fire_triggers(table, event::TRUNCATE);
             if self.may_have_rows(table) && !self.world.table(table).is_new() {
                 self.lose(format!(
                     "Every row of {}{}.",
@@ -69,7 +69,7 @@ impl Predictor {
             _ => Lock::AccessExclusive,
         };
         for named in node.descendants_of(Kind::RELATION_NAME) {
-            let tables = self.reach(self.table(&named)?, &named);
+            let tables = self.tables_reached(self.table(&named)?, &named);
             self.lock_all(&self.through_views(tables), lock);
         }
         Ok(())
@@ -88,12 +88,12 @@ impl Predictor {
             let id = self.table(&named)?;
             let is_deep = self.world.table(id).is_partitioned() || self.world.version >= 18;
             if vacuum.is_none() {
-                // Its children are sampled for the statistics of the whole.
-                for table in self.world.family(id) {
+                // ANALYZE samples a table's children too, for the statistics of the whole.
+                for table in self.world.with_descendants(id) {
                     self.guess_scan(table, self.world.table(table).pages <= SAMPLED_PAGES);
                 }
             }
-            for table in if is_deep { self.reach(id, &named) } else { vec![id] } {
+            for table in if is_deep { self.tables_reached(id, &named) } else { vec![id] } {
                 self.lock(
                     table,
                     if is_full { Lock::AccessExclusive } else { Lock::ShareUpdateExclusive },
@@ -116,7 +116,7 @@ impl Predictor {
         let id = self.table(&named)?;
         self.refuse_pending(&[id]);
         self.step.needs_own_transaction = self.world.table(id).is_partitioned();
-        for table in self.world.partitions(id) {
+        for table in self.world.with_partitions(id) {
             self.lock(table, Lock::AccessExclusive);
             self.rewrite(table);
         }
@@ -138,12 +138,12 @@ impl Predictor {
             }
         };
         self.step.needs_own_transaction = self.world.table(id).is_partitioned();
-        for table in self.world.partitions(id) {
+        for table in self.world.with_partitions(id) {
             let rebuilt = index.as_ref().map_or(table, |index| index.id);
-            self.rebuilt.insert(Key::relation(rebuilt), self.step.number);
+            self.rebuilt.insert(ObjectKey::relation(rebuilt), self.step.number);
             let has_index = self
                 .world
-                .with_implying(table)
+                .with_defining_parents(table)
                 .iter()
                 .any(|own| !self.world.table(*own).indexes.is_empty())
                 || !self.world.table(table).has_known_columns;
@@ -190,7 +190,7 @@ impl Predictor {
             self.replace_file(id);
         }
         self.world.table_mut(id).is_empty = is_emptied;
-        self.rebuilt.insert(Key::relation(id), self.step.number);
+        self.rebuilt.insert(ObjectKey::relation(id), self.step.number);
         if is_emptied {
             self.warn("The view cannot be read until it is refreshed again.");
             return Ok(());
@@ -201,8 +201,13 @@ impl Predictor {
                 .into_iter()
                 .collect();
         }
-        let reads =
-            self.world.table(id).reads.iter().flat_map(|table| self.world.family(*table)).collect();
+        let reads = self
+            .world
+            .table(id)
+            .reads
+            .iter()
+            .flat_map(|table| self.world.with_descendants(*table))
+            .collect();
         self.check_calls_in_view(id);
         for table in self.through_views(reads) {
             if self.world.table(table).kind == TableKind::View {
@@ -213,16 +218,13 @@ impl Predictor {
         Ok(())
     }
 
-    /// `tables`, and all that the views among them read.
-    pub(super) fn through_views(&self, mut tables: Vec<Id>) -> Vec<Id> {
-        let (mut seen, mut done): (HashSet<Id>, _) = (tables.iter().copied().collect(), 0);
-        while let Some(table) = tables.get(done).map(|id| self.world.table(*id)) {
-            let reads = table.reads.iter().filter(|_| table.kind == TableKind::View);
-            tables
-                .extend(reads.flat_map(|id| self.world.family(*id)).filter(|id| seen.insert(*id)));
-            done += 1;
-        }
-        tables
+    /// Lists `tables`, and then all that the views among them read.
+    pub(super) fn through_views(&self, tables: Vec<Id>) -> Vec<Id> {
+        reachable(tables, |id| {
+            let table = self.world.table(id);
+            let reads = if table.kind == TableKind::View { table.reads.as_slice() } else { &[] };
+            reads.iter().flat_map(|id| self.world.with_descendants(*id))
+        })
     }
 }
 

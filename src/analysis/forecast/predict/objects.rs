@@ -1,11 +1,12 @@
-//! Triggers, policies, rules, statistics, schemas, extensions, publications and comments.
+//! Predicts the statements on triggers, policies, rules, statistics, schemas, extensions and
+//! comments.
 
 use super::{Done, Predictor, deferred::timing_of, reads::Purpose};
 use crate::{
     analysis::forecast::{
         Lock,
-        syntax::{Required, Stop},
-        world::{Class, Id, Key, TableKind, Trait, Trigger, event, oid},
+        stop::{Required, Stop},
+        world::{Class, Id, ObjectKey, Property, TableKind, Trigger, event, oid},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
@@ -17,8 +18,7 @@ impl Predictor {
             node.required(Kind::TRIGGER)?.plain_name(),
         );
         let call = node.required(Kind::CALL_EXPR)?;
-        let called =
-            call.first_child().and_then(|name| name.reference()).ok_or_else(Stop::unmodelled)?;
+        let called = call.called_function().ok_or_else(Stop::unmodelled)?;
         let routine = self
             .world
             .routines
@@ -26,11 +26,14 @@ impl Predictor {
             .first()
             .map(|own| (own.id, own.result.id));
         if routine.is_some_and(|(_, result)| ![0, oid::TRIGGER].contains(&result)) {
-            self.refuse(format!("{}() does not return trigger.", quote_if_needed(&called.name)));
+            self.fail_unless_doubted(format!(
+                "{}() does not return trigger.",
+                quote_if_needed(&called.name)
+            ));
         }
         let routine = routine.map(|(id, _)| id);
         let routine =
-            self.attempt(routine.ok_or_else(|| {
+            self.record_stop(routine.ok_or_else(|| {
                 Stop::Missing(format!("function {}()", quote_if_needed(&called.name)))
             }));
         let bits = [
@@ -65,7 +68,7 @@ impl Predictor {
         let arguments = call.descendants_of(Kind::ARG).iter().filter_map(argument).collect();
         let routine = routine.unwrap_or_default();
         self.world.put_trigger(Trigger {
-            id: key.1,
+            id: key.id,
             name,
             table,
             routine,
@@ -74,9 +77,9 @@ impl Predictor {
             arguments,
             timing: timing_of(node),
         });
-        self.lock_for_trigger(table, key.1, Lock::ShareRowExclusive);
-        self.check_trigger_fits(key.1);
-        self.world.dependencies.needs(key, Key::of(Class::Routine, routine));
+        self.lock_for_trigger(table, key.id, Lock::ShareRowExclusive);
+        self.check_trigger_fits(key.id);
+        self.world.dependencies.needs(key, ObjectKey::of(Class::Routine, routine));
         for clause in [Kind::TRIGGER_EVENT_LIST, Kind::WHEN_CONDITION]
             .into_iter()
             .filter_map(|kind| node.child(kind))
@@ -86,7 +89,7 @@ impl Predictor {
         Ok(())
     }
 
-    /// Partitions have copies of a trigger on rows.
+    /// Locks the partitions for a row-level trigger, since each has a copy of it.
     pub(super) fn lock_for_trigger(&mut self, table: Id, trigger: Id, lock: Lock) {
         if self.world.triggers.get(&trigger).is_some_and(|own| own.events & event::EACH_ROW != 0) {
             self.lock_partitions(table, lock);
@@ -118,15 +121,15 @@ impl Predictor {
         match action.kind() {
             Kind::POLICY_RENAME_TO | Kind::TRIGGER_RENAME_TO | Kind::RULE_RENAME_TO => {
                 let name = action.first_child().ok_or_else(Stop::unmodelled)?.plain_name();
-                if key.0 == Class::Trigger && self.world.version >= 15 {
+                if key.class == Class::Trigger && self.world.version >= 15 {
                     self.lock_partitions(table, Lock::AccessExclusive);
                 }
                 let parts = &mut self.world.table_mut(table).parts;
-                parts.retain(|(class, _), id| Key::of(*class, *id) != key);
-                parts.insert((key.0, name.clone()), key.1);
+                parts.retain(|(class, _), id| ObjectKey::of(*class, *id) != key);
+                parts.insert((key.class, name.clone()), key.id);
                 self.world
                     .triggers
-                    .entry(key.1)
+                    .entry(key.id)
                     .and_modify(|trigger| trigger.name.clone_from(&name));
                 self.name_object(key, &name);
             }
@@ -141,28 +144,29 @@ impl Predictor {
         Ok(())
     }
 
-    /// `None` if the table has one of that name, and `node` does not replace it.
-    fn new_part(&mut self, node: &Node, table: Id, class: Class, name: &str) -> Option<Key> {
-        let (old, kind) = (self.part(table, class, name).ok(), format!("{class:?}"));
+    /// Adds a trigger, policy or rule. Gives `None` if the table has one of that name and `node`
+    /// does not replace it.
+    fn new_part(&mut self, node: &Node, table: Id, class: Class, name: &str) -> Option<ObjectKey> {
+        let (old, kind) = (self.find_part(table, class, name).ok(), format!("{class:?}"));
         let what = format!("{kind} {} on {}", quote_if_needed(name), self.world.name_of(table));
-        if !self.is_free(node, old.is_some() && !node.has(Kind::OR_REPLACE), &what) {
+        if !self.may_create(node, old.is_some() && !node.has(Kind::OR_REPLACE), &what) {
             return None;
         }
         if let Some(old) = old {
-            self.vacate(old);
+            self.remember_before_removal(old);
             self.world.remove(old);
         }
-        let key = Key::of(class, self.world.new_id());
+        let key = ObjectKey::of(class, self.world.new_id());
         self.world.add_part(key, &kind.to_lowercase(), name, table, &[]);
-        self.world.table_mut(table).parts.insert((class, name.into()), key.1);
+        self.world.table_mut(table).parts.insert((class, name.into()), key.id);
         self.note_created(key);
         Some(key)
     }
 
-    fn define_part(&mut self, key: Key, table: Id, node: &Node) {
+    fn define_part(&mut self, key: ObjectKey, table: Id, node: &Node) {
         let reads = self.read(node, Purpose::Define);
         self.depend_on_query(key, node, &[reads, vec![table]].concat());
-        if key.0 == Class::Policy {
+        if key.class == Class::Policy {
             self.define_policy(key, table, node);
         } else if !self.world.table(table).is_new() {
             self.warn_of_change(format!(
@@ -172,22 +176,23 @@ impl Predictor {
         }
     }
 
-    /// `node` creates the policy, or is the action that alters it.
-    fn define_policy(&mut self, key: Key, table: Id, node: &Node) {
+    /// Records a policy's clauses. `node` either creates the policy or is the action that alters
+    /// it.
+    fn define_policy(&mut self, key: ObjectKey, table: Id, node: &Node) {
         let last_word = |kind| Some(node.child(kind)?.last_token()?.text().to_lowercase());
         if let Some(word) = last_word(Kind::AS_POLICY_TYPE) {
-            self.state_option(key, "AS RESTRICTIVE", (word == "restrictive").then_some("true"));
+            self.set_option(key, "AS RESTRICTIVE", (word == "restrictive").then_some("true"));
         }
         if let Some(word) = last_word(Kind::POLICY_COMMAND) {
-            self.state_option(key, "FOR", Some(word.as_str()).filter(|word| *word != "all"));
+            self.set_option(key, "FOR", Some(word.as_str()).filter(|word| *word != "all"));
         }
         if let Some(list) = node.child(Kind::POLICY_ROLES) {
             let mut roles: Option<Vec<String>> = self.roles_in(&list).into_iter().collect();
             roles.iter_mut().for_each(|roles| roles.sort());
-            self.state_option(key, "TO", roles.map(|roles| roles.join(", ")).as_deref());
+            self.set_option(key, "TO", roles.map(|roles| roles.join(", ")).as_deref());
         }
         if node.has(Kind::WITH_CHECK_EXPR_CLAUSE) {
-            self.state_option(key, "WITH CHECK", Some("true"));
+            self.set_option(key, "WITH CHECK", Some("true"));
         }
         let clauses = [Kind::USING_EXPR_CLAUSE, Kind::WITH_CHECK_EXPR_CLAUSE]
             .into_iter()
@@ -196,7 +201,10 @@ impl Predictor {
         if !self.world.table(table).is_new() {
             let is_on = move |this: &Self| {
                 this.world
-                    .trait_of(Key::relation(table), &Trait::Option("row level security".into()))
+                    .property(
+                        ObjectKey::relation(table),
+                        &Property::Option("row level security".into()),
+                    )
                     .is_some()
             };
             let name = self.world.name_of(table);
@@ -212,9 +220,15 @@ impl Predictor {
         let table = self.table(&node.required(Kind::FROM_TABLE)?)?;
         self.lock(table, Lock::ShareUpdateExclusive);
         if let Some(named) = node.child(Kind::STATISTICS) {
-            let ((schema, name), id) = (self.home(node, &named)?, self.world.new_id());
+            let ((schema, name), id) = (self.creation_name(node, &named)?, self.world.new_id());
             self.world.statistics.insert(&schema, &name, id);
-            self.world.add_part(Key::of(Class::Statistics, id), "statistics", &name, table, &[]);
+            self.world.add_part(
+                ObjectKey::of(Class::Statistics, id),
+                "statistics",
+                &name,
+                table,
+                &[],
+            );
         }
         Ok(())
     }
@@ -226,17 +240,19 @@ impl Predictor {
             .chain(node.plain_names(Kind::ROLE))
             .next()
             .ok_or_else(Stop::unmodelled)?;
-        if self.is_free(
+        if self.may_create(
             node,
             self.world.schemas.contains_key(&name),
             &format!("Schema {}", quote_if_needed(&name)),
         ) {
             let id = self.world.new_id();
             self.world.schemas.insert(name.clone(), id);
-            self.world.endow(Key::of(Class::Schema, id), "", 'n');
+            self.world.add_initial_properties(ObjectKey::of(Class::Schema, id), "", 'n');
             let authorized =
                 node.child(Kind::NAMED_SCHEMA).and_then(|named| named.child(Kind::ROLE_REF));
-            authorized.iter().for_each(|role| self.state_owner(Key::of(Class::Schema, id), role));
+            authorized
+                .iter()
+                .for_each(|role| self.set_owner(ObjectKey::of(Class::Schema, id), role));
         }
         let path = self.world.settings.search_path.clone();
         self.world.settings.search_path.insert(0, name);
@@ -254,7 +270,7 @@ impl Predictor {
 
     pub(super) fn create_extension(&mut self, node: &Node) -> Done {
         let name = node.required(Kind::EXTENSION)?.plain_name();
-        if !self.is_free(
+        if !self.may_create(
             node,
             self.world.extensions.contains_key(&name),
             &format!("Extension {}", quote_if_needed(&name)),
@@ -272,7 +288,7 @@ impl Predictor {
     pub(super) fn comment(&mut self, node: &Node) -> Done {
         use Kind::*;
         let object = node.first_child().ok_or_else(Stop::unmodelled)?;
-        let relation = |id| (Key::relation(id), Some((id, Lock::ShareUpdateExclusive)));
+        let relation = |id| (ObjectKey::relation(id), Some((id, Lock::ShareUpdateExclusive)));
         let (key, lock) = match object.kind() {
             OBJECT_TABLE
             | OBJECT_VIEW
@@ -281,33 +297,36 @@ impl Predictor {
             | OBJECT_SEQUENCE => relation(self.table(&object)?),
             OBJECT_COLUMN => self
                 .named_column(&object)
-                .map(|key| (key, Some((key.1, Lock::ShareUpdateExclusive))))?,
+                .map(|key| (key, Some((key.id, Lock::ShareUpdateExclusive))))?,
             OBJECT_TRIGGER | OBJECT_POLICY | OBJECT_RULE => self
                 .named_part(&object)
                 .map(|(table, key)| (key, Some((table, Lock::AccessShare))))?,
             OBJECT_CONSTRAINT if object.has(TABLE_NAME_REF) => {
                 let table = self.table(&object.required(TABLE_NAME_REF)?)?;
                 (
-                    Key::of(Class::Constraint, self.constraint(table, &object)?.id),
+                    ObjectKey::of(Class::Constraint, self.constraint(table, &object)?.id),
                     Some((table, Lock::AccessShare)),
                 )
             }
             OBJECT_FUNCTION | OBJECT_PROCEDURE | OBJECT_ROUTINE => (
-                Key::of(
+                ObjectKey::of(
                     Class::Routine,
                     self.routine(&object.first_child().ok_or_else(Stop::unmodelled)?)?,
                 ),
                 None,
             ),
-            OBJECT_TYPE | OBJECT_DOMAIN => (Key::of(Class::Type, self.named_type(&object)?), None),
-            OBJECT_SCHEMA => {
-                (Key::of(Class::Schema, self.schema_named(&object.required(SCHEMA_REF)?)?.1), None)
+            OBJECT_TYPE | OBJECT_DOMAIN => {
+                (ObjectKey::of(Class::Type, self.named_type(&object)?), None)
             }
-            OBJECT_INDEX => (Key::relation(self.index(&object)?.id), None),
+            OBJECT_SCHEMA => (
+                ObjectKey::of(Class::Schema, self.schema_named(&object.required(SCHEMA_REF)?)?.1),
+                None,
+            ),
+            OBJECT_INDEX => (ObjectKey::relation(self.index(&object)?.id), None),
             _ => return Ok(()),
         };
         lock.into_iter().for_each(|(table, lock)| self.lock(table, lock));
-        self.state(key, Trait::Comment, Some(String::new()));
+        self.set_property(key, Property::Comment, Some(String::new()));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The values that an `UPDATE`, a `MERGE` or an `ON CONFLICT` writes over.
+//! Finds the values that an `UPDATE`, a `MERGE` or an `ON CONFLICT` writes over.
 
 use std::collections::HashSet;
 
@@ -12,21 +12,22 @@ use crate::{
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
     Every,
-    /// Each that has a partner among all the rows of a query.
+    /// It reaches every row that matches some row of an unfiltered query.
     EveryMatched,
     Some,
 }
 
 pub struct Assignment {
     pub column: String,
-    /// Whether the new value is made from the old one.
+    /// This is true if the new value is made from the old one.
     reads_itself: bool,
+    /// This is true if the column is set to itself.
     is_same: bool,
     pub is_null: bool,
 }
 
 impl Predictor {
-    /// `node` has the `SET`, and `tables` have the rows.
+    /// Reports the values that the `SET` in `node` loses. `tables` are the ones that hold the rows.
     pub(super) fn overwrite(&mut self, id: Id, tables: &[Id], node: &Node) {
         if !self.holds_old_rows(tables) {
             return;
@@ -71,7 +72,7 @@ impl Predictor {
             .any(|table| !table.is_new() && !table.is_empty)
     }
 
-    /// What the `SET` of `node` assigns to the table's columns.
+    /// Lists what the `SET` in `node` assigns to the table's columns.
     pub(super) fn assignments(&self, id: Id, node: &Node) -> Vec<Assignment> {
         let statement = node.ancestors().find(|outer| outer.written_table().is_some());
         let alias =
@@ -123,7 +124,8 @@ impl Predictor {
         found
     }
 
-    /// The columns that an `INSERT` leaves NULL in some row, and so passes on as NULL in `excluded`.
+    /// Finds the columns that an `INSERT` leaves NULL in some row, and so passes on as NULL in
+    /// `excluded`.
     fn nulls_inserted(&self, id: Id, insert: &Node) -> HashSet<String> {
         let all: Vec<String> =
             self.world.table(id).columns.values().map(|own| own.name.clone()).collect();
@@ -165,7 +167,8 @@ impl Predictor {
     }
 }
 
-/// Of an `UPDATE` or a `DELETE`, or of the action of a `MERGE` or an `ON CONFLICT`.
+/// Works out how many rows are reached by an `UPDATE`, a `DELETE`, or the action of a `MERGE` or an
+/// `ON CONFLICT`.
 pub fn extent_of(node: &Node) -> Extent {
     let is_narrowed = |query: Node| {
         [Kind::VALUES, Kind::WHERE_CLAUSE, Kind::LIMIT_CLAUSE]
@@ -198,7 +201,7 @@ fn condition_of(node: &Node) -> Option<Node> {
     node.child(Kind::WHERE_CLAUSE).or_else(of_merge)
 }
 
-/// As `WHERE true` and `WHERE 1 = 1` are.
+/// Recognises a clause such as `WHERE true` or `WHERE 1 = 1`.
 fn is_always_true(clause: &Node) -> bool {
     let Some(test) = clause
         .expression()
@@ -215,7 +218,8 @@ fn is_always_true(clause: &Node) -> bool {
     }
 }
 
-/// Whether the clause has `column IS NULL`, and no OR.
+/// Says whether the clause keeps to rows where the column is NULL: it has `column IS NULL`, and no
+/// `OR`.
 fn only_fills(clause: &Node, column: &str) -> bool {
     let tests = clause.descendants_of(Kind::BIN_EXPR);
     let is_own = |value: &Node| {

@@ -1,4 +1,5 @@
-//! The tables that a query reads. How much of each is the planner's choice, and so a guess.
+//! Finds the tables that a query reads. The planner chooses how much of each it reads, so that part
+//! is a guess.
 
 use super::Predictor;
 use crate::{
@@ -10,18 +11,22 @@ use crate::{
     sql::{Ctes, Kind, Node, Tree},
 };
 
-/// By the planner's default costs: two pages read at random, a page in order, and a row with its test.
+/// At the planner's default costs, using an index takes about this much, mostly for two pages read
+/// at random. A page read in order costs 1.
 const INDEX_COST: f64 = 8.3;
+/// This is the planner's default cost for reading a row and testing it.
 const ROW_COST: f64 = 0.0125;
 
+/// Why Postgres reads a query, which decides what it locks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Run,
-    /// As the query of a view, which is parsed.
+    /// The query is only parsed, as for a view.
     Define,
-    /// As a function's body, whose views are expanded too. A name that is missing may be a variable.
+    /// The query is in a function's body, where views are expanded too. A name that is missing may
+    /// be a variable.
     Check,
-    /// The same, where Postgres insists that every relation exists.
+    /// This is like `Check`, but Postgres insists that every relation exists.
     Validate,
 }
 
@@ -29,7 +34,8 @@ pub enum Purpose {
 pub type Filter = Vec<(String, Test)>;
 
 impl Predictor {
-    /// Returns the relations that `node` names in its queries.
+    /// Records the locks and scans of the queries in `node`, and lists the relations that they
+    /// name.
     pub(super) fn read(&mut self, node: &Node, purpose: Purpose) -> Vec<Id> {
         let (ctes, mut named) = (Ctes::of(node), Vec::new());
         for item in node.descendants() {
@@ -58,7 +64,7 @@ impl Predictor {
             let Some(id) = (if purpose == Purpose::Check || is_catalogue {
                 found.ok()
             } else {
-                self.attempt(found)
+                self.record_stop(found)
             }) else {
                 continue;
             };
@@ -109,7 +115,7 @@ impl Predictor {
         let is_in_order = first_sorted.is_some_and(|column| self.is_indexed(id, &column));
         let is_limited = query.has(Kind::LIMIT_CLAUSE) && (!needs_all || is_in_order);
         let lock = if query.has(Kind::LOCKING_CLAUSE) { Lock::RowShare } else { Lock::AccessShare };
-        for table in self.through_views(self.surviving(id, item, &filter)) {
+        for table in self.through_views(self.unpruned_tables(id, item, &filter)) {
             self.lock(table, lock);
             if self.world.table(table).kind == TableKind::View {
                 self.check_calls_in_view(table);
@@ -118,7 +124,7 @@ impl Predictor {
         }
     }
 
-    /// What the WHERE of `query` says of the table that `item` names.
+    /// Finds what the `WHERE` of `query` requires of the table that `item` names.
     pub(super) fn filter(&self, query: &Node, item: &Node) -> Filter {
         let own = item.exposed_name();
         let clause =
@@ -131,10 +137,10 @@ impl Predictor {
         tests.map(|(column, test)| (column.name, test)).collect()
     }
 
-    /// The table, and those below it that may hold a row which passes `filter`.
-    pub(super) fn surviving(&self, id: Id, item: &Node, filter: &Filter) -> Vec<Id> {
+    /// Lists the table, and those below it that may hold a row which passes `filter`.
+    pub(super) fn unpruned_tables(&self, id: Id, item: &Node, filter: &Filter) -> Vec<Id> {
         if item.has(Kind::ONLY_KW) || !self.world.table(id).is_partitioned() {
-            return self.reach(id, item);
+            return self.tables_reached(id, item);
         }
         let (mut found, mut done) = (vec![id], 0);
         while let Some(&parent) = found.get(done) {
@@ -146,7 +152,7 @@ impl Predictor {
             let values: usize = tests.iter().map(Test::size).sum();
             let bound =
                 |child: &Id| self.world.table(*child).bound.as_ref().unwrap_or(&Bound::Other);
-            self.world.meter.work(
+            self.world.meter.charge_work(
                 values * children.clone().map(|child| bound(&child).size()).sum::<usize>() / 4,
             );
             let has_home =
@@ -161,7 +167,7 @@ impl Predictor {
         found
     }
 
-    /// Whether an index is likely to find the rows.
+    /// Says whether an index is likely to be used to find the rows.
     pub(super) fn is_narrowed(&self, table: Id, filter: &Filter) -> bool {
         let is_selective = |test: &Test| !matches!(test, Test::NotNull | Test::NoneOf(_));
         !self.is_tiny(table)
@@ -170,14 +176,14 @@ impl Predictor {
                 .any(|(column, test)| is_selective(test) && self.is_indexed(table, column))
     }
 
-    /// Whether reading all of it costs less than using an index.
+    /// Says whether reading the whole table costs less than using an index.
     pub(super) fn is_tiny(&self, table: Id) -> bool {
         let table = self.world.table(table);
         table.rows.is_some_and(|rows| table.pages as f64 + rows as f64 * ROW_COST < INDEX_COST)
     }
 
     fn is_indexed(&self, table: Id, column: &str) -> bool {
-        self.world.with_implying(table).into_iter().any(|table| {
+        self.world.with_defining_parents(table).into_iter().any(|table| {
             let position = self.world.table(table).positions.get(column);
             let mut indexes = self
                 .world

@@ -1,16 +1,17 @@
-//! `RENAME` and `SET SCHEMA`. Postgres follows these everywhere but in the text of a body.
+//! Predicts `RENAME` and `SET SCHEMA`. Postgres follows a new name everywhere but in the text of a
+//! function's body.
 
 use super::{Done, Predictor, alter_table::Target};
 use crate::{
     analysis::forecast::{
-        syntax::{Required, Stop},
-        world::{Class, Id, Key, TableKind, is_new},
+        stop::{Required, Stop},
+        world::{Class, Id, ObjectKey, TableKind, is_new},
     },
     sql::{Kind, Node, Tree, qualified, quote_if_needed},
 };
 
 impl Predictor {
-    /// Where `action` puts what is now `schema.name`.
+    /// Gives the schema and name that `schema.name` has after `action`.
     pub(super) fn destination(
         &self,
         action: &Node,
@@ -23,43 +24,49 @@ impl Predictor {
         })
     }
 
-    /// Runs `change`, and finds what used the name that `key` had.
-    pub(super) fn renaming(&mut self, key: Key, change: impl FnOnce(&mut Self)) {
-        let gone = self.gone(key);
-        let is_new = is_new(key.1)
-            || (key.0 == Class::Relation
-                && self.world.table(key.1).columns.get(&key.2).is_some_and(|column| column.is_new));
+    /// Runs `change`, and reports whatever used the name that `key` had before.
+    pub(super) fn renaming(&mut self, key: ObjectKey, change: impl FnOnce(&mut Self)) {
+        let lost = self.lost_name(key);
+        let is_new = is_new(key.id)
+            || (key.class == Class::Relation
+                && self
+                    .world
+                    .table(key.id)
+                    .columns
+                    .get(&key.position)
+                    .is_some_and(|column| column.is_new));
         if !is_new {
             self.warn_clients(key);
         }
-        self.vacate(key);
+        self.remember_before_removal(key);
         self.remakes.note_renamed(key, self.step.number);
         change(self);
-        gone.iter().for_each(|gone| self.break_bodies(gone));
+        lost.iter().for_each(|lost| self.break_bodies(lost));
     }
 
     pub(super) fn move_relation(&mut self, id: Id, action: &Node) -> Done {
         let table = self.world.table(id);
         let (schema, name) = self.destination(action, &table.schema, &table.name)?;
-        if self.is_free(
+        if self.may_create(
             action,
             self.world.relations.get(&schema, &name).is_some(),
             &qualified(&schema, &name),
         ) {
-            self.renaming(Key::relation(id), |this| this.put_relation(id, &schema, &name));
+            self.renaming(ObjectKey::relation(id), |this| this.put_relation(id, &schema, &name));
         }
         Ok(())
     }
 
-    /// Its indexes and its own sequences follow it to another schema.
+    /// Gives a relation a new schema and name. Its indexes and its own sequences follow it to the
+    /// schema.
     fn put_relation(&mut self, id: Id, schema: &str, name: &str) {
         let world = &mut self.world;
         let owned = world
             .dependencies
-            .of(Key::relation(id))
-            .filter(|(key, is_automatic)| *is_automatic && key.0 == Class::Relation);
+            .of(ObjectKey::relation(id))
+            .filter(|(key, is_automatic)| *is_automatic && key.class == Class::Relation);
         let sequences = owned
-            .map(|(key, _)| (key.1, world.table(key.1)))
+            .map(|(key, _)| (key.id, world.table(key.id)))
             .filter(|(_, own)| own.kind == TableKind::Sequence);
         let mut moved: Vec<(Id, String)> =
             sequences.map(|(id, own)| (id, own.name.clone())).collect();
@@ -81,7 +88,7 @@ impl Predictor {
             if world.is_table(own) {
                 let table = world.table_mut(own);
                 (table.schema, table.name) = (schema.to_owned(), new.to_owned());
-                world.place(Key::relation(own), schema);
+                world.put_in_schema(ObjectKey::relation(own), schema);
             }
         }
     }
@@ -99,22 +106,22 @@ impl Predictor {
             ));
         }
         let exists = self.world.table(target.id).column(&new).is_some();
-        if !self.is_free(
+        if !self.may_create(
             action,
             exists,
             &format!("Column {} of {}", quote_if_needed(&new), self.world.name_of(target.id)),
         ) {
             return Ok(());
         }
-        for key in self.keys_of(&target.family, &old) {
+        for key in self.column_keys(&target.family, &old) {
             let warnings = self.step.warnings.len();
             self.renaming(key, |this| {
-                let table = this.world.table_mut(key.1);
+                let table = this.world.table_mut(key.id);
                 table.positions.remove(&old);
-                table.positions.insert(new.clone(), key.2);
-                table.columns.entry(key.2).and_modify(|column| column.name.clone_from(&new));
+                table.positions.insert(new.clone(), key.position);
+                table.columns.entry(key.position).and_modify(|column| column.name.clone_from(&new));
             });
-            self.step.warnings.truncate(warnings + usize::from(key.1 == target.id));
+            self.step.warnings.truncate(warnings + usize::from(key.id == target.id));
         }
         Ok(())
     }
@@ -138,14 +145,14 @@ impl Predictor {
         Ok(())
     }
 
-    /// With its constraint, if it has one.
+    /// Renames an index, and its constraint if it has one.
     pub(super) fn rename_index(&mut self, id: Id, name: &str) {
         let Some(mut index) = self.world.indexes.get(&id).cloned() else { return };
         let schema = self.world.table(index.table).schema.clone();
         self.world.relations.remove(&schema, &index.name);
         index.name = name.into();
         index.constraint.into_iter().for_each(|constraint| self.name_constraint(constraint, name));
-        self.name_object(Key::relation(id), name);
+        self.name_object(ObjectKey::relation(id), name);
         self.world.put_index(index);
     }
 
@@ -153,18 +160,18 @@ impl Predictor {
         let Some(mut constraint) = self.world.constraints.get(&id).cloned() else { return };
         self.world.table_mut(constraint.table).constraints.remove(&constraint.name);
         constraint.name = name.into();
-        self.name_object(Key::of(Class::Constraint, id), name);
+        self.name_object(ObjectKey::of(Class::Constraint, id), name);
         self.world.put_constraint(constraint);
     }
 
-    pub(super) fn name_object(&mut self, key: Key, name: &str) {
+    pub(super) fn name_object(&mut self, key: ObjectKey, name: &str) {
         self.world.dependencies.objects.entry(key).and_modify(|object| object.name = name.into());
     }
 
     pub(super) fn alter_schema(&mut self, node: &Node) -> Done {
         let (old, id) = self.schema_named(&node.required(Kind::SCHEMA_REF)?)?;
         if let Some(action) = node.child(Kind::OWNER_TO) {
-            self.state_owner(Key::of(Class::Schema, id), &action);
+            self.set_owner(ObjectKey::of(Class::Schema, id), &action);
         }
         let Some(new) = node
             .child(Kind::SCHEMA_RENAME_TO)
@@ -176,21 +183,23 @@ impl Predictor {
             "Clients and search paths that still name the schema {} will fail.",
             quote_if_needed(&old)
         ));
-        self.vacate(Key::of(Class::Schema, id));
+        self.remember_before_removal(ObjectKey::of(Class::Schema, id));
         let world = &mut self.world;
         world.schemas.remove(&old).map(|id| world.schemas.insert(new.clone(), id));
-        let relations = world.relations.rename_schema(&old, &new).map(|id| Key::relation(*id));
-        let types = world.types.names.rename_schema(&old, &new).map(|id| Key::of(Class::Type, *id));
+        let relations =
+            world.relations.rename_schema(&old, &new).map(|id| ObjectKey::relation(*id));
+        let types =
+            world.types.names.rename_schema(&old, &new).map(|id| ObjectKey::of(Class::Type, *id));
         let routines = world
             .routines
             .names
             .rename_schema(&old, &new)
             .flatten()
-            .map(|id| Key::of(Class::Routine, *id));
-        let mut keys: Vec<Key> = relations.chain(types).chain(routines).collect();
+            .map(|id| ObjectKey::of(Class::Routine, *id));
+        let mut keys: Vec<ObjectKey> = relations.chain(types).chain(routines).collect();
         keys.sort();
-        for key @ Key(class, id, _) in keys {
-            let gone = self.gone(key);
+        for key @ ObjectKey { class, id, .. } in keys {
+            let lost = self.lost_name(key);
             match class {
                 Class::Type => drop(
                     self.world.types.by_id.entry(id).and_modify(|own| own.schema.clone_from(&new)),
@@ -205,7 +214,7 @@ impl Predictor {
                 _ if self.world.is_table(id) => self.world.table_mut(id).schema.clone_from(&new),
                 _ => {}
             }
-            gone.iter().for_each(|gone| self.break_bodies(gone));
+            lost.iter().for_each(|lost| self.break_bodies(lost));
         }
         Ok(())
     }

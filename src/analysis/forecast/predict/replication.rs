@@ -1,11 +1,12 @@
-//! Publications, replica identities, and what a change of the schema does to logical replication.
+//! Predicts the statements on publications and replica identities, and what a change of the schema
+//! does to logical replication.
 
 use super::{Done, Predictor};
 use crate::{
     analysis::forecast::{
         Evidence, Lock,
-        syntax::Stop,
-        world::{Class, Id, Key, Member, Publication, event},
+        stop::Stop,
+        world::{Class, Id, ObjectKey, Publication, PublishedTable, event},
     },
     db::catalogue::ReplicaIdentity,
     sql::{Kind, Node, Statement, Tree, quote_if_needed},
@@ -25,7 +26,7 @@ impl Predictor {
         self.world.unpublishable = ids.collect();
     }
 
-    /// After each statement: has it left a published table that can no longer be updated?
+    /// Reports each published table that can no longer be updated. Call it after every statement.
     pub(super) fn check_replication(&mut self, statement: &Statement) {
         let has = |words: &[&str]| statement.tokens().any(|token| token.is_any_keyword(words));
         if self.world.publications.is_empty()
@@ -36,7 +37,7 @@ impl Predictor {
         }
         let mut tables: Vec<Id> = match has(&["publication"]) {
             true => self.world.table_ids().collect(),
-            false => self.step.touches.iter().map(|touch| touch.table).collect(),
+            false => self.step.effects.iter().map(|effect| effect.table).collect(),
         };
         tables.sort_unstable();
         self.check_publishable(&tables);
@@ -53,17 +54,18 @@ impl Predictor {
                         format!("Postgres refuses every UPDATE or DELETE of it. {why}. {REMEDY}");
                     let holds =
                         move |this: &Self| this.world.refusal_to_publish(id, WRITES).is_some();
-                    self.break_while(Key::relation(id), Evidence::Dependency, reason, holds);
+                    self.break_while(ObjectKey::relation(id), Evidence::Dependency, reason, holds);
                 }
                 Some(_) => {}
             }
         }
     }
 
-    /// Postgres checks this before it looks for any row.
+    /// Reports a write that a publication forbids. Postgres checks that before it looks for any
+    /// row.
     pub(super) fn refuse_unpublishable(&mut self, tables: &[Id], events: u8) {
         if let Some(why) = tables.iter().find_map(|id| self.world.refusal_to_publish(*id, events)) {
-            self.refuse(format!("{why}. {REMEDY}"));
+            self.fail_unless_doubted(format!("{why}. {REMEDY}"));
         }
     }
 
@@ -72,7 +74,8 @@ impl Predictor {
         self.check_publishable(&[id]);
     }
 
-    /// Logical replication carries no change of the schema, so both ends must make it.
+    /// Warns of an `ALTER TABLE` action that affects replication. Logical replication carries no
+    /// change of the schema, so both ends must make it.
     pub(super) fn replicate_action(&mut self, id: Id, action: &Node) {
         use Kind::*;
         let is_retyped = action.kind() == ALTER_COLUMN && action.has(SET_TYPE);
@@ -135,7 +138,7 @@ impl Predictor {
                 || index.shape.is_deferrable
                 || !index.shape.keys.iter().all(is_not_null)
             {
-                self.refuse("A replica identity needs a unique index on plain NOT NULL columns, which is not partial or deferrable.".into());
+                self.fail_unless_doubted("A replica identity needs a unique index on plain NOT NULL columns, which is not partial or deferrable.".into());
             }
         }
         let table = self.world.table_mut(id);
@@ -150,7 +153,7 @@ impl Predictor {
         if node.kind() == ALTER_PUBLICATION && !exists {
             return Err(Stop::Missing(format!("publication {}", quote_if_needed(&name))));
         } else if node.has(OWNER_TO)
-            || !self.is_free(
+            || !self.may_create(
                 node,
                 exists && node.kind() == CREATE_PUBLICATION,
                 &format!("Publication {}", quote_if_needed(&name)),
@@ -215,8 +218,11 @@ impl Predictor {
 
     fn publish_table(&mut self, publication: &str, named: &Node, is_dropped: bool) -> Done {
         let id = self.table(named)?;
-        let tables =
-            if self.world.table(id).is_partitioned() { vec![id] } else { self.reach(id, named) };
+        let tables = if self.world.table(id).is_partitioned() {
+            vec![id]
+        } else {
+            self.tables_reached(id, named)
+        };
         self.lock_all(&tables, Lock::ShareUpdateExclusive);
         for table in tables {
             let old = self
@@ -226,10 +232,11 @@ impl Predictor {
                 .and_then(|own| Some(own.tables.get(&table)?.id));
             let (name, whole) = (self.world.name_of(table), quote_if_needed(publication));
             match old {
-                Some(old) if is_dropped => self.world.remove(Key::of(Class::Membership, old)),
-                Some(_) => self.refuse(format!("{name} is already in the publication {whole}.")),
+                Some(old) if is_dropped => self.world.remove(ObjectKey::of(Class::Membership, old)),
+                Some(_) => self
+                    .fail_unless_doubted(format!("{name} is already in the publication {whole}.")),
                 None if is_dropped => {
-                    self.refuse(format!("{name} is not in the publication {whole}."))
+                    self.fail_unless_doubted(format!("{name} is not in the publication {whole}."))
                 }
                 None => {
                     let columns = named
@@ -240,15 +247,15 @@ impl Predictor {
                         .child(Kind::WHERE_CONDITION_CLAUSE)
                         .map(|clause| clause.column_names())
                         .unwrap_or_default();
-                    let member = Member {
+                    let member = PublishedTable {
                         id: self.world.new_id(),
                         columns,
                         filter: self.world.table(table).positions_of(&filter),
                     };
-                    let key = Key::of(Class::Membership, member.id);
+                    let key = ObjectKey::of(Class::Membership, member.id);
                     self.world.add_part(key, "publication", publication, table, &[]);
                     for position in member.columns.iter().flatten().chain(&member.filter) {
-                        self.world.dependencies.needs(key, Key::column(table, *position));
+                        self.world.dependencies.needs(key, ObjectKey::column(table, *position));
                     }
                     self.world
                         .publications
@@ -287,7 +294,7 @@ impl Predictor {
         let own = self.world.publications.entry(name.into()).or_default();
         own.schemas.clear();
         for member in std::mem::take(&mut own.tables).into_values() {
-            self.world.remove(Key::of(Class::Membership, member.id));
+            self.world.remove(ObjectKey::of(Class::Membership, member.id));
         }
     }
 }

@@ -1,19 +1,19 @@
-//! `ALTER COLUMN ... TYPE`.
+//! Predicts `ALTER COLUMN ... TYPE`.
 
 use super::{Done, Predictor, add_column::collation_in, alter_table::Target};
 use crate::{
     analysis::forecast::{
         Lock,
         query::Analyser,
-        syntax::Required,
-        world::{Class, Column, DataType, Id, Key, Rule, TableKind},
+        stop::Required,
+        world::{Class, Column, DataType, Id, ObjectKey, Rule, TableKind},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
 impl Predictor {
     pub(super) fn retype(&mut self, target: &Target, column: &Column, node: &Node) -> Done {
-        self.refuse_borrowed(target, column);
+        self.refuse_inherited_or_key_column(target, column);
         let new = Column {
             data_type: self.data_type(node),
             collation: collation_in(node),
@@ -24,7 +24,7 @@ impl Predictor {
         let casts = self.casts_of(column, using.as_ref());
         let is_known = column.data_type.id != 0 && new.data_type.id != 0;
         let whole = format!("{}.{}", self.world.name_of(target.id), quote_if_needed(&column.name));
-        let is_valued =
+        let holds_data =
             !column.is_all_null && target.family.iter().any(|table| self.may_have_rows(*table));
 
         let (types, settings) = (&self.world.types, &self.world.settings);
@@ -36,16 +36,16 @@ impl Predictor {
         let rewrites = casts.is_none()
             || !is_known
             || !changes().all(|(from, to)| types.keeps_bytes(from, to, settings));
-        let is_cut =
+        let has_length =
             |to: &DataType| matches!(types.built_in(to), "varchar" | "bpchar" | "bit" | "varbit");
         let is_cut_by_cast =
             changes().take(casts.as_ref().map_or(0, Vec::len)).any(|(from, to)| {
-                is_cut(to) && !to.modifiers.is_empty() && !types.keeps_bytes(from, to, settings)
+                has_length(to) && !to.modifiers.is_empty() && !types.keeps_bytes(from, to, settings)
             });
         let rounds = casts.is_some() && changes().any(|(from, to)| types.rounds(from, to));
         let needs_cast = is_known
             && self.world.doubted_since.is_none()
-            && !types.converts_unasked(&column.data_type, &new.data_type);
+            && !types.has_assignment_cast(&column.data_type, &new.data_type);
         let sorts_alike = types.sorts_alike(&column.data_type, &new.data_type);
 
         if needs_cast
@@ -59,11 +59,12 @@ impl Predictor {
             self.fail(format!(
                 "Postgres does not convert {whole} to that type unasked. Add USING."
             ));
-        } else if is_valued && (rounds || is_cut_by_cast) && !self.world.table(target.id).is_new() {
+        } else if holds_data && (rounds || is_cut_by_cast) && !self.world.table(target.id).is_new()
+        {
             self.lose(format!(
                 "Whatever the new type of {whole} has no room for: values are rounded or cut."
             ));
-        } else if is_valued && casts.is_none() && !self.world.table(target.id).is_new() {
+        } else if holds_data && casts.is_none() && !self.world.table(target.id).is_new() {
             let reads_itself =
                 using.as_ref().is_some_and(|using| using.column_names().contains(&column.name));
             match reads_itself {
@@ -77,7 +78,7 @@ impl Predictor {
             self.check_calls(using);
             self.check_expression(target.id, using);
         }
-        if is_valued && !self.world.table(target.id).is_new() {
+        if holds_data && !self.world.table(target.id).is_new() {
             let last = using
                 .as_ref()
                 .filter(|_| casts.is_none())
@@ -97,7 +98,7 @@ impl Predictor {
                 self.warn_of_change(format!("{whole} gets another collation, and so another order. A change of type keeps the old one only if it repeats COLLATE."));
             }
         }
-        let key = Key::column(target.id, column.position);
+        let key = ObjectKey::column(target.id, column.position);
         self.check_room_for_numbers(key, &column.data_type, &new.data_type);
         self.doubt_users_of_column(key, &column.data_type, &new.data_type);
 
@@ -112,7 +113,8 @@ impl Predictor {
                 })
             };
             let has_own_parts = self.world.table(table).has_known_columns;
-            let above = (!has_own_parts || self.world.table(table).is_implied).then_some(target.id);
+            let above = (!has_own_parts || self.world.table(table).shares_parent_definition)
+                .then_some(target.id);
             if rewrites {
                 self.rewrite(table);
                 self.world.table_mut(table).is_rewritten = true;
@@ -121,10 +123,10 @@ impl Predictor {
             }
         }
         self.renew_foreign_keys(target, &column.name, rewrites || !sorts_alike);
-        for key in self.keys_of(&target.family, &column.name) {
+        for key in self.column_keys(&target.family, &column.name) {
             self.refuse_dependents(key);
-            self.world.dependencies.forget(key, |needed, _| needed.0 == Class::Type);
-            self.world.dependencies.needs(key, Key::of(Class::Type, new.data_type.id));
+            self.world.dependencies.forget(key, |needed, _| needed.class == Class::Type);
+            self.world.dependencies.needs(key, ObjectKey::of(Class::Type, new.data_type.id));
         }
         self.change_column(&target.family, &column.name, |own| {
             (own.data_type, own.collation) = (new.data_type.clone(), new.collation.clone());
@@ -138,7 +140,8 @@ impl Predictor {
         Ok(())
     }
 
-    /// How a cast makes other values of those that it is given, as the rest of a sentence.
+    /// Says how a cast changes the meaning of values. The text ends a sentence that starts with
+    /// "The values of x".
     fn change_of_meaning(&self, from: &DataType, to: &DataType, column: &str) -> Option<String> {
         let (types, settings) = (&self.world.types, &self.world.settings);
         let (old, new, zone) = (types.built_in(from), types.built_in(to), &settings.time_zone);
@@ -164,7 +167,8 @@ impl Predictor {
         }
     }
 
-    /// The types that `using` takes the column through. `None` if it does more than cast it.
+    /// Lists the types that `using` casts the column through, or gives `None` if it does more than
+    /// cast it.
     fn casts_of(&mut self, column: &Column, using: Option<&Node>) -> Option<Vec<DataType>> {
         let (mut casts, mut next) = (Vec::new(), using.map(Tree::without_parentheses));
         while let Some(node) = next {
@@ -180,7 +184,8 @@ impl Predictor {
         Some(casts)
     }
 
-    /// A CHECK on the column is added anew, and so validated.
+    /// Says whether the column has a valid `CHECK`, which Postgres adds anew and so validates
+    /// again.
     fn rechecks(&self, table: Id, position: i16) -> bool {
         let mut checks = self
             .world
@@ -200,17 +205,17 @@ impl Predictor {
         })
     }
 
-    /// Each key on the column, at either end, is dropped and added anew.
+    /// Postgres drops and adds again each foreign key that has the column at either end.
     fn renew_foreign_keys(&mut self, target: &Target, name: &str, revalidates: bool) {
-        for Key(_, table, position) in self.keys_of(&target.family, name) {
+        for ObjectKey { id: table, position, .. } in self.column_keys(&target.family, name) {
             let from = self
                 .world
-                .keys_from(table)
+                .foreign_keys_from(table)
                 .into_iter()
                 .filter(|(key, _)| key.table == table && key.columns.contains(&position));
             let to = self
                 .world
-                .keys_to(table)
+                .foreign_keys_to(table)
                 .into_iter()
                 .filter(|(_, to)| to.table == table && to.columns.contains(&position));
             for (key, reference) in from.chain(to).collect::<Vec<_>>() {
@@ -223,12 +228,13 @@ impl Predictor {
         }
     }
 
-    /// Postgres renews indexes, constraints and statistics, and refuses to do so for the rest.
-    fn refuse_dependents(&mut self, column: Key) {
-        let stands_in_way = |key: &Key| match key.0 {
-            Class::Relation if key.2 != 0 => key.1 == column.1,
+    /// Reports the objects that keep the column's type from changing. Postgres rebuilds indexes,
+    /// constraints and statistics, but nothing else.
+    fn refuse_dependents(&mut self, column: ObjectKey) {
+        let stands_in_way = |key: &ObjectKey| match key.class {
+            Class::Relation if key.position != 0 => key.id == column.id,
             Class::Relation => {
-                matches!(self.world.table(key.1).kind, TableKind::View | TableKind::Materialized)
+                matches!(self.world.table(key.id).kind, TableKind::View | TableKind::Materialized)
             }
             Class::Trigger
             | Class::Policy
@@ -238,12 +244,14 @@ impl Predictor {
             | Class::Other => true,
             _ => false,
         };
-        let keys: Vec<Key> =
+        let keys: Vec<ObjectKey> =
             self.world.dependencies.of(column).map(|(key, _)| key).filter(stands_in_way).collect();
         let (_, name) = self.world.describe(column);
         let all = self.world.dependencies.closure(&keys).into_iter();
         let above = all
-            .filter(|(key, _)| key.2 == 0 && !keys.contains(key) && self.world.is_table(key.1))
+            .filter(|(key, _)| {
+                key.position == 0 && !keys.contains(key) && self.world.is_table(key.id)
+            })
             .map(|(key, _)| key);
         for key in keys.iter().copied().chain(above).collect::<Vec<_>>() {
             let advice = self

@@ -1,10 +1,10 @@
-//! The options of functions and procedures, and `ALTER FUNCTION`.
+//! Predicts `ALTER FUNCTION`, and records the options of functions and procedures.
 
 use super::{Done, Predictor};
 use crate::{
     analysis::forecast::{
-        syntax::Stop,
-        world::{Class, Key, Routine, Trait, Volatility, is_new},
+        stop::Stop,
+        world::{Class, ObjectKey, Property, Routine, Volatility, is_new},
     },
     sql::{Kind, Node, Tree, qualified},
 };
@@ -15,7 +15,7 @@ impl Predictor {
         let (signature, action) =
             node.first_child().zip(node.last_child()).ok_or_else(Stop::unmodelled)?;
         let id = self.routine(&signature)?;
-        let key = Key::of(Class::Routine, id);
+        let key = ObjectKey::of(Class::Routine, id);
         let Some(own) = self.world.routines.by_id.get_mut(&id) else { return Ok(()) };
         let (was_immutable, schema, name) =
             (own.volatility == Volatility::Immutable, own.schema.clone(), own.name.clone());
@@ -23,10 +23,10 @@ impl Predictor {
         own.may_inline &= !keeps_from_inlining(&action);
         let is_immutable = own.volatility == Volatility::Immutable;
         match action.kind() {
-            OWNER_TO => self.state_owner(key, &action),
+            OWNER_TO => self.set_owner(key, &action),
             FUNC_OPTION_LIST => {
                 let before = self.result_options(key);
-                self.state_routine_options(key, &action);
+                self.set_routine_options(key, &action);
                 if before != self.result_options(key) {
                     self.outdate_results(id);
                 }
@@ -40,15 +40,17 @@ impl Predictor {
             SET_SCHEMA | FUNCTION_RENAME_TO | PROCEDURE_RENAME_TO | ROUTINE_RENAME_TO => {
                 let (schema, name) = self.destination(&action, &schema, &name)?;
                 self.renaming(key, |this| {
-                    this.world.place(key, &schema);
-                    if let Some(routine) = this.world.routines.take(id) {
+                    this.world.put_in_schema(key, &schema);
+                    if let Some(routine) = this.world.routines.remove(id) {
                         let arguments = routine
                             .signature
                             .rfind('(')
                             .and_then(|at| routine.signature.get(at..))
                             .unwrap_or("()");
                         let signature = qualified(&schema, &name) + arguments;
-                        this.world.meter.work(4 * routine.body.as_ref().map_or(0, String::len));
+                        this.world
+                            .meter
+                            .charge_work(4 * routine.body.as_ref().map_or(0, String::len));
                         this.name_object(key, &signature);
                         this.world.routines.put(Routine { schema, name, signature, ..routine });
                     }
@@ -63,7 +65,7 @@ impl Predictor {
         Ok(())
     }
 
-    pub(super) fn state_routine_options(&mut self, key: Key, list: &Node) {
+    pub(super) fn set_routine_options(&mut self, key: ObjectKey, list: &Node) {
         use Kind::*;
         for option in list.children() {
             let setting = || {
@@ -99,27 +101,27 @@ impl Predictor {
                     setting()
                         .map_or_else(all, |name| vec![name])
                         .iter()
-                        .for_each(|name| self.state_option(key, name, None));
+                        .for_each(|name| self.set_option(key, name, None));
                     continue;
                 }
                 _ if volatility_in(&option).is_some() => ("volatility".into(), Some(last.as_str())),
                 _ => continue,
             };
-            self.state_option(key, &name, value);
+            self.set_option(key, &name, value);
         }
     }
 
-    /// The routine's options that bear on what it returns.
-    pub(super) fn result_options(&self, key: Key) -> Vec<String> {
+    /// Lists those of the routine's options that can change what it returns.
+    pub(super) fn result_options(&self, key: ObjectKey) -> Vec<String> {
         let held = self
             .world
-            .traits
+            .properties
             .get(&key)
             .into_iter()
             .flatten()
             .filter(|(_, held)| held.value.is_some());
-        let name = |(which, _): (&Trait, _)| match which {
-            Trait::Option(name) if name == "STRICT" || name.starts_with("SET ") => {
+        let name = |(which, _): (&Property, _)| match which {
+            Property::Option(name) if name == "STRICT" || name.starts_with("SET ") => {
                 Some(name.clone())
             }
             _ => None,

@@ -1,4 +1,4 @@
-//! Defining functions and procedures.
+//! Predicts the creating and replacing of functions and procedures.
 
 use super::{
     Done, Predictor,
@@ -9,9 +9,10 @@ use crate::{
     analysis::forecast::{
         meter::bytes,
         query::{Body, FaultKind},
-        syntax::{Required, Stop},
+        stop::{Required, Stop},
         world::{
-            Class, DataType, Field, Id, Key, Object, Routine, RoutineKind, Volatility, Words, oid,
+            Class, DataType, Field, Id, Object, ObjectKey, Routine, RoutineKind, Volatility, Words,
+            oid,
         },
     },
     sql::{
@@ -21,7 +22,7 @@ use crate::{
 };
 
 impl Predictor {
-    /// The routine that a name, with or without its arguments, means.
+    /// Finds the routine that a name means, with or without its arguments.
     pub(super) fn routine(&self, signature: &Node) -> Result<Id, Stop> {
         let name = signature.required_path()?;
         let arguments = signature.child(Kind::PARAM_LIST).map(|list| self.argument_types(&list));
@@ -38,7 +39,7 @@ impl Predictor {
             .world
             .routines
             .named(&name, &self.world.settings)
-            .inspect(|_| self.world.meter.work(1))
+            .inspect(|_| self.world.meter.charge_work(1))
             .filter(fits);
         let first =
             found.next().ok_or_else(|| Stop::Missing(format!("function {}", signature.sql())))?;
@@ -63,10 +64,10 @@ impl Predictor {
         inputs(list).iter().map(|given| self.declared_type(given)).collect()
     }
 
-    /// Of a parameter or a result, for which Postgres keeps no modifiers.
+    /// Finds the type of a parameter or a result. Postgres keeps no modifiers for those.
     fn declared_type(&self, holder: &Node) -> DataType {
         let of_column = |named: Node| {
-            let Key(_, table, position) = self.named_column(&named).ok()?;
+            let ObjectKey { id: table, position, .. } = self.named_column(&named).ok()?;
             Some(self.world.table(table).columns.get(&position)?.data_type.clone())
         };
         let written = || self.world.types.written(&holder.type_name()?, &self.world.settings);
@@ -84,13 +85,13 @@ impl Predictor {
             .world
             .routines
             .named(&own, &self.world.settings)
-            .inspect(|_| self.world.meter.work(2));
+            .inspect(|_| self.world.meter.charge_work(2));
         let old =
             namesakes.into_iter().find(|old| are_alike(&new.arguments, &old.arguments)).cloned();
         let is_sure =
             old.iter().chain([&new]).flat_map(|own| &own.arguments).all(DataType::is_known);
         new.signature = old.as_ref().map_or(new.signature, |old| old.signature.clone());
-        if !self.is_free(
+        if !self.may_create(
             node,
             old.is_some() && is_sure && !node.has(Kind::OR_REPLACE),
             &format!("Function {}", new.signature),
@@ -98,18 +99,18 @@ impl Predictor {
             return Ok(());
         }
         new.id = old.as_ref().map_or_else(|| self.world.new_id(), |old| old.id);
-        let (id, key) = (new.id, Key::of(Class::Routine, new.id));
+        let (id, key) = (new.id, ObjectKey::of(Class::Routine, new.id));
         let options_before = self.result_options(key);
         match &old {
             Some(old) => {
                 if let Some(change) = refused_change(old, &new).filter(|_| is_sure) {
-                    self.refuse(format!("CREATE OR REPLACE cannot {change} of {}. In one transaction, drop it and create it again with its grants.", old.signature));
+                    self.fail_unless_doubted(format!("CREATE OR REPLACE cannot {change} of {}. In one transaction, drop it and create it again with its grants.", old.signature));
                 }
-                self.redefine(key);
+                self.forget_options(key);
             }
-            None => self.world.endow(key, &new.schema, 'f'),
+            None => self.world.add_initial_properties(key, &new.schema, 'f'),
         }
-        self.state_routine_options(
+        self.set_routine_options(
             key,
             &node.required(Kind::FUNC_OPTION_LIST).unwrap_or_else(|_| node.clone()),
         );
@@ -117,7 +118,7 @@ impl Predictor {
         let gives_the_same = old.as_ref().is_none_or(|old| {
             is_same_code(old, &new) && options_before == self.result_options(key)
         });
-        self.world.meter.keep(bytes::TABLE + 8 * new.body.as_ref().map_or(0, String::len));
+        self.world.meter.charge_memory(bytes::TABLE + 8 * new.body.as_ref().map_or(0, String::len));
         self.world.routines.remove(id);
         self.world.routines.put(new);
         self.note_created(key);
@@ -130,9 +131,9 @@ impl Predictor {
         Ok(())
     }
 
-    /// Only so far that later statements can call it.
+    /// Records only enough of an aggregate for later statements to call it.
     pub(super) fn create_aggregate(&mut self, node: &Node) -> Done {
-        let (schema, name) = self.home(node, &node.required(Kind::AGGREGATE_NAME)?)?;
+        let (schema, name) = self.creation_name(node, &node.required(Kind::AGGREGATE_NAME)?)?;
         let arguments = node
             .child(Kind::PARAM_LIST)
             .map_or_else(|| vec![DataType::default()], |list| self.argument_types(&list));
@@ -152,13 +153,14 @@ impl Predictor {
         Ok(())
     }
 
-    /// All but its id.
+    /// Reads a new routine from its statement. The caller gives it an id.
     fn read_definition(&self, node: &Node) -> Result<Routine, Stop> {
         let named = node
             .child(Kind::FUNCTION_NAME)
             .or_else(|| node.child(Kind::PROCEDURE_NAME))
             .ok_or_else(Stop::unmodelled)?;
-        let ((schema, name), list) = (self.home(node, &named)?, node.required(Kind::PARAM_LIST)?);
+        let ((schema, name), list) =
+            (self.creation_name(node, &named)?, node.required(Kind::PARAM_LIST)?);
         let options = node.required(Kind::FUNC_OPTION_LIST).unwrap_or_else(|_| node.clone());
         let language =
             options.child(Kind::LANGUAGE_FUNC_OPTION).and_then(|option| option.first_child());
@@ -230,8 +232,9 @@ impl Predictor {
         })
     }
 
-    /// What the routine depends on, and what Postgres checks and locks as it reads the body.
-    fn define_routine(&mut self, key: Key, node: &Node, new: &Routine) {
+    /// Records what the routine depends on, and what Postgres checks and locks as it reads the
+    /// body.
+    fn define_routine(&mut self, key: ObjectKey, node: &Node, new: &Routine) {
         self.world.dependencies.forget_definition(key);
         if let Some(parsed) =
             node.child(Kind::ATOMIC_BODY).or_else(|| node.child(Kind::RETURN_STMT))
@@ -270,12 +273,12 @@ impl Predictor {
         }) {
             let Some(written) = declaration.type_name() else { continue };
             let needed = match self.data_type(&declaration) {
-                known if known.is_known() => Some(Key::of(Class::Type, known.id)),
-                _ => self.table(&written).ok().map(Key::relation),
+                known if known.is_known() => Some(ObjectKey::of(Class::Type, known.id)),
+                _ => self.table(&written).ok().map(ObjectKey::relation),
             };
             needed.into_iter().for_each(|needed| self.world.dependencies.needs(key, needed));
         }
-        self.world.place(key, &new.schema);
+        self.world.put_in_schema(key, &new.schema);
         self.world.dependencies.objects.insert(
             key,
             Object { key, kind: "function".into(), name: new.signature.clone(), table: None },
@@ -283,7 +286,7 @@ impl Predictor {
     }
 }
 
-/// What differs between the two, and may not.
+/// Names a difference between the two that `CREATE OR REPLACE` does not allow.
 fn refused_change(old: &Routine, new: &Routine) -> Option<String> {
     let differ =
         |old: &DataType, new: &DataType| old.is_known() && new.is_known() && !old.is_like(new);
@@ -308,7 +311,8 @@ fn refused_change(old: &Routine, new: &Routine) -> Option<String> {
     }
 }
 
-/// Apart from spaces, comments and the case of words. A body that Postgres keeps parsed has no text to compare.
+/// Compares two bodies, ignoring spaces, comments and the case of words. A body that Postgres
+/// stores parsed has no text to compare, so it counts as changed.
 fn is_same_code(old: &Routine, new: &Routine) -> bool {
     let words = |routine: &Routine| {
         let word = |token: Token| {
@@ -330,7 +334,7 @@ fn inputs(list: &Node) -> Vec<Node> {
     list.children_of(Kind::PARAM).into_iter().filter(|given| !given.has(Kind::PARAM_OUT)).collect()
 }
 
-/// A type that is not known may be any.
+/// Compares two lists of argument types. A type that is not known matches any other.
 fn are_alike(given: &[DataType], own: &[DataType]) -> bool {
     let is_alike = |(given, own): (&DataType, &DataType)| {
         !given.is_known() || !own.is_known() || given.is_like(own)

@@ -1,18 +1,21 @@
-//! Sequences: making and altering them, moving them, and whether they still fit their columns.
+//! Predicts the creating, altering and moving of sequences, and checks that they still fit their
+//! columns.
 
-use super::{Done, Predictor};
+use super::{Done, Predictor, default_names::default_name};
 use crate::{
     analysis::forecast::{
         Lock,
-        syntax::{Required, default_name},
-        world::{Class, DataType, Id, Key, Table, TableKind},
+        stop::Required,
+        world::{Class, DataType, Id, ObjectKey, Table, TableKind},
     },
     sql::{Kind, Name, Node, Tree},
 };
 
 impl Predictor {
     pub(super) fn create_sequence(&mut self, node: &Node) -> Done {
-        let Some((schema, name)) = self.free_home(node, &node.required(Kind::SEQUENCE)?)? else {
+        let Some((schema, name)) =
+            self.unused_creation_name(node, &node.required(Kind::SEQUENCE)?)?
+        else {
             return Ok(());
         };
         let id = self.world.add_table(Table {
@@ -43,7 +46,7 @@ impl Predictor {
         }
     }
 
-    /// For the options within `node`, of a sequence that exists.
+    /// Warns if the options in `node` may make an existing sequence give a number twice.
     pub(super) fn warn_of_reuse(&mut self, node: &Node) {
         let turns_back = node
             .descendants_of(Kind::OPTION_INCREMENT)
@@ -61,11 +64,11 @@ impl Predictor {
     }
 
     fn apply_sequence_options(&mut self, id: Id, node: &Node) -> Done {
-        let key = Key::relation(id);
+        let key = ObjectKey::relation(id);
         if let Some(option) = node.child(Kind::OPTION_AS_TYPE) {
-            // An end that was its old type's follows the new type.
+            // A maximum that was only the old type's limit becomes the new type's limit.
             let new = self.data_type(&option);
-            let end = self.end_of(&new);
+            let end = self.highest_value_of(&new);
             let own = &mut self.world.table_mut(id).last_value;
             let is_of_type = |old: i64| [i16::MAX.into(), i32::MAX.into(), i64::MAX].contains(&old);
             *own = end
@@ -80,29 +83,32 @@ impl Predictor {
             self.rebuilt.insert(key, self.step.number);
         }
         if let Some(action) = node.child(Kind::OWNER_TO) {
-            self.state_owner(key, &action);
+            self.set_owner(key, &action);
         }
         let Some(option) = node.child(Kind::OPTION_OWNED_BY) else { return Ok(()) };
         self.world.dependencies.forget(key, |_, is_automatic| is_automatic);
         if !option.has(Kind::OWNED_BY_NONE) {
             let column = self.named_column(&option)?;
-            self.lock(column.1, Lock::AccessShare);
-            self.world.dependencies.belongs(key, column);
+            self.lock(column.id, Lock::AccessShare);
+            self.world.dependencies.belongs_to(key, column);
         }
         Ok(())
     }
 
     /// Makes the sequence of a serial or identity column.
-    pub(super) fn own_sequence(&mut self, column: Key, node: &Node) {
-        let table = self.world.table(column.1);
+    pub(super) fn own_sequence(&mut self, column: ObjectKey, node: &Node) {
+        let table = self.world.table(column.id);
         let is_taken = |name: &str| self.world.relations.get(&table.schema, name).is_some();
         let given =
             node.descendants_of(Kind::OPTION_SEQUENCE_NAME).pop().and_then(|option| option.path());
         let name = given.map_or_else(
-            || default_name(&table.name, &table.names_of(&[column.2]), "seq", is_taken),
+            || default_name(&table.name, &table.names_of(&[column.position]), "seq", is_taken),
             |given| given.name,
         );
-        let last_value = table.columns.get(&column.2).and_then(|own| self.end_of(&own.data_type));
+        let last_value = table
+            .columns
+            .get(&column.position)
+            .and_then(|own| self.highest_value_of(&own.data_type));
         let sequence = Table {
             schema: table.schema.clone(),
             name,
@@ -111,32 +117,32 @@ impl Predictor {
             ..Table::default()
         };
         let id = self.world.add_table(sequence);
-        self.world.dependencies.belongs(Key::relation(id), column);
+        self.world.dependencies.belongs_to(ObjectKey::relation(id), column);
         let is_identity =
             node.kind() == Kind::ADD_GENERATED || node.has_descendant(Kind::GENERATED_IDENTITY);
         self.world
-            .table_mut(column.1)
+            .table_mut(column.id)
             .columns
-            .entry(column.2)
+            .entry(column.position)
             .and_modify(|own| (own.is_identity, own.has_default) = (is_identity, true));
     }
 
-    /// Those that the column owns or takes its default from.
-    pub(super) fn sequences_of(&self, column: Key) -> Vec<Id> {
+    /// Lists the sequences that the column owns or takes its default from.
+    pub(super) fn sequences_of(&self, column: ObjectKey) -> Vec<Id> {
         let owned = self.world.dependencies.of(column).map(|(key, _)| key);
-        let used = self.world.dependencies.needed_by(Key(Class::Default, column.1, column.2));
+        let used = self.world.dependencies.needed_by(column.of_default());
         let mut ids: Vec<Id> = owned
             .chain(used)
             .filter(|key| {
-                key.0 == Class::Relation && self.world.table(key.1).kind == TableKind::Sequence
+                key.class == Class::Relation && self.world.table(key.id).kind == TableKind::Sequence
             })
-            .map(|key| key.1)
+            .map(|key| key.id)
             .collect();
         ids.dedup();
         ids
     }
 
-    /// The sequence that a call of `nextval` or `setval` names.
+    /// Finds the sequence that a call of `nextval` or `setval` names.
     pub(super) fn sequence_in(&self, call: &Node) -> Option<Id> {
         let relation = |text: &Node| self.world.relation(&Name::at_start_of(&text.constant()?)?);
         let first = call.arguments().into_iter().next()?;
@@ -148,7 +154,7 @@ impl Predictor {
         {
             Some([table, column]) => {
                 let table = relation(table)?;
-                self.sequences_of(Key::column(
+                self.sequences_of(ObjectKey::column(
                     table,
                     *self.world.table(table).positions.get(&column.constant()?)?,
                 ))
@@ -158,7 +164,8 @@ impl Predictor {
         }
     }
 
-    /// For a statement that is run. Within a write, `nextval` gives new rows their numbers, as a default would.
+    /// Warns of each call that moves an existing sequence. A `nextval` within a write does not
+    /// count, since it only numbers new rows, as a default would.
     pub(super) fn check_sequence_moves(&mut self, node: &Node) {
         let is_for_rows = |call: &Node| {
             !node.is_query() || call.ancestors().any(|outer| outer.written_table().is_some())
@@ -172,7 +179,7 @@ impl Predictor {
             node.calls_of("setval").into_iter().map(|call| (call, true)).chain(drawn)
         {
             let id = self.sequence_in(&call);
-            self.rebuilt.extend(id.map(|id| (Key::relation(id), self.step.number)));
+            self.rebuilt.extend(id.map(|id| (ObjectKey::relation(id), self.step.number)));
             let name = match id {
                 Some(id) if self.world.table(id).is_new() => continue,
                 Some(id) => format!("the sequence {}", self.world.name_of(id)),
@@ -185,16 +192,28 @@ impl Predictor {
         }
     }
 
-    /// After an integer column has been given a wider type.
-    pub(super) fn check_room_for_numbers(&mut self, column: Key, old: &DataType, new: &DataType) {
-        let Some((old_end, end)) =
-            self.end_of(old).zip(self.end_of(new)).filter(|(old, new)| old < new)
+    /// After an integer column is widened, warns of the sequences and referring columns that keep
+    /// the old limit.
+    pub(super) fn check_room_for_numbers(
+        &mut self,
+        column: ObjectKey,
+        old: &DataType,
+        new: &DataType,
+    ) {
+        let Some((old_end, end)) = self
+            .highest_value_of(old)
+            .zip(self.highest_value_of(new))
+            .filter(|(old, new)| old < new)
         else {
             return;
         };
         let (_, name) = self.world.describe(column);
-        let is_identity =
-            self.world.table(column.1).columns.get(&column.2).is_some_and(|own| own.is_identity);
+        let is_identity = self
+            .world
+            .table(column.id)
+            .columns
+            .get(&column.position)
+            .is_some_and(|own| own.is_identity);
         for id in self.sequences_of(column) {
             match self.world.table(id).last_value.filter(|last| *last <= old_end) {
                 Some(last) if is_identity && last == old_end => {
@@ -216,13 +235,13 @@ impl Predictor {
                 None => {}
             }
         }
-        for (key, reference) in self.world.keys_to(column.1) {
+        for (key, reference) in self.world.foreign_keys_to(column.id) {
             let Some((_, &position)) =
-                reference.columns.iter().zip(&key.columns).find(|(to, _)| **to == column.2)
+                reference.columns.iter().zip(&key.columns).find(|(to, _)| **to == column.position)
             else {
                 continue;
             };
-            let (_, other) = self.world.describe(Key::column(key.table, position));
+            let (_, other) = self.world.describe(ObjectKey::column(key.table, position));
             let is_narrow = move |this: &Self| {
                 let own = this
                     .world
@@ -230,7 +249,8 @@ impl Predictor {
                     .columns
                     .get(&position)
                     .filter(|_| this.world.has_table(key.table));
-                own.and_then(|own| this.end_of(&own.data_type)).is_some_and(|own| own < end)
+                own.and_then(|own| this.highest_value_of(&own.data_type))
+                    .is_some_and(|own| own < end)
             };
             self.warn_while(
                 format!("{other} refers to {name}, and has no room for its larger values."),
@@ -239,8 +259,8 @@ impl Predictor {
         }
     }
 
-    /// The highest value of an integer type.
-    fn end_of(&self, of: &DataType) -> Option<i64> {
+    /// Gives the highest value of an integer type.
+    fn highest_value_of(&self, of: &DataType) -> Option<i64> {
         match self.world.types.built_in(of) {
             _ if of.is_array => None,
             "int2" => Some(i16::MAX.into()),

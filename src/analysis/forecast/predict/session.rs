@@ -1,4 +1,4 @@
-//! The settings on which later statements depend.
+//! Follows the changes of settings on which later statements depend.
 
 use super::{Done, Predictor};
 use crate::{
@@ -31,7 +31,7 @@ impl Predictor {
         Ok(())
     }
 
-    /// As `pg_dump` sets the search path.
+    /// Follows calls of `set_config`, which is how `pg_dump` sets the search path.
     pub(super) fn follow_set_config(&mut self, node: &Node) {
         for call in node.calls_of("set_config") {
             let mut given = call.arguments().into_iter().map(|argument| argument.constant());
@@ -49,10 +49,10 @@ impl Predictor {
         }
     }
 
-    /// `None` is the setting's default.
+    /// Changes a setting in the model. `None` puts it back to its default.
     fn apply_setting(&mut self, name: &str, values: Option<Vec<String>>) {
         let world = &mut self.world;
-        let (settings, first) = (&mut world.settings, world.first_settings.clone());
+        let (settings, first) = (&mut world.settings, world.initial_settings.clone());
         let value = values.as_ref().and_then(|values| values.first()).cloned();
         match name {
             "all" => *settings = Settings { role: settings.role.clone(), ..first },
@@ -82,14 +82,15 @@ impl Predictor {
         }
     }
 
-    /// The role's own schema may lead the search path from then on.
+    /// Follows a change of role. A schema with the role's name may lead the search path from then
+    /// on.
     pub(super) fn set_role(&mut self, node: &Node) -> Done {
         let role = node
             .plain_names(Kind::ROLE_NAME_REF)
             .pop()
             .or_else(|| node.child(Kind::LITERAL)?.constant());
         self.world.settings.role =
-            role.clone().unwrap_or_else(|| self.world.first_settings.role.clone());
+            role.clone().unwrap_or_else(|| self.world.initial_settings.role.clone());
         if role.is_some_and(|role| self.world.schemas.contains_key(&role)) {
             self.unknown(
                 "The role has a schema of its name, in which later names may be found first.",

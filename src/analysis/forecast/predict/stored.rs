@@ -1,20 +1,21 @@
-//! What was stored from a function's results. Postgres works none of it out again when the function changes.
+//! Finds the data that was stored from a function's results, as in an index or a generated column.
+//! Postgres computes none of it again when the function changes.
 
 use std::collections::HashSet;
 
 use super::Predictor;
 use crate::analysis::forecast::{
     Evidence,
-    world::{Class, Id, Key, TableKind},
+    world::{Class, Id, ObjectKey, TableKind},
 };
 
 impl Predictor {
-    /// After the routine has come to give other results, or may have.
+    /// Reports what has become stale. Call it once the routine may give other results than before.
     pub(super) fn outdate_results(&mut self, routine: Id) {
-        let (root, number) = (Key::of(Class::Routine, routine), self.step.number);
+        let (root, number) = (ObjectKey::of(Class::Routine, routine), self.step.number);
         let (_, function) = self.world.describe(root);
         let users = self.users_of_results(root);
-        let parts: HashSet<Key> = users
+        let parts: HashSet<ObjectKey> = users
             .iter()
             .filter(|(key, _)| self.is_index(*key))
             .flat_map(|(key, _)| self.world.dependencies.of(*key))
@@ -28,43 +29,49 @@ impl Predictor {
                 .objects
                 .get(&key)
                 .and_then(|own| own.table)
-                .unwrap_or(key.1);
-            let is_stored = self.world.family(table).into_iter().any(|id| self.may_have_rows(id));
-            let is_old = move |this: &Self, key: Key| {
+                .unwrap_or(key.id);
+            let is_stored =
+                self.world.with_descendants(table).into_iter().any(|id| self.may_have_rows(id));
+            let is_old = move |this: &Self, key: ObjectKey| {
                 this.rebuilt.get(&key).is_none_or(|last| *last <= number)
             };
             let exists = move |this: &Self| this.world.dependencies.objects.contains_key(&key);
             let has_rows = move |this: &Self| {
                 this.world.has_table(table)
-                    && this.world.family(table).into_iter().any(|id| this.may_have_rows(id))
+                    && this
+                        .world
+                        .with_descendants(table)
+                        .into_iter()
+                        .any(|id| this.may_have_rows(id))
             };
-            match (key.0, self.world.table(key.1).kind) {
+            match (key.class, self.world.table(key.id).kind) {
                 (Class::Relation, _) if self.is_index(key) && is_stored => {
                     let reason = format!(
                         "It holds results of the old {function}, so queries miss rows. REINDEX it after the change."
                     );
                     let is_stale = move |this: &Self| {
-                        this.world.partitions(table).into_iter().any(|id| {
-                            this.world.table(id).has_storage() && is_old(this, Key::relation(id))
+                        this.world.with_partitions(table).into_iter().any(|id| {
+                            this.world.table(id).has_storage()
+                                && is_old(this, ObjectKey::relation(id))
                         })
                     };
                     self.break_while(key, found_by, reason, move |this| {
                         exists(this) && is_old(this, key) && is_stale(this)
                     });
                 }
-                (Class::Relation, _) if key.2 != 0 && is_stored => {
+                (Class::Relation, _) if key.position != 0 && is_stored => {
                     let reason = format!(
                         "It holds results of the old {function}. After the change, set a column that it is made from to itself in every row."
                     );
                     let is_there = move |this: &Self| {
-                        this.world.table(table).columns.contains_key(&key.2)
+                        this.world.table(table).columns.contains_key(&key.position)
                             || !this.world.table(table).has_known_columns
                     };
                     self.break_while(key, found_by, reason, move |this| {
                         has_rows(this) && is_there(this) && is_old(this, key)
                     });
                 }
-                (Class::Relation, TableKind::Partitioned) if key.2 == 0 && is_stored => {
+                (Class::Relation, TableKind::Partitioned) if key.position == 0 && is_stored => {
                     let reason = format!(
                         "Its rows were placed by the old {function}, so queries look in the wrong partitions. Insert them anew."
                     );
@@ -96,31 +103,32 @@ impl Predictor {
         }
     }
 
-    /// All that uses the routine, also by way of other routines, operators and views.
-    fn users_of_results(&self, root: Key) -> Vec<(Key, Evidence)> {
+    /// Finds all that uses the routine, directly or by way of other routines, operators and views.
+    fn users_of_results(&self, root: ObjectKey) -> Vec<(ObjectKey, Evidence)> {
         let (mut found, mut seen, mut done) =
             (vec![(root, Evidence::Dependency)], HashSet::from([root]), 0);
         while let Some(&(key, found_by)) = found.get(done) {
             done += 1;
-            let is_view = key.0 == Class::Relation
-                && key.2 == 0
-                && self.world.table(key.1).kind == TableKind::View;
-            if !is_view && !matches!(key.0, Class::Routine | Class::Other) {
+            let is_view = key.class == Class::Relation
+                && key.position == 0
+                && self.world.table(key.id).kind == TableKind::View;
+            if !is_view && !matches!(key.class, Class::Routine | Class::Other) {
                 continue;
             }
             let recorded = self.world.dependencies.of(key).map(|(user, _)| (user, found_by));
-            let routine = self.world.routines.by_id.get(&key.1).filter(|_| key.0 == Class::Routine);
+            let routine =
+                self.world.routines.by_id.get(&key.id).filter(|_| key.class == Class::Routine);
             let callers =
                 routine.into_iter().flat_map(|own| self.world.routines.mentioning(&own.name));
             let callers = callers
-                .inspect(|_| self.world.meter.work(2))
-                .map(|caller| (Key::of(Class::Routine, caller.id), Evidence::Text));
+                .inspect(|_| self.world.meter.charge_work(2))
+                .map(|caller| (ObjectKey::of(Class::Routine, caller.id), Evidence::Text));
             found.extend(recorded.chain(callers).filter(|(user, _)| seen.insert(*user)));
         }
         found
     }
 
-    fn is_index(&self, key: Key) -> bool {
+    fn is_index(&self, key: ObjectKey) -> bool {
         self.world.dependencies.objects.get(&key).is_some_and(|own| own.kind == "index")
     }
 }

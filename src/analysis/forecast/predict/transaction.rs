@@ -1,14 +1,15 @@
-//! The script's transactions: their savepoints, the locks that they pile up, and what needs a commit.
+//! Follows the script's transactions: their savepoints, the locks that they pile up, and the
+//! statements that need a commit before them.
 
 use std::ops::Range;
 
-use super::{Done, Predictor, remakes::Gap};
+use super::{Done, Predictor, remakes::Outage};
 use crate::{
-    analysis::forecast::{Step, Touch, syntax::Stop, world::World},
+    analysis::forecast::{Step, TableEffect, stop::Stop, world::World},
     sql::{Node, Tree},
 };
 
-/// Each is a copy of the world, which bounds these.
+/// Each savepoint is a copy of the whole model, so few are kept.
 const MOST_OPEN: usize = 2;
 const MOST_COPIES: usize = 50;
 const MOST_COPIED_BYTES: usize = 10_000_000;
@@ -16,12 +17,13 @@ const BYTES_COPIED_PER_STEP: usize = 100;
 
 #[derive(Default)]
 pub struct Savepoints {
-    /// The newest last.
+    /// The newest savepoint comes last.
     open: Vec<(String, World)>,
     copies: usize,
 }
 
-/// A statement that fails, or may, in the transaction of an earlier one.
+/// A statement that fails, or may fail, if it shares a transaction with the earlier statement
+/// `since`.
 pub struct NeedsCommit {
     since: usize,
     number: usize,
@@ -35,7 +37,7 @@ impl Predictor {
         self.needs_commit.push(NeedsCommit {
             since,
             number: self.step.number,
-            reason: self.charged(reason),
+            reason: self.metered(reason),
             is_sure,
         });
     }
@@ -47,9 +49,9 @@ impl Predictor {
         open.retain(|(other, _)| *other != name);
         open.drain(..open.len().saturating_sub(MOST_OPEN - 1));
         let meter = &self.world.meter;
-        if *copies <= MOST_COPIES && meter.kept() <= MOST_COPIED_BYTES {
-            meter.work(meter.kept() / BYTES_COPIED_PER_STEP);
-            meter.keep(if *copies <= MOST_OPEN { meter.kept() } else { 0 });
+        if *copies <= MOST_COPIES && meter.memory_used() <= MOST_COPIED_BYTES {
+            meter.charge_work(meter.memory_used() / BYTES_COPIED_PER_STEP);
+            meter.charge_memory(if *copies <= MOST_OPEN { meter.memory_used() } else { 0 });
             open.push((name, self.world.clone()));
         }
         Ok(())
@@ -61,9 +63,9 @@ impl Predictor {
         *copies += 1;
         match open.iter().find(|(own, _)| Some(own) == name.as_ref() && *copies <= MOST_COPIES) {
             Some((_, saved)) => {
-                self.world
-                    .meter
-                    .work(self.world.meter.kept().min(MOST_COPIED_BYTES) / BYTES_COPIED_PER_STEP);
+                self.world.meter.charge_work(
+                    self.world.meter.memory_used().min(MOST_COPIED_BYTES) / BYTES_COPIED_PER_STEP,
+                );
                 self.world.restore(saved);
             }
             None => {
@@ -74,12 +76,13 @@ impl Predictor {
         Ok(())
     }
 
-    /// The script is one transaction, unless a statement refuses that. Then each of its `parts` is one.
+    /// Adds the findings that depend on which statements commit together. The script is one
+    /// transaction, unless a statement refuses that. Then each of its `parts` is one.
     pub(super) fn join_in_transactions(
         &mut self,
         steps: &mut [Step],
         parts: &[Range<usize>],
-        gaps: &[Gap],
+        outages: &[Outage],
     ) {
         let whole = 0..steps.len();
         let transactions = match steps.iter().find(|step| step.needs_own_transaction) {
@@ -105,7 +108,7 @@ impl Predictor {
         };
         for NeedsCommit { since, number, reason, is_sure } in std::mem::take(&mut self.needs_commit)
         {
-            self.back_at(steps, number, |this| match is_sure {
+            self.with_earlier_step(steps, number, |this| match is_sure {
                 _ if !are_together(since, number) => {}
                 true => {
                     this.step.safer.clear();
@@ -114,46 +117,49 @@ impl Predictor {
                 false => this.warn_of_change(reason),
             });
         }
-        // For each statement, a gap that a commit before it would leave open.
-        let mut open: Vec<Option<&Gap>> = vec![None; steps.len()];
-        for gap @ Gap { first, last, what } in gaps {
-            self.world.meter.work(last.saturating_sub(*first) / 8);
-            open.get_mut(*first..*last).into_iter().flatten().for_each(|own| *own = Some(gap));
+        // For each statement, this holds an object that clients would lack if there were a commit
+        // just before it.
+        let mut open: Vec<Option<&Outage>> = vec![None; steps.len()];
+        for outage @ Outage { first, last, what } in outages {
+            self.world.meter.charge_work(last.saturating_sub(*first) / 8);
+            open.get_mut(*first..*last).into_iter().flatten().for_each(|own| *own = Some(outage));
             if !are_together(*first, *last) {
                 let change = format!(
                     "Clients cannot use the {what} from here until statement {last}. Put these between a BEGIN and a COMMIT."
                 );
-                self.back_at(steps, *first, |this| this.warn_of_change(change));
+                self.with_earlier_step(steps, *first, |this| this.warn_of_change(change));
             }
         }
-        // A safer sequence commits as it goes.
+        // A safer sequence commits as it goes, so none is offered while an object is missing.
         steps
             .iter_mut()
             .zip(&open)
-            .filter(|(_, gap)| gap.is_some())
+            .filter(|(_, outage)| outage.is_some())
             .for_each(|(step, _)| step.safer.clear());
         for transaction in transactions {
             self.pile_up_locks(steps.get_mut(transaction.clone()).unwrap_or_default(), &open);
         }
     }
 
-    /// A lock is held until the commit, so it blocks for as long as all that follows takes.
-    fn pile_up_locks(&self, steps: &mut [Step], gaps: &[Option<&Gap>]) {
-        let mut held: Option<(usize, Touch)> = None;
+    /// Warns of scans that run under an earlier statement's lock. A lock is held until the commit,
+    /// so it blocks for as long as all that follows takes.
+    fn pile_up_locks(&self, steps: &mut [Step], outages: &[Option<&Outage>]) {
+        let mut held: Option<(usize, TableEffect)> = None;
         for step in steps {
-            let strongest = step.touches.iter().rev().max_by_key(|touch| touch.blocks_as).cloned();
-            let is_as_strong = |earlier: &Touch| {
+            let strongest =
+                step.effects.iter().rev().max_by_key(|effect| effect.blocks_as).cloned();
+            let is_as_strong = |earlier: &TableEffect| {
                 strongest.as_ref().is_some_and(|own| {
                     own.table == earlier.table && own.blocks_as >= earlier.blocks_as
                 })
             };
             if let Some((number, earlier)) =
                 held.as_ref().filter(|(_, earlier)| !is_as_strong(earlier))
-                && step.touches.iter().any(|touch| touch.scans)
+                && step.effects.iter().any(|effect| effect.scans)
             {
                 step.blocks_otherwise = true;
-                let advice = match gaps.get(step.number - 1).copied().flatten() {
-                    Some(Gap { last, what, .. }) => format!(
+                let advice = match outages.get(step.number - 1).copied().flatten() {
+                    Some(Outage { last, what, .. }) => format!(
                         "Do not commit before statement {last} is done, or clients lose the {what}."
                     ),
                     None => "Commit between the two.".into(),
@@ -162,11 +168,11 @@ impl Predictor {
                     "While it reads every row, the transaction still holds the {} on {} from statement {number}, \
                      which blocks {}. {advice}",
                     earlier.lock,
-                    self.world.table(earlier.table).first_name.as_deref().unwrap_or_default(),
+                    self.world.table(earlier.table).original_name.as_deref().unwrap_or_default(),
                     earlier.blocks_as.blocks()
                 ));
             }
-            let is_stronger = |own: &Touch| {
+            let is_stronger = |own: &TableEffect| {
                 own.blocks_as.blocks_writes()
                     && held.as_ref().is_none_or(|(_, earlier)| own.blocks_as > earlier.blocks_as)
             };

@@ -1,18 +1,19 @@
-//! Enums, domains and composite types.
+//! Predicts the statements on enums, domains and composite types.
 
 use std::collections::BTreeSet;
 
 use super::{
     Done, Predictor,
     constraints::{given_name, is_validated},
+    default_names::default_name,
 };
 use crate::{
     analysis::forecast::{
         Lock,
         meter::bytes,
-        summary::some_of,
-        syntax::{Required, Stop, default_name},
-        world::{Class, Column, Id, Key, Object, Type},
+        stop::{Required, Stop},
+        summary::list_some,
+        world::{Class, Column, Id, Object, ObjectKey, Type},
     },
     sql::{Kind, Node, Tree, qualified},
 };
@@ -23,34 +24,34 @@ impl Predictor {
             .child(Kind::TYPE_NAME)
             .or_else(|| node.child(Kind::DOMAIN))
             .ok_or_else(Stop::unmodelled)?;
-        let (schema, name) = self.home(node, &named)?;
+        let (schema, name) = self.creation_name(node, &named)?;
         let exists =
             self.world.types.names.get(&schema, &name).is_some() && !node.has(Kind::BASE_TYPE);
-        if !self.is_free(node, exists, &format!("Type {}", qualified(&schema, &name))) {
+        if !self.may_create(node, exists, &format!("Type {}", qualified(&schema, &name))) {
             return Ok(());
         }
         let id = self.world.new_id();
-        let key = Key::of(Class::Type, id);
+        let key = ObjectKey::of(Class::Type, id);
         let base = (node.kind() == Kind::CREATE_DOMAIN).then(|| self.data_type(node));
         if let Some(base) = &base {
-            self.world.dependencies.needs(key, Key::of(Class::Type, base.id));
+            self.world.dependencies.needs(key, ObjectKey::of(Class::Type, base.id));
         }
         let object =
             Object { key, kind: "type".into(), name: qualified(&schema, &name), table: None };
         self.world.dependencies.objects.insert(key, object);
-        self.world.place(key, &schema);
-        self.world.endow(key, &schema, 'T');
+        self.world.put_in_schema(key, &schema);
+        self.world.add_initial_properties(key, &schema, 'T');
         let labels = node.child(Kind::ENUM_TYPE).map(|list| {
             list.descendants_of(Kind::LITERAL).iter().filter_map(Tree::string).collect()
         });
         let kinds = [(Kind::ENUM_TYPE, 'E'), (Kind::COMPOSITE_TYPE, 'C'), (Kind::RANGE_TYPE, 'R')];
         let own = kinds.into_iter().find(|(kind, _)| node.has(*kind)).map(|(_, category)| category);
         let category = own.or_else(|| self.world.types.category(base.as_ref()?)).unwrap_or('U');
-        self.world.meter.keep(bytes::PART + 8 * usize::from(node.text_range().len()));
+        self.world.meter.charge_memory(bytes::PART + 8 * usize::from(node.text_range().len()));
         self.world.types.put(Type { id, schema, name, base, labels, category, ..Type::default() });
         node.children().for_each(|clause| self.constrain(id, &clause));
         for field in node.descendants_of(Kind::COMPOSITE_FIELD_DEF) {
-            let needed = Key::of(Class::Type, self.data_type(&field).id);
+            let needed = ObjectKey::of(Class::Type, self.data_type(&field).id);
             self.world.dependencies.needs(key, needed);
         }
         self.note_created(key);
@@ -72,7 +73,7 @@ impl Predictor {
         };
         self.constrain(id, &clause);
         if clause.kind() == Kind::OWNER_TO {
-            self.state_owner(Key::of(Class::Type, id), &clause);
+            self.set_owner(ObjectKey::of(Class::Type, id), &clause);
         }
         if matches!(clause.kind(), Kind::DOMAIN_RENAME_TO | Kind::SET_SCHEMA) {
             return self.move_type(id, &action);
@@ -87,9 +88,9 @@ impl Predictor {
     pub(super) fn alter_type(&mut self, node: &Node) -> Done {
         let id = self.named_type(&node.required(Kind::TYPE_NAME_REF)?)?;
         let action = node.last_child().ok_or_else(Stop::unmodelled)?;
-        let key = Key::of(Class::Type, id);
+        let key = ObjectKey::of(Class::Type, id);
         match action.kind() {
-            Kind::OWNER_TO => self.state_owner(key, &action),
+            Kind::OWNER_TO => self.set_owner(key, &action),
             Kind::TYPE_RENAME_TO | Kind::SET_SCHEMA => self.move_type(id, &action)?,
             Kind::ADD_VALUE | Kind::RENAME_VALUE => self.change_labels(id, &action),
             // CASCADE alters the tables that are made OF the type.
@@ -116,15 +117,16 @@ impl Predictor {
         Ok(())
     }
 
-    /// The bodies that build or take apart values of the type are not checked against its new shape.
+    /// Changes a composite type's attributes. The bodies that use the type are reported as unknown,
+    /// since we do not check how they build or take apart its values.
     fn change_attributes(&mut self, id: Id, action: &Node) {
         let Some(own) = self.world.types.by_id.get(&id) else { return };
         let typed = self
             .world
             .dependencies
-            .of(Key::of(Class::Type, id))
-            .filter(|(key, _)| key.0 == Class::Routine);
-        let typed = typed.filter_map(|(key, _)| self.world.routines.by_id.get(&key.1));
+            .of(ObjectKey::of(Class::Type, id))
+            .filter(|(key, _)| key.class == Class::Routine);
+        let typed = typed.filter_map(|(key, _)| self.world.routines.by_id.get(&key.id));
         let users: BTreeSet<(String, Id)> = self
             .world
             .routines
@@ -137,13 +139,13 @@ impl Predictor {
         let is_unchanged = move |this: &Self| {
             ids.iter().any(|id| {
                 this.world.routines.by_id.contains_key(id)
-                    && !this.is_created_after(Key::of(Class::Routine, *id), number)
+                    && !this.is_created_after(ObjectKey::of(Class::Routine, *id), number)
             })
         };
         self.unknown_while(
             format!(
                 "These use the type, and may not work with its new attributes: {}.",
-                some_of(&names, 5, ", ")
+                list_some(&names, 5, ", ")
             ),
             is_unchanged,
         );
@@ -159,7 +161,7 @@ impl Predictor {
                 .world
                 .table(relation)
                 .column(&name)
-                .map(|own| Key::column(relation, own.position));
+                .map(|own| ObjectKey::column(relation, own.position));
             let data_type = change.type_name().map(|_| self.data_type(&change));
             match (old, data_type) {
                 (Some(old), None) => self.world.remove(old),
@@ -178,24 +180,24 @@ impl Predictor {
     fn move_type(&mut self, id: Id, action: &Node) -> Done {
         let Some(own) = self.world.types.by_id.get(&id) else { return Ok(()) };
         let (schema, name) = self.destination(action, &own.schema, &own.name)?;
-        let key = Key::of(Class::Type, id);
+        let key = ObjectKey::of(Class::Type, id);
         self.renaming(key, |this| {
             let Some(own) = this.world.types.by_id.get_mut(&id) else { return };
             this.world.types.names.remove(&own.schema, &own.name);
             this.world.types.names.insert(&schema, &name, id);
             (own.schema, own.name) = (schema.clone(), name.clone());
             this.name_object(key, &qualified(&schema, &name));
-            this.world.place(key, &schema);
+            this.world.put_in_schema(key, &schema);
         });
         Ok(())
     }
 
-    /// Those that store a column of the type, or of a domain over it.
+    /// Finds the tables that store a column of the type, or of a domain over it.
     fn tables_with(&self, id: Id) -> Vec<Id> {
         let (mut types, mut tables) = (vec![id], Vec::new());
-        while let Some(id) = types.pop().filter(|_| !self.world.meter.is_spent()) {
-            for (Key(class, dependent, position), _) in
-                self.world.dependencies.of(Key::of(Class::Type, id))
+        while let Some(id) = types.pop().filter(|_| !self.world.meter.is_exhausted()) {
+            for (ObjectKey { class, id: dependent, position }, _) in
+                self.world.dependencies.of(ObjectKey::of(Class::Type, id))
             {
                 match class {
                     Class::Type => types.push(dependent),
@@ -218,7 +220,7 @@ impl Predictor {
             .and_then(|name| name.path())
             .map(|name| name.name);
         let (key, check) =
-            (Key::of(Class::Type, id), Key::of(Class::Constraint, self.world.new_id()));
+            (ObjectKey::of(Class::Type, id), ObjectKey::of(Class::Constraint, self.world.new_id()));
         let Some(domain) = self.world.types.by_id.get_mut(&id) else { return };
         match clause.kind() {
             Kind::CHECK_CONSTRAINT => {
@@ -228,12 +230,12 @@ impl Predictor {
                     })
                 };
                 let name = given_name(clause).unwrap_or_else(chosen);
-                domain.checks.insert(name.clone(), check.1);
+                domain.checks.insert(name.clone(), check.id);
                 self.world.dependencies.objects.insert(
                     check,
                     Object { key: check, kind: "constraint".into(), name, table: None },
                 );
-                self.world.dependencies.belongs(check, key);
+                self.world.dependencies.belongs_to(check, key);
                 self.depend_on_calls(check, clause);
             }
             Kind::DROP_CONSTRAINT | Kind::RENAME_CONSTRAINT => {
@@ -242,18 +244,19 @@ impl Predictor {
                     clause.plain_names(Kind::CONSTRAINT_NAME).pop(),
                 ) {
                     (Some(old), Some(name)) => drop(domain.checks.insert(name, old)),
-                    (Some(old), None) => self.world.remove(Key::of(Class::Constraint, old)),
+                    (Some(old), None) => self.world.remove(ObjectKey::of(Class::Constraint, old)),
                     (None, _) if clause.has(Kind::IF_EXISTS) || domain.is_not_null => {}
-                    (None, _) => self.refuse("The domain has no constraint of that name.".into()),
+                    (None, _) => self
+                        .fail_unless_doubted("The domain has no constraint of that name.".into()),
                 }
             }
             Kind::NOT_NULL_CONSTRAINT | Kind::SET_NOT_NULL => domain.is_not_null = true,
             Kind::DROP_NOT_NULL => domain.is_not_null = false,
             Kind::DEFAULT_CONSTRAINT | Kind::SET_DEFAULT | Kind::DROP_DEFAULT => {
                 domain.default = clause.expression().map(|value| value.sql());
-                self.world
-                    .dependencies
-                    .forget(key, |needed, _| matches!(needed.0, Class::Routine | Class::Relation));
+                self.world.dependencies.forget(key, |needed, _| {
+                    matches!(needed.class, Class::Routine | Class::Relation)
+                });
                 self.depend_on_calls(key, clause);
             }
             _ => {}

@@ -1,14 +1,15 @@
-//! The constraints that an index enforces.
+//! Predicts the constraints that an index enforces: primary keys, unique constraints and
+//! exclusions.
 
 use super::{
-    Predictor, Safer, alter_table::Target, constraints::given_name, deferred::timing_of,
+    Predictor, SaferSql, alter_table::Target, constraints::given_name, deferred::timing_of,
     indexes::check_width,
 };
 use crate::{
     analysis::forecast::{
         facts::IndexShape,
-        syntax::Stop,
-        world::{Index, Key, Rule},
+        stop::Stop,
+        world::{Index, ObjectKey, Rule},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
@@ -26,7 +27,7 @@ impl Predictor {
         target: &Target,
         node: &Node,
         column: Option<&str>,
-    ) -> Result<Safer, Stop> {
+    ) -> Result<SaferSql, Stop> {
         let id = target.id;
         let is_primary = node.kind() == Kind::PRIMARY_KEY_CONSTRAINT;
         if is_primary
@@ -74,7 +75,7 @@ impl Predictor {
             if is_nullable || (!is_partitioned && self.world.version < 18) {
                 self.lock_all(&target.family, target.lock);
                 steps.extend(
-                    self.require(target, &target.family, column, None).into_iter().flatten(),
+                    self.set_not_null(target, &target.family, column, None).into_iter().flatten(),
                 );
             }
         }
@@ -84,9 +85,9 @@ impl Predictor {
             self.rename_index(index.id, &name);
             self.world.indexes.entry(index.id).and_modify(|index| {
                 (index.constraint, index.shape.is_deferrable) =
-                    (Some(constraint.1), timing_of(node).is_deferrable)
+                    (Some(constraint.id), timing_of(node).is_deferrable)
             });
-            self.world.dependencies.belongs(Key::relation(index.id), constraint);
+            self.world.dependencies.belongs_to(ObjectKey::relation(index.id), constraint);
             let last = format!("{} ADD {}", target.alter, node.sql());
             return Ok((!steps.is_empty()).then(|| [steps, vec![last]].concat()));
         }
@@ -113,7 +114,7 @@ impl Predictor {
             shape,
             uses,
             is_unique: !is_exclusion,
-            constraint: Some(constraint.1),
+            constraint: Some(constraint.id),
             ..Index::default()
         };
         self.build_index(index, target.family.len() > 1, &columns);

@@ -1,4 +1,4 @@
-//! `INSERT`, `UPDATE`, `DELETE`, `MERGE` and `COPY`, alone or within a query.
+//! Predicts `INSERT`, `UPDATE`, `DELETE`, `MERGE` and `COPY`, alone or within a query.
 
 use super::{
     Done, Predictor,
@@ -12,8 +12,8 @@ use crate::{
     analysis::forecast::{
         Lock,
         conditions::Test,
-        syntax::{Required, Stop},
-        world::{Class, Column, Id, Key, TableKind, event},
+        stop::{Required, Stop},
+        world::{Class, Column, Id, ObjectKey, TableKind, event},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
@@ -39,7 +39,7 @@ impl Predictor {
         Ok(())
     }
 
-    /// Of which `node` has only the first.
+    /// Predicts an `INSERT` that was too long to parse. `node` has only its first row.
     pub(super) fn insert_rows_unseen(&mut self, node: &Node) -> Done {
         self.check_calls(node);
         self.insert(self.table(&node.required(Kind::RELATION_NAME_REF)?)?, node, &Filter::new())
@@ -47,7 +47,8 @@ impl Predictor {
 
     fn insert(&mut self, id: Id, node: &Node, values: &Filter) -> Done {
         let own = self.world.table(id);
-        let tables = if own.is_partitioned() { self.surviving(id, node, values) } else { vec![id] };
+        let tables =
+            if own.is_partitioned() { self.unpruned_tables(id, node, values) } else { vec![id] };
         let mut given = listed_columns(node);
         let is_left_out = |column: &&Column| {
             column.has_default && given.as_ref().is_none_or(|given| !given.contains(&column.name))
@@ -57,7 +58,7 @@ impl Predictor {
             .values()
             .filter(is_left_out)
             .filter_map(|column| column.default_with_calls.as_ref());
-        let mut defaults = defaults.inspect(|text| self.world.meter.work(text.len() / 2));
+        let mut defaults = defaults.inspect(|text| self.world.meter.charge_work(text.len() / 2));
         let unfollowed = defaults
             .find_map(|text| first_unfollowed_call(text, &self.world.routines.volatile_names));
         if let Some(given) = &mut given {
@@ -77,9 +78,9 @@ impl Predictor {
         }
         let had_rows = self.holds_old_rows(&tables);
         self.write(id, &tables, &Write { events: event::INSERT, columns: &[], nulled: &[] });
-        self.lock_all(&self.world.lineage(id), Lock::AccessShare);
+        self.lock_all(&self.world.with_ancestors(id), Lock::AccessShare);
         tables.iter().for_each(|table| self.check_references(*table, given.as_deref()));
-        self.fill(id);
+        self.mark_may_have_rows(id);
         if let Some(update) = node
             .child(Kind::ON_CONFLICT_CLAUSE)
             .and_then(|clause| clause.child(Kind::CONFLICT_DO_UPDATE_SET))
@@ -92,7 +93,8 @@ impl Predictor {
         Ok(())
     }
 
-    /// The values that an INSERT gives to each column, where they are all constants.
+    /// Lists the values that an `INSERT` gives to each column, where they are all constants. They
+    /// decide which partitions it reaches.
     fn values_of(&self, id: Id, node: &Node) -> Filter {
         let table = self.world.table(id);
         let rows = node
@@ -127,8 +129,8 @@ impl Predictor {
         let named = node.written_table().ok_or_else(Stop::unmodelled)?;
         let id = self.table(&named)?;
         let filter = self.filter(node, &named);
-        let tables = self.surviving(id, &named, &filter);
-        let (is_whole, is_valued) =
+        let tables = self.unpruned_tables(id, &named, &filter);
+        let (is_whole, holds_data) =
             (extent_of(node) == Extent::Every, self.holds_old_rows(&tables));
         let (name, count) = (self.world.name_of(id), self.row_count(id));
         self.lock_all(&tables, Lock::RowExclusive);
@@ -138,7 +140,7 @@ impl Predictor {
                 false => self.guess_scan(table, !self.is_narrowed(table, &filter)),
             }
         }
-        if is_whole && is_valued {
+        if is_whole && holds_data {
             self.step.blocks_otherwise = true;
             self.warn(format!("It locks every row of {name} against other writers until the commit. On a large table, work in batches."));
         }
@@ -147,12 +149,12 @@ impl Predictor {
         }
         if node.kind() == Kind::DELETE || node.has_descendant(Kind::MERGE_DELETE) {
             match is_whole {
-                _ if !is_valued => {}
+                _ if !holds_data => {}
                 true => self.lose(format!("Every row of {name}{count}.")),
                 false => self.lose(format!("The rows of {name} that match.")),
             }
             self.write(id, &tables, &Write { events: event::DELETE, columns: &[], nulled: &[] });
-            tables.iter().for_each(|table| self.spread(*table, Change::Delete));
+            tables.iter().for_each(|table| self.cascade_change(*table, Change::Delete));
             tables
                 .iter()
                 .filter(|_| is_whole)
@@ -180,17 +182,20 @@ impl Predictor {
         let positions = self.columns(id, &names)?;
         self.write(id, tables, &Write { events: event::UPDATE, columns: &names, nulled: &nulled });
         if extent_of(node) == Extent::Every {
-            let assigned = positions.iter().map(|position| Key::column(id, *position));
+            let assigned = positions.iter().map(|position| ObjectKey::column(id, *position));
             let generated = assigned
                 .flat_map(|column| self.world.dependencies.of(column))
                 .map(|(key, _)| key)
-                .filter(|key| key.1 == id);
+                .filter(|key| key.id == id);
             self.rebuilt.extend(generated.map(|key| (key, self.step.number)));
             tables.iter().for_each(|table| self.world.table_mut(*table).is_rewritten = true);
         }
         for &table in tables {
             self.check_references(table, Some(&names));
-            self.spread(table, Change::Update(self.world.table(table).positions_of(&names)));
+            self.cascade_change(
+                table,
+                Change::Update(self.world.table(table).positions_of(&names)),
+            );
         }
         names
             .iter()
@@ -198,12 +203,13 @@ impl Predictor {
         Ok(())
     }
 
+    /// Records what every kind of write brings about: locks, triggers, deferred checks and rules.
     fn write(&mut self, id: Id, tables: &[Id], write: &Write) {
         self.lock_all(&self.through_views(tables.to_vec()), Lock::RowExclusive);
         self.refuse_unpublishable(tables, write.events);
         for &table in tables {
-            self.fire(table, write.events);
-            self.leave_checks(table, write);
+            self.fire_triggers(table, write.events);
+            self.queue_deferred_checks(table, write);
         }
         let (table, name) = (self.world.table(id), self.world.name_of(id));
         if table.schema == "pg_catalog" {
@@ -218,7 +224,7 @@ impl Predictor {
         }
     }
 
-    pub(super) fn fire(&mut self, table: Id, events: u8) {
+    pub(super) fn fire_triggers(&mut self, table: Id, events: u8) {
         let fired = self
             .world
             .triggers_on(table)
@@ -233,10 +239,10 @@ impl Predictor {
         }
     }
 
-    /// After rows may have been added.
-    pub(super) fn fill(&mut self, id: Id) {
-        for table in self.world.partitions(id) {
-            self.world.meter.work(self.world.table(table).columns.len() / 8);
+    /// Forgets that the table or any of its columns is empty, since rows may have been added.
+    pub(super) fn mark_may_have_rows(&mut self, id: Id) {
+        for table in self.world.with_partitions(id) {
+            self.world.meter.charge_work(self.world.table(table).columns.len() / 8);
             let table = self.world.table_mut(table);
             table.is_rewritten |= table.is_empty;
             (table.is_empty, table.has_no_pages) = (false, false);

@@ -1,4 +1,4 @@
-//! A function's body, cut into its statements and conditions. The parser does not know all of
+//! Cuts a function's body into its statements and conditions. The parser does not know all of
 //! PL/pgSQL, so each piece is turned into the plain query that it runs.
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 
 /// Reading a byte of a body takes about as long as this many steps.
 const BYTE_STEPS: usize = 12;
-/// The pieces of a longer body are known by their words alone, since a tree takes much memory.
+/// A longer body is judged by its words alone, since a tree takes much memory.
 const MOST_PARSED_BYTES: usize = 200_000;
 const QUERIES: [&str; 8] =
     ["select", "with", "insert", "update", "delete", "merge", "values", "table"];
@@ -20,28 +20,29 @@ pub struct Body {
     pub(super) pieces: Vec<Piece>,
 }
 
+/// One statement, declaration or condition of a body.
 #[derive(Default)]
 pub(super) struct Piece {
     pub text: String,
-    /// Without what its strings hold.
+    /// These are the words outside the piece's strings.
     pub words: Words,
     pub in_strings: Words,
-    /// `None` for what is no query, or does not parse.
+    /// This is `None` if the piece is not a query, or does not parse.
     pub query: Option<Node>,
-    /// Whether the query's rows are the function's result.
+    /// This is true if the query's rows are the function's result.
     pub is_returned: bool,
-    /// The variables that it declares or sets.
+    /// The piece declares or sets these variables.
     pub targets: Vec<String>,
-    /// For a declaration, the text of the type.
+    /// This is the text of the type, if the piece is a declaration.
     pub declared_as: Option<String>,
 }
 
 impl Body {
-    /// It is empty once the meter is spent.
+    /// Cuts up the routine's body. The result is empty once the meter is exhausted.
     pub fn of(routine: &Routine, meter: &Meter) -> Self {
         let text = routine.body.as_deref().unwrap_or_default();
-        meter.work(BYTE_STEPS * text.len());
-        let text = if meter.is_spent() { "" } else { text };
+        meter.charge_work(BYTE_STEPS * text.len());
+        let text = if meter.is_exhausted() { "" } else { text };
         let is_sql = routine.language == "sql";
         let is_parsed =
             (is_sql || routine.language == "plpgsql") && text.len() <= MOST_PARSED_BYTES;
@@ -77,7 +78,7 @@ impl Body {
         Self { pieces }
     }
 
-    /// Each call of a function of that name, as the number of its arguments.
+    /// Gives the number of arguments in each call of a function of that name.
     pub fn calls_of(&self, name: &str) -> Vec<usize> {
         let pieces = self.pieces.iter().filter(|piece| piece.words.contains_key(name));
         let calls = pieces.filter_map(|piece| piece.query.as_ref()).flat_map(Tree::calls);
@@ -99,7 +100,7 @@ impl Body {
                 data_type: data_type.unwrap_or_default(),
             })
         });
-        // In SQL, the result's columns are no variables.
+        // In a SQL function, the result's columns are not variables.
         let outputs = routine.outputs.iter().filter(|_| routine.language != "sql").cloned();
         arguments.chain(outputs).chain(declared).collect()
     }
@@ -171,7 +172,7 @@ impl Piece {
     }
 }
 
-/// What stands before `INTO variables`, the variables, and what stands behind them.
+/// Splits a statement into what comes before `INTO`, the variables after it, and the rest.
 fn split_into<'a, 'b>(all: &'a [Token<'b>]) -> (&'a [Token<'b>], &'a [Token<'b>], &'a [Token<'b>]) {
     let is_clause = |pair: &[Token]| matches!(pair, [before, own] if own.is_keyword("into") && !before.is_any_keyword(&["insert", "merge"]));
     let Some((before, [_, rest @ ..])) =

@@ -1,24 +1,24 @@
-//! What Postgres is sure to refuse in a query. The same rules judge a script's own statements, and
-//! the bodies of the functions that it leaves behind.
+//! Finds what Postgres is sure to refuse in a query. The same rules judge a script's own statements
+//! and the bodies of the functions that it leaves behind.
 
 use super::{
     Analyser,
     sources::Meaning,
-    values::{Use, keyword_type, symbol_of},
+    values::{Resolution, keyword_type, symbol_of},
 };
 use crate::{
     analysis::forecast::world::{Class, DataType, Id, Table, TableKind, event},
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
-/// How many of a statement's constants are looked up among an enum's labels.
+/// Only this many of a statement's constants are looked up among an enum's labels.
 const MOST_LABELS: usize = 100;
 
 #[derive(PartialEq)]
 pub struct Fault {
-    /// A whole sentence.
+    /// This is a whole sentence for the reader.
     pub text: String,
-    /// The column that it is about, if there is one.
+    /// The fault is about this column, if it is about any.
     pub column: Option<String>,
     pub kind: FaultKind,
 }
@@ -29,9 +29,12 @@ pub enum FaultKind {
     Missing,
     /// Postgres refuses the query as soon as it reads it.
     Invalid,
+    /// Postgres accepts the query, and fails when it runs it.
     WhenRun,
+    /// The query fails only if it has a row to write.
     IfAnyRow,
-    /// PL/pgSQL refuses the name, and SQL takes it for the column.
+    /// A column and a variable have the same name. PL/pgSQL refuses that name, and SQL takes it for
+    /// the column.
     HidesVariable,
 }
 
@@ -49,9 +52,9 @@ impl Analyser<'_> {
     pub fn faults(&self, root: &Node) -> Vec<Fault> {
         let (mut faults, mut labels_left) = (Vec::new(), MOST_LABELS);
         for node in root.descendants() {
-            self.world.meter.work(2);
+            self.world.meter.charge_work(2);
             match node.kind() {
-                _ if self.world.meter.is_spent() => break,
+                _ if self.world.meter.is_exhausted() => break,
                 Kind::NAME_REF | Kind::FIELD_EXPR => faults.extend(self.fault_of_name(&node)),
                 Kind::BIN_EXPR => faults.extend(self.fault_of_operator(&node)),
                 Kind::CALL_EXPR => faults.extend(self.fault_of_call(&node)),
@@ -108,7 +111,7 @@ impl Analyser<'_> {
     }
 
     fn fault_of_operator(&self, node: &Node) -> Option<Fault> {
-        let Use { given, chosen } = self.use_of(node)?;
+        let Resolution { given, chosen } = self.resolve(node)?;
         let ([left, right], []) = (given.as_slice(), chosen.as_slice()) else { return None };
         let types = &self.world.types;
         let text = format!(
@@ -122,8 +125,8 @@ impl Analyser<'_> {
     }
 
     fn fault_of_call(&self, node: &Node) -> Option<Fault> {
-        let (name, types) = (node.first_child()?.reference()?, &self.world.types);
-        let Use { given, chosen } = self.use_of(node)?;
+        let (name, types) = (node.called_function()?, &self.world.types);
+        let Resolution { given, chosen } = self.resolve(node)?;
         let called = self.world.routines.called(&name, given.len(), &self.world.settings);
         let is_plain =
             !called.is_empty() && called.iter().all(|own| !own.is_variadic && !own.is_procedure());
@@ -177,7 +180,7 @@ impl Analyser<'_> {
     fn faults_of_insert(&self, node: &Node) -> Option<Vec<Fault>> {
         let id = self.world.relation(&node.written_table()?.path()?)?;
         let table = Some(self.world.table(id))
-            .filter(|table| table.has_known_columns && !table.is_implied)?;
+            .filter(|table| table.has_known_columns && !table.shares_parent_definition)?;
         let source = node.query();
         // Each row of a VALUES is converted by itself.
         let first_row = source
@@ -194,7 +197,7 @@ impl Analyser<'_> {
             }
             (Some(row), _) => Some(row.iter().map(|value| self.type_of(value)).collect()),
             (None, Some(query)) => self
-                .open_shape(query)
+                .untyped_result_columns(query)
                 .map(|fields| fields.iter().map(|field| field.data_type.clone()).collect()),
             (None, None) => Some(Vec::new()),
         };
@@ -238,7 +241,7 @@ impl Analyser<'_> {
             || self.world.triggers_on(id).any(|trigger| {
                 trigger.events & event::INSERT != 0 && trigger.events & event::BEFORE != 0
             });
-        self.world.meter.work(table.columns.len() * (1 + given.len() / 8));
+        self.world.meter.charge_work(table.columns.len() * (1 + given.len() / 8));
         for column in table.columns.values().filter(|column| column.is_not_null && !may_be_filled) {
             let has_default = column.has_default
                 || self

@@ -1,4 +1,4 @@
-//! The type that a bare string is given by the place where it stands.
+//! Works out the type that a bare string gets from the place where it stands.
 
 use super::Analyser;
 use crate::{
@@ -7,13 +7,14 @@ use crate::{
 };
 
 impl Analyser<'_> {
-    /// `None` if the place does not say, or is not followed.
+    /// Gives `None` if the string's place does not decide its type, or is one that we do not
+    /// follow.
     pub fn type_wanted_of(&self, literal: &Node) -> Option<DataType> {
         use Kind::*;
         let mut inner = literal.clone();
         let mut is_element = false;
         for outer in literal.ancestors().skip(1) {
-            self.world.meter.work(super::NODE_STEPS);
+            self.world.meter.charge_work(super::NODE_STEPS);
             let wanted = match outer.kind() {
                 CAST_EXPR => Some(self.type_of(&outer)),
                 BIN_EXPR
@@ -60,7 +61,7 @@ impl Analyser<'_> {
         None
     }
 
-    /// Of the column that an `INSERT` gives the value at that place of its rows.
+    /// Finds the type of the column that an `INSERT` fills from that place in its rows.
     fn type_in_row(&self, row: &Node, place: usize) -> Option<DataType> {
         let insert = row
             .ancestors()
@@ -68,7 +69,7 @@ impl Analyser<'_> {
             .parent()
             .filter(|outer| outer.kind() == Kind::INSERT)?;
         let id = self.written_around(&insert)?;
-        self.world.meter.work(2 * place);
+        self.world.meter.charge_work(2 * place);
         match insert.child(Kind::COLUMN_TARGET_LIST) {
             Some(list) => {
                 let target =
@@ -79,7 +80,7 @@ impl Analyser<'_> {
         }
     }
 
-    /// The table that the statement around `node` writes to.
+    /// Finds the table that the statement around `node` writes to.
     pub(super) fn written_around(&self, node: &Node) -> Option<Id> {
         self.world.relation(&node.ancestors().find_map(|outer| outer.written_table())?.path()?)
     }

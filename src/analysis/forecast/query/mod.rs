@@ -1,5 +1,11 @@
-//! Reads a query as Postgres's analyser would: which column each name means, and the type of each
-//! value. Whatever cannot be worked out stays unknown, and is never taken for a fault.
+//! Reads a query as Postgres's analyser would, against the model: it finds the column that each
+//! name means, and the type of each value. That tells us the columns of a new view, and whether a
+//! query or a function's body would be refused. Whatever cannot be worked out stays unknown, and is
+//! never taken for a fault.
+//!
+//! `sources` resolves names, `values` and `literals` work out types, and `faults` finds what
+//! Postgres would refuse. `body` cuts a function into queries, which `results` and `uses` then
+//! examine.
 
 mod body;
 mod faults;
@@ -20,65 +26,69 @@ use squawk_syntax::{
     column_name::ColumnName,
 };
 
-use self::sources::Level;
+use self::sources::Scope;
 pub use self::{
     body::Body,
     faults::{Fault, FaultKind},
-    uses::Owner,
-    values::Purity,
+    uses::SoughtTable,
+    values::Immutability,
 };
 use super::world::{DataType, Field, Id, World, oid};
 use crate::sql::{Kind, Node, Tree, truncate_name};
 
-/// A view or an expression that nests deeper is not followed, which keeps the stack small.
+/// A view or an expression that nests deeper than this is not followed, which keeps the stack
+/// small.
 const MOST_DEPTH: usize = 60;
-/// Postgres refuses a wider result.
+/// Postgres refuses a result with more columns than this.
 const MOST_FIELDS: usize = 1_664;
 /// Working out one node takes about as long as this many steps.
 const NODE_STEPS: usize = 20;
 
-/// The columns of a result. `None` if they are not all known by name.
-pub type Shape = Option<Rc<Vec<Field>>>;
+/// The columns of a result, or `None` if they are not all known by name.
+pub type ResultColumns = Option<Rc<Vec<Field>>>;
 
+/// Answers questions about the nodes of a query, and remembers its answers.
 pub struct Analyser<'a> {
     world: &'a World,
-    /// The table whose columns an index, a check or a policy names without a `FROM`.
+    /// An index, a check or a policy names the columns of this table without a `FROM`.
     own: Option<Id>,
-    /// Those of the function whose body is read.
+    /// These are the variables of the function whose body is being read.
     variables: &'a [Field],
     depth: Cell<usize>,
-    levels: RefCell<HashMap<Node, Rc<Level>>>,
-    shapes: RefCell<HashMap<Node, Shape>>,
+    scopes: RefCell<HashMap<Node, Rc<Scope>>>,
+    shapes: RefCell<HashMap<Node, ResultColumns>>,
     types: RefCell<HashMap<Node, DataType>>,
 }
 
 impl<'a> Analyser<'a> {
     pub fn new(world: &'a World) -> Self {
-        let (levels, shapes, types) = Default::default();
-        Self { world, own: None, variables: &[], depth: Cell::new(0), levels, shapes, types }
+        let (scopes, shapes, types) = Default::default();
+        Self { world, own: None, variables: &[], depth: Cell::new(0), scopes, shapes, types }
     }
 
+    /// Makes an analyser for an expression that belongs to `table`, such as a check.
     pub fn on(world: &'a World, table: Id) -> Self {
         Self { own: Some(table), ..Self::new(world) }
     }
 
-    /// The columns that a query gives.
-    pub fn shape(&self, query: &Node) -> Shape {
-        let shape = self.remembered(&self.shapes, query, || self.shape_anew(query))?;
+    /// Works out the columns that a query gives.
+    pub fn result_columns(&self, query: &Node) -> ResultColumns {
+        let shape = self.remembered(&self.shapes, query, || self.work_out_columns(query))?;
         let settled = |field: &Field| match field.data_type.id {
             oid::LITERAL => Field { name: field.name.clone(), data_type: DataType::of(oid::TEXT) },
             _ => field.clone(),
         };
-        self.world.meter.work(shape.len());
+        self.world.meter.charge_work(shape.len());
         Some(Rc::new(shape.iter().map(settled).collect()))
     }
 
-    /// The same, but a bare string keeps no type, since the place that it goes to decides.
-    fn open_shape(&self, query: &Node) -> Shape {
-        self.remembered(&self.shapes, query, || self.shape_anew(query))
+    /// Does the same as `result_columns`, but leaves a bare string without a type, since the place that it
+    /// goes to decides.
+    fn untyped_result_columns(&self, query: &Node) -> ResultColumns {
+        self.remembered(&self.shapes, query, || self.work_out_columns(query))
     }
 
-    fn shape_anew(&self, query: &Node) -> Shape {
+    fn work_out_columns(&self, query: &Node) -> ResultColumns {
         match query.kind() {
             Kind::SELECT | Kind::SELECT_INTO => {
                 self.targets(query, &query.child(Kind::SELECT_CLAUSE)?)
@@ -86,13 +96,15 @@ impl<'a> Analyser<'a> {
             Kind::INSERT | Kind::UPDATE | Kind::DELETE | Kind::MERGE => {
                 self.targets(query, &query.child(Kind::RETURNING_CLAUSE)?)
             }
-            Kind::PAREN_SELECT | Kind::PAREN_EXPR => self.open_shape(&query.query()?),
+            Kind::PAREN_SELECT | Kind::PAREN_EXPR => self.untyped_result_columns(&query.query()?),
             Kind::TABLE => self.fields_named(&query.child(Kind::RELATION_NAME)?),
             Kind::COMPOUND_SELECT => {
                 let sides = query
                     .children()
                     .filter(|side| side.is_query() || side.kind() == Kind::PAREN_EXPR);
-                self.united(sides.map(|side| self.open_shape(&side)).collect::<Option<_>>()?)
+                self.united(
+                    sides.map(|side| self.untyped_result_columns(&side)).collect::<Option<_>>()?,
+                )
             }
             Kind::VALUES => {
                 let field = |(number, value): (usize, Node)| Field {
@@ -109,8 +121,9 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    /// The first names the columns, and all have a say in their types.
-    fn united(&self, all: Vec<Rc<Vec<Field>>>) -> Shape {
+    /// Combines the branches of a `UNION` or the rows of a `VALUES`. The first names the columns,
+    /// and all of them decide the types.
+    fn united(&self, all: Vec<Rc<Vec<Field>>>) -> ResultColumns {
         let field = |(place, first): (usize, &Field)| {
             let types = all.iter().map(|one| Some(one.get(place)?.data_type.clone()));
             let types: Vec<DataType> = types.collect::<Option<_>>()?;
@@ -119,7 +132,7 @@ impl<'a> Analyser<'a> {
         all.first()?.iter().enumerate().map(field).collect::<Option<_>>().map(Rc::new)
     }
 
-    fn targets(&self, query: &Node, clause: &Node) -> Shape {
+    fn targets(&self, query: &Node, clause: &Node) -> ResultColumns {
         let mut fields = Vec::new();
         for target in clause
             .children_of(Kind::TARGET_LIST)
@@ -127,7 +140,7 @@ impl<'a> Analyser<'a> {
             .flat_map(|list| list.children_of(Kind::TARGET))
         {
             match target.expression() {
-                None => fields.extend(self.level(query).star()?),
+                None => fields.extend(self.scope(query).star()?),
                 Some(value) if value.kind() == Kind::FIELD_EXPR && value.has(Kind::STAR) => {
                     let alias = value.first_child()?.reference()?.name;
                     fields.extend(self.fields_of_alias(&value, &alias)?.iter().cloned());
@@ -146,18 +159,18 @@ impl<'a> Analyser<'a> {
         Some(Rc::new(fields))
     }
 
-    /// Works something out once. What is asked for while it is being worked out, or from too deep
-    /// within something else, is not known.
+    /// Runs `work` once for each node. The answer is "not known" for a node that is nested too
+    /// deeply, or that is asked about while it is still being worked out.
     fn remembered<T: Default + Clone>(
         &self,
         known: &RefCell<HashMap<Node, T>>,
         node: &Node,
         work: impl FnOnce() -> T,
     ) -> T {
-        self.world.meter.work(NODE_STEPS);
+        self.world.meter.charge_work(NODE_STEPS);
         if let Some(found) = known.borrow().get(node) {
             return found.clone();
-        } else if self.depth.get() >= MOST_DEPTH || self.world.meter.is_spent() {
+        } else if self.depth.get() >= MOST_DEPTH || self.world.meter.is_exhausted() {
             return T::default();
         }
         known.borrow_mut().insert(node.clone(), T::default());
@@ -169,8 +182,8 @@ impl<'a> Analyser<'a> {
     }
 }
 
-/// `shape`, with the names of a list such as `t (a, b)` in place of its first ones.
-pub fn renamed(shape: Shape, list: Option<Node>) -> Shape {
+/// Gives the first columns the names from a list such as the `(a, b)` in `t (a, b)`.
+pub fn renamed(shape: ResultColumns, list: Option<Node>) -> ResultColumns {
     let Some(list) = list else { return shape };
     let mut fields = shape?.to_vec();
     for (field, name) in fields.iter_mut().zip(list.plain_names(Kind::COLUMN_NAME)) {

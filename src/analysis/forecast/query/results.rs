@@ -1,4 +1,5 @@
-//! Whether a function's body would run, and would give what the function says that it returns.
+//! Checks whether a function's body would run, and would give what the function says that it
+//! returns.
 
 use super::{Analyser, Body, Fault};
 use crate::{
@@ -7,11 +8,12 @@ use crate::{
 };
 
 impl Analyser<'_> {
-    /// Whether the rows of `query` fit what the routine says that it returns.
+    /// Checks that the rows of `query` fit the routine's declared result.
     fn fault_of_result(&self, routine: &Routine, query: &Node) -> Option<Fault> {
         let types = &self.world.types;
         let is_sql = routine.language == "sql";
-        let given = if is_sql { self.open_shape(query)? } else { self.shape(query)? };
+        let given =
+            if is_sql { self.untyped_result_columns(query)? } else { self.result_columns(query)? };
         let relation =
             types.by_id.get(&routine.result.id)?.relation.filter(|_| !routine.result.is_array);
         let wanted: Vec<Field> = match relation {
@@ -59,7 +61,7 @@ impl Analyser<'_> {
 }
 
 impl Body {
-    /// What Postgres would refuse when the routine is next called.
+    /// Lists what Postgres would refuse when the routine is next called.
     pub fn faults(&self, world: &World, routine: &Routine) -> Vec<Fault> {
         let variables = self.variables(world, routine);
         let analyser = Analyser { variables: &variables, ..Analyser::new(world) };
@@ -74,12 +76,12 @@ impl Body {
         faults
     }
 
-    /// Whether the type of each value that it returns by a query is known.
+    /// Says whether we know the type of every value that the body returns from a query.
     pub fn has_known_results(&self, world: &World, routine: &Routine) -> bool {
         let variables = self.variables(world, routine);
         let analyser = Analyser { variables: &variables, ..Analyser::new(world) };
         self.pieces.iter().filter(|piece| piece.is_returned).all(|piece| {
-            let shape = piece.query.as_ref().and_then(|query| analyser.shape(query));
+            let shape = piece.query.as_ref().and_then(|query| analyser.result_columns(query));
             shape.is_some_and(|fields| fields.iter().all(|field| field.data_type.is_known()))
         })
     }

@@ -1,8 +1,8 @@
-//! What a query reads from, and so which column a name means.
+//! Works out what a query reads from, and so which column a name means.
 
 use std::rc::Rc;
 
-use super::{Analyser, Shape, renamed};
+use super::{Analyser, ResultColumns, renamed};
 use crate::{
     analysis::forecast::{
         meter::bytes,
@@ -15,31 +15,31 @@ const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "ctid", "xmin", "xmax", "cmin", "
 /// A query with more columns than this in its `FROM` is charged for the memory that they take.
 const FEW_FIELDS: usize = 2_000;
 
-/// The sources of one query.
+/// What one query or subquery reads from.
 #[derive(Default)]
-pub struct Level {
+pub struct Scope {
     pub sources: Vec<Source>,
-    /// The columns that a bare name or `*` can mean, where a join's `USING` makes one of two.
-    fields: Shape,
+    /// A bare name or `*` can mean these columns. A column in a join's `USING` is listed once.
+    fields: ResultColumns,
 }
 
 #[derive(Clone)]
 pub struct Source {
     pub alias: Option<String>,
-    /// The item of the `FROM`, or the name of the table that is written.
+    /// This is the item in `FROM`, or the name of the table that is written.
     pub item: Node,
-    pub fields: Shape,
+    pub fields: ResultColumns,
 }
 
 pub enum Meaning {
     Column(DataType),
     Ambiguous,
     Missing,
-    /// A whole row, a column of a source that is not known, or the like.
+    /// The name may mean a whole row, a column of a source that is not known, or the like.
     Unknown,
 }
 
-impl Level {
+impl Scope {
     pub fn star(&self) -> Option<Vec<Field>> {
         self.fields.as_deref().cloned()
     }
@@ -50,11 +50,11 @@ impl Level {
 }
 
 impl Analyser<'_> {
-    /// What a reference to a column means where it stands.
+    /// Finds what a reference to a column means at the place where it stands.
     pub(super) fn meaning(&self, reference: &Node, name: &Name) -> Meaning {
-        let among = |fields: &Shape| {
+        let among = |fields: &ResultColumns| {
             let Some(fields) = fields else { return Meaning::Unknown };
-            self.world.meter.work(fields.len() / 8);
+            self.world.meter.charge_work(fields.len() / 8);
             let mut found = fields.iter().filter(|field| field.name == name.name);
             match (found.next(), found.next()) {
                 (Some(only), None) => Meaning::Column(only.data_type.clone()),
@@ -74,18 +74,18 @@ impl Analyser<'_> {
                 found => found,
             };
         }
-        let levels = self.levels_around(reference);
+        let scopes = self.scopes_around(reference);
         let own = self.own.map(|table| self.fields_of(table));
-        let all = levels.iter().map(|level| &level.fields).chain(&own);
-        let is_row = levels.iter().any(|level| level.source(&name.name).is_some())
+        let all = scopes.iter().map(|level| &level.fields).chain(&own);
+        let is_row = scopes.iter().any(|level| level.source(&name.name).is_some())
             || self.own.is_some_and(|table| self.world.table(table).name == name.name);
         let found = all.map(among).find(|found| !matches!(found, Meaning::Missing));
         found.unwrap_or(if is_row { Meaning::Unknown } else { Meaning::Missing })
     }
 
-    pub(super) fn fields_of_alias(&self, from: &Node, alias: &str) -> Shape {
-        let levels = self.levels_around(from);
-        match levels.iter().find_map(|level| level.source(alias)) {
+    pub(super) fn fields_of_alias(&self, from: &Node, alias: &str) -> ResultColumns {
+        let scopes = self.scopes_around(from);
+        match scopes.iter().find_map(|level| level.source(alias)) {
             Some(source) => source.fields.clone(),
             None => {
                 self.fields_of(self.own.filter(|table| self.world.table(*table).name == alias)?)
@@ -93,11 +93,11 @@ impl Analyser<'_> {
         }
     }
 
-    /// Those of the queries around `node` that it can see, the innermost first.
-    pub(super) fn levels_around(&self, node: &Node) -> Vec<Rc<Level>> {
-        let (mut levels, mut is_hidden, mut inner) = (Vec::new(), false, node.clone());
+    /// Lists the scopes of the surrounding queries that `node` can see, with the innermost first.
+    pub(super) fn scopes_around(&self, node: &Node) -> Vec<Rc<Scope>> {
+        let (mut scopes, mut is_hidden, mut inner) = (Vec::new(), false, node.clone());
         for outer in node.ancestors().skip(1) {
-            self.world.meter.work(1);
+            self.world.meter.charge_work(1);
             match outer.kind() {
                 Kind::WITH_TABLE => is_hidden = true,
                 Kind::PAREN_FROM_ITEM if inner.is_query() || inner.query().is_some() => {
@@ -111,18 +111,18 @@ impl Analyser<'_> {
                 | Kind::UPDATE
                 | Kind::DELETE
                 | Kind::MERGE => {
-                    levels.extend((!is_hidden).then(|| self.level(&outer)));
+                    scopes.extend((!is_hidden).then(|| self.scope(&outer)));
                     is_hidden = false;
                 }
                 _ => {}
             }
             inner = outer;
         }
-        levels
+        scopes
     }
 
-    pub(super) fn level(&self, query: &Node) -> Rc<Level> {
-        self.remembered(&self.levels, query, || {
+    pub(super) fn scope(&self, query: &Node) -> Rc<Scope> {
+        self.remembered(&self.scopes, query, || {
             let (mut sources, mut lists) = (Vec::new(), Vec::new());
             if let Some(item) = query.written_table() {
                 let (alias, fields) = (item.exposed_name(), self.fields_named(&item));
@@ -147,13 +147,13 @@ impl Analyser<'_> {
             {
                 lists.push(self.add_item(query, &item, &mut sources, 0));
             }
-            Rc::new(Level { sources, fields: self.side_by_side(lists) })
+            Rc::new(Scope { sources, fields: self.side_by_side(lists) })
         })
     }
 
-    fn side_by_side(&self, all: Vec<Shape>) -> Shape {
+    fn side_by_side(&self, all: Vec<ResultColumns>) -> ResultColumns {
         let all = all.into_iter().collect::<Option<Vec<_>>>()?;
-        self.world.meter.work(all.iter().map(|fields| 1 + fields.len()).sum());
+        self.world.meter.charge_work(all.iter().map(|fields| 1 + fields.len()).sum());
         Some(Rc::new(all.iter().flat_map(|fields| fields.iter().cloned()).collect()))
     }
 
@@ -164,15 +164,15 @@ impl Analyser<'_> {
         item: &Node,
         sources: &mut Vec<Source>,
         depth: usize,
-    ) -> Shape {
+    ) -> ResultColumns {
         let inner = item.first_child().filter(|_| depth < super::MOST_DEPTH)?;
         if item.kind() == Kind::FUNCTION_FROM_ITEM || item.has(Kind::LATERAL_KW) {
-            // It sees the sources before it.
+            // A function or a LATERAL item sees the sources that come before it.
             let fields =
                 self.side_by_side(sources.iter().map(|source| source.fields.clone()).collect());
-            self.levels
+            self.scopes
                 .borrow_mut()
-                .insert(query.clone(), Rc::new(Level { sources: sources.clone(), fields }));
+                .insert(query.clone(), Rc::new(Scope { sources: sources.clone(), fields }));
         }
         let fields = match item.kind() {
             Kind::JOIN_EXPR => {
@@ -186,7 +186,7 @@ impl Analyser<'_> {
             }
             Kind::RELATION_FROM_ITEM => self.fields_named(item),
             Kind::PAREN_FROM_ITEM if inner.is_query() || inner.query().is_some() => {
-                self.shape(&inner)
+                self.result_columns(&inner)
             }
             Kind::PAREN_FROM_ITEM => self.add_item(query, &inner, sources, depth + 1),
             Kind::FUNCTION_FROM_ITEM => self.fields_of_call(item, &inner),
@@ -196,30 +196,31 @@ impl Analyser<'_> {
             fields,
             item.child(Kind::FROM_ALIAS).and_then(|alias| alias.child(Kind::COLUMN_LIST)),
         );
-        let called = || inner.first_child()?.reference().map(|function| function.name);
+        let called = || inner.called_function().map(|function| function.name);
         let alias = if item.kind() == Kind::FUNCTION_FROM_ITEM && !item.has(Kind::FROM_ALIAS) {
             called()
         } else {
             item.exposed_name()
         };
         let count = fields.as_ref().map_or(0, |fields| fields.len());
-        self.world.meter.work(2 * count);
+        self.world.meter.charge_work(2 * count);
         if count * sources.len() > FEW_FIELDS {
-            self.world.meter.keep(count * bytes::ENTRY);
+            self.world.meter.charge_memory(count * bytes::ENTRY);
         }
         sources.push(Source { alias, item: item.clone(), fields: fields.clone() });
         fields
     }
 
-    /// The columns that the two sides share by `USING` or `NATURAL` come first, once.
-    fn joined(&self, join: &Node, left: &[Field], right: &[Field]) -> Shape {
+    /// Lists a join's columns. Those that the sides share by `USING` or `NATURAL` come first, and
+    /// only once.
+    fn joined(&self, join: &Node, left: &[Field], right: &[Field]) -> ResultColumns {
         let find = |side: &[Field], name: &str| {
             side.iter().find(|field| field.name == name).map(|field| field.data_type.clone())
         };
         let shared: Vec<String> = match join.child(Kind::JOIN_USING_CLAUSE) {
             Some(clause) => clause.plain_names(Kind::COLUMN_NAME_REF),
             None if join.has(Kind::NATURAL_KW) => {
-                self.world.meter.work(left.len() * right.len() / 8);
+                self.world.meter.charge_work(left.len() * right.len() / 8);
                 left.iter()
                     .map(|field| field.name.clone())
                     .filter(|name| find(right, name).is_some())
@@ -227,7 +228,7 @@ impl Analyser<'_> {
             }
             None => Vec::new(),
         };
-        self.world.meter.work((left.len() + right.len()) * (2 + shared.len() / 8));
+        self.world.meter.charge_work((left.len() + right.len()) * (2 + shared.len() / 8));
         let merged = |name: &String| {
             let data_type = self.world.types.common(&[find(left, name)?, find(right, name)?]);
             Some(Field { name: name.clone(), data_type })
@@ -239,9 +240,9 @@ impl Analyser<'_> {
         Some(Rc::new(fields))
     }
 
-    /// Of a function in a `FROM`.
-    fn fields_of_call(&self, item: &Node, call: &Node) -> Shape {
-        let name = call.first_child()?.reference()?;
+    /// Lists the columns that a function in `FROM` gives.
+    fn fields_of_call(&self, item: &Node, call: &Node) -> ResultColumns {
+        let name = call.called_function()?;
         let arguments = call.child(Kind::ARG_LIST)?.children_of(Kind::ARG).len();
         let called = self.world.routines.called(&name, arguments, &self.world.settings);
         let result = self.type_of(call);
@@ -271,8 +272,8 @@ impl Analyser<'_> {
         Some(Rc::new(fields))
     }
 
-    /// Of the table or `WITH` query that `item` names.
-    pub(super) fn fields_named(&self, item: &Node) -> Shape {
+    /// Lists the columns of the table or `WITH` query that `item` names.
+    pub(super) fn fields_named(&self, item: &Node) -> ResultColumns {
         match self.with_query(item) {
             Some(cte) if cte.has(Kind::SEARCH_CLAUSE) || cte.has(Kind::CYCLE_CLAUSE) => None,
             Some(cte) => {
@@ -283,13 +284,13 @@ impl Analyser<'_> {
                 let is_recursive =
                     cte.parent()?.has(Kind::RECURSIVE_KW) && query.kind() == Kind::COMPOUND_SELECT;
                 let query = if is_recursive { query.first_child()? } else { query };
-                renamed(self.shape(&query), cte.child(Kind::COLUMN_LIST))
+                renamed(self.result_columns(&query), cte.child(Kind::COLUMN_LIST))
             }
             None => self.fields_of(self.world.relation(&item.path()?)?),
         }
     }
 
-    /// The `WITH` query that `item` names, if it names one.
+    /// Finds the `WITH` query that `item` names, if it names one.
     pub(super) fn with_query(&self, item: &Node) -> Option<Node> {
         let is_written =
             item.parent().is_some_and(|parent| parent.written_table().as_ref() == Some(item));
@@ -306,20 +307,21 @@ impl Analyser<'_> {
                     || cte.text_range().end() <= item.text_range().start()
             };
             let ctes = clause.children_of(Kind::WITH_TABLE);
-            self.world.meter.work(5 * ctes.len());
+            self.world.meter.charge_work(5 * ctes.len());
             ctes.into_iter()
                 .filter(is_before)
                 .find(|cte| cte.first_child().is_some_and(|own| own.plain_name() == name))
         })
     }
 
-    pub(super) fn fields_of(&self, table: Id) -> Shape {
+    pub(super) fn fields_of(&self, table: Id) -> ResultColumns {
         let table = self.world.table(table);
-        self.world.meter.work(table.columns.len());
+        self.world.meter.charge_work(table.columns.len());
         let fields = table
             .columns
             .values()
             .map(|column| Field { name: column.name.clone(), data_type: column.data_type.clone() });
-        (table.lists_columns() && !table.is_implied).then(|| Rc::new(fields.collect()))
+        (table.lists_columns() && !table.shares_parent_definition)
+            .then(|| Rc::new(fields.collect()))
     }
 }

@@ -1,4 +1,4 @@
-//! The type of an expression, and whether it gives the same value in every session.
+//! Works out the type of an expression, and whether it gives the same value in every session.
 
 use squawk_syntax::ast::{self, AstNode, BinOp, LitKind};
 
@@ -8,7 +8,7 @@ use crate::{
     sql::{Kind, Node, Tree},
 };
 
-/// The values that are written like a column, and their types. None of them is immutable.
+/// These keywords look like columns, but are values of the given type. None of them is immutable.
 const KEYWORDS: [(&str, u64); 12] = [
     ("current_date", oid::DATE),
     ("current_time", oid::TIMETZ),
@@ -24,28 +24,29 @@ const KEYWORDS: [(&str, u64); 12] = [
     ("system_user", oid::TEXT),
 ];
 
-/// Each but the first says which part of the expression it is about.
-pub enum Purity {
+/// Whether an expression is immutable. The text names the part of it that is not, or may not be.
+pub enum Immutability {
     Immutable,
     Mutable(String),
     Unknown(String),
 }
 
 /// A call or an operator, with the types of its arguments and the meanings that fit them.
-pub(super) struct Use {
+pub(super) struct Resolution {
     pub given: Vec<DataType>,
     pub chosen: Vec<Overload>,
 }
 
 impl Analyser<'_> {
     pub fn type_of(&self, value: &Node) -> DataType {
-        self.remembered(&self.types, value, || self.type_anew(value).unwrap_or_default())
+        self.remembered(&self.types, value, || self.work_out_type(value).unwrap_or_default())
     }
 
-    fn type_anew(&self, value: &Node) -> Option<DataType> {
+    fn work_out_type(&self, value: &Node) -> Option<DataType> {
         let (types, parts) = (&self.world.types, value.expressions());
         let first = || Some(self.type_of(parts.first()?));
-        let only_column = |query: Node| Some(self.shape(&query)?.first()?.data_type.clone());
+        let only_column =
+            |query: Node| Some(self.result_columns(&query)?.first()?.data_type.clone());
         match value.kind() {
             Kind::LITERAL => literal_type(value).map(DataType::of),
             Kind::CAST_EXPR => types.written(&value.type_name()?, &self.world.settings),
@@ -115,7 +116,7 @@ impl Analyser<'_> {
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<&DataType> {
-        self.world.meter.work(self.variables.len() / 8);
+        self.world.meter.charge_work(self.variables.len() / 8);
         self.variables.iter().rfind(|own| own.name == name).map(|own| &own.data_type)
     }
 
@@ -161,19 +162,19 @@ impl Analyser<'_> {
             .unwrap_or_default()
     }
 
-    /// The type on which all the meanings that fit agree.
+    /// Gives the result's type, if all the overloads that fit agree on it.
     fn result_of(&self, value: &Node) -> Option<DataType> {
-        let Use { given, chosen } = self.use_of(value)?;
+        let Resolution { given, chosen } = self.resolve(value)?;
         let mut results = chosen.iter().map(|one| self.world.types.result_of(one, &given));
         results.next().filter(|first| results.all(|other| other == *first))
     }
 
-    /// `None` for what is neither a plain call nor a plain operator.
-    pub(super) fn use_of(&self, value: &Node) -> Option<Use> {
+    /// Finds the overloads that a call or an operator may mean. Any other node gives `None`.
+    pub(super) fn resolve(&self, value: &Node) -> Option<Resolution> {
         let (routines, types) = (&self.world.routines, &self.world.types);
         let of_function: Vec<Overload>;
         let (all, given): (&[Overload], Vec<DataType>) = if value.kind() == Kind::CALL_EXPR {
-            let name = value.first_child()?.reference()?;
+            let name = value.called_function()?;
             let list = value
                 .child(Kind::ARG_LIST)
                 .filter(|_| !value.has(Kind::WITHIN_CLAUSE))?
@@ -210,32 +211,29 @@ impl Analyser<'_> {
                 .map_or_else(|| sides.last().cloned(), |link| link.first_child())?;
             (all, vec![left, self.type_of(&right)])
         };
-        self.world.meter.work(4 * all.len());
-        Some(Use { chosen: types.choose(all, &given).into_iter().cloned().collect(), given })
+        self.world.meter.charge_work(4 * all.len());
+        Some(Resolution { chosen: types.choose(all, &given).into_iter().cloned().collect(), given })
     }
 
-    /// Whether an index, a generated column or a partition key may have the expression.
-    pub fn purity(&self, expression: &Node) -> Purity {
+    /// Checks an expression for an index, a generated column or a partition key, which must be
+    /// immutable.
+    pub fn immutability(&self, expression: &Node) -> Immutability {
         let mut doubt = None;
         for part in expression.descendants().filter(|part| ast::Expr::can_cast(part.kind())) {
-            let named = || match part
-                .first_child()
-                .filter(|_| part.kind() == Kind::CALL_EXPR)
-                .and_then(|callee| callee.reference())
-            {
-                Some(function) => format!("this use of {}()", function),
+            let named = || match part.called_function() {
+                Some(function) => format!("this use of {function}()"),
                 None => crate::output::shorten(&part.sql(), 80).into_owned(),
             };
             match self.is_immutable(&part) {
                 Some(true) => {}
-                Some(false) => return Purity::Mutable(named()),
+                Some(false) => return Immutability::Mutable(named()),
                 None => drop(doubt.get_or_insert_with(named)),
             }
         }
-        doubt.map_or(Purity::Immutable, Purity::Unknown)
+        doubt.map_or(Immutability::Immutable, Immutability::Unknown)
     }
 
-    /// Apart from what is within it.
+    /// Judges this node alone, and not the expressions within it.
     fn is_immutable(&self, part: &Node) -> Option<bool> {
         let types = &self.world.types;
         if let Some(extract) = part.child(Kind::EXTRACT_FN) {
@@ -256,7 +254,8 @@ impl Analyser<'_> {
             return Some(false);
         }
         let is_use = matches!(part.kind(), Kind::CALL_EXPR | Kind::BIN_EXPR);
-        let Some(Use { given, chosen }) = is_use.then(|| self.use_of(part)).flatten() else {
+        let Some(Resolution { given, chosen }) = is_use.then(|| self.resolve(part)).flatten()
+        else {
             return Some(true);
         };
         let of_one = |one: &Overload| {
@@ -282,13 +281,13 @@ impl Analyser<'_> {
     }
 }
 
-/// The rest of a chain of operators such as `||` and `->`.
+/// Gives the rest of a chain of operators such as `||` and `->`.
 fn next_link(link: &Node) -> Option<Node> {
     let is_link = |node: &Node| node.kind() == Kind::BIN_EXPR && node.has(Kind::CUSTOM_OP);
     link.last_child().filter(|rest| is_link(link) && is_link(rest))
 }
 
-/// Of an operator that is looked up by its symbol.
+/// Gives the symbol under which an operator is found in `pg_operator`.
 pub(super) fn symbol_of(value: &Node) -> Option<String> {
     Some(match ast::BinExpr::cast(value.clone())?.op()? {
         BinOp::CustomOp(own) => own.syntax().sql(),

@@ -1,28 +1,33 @@
-//! The name by which clients find an object, and what is found there at a later point of the script.
+//! Finds objects by the names that clients use, and lists what each has. An object that is dropped
+//! and created again gets a new id but keeps its address, which lets us compare the two.
 
 use std::collections::BTreeMap;
 
-use super::{Class, DataType, Held, Id, Key, Rule, Table, TableKind, Trait, World, is_new};
+use super::{
+    Class, DataType, Id, ObjectKey, Property, PropertyValue, Rule, Table, TableKind, World, is_new,
+};
 use crate::{db::catalogue::ReplicaIdentity, sql::quote_if_needed};
 
+/// The name by which clients find an object.
 #[derive(Clone, PartialEq)]
 pub struct Address {
     pub class: Class,
     pub schema: String,
     pub name: String,
-    /// A column, policy or trigger of the relation `name`.
+    /// This names a column, policy or trigger of the relation `name`.
     pub member: Option<String>,
-    /// Of a function.
+    /// A function is also told apart by the types of its arguments.
     pub arguments: Vec<DataType>,
 }
 
-/// All that an object has. The traits of a relation's columns are under the columns' names.
-pub type Portrait = BTreeMap<(Option<String>, Trait), Held>;
+/// All the properties of one object. Those of a relation's column are keyed by the column's name
+/// too.
+pub type Properties = BTreeMap<(Option<String>, Property), PropertyValue>;
 
 impl World {
-    /// `None` for what no client names, such as an index.
-    pub fn address(&self, key: Key) -> Option<Address> {
-        let Key(class, id, position) = key;
+    /// Gives `None` for an object that clients do not name, such as an index.
+    pub fn address(&self, key: ObjectKey) -> Option<Address> {
+        let ObjectKey { class, id, position } = key;
         let at = |schema: &str, name: &str, member: Option<&String>| {
             Some(Address {
                 class,
@@ -62,15 +67,16 @@ impl World {
         }
     }
 
-    /// A function that the script made with other arguments takes the old one's place, if it is the only one.
-    pub fn occupant(
+    /// Finds the object that now has this address. If no function has the same arguments, one that
+    /// the script created with other arguments counts, provided that it is the only one.
+    pub fn object_at(
         &self,
         Address { class, schema, name, member, arguments }: &Address,
-    ) -> Option<Key> {
+    ) -> Option<ObjectKey> {
         let relation = || self.relations.get(schema, name).copied().filter(|id| self.is_table(*id));
         let id = match (class, member) {
             (Class::Relation, Some(column)) => {
-                return Some(Key::column(
+                return Some(ObjectKey::column(
                     relation()?,
                     *self.table(relation()?).positions.get(column)?,
                 ));
@@ -81,7 +87,7 @@ impl World {
             (Class::Schema, _) => *self.schemas.get(name)?,
             _ => {
                 let namesakes = self.routines.names.get(schema, name)?;
-                self.meter.work(namesakes.len());
+                self.meter.charge_work(namesakes.len());
                 let is_same = |id: &&Id| {
                     self.routines.by_id.get(id).is_some_and(|own| {
                         own.arguments.len() == arguments.len()
@@ -99,29 +105,31 @@ impl World {
                     .or_else(|| made.next().filter(|_| made.next().is_none()))?
             }
         };
-        Some(Key::of(*class, id))
+        Some(ObjectKey::of(*class, id))
     }
 
-    pub fn portrait(&self, key: Key) -> Portrait {
-        let Key(class, id, position) = key;
+    /// Collects the object's stored properties, and adds those that follow from its definition.
+    pub fn all_properties(&self, key: ObjectKey) -> Properties {
+        let ObjectKey { class, id, position } = key;
         let table = self.table(id);
         let is_whole = class == Class::Relation && position == 0;
-        let last = if is_whole { Key(class, id, i16::MAX) } else { key };
-        let mut portrait = Portrait::new();
-        for (own, traits) in self.traits.range(key..=last) {
-            let column = table.columns.get(&own.2).map(|column| column.name.clone());
-            let is_dropped = own.2 != 0 && column.is_none();
-            portrait.extend(
-                traits
+        let last = if is_whole { key.at(i16::MAX) } else { key };
+        let mut all_properties = Properties::new();
+        for (own, properties) in self.properties.range(key..=last) {
+            let column = table.columns.get(&own.position).map(|column| column.name.clone());
+            let is_dropped = own.position != 0 && column.is_none();
+            all_properties.extend(
+                properties
                     .iter()
                     .filter(|_| !is_dropped)
                     .map(|(which, held)| ((column.clone(), which.clone()), held.clone())),
             );
         }
-        let mut add = |which: Trait| drop(portrait.insert((None, which), Held::of("")));
+        let mut add =
+            |which: Property| drop(all_properties.insert((None, which), PropertyValue::of("")));
         if let Some(routine) = self.routines.by_id.get(&id).filter(|_| class == Class::Routine) {
             let set = if routine.returns_set { "SETOF " } else { "" };
-            add(Trait::Part(format!(
+            add(Property::Part(format!(
                 "the result type {set}{}",
                 self.types.spelled(&routine.result.unmodified())
             )));
@@ -131,28 +139,32 @@ impl World {
                 .chain(routine.outputs.iter().map(|own| &own.name))
                 .filter(|name| !name.is_empty())
             {
-                add(Trait::Part(format!("the parameter {}", quote_if_needed(name))));
+                add(Property::Part(format!("the parameter {}", quote_if_needed(name))));
             }
         } else if class == Class::Type {
             let own = self.types.by_id.get(&id).and_then(|own| own.labels.as_ref());
             own.into_iter()
                 .flatten()
-                .for_each(|label| add(Trait::Part(format!("the label '{label}'"))));
+                .for_each(|label| add(Property::Part(format!("the label '{label}'"))));
         } else if class == Class::Relation {
             let parts = self.parts_by_column(id, table).into_iter();
             parts
                 .filter(|(columns, _)| is_whole || columns.contains(&position))
-                .for_each(|(_, text)| add(Trait::Part(text)));
+                .for_each(|(_, text)| add(Property::Part(text)));
             if is_whole {
-                self.guards_of(id, table).into_iter().for_each(|text| add(Trait::Guard(text)));
-                table.columns.values().for_each(|column| add(Trait::Column(column.name.clone())));
+                self.guards_of(id, table).into_iter().for_each(|text| add(Property::Guard(text)));
+                table
+                    .columns
+                    .values()
+                    .for_each(|column| add(Property::Column(column.name.clone())));
             }
         }
-        self.meter.work(10 * portrait.len());
-        portrait
+        self.meter.charge_work(10 * all_properties.len());
+        all_properties
     }
 
-    /// Each is known by its columns, since a copy has another name.
+    /// Describes the table's indexes, constraints and defaults. They are described by their
+    /// columns, since a copy of one would have another name.
     fn parts_by_column(&self, id: Id, table: &Table) -> Vec<(Vec<i16>, String)> {
         let on = |what: &str, columns: &[i16]| {
             let names: Vec<String> =
@@ -177,9 +189,10 @@ impl World {
             let clauses = [(own.has_default, "a default"), (own.is_not_null, "NOT NULL")];
             clauses.into_iter().filter(|(has, _)| *has).map(|(_, what)| on(what, &[own.position]))
         });
-        self.meter.work(table.columns.len());
-        // Those of a relation that was not read whole are known by name.
-        let parts = self.dependencies.of(Key::relation(id)).filter(|_| !table.has_known_columns);
+        self.meter.charge_work(table.columns.len());
+        // If the relation was not read in full, only the names of its indexes are known.
+        let parts =
+            self.dependencies.of(ObjectKey::relation(id)).filter(|_| !table.has_known_columns);
         let unread = parts
             .filter_map(|(key, _)| self.dependencies.objects.get(&key))
             .filter(|own| own.kind == "index");
@@ -192,6 +205,7 @@ impl World {
             .collect()
     }
 
+    /// Describes the table's triggers, policies, rules and replication settings.
     fn guards_of(&self, id: Id, table: &Table) -> Vec<String> {
         let parts = table.parts.keys().map(|(class, name)| {
             format!("the {} {}", format!("{class:?}").to_lowercase(), quote_if_needed(name))

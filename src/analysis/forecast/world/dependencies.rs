@@ -1,4 +1,5 @@
-//! What needs what, as in `pg_depend`, and so what goes when something is dropped.
+//! Records which object needs which, as `pg_depend` does, and so knows what goes when one is
+//! dropped.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -10,6 +11,7 @@ use crate::{
     sql::{qualified, quote_if_needed},
 };
 
+/// The kind of an object, which stands for the catalogue that holds it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(from = "String")]
 pub enum Class {
@@ -23,21 +25,26 @@ pub enum Class {
     Policy,
     Rule,
     Statistics,
-    /// A table's place in a publication.
+    /// This is a table's membership of a publication.
     Membership,
-    /// Its key is its column's.
+    /// A default has the same id and position as its column.
     Default,
     Other,
 }
 
-/// The last is a column's position, or 0 for the whole object.
+/// Identifies any object or column, as `pg_depend` does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-pub struct Key(pub Class, pub Id, pub i16);
+pub struct ObjectKey {
+    pub class: Class,
+    pub id: Id,
+    /// This is a column's position, or 0 for the whole object.
+    pub position: i16,
+}
 
-/// Anything but a table, a view, a sequence or a column.
+/// The description of anything but a table, a view, a sequence or a column.
 #[derive(Clone, Deserialize)]
 pub struct Object {
-    pub key: Key,
+    pub key: ObjectKey,
     pub kind: String,
     pub name: String,
     pub table: Option<Id>,
@@ -45,10 +52,12 @@ pub struct Object {
 
 #[derive(Default, Clone)]
 pub struct Dependencies {
-    pub objects: HashMap<Key, Object>,
-    /// For what is needed: what needs it, and whether that goes with it without `CASCADE`.
-    dependents: BTreeMap<Key, BTreeMap<Key, bool>>,
-    needed: BTreeMap<Key, Vec<Key>>,
+    pub objects: HashMap<ObjectKey, Object>,
+    /// This maps a needed object to those that need it, and says of each whether it is automatic:
+    /// dropped with the needed one even without `CASCADE`.
+    dependents: BTreeMap<ObjectKey, BTreeMap<ObjectKey, bool>>,
+    /// This is the same graph in the other direction.
+    needed: BTreeMap<ObjectKey, Vec<ObjectKey>>,
     pub meter: Meter,
 }
 
@@ -72,9 +81,9 @@ impl From<String> for Class {
     }
 }
 
-impl Key {
+impl ObjectKey {
     pub fn of(class: Class, id: Id) -> Self {
-        Self(class, id, 0)
+        Self { class, id, position: 0 }
     }
 
     pub fn relation(id: Id) -> Self {
@@ -82,37 +91,55 @@ impl Key {
     }
 
     pub fn column(table: Id, position: i16) -> Self {
-        Self(Class::Relation, table, position)
+        Self::relation(table).at(position)
+    }
+
+    /// Gives the key of the same object's column at that position.
+    pub fn at(self, position: i16) -> Self {
+        Self { position, ..self }
+    }
+
+    /// Gives the key of a column's table. Any other key stays as it is.
+    pub fn whole(self) -> Self {
+        self.at(0)
+    }
+
+    /// Gives the key of this column's default.
+    pub fn of_default(self) -> Self {
+        Self { class: Class::Default, ..self }
     }
 }
 
 impl Dependencies {
-    pub fn add(&mut self, dependent: Key, needed: Key, is_automatic: bool) {
-        let is_own_part = dependent == needed || dependent == Key::of(needed.0, needed.1);
-        if !is_own_part && !self.meter.is_spent() {
-            self.meter.keep(bytes::DEPENDENCY);
+    pub fn add(&mut self, dependent: ObjectKey, needed: ObjectKey, is_automatic: bool) {
+        let is_own_part = dependent == needed || dependent == needed.whole();
+        if !is_own_part && !self.meter.is_exhausted() {
+            self.meter.charge_memory(bytes::DEPENDENCY);
             *self.dependents.entry(needed).or_default().entry(dependent).or_default() |=
                 is_automatic;
             self.needed.entry(dependent).or_default().push(needed);
         }
     }
 
-    pub fn needs(&mut self, dependent: Key, needed: Key) {
+    /// Records a dependency that makes a `DROP` fail without `CASCADE`.
+    pub fn needs(&mut self, dependent: ObjectKey, needed: ObjectKey) {
         self.add(dependent, needed, false);
     }
 
-    pub fn belongs(&mut self, part: Key, whole: Key) {
+    /// Records that `part` is dropped with `whole`, even without `CASCADE`.
+    pub fn belongs_to(&mut self, part: ObjectKey, whole: ObjectKey) {
         self.add(part, whole, true);
     }
 
-    pub fn release(&mut self, dependent: Key, needed: Key) {
+    pub fn release(&mut self, dependent: ObjectKey, needed: ObjectKey) {
         self.dependents.entry(needed).or_default().remove(&dependent);
     }
 
-    /// Forgets what `dependent` needs, where `applies` to that and to whether it is automatic.
-    pub fn forget(&mut self, dependent: Key, applies: impl Fn(Key, bool) -> bool) {
+    /// Forgets those dependencies of `dependent` for which `applies` is true. It is given the
+    /// needed object, and whether the dependency is automatic.
+    pub fn forget(&mut self, dependent: ObjectKey, applies: impl Fn(ObjectKey, bool) -> bool) {
         let mut needed = self.needed.remove(&dependent).unwrap_or_default();
-        self.meter.work(needed.len());
+        self.meter.charge_work(needed.len());
         needed.retain(|&needed| {
             let others = self.dependents.entry(needed).or_default();
             let stays =
@@ -127,14 +154,17 @@ impl Dependencies {
         }
     }
 
-    /// Forgets all that `key` needs and, for a whole relation, that its columns and their defaults do.
-    fn forget_all(&mut self, key: Key) {
+    /// Forgets all that `key` needs. For a whole relation, that includes what its columns and their
+    /// defaults need.
+    fn forget_all(&mut self, key: ObjectKey) {
         let mut keys = vec![key];
-        if let Key(Class::Relation, id, 0) = key {
+        if let ObjectKey { class: Class::Relation, id, position: 0 } = key {
             for class in [Class::Relation, Class::Default] {
                 keys.extend(
                     self.needed
-                        .range(Key(class, id, 1)..=Key(class, id, i16::MAX))
+                        .range(
+                            ObjectKey::of(class, id).at(1)..=ObjectKey::of(class, id).at(i16::MAX),
+                        )
                         .map(|(own, _)| *own),
                 );
             }
@@ -142,31 +172,36 @@ impl Dependencies {
         keys.into_iter().for_each(|own| self.forget(own, |_, _| true));
     }
 
-    /// For a definition that is about to be replaced.
-    pub fn forget_definition(&mut self, dependent: Key) {
-        self.forget(dependent, |needed, is_automatic| !is_automatic && needed.0 != Class::Schema);
+    /// Forgets what an object's definition needs, before the definition is replaced.
+    pub fn forget_definition(&mut self, dependent: ObjectKey) {
+        self.forget(dependent, |needed, is_automatic| {
+            !is_automatic && needed.class != Class::Schema
+        });
     }
 
-    pub fn move_to(&mut self, dependent: Key, schema: Id) {
-        self.forget(dependent, |needed, _| needed.0 == Class::Schema);
-        self.needs(dependent, Key::of(Class::Schema, schema));
+    pub fn move_to(&mut self, dependent: ObjectKey, schema: Id) {
+        self.forget(dependent, |needed, _| needed.class == Class::Schema);
+        self.needs(dependent, ObjectKey::of(Class::Schema, schema));
     }
 
-    /// What needs `key` or, for a whole relation, any of its columns.
-    pub fn of(&self, key: Key) -> impl Iterator<Item = (Key, bool)> {
-        let last = if key.2 == 0 { Key(key.0, key.1, i16::MAX) } else { key };
+    /// Lists what needs `key`, and whether automatically. For a whole relation, that includes what
+    /// needs any of its columns.
+    pub fn of(&self, key: ObjectKey) -> impl Iterator<Item = (ObjectKey, bool)> {
+        let last = if key.position == 0 { key.at(i16::MAX) } else { key };
         let each = self.dependents.range(key..=last).flat_map(|(_, dependents)| dependents);
-        let each = each.take_while(|_| !self.meter.is_spent()).inspect(|_| self.meter.work(2));
+        let each =
+            each.take_while(|_| !self.meter.is_exhausted()).inspect(|_| self.meter.charge_work(2));
         each.map(|(dependent, is_automatic)| (*dependent, *is_automatic))
     }
 
-    pub fn needed_by(&self, dependent: Key) -> impl Iterator<Item = Key> {
+    pub fn needed_by(&self, dependent: ObjectKey) -> impl Iterator<Item = ObjectKey> {
         self.needed.get(&dependent).into_iter().flatten().copied()
     }
 
-    /// `roots` and all that goes with them, each with whether it takes a `CASCADE`.
-    pub fn closure(&self, roots: &[Key]) -> Vec<(Key, bool)> {
-        let mut automatic: HashSet<Key> = roots.iter().copied().collect();
+    /// Lists `roots` and all that would be dropped with them, and says of each whether that takes a
+    /// `CASCADE`.
+    pub fn closure(&self, roots: &[ObjectKey]) -> Vec<(ObjectKey, bool)> {
+        let mut automatic: HashSet<ObjectKey> = roots.iter().copied().collect();
         let (mut found, mut seen, mut done) = (roots.to_vec(), automatic.clone(), 0);
         while let Some(&key) = found.get(done) {
             for (dependent, is_automatic) in self.of(key) {
@@ -175,26 +210,27 @@ impl Dependencies {
             }
             done += 1;
         }
-        let goes_whole = |key: &Key| key.2 != 0 && seen.contains(&Key::relation(key.1));
+        let goes_whole =
+            |key: &ObjectKey| key.position != 0 && seen.contains(&ObjectKey::relation(key.id));
         let found = found.into_iter().filter(|key| !goes_whole(key));
         found.map(|key| (key, !automatic.contains(&key))).collect()
     }
 }
 
 impl World {
-    /// Adds a part that goes with its table, or with any of those columns.
-    pub fn add_part(&mut self, key: Key, kind: &str, name: &str, table: Id, columns: &[i16]) {
-        self.meter.keep(bytes::PART);
+    /// Adds a part that is dropped with its table, or with any of those columns.
+    pub fn add_part(&mut self, key: ObjectKey, kind: &str, name: &str, table: Id, columns: &[i16]) {
+        self.meter.charge_memory(bytes::PART);
         let object = Object { key, kind: kind.into(), name: name.into(), table: Some(table) };
         self.dependencies.objects.insert(key, object);
         for position in std::iter::once(&0).chain(columns) {
-            self.dependencies.belongs(key, Key::column(table, *position));
+            self.dependencies.belongs_to(key, ObjectKey::column(table, *position));
         }
     }
 
-    /// Its kind and its name, for people.
-    pub fn describe(&self, key: Key) -> (String, String) {
-        let Key(class, id, position) = key;
+    /// Gives an object's kind and name, for a message.
+    pub fn describe(&self, key: ObjectKey) -> (String, String) {
+        let ObjectKey { class, id, position } = key;
         if position != 0 {
             let kind = if class == Class::Default { "default of column" } else { "column" };
             let name =
@@ -226,12 +262,12 @@ impl World {
         }
     }
 
-    /// Takes away one object, without what depends on it.
-    pub fn remove(&mut self, key: Key) {
+    /// Removes one object. The caller removes whatever depends on it.
+    pub fn remove(&mut self, key: ObjectKey) {
         self.dependencies.forget_all(key);
-        self.traits.remove(&key);
+        self.properties.remove(&key);
         let object = self.dependencies.objects.remove(&key);
-        let Key(class, id, position) = key;
+        let ObjectKey { class, id, position } = key;
         match class {
             Class::Relation if position != 0 => {
                 let table = self.table_mut(id);
@@ -245,7 +281,7 @@ impl World {
             }
             Class::Constraint => self.remove_constraint(id),
             Class::Type => self.types.remove(id),
-            Class::Routine => self.routines.remove(id),
+            Class::Routine => drop(self.routines.remove(id)),
             Class::Schema => self.schemas.retain(|_, schema| *schema != id),
             Class::Extension => self.extensions.retain(|_, extension| *extension != id),
             Class::Membership => self.publications.values_mut().for_each(|publication| {
@@ -271,7 +307,7 @@ impl World {
         let (schema, name, parents) =
             (table.schema.clone(), table.name.clone(), table.parents.clone());
         self.relations.remove(&schema, &name);
-        parents.into_iter().for_each(|parent| self.disown(parent, id));
+        parents.into_iter().for_each(|parent| self.remove_child(parent, id));
     }
 
     fn remove_constraint(&mut self, id: Id) {

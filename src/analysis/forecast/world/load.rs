@@ -1,15 +1,15 @@
-//! The world before the script's first statement.
+//! Builds the model as it is before the script's first statement.
 
 use std::collections::HashMap;
 
 use super::{
-    Class, Column, Constraint, DataType, Held, Id, Index, Key, Overload, Rule, Settings, Table,
-    World,
+    Class, Column, Constraint, DataType, Id, Index, ObjectKey, Overload, PropertyValue, Rule,
+    Settings, Table, World,
 };
 use crate::{
     analysis::forecast::{
         conditions::{Bound, Test, conditions},
-        facts::{Facts, Heading, Outline},
+        facts::{ColumnList, Facts, RelationSummary},
         meter::bytes,
     },
     db::catalogue::{self, ConstraintKind, Part, Relation, ReplicaIdentity},
@@ -25,11 +25,11 @@ impl World {
             access_method,
             checks_bodies: true,
             fires_triggers: true,
-            role: facts.maker,
+            role: facts.script_role,
         };
         let mut world = Self {
             version: facts.version,
-            first_settings: settings.clone(),
+            initial_settings: settings.clone(),
             settings,
             login: facts.login,
             default_tablespace: facts.tablespace,
@@ -49,8 +49,8 @@ impl World {
             let overload = Overload { arguments, result, is_immutable: Some(is_immutable) };
             world.routines.operators.entry(symbol).or_default().push(overload);
         }
-        for (key, which, value) in facts.traits {
-            world.put_trait(key, which, Held::of(value));
+        for (key, which, value) in facts.properties {
+            world.put_property(key, which, PropertyValue::of(value));
         }
         facts.types.into_iter().for_each(|found| world.types.put(found));
         world.routines.volatile_names = facts.volatile_names;
@@ -63,16 +63,16 @@ impl World {
 
         let models: HashMap<Id, &Relation> =
             facts.models.iter().map(|model| (Id::from(model.oid), model)).collect();
-        facts.relations.iter().for_each(|outline| world.put_outline(outline));
-        for outline in &facts.relations {
-            for parent in &outline.parents {
-                world.adopt(*parent, outline.id, outline.bound.as_deref().map(Bound::printed));
+        facts.relations.iter().for_each(|summary| world.put_summary(summary));
+        for summary in &facts.relations {
+            for parent in &summary.parents {
+                world.add_child(*parent, summary.id, summary.bound.as_deref().map(Bound::printed));
             }
-            if let Some(model) = models.get(&outline.id) {
-                world.put_model(outline, model);
+            if let Some(model) = models.get(&summary.id) {
+                world.put_model(summary, model);
             }
         }
-        facts.headings.into_iter().for_each(|heading| world.put_heading(heading));
+        facts.column_lists.into_iter().for_each(|list| world.put_column_list(list));
         for key in facts.foreign_keys {
             let (id, name, table, columns, is_valid) =
                 (key.id, key.name, key.table, key.columns, key.is_valid);
@@ -83,7 +83,7 @@ impl World {
         world
     }
 
-    /// What an expression says of the table's columns.
+    /// Finds what an expression requires of the table's columns, which are given by position.
     pub fn tests_in(&self, table: Id, expression: &Node) -> Vec<(i16, Test)> {
         let table = self.table(table);
         let placed =
@@ -91,48 +91,50 @@ impl World {
         conditions(expression).into_iter().filter_map(placed).collect()
     }
 
-    fn put_outline(&mut self, outline: &Outline) {
-        self.relations.insert(&outline.schema, &outline.name, outline.id);
-        *self.table_mut(outline.id) = Table {
-            schema: outline.schema.clone(),
-            name: outline.name.clone(),
-            kind: outline.kind,
-            first_name: Some(qualified(&outline.schema, &outline.name)),
-            owner: outline.owner.clone(),
-            rows: outline.rows,
-            pages: outline.pages,
-            bytes: outline.bytes,
-            partition_key: outline.partition_key.clone(),
-            reads: outline.reads.clone(),
-            volatile_calls: outline.volatile_calls.clone(),
-            has_no_pages: outline.has_no_pages,
-            is_unlogged: outline.is_unlogged,
-            identity: Some(outline.identity),
-            has_own_identity: outline.is_identified
-                && (outline.has_own_key || outline.identity == ReplicaIdentity::Index),
-            is_subscribed: outline.is_subscribed,
-            last_value: outline.last_value.as_ref().and_then(|text| text.parse().ok()),
+    fn put_summary(&mut self, summary: &RelationSummary) {
+        self.relations.insert(&summary.schema, &summary.name, summary.id);
+        *self.table_mut(summary.id) = Table {
+            schema: summary.schema.clone(),
+            name: summary.name.clone(),
+            kind: summary.kind,
+            original_name: Some(qualified(&summary.schema, &summary.name)),
+            owner: summary.owner.clone(),
+            rows: summary.rows,
+            pages: summary.pages,
+            bytes: summary.bytes,
+            partition_key: summary.partition_key.clone(),
+            reads: summary.reads.clone(),
+            volatile_calls: summary.volatile_calls.clone(),
+            has_no_pages: summary.has_no_pages,
+            is_unlogged: summary.is_unlogged,
+            identity: Some(summary.identity),
+            has_identity_index: summary.is_identified
+                && (summary.has_own_key || summary.identity == ReplicaIdentity::Index),
+            is_subscribed: summary.is_subscribed,
+            last_value: summary.last_value.as_ref().and_then(|text| text.parse().ok()),
             ..Table::default()
         };
-        self.meter.keep(bytes::TABLE);
+        self.meter.charge_memory(bytes::TABLE);
     }
 
-    fn put_heading(&mut self, Heading { id, schema, name, kind, columns }: Heading) {
-        self.meter.keep(columns.len() * bytes::COLUMN);
+    fn put_column_list(&mut self, ColumnList { id, schema, name, kind, columns }: ColumnList) {
+        self.meter.charge_memory(columns.len() * bytes::COLUMN);
         self.relations.insert(&schema, &name, id);
         let table = self.table_mut(id);
-        table.first_name = Some(qualified(&schema, &name));
-        (table.schema, table.name, table.kind, table.has_heading) = (schema, name, kind, true);
+        table.original_name = Some(qualified(&schema, &name));
+        (table.schema, table.name, table.kind, table.has_only_column_list) =
+            (schema, name, kind, true);
         for (position, name, data_type, printed) in columns {
             let data_type = data_type.modified_as(&printed);
             table.put_column(Column { name, position, data_type, ..Column::default() });
         }
     }
 
-    fn put_model(&mut self, outline: &Outline, model: &Relation) {
-        let id = outline.id;
-        self.meter
-            .keep(model.columns.len() * bytes::COLUMN + model.parts.indexes.len() * bytes::PART);
+    fn put_model(&mut self, summary: &RelationSummary, model: &Relation) {
+        let id = summary.id;
+        self.meter.charge_memory(
+            model.columns.len() * bytes::COLUMN + model.parts.indexes.len() * bytes::PART,
+        );
         let table = self.table_mut(id);
         table.has_known_columns = true;
         let identity = model.parts.indexes.iter().find(|index| index.details.is_replica_identity);
@@ -140,14 +142,14 @@ impl World {
         table.is_empty = !model.is_populated;
         table.access_method = model.access_method.as_ref().map(|name| name.plain());
         table.tablespace = model.tablespace.as_ref().map(|name| name.plain());
-        model.columns.iter().for_each(|column| self.put_model_column(outline, column));
-        model.parts.constraints.iter().for_each(|part| self.put_model_constraint(outline, part));
+        model.columns.iter().for_each(|column| self.put_model_column(summary, column));
+        model.parts.constraints.iter().for_each(|part| self.put_model_constraint(summary, part));
         for part in &model.parts.indexes {
             self.put_index(Index {
                 id: part.oid.into(),
                 name: part.name.plain(),
                 table: id,
-                shape: outline.indexes.get(&part.oid.to_string()).cloned().unwrap_or_default(),
+                shape: summary.indexes.get(&part.oid.to_string()).cloned().unwrap_or_default(),
                 uses: part.uses.iter().copied().filter(|position| *position > 0).collect(),
                 printed: part.definition.split_once(" USING ").map(|(_, rest)| rest.to_owned()),
                 is_unique: part.details.is_unique,
@@ -170,9 +172,9 @@ impl World {
         }
     }
 
-    fn put_model_column(&mut self, outline: &Outline, column: &catalogue::Column) {
-        let data_type = outline.column_types.get(&column.position.to_string()).cloned();
-        self.table_mut(outline.id).put_column(Column {
+    fn put_model_column(&mut self, summary: &RelationSummary, column: &catalogue::Column) {
+        let data_type = summary.column_types.get(&column.position.to_string()).cloned();
+        self.table_mut(summary.id).put_column(Column {
             name: column.name.plain(),
             position: column.position,
             data_type: data_type.unwrap_or_default().modified_as(&column.r#type),
@@ -196,7 +198,7 @@ impl World {
             && let Some(name) = &not_null.name
         {
             self.add_constraint(
-                outline.id,
+                summary.id,
                 &name.plain(),
                 &[column.position],
                 not_null.is_valid,
@@ -205,14 +207,18 @@ impl World {
         }
     }
 
-    fn put_model_constraint(&mut self, outline: &Outline, part: &Part<catalogue::Constraint>) {
-        let (table, columns) = (outline.id, part.details.key.clone());
+    fn put_model_constraint(
+        &mut self,
+        summary: &RelationSummary,
+        part: &Part<catalogue::Constraint>,
+    ) {
+        let (table, columns) = (summary.id, part.details.key.clone());
         let rule = match part.details.kind {
             ConstraintKind::ForeignKey => return,
             ConstraintKind::PrimaryKey => Rule::PrimaryKey,
             ConstraintKind::Unique | ConstraintKind::Exclusion => Rule::Unique,
             ConstraintKind::Check => {
-                let shape = outline.checks.get(&part.oid.to_string());
+                let shape = summary.checks.get(&part.oid.to_string());
                 let tests = if shape.is_some_and(|shape| shape.is_not_null_test) {
                     Some(columns.iter().map(|position| (*position, Test::NotNull)).collect())
                 } else {
@@ -232,7 +238,7 @@ impl World {
         self.put_constraint(Constraint { id, name, table, columns, is_valid, rule });
     }
 
-    /// One that has no oid that we know.
+    /// Adds a constraint under a new id, since it has no oid that we know.
     pub fn add_constraint(
         &mut self,
         table: Id,
@@ -240,9 +246,9 @@ impl World {
         columns: &[i16],
         is_valid: bool,
         rule: Rule,
-    ) -> Key {
+    ) -> ObjectKey {
         let id = self.new_id();
-        let key = Key::of(Class::Constraint, id);
+        let key = ObjectKey::of(Class::Constraint, id);
         self.add_part(key, "constraint", name, table, columns);
         self.put_constraint(Constraint {
             id,

@@ -1,13 +1,22 @@
-//! The schema as a script has left it so far: the catalogue at first, and then each change.
+//! The model of the database. A `World` starts as a copy of the catalogue, and each statement
+//! changes it as Postgres would, so that the next statement sees the result. It holds only what the
+//! script can reach, and only what decides a statement's effect. It knows no rule for any
+//! statement; those are in `predict`.
+//!
+//! Objects have an `Id` and refer to each other by it, so a rename changes one place. `load` builds
+//! the model, `dependencies` knows what is dropped with what, and `addresses` finds an object by
+//! its name. Each other file holds one kind of object.
 
 mod addresses;
 mod dependencies;
 mod load;
 mod overloads;
+mod properties;
 mod publications;
 mod routines;
+/// Looks up a table. Once the meter is exhausted, every table looks empty. That ends each walk over
+/// tables and their parts at once, and the forecast is then refused when the statement returns.
 mod table;
-mod traits;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -15,24 +24,24 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
-    addresses::{Address, Portrait},
-    dependencies::{Class, Dependencies, Key, Object},
+    addresses::{Address, Properties},
+    dependencies::{Class, Dependencies, Object, ObjectKey},
     overloads::Overload,
-    publications::{Member, Publication},
+    properties::{DefaultScope, Privilege, Property, PropertyValue, grantee},
+    publications::{Publication, PublishedTable},
     routines::{
         Field, Routine, RoutineKind, Routines, Trigger, Volatility, Words, event, words_in,
     },
     table::{Action, Column, Constraint, Index, Reference, Rule, Table, TableKind, Timing},
-    traits::{DefaultScope, Held, Privilege, Trait, grantee},
     types::{Cast, DataType, Type, Types, oid},
 };
 use super::meter::{Meter, bytes};
 use crate::sql::{Name, qualified};
 
-/// An oid, or a larger number for what the script creates.
+/// An object's oid, or a number above every oid if the script creates the object.
 pub type Id = u64;
 
-/// Whether the script creates what has that id.
+/// Says whether the script creates the object that has this id.
 pub fn is_new(id: Id) -> bool {
     id > Id::from(u32::MAX)
 }
@@ -41,15 +50,16 @@ pub const TEMPORARY: &str = "pg_temp";
 
 #[derive(Default, Clone)]
 pub struct World {
-    /// The major version.
+    /// This is the server's major version.
     pub version: u32,
     pub settings: Settings,
-    pub first_settings: Settings,
+    /// These are the settings before the script, which other sessions go on using.
+    pub initial_settings: Settings,
     pub login: String,
     pub default_tablespace: String,
     pub schemas: HashMap<String, Id>,
     pub extensions: HashMap<String, Id>,
-    /// Tables, views, sequences and indexes.
+    /// Tables, views, sequences and indexes share one set of names.
     pub relations: Namespace<Id>,
     pub statistics: Namespace<Id>,
     pub indexes: HashMap<Id, Index>,
@@ -58,29 +68,35 @@ pub struct World {
     pub types: Types,
     pub routines: Routines,
     pub dependencies: Dependencies,
-    pub traits: BTreeMap<Key, BTreeMap<Trait, Held>>,
+    pub properties: BTreeMap<ObjectKey, BTreeMap<Property, PropertyValue>>,
     pub default_grants: HashMap<DefaultScope, BTreeSet<Privilege>>,
     pub publications: BTreeMap<String, Publication>,
-    /// Those that the script names.
+    /// Only the roles that the script names are known.
     pub roles: HashSet<String>,
-    /// For each label that the script adds: the enum, and the statement.
+    /// This maps each label that the script adds to its enum and to the statement that adds it.
     pub new_labels: HashMap<String, Vec<(Id, usize)>>,
-    /// For each table, the checks that wait for the commit, by name: the last statement that left
-    /// one, and whether it is likely to have changed a row.
+    /// These deferred checks wait for the commit, by table and by name. Each has the last statement
+    /// that queued it, and whether that is likely to have changed a row.
     pub pending_checks: HashMap<Id, BTreeMap<String, (usize, bool)>>,
-    /// The tables that a publication keeps from being updated.
+    /// Postgres refuses to update these tables, since they are published without a replica identity
+    /// that fits.
     pub unpublishable: HashSet<Id>,
-    /// What `SET CONSTRAINTS` has said of each name, or of all: whether it is deferred.
+    /// This holds whether `SET CONSTRAINTS` has deferred each name. The key `None` stands for
+    /// `ALL`.
     pub deferrals: HashMap<Option<String>, bool>,
     pub meter: Meter,
-    /// The first statement that may have created or dropped anything.
+    /// This is the first statement that ran code which we cannot follow. After it, the model may be
+    /// wrong about what exists, so a failure is reported as unknown.
     pub doubted_since: Option<usize>,
-    /// Those that are dropped stay, without a name that leads to them.
+    /// A dropped table stays here, but no name leads to it any more.
     tables: FxHashMap<Id, Table>,
+    /// This empty table stands in for any id that is not a table's.
     no_table: Table,
+    /// This counts the ids that the script has used.
     created: Id,
 }
 
+/// The session's settings on which a statement's effect depends.
 #[derive(Default, Clone)]
 pub struct Settings {
     pub search_path: Vec<String>,
@@ -88,11 +104,11 @@ pub struct Settings {
     pub access_method: String,
     pub checks_bodies: bool,
     pub fires_triggers: bool,
-    /// Who owns what is created.
+    /// This role owns whatever is created.
     pub role: String,
 }
 
-/// Things by schema and name.
+/// A map from a schema and a name to a value.
 #[derive(Clone)]
 pub struct Namespace<T>(HashMap<String, HashMap<String, T>>);
 
@@ -107,7 +123,7 @@ impl<T> Namespace<T> {
         self.0.get(schema)?.get(name)
     }
 
-    /// Each that `name` could mean, in the order of the search path.
+    /// Lists everything that `name` could mean, in the order of the search path.
     pub fn all<'a>(&'a self, name: &Name, settings: &Settings) -> Vec<&'a T> {
         if let Some(schema) = &name.schema {
             return self.get(schema, &name.name).into_iter().collect();
@@ -135,7 +151,7 @@ impl<T> Namespace<T> {
         self.0.get_mut(schema)?.remove(name)
     }
 
-    /// Returns what the schema holds.
+    /// Moves a schema's entries to a new name, and gives them.
     pub fn rename_schema(&mut self, from: &str, to: &str) -> impl Iterator<Item = &T> {
         let moved = self.0.remove(from).unwrap_or_default();
         self.0.entry(to.to_owned()).insert_entry(moved).into_mut().values()
@@ -148,12 +164,12 @@ impl World {
         self.last_id()
     }
 
-    /// Every id that has been given so far is at most this.
+    /// Gives the highest id that has been handed out so far.
     pub fn last_id(&self) -> Id {
         Id::from(u32::MAX) + self.created
     }
 
-    /// Goes back to a savepoint. No id is given twice.
+    /// Goes back to a savepoint. The count of ids does not go back, so no id is used twice.
     pub fn restore(&mut self, saved: &Self) {
         *self = Self { created: self.created, ..saved.clone() };
     }
@@ -161,32 +177,33 @@ impl World {
     /// Once the meter is spent, every table looks empty. So each walk over tables and their parts
     /// ends at once, wherever it is, and the review is refused when the statement returns.
     pub fn table(&self, id: Id) -> &Table {
-        self.meter.work(1);
-        if self.meter.is_spent() { &self.no_table } else { self.table_unmetered(id) }
+        self.meter.charge_work(1);
+        if self.meter.is_exhausted() { &self.no_table } else { self.table_unmetered(id) }
     }
 
-    /// For a review that is over, and within its limits.
+    /// Looks up a table without charging for it, once the forecast has ended within its limits.
     pub fn table_unmetered(&self, id: Id) -> &Table {
         self.tables.get(&id).unwrap_or(&self.no_table)
     }
 
-    /// In no order, and with those that have been dropped.
+    /// Lists the tables in no order. Dropped ones are included.
     pub fn table_ids(&self) -> impl Iterator<Item = Id> {
-        self.meter.work(self.tables.len());
+        self.meter.charge_work(self.tables.len());
         self.tables.keys().copied()
     }
 
-    /// Whether the table has not been dropped.
+    /// Says whether the table still exists at this point of the script.
     pub fn has_table(&self, id: Id) -> bool {
         let table = self.table(id);
         self.relations.get(&table.schema, &table.name) == Some(&id)
     }
 
     pub fn table_mut(&mut self, id: Id) -> &mut Table {
-        self.meter.work(1);
+        self.meter.charge_work(1);
         self.tables.entry(id).or_default()
     }
 
+    /// Says whether the id belongs to a relation other than an index, even a dropped one.
     pub fn is_table(&self, id: Id) -> bool {
         self.tables.get(&id).is_some_and(|table| !table.name.is_empty())
     }
@@ -195,7 +212,7 @@ impl World {
         self.relations.all(name, &self.settings).first().map(|id| **id)
     }
 
-    /// As the script would now write it.
+    /// Gives a relation's qualified name at this point of the script.
     pub fn name_of(&self, id: Id) -> String {
         match self.indexes.get(&id) {
             Some(index) => qualified(&self.table(index.table).schema, &index.name),
@@ -203,8 +220,8 @@ impl World {
         }
     }
 
-    /// Where something of that name would be created.
-    pub fn home_of(&self, name: &Name) -> Option<String> {
+    /// Finds the schema in which an object of that name would be created.
+    pub fn schema_to_create_in(&self, name: &Name) -> Option<String> {
         let exists = |schema: &&String| *schema == TEMPORARY || self.schemas.contains_key(*schema);
         match &name.schema {
             Some(schema) => Some(schema).filter(exists).cloned(),
@@ -221,75 +238,88 @@ impl World {
     pub fn add_table(&mut self, table: Table) -> Id {
         let id = self.new_id();
         self.relations.insert(&table.schema, &table.name, id);
-        self.place(Key::relation(id), &table.schema);
-        self.meter.keep(bytes::TABLE);
+        self.put_in_schema(ObjectKey::relation(id), &table.schema);
+        self.meter.charge_memory(bytes::TABLE);
         let (schema, kind) = (table.schema.clone(), table.kind);
         self.tables.insert(id, table);
-        self.endow(Key::relation(id), &schema, if kind == TableKind::Sequence { 'S' } else { 'r' });
+        self.add_initial_properties(
+            ObjectKey::relation(id),
+            &schema,
+            if kind == TableKind::Sequence { 'S' } else { 'r' },
+        );
         id
     }
 
-    /// Makes `key` depend on its schema.
-    pub fn place(&mut self, key: Key, schema: &str) {
+    /// Records that the object is in that schema, and so is dropped with it.
+    pub fn put_in_schema(&mut self, key: ObjectKey, schema: &str) {
         if let Some(&schema) = self.schemas.get(schema) {
             self.dependencies.move_to(key, schema);
         }
     }
 
-    /// The table, and then all that inherit from it or are its partitions.
-    pub fn family(&self, id: Id) -> Vec<Id> {
-        self.closure(id, |table| table.children.iter().copied().collect())
+    /// Lists the table, and then every table that inherits from it or is a partition of it.
+    pub fn with_descendants(&self, id: Id) -> Vec<Id> {
+        reachable(vec![id], |id| self.table(id).children.iter().copied())
     }
 
-    /// The table, and then its partitions.
-    pub fn partitions(&self, id: Id) -> Vec<Id> {
-        if self.table(id).is_partitioned() { self.family(id) } else { vec![id] }
+    /// Lists the table, and then its partitions at every level.
+    pub fn with_partitions(&self, id: Id) -> Vec<Id> {
+        if self.table(id).is_partitioned() { self.with_descendants(id) } else { vec![id] }
     }
 
-    /// The table, and then those of which it is a partition.
-    pub fn lineage(&self, id: Id) -> Vec<Id> {
-        self.closure(id, |table| table.partition_of().into_iter().collect())
+    /// Lists the table, and then each table of which it is a partition, from the nearest up.
+    pub fn with_ancestors(&self, id: Id) -> Vec<Id> {
+        reachable(vec![id], |id| self.table(id).partition_of())
     }
 
     pub fn default_partition(&self, id: Id) -> Option<Id> {
         self.table(id).default_partition
     }
 
-    /// The foreign keys that bind the table's rows, with those of its partitioned parents.
-    pub fn keys_from(&self, id: Id) -> Vec<(Constraint, Reference)> {
-        self.keys(self.lineage(id).iter().flat_map(|id| &self.table(*id).foreign_keys))
+    /// Lists the foreign keys that bind the table's rows, including those of its partitioned
+    /// parents.
+    pub fn foreign_keys_from(&self, id: Id) -> Vec<(Constraint, Reference)> {
+        self.keys(self.with_ancestors(id).iter().flat_map(|id| &self.table(*id).foreign_keys))
     }
 
-    pub fn keys_to(&self, id: Id) -> Vec<(Constraint, Reference)> {
-        self.keys(self.lineage(id).iter().flat_map(|id| &self.table(*id).referenced_by))
+    /// Lists the foreign keys that refer to the table or to its partitioned parents.
+    pub fn foreign_keys_to(&self, id: Id) -> Vec<(Constraint, Reference)> {
+        self.keys(self.with_ancestors(id).iter().flat_map(|id| &self.table(*id).referenced_by))
     }
 
     pub fn constraints_of(&self, id: Id) -> impl Iterator<Item = &Constraint> {
-        self.meter.work(self.table(id).constraints.len());
+        self.meter.charge_work(self.table(id).constraints.len());
         self.table(id).constraints.values().filter_map(|id| self.constraints.get(id))
     }
 
     pub fn indexes_of(&self, id: Id) -> impl Iterator<Item = &Index> {
-        self.meter.work(self.table(id).indexes.len());
+        self.meter.charge_work(self.table(id).indexes.len());
         self.table(id).indexes.iter().filter_map(|id| self.indexes.get(id))
     }
 
-    /// The table, and the partitioned tables above it if it has no copies of their parts.
-    pub fn with_implying(&self, id: Id) -> Vec<Id> {
-        if self.table(id).is_implied { self.lineage(id) } else { vec![id] }
+    /// Lists the tables that hold this table's definition: itself and, if it shares its parents'
+    /// definition, those too.
+    pub fn with_defining_parents(&self, id: Id) -> Vec<Id> {
+        if self.table(id).shares_parent_definition { self.with_ancestors(id) } else { vec![id] }
     }
 
     fn keys<'a>(&self, ids: impl Iterator<Item = &'a Id>) -> Vec<(Constraint, Reference)> {
-        let keys = ids.filter_map(|id| self.constraints.get(id)).inspect(|_| self.meter.work(5));
+        let keys =
+            ids.filter_map(|id| self.constraints.get(id)).inspect(|_| self.meter.charge_work(5));
         keys.filter_map(|key| Some((key.clone(), key.reference()?.clone()))).collect()
     }
+}
 
-    fn closure(&self, id: Id, next: impl Fn(&Table) -> Vec<Id>) -> Vec<Id> {
-        let (mut found, mut seen, mut done) = (vec![id], FxHashSet::from_iter([id]), 0);
-        while let Some(&id) = found.get(done) {
-            found.extend(next(self.table(id)).into_iter().filter(|id| seen.insert(*id)));
-            done += 1;
-        }
-        found
+/// Lists `roots`, and then each table that `next` leads to from them, the nearest first and each once.
+pub fn reachable<Next: IntoIterator<Item = Id>>(
+    roots: Vec<Id>,
+    next: impl Fn(Id) -> Next,
+) -> Vec<Id> {
+    let mut seen: FxHashSet<Id> = roots.iter().copied().collect();
+    let (mut found, mut done) = (roots, 0);
+    while let Some(&id) = found.get(done) {
+        found.extend(next(id).into_iter().filter(|id| seen.insert(*id)));
+        done += 1;
     }
+    found
 }

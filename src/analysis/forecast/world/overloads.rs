@@ -1,8 +1,9 @@
-//! Which function or operator a call means, and which casts Postgres adds unasked.
+//! Works out which function or operator a call means, and which casts Postgres adds by itself. The
+//! rules are those of the chapter "Type Conversion" in Postgres's manual.
 
 use super::{DataType, Routine, Types, Volatility, oid};
 
-/// Is given the type of an argument, and the type that is taken in its place.
+/// A test of an argument's type against the type that an overload takes in its place.
 type Test<'a> = &'a dyn Fn(&DataType, &DataType) -> bool;
 
 /// One meaning of a function's name or an operator's symbol.
@@ -10,7 +11,8 @@ type Test<'a> = &'a dyn Fn(&DataType, &DataType) -> bool;
 pub struct Overload {
     pub arguments: Vec<DataType>,
     pub result: DataType,
-    /// `None` where the planner may find a body immutable that is not declared so.
+    /// This is `None` if the planner may inline the body and find it immutable, though it is not
+    /// declared so.
     pub is_immutable: Option<bool>,
 }
 
@@ -19,7 +21,7 @@ impl Routine {
         let is_immutable = self.volatility == Volatility::Immutable;
         let is_built_in = self.schema == "pg_catalog" && !self.name.starts_with("quote_");
         Overload {
-            arguments: self.taken(count),
+            arguments: self.argument_types_for(count),
             result: self.result.unmodified(),
             is_immutable: Some(is_immutable)
                 .filter(|_| is_immutable || !self.may_inline || is_built_in),
@@ -28,22 +30,22 @@ impl Routine {
 }
 
 impl Types {
-    /// `None` for a type that is not known.
+    /// Gives the type's letter in `pg_type.typcategory`, or `None` if the type is not known.
     pub fn category(&self, of: &DataType) -> Option<char> {
         let base = self.base(of);
         let own = self.by_id.get(&base.id)?.category;
         Some(if base.is_array { 'A' } else { own })
     }
 
-    /// Those that Postgres could choose for arguments of those types. It is exactly one where every
-    /// type is known and the call is valid.
+    /// Finds the overloads that Postgres could choose for arguments of those types. There is
+    /// exactly one if every type is known and the call is valid.
     pub fn choose<'a>(&self, all: &'a [Overload], given: &[DataType]) -> Vec<&'a Overload> {
         let given: Vec<&DataType> = given.iter().map(|own| self.base(own)).collect();
         let count = |one: &Overload, holds: Test| {
             given.iter().zip(&one.arguments).filter(|(from, to)| holds(from, to)).count()
         };
         let fits = |one: &&Overload| {
-            // Beside an `anyarray`, an `anyelement` is one of its elements.
+            // Next to an `anyarray`, an `anyelement` stands for one of that array's elements.
             let has_array = one.arguments.iter().any(|own| self.polymorphic(own) == Some(true));
             let is_element = |to: &DataType| has_array && self.polymorphic(to) == Some(false);
             count(one, &|from, to| self.coerces(from, to) && !(from.is_array && is_element(to)))
@@ -75,7 +77,8 @@ impl Types {
         left
     }
 
-    /// The result's type, with the arguments' own in place of `anyelement` and its kin.
+    /// Gives the type of the result. A polymorphic one, such as `anyelement`, is taken from the
+    /// arguments.
     pub fn result_of(&self, one: &Overload, given: &[DataType]) -> DataType {
         let Some(is_array) = self.polymorphic(&one.result) else { return one.result.clone() };
         let mut elements = given.iter().zip(&one.arguments).filter_map(|(own, taken)| {
@@ -92,7 +95,7 @@ impl Types {
         DataType { is_array: found.is_known() && (found.is_array || is_array), ..found }
     }
 
-    /// The type that the branches of a `CASE` or a `UNION` are given.
+    /// Finds the one type to which Postgres converts the branches of a `CASE` or a `UNION`.
     pub fn common(&self, all: &[DataType]) -> DataType {
         let Some(first) = all.iter().find(|own| own.id != oid::LITERAL) else {
             return DataType::of(oid::TEXT);
@@ -114,7 +117,7 @@ impl Types {
         chosen.map(DataType::unmodified).unwrap_or_default()
     }
 
-    /// Whether the cast gives the same value in every session. `None` if that is not known.
+    /// Says whether the cast gives the same value in every session, or `None` if that is not known.
     pub fn is_cast_immutable(&self, from: &DataType, to: &DataType) -> Option<bool> {
         let (from, to) = (self.base(from), self.base(to));
         if from.is_like(to) || from.id == oid::LITERAL {
@@ -128,13 +131,14 @@ impl Types {
         )
     }
 
-    /// Whether a value of that type is sure to be refused by a column of the other.
+    /// Says whether a column of one type is sure to refuse a value of the other.
     pub fn cannot_store(&self, value: &DataType, column: &DataType) -> bool {
         let is_plain = |of: &DataType| self.category(of).is_some_and(|own| !"CPX".contains(own));
-        is_plain(value) && is_plain(column) && !self.converts_unasked(value, column)
+        is_plain(value) && is_plain(column) && !self.has_assignment_cast(value, column)
     }
 
-    /// Whether Postgres may turn one into the other within an expression.
+    /// Says whether Postgres may convert one type to the other within an expression, without a
+    /// written cast.
     pub fn coerces(&self, from: &DataType, to: &DataType) -> bool {
         let (from, to) = (self.base(from), self.base(to));
         let Some(category) = self.category(from).filter(|own| *own != 'X') else { return true };
@@ -148,17 +152,11 @@ impl Types {
             name if name.starts_with("any") => {
                 category == 'R' && name.contains("multi") == self.built_in(from).contains("multi")
             }
-            _ => {
-                let element = |of: &DataType| self.base(&DataType::of(of.id)).id;
-                let pair = (element(from), element(to));
-                let has_cast =
-                    pair.0 == pair.1 || self.casts.get(&pair).is_some_and(|cast| cast.is_implicit);
-                from.is_array == to.is_array && has_cast
-            }
+            _ => self.has_cast(from, to, |cast| cast.is_implicit),
         }
     }
 
-    /// For `anyelement` and its kin, whether it stands for an array.
+    /// Says whether a polymorphic type stands for an array. Any other type gives `None`.
     fn polymorphic(&self, of: &DataType) -> Option<bool> {
         let name = self.built_in(of);
         (name.starts_with("any") && name != "any")

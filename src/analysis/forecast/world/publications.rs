@@ -1,4 +1,5 @@
-//! What is published for logical replication, and which writes Postgres then refuses.
+//! Holds the publications for logical replication, and knows which writes Postgres refuses because
+//! of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,29 +14,30 @@ pub struct Publication {
     pub has_updates: bool,
     pub has_deletes: bool,
     pub schemas: BTreeSet<Id>,
-    pub tables: BTreeMap<Id, Member>,
+    pub tables: BTreeMap<Id, PublishedTable>,
 }
 
-/// A table's place in a publication that names it.
+/// A table that a publication lists by name.
 #[derive(Clone, Deserialize)]
-pub struct Member {
+pub struct PublishedTable {
     pub id: Id,
-    /// `None` is all of them.
+    /// Only these columns are published. `None` means all of them.
     pub columns: Option<Vec<i16>>,
-    /// The columns that its `WHERE` uses.
+    /// The table's `WHERE` uses these columns.
     pub filter: Vec<i16>,
 }
 
-/// What a subscriber is sent to find the old row by.
+/// What a subscriber is sent so that it can find the old row.
 enum Identity {
     Missing,
     WholeRow,
-    /// Empty if the table was not read whole.
+    /// The list is empty if the table was not read in full.
     Columns(Vec<String>),
 }
 
 impl World {
-    /// Those that have the table, by its name, its parent's, its schema's or none.
+    /// Finds the publications that include the table: by its name, its parent or its schema, or
+    /// because they are for all tables.
     pub fn publications_of(&self, id: Id) -> Vec<(&String, &Publication)> {
         let table = self.table(id);
         let can_be_published = matches!(table.kind, TableKind::Table | TableKind::Partitioned)
@@ -44,17 +46,21 @@ impl World {
         if self.publications.is_empty() || !can_be_published {
             return Vec::new();
         }
-        let lineage = self.lineage(id);
+        let with_ancestors = self.with_ancestors(id);
         let has = |publication: &Publication, id: &Id| {
             let schema = self.schemas.get(&self.table(*id).schema);
             publication.has_all_tables
                 || publication.tables.contains_key(id)
                 || schema.is_some_and(|schema| publication.schemas.contains(schema))
         };
-        self.publications.iter().filter(|(_, own)| lineage.iter().any(|id| has(own, id))).collect()
+        self.publications
+            .iter()
+            .filter(|(_, own)| with_ancestors.iter().any(|id| has(own, id)))
+            .collect()
     }
 
-    /// Why Postgres refuses every `UPDATE` or `DELETE`, as `events` says, of the table's own rows.
+    /// Gives the reason why Postgres refuses every `UPDATE` or `DELETE` of the table's own rows, if
+    /// it does. `events` says which of the two are meant.
     pub fn refusal_to_publish(&self, id: Id, events: u8) -> Option<String> {
         let mut publishers = self.publications_of(id);
         publishers.retain(|(_, own)| {
@@ -67,7 +73,7 @@ impl World {
         let identity = self.identity_of(id);
         publishers.into_iter().find_map(|(name, publication)| {
             let member = self
-                .lineage(id)
+                .with_ancestors(id)
                 .into_iter()
                 .find_map(|id| Some((self.table(id), publication.tables.get(&id)?)));
             let listed =
@@ -106,12 +112,12 @@ impl World {
             ReplicaIdentity::Full => return Identity::WholeRow,
             ReplicaIdentity::Index => table.identity_index.and_then(|id| self.indexes.get(&id)),
             ReplicaIdentity::PrimaryKey => {
-                self.lineage(id).into_iter().find_map(|id| self.primary_index(id))
+                self.with_ancestors(id).into_iter().find_map(|id| self.primary_index(id))
             }
         };
         match index.filter(|index| !index.shape.is_deferrable) {
             Some(index) => Identity::Columns(self.table(index.table).names_of(&index.shape.keys)),
-            None if table.has_own_identity && !table.has_known_columns => {
+            None if table.has_identity_index && !table.has_known_columns => {
                 Identity::Columns(Vec::new())
             }
             None => Identity::Missing,

@@ -1,13 +1,13 @@
-//! Functions, the words in their bodies, and the triggers that call them.
+//! Holds functions and procedures, the words in their bodies, and the triggers that call them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::{Class, DataType, Id, Key, Namespace, Overload, Settings, Timing, World};
-use crate::sql::{Name, dotted_names, tokens};
+use super::{Class, DataType, Id, Namespace, ObjectKey, Overload, Settings, Timing, World};
+use crate::sql::{MOST_NAME_BYTES, Name, dotted_names, tokens};
 
-/// The bits of `pg_trigger.tgtype`.
+/// These are the bits of `pg_trigger.tgtype`.
 pub mod event {
     pub const EACH_ROW: u8 = 1;
     pub const BEFORE: u8 = 2;
@@ -24,18 +24,20 @@ pub struct Routine {
     pub name: String,
     pub signature: String,
     pub arguments: Vec<DataType>,
+    /// This many of the last arguments have a default.
     pub defaults: usize,
     pub is_variadic: bool,
     pub volatility: Volatility,
     pub kind: RoutineKind,
     pub language: String,
-    /// Of its arguments. One that has none has an empty name.
+    /// These are the names of the arguments. An unnamed argument has an empty one.
     pub names: Vec<String>,
     pub result: DataType,
     pub returns_set: bool,
-    /// Its `OUT` parameters, or the columns of `RETURNS TABLE`.
+    /// These are the `OUT` parameters, or the columns of `RETURNS TABLE`.
     pub outputs: Vec<Field>,
-    /// Whether the planner puts a simple body in place of the call.
+    /// This is true if the planner may put the body in place of the call, provided that it is
+    /// simple.
     pub may_inline: bool,
     pub body: Option<String>,
     #[serde(skip)]
@@ -71,7 +73,8 @@ pub struct Field {
     pub data_type: DataType,
 }
 
-/// Each word of a body, with what stands before its dot.
+/// A map from each word of a body to the qualifiers that it is written with. `None` stands for no
+/// qualifier.
 pub type Words = HashMap<String, BTreeSet<Option<String>>>;
 
 #[derive(Clone, Deserialize)]
@@ -82,7 +85,7 @@ pub struct Trigger {
     pub routine: Id,
     pub events: u8,
     pub is_enabled: bool,
-    /// Each ends in `\000`.
+    /// The arguments are joined as in `pg_trigger`, where each ends in `\000`.
     pub arguments: String,
     pub timing: Timing,
 }
@@ -91,12 +94,15 @@ pub struct Trigger {
 pub struct Routines {
     pub by_id: HashMap<Id, Routine>,
     pub names: Namespace<Vec<Id>>,
-    /// Of every volatile function in the database.
+    /// These are the names of all the volatile functions in the database, even those that were not
+    /// read.
     pub volatile_names: HashSet<String>,
-    /// Some of these triggers may have been dropped.
+    /// This maps a function to the triggers that call it. Some of those may have been dropped
+    /// since.
     pub triggers: HashMap<Id, BTreeSet<Id>>,
-    /// Those with two sides, by their symbol.
+    /// This maps a symbol to its binary operators.
     pub operators: HashMap<String, Vec<Overload>>,
+    /// This maps a word to the routines that have it in their bodies.
     mentions: HashMap<String, BTreeSet<Id>>,
 }
 
@@ -112,15 +118,11 @@ impl Routines {
         self.by_id.insert(routine.id, routine);
     }
 
-    pub fn take(&mut self, id: Id) -> Option<Routine> {
+    pub fn remove(&mut self, id: Id) -> Option<Routine> {
         let routine = self.by_id.remove(&id)?;
         let namesakes = self.names.in_schema(&routine.schema).entry(routine.name.clone());
         namesakes.or_default().retain(|other| *other != id);
         Some(routine)
-    }
-
-    pub fn remove(&mut self, id: Id) {
-        self.take(id);
     }
 
     pub fn named(
@@ -131,7 +133,7 @@ impl Routines {
         self.names.all(name, settings).into_iter().flatten().filter_map(|id| self.by_id.get(id))
     }
 
-    /// Those that a call could mean, by the number of its arguments.
+    /// Finds the routines that a call could mean, going by the number of its arguments.
     pub fn called(&self, name: &Name, count: usize, settings: &Settings) -> Vec<&Routine> {
         self.named(name, settings).filter(|routine| routine.takes(count)).collect()
     }
@@ -152,14 +154,14 @@ impl Routine {
         self.kind == RoutineKind::Procedure
     }
 
-    /// Whether a call can give it that many arguments.
+    /// Says whether a call can give the routine that many arguments.
     pub fn takes(&self, count: usize) -> bool {
         count + self.defaults >= self.arguments.len()
             && (self.is_variadic || count <= self.arguments.len())
     }
 
-    /// The types that it takes in a call with that many arguments.
-    pub fn taken(&self, count: usize) -> Vec<DataType> {
+    /// Lists the types that the routine takes in a call with that many arguments.
+    pub fn argument_types_for(&self, count: usize) -> Vec<DataType> {
         let last = self.arguments.len().saturating_sub(1);
         let at = |place: usize| {
             let own = self.arguments.get(place.min(last))?;
@@ -169,7 +171,7 @@ impl Routine {
         (0..count).filter_map(at).collect()
     }
 
-    /// Whether its body has `name` behind that qualifier.
+    /// Says whether the body has `name` with exactly that qualifier.
     pub fn has(&self, qualifier: Option<&str>, name: &str) -> bool {
         self.words.get(name).into_iter().flatten().any(|given| given.as_deref() == qualifier)
     }
@@ -178,7 +180,7 @@ impl Routine {
 impl World {
     pub fn put_trigger(&mut self, trigger: Trigger) {
         self.add_part(
-            Key::of(Class::Trigger, trigger.id),
+            ObjectKey::of(Class::Trigger, trigger.id),
             "trigger",
             &trigger.name,
             trigger.table,
@@ -199,7 +201,8 @@ impl World {
     }
 }
 
-/// Without comments, and with what is in strings, where dynamic SQL and labels are.
+/// Collects the words of a body. Comments are left out, but strings are read, since they hold
+/// dynamic SQL and enum labels.
 pub fn words_in(body: &str) -> Words {
     let mut words = Words::new();
     let mut add = |text: &str| {
@@ -210,7 +213,7 @@ pub fn words_in(body: &str) -> Words {
     add(body);
     let strings: Vec<_> = tokens(body).filter_map(|token| token.string()).collect();
     strings.iter().for_each(|text| add(text));
-    for text in strings.into_iter().filter(|text| text.len() < 64) {
+    for text in strings.into_iter().filter(|text| text.len() <= MOST_NAME_BYTES) {
         words.entry(text.into_owned()).or_insert_with(|| BTreeSet::from([None]));
     }
     words

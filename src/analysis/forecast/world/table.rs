@@ -1,4 +1,4 @@
-//! A relation and its parts, as far as they decide what a statement does.
+//! Describes a relation and its parts, as far as they decide what a statement does.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -7,7 +7,7 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{Class, DataType, Id, Key, World};
+use super::{Class, DataType, Id, ObjectKey, World};
 use crate::{
     analysis::forecast::{
         conditions::{Bound, Test},
@@ -17,40 +17,46 @@ use crate::{
     db::catalogue::{Generation, ReplicaIdentity},
 };
 
+/// A table, view, sequence or composite type.
 #[derive(Default, Clone)]
 pub struct Table {
     pub schema: String,
     pub name: String,
     pub kind: TableKind,
-    /// Its name before the script. `None` for what the script creates.
-    pub first_name: Option<String>,
+    /// This is the qualified name before the script, or `None` if the script creates the table.
+    pub original_name: Option<String>,
     pub owner: String,
-    /// An estimate.
+    /// This is the planner's estimate, or `None` if the rows were never counted.
     pub rows: Option<u64>,
     pub pages: i64,
     pub bytes: u64,
-    /// Known to be, since the script made it so.
+    /// This is true only if the table is sure to be empty, as after the script creates or truncates
+    /// it.
     pub is_empty: bool,
-    /// Whether its file is empty now. It may not be when the script is run.
+    /// The table's file is empty now, though it may not be by the time that the script is run.
     pub has_no_pages: bool,
-    /// False for one that is made by a query, or that was not read whole.
+    /// This is false if the table was not read in full, or is made by a query whose columns we
+    /// cannot work out.
     pub has_known_columns: bool,
-    /// Whether `columns` has every column's name and type, though the rest was not read.
-    pub has_heading: bool,
-    /// A partition, one of many, that the rest of the script does not name. It gets no copies of
-    /// the columns, checks and indexes that the script adds to its parent, and is taken to have them.
-    pub is_implied: bool,
+    /// This is true if `columns` has every column's name and type, though nothing else of them was
+    /// read.
+    pub has_only_column_list: bool,
+    /// This marks one of many partitions that the rest of the script does not name. To save memory,
+    /// it gets no copies of the columns, checks and indexes that the script adds to its parent, and
+    /// is assumed to have them.
+    pub shares_parent_definition: bool,
     pub is_unlogged: bool,
-    /// `None` is the default.
+    /// `None` means the default replica identity, which is the primary key.
     pub identity: Option<ReplicaIdentity>,
     pub identity_index: Option<Id>,
-    /// For a table that was not read whole: whether an index of its own is its replica identity.
-    pub has_own_identity: bool,
-    /// Whether a subscription writes to it.
+    /// This says whether one of the table's own indexes is its replica identity, for when the
+    /// indexes were not read.
+    pub has_identity_index: bool,
+    /// This is true if a subscription writes to the table.
     pub is_subscribed: bool,
-    /// Whether the script has written its rows anew.
+    /// This is true once the script has written every row anew.
     pub is_rewritten: bool,
-    /// The highest number that a rising sequence can give.
+    /// An ascending sequence can give no higher number than this.
     pub last_value: Option<i64>,
     pub access_method: Option<String>,
     pub tablespace: Option<String>,
@@ -58,11 +64,11 @@ pub struct Table {
     pub children: BTreeSet<Id>,
     pub default_partition: Option<Id>,
     pub bound: Option<Bound>,
-    /// 0 for an expression.
+    /// These are the positions of the key's columns, with 0 for an expression.
     pub partition_key: Vec<i16>,
-    /// What a view's query names.
+    /// A view's query names these relations.
     pub reads: Vec<Id>,
-    /// The volatile functions that a view's query calls.
+    /// A view's query calls these volatile functions.
     pub volatile_calls: Vec<String>,
 
     pub columns: BTreeMap<i16, Column>,
@@ -72,9 +78,9 @@ pub struct Table {
     pub foreign_keys: BTreeSet<Id>,
     pub referenced_by: BTreeSet<Id>,
     pub indexes: BTreeSet<Id>,
-    /// Its triggers, policies and rules.
+    /// These are the table's triggers, policies and rules, by name.
     pub parts: BTreeMap<(Class, String), Id>,
-    /// The statement, of unknown effect, that may have changed it.
+    /// This statement ran code that we cannot follow, and may have changed the table.
     pub doubted_since: Option<usize>,
 }
 
@@ -105,15 +111,16 @@ pub struct Column {
     pub collation: Option<String>,
     pub is_not_null: bool,
     pub has_default: bool,
-    /// The text of its default, if that calls anything.
+    /// The default's text is kept only if it may call a function.
     pub default_with_calls: Option<Rc<str>>,
     pub generation: Option<Generation>,
     pub is_identity: bool,
     pub is_inherited: bool,
     pub is_local: bool,
-    /// Added by the script.
+    /// This is true if the script added the column.
     pub is_new: bool,
-    /// Known to be, since the script added it and has not written to it.
+    /// This is true if the script added the column without a value, and has not written to it
+    /// since.
     pub is_all_null: bool,
 }
 
@@ -127,21 +134,23 @@ pub struct Constraint {
     pub rule: Rule,
 }
 
+/// What a constraint enforces.
 #[derive(Clone)]
 pub enum Rule {
-    /// `tests` is `None` if a lock hides the definition.
     Check {
+        /// This is `None` if a lock hides the definition.
         tests: Option<Vec<(i16, Test)>>,
         is_inheritable: bool,
     },
-    /// From PostgreSQL 18 on.
+    /// `NOT NULL` is a constraint of its own from PostgreSQL 18 on.
     NotNull,
     PrimaryKey,
-    /// Or an exclusion.
+    /// An exclusion constraint counts as unique too, since both rest on an index.
     Unique,
     ForeignKey(Reference),
 }
 
+/// What a foreign key refers to, and how it behaves.
 #[derive(Clone, Deserialize)]
 pub struct Reference {
     pub table: Id,
@@ -149,28 +158,29 @@ pub struct Reference {
     pub on_delete: Action,
     pub on_update: Action,
     pub timing: Timing,
-    /// Whether an index led with a referencing column before the script.
+    /// This is true if, before the script, an index started with one of the referencing columns.
     pub is_indexed: bool,
 }
 
+/// What a foreign key does when a referenced row changes.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub enum Action {
     #[serde(rename = "a")]
-    Refuse,
-    /// As `RESTRICT` does, which is never deferred.
+    NoAction,
+    /// Unlike `NO ACTION`, this check is never deferred.
     #[serde(rename = "r")]
-    RefuseAtOnce,
+    Restrict,
     #[serde(rename = "c")]
     Cascade,
     #[serde(rename = "n", alias = "d")]
-    Reset,
+    SetNullOrDefault,
 }
 
 /// When a key or a trigger makes its check.
 #[derive(Default, Clone, Copy, Deserialize)]
 pub struct Timing {
     pub is_deferrable: bool,
-    /// Until `SET CONSTRAINTS` says otherwise.
+    /// This holds until `SET CONSTRAINTS` says otherwise.
     pub is_deferred: bool,
 }
 
@@ -180,9 +190,11 @@ pub struct Index {
     pub name: String,
     pub table: Id,
     pub shape: IndexShape,
-    /// Every column that it needs.
+    /// These are all the columns that the index needs, including those in its expressions and its
+    /// `WHERE`.
     pub uses: Vec<i16>,
-    /// From `USING` on, as Postgres prints it.
+    /// This is the definition after `USING`, as Postgres prints it. An index that the script
+    /// creates has none.
     pub printed: Option<String>,
     pub is_unique: bool,
     pub is_valid: bool,
@@ -204,11 +216,11 @@ impl Table {
     }
 
     pub fn lists_columns(&self) -> bool {
-        self.has_known_columns || self.has_heading
+        self.has_known_columns || self.has_only_column_list
     }
 
     pub fn is_new(&self) -> bool {
-        self.first_name.is_none()
+        self.original_name.is_none()
     }
 
     pub fn partition_of(&self) -> Option<Id> {
@@ -223,7 +235,7 @@ impl Table {
         self.columns.get_mut(self.positions.get(name)?)
     }
 
-    /// Of those of `names` that are columns, each once.
+    /// Gives the position of each of `names` that is a column, without repeats.
     pub fn positions_of(&self, names: &[String]) -> Vec<i16> {
         let mut seen = BTreeSet::new();
         let positions = names.iter().filter_map(|name| self.positions.get(name).copied());
@@ -263,7 +275,7 @@ impl Constraint {
         }
     }
 
-    /// Whether children have one of the same name.
+    /// Says whether the table's children get a constraint of the same name.
     pub fn is_inheritable(&self) -> bool {
         matches!(self.rule, Rule::Check { is_inheritable: true, .. } | Rule::NotNull)
     }
@@ -275,7 +287,7 @@ impl Index {
     }
 }
 
-/// Each of these keeps the lists that lead to a part in step.
+/// These methods add and link parts, and keep every list that leads to a part in step.
 impl World {
     pub fn put_constraint(&mut self, constraint: Constraint) {
         let id = constraint.id;
@@ -295,16 +307,16 @@ impl World {
         self.indexes.insert(index.id, index);
     }
 
-    pub fn append_column(&mut self, table: Id, column: Column) -> Key {
-        self.meter.keep(bytes::COLUMN);
+    pub fn append_column(&mut self, table: Id, column: Column) -> ObjectKey {
+        self.meter.charge_memory(bytes::COLUMN);
         let position = self.table(table).last_position.saturating_add(1);
-        let key = Key::column(table, position);
-        self.dependencies.needs(key, Key::of(Class::Type, column.data_type.id));
+        let key = ObjectKey::column(table, position);
+        self.dependencies.needs(key, ObjectKey::of(Class::Type, column.data_type.id));
         self.table_mut(table).put_column(Column { position, ..column });
         key
     }
 
-    pub fn adopt(&mut self, parent: Id, child: Id, bound: Option<Bound>) {
+    pub fn add_child(&mut self, parent: Id, child: Id, bound: Option<Bound>) {
         if bound == Some(Bound::Default) {
             self.table_mut(parent).default_partition = Some(child);
         }
@@ -313,17 +325,20 @@ impl World {
         self.table_mut(child).bound = bound;
     }
 
-    pub fn disown(&mut self, parent: Id, child: Id) {
+    pub fn remove_child(&mut self, parent: Id, child: Id) {
         self.table_mut(parent).default_partition.take_if(|default| *default == child);
         self.table_mut(parent).children.remove(&child);
         self.table_mut(child).parents.retain(|other| *other != parent);
         self.table_mut(child).bound = None;
-        self.dependencies.release(Key::relation(child), Key::relation(parent));
+        self.dependencies.release(ObjectKey::relation(child), ObjectKey::relation(parent));
     }
 
-    /// What the table's valid constraints say of a column.
+    /// Lists what the table's valid constraints guarantee about a column.
     pub fn tests_of(&self, table: Id, column: &str) -> Vec<Test> {
-        self.with_implying(table).into_iter().flat_map(|id| self.own_tests_of(id, column)).collect()
+        self.with_defining_parents(table)
+            .into_iter()
+            .flat_map(|id| self.own_tests_of(id, column))
+            .collect()
     }
 
     fn own_tests_of(&self, table: Id, column: &str) -> Vec<Test> {

@@ -1,4 +1,4 @@
-//! Data types, and which changes of type leave the stored bytes as they are.
+//! Holds data types, and knows which changes of type leave the stored bytes as they are.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Id, Namespace, Settings};
 use crate::sql::{Kind, Name, Node, TokenKind, Tree, tokens};
 
-/// The built-in types that expressions are given without naming them.
+/// An expression can have one of these built-in types without naming it.
 pub mod oid {
     use super::Id;
 
@@ -17,7 +17,7 @@ pub mod oid {
     pub const INT4: Id = 23;
     pub const TEXT: Id = 25;
     pub const FLOAT8: Id = 701;
-    /// The type of a string or a NULL, until its place decides.
+    /// A string or a NULL has this type, which Postgres calls `unknown`, until its place decides.
     pub const LITERAL: Id = 705;
     pub const DATE: Id = 1082;
     pub const TIME: Id = 1083;
@@ -30,10 +30,10 @@ pub mod oid {
     pub const TRIGGER: Id = 2279;
 }
 
-/// Far deeper than real domains go.
+/// No real domain is nested anywhere near this deep.
 const MOST_LAYERS: usize = 32;
 const FULL_PRECISION: i64 = 6;
-/// From the finest.
+/// The fields go from the finest to the coarsest.
 const INTERVAL_FIELDS: [&str; 6] = ["second", "minute", "hour", "day", "month", "year"];
 const UTC_NAMES: [&str; 14] = [
     "utc",
@@ -52,40 +52,44 @@ const UTC_NAMES: [&str; 14] = [
     "<+00>-00",
 ];
 
-/// The default is a type that is not known.
+/// A type as a column or a value has it, such as `varchar(20)[]`. The default value stands for a
+/// type that is not known.
 #[derive(Default, Clone, PartialEq, Deserialize)]
 pub struct DataType {
-    /// For an array, that of its elements.
+    /// For an array, this is the type of its elements.
     pub id: Id,
     pub is_array: bool,
-    /// What stands in its parentheses.
+    /// These are the values in the type's parentheses, such as a length.
     #[serde(default)]
     pub modifiers: Vec<String>,
-    /// An interval's finest, as a place in `INTERVAL_FIELDS`.
+    /// This is an interval's finest field, as an index into `INTERVAL_FIELDS`.
     #[serde(default)]
     pub field: usize,
 }
 
+/// A type's definition, as in `pg_type`.
 #[derive(Default, Clone, Deserialize)]
 pub struct Type {
     pub id: Id,
     pub schema: String,
     pub name: String,
-    /// As in `pg_type.typcategory`.
+    /// This is the letter in `pg_type.typcategory`.
     pub category: char,
     pub is_preferred: bool,
-    /// Whether a text is read as the same value, and a value printed as the same text, in any session.
+    /// This is true if a text is read as the same value in every session.
     pub is_read_alike: bool,
+    /// This is true if a value is printed as the same text in every session.
     pub is_printed_alike: bool,
-    /// Of an enum, unless it has very many and the script does not name it.
+    /// These are an enum's labels. They are not read if there are very many and the script does not
+    /// name the enum.
     pub labels: Option<BTreeSet<String>>,
-    /// Of a domain.
+    /// A domain is defined over this type.
     pub base: Option<DataType>,
     pub base_text: Option<String>,
     pub is_not_null: bool,
     pub default: Option<String>,
     pub checks: BTreeMap<String, Id>,
-    /// Of a composite type.
+    /// This relation holds a composite type's attributes.
     pub relation: Option<Id>,
 }
 
@@ -100,11 +104,11 @@ pub struct Types {
 #[derive(Clone, Copy, Deserialize)]
 pub struct Cast {
     pub keeps_bytes: bool,
-    /// Whether Postgres applies it unasked when it stores a value.
-    pub is_for_storing: bool,
-    /// Whether it does so within any expression.
+    /// This is true if Postgres applies the cast by itself when it stores a value.
+    pub is_assignment: bool,
+    /// This is true if Postgres applies the cast by itself within any expression.
     pub is_implicit: bool,
-    /// `None` for one that goes by way of text.
+    /// This is `None` for a cast that goes by way of text.
     pub is_immutable: Option<bool>,
 }
 
@@ -117,7 +121,7 @@ impl DataType {
         self.id != 0
     }
 
-    /// Whether the two differ in no more than their modifiers.
+    /// Says whether the two types are the same apart from their modifiers.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.id, self.is_array) == (other.id, other.is_array)
     }
@@ -130,7 +134,7 @@ impl DataType {
         Self { id: self.id, is_array: self.is_array, ..Self::default() }
     }
 
-    /// With the modifiers of `text`, as a script or `format_type` writes a type.
+    /// Adds the modifiers from a type's text, as a script or `format_type` writes it.
     pub fn modified_as(mut self, text: &str) -> Self {
         let (mut is_inside, mut is_negative) = (false, false);
         let is_interval = tokens(text).next().is_some_and(|first| first.is_keyword("interval"));
@@ -152,6 +156,7 @@ impl DataType {
         self
     }
 
+    /// Reads the modifier at that place as a number.
     pub fn number(&self, place: usize) -> Option<i64> {
         self.modifiers.get(place)?.parse().ok()
     }
@@ -164,7 +169,7 @@ impl Settings {
 }
 
 impl Types {
-    /// For people.
+    /// Writes a type's name for a message.
     pub fn spelled(&self, of: &DataType) -> String {
         let name = match self.by_id.get(&of.id).map_or("?", |found| found.name.as_str()) {
             "int2" => "smallint",
@@ -196,6 +201,7 @@ impl Types {
         self.names.all(name, settings).first().map(|id| **id)
     }
 
+    /// Finds the type that a statement names in `node`.
     pub fn written(&self, node: &Node, settings: &Settings) -> Option<DataType> {
         let is_array = node.kind() == Kind::ARRAY_TYPE;
         let node = if is_array { node.type_name()? } else { node.clone() };
@@ -231,7 +237,7 @@ impl Types {
         Some(DataType { id: *self.names.get("pg_catalog", built_in)?, ..written })
     }
 
-    /// The domain, and those beneath it.
+    /// Lists the domain and each domain beneath it. Any other type gives nothing.
     pub fn domains(&self, of: &DataType) -> impl Iterator<Item = &Type> {
         let domain = |of: &DataType| {
             self.by_id.get(&of.id).filter(|found| !of.is_array && found.base.is_some())
@@ -248,13 +254,14 @@ impl Types {
         self.domains(of).any(|domain| domain.is_not_null || !domain.checks.is_empty())
     }
 
-    /// The name of the built-in type beneath any domains, or else nothing.
+    /// Gives the name of the built-in type beneath any domains, or an empty string if that type is
+    /// not built in.
     pub fn built_in(&self, of: &DataType) -> &str {
         let found = self.by_id.get(&self.base(of).id);
         found.filter(|found| found.schema == "pg_catalog").map_or("", |found| &found.name)
     }
 
-    /// Whether a column can go from one to the other with no rewrite.
+    /// Says whether a column can change from one type to the other without a rewrite.
     pub fn keeps_bytes(&self, from: &DataType, to: &DataType, settings: &Settings) -> bool {
         if from == to {
             return true;
@@ -271,12 +278,12 @@ impl Types {
             ("timestamp", "timestamptz") | ("timestamptz", "timestamp") => settings.is_in_utc(),
             _ => self.casts.get(&(old.id, new.id)).is_some_and(|cast| cast.keeps_bytes),
         };
-        // A value that comes from another type, be it a domain, has no known length.
+        // A value that comes from another type, even from a domain, has no known length.
         let unlimited = DataType::default();
         is_relabelled && self.has_room(if from.id == new.id { from } else { &unlimited }, new)
     }
 
-    /// Whether an index on the column still fits it.
+    /// Says whether an index on a column still fits after such a change of type.
     pub fn sorts_alike(&self, from: &DataType, to: &DataType) -> bool {
         let are_among =
             |names: [&str; 2]| [from, to].iter().all(|one| names.contains(&self.built_in(one)));
@@ -285,17 +292,29 @@ impl Types {
             || are_among(["cidr", "inet"])
     }
 
-    pub fn converts_unasked(&self, from: &DataType, to: &DataType) -> bool {
+    /// Says whether Postgres stores a value of one type in a column of the other without a written
+    /// cast.
+    pub fn has_assignment_cast(&self, from: &DataType, to: &DataType) -> bool {
         let (old, new) = (self.base(from), self.base(to));
         let is_string = self.by_id.get(&new.id).is_some_and(|found| found.category == 'S');
-        let element = |of: &DataType| self.base(&DataType { id: of.id, ..DataType::default() }).id;
-        let pair = (element(old), element(new));
-        let has_cast =
-            pair.0 == pair.1 || self.casts.get(&pair).is_some_and(|cast| cast.is_for_storing);
-        (is_string && (old.is_array || !new.is_array)) || (old.is_array == new.is_array && has_cast)
+        (is_string && (old.is_array || !new.is_array))
+            || self.has_cast(old, new, |cast| cast.is_assignment)
     }
 
-    /// Whether the change rounds or cuts values, where others would fail.
+    /// Says whether a cast that `is_allowed` leads from one type to the other. Arrays are cast
+    /// element by element.
+    pub(super) fn has_cast(
+        &self,
+        from: &DataType,
+        to: &DataType,
+        is_allowed: fn(&Cast) -> bool,
+    ) -> bool {
+        let [old, new] = [from, to].map(|of| self.base(&of.element()).id);
+        from.is_array == to.is_array
+            && (old == new || self.casts.get(&(old, new)).is_some_and(is_allowed))
+    }
+
+    /// Says whether the change of type silently rounds or cuts values.
     pub fn rounds(&self, from: &DataType, to: &DataType) -> bool {
         let (old, new) = (self.base(from), self.base(to));
         let shrinks = |place, unlimited| {
@@ -318,6 +337,7 @@ impl Types {
         }
     }
 
+    /// Says whether the new modifiers allow every value that the old ones did.
     fn has_room(&self, old: &DataType, new: &DataType) -> bool {
         let grows = old.number(0).is_some_and(|old| Some(old) <= new.number(0));
         let is_as_precise = grows || new.number(0).is_none_or(|new| new >= FULL_PRECISION);

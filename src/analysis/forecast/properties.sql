@@ -23,8 +23,8 @@ subject AS MATERIALIZED (
     UNION ALL
     SELECT tableoid, oid, nspowner, coalesce(nspacl, acldefault('n', nspowner)), NULL FROM pg_namespace WHERE nspname IN (TABLE word)
 ),
-trait AS MATERIALIZED (
-    SELECT classid, oid, 0 AS attnum, to_json('Owner'::text) AS trait, pg_get_userbyid(owner)::text AS value FROM subject
+property AS MATERIALIZED (
+    SELECT classid, oid, 0 AS attnum, to_json('Owner'::text) AS property, pg_get_userbyid(owner)::text AS value FROM subject
     UNION ALL
     SELECT classid, oid, attnum,
            json_build_object('Grant', json_build_array(CASE WHEN grantee <> 0 THEN pg_get_userbyid(grantee) END, privilege_type)),
