@@ -1,29 +1,34 @@
--- What the review needs beside the catalogue's model, none of which waits for a lock. Follows scope.sql, and ends the statement.
+-- Describes the objects that scope.sql found, as one row. It ends the statement, and none of it waits for a lock.
+--
+-- Each OFFSET 0 is a planner fence that keeps a LATERAL subquery a look-up by index for each row. Without it, the planner may
+-- turn the subquery into a join that reads the whole catalogue table.
 near AS MATERIALIZED (
     SELECT c.*, {counted_rows(c)} AS counted_rows, c.oid IN (SELECT oid FROM wanted) AS is_wanted
     FROM related r, LATERAL (SELECT * FROM pg_class WHERE oid = r.oid AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'c') OFFSET 0) c
     LIMIT {most_relations}
 ),
+-- The triggers that enforce foreign keys are left out. The fence keeps the planner from reading all of pg_trigger.
 own_trigger AS MATERIALIZED (
     SELECT t.* FROM near, LATERAL (SELECT * FROM pg_trigger WHERE tgrelid = near.oid AND (NOT tgisinternal OR tgconstraint = 0) OFFSET 0) t
 ),
--- A type, or the one that it is an array of.
+-- This describes a type, or the element type of an array. The fence keeps the planner from joining pg_type to itself.
 element AS NOT MATERIALIZED (
     SELECT t.oid, json_build_object('id', coalesce(e.oid, t.oid)::int8, 'is_array', e.oid IS NOT NULL) AS type
     FROM pg_type t LEFT JOIN LATERAL (SELECT oid FROM pg_type WHERE oid = t.typelem AND typarray = t.oid OFFSET 0) e ON true
 ),
--- The same in fewer bytes, for the many operators.
+-- This does the same as `element` in fewer bytes, since there are many operators.
 operand AS NOT MATERIALIZED (
     SELECT t.oid, coalesce((SELECT -oid::int8 FROM pg_type WHERE oid = t.typelem AND typarray = t.oid), t.oid::int8) AS type FROM pg_type t
 ),
+-- Bodies are read up to a limit on their total length. The fence keeps the planner from reading all of pg_proc.
 routine AS MATERIALIZED (
     SELECT p.*, sum(length(body)) OVER (ORDER BY oid) > {most_body_chars} AS is_left_out
     FROM (SELECT oid FROM named_routine UNION TABLE suspect UNION SELECT tgfoid FROM own_trigger) chosen (id),
          LATERAL (SELECT *, CASE WHEN pronamespace <> 'pg_catalog'::regnamespace AND language NOT IN ('c', 'internal') THEN prosrc END AS body
                   FROM pg_proc, LATERAL (SELECT lanname AS language FROM pg_language WHERE oid = prolang) l WHERE oid = id OFFSET 0) p
 ),
--- The relations of which only the columns are needed: composite types, what the bodies name or
--- return, and the tables and views that depend on what the script names.
+-- Only the columns are needed of these relations: composite types, what the bodies name or return, and the tables and views that
+-- depend on what the script names. The fences keep the planner from reading all of pg_class.
 column_list AS MATERIALIZED (
     SELECT oid, relnamespace, relname, relkind
     FROM (SELECT c.*, sum(relnatts + 5) OVER (ORDER BY c.oid) AS weight
@@ -38,6 +43,7 @@ column_list AS MATERIALIZED (
           WHERE relkind = 'c' OR c.oid NOT IN (SELECT oid FROM wanted)) weighed
     WHERE weight <= 20000
 ),
+-- These are the types that the forecast may meet. The fence keeps the planner from reading all of pg_attribute.
 used_type AS (
     SELECT oid FROM named_type
     UNION SELECT oid FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype <> 'c' AND typname !~ '^_'
@@ -71,7 +77,8 @@ SELECT
                                       (SELECT type FROM operand WHERE oid = oprresult), (SELECT provolatile = 'i' FROM pg_proc WHERE oid = oprcode)))
      FROM pg_operator WHERE oprkind = 'b' AND oprcode <> 0) AS operators,
     ARRAY(SELECT rolname::text FROM pg_roles WHERE rolname IN (TABLE word)) AS roles,
-    -- A login that could change nothing that the script names is not the one that will run it. Role 10 owns what extensions made.
+    -- A login that could change nothing that the script names is not the one that will run it, so the likeliest owner is taken.
+    -- Role 10 is the bootstrap superuser, who owns what extensions made.
     coalesce((SELECT CASE WHEN NOT pg_has_role(owner, 'USAGE') THEN pg_get_userbyid(owner) END FROM subject WHERE oid > 16383 GROUP BY owner
               ORDER BY bool_and(classid = 'pg_namespace'::regclass), pg_has_role(owner, 'USAGE') DESC, owner = 10, count(*) DESC, owner
               LIMIT 1), current_user)::text AS script_role,
@@ -84,7 +91,7 @@ SELECT
      FROM pg_default_acl) AS default_grants,
     (SELECT coalesce(json_object_agg(pubname, json_build_object(
         'has_all_tables', puballtables, 'has_updates', pubupdate, 'has_deletes', pubdelete,
-        -- By way of pg_depend, since a schema's membership has no catalogue before PostgreSQL 15.
+        -- This goes by way of pg_depend, since pg_publication_namespace does not exist before PostgreSQL 15.
         'schemas', ARRAY(SELECT s.refobjid::int8 FROM pg_depend d JOIN pg_depend s USING (classid, objid)
                          WHERE d.refclassid = p.tableoid AND d.refobjid = p.oid AND s.refclassid = 'pg_namespace'::regclass),
         'tables', (SELECT coalesce(json_object_agg(prrelid, json_build_object(
@@ -120,7 +127,8 @@ SELECT
         'has_own_key', EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND conparentid = 0),
         'is_subscribed', c.oid IN (SELECT srrelid FROM pg_subscription_rel),
         'last_value', (SELECT seqmax::text FROM pg_sequence WHERE seqrelid = c.oid AND seqincrement > 0),
-        -- From the stored tree, since pg_depend leaves out what is built in.
+        -- These come from the stored tree, since pg_depend leaves out built-in functions. The fence keeps the planner from
+        -- reading all of pg_proc for each view.
         'volatile_calls', ARRAY(SELECT DISTINCT p.proname
                                 FROM pg_rewrite, regexp_matches(ev_action::text, ':funcid (\d+)', 'g') AS found,
                                      LATERAL (SELECT proname FROM pg_proc WHERE oid = found[1]::oid AND provolatile = 'v' OFFSET 0) p
@@ -133,7 +141,7 @@ SELECT
                         'is_deferrable', NOT indimmediate,
                         'method', (SELECT amname FROM pg_am WHERE oid = (SELECT relam FROM pg_class WHERE oid = indexrelid)))), '{}')
                     FROM pg_index WHERE is_wanted AND indrelid = c.oid),
-        -- From the stored tree, which can be read while the table is locked.
+        -- These come from the stored tree, which can be read even while the table is locked.
         'checks', (SELECT coalesce(json_object_agg(oid, json_build_object(
                        'is_inheritable', NOT connoinherit,
                        'is_not_null_test', conbin::text ~ '^\{NULLTEST :arg \{VAR [^{}]*\} :nulltesttype 1 :argisrow false')), '{}')
@@ -163,6 +171,7 @@ SELECT
         'base_text', format_type(nullif(typbasetype, 0), typtypmod), 'is_not_null', typnotnull, 'default', typdefault,
         'relation', nullif(typrelid, 0)::int8,
         'checks', (SELECT coalesce(json_object_agg(conname, oid::int8), '{}') FROM pg_constraint WHERE contypid = t.oid AND contype = 'c')))
+     -- The fence keeps the planner from reading all of pg_type.
      FROM used_type u, LATERAL (SELECT * FROM pg_type WHERE oid = u.oid OFFSET 0) t) AS types,
     (SELECT coalesce(json_agg(json_build_object(
         'id', oid::int8, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = pronamespace), 'name', proname,

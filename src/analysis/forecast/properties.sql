@@ -1,4 +1,4 @@
--- What an object has beside its definition, and so may lose when it is made again. A part of facts.sql.
+-- Reads what an object has beside its definition, and so may lose when it is created again. This is a part of facts.sql.
 -- The subjects are what the script names, and the views that it may have to drop.
 subject AS MATERIALIZED (
     SELECT 'pg_class'::regclass::oid AS classid, oid, relowner AS owner,
@@ -40,6 +40,7 @@ property AS MATERIALIZED (
     FROM subject, unnest(options) setting
     UNION ALL
     SELECT classid, oid, objsubid, to_json('Comment'::text), ''
+    -- OFFSET 0 is a planner fence, which keeps the planner from reading all of pg_description.
     FROM subject, LATERAL (SELECT objsubid FROM pg_description WHERE classoid = classid AND objoid = subject.oid OFFSET 0) d
     UNION ALL
     SELECT p.tableoid, p.oid, 0, json_build_object('Option', name), value

@@ -1,4 +1,4 @@
--- Who holds or awaits a lock on the relations $1. A prepared transaction has no pid.
+-- Lists who holds or awaits a lock on the relations in $1. A prepared transaction has no pid.
 SELECT l.pid, l.relation::int4 AS relation, l.mode AS lock, l.granted AS is_granted,
        a.usename::text AS "user", nullif(a.application_name, '') AS application,
        CASE WHEN l.pid IS NULL THEN 'prepared transaction'

@@ -1,4 +1,4 @@
--- Follows mentioned.sql.
+-- Finds the readable columns that are most like the unknown name. It follows mentioned.sql.
 found AS (
     (SELECT m.mention, a.attrelid, a.attnum, a.attname
      FROM mentioned m
@@ -10,7 +10,7 @@ found AS (
               m.mention, a.attnum
      LIMIT 200)
     UNION ALL
-    -- In the rest of the database, only the very name is worth a mention.
+    -- In the rest of the database, only a column of that very name is worth a mention.
     (SELECT NULL, a.attrelid, a.attnum, a.attname
      FROM pg_attribute a
      JOIN pg_class c ON c.oid = a.attrelid AND c.relkind IN ('r', 'v', 'm', 'p', 'f') AND NOT c.relispartition

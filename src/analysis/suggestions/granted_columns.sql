@@ -1,4 +1,4 @@
--- Follows mentioned.sql. The tables on which a privilege is granted for some columns only.
+-- Finds the tables on which a privilege is granted for some columns only. It follows mentioned.sql.
 partly AS (
     SELECT oid, privilege, array_agg(mention) AS mentions
     FROM mentioned, who, unnest('{SELECT,INSERT,UPDATE}'::text[]) privilege

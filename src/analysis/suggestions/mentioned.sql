@@ -1,4 +1,4 @@
--- Follows candidates.sql. $4 the tables that the statement may name, as JSON.
+-- Finds the tables that the failed statement names, which $4 lists as JSON. It follows candidates.sql.
 , mentioned AS MATERIALIZED (
     SELECT DISTINCT ON (m.place) m.place::int4 - 1 AS mention, c.oid
     FROM json_array_elements($4) WITH ORDINALITY AS m(item, place)

@@ -1,4 +1,4 @@
--- Follows candidates.sql.
+-- Finds the usable schemas that are most like the unknown name. It follows candidates.sql.
 SELECT quote_ident(n.nspname) AS name
 FROM usable_schema n
 ORDER BY (SELECT count(*) FROM unnest((SELECT pairs FROM pairs)) AS pair

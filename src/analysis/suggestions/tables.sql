@@ -1,4 +1,5 @@
--- Follows candidates.sql. $4 the schema that the caller gave, or NULL.
+-- Finds the readable tables that are most like the unknown name. It follows candidates.sql.
+-- $4 is the schema that the caller gave, or NULL.
 SELECT quote_ident(n.nspname) AS schema, quote_ident(c.relname) AS name,
        c.relname = $1::name AND coalesce(n.nspname = $4::name, n.place IS NOT NULL) AS is_as_given
 FROM pg_class c

@@ -3,7 +3,7 @@
 
 use super::{Done, Predictor};
 use crate::{
-    analysis::forecast::{syntax::Stop, world::words_in},
+    analysis::forecast::{stop::Stop, world::words_in},
     sql::{
         Kind, Node, Statement, TokenKind, Tree, do_block_body, parse_statement, stray_character,
     },

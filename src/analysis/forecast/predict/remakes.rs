@@ -35,7 +35,7 @@ pub struct Remakes {
 pub struct Original {
     key: ObjectKey,
     address: Address,
-    all_properties: Properties,
+    properties: Properties,
     /// Whatever the object loses is reported on this statement.
     number: usize,
     /// This is true once the object has been dropped or renamed.
@@ -79,11 +79,11 @@ impl Predictor {
         if !self.world.address(key).is_some_and(is_named_again) {
             return;
         }
-        let all_properties = self.world.all_properties(key);
+        let properties = self.world.all_properties(key);
         if let Some(original) = self.original(key).filter(|original| !original.has_left) {
             // The parts that an earlier statement dropped by name were meant to go.
-            original.all_properties.retain(|which, _| {
-                all_properties.get(which).is_some_and(|held| held.value.is_some())
+            original.properties.retain(|which, _| {
+                properties.get(which).is_some_and(|entry| entry.value.is_some())
             });
             (original.number, original.has_left) = (number, true);
         }
@@ -121,14 +121,13 @@ impl Predictor {
         if is_new(key.id) || is_new_column {
             return None;
         } else if !self.remakes.places.contains_key(&key) {
-            let (address, all_properties) =
-                (self.world.address(key)?, self.world.all_properties(key));
-            self.world.meter.charge_memory(bytes::PART + 2 * bytes::ENTRY * all_properties.len());
+            let (address, properties) = (self.world.address(key)?, self.world.all_properties(key));
+            self.world.meter.charge_memory(bytes::PART + 2 * bytes::ENTRY * properties.len());
             self.remakes.places.insert(key, self.remakes.originals.len());
             self.remakes.originals.push(Original {
                 key,
                 address,
-                all_properties,
+                properties,
                 number: self.step.number,
                 has_left: false,
             });
@@ -144,7 +143,7 @@ impl Predictor {
             let Some(key) = self.world.object_at(&original.address) else { continue };
             let after = self.world.all_properties(key);
             let mut differences = Difference::all(
-                &original.all_properties,
+                &original.properties,
                 &after,
                 self.world.all_properties(key.whole()),
             );
@@ -174,11 +173,11 @@ impl Predictor {
                     .is_some();
                 differences.retain(|one| !matches!(&one.which, Property::Option(name) if is_invoker || name != "row level security"));
             }
-            let (stated, unstated): (Vec<_>, Vec<_>) =
+            let (explicit, side_effects): (Vec<_>, Vec<_>) =
                 differences.into_iter().partition(|one| one.set_by_statement.is_some());
-            self.report_explicit(steps, key, &stated);
+            self.report_explicit(steps, key, &explicit);
             self.with_earlier_step(steps, original.number, |this| {
-                this.report_side_effects(key, &unstated)
+                this.report_side_effects(key, &side_effects)
             });
             if key != original.key {
                 self.with_earlier_step(steps, original.number, |this| {
@@ -186,7 +185,7 @@ impl Predictor {
                 });
                 let restored = after
                     .values()
-                    .filter_map(|held| held.set_by_statement)
+                    .filter_map(|entry| entry.set_by_statement)
                     .chain(self.remakes.arrival(key))
                     .max();
                 let (kind, name) = self.world.describe(key);

@@ -59,13 +59,13 @@ impl Difference {
     /// otherwise it is the same as `after`.
     pub fn all(before: &Properties, after: &Properties, whole: Properties) -> Vec<Self> {
         let has =
-            |which: Property| whole.get(&(None, which)).is_some_and(|held| held.value.is_some());
-        let owner = whole.get(&(None, Property::Owner)).and_then(|held| held.value.clone());
-        let old_owner = before.get(&(None, Property::Owner)).and_then(|held| held.value.clone());
+            |which: Property| whole.get(&(None, which)).is_some_and(|entry| entry.value.is_some());
+        let owner = whole.get(&(None, Property::Owner)).and_then(|entry| entry.value.clone());
+        let old_owner = before.get(&(None, Property::Owner)).and_then(|entry| entry.value.clone());
         let difference = |place: &(Option<String>, Property)| {
             let (column, which) = place.clone();
             let (old, now) = (
-                before.get(place).and_then(|held| held.value.clone()),
+                before.get(place).and_then(|entry| entry.value.clone()),
                 after.get(place).cloned().unwrap_or_default(),
             );
             let is_moot = match &which {
@@ -140,12 +140,12 @@ impl Predictor {
             .world
             .initial_properties(&schema, if key.class == Class::Routine { 'f' } else { 'r' });
         let mut fresh: Properties =
-            initial_properties.into_iter().map(|(which, held)| ((None, which), held)).collect();
+            initial_properties.into_iter().map(|(which, entry)| ((None, which), entry)).collect();
         let now = self.world.all_properties(key);
         fresh.extend(
             now.iter()
                 .filter(|((_, which), _)| matches!(which, Property::Column(_)))
-                .map(|(place, held)| (place.clone(), held.clone())),
+                .map(|(place, entry)| (place.clone(), entry.clone())),
         );
         let differences = Difference::all(&now, &fresh, fresh.clone());
         let is_of_definition = |one: &&Difference| {

@@ -113,20 +113,20 @@ impl Predictor {
 
     /// Lists those of the routine's options that can change what it returns.
     pub(super) fn result_options(&self, key: ObjectKey) -> Vec<String> {
-        let held = self
+        let entry = self
             .world
             .properties
             .get(&key)
             .into_iter()
             .flatten()
-            .filter(|(_, held)| held.value.is_some());
+            .filter(|(_, entry)| entry.value.is_some());
         let name = |(which, _): (&Property, _)| match which {
             Property::Option(name) if name == "STRICT" || name.starts_with("SET ") => {
                 Some(name.clone())
             }
             _ => None,
         };
-        held.filter_map(name).collect()
+        entry.filter_map(name).collect()
     }
 }
 

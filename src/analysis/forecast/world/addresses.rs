@@ -122,7 +122,7 @@ impl World {
                 properties
                     .iter()
                     .filter(|_| !is_dropped)
-                    .map(|(which, held)| ((column.clone(), which.clone()), held.clone())),
+                    .map(|(which, entry)| ((column.clone(), which.clone()), entry.clone())),
             );
         }
         let mut add =

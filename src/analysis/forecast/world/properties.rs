@@ -44,16 +44,16 @@ impl PropertyValue {
 }
 
 impl World {
-    pub fn put_property(&mut self, key: ObjectKey, which: Property, mut held: PropertyValue) {
+    pub fn put_property(&mut self, key: ObjectKey, which: Property, mut entry: PropertyValue) {
         self.meter.charge_memory(2 * bytes::ENTRY);
         if matches!(which, Property::Option(_)) {
-            held.value = held.value.and_then(|value| match value.as_str() {
+            entry.value = entry.value.and_then(|value| match value.as_str() {
                 "off" | "false" | "no" | "f" | "n" => None,
                 "on" | "yes" | "t" | "y" => Some("true".into()),
                 _ => Some(value),
             });
         }
-        self.properties.entry(key).or_default().insert(which, held);
+        self.properties.entry(key).or_default().insert(which, entry);
     }
 
     pub fn property(&self, key: ObjectKey, which: &Property) -> Option<&str> {
@@ -62,8 +62,8 @@ impl World {
 
     /// Gives a new object its owner and its default privileges.
     pub fn add_initial_properties(&mut self, key: ObjectKey, schema: &str, kind: char) {
-        for (which, held) in self.initial_properties(schema, kind) {
-            self.put_property(key, which, held);
+        for (which, entry) in self.initial_properties(schema, kind) {
+            self.put_property(key, which, entry);
         }
     }
 
