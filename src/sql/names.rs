@@ -53,7 +53,7 @@ impl Identifier {
         self.0.starts_with('"')
     }
 
-    /// The name as the catalogue would hold it.
+    /// Gives the name as the catalogue would hold it.
     pub fn plain(&self) -> String {
         truncate_name(unquote(&self.0).unwrap_or_else(|| self.0.to_ascii_lowercase()))
     }
@@ -102,8 +102,8 @@ impl Name {
         Self::from_parts(leading_identifiers(text).iter().map(Identifier::plain).collect())
     }
 
-    /// Whether this refers to the object `schema.name`. Without a schema of its own it does so only
-    /// if the search path leads to that object, which is what `is_visible` says.
+    /// Says whether this refers to the object `schema.name`. Without a schema of its own it does so
+    /// only if the search path leads to that object, which is what `is_visible` says.
     pub fn means(&self, schema: &str, name: &str, is_visible: bool) -> bool {
         self.name == name && self.schema.as_ref().map_or(is_visible, |given| given == schema)
     }
@@ -118,7 +118,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// The plain spelling of `text`, if the whole of it is one name: bare, quoted or `U&"..."`.
+/// Gives the plain spelling of `text`, if the whole of it is one name: bare, quoted or `U&"..."`.
 pub fn plain_name(text: &str) -> Option<String> {
     let all: Vec<Token> = tokens(text).take(4).collect();
     let (first, rest) = all.split_first()?;
@@ -140,7 +140,7 @@ pub fn plain_name(text: &str) -> Option<String> {
     (!name.is_empty() && !name.contains('\0')).then(|| truncate_name(name))
 }
 
-/// What stands between the double quotes around `text`, or `None` if it has no such quotes.
+/// Gives what stands between the double quotes around `text`, or `None` if it has no such quotes.
 pub(crate) fn unquote(text: &str) -> Option<String> {
     Some(text.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""))
 }
@@ -175,12 +175,12 @@ pub(crate) fn split_once_outside_quotes<'a>(
     Some((before, text.get(before.len() + separator.len()..)?))
 }
 
-/// The parts of the dotted name that `text` starts with.
+/// Reads the parts of the dotted name that `text` starts with.
 pub(crate) fn leading_identifiers(text: &str) -> Vec<Identifier> {
     dotted_name(&tokens(text).take(MOST_NAME_TOKENS).collect::<Vec<_>>()).0
 }
 
-/// The parts of the dotted name that `tokens` start with, and the tokens after it.
+/// Reads the parts of the dotted name that `tokens` start with, and gives the tokens after it too.
 pub(super) fn dotted_name<'t, 'a>(tokens: &'t [Token<'a>]) -> (Vec<Identifier>, &'t [Token<'a>]) {
     let mut parts = Vec::new();
     let mut rest = tokens;

@@ -22,12 +22,12 @@ pub trait Tree {
         self.node().children().filter(|child| child.kind() == kind).collect()
     }
 
-    /// Whether any child, be it a node or a keyword, is of that kind.
+    /// Says whether any child, be it a node or a keyword, is of that kind.
     fn has(&self, kind: Kind) -> bool {
         self.node().children_with_tokens().any(|child| child.kind() == kind)
     }
 
-    /// The nodes of that kind at any depth. This node counts too.
+    /// Lists the nodes of that kind at any depth. This node counts too.
     fn descendants_of(&self, kind: Kind) -> Vec<Node> {
         self.node().descendants().filter(|node| node.kind() == kind).collect()
     }
@@ -40,22 +40,22 @@ pub trait Tree {
         successors(self.node().next_sibling(), Node::next_sibling)
     }
 
-    /// How many of its parent's child nodes come before this one.
+    /// Counts the parent's child nodes that come before this one.
     fn place_among_siblings(&self) -> usize {
         successors(self.node().prev_sibling(), Node::prev_sibling).count()
     }
 
-    /// The children that are expressions.
+    /// Lists the children that are expressions.
     fn expressions(&self) -> Vec<Node> {
         self.node().children().filter(|child| ast::Expr::can_cast(child.kind())).collect()
     }
 
-    /// The first child that is an expression.
+    /// Finds the first child that is an expression.
     fn expression(&self) -> Option<Node> {
         self.node().children().find(|child| ast::Expr::can_cast(child.kind()))
     }
 
-    /// The first child that names a data type.
+    /// Finds the first child that names a data type.
     fn type_name(&self) -> Option<Node> {
         self.node().children().find(|child| ast::Type::can_cast(child.kind()))
     }
@@ -65,12 +65,12 @@ pub trait Tree {
         truncate_name(ast::normalize_name_node(self.node()))
     }
 
-    /// The plain name of each descendant of that kind.
+    /// Gives the plain name of each descendant of that kind.
     fn plain_names(&self, kind: Kind) -> Vec<String> {
         self.descendants_of(kind).iter().map(Tree::plain_name).collect()
     }
 
-    /// The plain parts of the first dotted name of an object within this node.
+    /// Gives the plain parts of the first dotted name of an object within this node.
     fn path_parts(&self) -> Vec<String> {
         let is_path = |node: &Node| matches!(node.kind(), Kind::PATH | Kind::PATH_REF);
         let is_part =
@@ -80,17 +80,17 @@ pub trait Tree {
         parts.map(|part| part.plain_name()).collect()
     }
 
-    /// The first name of an object within this node, with its schema if that is written.
+    /// Reads the first name of an object within this node, with its schema if that is written.
     fn path(&self) -> Option<Name> {
         Name::from_parts(self.path_parts())
     }
 
-    /// The node's text, as it was written.
+    /// Gives the node's text, as it was written.
     fn sql(&self) -> String {
         self.node().text().to_string()
     }
 
-    /// The node's text, with `replacement` in place of the descendant `inner`.
+    /// Gives the node's text, with `replacement` in place of the descendant `inner`.
     fn sql_replacing(&self, inner: &Node, replacement: &str) -> String {
         let (text, start, inner) = (self.sql(), span(self.node()).start, span(inner));
         let before = text.get(..inner.start.saturating_sub(start)).unwrap_or_default();
@@ -103,7 +103,7 @@ pub trait Tree {
         successors(Some(self.node().clone()), inner).last().unwrap_or_else(|| self.node().clone())
     }
 
-    /// The expression inside any casts and parentheses.
+    /// Finds the expression inside any casts and parentheses.
     fn without_casts(&self) -> Node {
         let mut value = self.without_parentheses();
         while value.kind() == Kind::CAST_EXPR
@@ -119,14 +119,14 @@ pub trait Tree {
         value.kind() == Kind::LITERAL && value.has(Kind::NULL_KW)
     }
 
-    /// What this node holds, if it is a string constant.
+    /// Gives what this node holds, if it is a string constant.
     fn string(&self) -> Option<String> {
         // The library gives an empty string for a number, a truth value or NULL.
         let is_quoted = self.node().first_token()?.text().ends_with(['\'', '$']);
         ast::Literal::cast(self.node().clone()).filter(|_| is_quoted)?.string_value()
     }
 
-    /// The value of a constant other than NULL, as text. Casts around it are ignored.
+    /// Gives the value of a constant other than NULL, as text. Casts around it are ignored.
     fn constant(&self) -> Option<String> {
         let value = self.without_casts();
         if value.kind() == Kind::PREFIX_EXPR && value.has(Kind::MINUS) {
@@ -150,8 +150,8 @@ pub trait Tree {
         }
     }
 
-    /// Like `reference`, but only where the name may be a column. It leaves out a function's name, a
-    /// part of a longer name, and a word among a type's modifiers.
+    /// Does the same as `reference`, but only where the name may be a column. It leaves out a
+    /// function's name, a part of a longer name, and a word among a type's modifiers.
     fn column_reference(&self) -> Option<Name> {
         let node = self.node();
         let is_dotted = |part: Node| matches!(part.kind(), Kind::NAME_REF | Kind::FIELD_EXPR);
@@ -161,7 +161,7 @@ pub trait Tree {
         node.reference().filter(|_| !is_part && node.descendants().all(is_dotted) && !is_modifier())
     }
 
-    /// Every name within this node that may be a column, without its qualifier.
+    /// Lists every name within this node that may be a column, without its qualifier.
     fn column_names(&self) -> Vec<String> {
         let is_column = |name: &Node| {
             name.parent().is_none_or(|parent| match parent.kind() {
@@ -175,23 +175,24 @@ pub trait Tree {
         names.map(|name| name.plain_name()).collect()
     }
 
-    /// Whether this node is a `SELECT`, a `VALUES` or the like.
+    /// Says whether this node is a `SELECT`, a `VALUES` or the like.
     fn is_query(&self) -> bool {
         ast::SelectVariant::can_cast(self.node().kind())
     }
 
-    /// The first child that is a query.
+    /// Finds the first child that is a query.
     fn query(&self) -> Option<Node> {
         self.node().children().find(Tree::is_query)
     }
 
-    /// The values in each row of a `VALUES`.
+    /// Lists the values in each row of a `VALUES`.
     fn rows(&self) -> Vec<Vec<Node>> {
         let lists = self.children_of(Kind::ROW_LIST).into_iter();
         lists.flat_map(|list| list.children_of(Kind::ROW)).map(|row| row.expressions()).collect()
     }
 
-    /// The node that names the table which an `INSERT`, `UPDATE`, `DELETE` or `MERGE` writes to.
+    /// Finds the node that names the table which an `INSERT`, `UPDATE`, `DELETE` or `MERGE` writes
+    /// to.
     fn written_table(&self) -> Option<Node> {
         self.child(match self.node().kind() {
             Kind::INSERT => Kind::RELATION_NAME_REF,
@@ -201,7 +202,7 @@ pub trait Tree {
         })
     }
 
-    /// The node with the alias of an item in `FROM`, or of a written table.
+    /// Finds the alias of an item in `FROM`, or of a table that is written to.
     fn alias(&self) -> Option<Node> {
         let is_alias =
             |next: &Node| matches!(next.kind(), Kind::OPTIONAL_AS_ALIAS | Kind::REQUIRED_AS_ALIAS);
@@ -210,7 +211,8 @@ pub trait Tree {
         clause?.child(Kind::TABLE_ALIAS)
     }
 
-    /// What the rest of the query calls such an item: its alias, or else its table's name.
+    /// Gives the name by which the rest of the query refers to an item: its alias, or else its
+    /// table's name.
     fn exposed_name(&self) -> Option<String> {
         match self.alias() {
             Some(alias) => Some(alias.plain_name()),
@@ -219,24 +221,24 @@ pub trait Tree {
         }
     }
 
-    /// The function's name, if this node is a call.
+    /// Gives the function's name, if this node is a call.
     fn called_function(&self) -> Option<Name> {
         self.node().first_child().filter(|_| self.node().kind() == Kind::CALL_EXPR)?.reference()
     }
 
-    /// The values that a call gives by position.
+    /// Lists the values that a call gives by position.
     fn arguments(&self) -> Vec<Node> {
         let given = self.child(Kind::ARG_LIST).into_iter().flat_map(|it| it.children_of(Kind::ARG));
         given.filter_map(|argument| argument.expression()).collect()
     }
 
-    /// Each call of that function within this node, whatever its schema.
+    /// Finds each call of that function within this node, whatever its schema.
     fn calls_of(&self, function: &str) -> Vec<Node> {
         let is_wanted = |call: &Node| call.called_function().is_some_and(|it| it.name == function);
         self.node().descendants().filter(is_wanted).collect()
     }
 
-    /// Each function that is called within this node, and with how many arguments.
+    /// Lists each function that is called within this node, with the number of its arguments.
     fn calls(&self) -> Vec<(Name, usize)> {
         let read = |call: Node| {
             let function = call.called_function()?;
@@ -252,12 +254,12 @@ impl Tree for Node {
     }
 }
 
-/// The bytes of the parsed text that a node covers.
+/// Gives the bytes of the parsed text that a node covers.
 pub fn span(node: &Node) -> Range<usize> {
     node.text_range().into()
 }
 
-/// Each constant and parameter in a tree, keyed by the byte where it starts.
+/// Maps the byte where each constant or parameter starts to its node.
 pub fn literals(root: &Node) -> HashMap<usize, Node> {
     let found = root.descendants_of(Kind::LITERAL).into_iter();
     found.map(|node| (span(&node).start, node)).collect()

@@ -33,7 +33,7 @@ pub(crate) fn quote_array_item(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
-/// Whether a name has nothing but the characters that `quote_ident` leaves without quotes.
+/// Says whether a name has nothing but the characters that `quote_ident` leaves without quotes.
 pub(crate) fn has_only_simple_characters(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
 }

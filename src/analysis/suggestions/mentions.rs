@@ -170,7 +170,7 @@ impl Mention {
     }
 }
 
-/// The last part of the dotted name that a node starts with, spelled as the caller wrote it.
+/// Gives the last part of the dotted name that a node starts with, spelled as the caller wrote it.
 fn last_name(node: &SyntaxNode) -> Option<Identifier> {
     leading_identifiers(&node.sql()).pop()
 }

@@ -289,7 +289,8 @@ impl Predictor {
         self.lock_all(&self.world.with_partitions(table), lock);
     }
 
-    /// Only a table that holds rows itself can be scanned or rewritten.
+    /// Gives the effect on a table that holds rows itself, since only such a table can be scanned
+    /// or rewritten.
     fn effect_on_storage(&mut self, table: Id) -> Option<&mut TableEffect> {
         let has_storage = self.world.table(table).has_storage();
         self.effect_on(table, Lock::AccessShare).filter(|_| has_storage)

@@ -14,8 +14,6 @@ mod overloads;
 mod properties;
 mod publications;
 mod routines;
-/// Looks up a table. Once the meter is exhausted, every table looks empty. That ends each walk over
-/// tables and their parts at once, and the forecast is then refused when the statement returns.
 mod table;
 mod types;
 
@@ -174,8 +172,9 @@ impl World {
         *self = Self { created: self.created, ..saved.clone() };
     }
 
-    /// Once the meter is spent, every table looks empty. So each walk over tables and their parts
-    /// ends at once, wherever it is, and the review is refused when the statement returns.
+    /// Looks up a table. Once the meter is exhausted, every table looks empty. That ends each walk
+    /// over tables and their parts at once, and the forecast is then refused when the statement
+    /// returns.
     pub fn table(&self, id: Id) -> &Table {
         self.meter.charge_work(1);
         if self.meter.is_exhausted() { &self.no_table } else { self.table_unmetered(id) }
