@@ -2,6 +2,7 @@
 
 pub mod advisors;
 pub mod compare;
+pub mod conditions;
 pub mod documents;
 pub mod forecast;
 pub mod indexes;

@@ -1,3 +1,4 @@
+mod expressions;
 mod recorded;
 mod searches;
 mod skew;

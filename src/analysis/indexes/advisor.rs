@@ -1,71 +1,55 @@
 //! Takes the statements one by one, so that a bad one costs only itself.
 
 use super::{
-    candidates,
-    choice::{Advice, Chooser, Values},
+    advice::Verdict,
+    choice::{Chooser, Values},
+    distinct::distinct,
     index::Index,
+    reasons::{Reason, Skip},
     rewrite,
     tables::Tables,
-    trial::{Choice, Trials, is_close},
+    trial::{Trial, Trials, is_close},
 };
 use crate::{
     db::{
-        Error, Reader, RowReading,
+        Error, Reader,
         plan::{Extension, fill_placeholders},
     },
-    output::shorten,
-    sql::{self, placeholders},
+    sql::placeholders,
 };
-
-const OUT_OF_TIME: &str = "The time for this call ran out. Send this statement in another.";
-const LOCKED: &str = "Another session has locked a table or index that its plan needs (SQLSTATE 55P03). Send it again later.";
 
 pub struct Advisor<'a, 's> {
     pub reader: &'a mut Reader<'s>,
     pub hypopg: Option<&'a Extension>,
     /// Whether any relation is locked. Only then is each statement first tried with a short wait.
     pub has_locks: bool,
-    /// On the reader's clock. No new plan is begun after it.
+    /// No new plan is begun after this time on the reader's clock.
     pub deadline_ms: u64,
-    /// If not, no value of a row may get into a plan, since its costs and conditions could show it.
+    /// If this is false, no value of a row gets into a plan, whose costs and conditions could show
+    /// it.
     pub shows_rows: bool,
     pub tables: Tables,
 }
 
-pub enum Verdict {
-    Advised(Advice),
-    Skipped(String),
-}
-
 impl Advisor<'_, '_> {
-    /// Fails only for what would fail every statement.
+    /// This fails only for what would fail every statement.
     pub async fn consider(&mut self, text: &str) -> Result<Verdict, Error> {
         if self.reader.now_ms() >= self.deadline_ms {
-            return Ok(Verdict::Skipped(OUT_OF_TIME.into()));
+            return Ok(Verdict::Skipped(Skip::OutOfTime));
         }
         Ok(Verdict::Skipped(match self.advise(text).await {
             Ok(verdict) => return Ok(verdict),
             Err(error) if error.sqlstate() == Some("55P03") => {
                 self.has_locks = true;
-                LOCKED.into()
+                Skip::Locked
             }
             // A function may have raised it with the value of a row.
             Err(Error::Rejected(rejection)) if !self.shows_rows && rejection.is_in_function() => {
-                format!("A function failed while it was planned (SQLSTATE {}).", rejection.code())
+                Skip::FunctionFailed { sqlstate: rejection.code().into() }
             }
-            Err(Error::Rejected(rejection)) => {
-                let (message, code) = (shorten(rejection.message(), 200), rejection.code());
-                let stray =
-                    sql::stray_character(text).map(|what| format!(" The SQL contains {what}."));
-                format!("{message} (SQLSTATE {code}).{}", stray.unwrap_or_default())
-            }
-            Err(Error::NotAQuery | Error::NoStatement) => {
-                "Only a SELECT, UPDATE or DELETE, or the query in another statement, can be advised on, with no write inside WITH."
-                    .into()
-            }
-            Err(Error::Unexpected(problem)) => {
-                format!("It could not be handled: {}.", shorten(&problem, 200))
-            }
+            Err(Error::Rejected(rejection)) => Skip::Rejected(rejection),
+            Err(Error::NotAQuery | Error::NoStatement) => Skip::NotAQuery,
+            Err(Error::Unexpected(problem)) => Skip::Unexpected(problem),
             Err(error) => return Err(error),
         }))
     }
@@ -79,8 +63,11 @@ impl Advisor<'_, '_> {
             .collect();
         let longest = |own: &Index| {
             let serving = all.iter().rev().filter(|other| own.is_served_by(other));
-            let longest = serving.max_by_key(|other| other.keys.len()).unwrap_or(own).clone();
-            own.reason.clone().into_iter().fold(longest, Index::because)
+            let mut longest = serving.max_by_key(|other| other.keys.len()).unwrap_or(own).clone();
+            if !own.reasons.is_empty() {
+                longest.reasons.clone_from(&own.reasons);
+            }
+            longest
         };
         for verdict in verdicts {
             let Verdict::Advised(advice) = verdict else { continue };
@@ -109,7 +96,7 @@ impl Advisor<'_, '_> {
             let (btrees, others): (Vec<_>, _) =
                 shared.into_iter().partition(|it| it.method.is_none());
             match trials.plan_with(&btrees).await {
-                Ok(Choice { indexes, cost, .. }) if !indexes.is_empty() && is_enough(cost) => {
+                Ok(Trial { indexes, cost, .. }) if !indexes.is_empty() && is_enough(cost) => {
                     (advice.indexes, advice.cost_after) = ([indexes, others].concat(), Some(cost));
                 }
                 Ok(_) | Err(Error::Rejected(_)) => {}
@@ -128,14 +115,14 @@ impl Advisor<'_, '_> {
         if !self.shows_rows
             && let Some(reading) = self.reader.row_reading_in_plan(&unfilled).await?
         {
-            return Ok(Verdict::Skipped(why_not_planned(&reading)));
+            return Ok(Verdict::Skipped(Skip::MayReadRows(reading)));
         }
         if !placeholders::has_any(&unfilled) {
             return self.verdict(&unfilled, Values::Given).await;
         }
         // Typing the placeholders opens the tables; planning also opens indexes and partitions.
         if self.would_wait(&placeholders::as_nulls(&unfilled)).await {
-            return Ok(Verdict::Skipped(LOCKED.into()));
+            return Ok(Verdict::Skipped(Skip::Locked));
         }
         let typical = self.verdict(&unfilled, Values::SomeUnknown).await?;
         let unhelped =
@@ -161,14 +148,9 @@ impl Advisor<'_, '_> {
             Ok(_) | Err(Error::Rejected(_)) => return Ok(None),
             Err(error) => return Err(error),
         };
-        let columns = candidates::distinct(values.iter().map(|(name, _)| name.as_str()), 5);
-        let reason = format!(
-            "It helps only when the placeholder is a rare value of {}, and the costs are for the rarest.",
-            columns.join(" or ")
-        );
+        let columns = distinct(values.iter().map(|(name, _)| name.clone()), 5);
         for index in &mut advice.indexes {
-            index.reason =
-                Some(index.reason.iter().fold(reason.clone(), |all, own| all + " " + own));
+            index.reasons.insert(0, Reason::OnlyForRareValues { columns: columns.clone() });
         }
         Ok(Some(Verdict::Advised(advice)))
     }
@@ -176,34 +158,12 @@ impl Advisor<'_, '_> {
     async fn verdict(&mut self, text: &str, values: Values) -> Result<Verdict, Error> {
         let query = fill_placeholders(self.reader, text).await?;
         if self.would_wait(&query).await {
-            return Ok(Verdict::Skipped(LOCKED.into()));
+            return Ok(Verdict::Skipped(Skip::Locked));
         }
         let (hypopg, deadline_ms) = (self.hypopg, self.deadline_ms);
         let mut chooser =
             Chooser { reader: self.reader, hypopg, deadline_ms, query: &query, values };
         let advice = chooser.advice(&mut self.tables).await?;
-        Ok(advice.map_or_else(|| Verdict::Skipped(OUT_OF_TIME.into()), Verdict::Advised))
-    }
-}
-
-fn why_not_planned(reading: &RowReading) -> String {
-    let cause = match reading {
-        RowReading::By(function) => format!(
-            "the planner could run {function}(), which may read rows. Send the statement with a constant or $1 in \
-             place of that call, and with tables in place of a view that makes it"
-        ),
-        RowReading::InDoubt => {
-            "what the planner would run cannot be told. Spell names without U&, and call fewer functions".into()
-        }
-    };
-    format!("This caller has neither the group sql nor data, and {cause}.")
-}
-
-impl Verdict {
-    pub fn advice(&self) -> Option<&Advice> {
-        match self {
-            Self::Advised(advice) => Some(advice),
-            Self::Skipped(_) => None,
-        }
+        Ok(advice.map_or(Verdict::Skipped(Skip::OutOfTime), Verdict::Advised))
     }
 }

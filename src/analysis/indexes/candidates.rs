@@ -1,29 +1,21 @@
 //! The indexes worth considering for a query: equality keys first, then a range or the sort keys.
 
-use std::slice;
-
-use super::{
-    comparisons::{Comparison, Test},
-    index::{Index, target},
-    keys::Key,
-    partial::Predicate,
-    tables::Table,
-    usage::Usage,
-};
+use super::{distinct::distinct, index::Index, predicate::Predicate, tables::Table, usage::Usage};
+use crate::analysis::conditions::{Comparison, Key, Test};
 
 const MAX_PER_TABLE: usize = 12;
 const MAX_PER_QUERY: usize = 24;
-/// Without the planner's word, a filter must pass no more than this share of the rows.
+/// If the planner cannot be asked, a filter must pass no more than this share of the rows.
 pub const SELECTIVE: f64 = 0.05;
 /// If a filter passes fewer of the rows, a walk in another order may go far to meet one.
 pub const SCARCE: f64 = 0.25;
 
-/// Everything plausible, for the planner to choose from. Larger tables come first.
+/// Lists every plausible index, for the planner to choose from. Larger tables come first.
 pub fn to_try(usages: &[Usage]) -> Vec<Index> {
     let mut large: Vec<&Usage> = usages.iter().filter(|usage| usage.is_large()).collect();
     large.sort_by(|one, other| other.table.rows().total_cmp(&one.table.rows()));
     let for_table = |usage: &Usage| {
-        let Filter { mut equal, mut constant, ranges } = Filter::of(usage, None);
+        let FilterKeys { mut equal, mut constant, ranges } = FilterKeys::of(usage, None);
         // A flag is better off in the predicate than in front of the sort keys.
         if let Some(predicate) =
             usage.predicate.as_ref().filter(|_| usage.limited_order().is_some())
@@ -39,7 +31,7 @@ pub fn to_try(usages: &[Usage]) -> Vec<Index> {
         all.push(Index::new(usage, &equal, &[]));
         for (_, keys) in joins(usage) {
             all.push(Index::new(usage, &keys, &[]));
-            // For the first few rows of each partner, as in a LATERAL subquery.
+            // This one gives the first few rows for each partner, as a LATERAL subquery wants.
             let fixed = [keys.clone(), constant.clone()].concat();
             all.extend(usage.limited_order().map(|order| Index::new(usage, &fixed, order)));
             all.push(Index::new(usage, &[keys, equal.clone()].concat(), &[]));
@@ -56,14 +48,15 @@ pub fn to_try(usages: &[Usage]) -> Vec<Index> {
     distinct(large.into_iter().flat_map(for_table), MAX_PER_QUERY)
 }
 
-/// Without the planner's word: the likeliest index for each large table that is scanned in full.
+/// Guesses the likeliest index for each large table that is scanned in full, where hypopg is
+/// missing.
 pub fn to_guess(usages: &[Usage]) -> Vec<Index> {
     let for_table = |usage: &Usage| -> Vec<Option<Index>> {
-        let Filter { equal, constant, ranges } = Filter::of(usage, None);
+        let FilterKeys { equal, constant, ranges } = FilterKeys::of(usage, None);
         let is_selective = usage.selectivity <= SELECTIVE;
         let has_selective_list = is_selective && equal.len() > constant.len();
         let is_predicate_enough = usage.predicate.as_ref().is_some_and(|predicate| {
-            let Filter { equal, .. } = Filter::beside(usage, predicate);
+            let FilterKeys { equal, .. } = FilterKeys::beside(usage, predicate);
             equal.is_empty() && (predicate.share <= SELECTIVE || usage.limited_order().is_some())
         });
         if is_predicate_enough {
@@ -90,60 +83,26 @@ pub fn to_guess(usages: &[Usage]) -> Vec<Index> {
         }
     };
     let scanned = usages.iter().filter(|usage| usage.is_scanned_in_full && usage.is_large());
-    // The planner keeps to a scan that it expects LIMIT to end soon. `walks` has the word on those.
+    // The planner keeps to a scan that it expects LIMIT to end soon. `walks.rs` deals with those.
     let scanned = scanned.filter(|usage| usage.walk.is_none_or(|walk| walk.expected > SCARCE));
     distinct(scanned.flat_map(for_table).flatten(), MAX_PER_QUERY)
 }
 
-/// The end of a statement for each key that CREATE INDEX might refuse.
-pub fn doubtful_keys(usages: &[Usage]) -> Vec<String> {
-    let large = usages.iter().filter(|usage| usage.is_large());
-    let targets = large.flat_map(|usage| {
-        // A column that is searched need not have an order.
-        let compared = usage.comparisons.iter().filter(|found| {
-            found.test != Test::Unknowable && (found.test.suits_btree() || !found.key.is_column)
-        });
-        let keys = compared
-            .map(|found| &found.key)
-            .chain(usage.orders.iter().flat_map(|order| &order.keys));
-        keys.filter(|key| !key.is_surely_valid(usage.table))
-            .map(|key| target(usage.name, slice::from_ref(key)))
-    });
-    distinct(targets, MAX_PER_TABLE)
-}
-
-/// Leaves out the doubtful keys that are not `accepted`, each of which would spoil a whole index.
-pub fn keep_valid_keys(usages: &mut [Usage], accepted: &[String]) {
-    for Usage { name, table, comparisons, orders, has_refused_key, .. } in usages {
-        let is_valid = |key: &Key| {
-            key.is_surely_valid(table) || accepted.contains(&target(name, slice::from_ref(key)))
-        };
-        comparisons.retain(|Comparison { key, test, .. }| {
-            let is_kept = is_valid(key)
-                || *test == Test::Unknowable
-                || (key.is_column && !test.suits_btree());
-            *has_refused_key |= !is_kept && !key.is_column && *test != Test::Other;
-            is_kept
-        });
-        orders.retain(|order| order.keys.iter().all(is_valid));
-    }
-}
-
-/// The keys of a table's own tests.
-pub struct Filter {
-    /// The one with most distinct values first.
+/// The keys that a table's own conditions test, without those of its joins.
+pub struct FilterKeys {
+    /// The key with the most distinct values comes first.
     pub equal: Vec<Key>,
-    /// Those of `equal` that have one value and not a list, so that later keys stay in order.
+    /// These keys of `equal` have one value and not a list, so later keys stay in order.
     pub constant: Vec<Key>,
     pub ranges: Vec<Key>,
 }
 
-impl Filter {
+impl FilterKeys {
     pub fn of(usage: &Usage, alternative: Option<usize>) -> Self {
         Self::among(usage, |found| found.alternative.map(|or| or.number) == alternative)
     }
 
-    /// What is left to test in the rows of a partial index.
+    /// Gives what is left to test in the rows of a partial index.
     pub fn beside(usage: &Usage, predicate: &Predicate) -> Self {
         Self::among(usage, |found| found.alternative.is_none() && !predicate.holds(found))
     }
@@ -173,10 +132,10 @@ impl Filter {
     }
 }
 
-/// Indexes over only the rows that pass the table's predicate, the likeliest first.
+/// Lists indexes over only the rows that pass the table's predicate, the likeliest first.
 fn partial(usage: &Usage) -> Vec<Option<Index>> {
     let Some(predicate) = &usage.predicate else { return Vec::new() };
-    let Filter { equal, constant, ranges } = Filter::beside(usage, predicate);
+    let FilterKeys { equal, constant, ranges } = FilterKeys::beside(usage, predicate);
     let index = |equal, then| Index::partial(usage, equal, then, Some(predicate));
     let mut all: Vec<_> =
         usage.limited_order().map(|order| index(&constant, order)).into_iter().collect();
@@ -188,7 +147,7 @@ fn partial(usage: &Usage) -> Vec<Option<Index>> {
     all
 }
 
-/// For each alias that the table is joined to, the keys on this side.
+/// Gives each alias that the table is joined to, with the keys on this side of that join.
 fn joins<'u>(usage: &'u Usage) -> Vec<(&'u str, Vec<Key>)> {
     let equal =
         usage.comparisons.iter().filter(|found| matches!(found.test, Test::Equal | Test::Among));
@@ -220,7 +179,7 @@ fn alternatives(usage: &Usage) -> Vec<Option<Index>> {
         return Vec::new();
     }
     let index = |number| {
-        let Filter { equal, ranges, .. } = Filter::of(usage, Some(number));
+        let FilterKeys { equal, ranges, .. } = FilterKeys::of(usage, Some(number));
         Index::new(usage, &equal, ranges.get(..1).unwrap_or_default())
     };
     numbers.into_iter().map(index).collect()
@@ -228,23 +187,9 @@ fn alternatives(usage: &Usage) -> Vec<Option<Index>> {
 
 fn by_variety<'c>(table: &Table, comparisons: impl Iterator<Item = &'c Comparison>) -> Vec<Key> {
     let variety = |key: &Key| {
-        let columns = key.columns.iter().filter_map(|name| table.column(name));
-        columns.map(|column| table.distinct_values(column)).fold(0.0, f64::max)
+        table.columns_of(key).map(|column| table.distinct_values(column)).fold(0.0, f64::max)
     };
     let mut keys: Vec<Key> = comparisons.map(|comparison| comparison.key.clone()).collect();
     keys.sort_by(|one, other| variety(other).total_cmp(&variety(one)));
     keys
-}
-
-pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if kept.len() == most {
-            break;
-        }
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
 }

@@ -1,33 +1,31 @@
-//! From one query's plan to the indexes that would help it.
+//! Chooses the indexes for one query, from its plan.
 
 use super::{
+    advice::Advice,
     candidates,
-    comparisons::{Operand, Test},
+    distinct::distinct,
     index::Index,
-    partial::Predicate,
+    partial,
+    reasons::Caveat,
     searches,
     tables::Tables,
     trial::{LEAST_SAVING, Trials},
     usage::{self, Usage},
-    walks,
+    valid_keys, walks,
 };
-use crate::db::{
-    Error, Query, Reader,
-    plan::{ExplainMode, Extension},
+use crate::{
+    analysis::conditions::{Operand, Test},
+    db::{
+        Error, Query, Reader,
+        plan::{ExplainMode, Extension},
+    },
 };
-
-const HIDDEN_VALUE: &str =
-    "A placeholder hides a range, pattern or key that matters. Send it with typical values.";
-const PARTLY_READ: &str =
-    "Its plan is so large that only a part was read. Send its slowest part by itself.";
-const REFUSED_KEY: &str = "It tests an expression that is not known to be immutable, so no index was tried on it. \
-                           Test the column itself, as with a range of times in place of a cast to date.";
 
 pub struct Chooser<'a, 's> {
     pub reader: &'a mut Reader<'s>,
     pub hypopg: Option<&'a Extension>,
     pub deadline_ms: u64,
-    /// Ready to be planned.
+    /// Its placeholders have been filled, so it is ready to be planned.
     pub query: &'a str,
     pub values: Values,
 }
@@ -37,25 +35,8 @@ pub struct Chooser<'a, 's> {
 pub enum Values {
     Given,
     SomeUnknown,
-    /// Rare ones stand for some placeholders, and must not get into an index's predicate.
+    /// We put rare values in place of some placeholders. They must not get into a predicate.
     Supposed,
-}
-
-#[derive(Default)]
-pub struct Advice {
-    pub indexes: Vec<Index>,
-    pub cost_before: f64,
-    /// With all of `indexes` that are B-trees. Known only with hypopg.
-    pub cost_after: Option<f64>,
-    /// What the walks that `indexes` end may cost beyond `cost_before`.
-    pub hidden_cost: f64,
-    /// Why an index that would help may have been missed.
-    pub caveats: Vec<String>,
-    /// What must change before an index can help.
-    pub obstacles: Vec<String>,
-    /// Columns of few values that are compared with a placeholder, each with its rarest value.
-    pub rare_values: Vec<(String, String)>,
-    pub query: String,
 }
 
 impl<'s> Chooser<'_, 's> {
@@ -79,17 +60,13 @@ impl<'s> Chooser<'_, 's> {
                 }
             }
         }
-        let accepted = match self.trials() {
-            Some(mut trials) => trials.accepted(candidates::doubtful_keys(&usages)).await?,
-            None => Vec::new(),
-        };
-        candidates::keep_valid_keys(&mut usages, &accepted);
+        valid_keys::keep(self.reader, &mut usages).await?;
 
         let (cost_before, query) = (plan.total_cost(), self.query.into());
         let mut advice = Advice { cost_before, query, ..Advice::default() };
         advice
             .caveats
-            .extend((plan.is_cut || plan.has_cut_expressions).then(|| PARTLY_READ.into()));
+            .extend((plan.is_cut || plan.has_cut_expressions).then_some(Caveat::PlanPartlyRead));
         self.note_what_is_unknown(&usages, &mut advice);
         let (mut for_btrees, mut searched) = (Vec::new(), Vec::new());
         for mut usage in usages {
@@ -97,7 +74,7 @@ impl<'s> Chooser<'_, 's> {
                 return Ok(None);
             }
             if usage.is_large() && usage.cost >= LEAST_SAVING && self.values != Values::Supposed {
-                usage.predicate = Predicate::of(self.reader, &usage).await?;
+                usage.predicate = partial::of_fixed_tests(self.reader, &usage).await?;
             }
             let found = searches::of(self.reader, &usage).await?;
             advice.obstacles.extend(found.obstacles);
@@ -122,11 +99,13 @@ impl<'s> Chooser<'_, 's> {
             }
         }
         searched.retain(|own| advice.indexes.iter().all(|btree| btree.table_oid != own.table_oid));
-        advice.indexes.extend(candidates::distinct(searched.into_iter(), usize::MAX));
+        advice.indexes.extend(distinct(searched.into_iter(), usize::MAX));
+        advice.caveats = distinct(advice.caveats.into_iter(), usize::MAX);
+        advice.obstacles = distinct(advice.obstacles.into_iter(), usize::MAX);
         Ok(Some(advice))
     }
 
-    /// Those that the planner's costs speak for. Says whether there was time.
+    /// Adds the B-trees that would lower the cost, and says whether there was time to choose them.
     async fn add_btrees(
         &mut self,
         usages: &[Usage<'_>],
@@ -158,14 +137,8 @@ impl<'s> Chooser<'_, 's> {
         if is_ended {
             advice.hidden_cost += usage.cost;
         } else {
-            let next = match self.values {
-                Values::Given => {
-                    "The planner would keep to that scan beside the usual indexes. If it is slow, index the filter's \
-                     columns, and find the rows in a MATERIALIZED CTE before the LIMIT."
-                }
-                _ => "If it is slow for some values, send it with those.",
-            };
-            advice.caveats.push(format!("{} {next}", walks::risk(usage)));
+            let has_given_values = self.values == Values::Given;
+            advice.caveats.push(Caveat::Walk { risk: walks::risk(usage), has_given_values });
         }
         Ok(())
     }
@@ -197,13 +170,15 @@ impl<'s> Chooser<'_, 's> {
 
     fn note_what_is_unknown(&self, usages: &[Usage], advice: &mut Advice) {
         for usage in usages.iter().filter(|usage| usage.is_wasteful()) {
-            advice.caveats.extend(usage.has_refused_key.then(|| REFUSED_KEY.into()));
+            advice.caveats.extend(usage.has_refused_key.then_some(Caveat::RefusedKey));
             for found in usage.comparisons.iter().filter(|_| self.values != Values::Given) {
                 let is_unknown = found.operand == Operand::Placeholder;
-                if found.test == Test::Unknowable || (found.test == Test::Range && is_unknown) {
-                    advice.caveats.push(HIDDEN_VALUE.into());
+                if found.test == Test::HiddenByPlaceholder
+                    || (found.test == Test::Range && is_unknown)
+                {
+                    advice.caveats.push(Caveat::HiddenValue);
                 } else if found.test == Test::Equal && is_unknown && found.key.is_column {
-                    let columns = found.key.columns.iter().filter_map(|it| usage.table.column(it));
+                    let columns = usage.table.columns_of(&found.key);
                     let rare =
                         columns.filter_map(|it| Some((it.name.clone(), it.rare_value.clone()?)));
                     advice.rare_values.extend(rare);

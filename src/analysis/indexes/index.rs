@@ -1,12 +1,7 @@
 //! An index that might be suggested, and whether another already does its job.
 
-use super::{
-    candidates::distinct,
-    keys::{Key, bare, direction},
-    partial::Predicate,
-    searches::Method,
-    usage::Usage,
-};
+use super::{distinct::distinct, predicate::Predicate, reasons::Reason, usage::Usage};
+use crate::analysis::conditions::{Key, bare, direction};
 
 const MAX_KEYS: usize = 4;
 const MAX_EQUALITY_KEYS: usize = 3;
@@ -18,14 +13,21 @@ pub struct Index {
     pub table_oid: u32,
     pub keys: Vec<Key>,
     pub predicate: Option<Predicate>,
-    /// `None` for a B-tree, the only kind that is tried with hypopg.
+    /// This is `None` for a B-tree, the only kind that is tried with hypopg.
     pub method: Option<Method>,
-    /// The statement's end, from ON.
+    /// This is its CREATE INDEX statement from ON to the end, which also identifies it.
     pub target: String,
-    /// What the planner's costs do not tell.
-    pub reason: Option<String>,
+    pub reasons: Vec<Reason>,
     /// How many of the first keys are tested for equality, and so could be in any order.
     equalities: usize,
+}
+
+/// A kind of index other than a B-tree.
+#[derive(Clone)]
+pub struct Method {
+    pub name: String,
+    /// In an index of pgvector's, one value takes this many bytes.
+    pub vector_bytes: Option<f64>,
 }
 
 impl PartialEq for Index {
@@ -35,7 +37,7 @@ impl PartialEq for Index {
 }
 
 impl Index {
-    /// `None` if it has no key, or an existing index already starts with its keys.
+    /// Gives `None` if it would have no key, or an existing index already starts with its keys.
     pub fn new(usage: &Usage, equal: &[Key], then: &[Key]) -> Option<Self> {
         Self::partial(usage, equal, then, None)
     }
@@ -47,7 +49,7 @@ impl Index {
         predicate: Option<&Predicate>,
     ) -> Option<Self> {
         let fits = |key: &&Key| {
-            let mut columns = key.columns.iter().filter_map(|name| usage.table.column(name));
+            let mut columns = usage.table.columns_of(key);
             !key.is_column || columns.all(|column| column.width <= MAX_AVERAGE_WIDTH)
         };
         let mut keys: Vec<Key> = distinct(equal.iter().filter(fits).cloned(), MAX_EQUALITY_KEYS);
@@ -56,14 +58,21 @@ impl Index {
         for key in then.iter().take_while(fits) {
             if keys.len() < MAX_KEYS && keys.iter().all(|kept| kept.sql != key.sql) {
                 let modifiers = if is_descending { reversed(key.modifiers) } else { key.modifiers };
-                keys.push(Key { modifiers, ..key.clone() });
+                keys.push(key.clone().with_modifiers(modifiers));
             }
         }
-        let mut target = target(usage.name, &keys);
+        let mut target = format!("ON {} ({})", usage.name, spelled(&keys).join(", "));
         target.extend(predicate.map(|predicate| format!(" WHERE {}", predicate.sql())));
         let (table_oid, predicate) = (usage.oid, predicate.cloned());
-        let index =
-            Self { table_oid, keys, predicate, method: None, target, reason: None, equalities };
+        let index = Self {
+            table_oid,
+            keys,
+            predicate,
+            method: None,
+            target,
+            reasons: Vec::new(),
+            equalities,
+        };
         let is_repeat = usage.table.indexes.iter().any(|existing| {
             let has_same_rows = match (&index.predicate, &existing.predicate) {
                 (Some(own), Some(other)) => own.is_spelled_as(other),
@@ -82,16 +91,17 @@ impl Index {
             predicate: None,
             target: format!("ON {} USING {} ({}{class})", usage.name, method.name, key.sql),
             method: Some(method),
-            reason: None,
+            reasons: Vec::new(),
             equalities: 0,
         }
     }
 
-    pub fn because(self, reason: String) -> Self {
-        Self { reason: Some(reason), ..self }
+    pub fn because(self, reason: Reason) -> Self {
+        Self { reasons: vec![reason], ..self }
     }
 
-    /// How much it asks of a statement. The narrower of two indexes serves more of them.
+    /// Counts what a statement must test to make full use of it. The narrower of two indexes serves
+    /// more statements.
     pub fn width(&self) -> usize {
         let tested = self.predicate.iter().flat_map(|predicate| &predicate.keys);
         self.keys.len()
@@ -133,15 +143,11 @@ impl Index {
     }
 }
 
-pub fn target(table: &str, keys: &[Key]) -> String {
-    format!("ON {table} ({})", spelled(keys).join(", "))
-}
-
 fn spelled(keys: &[Key]) -> Vec<String> {
     keys.iter().map(|key| format!("{}{}", key.sql, key.modifiers)).collect()
 }
 
-/// The same order, read from the other end.
+/// Gives the modifiers for the same order, read from the other end.
 fn reversed(modifiers: &'static str) -> &'static str {
     match modifiers {
         "" => " DESC",

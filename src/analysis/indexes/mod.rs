@@ -1,16 +1,30 @@
-//! Finds the indexes that would make a statement quicker.
+//! Which indexes would make these statements quicker? Each statement is turned into a query and
+//! planned, never run. The plan shows what each table is filtered, joined and sorted on, and that
+//! gives the candidates. With hypopg the planner chooses among them, and without it rules of thumb
+//! do. The chosen indexes are then shared between statements, ranked by what they save, and sized
+//! from the statistics. `docs/indexes.md` gives the method in full.
 
-pub mod advisor;
-pub mod candidates;
-pub mod choice;
-pub mod comparisons;
-pub mod index;
-pub mod keys;
-pub mod partial;
-pub mod rewrite;
-pub mod searches;
-pub mod size;
-pub mod tables;
-pub mod trial;
-pub mod usage;
-pub mod walks;
+mod advice;
+mod advisor;
+mod candidates;
+mod choice;
+mod distinct;
+mod index;
+mod partial;
+mod predicate;
+mod reasons;
+mod rewrite;
+mod searches;
+mod size;
+mod suggestions;
+mod tables;
+mod trial;
+mod usage;
+mod valid_keys;
+mod walks;
+
+pub use self::{
+    advice::Verdict,
+    reasons::{Caveat, Obstacle, Reason, Risk, Skip},
+    suggestions::{Findings, Limits, Statement, Suggestion, suggest},
+};

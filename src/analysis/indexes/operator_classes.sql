@@ -1,5 +1,7 @@
--- The operator classes, other than a B-tree's, that serve an operator on a type. The best comes first.
--- $1 the type's oid, $2 the operator, $3 whether the indexed value is on its right, $4 's' to search or 'o' to order.
+-- Lists the operator classes, other than a B-tree's, that serve the operator $2 on the type with
+-- oid $1.
+-- $3 says whether the indexed value is on the operator's right, and $4 is 's' to search or 'o' to
+-- order. The best class comes first.
 WITH indexed AS (
     SELECT CASE t.oid WHEN 'varchar'::regtype THEN 'text'::regtype WHEN 'cidr'::regtype THEN 'inet'::regtype ELSE t.oid END AS oid,
            t.typname, t.typtype, t.typcategory

@@ -1,113 +1,84 @@
-//! Partial indexes. A predicate takes only tests that a statement makes in the same way on every
-//! run, such as `done_at IS NULL`, and that few rows pass.
+//! Finds the predicate for a partial index. It takes only tests that a statement makes in the same
+//! way on every run, such as `done_at IS NULL`, and that few rows pass.
 
-use std::slice;
-
-use super::{
-    comparisons::{Comparison, Operand, Test},
-    keys::{Key, bare},
-    tables::Table,
-    usage::Usage,
+use super::{predicate::Predicate, usage::Usage};
+use crate::{
+    analysis::conditions::{Comparison, Operand, Purpose, Question, Test, ask_postgres},
+    db::{Error, Query, Reader, plan::ExplainMode},
 };
-use crate::db::{Error, Query, Reader, plan::ExplainMode};
 
-/// Just over the third that the planner assumes for `a < b`.
+/// This is just over the third of the rows that the planner expects to pass `a < b`.
 const MAX_SHARE: f64 = 0.35;
-/// Each costs a plan.
+/// Each test costs a plan, to learn how many rows pass it.
 pub const MAX_TESTS: usize = 4;
 /// A column with no more values than this is taken for a state or a kind.
 const FEW_VALUES: f64 = 50.0;
 
-#[derive(Clone)]
-pub struct Predicate {
-    tests: Vec<String>,
-    /// What they test.
-    pub keys: Vec<Key>,
-    /// Of the table's rows.
-    pub share: f64,
-}
-
-impl Predicate {
-    /// Of the tests that never change.
-    pub async fn of(reader: &mut Reader<'_>, usage: &Usage<'_>) -> Result<Option<Self>, Error> {
-        let is_fixed = |found: &Comparison| match found.test {
-            Test::Other => true,
-            // An index of the whole table cannot give a list's rows in order.
-            Test::Among if found.operator == "=" => {
-                let mut columns = found.key.columns.iter().filter_map(|it| usage.table.column(it));
-                usage.limited_order().is_some()
-                    && columns.all(|column| usage.table.distinct_values(column) <= FEW_VALUES)
-            }
-            Test::Among | Test::Equal => found.operator != "=",
-            _ => false,
-        };
-        Self::of_those(reader, usage, is_fixed).await
-    }
-
-    /// Also of those like `store = 7`, which tie the index to one value.
-    pub async fn with_values(
-        reader: &mut Reader<'_>,
-        usage: &Usage<'_>,
-    ) -> Result<Option<Self>, Error> {
-        let is_exact = |it: &Comparison| matches!(it.test, Test::Equal | Test::Among | Test::Other);
-        Self::of_those(reader, usage, is_exact).await
-    }
-
-    async fn of_those(
-        reader: &mut Reader<'_>,
-        usage: &Usage<'_>,
-        is_wanted: impl Fn(&Comparison) -> bool,
-    ) -> Result<Option<Self>, Error> {
-        let mut all = Self { tests: Vec::new(), keys: Vec::new(), share: 1.0 };
-        let usable = usage.comparisons.iter().filter(|found| {
-            // A test of two columns is there once for each.
-            let is_again = found.is_swapped && found.operand == Operand::Column;
-            found.is_filter
-                && found.alternative.is_none()
-                && !is_again
-                && is_wanted(found)
-                && is_immutable(found, usage.table)
-        });
-        for found in usable.take(MAX_TESTS) {
-            let share = share_passing(reader, usage, found).await?;
-            if let Some((whole, share)) =
-                found.whole.as_ref().zip(share.filter(|it| *it <= MAX_SHARE))
-            {
-                all.tests.push(bare(&whole.sql));
-                all.keys.push(found.key.clone());
-                all.share *= share;
-            }
+/// Makes a predicate of the tests that never change from run to run.
+pub async fn of_fixed_tests(
+    reader: &mut Reader<'_>,
+    usage: &Usage<'_>,
+) -> Result<Option<Predicate>, Error> {
+    let is_fixed = |found: &Comparison| match found.test {
+        Test::OnlyPartial => true,
+        // An index of the whole table cannot give a list's rows in order.
+        Test::Among if found.operator == "=" => {
+            let mut columns = usage.table.columns_of(&found.key);
+            usage.limited_order().is_some()
+                && columns.all(|column| usage.table.distinct_values(column) <= FEW_VALUES)
         }
-        Ok((!all.tests.is_empty()).then_some(all))
-    }
-
-    pub fn sql(&self) -> String {
-        self.tests.join(" AND ")
-    }
-
-    pub fn holds(&self, comparison: &Comparison) -> bool {
-        comparison.whole.as_ref().is_some_and(|whole| self.tests.contains(&bare(&whole.sql)))
-    }
-
-    /// For an index that is there only for its predicate.
-    pub fn any_key(&self, table: &Table) -> &[Key] {
-        let valid = self.keys.iter().find(|key| key.is_surely_valid(table));
-        valid.map(slice::from_ref).unwrap_or_default()
-    }
-
-    /// Whether Postgres prints the same tests as `printed`, in any order.
-    pub fn is_spelled_as(&self, printed: &str) -> bool {
-        let tests = |text: &str| {
-            let mut tests: Vec<String> =
-                text.split(" AND ").map(|test| test.replace(['(', ')'], "")).collect();
-            tests.sort_unstable();
-            tests
-        };
-        tests(&self.sql()) == tests(printed)
-    }
+        Test::Among | Test::Equal => found.operator != "=",
+        _ => false,
+    };
+    of_those(reader, usage, is_fixed).await
 }
 
-/// The planner's estimate for this test alone, if it can be had.
+/// Also takes tests like `store = 7`, which tie the index to one value.
+pub async fn with_values(
+    reader: &mut Reader<'_>,
+    usage: &Usage<'_>,
+) -> Result<Option<Predicate>, Error> {
+    let is_exact =
+        |it: &Comparison| matches!(it.test, Test::Equal | Test::Among | Test::OnlyPartial);
+    of_those(reader, usage, is_exact).await
+}
+
+async fn of_those(
+    reader: &mut Reader<'_>,
+    usage: &Usage<'_>,
+    is_wanted: impl Fn(&Comparison) -> bool,
+) -> Result<Option<Predicate>, Error> {
+    let wanted = usage.comparisons.iter().filter(|found| {
+        let is_simple = match found.operand {
+            Operand::Constant => true,
+            // A test of two columns is listed once for each of them.
+            Operand::Column => found.key.is_column && !found.is_swapped,
+            Operand::Placeholder | Operand::Other => false,
+        };
+        found.is_filter && found.alternative.is_none() && is_simple && is_wanted(found)
+    });
+    // A predicate must be immutable, and a comparison of a date with a timestamptz, say, is not.
+    let asked = wanted.filter_map(|found| {
+        let whole = found.whole.as_ref()?;
+        Some((found, whole, Question::about(whole, usage.table, Purpose::Other)?))
+    });
+    let asked: Vec<_> = asked.collect();
+    let granted = ask_postgres(reader, asked.iter().map(|(.., question)| question.clone())).await?;
+
+    let mut all = Predicate { tests: Vec::new(), keys: Vec::new(), share: 1.0 };
+    let immutable = asked.iter().filter(|(.., question)| granted.contains(question));
+    for (found, whole, _) in immutable.take(MAX_TESTS) {
+        let share = share_passing(reader, usage, found).await?;
+        if let Some(share) = share.filter(|share| *share <= MAX_SHARE) {
+            all.tests.push(whole.expression.clone());
+            all.keys.push(found.key.clone());
+            all.share *= share;
+        }
+    }
+    Ok((!all.tests.is_empty()).then_some(all))
+}
+
+/// Asks the planner what share of the rows pass this test alone.
 pub async fn share_passing(
     reader: &mut Reader<'_>,
     usage: &Usage<'_>,
@@ -129,23 +100,4 @@ pub async fn share_passing(
         }
         Err(error) => Err(error),
     }
-}
-
-/// As a predicate must be. Times of different types are compared by way of the time zone.
-fn is_immutable(test: &Comparison, table: &Table) -> bool {
-    let Some(whole) = &test.whole else { return false };
-    let columns = whole.columns.iter().filter_map(|name| table.column(name));
-    let types: Vec<&str> = columns.map(|column| column.type_name.as_str()).collect();
-    let has_times = types.iter().any(|name| name.starts_with("time") || *name == "date");
-    let is_plain = test.key.is_column || test.key.is_surely_valid(table);
-    is_plain
-        && match test.operand {
-            Operand::Constant => !has_times || test.operator.ends_with("NULL"),
-            Operand::Column => {
-                test.key.is_column
-                    && !whole.sql.contains("::")
-                    && types.iter().all(|name| Some(name) == types.first())
-            }
-            Operand::Placeholder | Operand::Other => false,
-        }
 }

@@ -9,10 +9,10 @@ use squawk_syntax::{
 
 use crate::sql::{self, Tree, placeholders, span};
 
-/// Some bytes, and what takes their place.
+/// An edit is a range of bytes, and the text that takes their place.
 type Edit = (Range<usize>, &'static str);
 
-/// The query that finds the same rows as `text`, and takes no row locks. Text that is not
+/// Gives the query that finds the same rows as `text`, and takes no row locks. Text that is not
 /// understood comes back as it is, for Postgres to judge.
 pub fn as_query(text: &str) -> String {
     let statement = sql::statements(text).next();
@@ -39,12 +39,13 @@ pub fn as_query(text: &str) -> String {
     query + text.get(copied..).unwrap_or_default()
 }
 
-/// In bytes. pg_stat_statements records an EXECUTE under the whole text of its PREPARE.
+/// Gives the bytes of the statement that another one holds. PREPARE is among those, since
+/// pg_stat_statements records an EXECUTE under the whole text of its PREPARE.
 fn statement_within(statement: &SyntaxNode) -> Option<Range<usize>> {
     use SyntaxKind::*;
     let holder = match statement.kind() {
         PREPARE | DECLARE | CREATE_TABLE_AS | CREATE_MATERIALIZED_VIEW => statement.clone(),
-        // Its query may need its WITH.
+        // An INSERT with a WITH is left whole, since its query may refer to that.
         INSERT if !statement.has(WITH_CLAUSE) => statement.clone(),
         COPY => statement.child(COPY_QUERY)?,
         _ => return None,

@@ -5,42 +5,34 @@ use serde::Deserialize;
 
 use super::{
     candidates::SELECTIVE,
-    comparisons::{Comparison, Test},
-    index::Index,
-    keys::{Key, bare},
+    index::{Index, Method},
     partial::share_passing,
+    reasons::{Obstacle, Reason},
     usage::{LEAST_ROWS, Usage},
 };
 use crate::{
+    analysis::conditions::{Comparison, Key, Test, is_same_key},
     db::{Error, Page, Query, Reader},
     sql::OWN_MARK,
 };
 
 const MAX_PER_TABLE: usize = 4;
-/// Of the scan today. A search of such an index costs a good part of this.
+/// A cheaper scan is left alone, since a search of such an index costs a good part of this.
 const LEAST_COST: f64 = 100.0;
-/// What the planner assumes of a search for an unknown value.
+/// The planner expects this share of the rows to pass a search for an unknown value.
 const DEFAULT_SHARE: f64 = 0.01;
 const TEXT_OIDS: [u32; 2] = [25, 1043];
-
-#[derive(Clone)]
-pub struct Method {
-    pub name: String,
-    /// Of one value, in an index of pgvector's.
-    pub vector_bytes: Option<f64>,
-}
 
 #[derive(Default)]
 pub struct Found {
     pub indexes: Vec<Index>,
-    /// What must change before an index can help.
-    pub obstacles: Vec<String>,
+    pub obstacles: Vec<Obstacle>,
     /// Whether the searches rule out more rows than all else that the table is tested for.
     pub is_decisive: bool,
 }
 
 #[derive(Deserialize)]
-struct Class {
+struct OperatorClass {
     oid: u32,
     method: String,
     type_name: String,
@@ -49,12 +41,13 @@ struct Class {
 
 enum Answer {
     Index(Box<Index>),
-    Obstacle(String),
+    Obstacle(Obstacle),
     Exists,
     Nothing,
 }
 
-/// For the most selective search of the table, or each search of an OR, or else its nearest rows.
+/// Finds an index for the most selective search of the table, or one for each search of an OR.
+/// Failing that, it finds one that gives the nearest rows.
 pub async fn of(reader: &mut Reader<'_>, usage: &Usage<'_>) -> Result<Found, Error> {
     let mut found = Found::default();
     if !usage.is_large() {
@@ -137,22 +130,22 @@ async fn answer(
     let purpose = if test.test == Test::Search { "s" } else { "o" };
     let (oid, is_swapped) = (type_oid.to_string(), test.is_swapped.to_string());
     let params = [&*oid, &test.operator, &is_swapped, purpose].map(Some);
-    let classes: Vec<Class> = reader.records(include_str!("operator_classes.sql"), &params).await?;
+    let classes: Vec<OperatorClass> =
+        reader.records(include_str!("operator_classes.sql"), &params).await?;
     let Some(class) = classes.first() else {
         let is_pattern = test.operator.starts_with('~') && TEXT_OIDS.contains(&type_oid);
         let method = Method { name: "gin".into(), vector_bytes: None };
         let index = Index::with_method(usage, &test.key, method, " gin_trgm_ops");
         return Ok(match is_pattern {
-            true => Answer::Obstacle(format!(
-                "Its pattern needs a GIN index of trigrams. An operator can run CREATE EXTENSION pg_trgm; and then {}",
-                usage.table.creation(&index.target)
-            )),
+            true => Answer::Obstacle(Obstacle::NoTrigrams {
+                creation: usage.table.creation(&index.target),
+            }),
             false => Answer::Nothing,
         });
     };
     let exists = usage.table.indexes.iter().filter(|it| it.predicate.is_none()).any(|existing| {
         existing.keys.iter().zip(&existing.classes).any(|(key, oid)| {
-            bare(key) == bare(&test.key.sql) && classes.iter().any(|class| class.oid == *oid)
+            is_same_key(key, &test.key.sql) && classes.iter().any(|class| class.oid == *oid)
         })
     });
     let is_approximate = matches!(&*class.method, "hnsw" | "ivfflat");
@@ -163,70 +156,40 @@ async fn answer(
     let method = Method { name: class.method.clone(), vector_bytes };
     let index = Index::with_method(usage, &test.key, method, &class.spelling);
     Ok(match (test.test, exists) {
-        (Test::DistanceWithin, _) => Answer::Obstacle(format!(
-            "An index gives the nearest rows only to an ORDER BY of the bare distance, ascending, with no other key: \
-             ORDER BY {} {} ... LIMIT n.{}",
-            test.key.sql,
-            test.operator,
-            if exists {
-                String::new()
-            } else {
-                format!(" Then: {}", usage.table.creation(&index.target))
-            }
-        )),
+        (Test::DistanceWithin, _) => Answer::Obstacle(Obstacle::DistanceNotBare {
+            key: test.key.sql.clone(),
+            operator: test.operator.clone(),
+            creation: (!exists).then(|| usage.table.creation(&index.target)),
+        }),
         (_, true) => Answer::Exists,
-        (_, false) => Answer::Index(Box::new(index.because(reason(usage, test, class)))),
+        (_, false) => Answer::Index(Box::new(index.because(Reason::ServesOperator {
+            operator: test.operator.clone(),
+            method: class.method.clone(),
+            has_row_security: usage.table.has_row_security,
+        }))),
     })
 }
 
-fn reason(usage: &Usage, test: &Comparison, class: &Class) -> String {
-    let mut reason = format!(
-        "It serves the operator {}. Not checked by the planner, since hypopg cannot try a {} index, and its size is a \
-         rough guess.",
-        test.operator, class.method
-    );
-    reason.push_str(match &*class.method {
-        "hnsw" => {
-            " Its results are approximate: a search may miss some of the nearest rows, and finds at most \
-             hnsw.ef_search of them (40 by default) before any filter. With a filter or a larger LIMIT, raise that, \
-             or set hnsw.iterative_scan (pgvector 0.8)."
-        }
-        "ivfflat" => " Its results are approximate. Raise ivfflat.probes to miss fewer of the nearest rows.",
-        _ if usage.table.has_row_security => {
-            " A login that row-level security applies to may be unable to use it, as most such operators are not leakproof."
-        }
-        _ => "",
-    });
-    reason
-}
-
-/// Fails with what to do, where pgvector would refuse the index.
-fn vector_bytes(type_name: &str, dimensions: Option<u32>) -> Result<f64, String> {
+/// Gives the size of one vector, or what would make pgvector refuse the index.
+fn vector_bytes(type_name: &str, dimensions: Option<u32>) -> Result<f64, Obstacle> {
     let (bytes, most) = match type_name {
         "halfvec" => (2.0, 4_000),
         "bit" => (0.125, 64_000),
-        // It holds up to 1,000 values that are not zero.
+        // A sparse vector in an index holds up to 1,000 values that are not zero.
         "sparsevec" if dimensions.is_some() => return Ok(800.0),
         _ => (4.0, 2_000),
     };
     match dimensions {
         Some(count) if count <= most => Ok(f64::from(count) * bytes),
-        Some(count @ ..=4_000) => Err(format!(
-            "An HNSW index takes a vector of at most {most} dimensions. Cast both sides of the distance to \
-             halfvec({count}), and send that query."
-        )),
-        Some(count) => Err(format!(
-            "An HNSW index takes a {type_name} of at most {most} dimensions. Order by binary_quantize(...)::bit({count}) \
-             with <~>, send that query, and sort its rows again by the true distance."
-        )),
-        None => Err(format!(
-            "An HNSW index needs the number of dimensions. Declare the column as {type_name}(n), or cast it to that in \
-             the query, and send the query again."
-        )),
+        Some(dimensions @ ..=4_000) => Err(Obstacle::NeedsHalfvec { dimensions, most }),
+        Some(dimensions) => {
+            Err(Obstacle::NeedsQuantizing { type_name: type_name.into(), dimensions, most })
+        }
+        None => Err(Obstacle::NoDimensions { type_name: type_name.into() }),
     }
 }
 
-/// The oid of a key's type, and the number in a type like `vector(3)`.
+/// Gives the oid of a key's type, and the number in a type like `vector(3)`.
 async fn type_of(
     reader: &mut Reader<'_>,
     usage: &Usage<'_>,
@@ -247,7 +210,7 @@ async fn type_of(
             let oid = rows.texts(0).next().flatten().and_then(|oid| oid.parse().ok());
             Ok(oid.map(|oid| (oid, number.and_then(|(_, digits)| digits.parse().ok()))))
         }
-        Err(Error::Rejected(_)) => Ok(None),
+        Err(Error::Rejected(_) | Error::NoRead(_)) => Ok(None),
         Err(error) => Err(error),
     }
 }

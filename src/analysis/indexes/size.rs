@@ -4,18 +4,17 @@
 //! makes many indexes a third of the size or less.
 
 use super::{
-    index::Index,
-    keys::Key,
-    searches::Method,
+    index::{Index, Method},
     tables::{Column, Table},
 };
 use crate::{
+    analysis::conditions::Key,
     db::{Page, Query, Reader},
-    sql::{OWN_MARK, quote_identifier},
+    sql::{self, OWN_MARK, quote_identifier},
 };
 
 const PAGE_BYTES: f64 = 8192.0;
-/// Of each page, after its header and the tenth that a build leaves free.
+/// A page holds this much, after its header and the tenth that a build leaves free.
 const FILLED_BYTES: f64 = 7300.0;
 const ENTRY_HEADER_BYTES: f64 = 8.0;
 const LINE_POINTER_BYTES: f64 = 4.0;
@@ -23,13 +22,30 @@ const ROW_POINTER_BYTES: f64 = 6.0;
 /// A repeated key is stored again after about this many rows.
 const ROWS_PER_POSTING_LIST: f64 = 130.0;
 
-/// Types whose equal values are equal byte for byte.
+/// A B-tree deduplicates only types like these, whose equal values are equal byte for byte.
 #[rustfmt::skip]
 const DEDUPLICATED: &[&str] = &[
     "boolean", "smallint", "integer", "bigint", "oid", "text", "character varying", "character", "bytea", "uuid",
     "inet", "date", "time without time zone", "timestamp without time zone", "timestamp with time zone",
 ];
 
+/// An expression is run on sample values only if it is made of these words, on a column of one of
+/// these types. Any other function may be slow, or do more than it declares.
+#[rustfmt::skip]
+const HARMLESS_WORDS: &[&str] = &[
+    "lower", "upper", "btrim", "ltrim", "rtrim", "trim", "both", "from", "md5", "left", "right", "substr", "substring",
+    "for", "reverse", "length", "abs", "coalesce", "split_part", "replace", "regexp_replace", "to_tsvector", "setweight",
+    "date_trunc", "extract", "year", "month", "day", "at", "time", "zone", "with", "without", "tsrange", "tstzrange",
+    "daterange", "null", "true", "false", "text", "char", "character", "varying", "integer", "bigint", "numeric",
+    "boolean", "uuid", "jsonb", "date", "regconfig",
+];
+#[rustfmt::skip]
+const HARMLESS_TYPES: &[&str] = &[
+    "text", "character varying", "character", "smallint", "integer", "bigint", "numeric", "uuid", "json", "jsonb",
+    "date", "timestamp without time zone", "timestamp with time zone",
+];
+
+/// What the size of an index depends on, for one of its keys.
 struct Shape {
     width: f64,
     distinct: f64,
@@ -56,7 +72,7 @@ pub async fn estimate(
     let entry = ((ENTRY_HEADER_BYTES + key_bytes) / 8.0).ceil() * 8.0 + LINE_POINTER_BYTES;
     let mut bytes = rows * entry;
     if shapes.iter().all(|shape| shape.is_deduplicated) {
-        // Of the possible combinations, those that so many independent draws would hit.
+        // We count the combinations that so many rows would hit if the keys were independent.
         let possible = shapes.iter().map(|shape| shape.distinct.max(1.0)).product::<f64>();
         let most_varied = shapes.iter().map(|shape| shape.distinct).fold(1.0, f64::max);
         let distinct = (-possible * (-rows / possible).exp_m1()).max(most_varied.min(rows));
@@ -67,7 +83,7 @@ pub async fn estimate(
     (((bytes / FILLED_BYTES).ceil() + 1.0) * PAGE_BYTES) as u64
 }
 
-/// A rough guess, since statistics do not tell how many words or keys the values hold.
+/// This is a rough guess, since statistics do not tell how many words or keys the values hold.
 fn bytes_per_row(method: &Method, key_bytes: f64) -> f64 {
     match (method.name.as_str(), method.vector_bytes) {
         // Each vector is stored with its 32 neighbours, and within one page.
@@ -79,7 +95,7 @@ fn bytes_per_row(method: &Method, key_bytes: f64) -> f64 {
 }
 
 async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key, shows_rows: bool) -> Shape {
-    let columns: Vec<&Column> = key.columns.iter().filter_map(|name| table.column(name)).collect();
+    let columns: Vec<&Column> = table.columns_of(key).collect();
     let of_columns = Shape {
         width: columns.iter().map(|column| column.width).sum(),
         distinct: columns.iter().map(|column| table.distinct_values(column)).product(),
@@ -89,15 +105,26 @@ async fn shape(reader: &mut Reader<'_>, table: &Table, key: &Key, shows_rows: bo
                 .all(|column| column.is_enum || DEDUPLICATED.contains(&&*column.type_name)),
     };
     match columns.as_slice() {
-        [column] if shows_rows && !key.is_column && key.is_surely_valid(table) => {
+        [column] if shows_rows && !key.is_column && is_harmless(key, column) => {
             sampled(reader, key, column, of_columns.distinct).await.unwrap_or(of_columns)
         }
         _ => of_columns,
     }
 }
 
+fn is_harmless(key: &Key, column: &Column) -> bool {
+    let tokens: Vec<_> = sql::tokens(&key.expression).collect();
+    let is_known = |(at, token): (usize, &sql::Token)| {
+        let is_called = tokens.get(at + 1).is_some_and(|next| next.text == "(");
+        sql::plain_name(token.text).is_none_or(|name| {
+            HARMLESS_WORDS.contains(&name.as_str()) || (name == column.name && !is_called)
+        })
+    };
+    HARMLESS_TYPES.contains(&column.type_name.as_str()) && tokens.iter().enumerate().all(is_known)
+}
+
 /// An expression has no statistics, so it is tried on the values that `pg_stats` holds for its
-/// column. The table is not read, and the expression has only well-known functions.
+/// column. The table is not read.
 async fn sampled(
     reader: &mut Reader<'_>,
     key: &Key,

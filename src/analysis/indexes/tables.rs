@@ -4,25 +4,28 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 
-use crate::db::{
-    Error, Reader,
-    catalogue::with_fragments,
-    plan::{Plan, ScannedTables},
+use crate::{
+    analysis::conditions::{ColumnTypes, Key},
+    db::{
+        Error, Reader,
+        catalogue::with_fragments,
+        plan::{Plan, ScannedTables},
+    },
 };
 
-/// What the planner assumes of a column without statistics.
+/// The planner assumes this many distinct values in a column without statistics.
 const DEFAULT_DISTINCT: f64 = 200.0;
 
 #[derive(Deserialize)]
 pub struct Table {
     oid: u32,
     pub is_partitioned: bool,
-    /// If so, its size may be out of date, and the expressions of its indexes unknown.
+    /// If a part is locked, the size may be out of date, and the expressions of indexes unknown.
     pub has_locked_part: bool,
     rows: f64,
     columns: Vec<Column>,
-    /// Those that are valid.
-    pub indexes: Vec<Existing>,
+    /// Invalid indexes are left out, since the planner does not use them.
+    pub indexes: Vec<ExistingIndex>,
     pub pages: f64,
     pub random_page_cost: f64,
     pub seq_page_cost: f64,
@@ -30,11 +33,11 @@ pub struct Table {
 }
 
 #[derive(Deserialize)]
-pub struct Existing {
+pub struct ExistingIndex {
     pub method: String,
-    /// As CREATE INDEX would spell them, with no operator class but `text_pattern_ops`.
+    /// The keys are spelled as in CREATE INDEX, with no operator class but `text_pattern_ops`.
     pub keys: Vec<String>,
-    /// The operator class of each key.
+    /// Each key has the oid of its operator class here.
     pub classes: Vec<u32>,
     pub predicate: Option<String>,
 }
@@ -42,22 +45,22 @@ pub struct Existing {
 #[derive(Deserialize)]
 pub struct Column {
     pub name: String,
-    /// For a domain, of the type below it.
+    /// For a domain, the name and the oid are those of its base type.
     pub type_name: String,
     pub type_oid: u32,
-    /// The number in `vector(3)`, or -1.
+    /// This is the 3 of `vector(3)`, or -1 if the type has no such number.
     pub type_modifier: i32,
     pub is_enum: bool,
-    pub is_orderable: bool,
-    /// In bytes, on average.
+    is_orderable: bool,
+    /// The average size of a value, in bytes.
     pub width: f64,
-    /// As in `pg_stats`: a count, or if negative a share of the rows.
+    /// As in `pg_stats`, this is a count of distinct values, or if negative a share of the rows.
     distinct: Option<f64>,
-    /// From -1 to 1: how nearly its order is that of the rows on disk.
+    /// How closely the column's order follows that of the rows on disk, from -1 to 1.
     pub correlation: f64,
-    /// If it has few values, the rarest, as SQL.
+    /// If the column has few values, this is the rarest, as SQL.
     pub rare_value: Option<String>,
-    /// The schema and table under which `pg_stats` lists it.
+    /// `pg_stats` lists the column under this schema and table, which may be a partition.
     pub statistics_of: Option<(String, String)>,
 }
 
@@ -94,12 +97,25 @@ impl Table {
         self.columns.iter().find(|column| column.name == name)
     }
 
-    /// Over all partitions.
+    pub fn columns_of(&self, key: &Key) -> impl Iterator<Item = &Column> {
+        key.columns.iter().filter_map(|name| self.column(name))
+    }
+
+    /// Whether the key is a column that a B-tree is sure to take, so that Postgres need not be asked.
+    pub fn is_plain_key(&self, key: &Key) -> bool {
+        let fits = |column: &Column| {
+            let is_text = matches!(&*column.type_name, "text" | "character varying");
+            column.is_orderable && (is_text || !key.is_for_patterns())
+        };
+        key.is_column && self.columns_of(key).all(fits)
+    }
+
+    /// Estimates the rows of all its partitions together.
     pub fn rows(&self) -> f64 {
         self.rows
     }
 
-    /// The statement that builds the index, given its end. A partitioned table has no CONCURRENTLY.
+    /// Gives the statement that builds an index. A partitioned table does not allow CONCURRENTLY.
     pub fn creation(&self, target: &str) -> String {
         format!("CREATE INDEX {}{target};", if self.is_partitioned { "" } else { "CONCURRENTLY " })
     }
@@ -114,5 +130,11 @@ impl Table {
             Some(count) => count,
             None => DEFAULT_DISTINCT,
         }
+    }
+}
+
+impl ColumnTypes for Table {
+    fn type_of(&self, column: &str) -> Option<&str> {
+        Some(&self.column(column)?.type_name)
     }
 }

@@ -1,4 +1,4 @@
--- $1 the oids of tables, as a JSON array.
+-- Describes the size, the columns and the indexes of each table in $1, a JSON array of oids.
 SELECT c.oid, c.relkind = 'p' AS is_partitioned,
        storage.rows,
        storage.has_locked_part, storage.pages, c.relrowsecurity AS has_row_security,

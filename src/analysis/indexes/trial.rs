@@ -8,22 +8,22 @@ use crate::db::{
 
 /// An index clearly helps if the query costs at most this share of what it would without it.
 const CLEARLY_CHEAPER: f64 = 0.75;
-/// In the planner's units: about fifty pages read in order.
+/// An index must save this much, which is the cost of reading about fifty pages in order.
 pub const LEAST_SAVING: f64 = 50.0;
 
 pub struct Trials<'a, 's> {
     pub reader: &'a mut Reader<'s>,
     pub hypopg: &'a Extension,
     pub query: &'a str,
-    /// On the reader's clock.
+    /// No new plan is begun after this time on the reader's clock.
     pub deadline_ms: u64,
 }
 
 /// The indexes that a plan uses, and its cost.
-pub struct Choice {
+pub struct Trial {
     pub indexes: Vec<Index>,
     pub cost: f64,
-    /// Of the scans of the last index offered, each read to its end.
+    /// This is what the scans of the last index offered would cost if each were read to its end.
     pub cost_of_last: f64,
 }
 
@@ -35,8 +35,8 @@ impl Trials<'_, '_> {
         &mut self,
         mut offered: Vec<Index>,
         cost_today: f64,
-    ) -> Result<Option<Choice>, Error> {
-        let nothing = Choice { indexes: Vec::new(), cost: cost_today, cost_of_last: 0.0 };
+    ) -> Result<Option<Trial>, Error> {
+        let nothing = Trial { indexes: Vec::new(), cost: cost_today, cost_of_last: 0.0 };
         if offered.is_empty() || cost_today < LEAST_SAVING {
             return Ok(Some(nothing));
         }
@@ -56,7 +56,7 @@ impl Trials<'_, '_> {
             if self.is_late() {
                 return Ok(None);
             }
-            // One that is no smaller would only take its place.
+            // An index on the same table that is no narrower would only take its place.
             let remains = |index: &&Index| {
                 let is_rival =
                     index.table_oid == widest.table_oid && index.width() >= widest.width();
@@ -71,9 +71,9 @@ impl Trials<'_, '_> {
         }
     }
 
-    pub async fn plan_with(&mut self, indexes: &[Index]) -> Result<Choice, Error> {
+    pub async fn plan_with(&mut self, indexes: &[Index]) -> Result<Trial, Error> {
         let statements: Vec<String> =
-            indexes.iter().map(|index| statement(&index.target)).collect();
+            indexes.iter().map(|index| format!("CREATE INDEX {}", index.target)).collect();
         let definitions: Vec<&str> = statements.iter().map(String::as_str).collect();
         let hypothetical = Hypothetical { hypopg: self.hypopg, definitions: &definitions };
         let query = Query { text: self.query, params: &[] };
@@ -82,7 +82,7 @@ impl Trials<'_, '_> {
         let used = named.filter(|(_, name)| explained.plan.uses_index(name));
         let last = explained.index_names.last();
         let scans = explained.plan.nodes.iter().filter(|node| node.index.as_ref() == last);
-        Ok(Choice {
+        Ok(Trial {
             cost_of_last: scans.map(|scan| scan.total_cost).sum(),
             indexes: used.map(|(index, _)| index.clone()).collect(),
             cost: explained.plan.total_cost(),
@@ -92,31 +92,9 @@ impl Trials<'_, '_> {
     pub fn is_late(&self) -> bool {
         self.reader.now_ms() >= self.deadline_ms
     }
-
-    /// Leaves out what could not be built, such as an index on an expression that is not immutable.
-    pub async fn accepted(&mut self, targets: Vec<String>) -> Result<Vec<String>, Error> {
-        let mut accepted = Vec::new();
-        for target in targets {
-            let definitions = [&*statement(&target)];
-            match self
-                .reader
-                .check_indexes(Hypothetical { hypopg: self.hypopg, definitions: &definitions })
-                .await
-            {
-                Ok(()) => accepted.push(target),
-                Err(Error::Rejected(_)) if !self.is_late() => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(accepted)
-    }
 }
 
 /// Whether `cost` is not clearly above `best`.
 pub fn is_close(cost: f64, best: f64) -> bool {
     cost * CLEARLY_CHEAPER < best
-}
-
-fn statement(target: &str) -> String {
-    format!("CREATE INDEX {target}")
 }

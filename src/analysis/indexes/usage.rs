@@ -3,24 +3,24 @@
 use std::collections::HashMap;
 
 use super::{
-    comparisons::{self, Comparison},
-    keys::{self, Key},
-    partial::Predicate,
+    predicate::Predicate,
     tables::{Table, Tables},
-    walks::Walk,
 };
-use crate::db::plan::{Node, Plan, ScannedTables};
+use crate::{
+    analysis::conditions::{self, Comparison, Key, Test},
+    db::plan::{Node, Plan, ScannedTables},
+};
 
 /// A table with fewer rows is scanned in well under a millisecond.
 pub const LEAST_ROWS: f64 = 2_000.0;
-/// Of each kind.
+/// A table keeps this many comparisons of each kind.
 const MAX_COMPARISONS: usize = 50;
 /// A parallel scan gives the rows of one process. By default, this many share the work.
 const PARALLEL_SHARES: f64 = 2.4;
 
 /// One mention of a table in a query. The partitions of a table count as one.
 pub struct Usage<'a> {
-    /// Qualified and quoted.
+    /// The name is qualified and quoted.
     pub name: &'a str,
     pub oid: u32,
     pub table: &'a Table,
@@ -29,7 +29,7 @@ pub struct Usage<'a> {
     /// The share of the rows scanned that pass the filter.
     pub selectivity: f64,
     pub rows_passed: f64,
-    /// Of its scans, each read to its end.
+    /// This is what its scans would cost if each were read to its end.
     pub cost: f64,
     pub walk: Option<Walk>,
     pub comparisons: Vec<Comparison>,
@@ -45,17 +45,20 @@ pub struct Order {
     pub is_limited: bool,
 }
 
+/// A scan with a filter, which the planner expects a LIMIT to end early.
+#[derive(Clone, Copy)]
+pub struct Walk {
+    /// The planner expects this share of the scan to be read.
+    pub expected: f64,
+    pub is_by_index: bool,
+}
+
 pub fn of<'a>(plan: &'a Plan, scanned: &'a ScannedTables, tables: &'a Tables) -> Vec<Usage<'a>> {
     let mut usages = Usages::scans(plan, scanned, tables);
     for node in &plan.nodes {
-        // A filter on these tests their results, which no index holds.
+        // A filter on an aggregate or a window tests its results, which no index holds.
         if !matches!(node.kind.as_str(), "Aggregate" | "WindowAgg") {
-            for (name, condition) in node.named_conditions() {
-                for found in comparisons::within(condition) {
-                    let is_filter = name == "Filter" && node.alias.as_ref() == Some(&found.alias);
-                    usages.add_comparison(Comparison { is_filter, ..found });
-                }
-            }
+            conditions::all_in(node).for_each(|found| usages.add_comparison(found));
         }
         usages.add_sort(plan, node);
         usages.add_extremes(plan, node);
@@ -108,10 +111,18 @@ impl<'a> Usages<'a> {
     }
 
     fn add_comparison(&mut self, comparison: Comparison) {
+        // A call that is a test by itself, such as `is_valid(a)`, gives no key. A boolean column
+        // does.
+        let is_call_alone = comparison.operator.is_empty() && !comparison.key.is_column;
+        if is_call_alone || comparison.test == Test::Unservable {
+            return;
+        }
         let Some(usage) = self.named(&comparison.alias) else { return };
         let Some(key) = comparison.key.clone().in_table(usage.table) else { return };
-        let new = Comparison { key, ..comparison };
-        let is_repeat = usage.comparisons.iter().any(|old| old.is_repeated_by(&new));
+        let is_hidden = key.has_placeholder && !comparison.is_within_row;
+        let test = if is_hidden { Test::HiddenByPlaceholder } else { comparison.test };
+        let new = Comparison { key, test, ..comparison };
+        let is_repeat = usage.comparisons.iter().any(|old| is_repeat(old, &new));
         // Many tests of one kind must not crowd out another.
         let alike = usage.comparisons.iter().filter(|old| old.test == new.test).count();
         if !is_repeat && alike < MAX_COMPARISONS {
@@ -132,21 +143,21 @@ impl<'a> Usages<'a> {
         });
         let is_limited = !is_of_groups && above.next().is_some_and(|node| node.kind == "Limit");
         // A B-tree of distances from one point would serve no other.
-        let distances = comparisons::distances(&node.sort_keys);
+        let distances = conditions::distances(&node.sort_keys);
         if !distances.is_empty() {
             let wanted = distances.into_iter().filter(|_| is_limited);
             return wanted.for_each(|distance| self.add_comparison(distance));
         }
-        let keys = node.sort_keys.iter().map_while(|text| keys::sort_key(text));
+        let keys = node.sort_keys.iter().map_while(|text| Key::of_sort(text));
         let keys = keys.take_while(|(_, key)| key.is_column || !is_of_groups).collect();
         self.add_order(keys, is_limited);
     }
 
-    /// Only without GROUP BY, where the aggregate gives one row.
+    /// `min` and `max` count as an order only without GROUP BY, where the aggregate gives one row.
     fn add_extremes(&mut self, plan: &Plan, node: &Node) {
         for output in node.outputs.iter().filter(|_| node.rows <= 1.0) {
             let alias = plan.subtree(node).iter().find_map(|below| below.alias.as_deref());
-            if let Some(extreme) = alias.and_then(|alias| keys::extreme_key(output, alias)) {
+            if let Some(extreme) = alias.and_then(|alias| Key::of_min_or_max(output, alias)) {
                 self.add_order(vec![extreme], true);
             }
         }
@@ -192,8 +203,39 @@ impl<'a> Usage<'a> {
         self.is_large() && (self.is_scanned_in_full || self.walk.is_some())
     }
 
-    /// The order of which only the first few rows are wanted.
+    /// Gives the order of which only the first few rows are wanted, if there is one.
     pub fn limited_order(&self) -> Option<&[Key]> {
         self.orders.iter().find(|order| order.is_limited).map(|order| order.keys.as_slice())
     }
+}
+
+impl Walk {
+    fn of(plan: &Plan, scan: &Node) -> Option<Self> {
+        let is_by_index = matches!(&*scan.kind, "Index Scan" | "Index Only Scan");
+        // An index that is read by distance has that as its input.
+        if !(is_by_index || scan.kind == "Seq Scan") || !scan.inputs.is_empty() {
+            return None;
+        }
+        scan.condition("Filter")?;
+        let mut below = scan;
+        for node in plan.ancestors(scan) {
+            let is_driven = matches!(&*below.relationship, "Outer" | "Member" | "Subquery");
+            if !is_driven || matches!(&*node.kind, "Sort" | "Aggregate" | "Hash" | "SetOp") {
+                return None;
+            }
+            if node.kind == "Limit" {
+                let expected = node.total_cost / below.total_cost.max(1.0);
+                return (expected < 0.9).then_some(Self { expected, is_by_index });
+            }
+            below = node;
+        }
+        None
+    }
+}
+
+fn is_repeat(old: &Comparison, new: &Comparison) -> bool {
+    let is_alike = (&old.key, old.test, &old.partner, old.alternative)
+        == (&new.key, new.test, &new.partner, new.alternative);
+    // A B-tree serves any value, but a predicate or a search depends on the whole test.
+    is_alike && (old.test.suits_btree() || old.whole == new.whole)
 }

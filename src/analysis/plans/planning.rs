@@ -12,7 +12,7 @@ pub struct Request<'a> {
     pub query: Query<'a>,
     pub hypothetical: Option<Hypothetical<'a>>,
     pub analyze: bool,
-    /// Whether the caller may write.
+    /// A write is planned only for a caller who may write.
     pub plans_writes: bool,
 }
 
@@ -23,7 +23,7 @@ pub struct Planned {
     pub stopped: Option<Stopped>,
 }
 
-/// How a run ended that gave no plan.
+/// Says how a run was stopped before it gave a plan.
 #[derive(Clone, Copy)]
 pub enum Stopped {
     ByPostgres {
@@ -48,6 +48,23 @@ impl Request<'_> {
             Err(Error::Rejected(own)) if own.message() == error.message() => Error::Rejected(own),
             _ => Error::Rejected(Rejection { at: None, ..error }),
         })
+    }
+
+    /// If `error` came from hypopg, finds the place of the index that it refuses, and its reason.
+    pub async fn refused_index(
+        &self,
+        reader: &mut Reader<'_>,
+        error: &Error,
+    ) -> Option<(usize, Error)> {
+        // An error with a position is about the query.
+        let has_no_position = matches!(error, Error::Rejected(Rejection { at: None, .. }));
+        let all = self.hypothetical.filter(|_| has_no_position)?;
+        for (place, definitions) in all.definitions.chunks(1).enumerate() {
+            if let Err(error) = reader.check_indexes(Hypothetical { definitions, ..all }).await {
+                return Some((place, error));
+            }
+        }
+        None
     }
 
     async fn generic(&self, reader: &mut Reader<'_>) -> Result<Planned, Error> {

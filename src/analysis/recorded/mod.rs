@@ -7,12 +7,6 @@ mod questions;
 mod source;
 
 pub use self::{
-    questions::{Costliest, Figures, Missing, QueryId, Recorded, Slow, Slowest},
-    source::{Source, Unavailable},
+    questions::{Costliest, Figures, MAX_TEXT_CHARS, Missing, QueryId, Recorded, Slow, Slowest},
+    source::{AS_WRITTEN, Source, Unavailable},
 };
-
-/// SQL for the column `query` without the subquery that a read puts around a caller's text.
-pub const AS_WRITTEN: &str = include_str!("as_written.sql");
-
-/// A recorded statement is held to the same length as SQL that a caller passes in.
-pub const MAX_TEXT_CHARS: usize = 100_000;

@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    MAX_TEXT_CHARS,
-    source::{Source, Unavailable},
-};
+use super::source::{Source, Unavailable};
 use crate::db::Reader;
+
+/// A recorded statement is held to the same length as SQL that a caller passes in.
+pub const MAX_TEXT_CHARS: usize = 100_000;
 
 const SLOWEST: &str = include_str!("slowest.sql");
 

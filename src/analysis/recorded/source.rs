@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::AS_WRITTEN;
 use crate::{
     db::{Error, Param, Reader},
     sql::{OWN_MARK, OwnSql, quote_identifier},
 };
+
+/// This SQL gives the column `query` without the subquery that a read puts around a caller's text.
+pub const AS_WRITTEN: &str = include_str!("as_written.sql");
 
 /// The extension as this database has it, which may be not at all.
 #[derive(Deserialize, Default)]

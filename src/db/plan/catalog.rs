@@ -1,4 +1,4 @@
-//! What the catalogue says about a plan's tables, and about the extensions that planning uses.
+//! What the catalogue says about a plan's tables, and about hypopg.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -32,14 +32,14 @@ struct Conditions {
 pub struct Scanned {
     schema: String,
     name: String,
-    /// Qualified and quoted. For a partition, it is the partitioned table at the top.
+    /// The name is qualified and quoted. For a partition, it is that of the table at the top.
     pub table: String,
     pub table_oid: u32,
-    /// Its own, where it is a partition.
+    /// This differs from `table_oid` only for a partition.
     pub oid: u32,
     pub is_partition: bool,
     pub is_analysed: bool,
-    /// An estimate of all that it holds.
+    /// This estimates all the rows that it holds, however many the scan reads.
     pub rows: f64,
 }
 
@@ -53,20 +53,21 @@ impl ScannedTables {
 }
 
 impl Reader<'_> {
-    /// `None` if it is not installed in this database.
-    pub async fn extension(&mut self, name: &str) -> Result<Option<Extension>, Error> {
-        Ok(self.records(include_str!("extension.sql"), &[Some(name)]).await?.pop())
+    /// Gives `None` if hypopg is not installed in this database.
+    pub async fn hypopg(&mut self) -> Result<Option<Extension>, Error> {
+        Ok(self.records(include_str!("hypopg.sql"), &[]).await?.pop())
     }
 
-    /// Whether hypopg is installed, and whether `would_wait` is worth asking.
+    /// Finds hypopg, and learns in the same trip whether anything is locked, so that `would_wait`
+    /// is worth asking.
     pub async fn planning_conditions(&mut self) -> Result<(Option<Extension>, bool), Error> {
         let sql = OwnSql::from(
             "SELECT EXISTS (TABLE locked) AS has_locks, (SELECT to_json(found) FROM (\n",
         )
-        .push(include_str!("extension.sql"))
+        .push(include_str!("hypopg.sql"))
         .push(") found) AS hypopg");
         let found: Conditions =
-            self.records_around_locks(sql, &[Some("hypopg")]).await?.pop().unwrap_or_default();
+            self.records_around_locks(sql, &[]).await?.pop().unwrap_or_default();
         Ok((found.hypopg, found.has_locks))
     }
 

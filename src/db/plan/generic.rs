@@ -5,7 +5,7 @@
 
 use super::{
     first_column,
-    guesses::{Fault, Guesses},
+    type_guesses::{Fault, Guesses},
 };
 use crate::{
     db::{Error, Query, Reader, called_code::Use, caller_sql::Embedded, decode, transaction::Step},
@@ -13,15 +13,16 @@ use crate::{
 };
 
 const MAX_PLACEHOLDERS: usize = 10_000;
-/// Each costs a transaction.
+/// Each try of some types costs a transaction.
 const MAX_PROBES: usize = 40;
 
 pub(crate) trait ParameterTypes {
-    /// The types that Postgres infers for `$1` to `$count`, as SQL. An error's position is in `text`.
+    /// Gives the types that Postgres infers for `$1` to `$count`, as SQL. An error's position is in
+    /// `text`.
     async fn parameter_types(&mut self, text: &str, count: usize) -> Result<Vec<String>, Error>;
 }
 
-/// `text` with an unknown value for each placeholder, ready to be explained and never to be run.
+/// Puts an unknown value in place of each placeholder. The text may be explained, but never run.
 /// An error has no position, since Postgres saw other text than the caller's.
 pub(crate) async fn fill_placeholders(
     typist: &mut impl ParameterTypes,

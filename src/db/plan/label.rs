@@ -4,7 +4,7 @@ use super::Node;
 use crate::sql::{has_only_simple_characters, quote_identifier};
 
 impl Node {
-    /// Such as `Parallel Index Scan Backward using orders_pkey on orders o`.
+    /// Gives a heading such as `Parallel Index Scan Backward using orders_pkey on orders o`.
     pub fn label(&self) -> String {
         let mut words: Vec<String> = Vec::new();
         words.extend(self.is_parallel.then(|| "Parallel".into()));
@@ -36,7 +36,7 @@ impl Node {
     }
 }
 
-/// For reading only: a keyword stays bare.
+/// The name is for reading and not for SQL, so a keyword stays bare.
 fn name(plain: &str) -> String {
     if has_only_simple_characters(plain) { plain.into() } else { quote_identifier(plain) }
 }

@@ -5,21 +5,17 @@
 //! option list Postgres accepts no ANALYZE.
 
 mod catalog;
-mod facts;
 mod generic;
-mod guesses;
-mod handles;
+mod init_plans;
 mod label;
 mod node;
-mod shares;
 mod tree;
+mod type_guesses;
 mod write_types;
 
 pub use catalog::{Extension, Scanned, ScannedTables};
-pub use facts::{ColumnFacts, Facts, TableFacts, Wanted};
 pub(crate) use generic::fill_placeholders;
 pub use node::{Actual, Buffers, Node};
-pub use shares::Share;
 pub use tree::Plan;
 pub(crate) use write_types::OfWrite;
 
@@ -32,9 +28,9 @@ use crate::{
     sql::{self, OwnSql, Statement},
 };
 
-/// The JSON plan of a query over about 8,000 partitions.
+/// This holds the JSON plan of a query over about 8,000 partitions.
 const MAX_PLAN_BYTES: usize = 6 * 1024 * 1024;
-/// About as many nodes, with what a run adds to each.
+/// This holds about as many nodes, with what a run adds to each.
 const MAX_MEASURED_PLAN_BYTES: usize = 16 * 1024 * 1024;
 
 /// Gives one row for each definition, in order.
@@ -46,7 +42,7 @@ const CREATE_INDEXES: &str = "
 #[derive(Clone, Copy)]
 pub struct Hypothetical<'a> {
     pub hypopg: &'a Extension,
-    /// One CREATE INDEX statement each.
+    /// Each is one CREATE INDEX statement.
     pub definitions: &'a [&'a str],
 }
 
@@ -54,22 +50,27 @@ pub struct Explanation {
     pub plan: Plan,
     /// What the plan calls each hypothetical index.
     pub index_names: Vec<String>,
-    /// The first lines of Postgres's text, if that was asked for and no line is too long to show.
+    /// These are the first lines of Postgres's text, if that was asked for and none is too long to
+    /// show.
     pub lines: Vec<String>,
     pub line_count: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ExplainMode {
+    /// Gives the plan's nodes and no text. It is for plans that no caller sees.
     Tree,
-    /// Without ordered index scans, so that each order that the query needs is a sort.
+    /// Gives a `Tree` without ordered index scans, so that each order that the query needs is a sort.
     SortedTree,
+    /// Gives a `Tree` without the scans whose immutable conditions contradict each other.
+    WithoutContradictions,
+    /// Gives Postgres's own text of the plan too.
     TreeAndText,
-    /// `TreeAndText` without what the JIT compiler would add, for a query whose run took too long.
+    /// Gives `TreeAndText` without the JIT compiler's work, for a query whose run took too long.
     Uncompiled,
-    /// Runs the query, once, and so gives no text.
+    /// Runs the query. It is run only once, so there is no text.
     MeasuredTree,
-    /// `TreeAndText` of an INSERT, UPDATE, DELETE or MERGE. The transaction is read-only all the same.
+    /// Gives `TreeAndText` of an INSERT, UPDATE, DELETE or MERGE, still in a read-only transaction.
     OfWrite,
 }
 
@@ -98,18 +99,25 @@ impl Reader<'_> {
             ExplainMode::TreeAndText | ExplainMode::Uncompiled | ExplainMode::OfWrite
         );
         steps.extend(has_text.then_some(Step::Run(&as_text.sql, query.params)));
-        let question = (!matches!(mode, ExplainMode::Tree | ExplainMode::SortedTree))
-            .then(|| Question::about(query));
+        let is_internal = matches!(
+            mode,
+            ExplainMode::Tree | ExplainMode::SortedTree | ExplainMode::WithoutContradictions
+        );
+        let question = (!is_internal).then(|| Question::about(query));
         let how = if mode == ExplainMode::MeasuredTree { Use::Run } else { Use::Plan };
         let mut envelope =
             self.envelope_for_plans(query.text, how, hypothetical).await?.asking(question);
-        if matches!(mode, ExplainMode::Tree | ExplainMode::SortedTree | ExplainMode::Uncompiled) {
+        if is_internal || mode == ExplainMode::Uncompiled {
             // Postgres prepares code for a costly plan even if it is not run, and takes seconds over a large one.
             envelope = envelope.with("SET LOCAL jit = off");
         }
-        if mode == ExplainMode::SortedTree {
-            envelope = envelope.with("SET LOCAL enable_indexscan = off");
-        }
+        let envelope = match mode {
+            ExplainMode::SortedTree => envelope.with("SET LOCAL enable_indexscan = off"),
+            ExplainMode::WithoutContradictions => {
+                envelope.with("SET LOCAL constraint_exclusion = on")
+            }
+            _ => envelope,
+        };
         let limits = self.limits_for_plans(mode);
         let reply = match mode {
             ExplainMode::OfWrite if !statement.may_change_rows() => return Err(Error::NotAQuery),
@@ -131,7 +139,7 @@ impl Reader<'_> {
             Some(RawValue::Cut { head, .. }) => Plan::read(&String::from_utf8_lossy(head), true),
             _ => return Err(Error::Unexpected("EXPLAIN gave no plan".into())),
         };
-        // After WITH, it may also be a SELECT INTO.
+        // A statement that starts with WITH may be a SELECT INTO, which is not a change of rows.
         let changes_rows = plan.nodes.iter().any(|node| node.kind == "ModifyTable");
         if mode == ExplainMode::OfWrite && statement.starts_with_any(&["with"]) && !changes_rows {
             return Err(Error::NotAQuery);
@@ -154,7 +162,7 @@ impl Reader<'_> {
         reply.error.map_or(Ok(()), |error| Err(Error::rejected(error)))
     }
 
-    /// For work of many statements, which must keep its own time.
+    /// Work that takes many statements keeps its own deadline by this clock.
     pub fn now_ms(&self) -> u64 {
         self.session.now_ms()
     }
@@ -224,7 +232,7 @@ impl Reader<'_> {
 }
 
 impl Hypothetical<'_> {
-    /// Our statement, and its one parameter.
+    /// Gives the statement that creates the indexes, and its one parameter.
     fn creation(self) -> (OwnSql, String) {
         let sql = OwnSql::in_schema(CREATE_INDEXES, &self.hypopg.schema);
         (sql, serde_json::json!(self.definitions).to_string())

@@ -4,7 +4,7 @@ use std::{fmt, ops::Range};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::handles;
+use super::init_plans;
 
 const CONDITIONS: [&str; 7] =
     ["Filter", "Index Cond", "Recheck Cond", "TID Cond", "Join Filter", "Hash Cond", "Merge Cond"];
@@ -13,18 +13,18 @@ const INPUTS: [&str; 5] =
 
 #[derive(Debug, Default)]
 pub struct Node {
-    /// Such as `Seq Scan`.
+    /// This is the node type, such as `Seq Scan`.
     pub kind: String,
-    /// To its parent: `Outer`, `Inner`, `Member`, `InitPlan`, `SubPlan` or `Subquery`.
+    /// To its parent it is an `Outer`, `Inner`, `Member`, `InitPlan`, `SubPlan` or `Subquery`.
     pub relationship: String,
-    /// Such as `CTE recent` or `InitPlan 1`.
+    /// The top of a subplan has a name, such as `CTE recent` or `InitPlan 1`.
     pub subplan_name: Option<String>,
     pub join_type: Option<String>,
-    /// Of an aggregate or a set operation: `Plain`, `Sorted`, `Hashed` or `Mixed`.
+    /// An aggregate or a set operation is `Plain`, `Sorted`, `Hashed` or `Mixed`.
     pub strategy: Option<String>,
-    /// Of an aggregate that workers share: `Partial` or `Finalize`.
+    /// An aggregate that workers share has a `Partial` node and a `Finalize` one.
     pub partial_mode: Option<String>,
-    /// Such as `Update` or `Except`.
+    /// A write or a set operation says what it does, such as `Update` or `Except`.
     pub operation: Option<String>,
     pub schema: Option<String>,
     pub relation: Option<String>,
@@ -37,26 +37,26 @@ pub struct Node {
     /// Whether it stands for a `$1` without a value, and is no part of the caller's statement.
     pub is_placeholder: bool,
     pub workers_planned: f64,
-    /// Partitions that were pruned as the run began.
+    /// This many partitions were pruned as the run began.
     pub subplans_removed: f64,
     pub startup_cost: f64,
     pub total_cost: f64,
-    /// For each loop.
+    /// The planner expects this many rows from each loop.
     pub rows: f64,
-    /// Of a row, in bytes.
+    /// The planner expects a row to take this many bytes.
     pub width: f64,
-    /// Filters, index conditions and join conditions.
+    /// These are its filters, index conditions and join conditions.
     pub conditions: Vec<String>,
-    /// Other expressions that it depends on, such as the call in a function scan.
+    /// It also depends on these expressions, such as the call in a function scan.
     pub inputs: Vec<String>,
     pub sort_keys: Vec<String>,
     pub group_keys: Vec<String>,
-    /// Kept for aggregates and init plans only.
+    /// Outputs are kept only for aggregates and init plans.
     pub outputs: Vec<String>,
-    /// Only in a plan that was run.
+    /// A node has measurements only in a plan that was run.
     pub actual: Option<Box<Actual>>,
     pub parent: Option<usize>,
-    /// Itself and everything below it.
+    /// These are the ids of the node itself and of everything below it.
     pub subtree: Range<usize>,
     /// What Postgres calls each of `conditions`.
     condition_names: Vec<&'static str>,
@@ -66,7 +66,7 @@ pub struct Node {
 #[derive(Debug, Default)]
 pub struct Actual {
     pub rows: f64,
-    /// In all processes together. 0 if it never ran.
+    /// Loops are counted over all processes together. There are none if it never ran.
     pub loops: f64,
     pub startup_ms: f64,
     pub total_ms: f64,
@@ -77,21 +77,21 @@ pub struct Actual {
     pub lossy_blocks: f64,
     pub workers_launched: f64,
     pub sort_method: Option<String>,
-    /// Of the process that used the most.
+    /// Memory and disk are those of the process that used the most.
     pub memory_kb: f64,
     pub disk_kb: f64,
-    /// Of a hash table. Above 1, it did not fit in memory.
+    /// A hash table has more than one batch if it did not fit in memory.
     pub batches: f64,
     pub buffers: Buffers,
-    /// The init plans whose values it mentions.
-    pub(super) handles: Vec<String>,
-    /// The size that the next `Sort Space Type` is about.
+    /// The node mentions the values of the init plans with these names.
+    pub init_plans_used: Vec<String>,
+    /// Postgres prints a size first, and says on the next line whether it is of memory or disk.
     sort_space_kb: f64,
-    /// Whether the next `Peak Sort Space Used` is.
+    /// Whether the next `Peak Sort Space Used` is about the disk, and not about memory.
     is_about_disk: bool,
 }
 
-/// In blocks, with those of the nodes below.
+/// Counts the blocks that a node and those below it used.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Serialize)]
 pub struct Buffers {
     pub shared_hit: u64,
@@ -103,12 +103,12 @@ pub struct Buffers {
 }
 
 impl Node {
-    /// Its place among the plan's nodes.
+    /// A node's id is its place among the plan's nodes.
     pub fn id(&self) -> usize {
         self.subtree.start
     }
 
-    /// Each condition with its name, such as `Index Cond`.
+    /// Gives each condition with its name, such as `Index Cond`.
     pub fn named_conditions(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.condition_names.iter().copied().zip(self.conditions.iter().map(String::as_str))
     }
@@ -126,12 +126,11 @@ impl Node {
         self.relationship == "InitPlan"
     }
 
-    /// `None` unless it ran.
+    /// Gives its measurements, unless it never ran.
     pub fn ran(&self) -> Option<&Actual> {
         self.actual.as_deref().filter(|actual| actual.loops > 0.0)
     }
 
-    /// Its conditions, inputs, keys and outputs.
     pub(super) fn expressions(&mut self) -> impl Iterator<Item = &mut String> {
         let Self { conditions, inputs, sort_keys, group_keys, outputs, .. } = self;
         [conditions, inputs, sort_keys, group_keys, outputs].into_iter().flatten()
@@ -184,7 +183,7 @@ impl Node {
 }
 
 impl Actual {
-    /// Those that it gave and those that its conditions threw away, in all loops.
+    /// Counts the rows that it gave and those that its conditions threw away, in all loops.
     pub fn rows_read(&self) -> f64 {
         (self.rows + self.removed_by_filter + self.removed_by_recheck) * self.loops
     }
@@ -210,12 +209,14 @@ impl Actual {
             "Temp Written Blocks" => self.buffers.temp_written = parsed(value),
             _ => {
                 self.set_space(key, value);
-                self.handles.extend(handles::within(value).map(|(_, handle)| handle.to_owned()));
+                let names = init_plans::names_in(value).map(|(_, name)| name.to_owned());
+                self.init_plans_used.extend(names);
             }
         }
     }
 
-    /// These also come for each worker, and for each kind of group in an incremental sort.
+    /// Sizes also come for each worker and each kind of group in an incremental sort. The largest
+    /// is kept.
     pub(super) fn set_space(&mut self, key: &str, value: &str) {
         let (most, size) = match key {
             "Sort Space Used" => return self.sort_space_kb = parsed(value),
@@ -234,7 +235,8 @@ impl Actual {
     }
 }
 
-/// As in `shared hit=5 read=2, temp written=9`. Empty if none were used.
+/// Prints them as Postgres does, as in `shared hit=5 read=2, temp written=9`, or nothing if none
+/// were used.
 impl fmt::Display for Buffers {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let shared = [self.shared_hit, self.shared_read, self.shared_dirtied, self.shared_written];

@@ -1,4 +1,5 @@
--- $1 a JSON array of [schema, name]: the relations that a plan scans.
+-- Describes each table or partition that a plan scans. $1 lists them, as a JSON array of [schema,
+-- name].
 SELECT n.nspname AS schema, c.relname AS name,
        format('%I.%I', root_schema.nspname, root.relname) AS table,
        root.oid AS table_oid, c.oid,

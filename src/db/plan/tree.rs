@@ -21,7 +21,7 @@ pub struct Plan {
     pub has_cut_expressions: bool,
     pub planning_ms: Option<f64>,
     pub execution_ms: Option<f64>,
-    /// Spent on compiling, by all processes together.
+    /// All processes together spent this long on compiling.
     pub jit_ms: Option<f64>,
 }
 
@@ -29,7 +29,7 @@ impl Plan {
     pub(super) fn read(json: &str, is_cut: bool) -> Self {
         let mut plan = Self { is_cut, ..Self::default() };
         let mut nodes: Vec<Node> = Vec::new();
-        // The nodes around the current line: each one's indentation and index.
+        // This holds the indentation and the index of each node that encloses the current line.
         let mut open: Vec<(usize, usize)> = Vec::new();
         for line in json.lines() {
             let property = line.trim_start_matches(' ');
@@ -86,17 +86,17 @@ impl Plan {
         self.nodes.get(node.parent?)
     }
 
-    /// From its parent to the top.
+    /// Goes from its parent to the top.
     pub fn ancestors(&self, node: &Node) -> impl Iterator<Item = &Node> + use<'_> {
         std::iter::successors(self.parent(node), |node| self.parent(node))
     }
 
-    /// The child that is its `Outer` or `Inner` side.
+    /// Gives the child that is its `Outer` or `Inner` side.
     pub fn side(&self, node: &Node, relationship: &str) -> Option<&Node> {
         self.children(node).find(|child| child.relationship == relationship)
     }
 
-    /// `node` and everything below it.
+    /// Gives `node` and everything below it.
     pub fn subtree(&self, node: &Node) -> &[Node] {
         self.nodes.get(node.subtree.clone()).unwrap_or_default()
     }
@@ -110,7 +110,8 @@ impl Plan {
         .take_while(move |child| child.subtree.start < end)
     }
 
-    /// For the scan of a partition, what joins and sorts call its table: `o` for `o_1` and `o_2`.
+    /// For the scan of a partition, gives what joins and sorts call its table: `o` for `o_1` and
+    /// `o_2`.
     pub fn parent_alias<'n>(&self, scan: &'n Node) -> Option<&'n str> {
         let (parent, number) = scan.alias.as_deref()?.rsplit_once('_')?;
         // Each partition may have a sort or an aggregate of its own below the Append.
@@ -124,7 +125,7 @@ impl Plan {
     }
 }
 
-/// Says whether any had to be cut.
+/// Says whether any expression had to be cut.
 fn cut_long_expressions(nodes: &mut [Node]) -> bool {
     let mut costliest_first: Vec<&mut Node> = nodes.iter_mut().collect();
     costliest_first.sort_by(|one, other| other.total_cost.total_cmp(&one.total_cost));

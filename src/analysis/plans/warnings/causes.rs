@@ -3,53 +3,52 @@
 use std::collections::BTreeSet;
 
 use super::{
-    FAR, Warning,
-    conditions::{Subject, Value},
+    facts::{ColumnFacts, TableFacts},
     scan::Scan,
+    thresholds::FAR,
+    warning::{Cause, Problem, Warning},
 };
-use crate::db::plan::{ColumnFacts, Node, TableFacts};
+use crate::{
+    analysis::conditions::{Key, Test},
+    db::plan::Node,
+};
 
-/// The share of a table's rows from which autovacuum, by default, analyses it again.
+/// By default, autovacuum analyses a table again once this share of its rows has changed.
 const MUCH_CHANGE: f64 = 0.1;
 const EXPRESSION_STATISTICS_SINCE: u32 = 140_000;
 const MAX_STATISTICS_COLUMNS: usize = 8;
 const MAX_STATISTICS_TARGET: u32 = 10_000;
 
-pub struct Miss<'a> {
-    pub scan: &'a Scan<'a>,
-    pub node: &'a Node,
-    /// What the estimate was made from.
-    pub subjects: Vec<&'a Subject>,
-    /// By how many it was wrong.
-    pub rows: f64,
+/// A row count that the planner got far wrong.
+pub struct Miss<'a, 'p> {
+    pub scan: &'a Scan<'p, 'a>,
+    pub node: &'p Node,
+    /// The estimate was made from the statistics of these keys.
+    pub keys: Vec<&'a Key>,
+    pub expected: f64,
+    pub actual: f64,
 }
 
-struct Cause {
-    kind: &'static str,
-    text: String,
-    sql: Vec<String>,
-}
+/// A cause, and the statements that would remove it.
+type Diagnosis = (Cause, Vec<String>);
 
-impl Miss<'_> {
-    pub fn explained(&self, finding: &str) -> Warning {
-        let known = self.scan.facts.and_then(|facts| {
+impl<'p> Miss<'_, 'p> {
+    pub fn explained(&self) -> Warning<'p> {
+        let Self { scan, node, expected, actual, .. } = *self;
+        let known = scan.facts.and_then(|facts| {
             self.staleness(facts, facts.counted_rows * MUCH_CHANGE)
                 .or_else(|| self.expression(facts))
                 .or_else(|| self.correlation(facts))
                 // A few changes do it too, if they are the very rows that are asked for.
-                .or_else(|| self.staleness(facts, self.rows / 2.0))
+                .or_else(|| self.staleness(facts, (expected - actual).abs() / 2.0))
                 .or_else(|| self.skew(facts))
         });
-        let Cause { kind, text, sql } = known.unwrap_or_else(|| Cause {
-            kind: "misestimate",
-            text: "No cause shows in the statistics that this login may see. Fresh ones may help."
-                .into(),
-            sql: vec![self.scan.analyze()],
-        });
-        Warning::new(kind, self.node, format!("{finding} {text}")).trying(sql)
+        let (cause, sql) = known.unwrap_or_else(|| (Cause::Unknown, vec![scan.analyze()]));
+        let problem = Problem::Misestimate { table: scan.table_name(), expected, actual, cause };
+        Warning::new(node, problem).trying(sql)
     }
 
-    fn staleness(&self, facts: &TableFacts, enough: f64) -> Option<Cause> {
+    fn staleness(&self, facts: &TableFacts, enough: f64) -> Option<Diagnosis> {
         // The counters lag, and a crash resets them.
         let growth = self.scan.table.rows - facts.counted_rows;
         let changed = facts.changed_rows.max(if growth >= facts.counted_rows * MUCH_CHANGE {
@@ -57,26 +56,22 @@ impl Miss<'_> {
         } else {
             0.0
         });
-        let why = match self.scan.table.is_analysed {
-            false => format!("{} has no statistics", facts.name),
-            true if changed >= enough.max(1.0) => {
-                format!("about {changed:.0} rows have changed since {} was analysed", facts.name)
-            }
+        let relation = facts.name.clone();
+        let cause = match self.scan.table.is_analysed {
+            false => Cause::NeverAnalysed { relation },
+            true if changed >= enough.max(1.0) => Cause::Stale { relation, changed_rows: changed },
             true => return None,
         };
-        let text = format!("The likely cause is stale statistics: {why}.");
-        Some(Cause { kind: "stale_statistics", text, sql: vec![self.scan.analyze()] })
+        Some((cause, vec![self.scan.analyze()]))
     }
 
-    fn expression(&self, facts: &TableFacts) -> Option<Cause> {
-        let is_expression = |subject: &&&Subject| {
-            subject.column(facts).is_none()
-                && subject.columns.iter().all(|name| facts.column(name).is_some())
-        };
-        let subject = self.subjects.iter().find(is_expression)?;
-        let sql = match subject.key(facts) {
+    fn expression(&self, facts: &TableFacts) -> Option<Diagnosis> {
+        let expression = self.keys.iter().find(|key| {
+            !key.is_column_of(facts) && key.columns.iter().all(|name| facts.column(name).is_some())
+        })?;
+        let sql = match self.scan.index_key(expression) {
             None => Vec::new(),
-            // An index on it has statistics too.
+            // An index on the expression has statistics too, which serves on PostgreSQL 13.
             Some(key) => {
                 let index =
                     Some(self.scan.index_on([key.clone()])).filter(|sql| !sql.is_empty())?;
@@ -86,19 +81,10 @@ impl Miss<'_> {
                 }
             }
         };
-        let text = format!(
-            "The likely cause is the expression {}, which the statistics of its columns do not describe.{}",
-            subject.sql,
-            if sql.is_empty() {
-                " Use the bare column, or a stored one that holds this value."
-            } else {
-                ""
-            }
-        );
-        Some(Cause { kind: "expression_estimate", text, sql })
+        Some((Cause::Expression(expression.expression.clone()), sql))
     }
 
-    fn correlation(&self, facts: &TableFacts) -> Option<Cause> {
+    fn correlation(&self, facts: &TableFacts) -> Option<Diagnosis> {
         let columns = self.columns(facts);
         let names: BTreeSet<String> = columns.iter().map(|column| column.name.clone()).collect();
         if names.len() < 2
@@ -106,62 +92,49 @@ impl Miss<'_> {
         {
             return None;
         }
-        let list = columns.iter().map(|column| column.sql.as_str()).collect::<Vec<_>>().join(", ");
-        let text =
-            format!("The likely cause is correlated columns: it takes {list} to be independent.");
-        Some(Cause { kind: "correlated_columns", text, sql: self.statistics_on(facts, &list)? })
+        let list: Vec<String> = columns.iter().map(|column| column.sql.clone()).collect();
+        let sql = self.statistics_on(facts, &list.join(", "))?;
+        Some((Cause::CorrelatedColumns(list), sql))
     }
 
-    fn skew(&self, facts: &TableFacts) -> Option<Cause> {
+    fn skew(&self, facts: &TableFacts) -> Option<Diagnosis> {
         let columns = self.columns(facts);
         let [column] = columns.as_slice() else { return None };
         let (name, statistics) = (&column.sql, column.statistics.as_ref()?);
-        let test = self.scan.tests().find(|test| test.subject.columns == [column.name.as_str()]);
-        let why = match test
-            .filter(|_| self.node.relation.is_some())
-            .map(|test| (test.operator.as_str(), &test.value))
-        {
-            Some(("=", Value::Unknown)) => {
-                let text = format!(
-                    "The likely cause is skew: the value comes from a subquery or a join, so it was taken for an \
-                     average one, while the commonest value of {name} has {:.1}% of the rows. \
-                     Look the value up first, and send it as a constant.",
-                    statistics.commonest_share * 100.0
-                );
-                return Some(Cause { kind: "skew", text, sql: Vec::new() });
+        let test = self.scan.tests().find(|test| test.key.columns == [column.name.as_str()]);
+        let is_listed = |value: &String| statistics.shares.contains_key(value);
+        let cause = match test.filter(|_| self.node.relation.is_some()) {
+            Some(test) if test.has_unknown_operand() => {
+                let commonest_share = statistics.commonest_share;
+                let cause = Cause::UnknownValue { column: name.clone(), commonest_share };
+                return test.fixes_key().then(|| (cause, Vec::new()));
             }
-            Some((_, Value::Unknown)) => return None,
-            // Its share was counted, and has changed since.
-            Some(("=", Value::Constant(value))) if statistics.shares.contains_key(value) => {
+            // The value's share was counted, so it must have changed since.
+            Some(test) if test.fixes_key() && test.constant.as_ref().is_some_and(is_listed) => {
                 return None;
             }
-            Some(("=" | "IN", _)) => {
-                format!("the statistics list too few of the common values of {name}")
+            Some(test) if matches!(test.test, Test::Equal | Test::Among) => {
+                Cause::TooFewCommonValues { column: name.clone() }
             }
-            _ => format!(
-                "the statistics sample too little of {name} to show how its values are spread"
-            ),
+            _ => Cause::SampleTooSmall { column: name.clone() },
         };
         let target = (column.statistics_target * FAR as u32).clamp(1_000, MAX_STATISTICS_TARGET);
         let raise = format!(
             "ALTER TABLE {} ALTER COLUMN {name} SET STATISTICS {target};",
             self.scan.table.table
         );
-        (target > column.statistics_target).then(|| Cause {
-            kind: "skew",
-            text: format!("The likely cause is skew: {why}."),
-            sql: vec![raise, self.scan.analyze()],
-        })
+        (target > column.statistics_target).then(|| (cause, vec![raise, self.scan.analyze()]))
     }
 
     fn columns<'f>(&self, facts: &'f TableFacts) -> Vec<&'f ColumnFacts> {
         let mut seen = BTreeSet::new();
-        let columns = self.subjects.iter().filter_map(|subject| subject.column(facts));
+        let columns = self.keys.iter().filter_map(|key| facts.bare_column(key));
         columns.filter(|column| seen.insert(&column.name)).take(MAX_STATISTICS_COLUMNS).collect()
     }
 
-    /// On the partition itself, since the planner reads no statistics of its parent for a scan.
-    /// `None` if this advice has already been taken.
+    /// The statistics go on the partition itself, since the planner reads none of its parent for a
+    /// scan.
+    /// Gives `None` if this advice has already been taken.
     fn statistics_on(&self, facts: &TableFacts, keys: &str) -> Option<Vec<String>> {
         let words =
             format!("stats {} {keys}", self.scan.lead.relation.as_deref().unwrap_or_default());

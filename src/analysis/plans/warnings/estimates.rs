@@ -1,49 +1,42 @@
 //! Row counts that the planner got far wrong, and the joins that it chose because of them.
 
-use super::{FAR, ROWS_WORTH_SAVING, Warning, brief, causes::Miss, scan::Scan};
+use super::{
+    causes::Miss,
+    scan::Scan,
+    thresholds::{FAR, ROWS_WORTH_SAVING},
+    warning::{Problem, Warning},
+};
 use crate::db::plan::{Node, Plan};
 
 /// A smaller count changes no plan, however wrong it is.
 const LEAST_ROWS: f64 = 100.0;
-/// Expecting too many does less harm.
+/// Expecting too many rows does less harm, so it takes more of them.
 const LEAST_ROWS_EXPECTED: f64 = 1_000.0;
 const MANY_LOOPS: f64 = 1_000.0;
 
-/// Only where the error begins: at a scan, or at the groups that are made from one.
-pub fn of_rows(plan: &Plan, scans: &[Scan]) -> Vec<Warning> {
+/// An error is reported only where it begins: at a scan, or at the groups that are made from one.
+pub fn of_rows<'p>(plan: &Plan, scans: &[Scan<'p, '_>]) -> Vec<Warning<'p>> {
     scans.iter().filter_map(|scan| of_scan(plan, scan).or_else(|| of_groups(plan, scan))).collect()
 }
 
-fn of_scan(plan: &Plan, scan: &Scan) -> Option<Warning> {
+fn of_scan<'p>(plan: &Plan, scan: &Scan<'p, '_>) -> Option<Warning<'p>> {
     let (expected, actual) = far_apart(plan, &scan.nodes)?;
-    let conditions = scan.lead.conditions.join(" AND ");
-    let passing =
-        if conditions.is_empty() { conditions } else { format!(" to pass {}", brief(&conditions)) };
-    let table = &scan.table.table;
-    let finding = format!(
-        "The planner expected {expected:.0} rows of {table}{passing}, and there were {actual:.0}."
-    );
-    let subjects = scan.tests().map(|test| &test.subject).collect();
-    Some(
-        Miss { scan, node: scan.lead, subjects, rows: (expected - actual).abs() }
-            .explained(&finding),
-    )
+    let keys = scan.tests().map(|test| &test.key).collect();
+    Some(Miss { scan, node: scan.lead, keys, expected, actual }.explained())
 }
 
-fn of_groups(plan: &Plan, scan: &Scan) -> Option<Warning> {
-    // HAVING is always guessed at.
+fn of_groups<'p>(plan: &Plan, scan: &Scan<'p, '_>) -> Option<Warning<'p>> {
+    // The planner can only guess how many groups pass a HAVING, so those are not judged.
     let (node, keys) = scan.grouping.as_ref().filter(|(node, _)| node.conditions.is_empty())?;
     let (expected, actual) = far_apart(plan, &[node])?;
-    let finding = format!(
-        "The planner expected {expected:.0} groups of {} by {}, and there were {actual:.0}.",
-        scan.table.table,
-        brief(&node.group_keys.join(", "))
-    );
-    let subjects = keys.iter().collect();
-    Some(Miss { scan, node, subjects, rows: (expected - actual).abs() }.explained(&finding))
+    Some(Miss { scan, node, keys: keys.iter().collect(), expected, actual }.explained())
 }
 
-pub fn nested_loop(plan: &Plan, join: &Node, misestimates: &[Warning]) -> Option<Warning> {
+pub fn nested_loop<'p>(
+    plan: &'p Plan,
+    join: &'p Node,
+    misestimates: &[Warning<'p>],
+) -> Option<Warning<'p>> {
     let outer = plan.side(join, "Outer").filter(|_| join.kind == "Nested Loop")?;
     let (driving, inner) = (outer.ran()?, plan.side(join, "Inner")?);
     let loops = inner.ran()?.loops;
@@ -54,36 +47,25 @@ pub fn nested_loop(plan: &Plan, join: &Node, misestimates: &[Warning]) -> Option
     if loops < MANY_LOOPS && read.fold(0.0, f64::max) < ROWS_WORTH_SAVING {
         return None;
     }
-    let finding = format!(
-        "A nested loop was chosen for {:.0} outer rows and got {:.0}, so {} ran {loops:.0} times.",
-        outer.rows,
-        driving.rows,
-        inner.label()
-    );
-    let is_source = |miss: &&Warning| outer.subtree.contains(&miss.node_id) && !miss.sql.is_empty();
-    let (advice, sql) = match misestimates.iter().find(is_source) {
-        Some(miss) => {
-            (format!("The error begins at {}, so mend that estimate.", miss.node), miss.sql.clone())
-        }
-        None => (
-            format!(
-                "Nothing tells the planner how many rows {} gives. See whether another kind of join is faster.",
-                outer.label()
-            ),
-            vec!["SET LOCAL enable_nestloop = off;".into()],
-        ),
-    };
-    Some(Warning::new("nested_loop", join, format!("{finding} {advice}")).trying(sql))
+    let mut mendable = misestimates.iter().filter(|miss| !miss.sql.is_empty());
+    let miss = mendable.find(|miss| outer.subtree.contains(&miss.node.id()));
+    let without_loops = || vec!["SET LOCAL enable_nestloop = off;".into()];
+    let source = miss.map(|miss| miss.node);
+    let problem = Problem::NestedLoop { outer, outer_rows: driving.rows, inner, loops, source };
+    Some(
+        Warning::new(join, problem)
+            .trying(miss.map_or_else(without_loops, |miss| miss.sql.clone())),
+    )
 }
 
-/// For one run of it, by all processes together.
+/// Gives the rows that one run of the node was expected to give, in all processes together.
 pub fn expected_rows(plan: &Plan, node: &Node) -> f64 {
     let workers = gather_of(plan, node).map_or(0.0, |gather| gather.workers_planned);
-    // The planner's own rule for how much the leader helps.
+    // This is the planner's own rule for how much the leader helps.
     node.rows * (workers + (1.0 - 0.3 * workers).max(0.0))
 }
 
-/// The rows that the nodes were expected to give and gave, in one run.
+/// Gives the expected and the actual rows of one run of the nodes, if those are far apart.
 fn far_apart(plan: &Plan, nodes: &[&Node]) -> Option<(f64, f64)> {
     let given = |node: &&Node| {
         let actual = node.ran()?;
@@ -104,12 +86,12 @@ fn far_apart(plan: &Plan, nodes: &[&Node]) -> Option<(f64, f64)> {
     (is_under || is_over && runs_to_its_end(plan, nodes.first()?)).then_some((expected, actual))
 }
 
-/// The one among whose processes its rows are shared out.
+/// Finds the Gather among whose processes the rows of a parallel node are shared out.
 fn gather_of<'p>(plan: &'p Plan, node: &Node) -> Option<&'p Node> {
     node.is_parallel.then(|| plan.ancestors(node).find(|above| above.is_gather()))?
 }
 
-/// False if something above may have stopped asking it for rows.
+/// This is false if something above the node may have stopped asking it for rows.
 fn runs_to_its_end<'p>(plan: &'p Plan, mut below: &'p Node) -> bool {
     for node in plan.ancestors(below) {
         let is_side = matches!(below.relationship.as_str(), "Outer" | "Member" | "Subquery");

@@ -2,36 +2,45 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{MANY_ROWS, ROWS_WORTH_SAVING, Warning, brief, conditions::Value, scan::Scan};
+use super::{
+    scan::Scan,
+    thresholds::{MANY_ROWS, ROWS_WORTH_SAVING},
+    warning::{Cause, Problem, Warning},
+};
 use crate::db::plan::{Actual, Node, Plan, ScannedTables};
 
-/// Those that add something to the `specific` warnings of a run.
-pub fn beside(
+/// After a run, a table gets these warnings only if no `specific` one has said more about it.
+pub fn beside<'p>(
     specific: &[Warning],
-    plan: &Plan,
+    plan: &'p Plan,
     tables: &ScannedTables,
     scans: &[Scan],
-    index_advice: &str,
-) -> Vec<Warning> {
-    let table_of = |warning: &Warning| Some(tables.of(plan.nodes.get(warning.node_id)?)?.table_oid);
-    let is_covered = |warning: &Warning, kinds: &[&str]| {
-        let mut alike = specific.iter().filter(|other| kinds.contains(&other.kind));
+) -> Vec<Warning<'p>> {
+    let table_of = |warning: &Warning| Some(tables.of(warning.node)?.table_oid);
+    let is_covered = |warning: &Warning, says_more: fn(&Problem) -> bool| {
+        let mut alike = specific.iter().filter(|other| says_more(&other.problem));
         plan.was_run() && alike.any(|other| table_of(other) == table_of(warning))
     };
-    let mut large = large_scans(plan, tables, scans, index_advice);
-    large.retain(|scan| !is_covered(scan, &["rows_discarded", "hidden_index"]));
+    let mut large = large_scans(plan, tables, scans);
+    large.retain(|scan| !is_covered(scan, explains_a_scan));
     let mut unknown = missing_statistics(plan, tables);
-    unknown.retain(|table| !is_covered(table, &["stale_statistics"]));
+    unknown.retain(|table| !is_covered(table, blames_old_statistics));
     large.into_iter().chain(unknown).collect()
 }
 
-/// Judged by the rows that are read, not by those that pass the filter. Partitions add up.
-fn large_scans(
-    plan: &Plan,
-    tables: &ScannedTables,
-    scans: &[Scan],
-    index_advice: &str,
-) -> Vec<Warning> {
+fn explains_a_scan(problem: &Problem) -> bool {
+    matches!(problem, Problem::ScanDiscards { .. } | Problem::HiddenIndex { .. })
+}
+
+fn blames_old_statistics(problem: &Problem) -> bool {
+    matches!(
+        problem,
+        Problem::Misestimate { cause: Cause::NeverAnalysed { .. } | Cause::Stale { .. }, .. }
+    )
+}
+
+/// A scan is judged by the rows that it reads, not by those that pass its filter. Partitions add up.
+fn large_scans<'p>(plan: &'p Plan, tables: &ScannedTables, scans: &[Scan]) -> Vec<Warning<'p>> {
     let pruned_later = scans.iter().filter(|scan| is_pruned_by_the_run(scan));
     let pruned_later: HashSet<usize> =
         pruned_later.flat_map(|scan| &scan.nodes).map(|node| node.id()).collect();
@@ -58,26 +67,22 @@ fn large_scans(
     let mut large: Vec<_> =
         by_table.into_iter().filter(|(_, (rows, _))| *rows >= MANY_ROWS).collect();
     large.sort_by(|(_, (one, _)), (_, (other, _))| other.total_cmp(one));
-    let describe = |(table, (rows, node)): (&str, (f64, &Node))| {
-        let scan = format!("Full scan of {table}: reads about {rows:.0} rows");
-        let text = match node.conditions.first() {
-            Some(filter) => format!("{scan} to test {}.{index_advice}", brief(filter)),
-            None => format!("{scan}, with no filter."),
-        };
-        Warning::new("full_scan", node, text)
+    let describe = |(table, (rows, node)): (&str, (f64, &'p Node))| {
+        Warning::new(node, Problem::FullScan { table: table.into(), rows })
     };
     large.into_iter().map(describe).collect()
 }
 
-/// The plan lists every partition, and a run would read one.
+/// Whether the plan lists every partition, though a run would read only one.
 fn is_pruned_by_the_run(scan: &Scan) -> bool {
     let Some(facts) = scan.facts.filter(|_| scan.lead.actual.is_none()) else { return false };
-    let equal = scan.tests().filter(|test| test.operator == "=" && test.value == Value::Unknown);
-    let mut columns = equal.filter_map(|test| test.subject.column(facts));
+    let equal = scan.tests().filter(|test| test.fixes_key() && test.has_unknown_operand());
+    let mut columns = equal.filter_map(|test| facts.bare_column(&test.key));
     columns.any(|column| facts.partition_key == [column.name.as_str()])
 }
 
-/// For each node, the share of its rows that is asked for: below 1 under a LIMIT or an EXISTS.
+/// Gives, for each node, the share of its rows that is asked for. It is below 1 under a LIMIT or an
+/// EXISTS.
 fn shares_read(plan: &Plan) -> Vec<f64> {
     let mut shares: Vec<f64> = Vec::with_capacity(plan.nodes.len());
     for node in &plan.nodes {
@@ -101,14 +106,14 @@ fn shares_read(plan: &Plan) -> Vec<f64> {
     shares
 }
 
-fn missing_statistics(plan: &Plan, tables: &ScannedTables) -> Vec<Warning> {
+fn missing_statistics<'p>(plan: &'p Plan, tables: &ScannedTables) -> Vec<Warning<'p>> {
     let scanned = plan.nodes.iter().filter_map(|node| Some((node, tables.of(node)?)));
     let unknown = scanned.filter(|(_, one)| !one.is_analysed && one.rows >= ROWS_WORTH_SAVING);
     let by_table: BTreeMap<&String, &Node> =
         unknown.map(|(node, one)| (&one.table, node)).collect();
-    let describe = |(table, node)| {
-        let text = format!("{table} has no statistics, so the estimates are guesses.");
-        Warning::new("no_statistics", node, text).trying([format!("ANALYZE {table};")])
+    let describe = |(table, node): (&String, &'p Node)| {
+        Warning::new(node, Problem::NoStatistics { table: table.clone() })
+            .trying([format!("ANALYZE {table};")])
     };
     by_table.into_iter().map(describe).collect()
 }

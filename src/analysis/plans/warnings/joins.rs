@@ -10,7 +10,10 @@ use squawk_syntax::{
     ast::{self, AstNode, BinOp, Expr},
 };
 
-use super::{MANY_ROWS, Warning};
+use super::{
+    thresholds::MANY_ROWS,
+    warning::{Problem, Warning},
+};
 use crate::{
     db::plan::{Node, Plan, ScannedTables},
     sql::deparsed,
@@ -19,7 +22,7 @@ use crate::{
 /// A subquery counts as repeated if the node that calls it costs this many times as much.
 const MANY_CALLS: f64 = 100.0;
 
-pub fn in_plan(plan: &Plan, tables: &ScannedTables) -> Vec<Warning> {
+pub fn in_plan<'p>(plan: &'p Plan, tables: &ScannedTables) -> Vec<Warning<'p>> {
     let reading =
         Reading { plan, tables, terms: plan.nodes.iter().map(|_| OnceCell::new()).collect() };
     let crossed = plan.nodes.iter().filter_map(|node| reading.join_without_condition(node));
@@ -29,19 +32,19 @@ pub fn in_plan(plan: &Plan, tables: &ScannedTables) -> Vec<Warning> {
 struct Reading<'a> {
     plan: &'a Plan,
     tables: &'a ScannedTables,
-    /// For each node. Most plans raise no suspicion, and so are never parsed.
+    /// Each node is parsed on first need, since most plans raise no suspicion.
     terms: Vec<OnceCell<Terms>>,
 }
 
 /// What the expressions of one node hold.
 struct Terms {
     aliases: BTreeSet<String>,
-    /// The values that something is required to equal.
+    /// Some condition requires something to equal each of these values.
     constants: BTreeSet<String>,
 }
 
 impl Reading<'_> {
-    fn join_without_condition(&self, join: &Node) -> Option<Warning> {
+    fn join_without_condition<'p>(&self, join: &'p Node) -> Option<Warning<'p>> {
         let pairs_rows = matches!(join.join_type.as_deref(), Some("Inner" | "Left"));
         if join.kind != "Nested Loop" || !pairs_rows || !join.conditions.is_empty() {
             return None;
@@ -54,17 +57,12 @@ impl Reading<'_> {
             // From a.x = b.x AND a.x = 5, Postgres makes two filters and drops the join condition.
             || !self.constants(outer).is_disjoint(&self.constants(inner));
         (!is_innocent).then(|| {
-            Warning::new("join_without_condition", join, format!(
-                "Join with no condition between {} and {}: every row is paired with every other, about {:.0} in all. \
-                 Add a join condition, unless a cross join is meant.",
-                self.name_of(outer),
-                self.name_of(inner),
-                join.rows
-            ))
+            let (outer, inner) = (self.name_of(outer), self.name_of(inner));
+            Warning::new(join, Problem::JoinWithoutCondition { outer, inner })
         })
     }
 
-    fn repeated_scan(&self, subquery: &Node) -> Option<Warning> {
+    fn repeated_scan<'p>(&self, subquery: &'p Node) -> Option<Warning<'p>> {
         let caller = self.plan.parent(subquery).filter(|_| subquery.relationship == "SubPlan")?;
         let expected_calls = caller.total_cost / subquery.total_cost.max(1.0);
         let calls = subquery.actual.as_ref().map_or(expected_calls, |actual| actual.loops);
@@ -74,11 +72,7 @@ impl Reading<'_> {
             .max_by(|one, other| one.rows.total_cmp(&other.rows))?;
         let is_costly = calls >= MANY_CALLS && calls * largest.rows >= MANY_CALLS * MANY_ROWS;
         (is_costly && self.depends_on_outside(subquery)).then(|| {
-            Warning::new("repeated_scan", subquery, format!(
-                "A subquery scans {} again for each outer row, about {calls:.0} times. Rewrite it as a join, \
-                 or index the column that it matches on.",
-                largest.table
-            ))
+            Warning::new(subquery, Problem::RepeatedScan { table: largest.table.clone(), calls })
         })
     }
 
@@ -87,7 +81,7 @@ impl Reading<'_> {
         let own = self.aliases(node);
         let mut mentioned = self.terms(self.plan.subtree(node)).flat_map(|terms| &terms.aliases);
         mentioned.any(|alias| !own.contains(alias.as_str()))
-            // Its conditions are in the remote server's terms.
+            // A foreign scan's conditions are in the remote server's terms, so it may do so unseen.
             || self.plan.subtree(node).iter().any(|node| node.kind == "Foreign Scan")
     }
 
@@ -121,11 +115,11 @@ impl Reading<'_> {
         })
     }
 
-    fn name_of<'n>(&'n self, side: &'n Node) -> &'n str {
-        let name = |node: &'n Node| {
-            self.tables.of(node).map(|scanned| scanned.table.as_str()).or(node.alias.as_deref())
+    fn name_of(&self, side: &Node) -> Option<String> {
+        let name = |node: &Node| {
+            self.tables.of(node).map(|scanned| &scanned.table).or(node.alias.as_ref()).cloned()
         };
-        self.plan.subtree(side).iter().find_map(name).unwrap_or("a subquery")
+        self.plan.subtree(side).iter().find_map(name)
     }
 }
 
@@ -145,7 +139,7 @@ impl Terms {
     }
 }
 
-/// The `5` of `a.x = 5`, whatever it is cast to.
+/// Gives the `5` of `a.x = 5`, whatever it is cast to.
 fn required_value(node: SyntaxNode) -> Option<String> {
     let test = ast::BinExpr::cast(node).filter(|test| matches!(test.op(), Some(BinOp::Eq(_))))?;
     let value = match test.rhs()? {

@@ -1,42 +1,48 @@
 //! One reading of a table in a plan, with what is known of that table. Its partitions count as one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{
-    super::outline::Ranking,
-    conditions::{self, Subject, Test, Value},
-};
+use super::facts::{TableFacts, Wanted};
 use crate::{
-    db::plan::{Actual, Facts, Node, Plan, Scanned, ScannedTables, TableFacts, Wanted},
-    sql::deparsed,
+    analysis::{
+        conditions::{self, Comparison, Key, Purpose, Question, is_same_key},
+        plans::ranking::Ranking,
+    },
+    db::plan::{Actual, Node, Plan, Scanned, ScannedTables},
 };
 
-/// Only this many are looked into, and the catalogue is asked only about those.
+/// Only this many scans are looked into, and the catalogue is asked only about those.
 const MAX_SCANS: usize = 50;
 /// Nothing is gained on an unmeasured table with fewer rows.
 const LEAST_ROWS: f64 = 1_000.0;
 const MAX_INDEX_KEYS: usize = 3;
+const MAX_TESTS_PER_CONDITION: usize = 20;
+/// A warning quotes a key whole, so a longer one is passed over.
+const MAX_KEY_BYTES: usize = 300;
 
-pub struct Scan<'a> {
-    /// The one of `nodes` that read the most or costs the most, which speaks for all.
-    pub lead: &'a Node,
-    pub nodes: Vec<&'a Node>,
-    pub table: &'a Scanned,
-    /// In the partitions that are scanned.
+/// The plan lives for `'p`, and what the catalogue said of it for `'f`.
+pub struct Scan<'p, 'f> {
+    /// This is the one of `nodes` that read the most or costs the most. It speaks for them all.
+    pub lead: &'p Node,
+    pub nodes: Vec<&'p Node>,
+    pub table: &'f Scanned,
+    /// Only the partitions that are scanned are counted.
     pub table_rows: f64,
-    /// What its filter tests.
-    pub filtered: Vec<Test>,
-    /// What its index tests.
-    pub indexed: Vec<Test>,
-    /// What the nearest join tests of it.
-    pub joined: Vec<Test>,
-    /// The nearest aggregate, and its keys if they are all of this table.
-    pub grouping: Option<(&'a Node, Vec<Subject>)>,
-    pub facts: Option<&'a TableFacts>,
+    /// These are the tests in its filter.
+    pub filtered: Vec<Comparison>,
+    /// These are the tests that its index makes.
+    pub indexed: Vec<Comparison>,
+    /// These are the tests of this table in the nearest join.
+    pub joined: Vec<Comparison>,
+    /// This is the nearest aggregate with its keys, if they are all of this table.
+    pub grouping: Option<(&'p Node, Vec<Key>)>,
+    pub facts: Option<&'f TableFacts>,
+    /// Postgres has said yes to these of the `questions`.
+    pub indexable: Option<&'f HashSet<Question>>,
 }
 
-impl<'a> Scan<'a> {
-    pub fn weightiest(ranking: &Ranking<'a>, tables: &'a ScannedTables) -> Vec<Self> {
+impl<'p, 'f> Scan<'p, 'f> {
+    pub fn weightiest(ranking: &Ranking<'p>, tables: &'f ScannedTables) -> Vec<Self> {
         let plan = ranking.plan;
         let mut groups: Vec<(&Node, &Scanned, Vec<&Node>, f64)> = Vec::new();
         let mut places: HashMap<(u32, Option<&str>), usize> = HashMap::new();
@@ -49,7 +55,8 @@ impl<'a> Scan<'a> {
             let place = *places.entry(key).or_insert(groups.len());
             match groups.get_mut(place) {
                 Some((lead, largest, nodes, rows)) => {
-                    // Among times, that of an empty partition can stand out by chance.
+                    // Rows are compared and not times, since the time of an empty partition can
+                    // stand out by chance.
                     let read = |node: &Node| node.ran().map(Actual::rows_read);
                     if read(node) > read(lead) {
                         (*lead, *largest) = (node, table);
@@ -62,11 +69,11 @@ impl<'a> Scan<'a> {
         }
         let worthwhile =
             groups.into_iter().filter(|(.., rows)| plan.was_run() || *rows >= LEAST_ROWS);
-        let read = |(lead, table, nodes, table_rows): (&'a Node, _, _, _)| {
+        let read = |(lead, table, nodes, table_rows): (&'p Node, _, _, _)| {
             let own = |node: &Node, names: &[&str]| {
                 let named = node.named_conditions().filter(|(name, _)| names.contains(name));
-                let tests = named.flat_map(|(_, condition)| conditions::tests(condition));
-                tests.filter(|test| is_of(plan, lead, &test.subject)).collect::<Vec<_>>()
+                let tests = named.flat_map(|(_, condition)| tests_in(condition));
+                tests.filter(|test| is_of(plan, lead, &test.alias)).collect::<Vec<_>>()
             };
             let join = nearest_join(plan, lead);
             Self {
@@ -81,6 +88,7 @@ impl<'a> Scan<'a> {
                     .unwrap_or_default(),
                 grouping: grouping(plan, lead),
                 facts: None,
+                indexable: None,
             }
         };
         worthwhile.take(MAX_SCANS).map(read).collect()
@@ -88,28 +96,42 @@ impl<'a> Scan<'a> {
 
     pub fn wanted(&self) -> Wanted {
         let mut wanted = Wanted { oid: self.table.oid, ..Wanted::default() };
-        let keys = self.grouping.iter().flat_map(|(_, keys)| keys);
-        for subject in self.tests().chain(&self.joined).map(|test| &test.subject).chain(keys) {
-            wanted.columns.extend(subject.columns.iter().cloned());
-            wanted.functions.extend(subject.functions.iter().cloned());
-        }
-        for Test { subject, value, .. } in self.tests() {
-            if let ([column], Value::Constant(value)) = (subject.columns.as_slice(), value) {
+        wanted.columns.extend(self.keys().flat_map(|key| key.columns.iter().cloned()));
+        for Comparison { key, constant, .. } in self.tests() {
+            if let ([column], Some(value)) = (key.columns.as_slice(), constant) {
                 wanted.values.insert((column.clone(), value.clone()));
             }
         }
         wanted
     }
 
-    pub fn learn(&mut self, facts: &'a Facts) {
-        self.facts = facts.of(self.table.oid);
+    /// Lists the expressions for which advice may want an index, if Postgres would allow one.
+    pub fn questions(&self) -> impl Iterator<Item = Question> {
+        self.keys().filter_map(|key| {
+            let facts = self.facts.filter(|facts| !key.is_column_of(*facts))?;
+            Question::about(key, facts, Purpose::BTreeKey)
+        })
     }
 
-    pub fn tests(&self) -> impl Iterator<Item = &Test> + Clone {
+    /// Spells a key for CREATE INDEX, unless no index may hold it.
+    pub fn index_key(&self, key: &Key) -> Option<String> {
+        let facts = self.facts?;
+        if let Some(column) = facts.bare_column(key) {
+            return Some(column.sql.clone());
+        }
+        let question = Question::about(key, facts, Purpose::BTreeKey)?;
+        self.indexable?.contains(&question).then(|| format!("({})", key.expression))
+    }
+
+    pub fn tests(&self) -> impl Iterator<Item = &Comparison> + Clone {
         self.indexed.iter().chain(&self.filtered)
     }
 
-    /// A figure of the run, over all partitions.
+    pub fn table_name(&self) -> String {
+        self.table.table.clone()
+    }
+
+    /// Adds up a figure of the run over all partitions.
     pub fn measured(&self, figure: impl Fn(&Actual) -> f64) -> f64 {
         self.nodes.iter().filter_map(|node| node.ran()).map(figure).sum()
     }
@@ -122,20 +144,21 @@ impl<'a> Scan<'a> {
         format!("ANALYZE {};", self.table.table)
     }
 
-    /// The keys that its tests require to equal something.
+    /// Gives the keys that its tests require to equal something.
     pub fn equal_keys(&self) -> Vec<String> {
-        let equal = self.tests().filter(|test| test.operator == "=");
-        equal.filter_map(|test| test.subject.key(self.facts?)).take(MAX_INDEX_KEYS).collect()
+        let equal = self.tests().filter(|test| test.fixes_key());
+        equal.filter_map(|test| self.index_key(&test.key)).take(MAX_INDEX_KEYS).collect()
     }
 
-    /// Statements for an index that serves its tests: those of equality, and then one other.
+    /// Gives statements that build an index on the keys that are tested for equality, and then one
+    /// other.
     pub fn index_for_tests(&self) -> Vec<String> {
-        let mut others = self.tests().filter(|test| test.is_indexable() && test.operator != "=");
-        let last = others.find_map(|test| test.subject.key(self.facts?));
+        let mut others = self.tests().filter(|test| suits_plain_index(test) && !test.fixes_key());
+        let last = others.find_map(|test| self.index_key(&test.key));
         self.index_on(self.equal_keys().into_iter().chain(last))
     }
 
-    /// Statements for such an index, unless the table has one.
+    /// Gives statements that build an index on these keys, unless the table has one.
     pub fn index_on(&self, keys: impl IntoIterator<Item = String>) -> Vec<String> {
         let mut distinct: Vec<String> = Vec::new();
         for key in keys {
@@ -154,36 +177,47 @@ impl<'a> Scan<'a> {
         let manner = if self.table.is_partition { "" } else { " CONCURRENTLY" };
         let create =
             format!("CREATE INDEX{manner} ON {} ({});", self.table.table, distinct.join(", "));
-        // An expression has no statistics until then.
+        // An expression has no statistics until the table is analysed again.
         let has_expression = distinct.iter().any(|key| key.starts_with('('));
         [create].into_iter().chain(has_expression.then(|| self.analyze())).collect()
     }
+
+    fn keys(&self) -> impl Iterator<Item = &Key> {
+        let grouped = self.grouping.iter().flat_map(|(_, keys)| keys);
+        self.tests().chain(&self.joined).map(|test| &test.key).chain(grouped)
+    }
 }
 
-/// Apart from parentheses, whose number depends on who printed it, and from the direction.
-pub fn is_same_key(one: &str, other: &str) -> bool {
-    let bare = |key: &str| {
-        let orders = [" NULLS FIRST", " NULLS LAST", " DESC"].into_iter();
-        orders.fold(key, |key, order| key.trim_end_matches(order)).replace(['(', ')'], "")
-    };
-    bare(one) == bare(other)
+/// Whether a B-tree with the default operator class could serve the test.
+pub fn suits_plain_index(test: &Comparison) -> bool {
+    test.test.suits_btree() && !test.key.is_for_patterns()
 }
 
 pub fn nearest_join<'p>(plan: &'p Plan, scan: &Node) -> Option<&'p Node> {
     plan.ancestors(scan).find(|node| node.join_type.is_some())
 }
 
-fn is_of(plan: &Plan, scan: &Node, subject: &Subject) -> bool {
-    [scan.alias.as_deref(), plan.parent_alias(scan)].contains(&Some(&subject.alias))
+/// A comparison of two columns of one row is left out, since no advice here would help it.
+fn tests_in(condition: &str) -> impl Iterator<Item = Comparison> {
+    let is_usable = |test: &Comparison| !test.is_within_row && is_quotable(&test.key);
+    conditions::required_in(condition).filter(is_usable).take(MAX_TESTS_PER_CONDITION)
 }
 
-fn grouping<'p>(plan: &'p Plan, scan: &Node) -> Option<(&'p Node, Vec<Subject>)> {
+fn is_quotable(key: &Key) -> bool {
+    key.expression.len() <= MAX_KEY_BYTES
+}
+
+fn is_of(plan: &Plan, scan: &Node, alias: &str) -> bool {
+    [scan.alias.as_deref(), plan.parent_alias(scan)].contains(&Some(alias))
+}
+
+fn grouping<'p>(plan: &'p Plan, scan: &Node) -> Option<(&'p Node, Vec<Key>)> {
     let is_whole = |node: &&Node| node.partial_mode.as_deref() != Some("Partial");
     let mut above = plan.ancestors(scan).take_while(|node| node.join_type.is_none());
     let aggregate = above.find(|node| !node.group_keys.is_empty() && is_whole(node))?;
-    let keys =
-        aggregate.group_keys.iter().take(8).map(|key| {
-            Subject::of(deparsed::expression(key)?).filter(|key| is_of(plan, scan, key))
-        });
+    let keys = aggregate.group_keys.iter().take(8).map(|key| {
+        let (alias, key) = Key::of_group(key)?;
+        (is_of(plan, scan, &alias) && is_quotable(&key)).then_some(key)
+    });
     Some((aggregate, keys.collect::<Option<_>>()?))
 }

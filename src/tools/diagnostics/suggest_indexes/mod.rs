@@ -2,20 +2,17 @@
 //! method.
 
 mod report;
+mod wording;
 mod workload;
 
 use serde::Deserialize;
 
 use self::{
-    report::{Considered, Suggestion, by_saving},
+    report::{QueryRow, SuggestionRow},
     workload::Workload,
 };
 use crate::{
-    analysis::indexes::{
-        advisor::{Advisor, Verdict},
-        size,
-        tables::Tables,
-    },
+    analysis::indexes::{self, Findings, Limits, Statement, Suggestion, Verdict},
     db::Reader,
     output::{List, Outcome, Report, hypopg},
     toolbox::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
@@ -34,7 +31,7 @@ pub const TOOL: Tool = Tool {
 
 const MAX_QUERIES: usize = 20;
 const MAX_SUGGESTIONS: usize = 20;
-/// The time that a call may take, in statement timeouts.
+/// A call may take as long as this many statement timeouts.
 const TIMEOUTS_PER_CALL: u32 = 2;
 
 #[derive(Deserialize)]
@@ -52,65 +49,19 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         ([], None) => Workload::costliest(call, &mut reader).await?,
         _ => Workload::given(call, &mut reader, &queries, query_id).await?,
     };
-    let (installed, has_locks) = reader.planning_conditions().await?;
-    let usable = installed.as_ref().filter(|found| found.is_usable);
+    let texts: Vec<Statement> =
+        statements.iter().map(|work| Statement { text: &work.text, calls: work.calls }).collect();
+    let limits =
+        Limits { deadline_ms, most_suggestions: MAX_SUGGESTIONS, shows_rows: call.shows_rows() };
+    let Findings { suggestions, index_count, verdicts, hypopg } =
+        indexes::suggest(&mut reader, &texts, limits).await?;
 
-    let mut advisor = Advisor {
-        reader: &mut reader,
-        hypopg: usable,
-        has_locks,
-        deadline_ms,
-        shows_rows: call.shows_rows(),
-        tables: Tables::default(),
-    };
-    let mut verdicts = Vec::new();
-    for work in &statements {
-        verdicts.push(advisor.consider(&work.text).await?);
-    }
-    advisor.share_indexes(&mut verdicts).await?;
-
-    let indexes = by_saving(&statements, &verdicts);
-    let mut suggestions = Vec::new();
-    let mut notes = Vec::new();
-    for index in indexes.iter().take(MAX_SUGGESTIONS) {
-        let Some(table) = advisor.tables.get(index.table_oid) else { continue };
-        let size = size::estimate(advisor.reader, table, index, advisor.shows_rows).await;
-        suggestions.push(Suggestion::new(table.creation(&index.target), size, index, &verdicts));
-        if index.keys.iter().any(|key| !key.is_column) {
-            notes.push("After building an index on an expression, ANALYZE its table, which gathers statistics on it.".into());
-        }
-        if index.predicate.is_some() {
-            notes.push(
-                "A partial index serves only statements that have its WHERE test. Write that test with constants: a \
-                 prepared statement's generic plan cannot match it through a parameter."
-                    .into(),
-            );
-        }
-        notes.push(if table.is_partitioned {
-            "An index on a partitioned table blocks writes while it is built. To avoid that, first build it \
-             CONCURRENTLY on each partition."
-                .into()
-        } else {
-            how_to_build_concurrently(call)
-        });
-        if table.has_locked_part {
-            notes.push(
-                "Another session may have locked a table or its partition. Its size is then as of the last VACUUM or \
-                 ANALYZE, and its indexes on expressions may have been overlooked."
-                    .into(),
-            );
-        }
-        if !table.is_analysed() {
-            notes.push("A table has no statistics that this login can see, so its costs and sizes are guesses. It needs ANALYZE, unless privileges or row-level security hide them.".into());
-        }
-    }
+    let mut notes: Vec<String> = suggestions.iter().flat_map(|it| notes_on(call, it)).collect();
     notes.sort();
     notes.dedup();
-    if usable.is_none() {
-        notes.push(format!(
-            "The planner has checked none of this. {}",
-            hypopg::how_to_get(installed.as_ref())
-        ));
+    if !hypopg.as_ref().is_some_and(|found| found.is_usable) {
+        let how = hypopg::how_to_get(hypopg.as_ref());
+        notes.push(format!("The planner has checked none of this. {how}"));
     }
     notes.extend(of_workload);
     let mut advised = verdicts.iter().filter_map(Verdict::advice);
@@ -119,20 +70,54 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         false => "No index to suggest.",
     };
 
-    let considered: Vec<Considered> =
-        (1..).zip(&statements).zip(&verdicts).map(Considered::new).collect();
+    let suggestions: Vec<SuggestionRow> = suggestions.iter().map(SuggestionRow::new).collect();
+    let numbered = (1..).zip(statements.iter().zip(&verdicts));
+    let considered: Vec<QueryRow> =
+        numbered.map(|(number, (work, verdict))| QueryRow::new(number, work, verdict)).collect();
     let report = Report::default()
         .list(
-            List::prose("suggestions", &suggestions, Suggestion::prose)
+            List::prose("suggestions", &suggestions, SuggestionRow::prose)
                 .titled("Suggestions")
                 .when_empty(nothing)
-                .out_of(indexes.len())
+                .out_of(index_count)
                 .to_get_more(|_| "Send fewer queries at a time.".into()),
         )
         .list(List::table("queries", &considered).titled("Queries").when_empty(
             "pg_stat_statements holds no query on a table that this login can see. Pass queries.",
         ));
     call.answer(notes.into_iter().fold(report, Report::note))
+}
+
+/// Says what to know before building the index.
+fn notes_on(call: &Call, index: &Suggestion) -> impl Iterator<Item = String> + use<> {
+    let notes = [
+        (
+            index.has_expression,
+            "After building an index on an expression, ANALYZE its table, which gathers statistics on it.",
+        ),
+        (
+            index.is_partial,
+            "A partial index serves only statements that have its WHERE test. Write that test with constants: a \
+             prepared statement's generic plan cannot match it through a parameter.",
+        ),
+        (
+            index.is_table_partitioned,
+            "An index on a partitioned table blocks writes while it is built. To avoid that, first build it \
+             CONCURRENTLY on each partition.",
+        ),
+        (
+            index.may_table_be_locked,
+            "Another session may have locked a table or its partition. Its size is then as of the last VACUUM or \
+             ANALYZE, and its indexes on expressions may have been overlooked.",
+        ),
+        (
+            !index.is_table_analysed,
+            "A table has no statistics that this login can see, so its costs and sizes are guesses. It needs \
+             ANALYZE, unless privileges or row-level security hide them.",
+        ),
+    ];
+    let due = notes.into_iter().filter(|(is_due, _)| *is_due).map(|(_, note)| note.to_owned());
+    due.chain((!index.is_table_partitioned).then(|| how_to_build_concurrently(call)))
 }
 
 fn how_to_build_concurrently(call: &Call) -> String {

@@ -2,31 +2,30 @@
 
 use serde::Serialize;
 
-use super::workload::Work;
+use super::{wording, workload::Work};
 use crate::{
-    analysis::indexes::{advisor::Verdict, candidates::distinct, index::Index},
+    analysis::indexes::{Suggestion, Verdict},
     output::{markdown, shorten},
 };
 
-/// Of one statement.
+/// At most this many obstacles and caveats are given for one statement.
 const MAX_CAVEATS: usize = 4;
 
 #[derive(Serialize)]
-pub struct Suggestion {
-    sql: String,
-    /// Summed over `queries`, as is `cost_after`.
+pub struct SuggestionRow<'a> {
+    sql: &'a str,
     cost_before: f64,
     cost_after: Option<f64>,
     estimated_size_bytes: u64,
     verified: bool,
-    /// Their numbers.
+    /// The statements that it serves are numbered from 1.
     queries: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
 }
 
 #[derive(Serialize)]
-pub struct Considered {
+pub struct QueryRow {
     number: usize,
     query: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,47 +37,17 @@ pub struct Considered {
     reason: Option<String>,
 }
 
-/// Each index once, and first the one that saves most over all calls.
-pub fn by_saving<'v>(statements: &[Work], verdicts: &'v [Verdict]) -> Vec<&'v Index> {
-    let mut savings: Vec<(&Index, f64)> = Vec::new();
-    for (work, verdict) in statements.iter().zip(verdicts) {
-        let Some(advice) = verdict.advice() else { continue };
-        let saving = (advice.cost_before + advice.hidden_cost - advice.cost_after.unwrap_or(0.0))
-            * work.calls.unwrap_or(1.0);
-        for index in &advice.indexes {
-            match savings.iter_mut().find(|(known, _)| *known == index) {
-                Some((_, total)) => *total += saving,
-                None => savings.push((index, saving)),
-            }
-        }
-    }
-    savings.sort_by(|(_, one), (_, other)| other.total_cmp(one));
-    savings.into_iter().map(|(index, _)| index).collect()
-}
-
-impl Suggestion {
-    pub fn new(
-        sql: String,
-        estimated_size_bytes: u64,
-        index: &Index,
-        verdicts: &[Verdict],
-    ) -> Self {
-        let advised =
-            (1..).zip(verdicts).filter_map(|(number, verdict)| Some((number, verdict.advice()?)));
-        let (queries, served): (Vec<usize>, Vec<_>) =
-            advised.filter(|(_, advice)| advice.indexes.contains(index)).unzip();
+impl<'a> SuggestionRow<'a> {
+    pub fn new(suggestion: &'a Suggestion) -> Self {
         let rounded = |cost: f64| (cost * 100.0).round() / 100.0;
-        let cost_after = served.iter().map(|advice| advice.cost_after).sum::<Option<f64>>();
-        let cost_after = cost_after.filter(|_| index.method.is_none()).map(rounded);
-        let mut own = served.iter().flat_map(|advice| &advice.indexes).filter(|it| *it == index);
         Self {
-            sql,
-            cost_before: rounded(served.iter().map(|advice| advice.cost_before).sum()),
-            cost_after,
-            estimated_size_bytes,
-            verified: cost_after.is_some(),
-            queries,
-            reason: own.find_map(|it| it.reason.clone()),
+            sql: &suggestion.sql,
+            cost_before: rounded(suggestion.cost_before),
+            cost_after: suggestion.cost_after.map(rounded),
+            estimated_size_bytes: suggestion.estimated_size_bytes,
+            verified: suggestion.cost_after.is_some(),
+            queries: suggestion.statements.iter().map(|place| place + 1).collect(),
+            reason: joined(suggestion.reasons.iter().map(wording::reason)),
         }
     }
 
@@ -90,7 +59,7 @@ impl Suggestion {
         };
         format!(
             "\n{}\nFor {} {}: {effect}. About {:.1} MB.{}",
-            markdown::code_block("sql", &self.sql),
+            markdown::code_block("sql", self.sql),
             if numbers.len() == 1 { "query" } else { "queries" },
             numbers.join(", "),
             self.estimated_size_bytes as f64 / 1e6,
@@ -99,23 +68,24 @@ impl Suggestion {
     }
 }
 
-impl Considered {
-    pub fn new(((number, work), verdict): ((usize, &Work), &Verdict)) -> Self {
+impl QueryRow {
+    pub fn new(number: usize, work: &Work, verdict: &Verdict) -> Self {
         let (status, reason) = match verdict {
-            Verdict::Skipped(reason) => ("skipped", Some(reason.clone())),
-            Verdict::Advised(advice) if advice.indexes.is_empty() => {
-                ("no index found", caveats(&[&*advice.obstacles, &advice.caveats].concat()))
+            Verdict::Skipped(skip) => ("skipped", Some(wording::skip(skip, &work.text))),
+            Verdict::Advised(advice) => {
+                let obstacles = advice.obstacles.iter().map(wording::obstacle);
+                match advice.index_count() {
+                    0 => {
+                        let all = obstacles.chain(advice.caveats.iter().map(wording::caveat));
+                        ("no index found", joined(all.take(MAX_CAVEATS)))
+                    }
+                    count @ 2.. if advice.obstacles.is_empty() => (
+                        "index suggested",
+                        Some(format!("Its cost assumes that its {count} indexes are all built.")),
+                    ),
+                    _ => ("index suggested", joined(obstacles.take(MAX_CAVEATS))),
+                }
             }
-            Verdict::Advised(advice) if advice.indexes.len() > 1 && advice.obstacles.is_empty() => {
-                (
-                    "index suggested",
-                    Some(format!(
-                        "Its cost assumes that its {} indexes are all built.",
-                        advice.indexes.len()
-                    )),
-                )
-            }
-            Verdict::Advised(advice) => ("index suggested", caveats(&advice.obstacles)),
         };
         let one_line = work.text.split_whitespace().collect::<Vec<_>>().join(" ");
         let calls = work.calls.map(|calls| calls as u64);
@@ -124,7 +94,6 @@ impl Considered {
     }
 }
 
-fn caveats(all: &[String]) -> Option<String> {
-    let kept = distinct(all.iter().map(String::as_str), MAX_CAVEATS);
-    (!kept.is_empty()).then(|| kept.join(" "))
+fn joined(sentences: impl Iterator<Item = String>) -> Option<String> {
+    sentences.reduce(|all, next| format!("{all} {next}"))
 }

@@ -12,14 +12,14 @@ use crate::{
 #[derive(Default)]
 pub struct Workload {
     pub statements: Vec<Work>,
-    /// What is missing from it, and what to run to have that too.
+    /// These say what is missing from it, and what to run to have that too.
     pub notes: Vec<String>,
 }
 
 pub struct Work {
     pub text: String,
     pub query_id: Option<String>,
-    /// Known only for the costliest.
+    /// This is known only for the costliest recorded statements.
     pub calls: Option<f64>,
 }
 

@@ -1,6 +1,9 @@
 //! `explain_query`: a statement's plan and what is worrying in it, measured if that is asked for.
 
+mod outline;
 mod reply;
+mod text;
+mod wording;
 
 use serde::Deserialize;
 use squawk_syntax::ast;
@@ -8,11 +11,7 @@ use squawk_syntax::ast;
 use self::reply::{Reply, TriedIndex};
 use crate::{
     analysis::{
-        plans::{
-            outline::Ranking,
-            planning::{Planned, Request, Stopped},
-            warnings,
-        },
+        plans::{self, Planned, Ranking, Request, Stopped},
         suggestions::{Within, with_nearest_names},
     },
     db::{
@@ -101,7 +100,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
     let plan = &planned.explanation.plan;
     let ranking = Ranking::of(plan);
-    let warnings = warnings::about(&mut reader, &ranking, call.tool("suggest_indexes")).await?;
+    let warnings = plans::warnings(&mut reader, &ranking).await?;
+    let warnings = wording::findings(warnings, call.tool("suggest_indexes"));
     let tried = definitions.iter().zip(&planned.explanation.index_names);
     let tried: Vec<TriedIndex> =
         tried.map(|(sql, name)| TriedIndex { sql, name, used: plan.uses_index(name) }).collect();
@@ -113,11 +113,11 @@ fn lacks_query(call: &Call) -> Failure {
     let other = call.tool("get_activity").map(|tool| format!(", or else a `query_id` from {tool}"));
     let failure =
         Failure::new(format!("The argument `query` is required{}.", other.unwrap_or_default()));
-    // These name what was sent in its place.
+    // The notes name any unknown argument that was sent in its place.
     call.with_notes(failure)
 }
 
-/// Each way in which the plan is not what the caller may take it for.
+/// Says each way in which the plan is not what the caller may take it for.
 fn notes_on(planned: &Planned, request: &Request, call: &Call) -> Vec<String> {
     let plan = &planned.explanation.plan;
     let first = sql::statements(request.query.text).next();
@@ -170,7 +170,7 @@ fn notes_on(planned: &Planned, request: &Request, call: &Call) -> Vec<String> {
     stopped.into_iter().chain(due).collect()
 }
 
-/// One statement each, however they were spread over the list.
+/// Gives one statement for each index, however they were spread over the list.
 fn index_definitions<'a>(given: &[&'a str]) -> Result<Vec<&'a str>, Failure> {
     let creates_index = |statement: &Statement| statement.head::<ast::CreateIndex>().is_some();
     let statements: Vec<Statement> =
@@ -190,7 +190,7 @@ fn index_definitions<'a>(given: &[&'a str]) -> Result<Vec<&'a str>, Failure> {
 }
 
 async fn usable_hypopg(reader: &mut Reader<'_>) -> Result<Extension, Failure> {
-    match reader.extension("hypopg").await? {
+    match reader.hypopg().await? {
         Some(found) if found.is_usable => Ok(found),
         found => Err(Failure::new(hypopg::how_to_get(found.as_ref()))
             .advise("Without hypothetical_indexes, this call shows the plan as it is today.")),
@@ -199,16 +199,11 @@ async fn usable_hypopg(reader: &mut Reader<'_>) -> Result<Extension, Failure> {
 
 /// Blames an index if hypopg refuses one, and else the query.
 async fn failure(reader: &mut Reader<'_>, error: db::Error, request: &Request<'_>) -> Failure {
-    let (query, hypothetical) = (request.query.text, request.hypothetical);
-    if let (db::Error::Rejected(db::Rejection { at: None, .. }), Some(all)) = (&error, hypothetical)
-    {
-        for (index, definitions) in all.definitions.chunks(1).enumerate() {
-            if let Err(error) = reader.check_indexes(Hypothetical { definitions, ..all }).await {
-                return Failure::from(error)
-                    .after(format!("Hypothetical index {} could not be made.", index + 1));
-            }
-        }
+    if let Some((place, error)) = request.refused_index(reader, &error).await {
+        return Failure::from(error)
+            .after(format!("Hypothetical index {} could not be made.", place + 1));
     }
+    let query = request.query.text;
     if matches!(error, db::Error::NotAQuery) {
         return Failure::from(error).advise(match request.plans_writes {
             true => "Only a query, INSERT, UPDATE, DELETE or MERGE can be explained.",

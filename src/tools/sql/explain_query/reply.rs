@@ -3,36 +3,36 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::{
+    outline::{Outline, rounded},
+    text::{self, Text},
+    wording::Finding,
+};
 use crate::{
-    analysis::plans::{
-        outline::{Ranking, rounded},
-        planning::Planned,
-        text::{self, Text},
-        warnings::Warning,
-    },
+    analysis::plans::{Planned, Ranking},
     db::plan::Node,
     output::{List, Outcome, ReplyFormat, Report, markdown, shorten},
     toolbox::Call,
 };
 
-/// The rest are counted, which leaves room for the plan.
+/// Any further warnings are only counted, which leaves room for the plan.
 const MAX_WARNINGS: usize = 10;
-/// Warnings take at most this part of the budget.
-const WARNINGS_PER_REPLY: usize = 2;
-/// And a recorded statement this part.
-const STATEMENTS_PER_REPLY: usize = 10;
-/// For the view: the first of these that fits.
+/// Warnings take at most the budget divided by this.
+const WARNINGS_DIVISOR: usize = 2;
+/// A recorded statement takes at most the budget divided by this.
+const STATEMENT_DIVISOR: usize = 10;
+/// The view gets the first of these numbers of nodes that fits.
 const MAX_NODES: [usize; 4] = [300, 100, 30, 10];
 const MAX_SLOWEST: usize = 5;
 /// A node with less of the time is not worth a look.
 const LEAST_PERCENT: f64 = 1.0;
-/// For the plan's heading, and a note on what it leaves out.
+/// This is kept for the plan's heading, and a note on what it leaves out.
 const FRAME_CHARS: usize = 300;
 
 #[derive(Serialize)]
 pub struct TriedIndex<'a> {
     pub sql: &'a str,
-    /// In the plan.
+    /// The plan calls the index by this name.
     pub name: &'a str,
     pub used: bool,
 }
@@ -51,23 +51,23 @@ struct SlowNode {
 pub struct Reply<'a> {
     pub planned: &'a Planned,
     pub ranking: &'a Ranking<'a>,
-    pub warnings: &'a [Warning],
+    pub warnings: &'a [Finding],
     pub tried: &'a [TriedIndex<'a>],
-    /// The statement, if the caller gave only its id.
+    /// The statement is shown if the caller gave only its id.
     pub recorded: Option<&'a str>,
 }
 
 impl Reply<'_> {
     pub fn answer(&self, call: &Call) -> Outcome {
-        let shown = self.warnings_within(call.output.max_chars / WARNINGS_PER_REPLY);
-        let messages: Vec<String> = shown.iter().map(Warning::message).collect();
+        let shown = self.warnings_within(call.output.max_chars / WARNINGS_DIVISOR);
+        let messages: Vec<String> = shown.iter().map(Finding::message).collect();
         let warned_of: Vec<usize> = shown.iter().map(|warning| warning.node_id).collect();
 
         let before_the_plan = || self.findings(self.statement(call), shown, &messages);
         let rest = call.answer(before_the_plan())?;
         let used = [rest.markdown, rest.json].iter().flatten().map(String::len).max();
         let room = call.output.max_chars.saturating_sub(used.unwrap_or(0) + FRAME_CHARS);
-        let nodes = |most| self.ranking.outline(most, &warned_of).nodes;
+        let nodes = |most| Outline::of(self.ranking, most, &warned_of).nodes;
         MAX_NODES
             .iter()
             .find_map(|&most| call.show(|| before_the_plan().field("nodes", nodes(most))));
@@ -95,7 +95,8 @@ impl Reply<'_> {
         call.answer(report)
     }
 
-    /// That of a generic plan is full of the subqueries that stand for its placeholders.
+    /// Gives Postgres's own text, if it fits. That of a generic plan is never used, since it is
+    /// full of the subqueries that stand for its placeholders.
     fn postgres_text(&self, room: usize) -> Option<&[String]> {
         let Planned { explanation, is_generic, .. } = self.planned;
         let lines = explanation.lines.as_slice();
@@ -103,7 +104,7 @@ impl Reply<'_> {
         (is_whole && !is_generic && text::size(lines) <= room).then_some(lines)
     }
 
-    fn warnings_within(&self, room: usize) -> &[Warning] {
+    fn warnings_within(&self, room: usize) -> &[Finding] {
         let sizes = self.warnings.iter().take(MAX_WARNINGS).scan(0, |size, warning| {
             *size += json!([warning.message(), warning]).to_string().len();
             Some(*size)
@@ -113,14 +114,14 @@ impl Reply<'_> {
 
     fn statement<'r>(&self, call: &Call) -> Report<'r> {
         let Some(text) = self.recorded else { return Report::default() };
-        let text = shorten(text, call.output.max_chars / STATEMENTS_PER_REPLY);
+        let text = shorten(text, call.output.max_chars / STATEMENT_DIVISOR);
         Report::default().field("query", &text).markdown(markdown::code_block("sql", &text))
     }
 
     fn findings<'r>(
         &self,
         report: Report<'r>,
-        shown: &[Warning],
+        shown: &[Finding],
         messages: &'r [String],
     ) -> Report<'r> {
         let plan = self.ranking.plan;
@@ -165,20 +166,16 @@ impl Reply<'_> {
     }
 
     fn slowest(&self) -> Vec<SlowNode> {
-        let nodes = self.ranking.heaviest_first();
-        let whole: f64 = nodes.iter().map(|node| self.ranking.weight(node)).sum();
-        let slow = nodes.iter().take(MAX_SLOWEST).filter_map(|node| {
-            let entry = self.ranking.entry(node);
-            let measured = entry.measured?;
-            let percent = rounded(self.ranking.weight(node) * 100.0 / whole, 10.0);
-            (percent >= LEAST_PERCENT).then_some(SlowNode {
-                node_id: entry.id,
-                node: entry.label,
-                own_ms: measured.own_ms,
+        let slow = self.ranking.percentages().take(MAX_SLOWEST).filter_map(|(node, percent)| {
+            let (actual, percent) = (node.actual.as_ref()?, rounded(percent, 10.0));
+            (percent >= LEAST_PERCENT).then(|| SlowNode {
+                node_id: node.id(),
+                node: node.label(),
+                own_ms: rounded(self.ranking.time_ms(node).own, 1000.0),
                 percent,
-                loops: measured.loops,
-                actual_rows: count(measured.actual_rows),
-                estimated_rows: count(entry.estimated_rows),
+                loops: actual.loops as u64,
+                actual_rows: count(actual.rows),
+                estimated_rows: count(node.rows),
             })
         });
         slow.collect()

@@ -1,4 +1,4 @@
--- $1 a JSON array of {oid, columns, values, functions}.
+-- Describes each table in $1, a JSON array of {oid, columns, values}, with the columns that it names.
 SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.relname) AS name,
        counted.rows AS counted_rows, {changed_rows(c.oid, counted.rows)} AS changed_rows,
        ARRAY(SELECT a.attname
@@ -23,8 +23,6 @@ SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.rel
         WHERE i.indrelid = c.oid AND i.indisvalid AND m.amname = 'btree') AS indexes,
        (SELECT coalesce(json_object_agg(e.stxname, ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (e.stxkeys))), '{}')
         FROM pg_statistic_ext e WHERE e.stxrelid = c.oid) AS extended_statistics,
-       ARRAY(SELECT proname FROM pg_proc WHERE proname = ANY (wanted.functions)
-             GROUP BY proname HAVING bool_and(provolatile <> 'i')) AS mutable_functions,
        current_setting('server_version_num')::int4 AS server_version,
        (SELECT coalesce(json_agg(json_build_object(
                    'name', a.attname,
@@ -47,7 +45,7 @@ SELECT c.oid, quote_ident(n.nspname) AS schema, format('%I.%I', n.nspname, c.rel
                        WHERE (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) AND NOT s.inherited))), '[]')
         FROM pg_attribute a
         WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.attname = ANY (wanted.columns)) AS columns
-FROM json_to_recordset($1) AS wanted (oid oid, columns name[], "values" json, functions name[])
+FROM json_to_recordset($1) AS wanted (oid oid, columns name[], "values" json)
 JOIN pg_class c USING (oid)
 JOIN pg_namespace n ON n.oid = c.relnamespace,
 LATERAL (SELECT coalesce({counted_rows(c)}, 0) AS rows) counted

@@ -3,8 +3,11 @@
 
 use std::collections::HashMap;
 
-use super::outline::{Entry, Outline, Ranking};
-use crate::db::plan::{Actual, Node, Plan};
+use super::outline::{Entry, Outline};
+use crate::{
+    analysis::plans::Ranking,
+    db::plan::{Actual, Node, Plan},
+};
 
 /// No node's text is shorter.
 const LEAST_NODE_CHARS: usize = 40;
@@ -12,14 +15,14 @@ const LEAST_NODE_CHARS: usize = 40;
 const MAX_DEPTH: usize = 30;
 
 pub struct Text {
-    /// One for each node, with its details.
+    /// There is one piece for each node, with its details.
     pub pieces: Vec<String>,
     pub left_out: usize,
 }
 
-/// With as many of the weightiest nodes as fit in `room` characters.
+/// Writes as many of the weightiest nodes as fit in `room` characters.
 pub fn within(room: usize, ranking: &Ranking, warned_of: &[usize]) -> Text {
-    let with = |most: usize| of(ranking.plan, &ranking.outline(most, warned_of));
+    let with = |most: usize| of(ranking.plan, &Outline::of(ranking, most, warned_of));
     let counts: Vec<usize> =
         (1..=ranking.heaviest_first().len().min(room / LEAST_NODE_CHARS)).collect();
     // Each node that is left out costs a line that says so.
@@ -30,13 +33,13 @@ pub fn within(room: usize, ranking: &Ranking, warned_of: &[usize]) -> Text {
     with(counts.partition_point(|most| size(&with(*most).pieces) <= room).max(1))
 }
 
-/// No less than they take in either form of a reply.
+/// Gives a size that the pieces do not exceed in either Markdown or JSON.
 pub fn size(pieces: &[String]) -> usize {
     pieces.iter().map(|piece| serde_json::json!(piece).to_string().len()).sum()
 }
 
 fn of(plan: &Plan, outline: &Outline) -> Text {
-    // For each node, its depth and the column of its details.
+    // This holds the depth of each node, and the column where its details start.
     let mut places: HashMap<usize, (usize, usize)> = HashMap::new();
     let mut pieces = Vec::new();
     for entry in &outline.nodes {

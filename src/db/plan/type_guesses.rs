@@ -6,21 +6,21 @@ use crate::{db::Rejection, sql::placeholders::Hint};
 
 const MAX_LOOSE_SUSPECTS: usize = 8;
 
-/// As a message spells them, in any language.
+/// An error message spells these types alike in any language.
 #[rustfmt::skip]
 const KNOWN_TYPES: &[&str] = &[
     "timestamp with time zone", "timestamp without time zone", "time without time zone", "interval", "integer", "bigint",
     "smallint", "numeric", "double precision", "boolean", "uuid", "date", "jsonb", "bytea", "inet",
 ];
 
-/// For each placeholder in a text, the byte where it starts and its index.
+/// Each placeholder in a text is given as the byte where it starts and its index.
 type Starts = [(usize, usize)];
 
-/// A type for some of the placeholders, by index.
+/// The types that are guessed so far, by the index of their placeholder.
 #[derive(Clone)]
 pub struct Guesses {
     types: BTreeMap<usize, String>,
-    /// Those that were guessed after a fault, and not from a hint. The newest is last.
+    /// These placeholders were guessed after a fault, and not from a hint. The newest is last.
     doubtful: Vec<usize>,
 }
 
@@ -35,7 +35,8 @@ pub enum Fault {
     Mismatch(Place),
 }
 
-/// How many placeholders come before it, and how many bytes lie between it and the next.
+/// A fault is placed by how many placeholders come before it, and how many bytes lie between it and
+/// the next.
 type Place = Option<(usize, usize)>;
 
 impl Fault {
@@ -78,7 +79,7 @@ impl Guesses {
         }
     }
 
-    /// Each differs from this in one type. The likeliest comes first.
+    /// Lists the guesses to try next, the likeliest first. Each differs from this one in one type.
     pub fn to_mend(
         &self,
         fault: &Fault,

@@ -3,15 +3,22 @@
 
 use std::collections::HashMap;
 
-use super::Plan;
+use super::{Node, Plan};
 
-/// Each `$0` and `InitPlan 1`, with the byte where it starts. The name of an init plan holds its own.
-pub(super) fn within(text: &str) -> impl Iterator<Item = (usize, &str)> {
+/// Finds each `$0` and `InitPlan 1` in a text, with the byte where it starts.
+pub(super) fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.match_indices("$").chain(text.match_indices("InitPlan ")).filter_map(|(at, mark)| {
         let after = text.get(at + mark.len()..)?;
         let digits = after.bytes().take_while(u8::is_ascii_digit).count();
         Some((at, text.get(at..at + mark.len() + digits).filter(|_| digits > 0)?))
     })
+}
+
+impl Node {
+    /// For an init plan, gives the names by which other nodes refer to its value.
+    pub fn init_plan_names(&self) -> impl Iterator<Item = &str> {
+        names_in(self.subplan_name.as_deref().unwrap_or_default()).map(|(_, name)| name)
+    }
 }
 
 impl Plan {
@@ -22,8 +29,8 @@ impl Plan {
         for node in self.nodes.iter_mut().filter(|node| node.is_init_plan()) {
             let [value, number] = node.outputs.as_slice() else { continue };
             if value.starts_with("NULL::") && number.parse::<u32>().is_ok() {
-                let handles = within(node.subplan_name.as_deref().unwrap_or_default());
-                names.extend(handles.map(|(_, handle)| (handle.to_owned(), format!("${number}"))));
+                let own = node.init_plan_names();
+                names.extend(own.map(|name| (name.to_owned(), format!("${number}"))));
                 node.is_placeholder = true;
             }
         }
@@ -36,18 +43,18 @@ impl Plan {
 }
 
 fn renamed(text: &str, names: &HashMap<String, String>) -> String {
-    let mut found: Vec<(usize, &str)> = within(text).collect();
+    let mut found: Vec<(usize, &str)> = names_in(text).collect();
     found.sort_unstable();
     let (mut out, mut copied, mut quotes, mut counted) = (String::new(), 0, 0, 0);
-    for (at, handle) in found {
+    for (at, name) in found {
         quotes += text.get(counted..at).unwrap_or_default().matches('\'').count();
         counted = at;
-        let Some(name) = names.get(handle).filter(|_| quotes % 2 == 0) else { continue };
-        let (start, end) = match handle.starts_with('$') {
-            true => (at, at + handle.len()),
-            false => (at.saturating_sub("(".len()), at + handle.len() + ").col1".len()),
+        let Some(placeholder) = names.get(name).filter(|_| quotes % 2 == 0) else { continue };
+        let (start, end) = match name.starts_with('$') {
+            true => (at, at + name.len()),
+            false => (at.saturating_sub("(".len()), at + name.len() + ").col1".len()),
         };
-        out.extend([text.get(copied..start).unwrap_or_default(), name]);
+        out.extend([text.get(copied..start).unwrap_or_default(), placeholder]);
         copied = end;
     }
     out + text.get(copied..).unwrap_or_default()
