@@ -1,5 +1,6 @@
 //! The engines. Each takes a capability and typed input, and gives typed facts.
 
+pub mod activity;
 pub mod advisors;
 pub mod compare;
 pub mod conditions;

@@ -1,22 +1,21 @@
 //! `get_activity`: what this database's connections are doing, and who blocks whom.
 
 mod query_text;
+mod rows;
 mod statements;
-mod verdict;
-mod waits;
+mod wording;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use self::{
     query_text::FETCHED_CHARS,
+    rows::{ConnectionRow, RootRow},
     statements::Statements,
-    waits::{Remedy, Root, Wait},
 };
 use crate::{
-    analysis::recorded::{AS_WRITTEN, Source},
-    db::{Error, Reader, Record},
+    analysis::{activity::Activity, recorded::Source},
+    db::Reader,
     output::{List, Outcome, Report, markdown},
-    sql::OwnSql,
     toolbox::{Argument, Call, Handler, Tool, recorded::QUERY_ID},
 };
 
@@ -46,47 +45,19 @@ struct Arguments<'a> {
     query_id: Option<&'a str>,
 }
 
-#[derive(Deserialize, Default)]
-struct Connections {
-    activity: Vec<Record>,
-    /// Of each blocked connection in `activity`, for its first blocker.
-    waits: Vec<Wait>,
-    progress: Vec<Record>,
-    blocking_roots: Vec<Root>,
-    oldest_transaction: Option<Transaction>,
-    total: usize,
-    active: usize,
-    idle_in_transaction: usize,
-    blocked: usize,
-    hidden: usize,
-    root_count: usize,
-}
-
-#[derive(Deserialize)]
-struct Transaction {
-    pid: i32,
-    seconds: i64,
-}
-
-#[derive(Serialize)]
-struct RootRow<'a> {
-    #[serde(flatten)]
-    root: &'a Root,
-    #[serde(flatten)]
-    remedy: Remedy,
-}
-
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
     if let Some(query_id) = arguments.query_id {
         return statements::describe(call, &mut reader, query_id).await;
     }
-    let now = Connections::read(call, &mut reader, arguments.include_idle).await?;
+    let mut now = Activity::read(&mut reader, arguments.include_idle, FETCHED_CHARS).await?;
+    for query in now.queries_mut() {
+        query_text::shorten(call, query);
+    }
     let source = Source::find(&mut reader).await?;
     let statements = Statements::read(call, &mut reader, &source, arguments.order_by).await?;
 
-    let roots: Vec<RootRow> =
-        now.blocking_roots.iter().map(|root| RootRow { root, remedy: root.remedy() }).collect();
+    let roots: Vec<RootRow> = now.blocking_roots.iter().map(RootRow::new).collect();
     let roots = List::table("blocking_roots", &roots)
         .titled("Roots of blocking chains")
         .out_of(now.root_count)
@@ -94,7 +65,9 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let progress = List::table("progress", &now.progress)
         .titled("Index builds and vacuums")
         .to_get_more(|_| "Query the pg_stat_progress views for the rest.".into());
-    let activity = List::table("activity", &now.activity)
+    let activity: Vec<ConnectionRow> =
+        now.connections.iter().map(|connection| ConnectionRow::new(&now, connection)).collect();
+    let activity = List::table("activity", &activity)
         .titled("Connections")
         .superseded_in_markdown("lock")
         .when_empty("None.")
@@ -105,10 +78,10 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .titled("Slowest statements")
         .to_get_more(|_| "Query pg_stat_statements for the rest.".into());
 
-    let verdict = verdict::verdict(&now);
+    let verdict = wording::verdict(&now);
     let report = Report::default().markdown(markdown::inline(&verdict)).field("verdict", &verdict);
     let report = report.list(roots).list(progress);
-    let report = if now.activity.len() > call.output.most_rows(BUDGET_PER_CONNECTION) {
+    let report = if now.connections.len() > call.output.most_rows(BUDGET_PER_CONNECTION) {
         report.list(slowest).list(activity)
     } else {
         report.list(activity).list(slowest)
@@ -124,36 +97,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     call.answer(hidden.iter().chain(&statements.notes).fold(report, Report::note))
 }
 
-impl Connections {
-    async fn read(
-        call: &Call<'_>,
-        reader: &mut Reader<'_>,
-        include_idle: bool,
-    ) -> Result<Self, Error> {
-        let sql = OwnSql::from(include_str!("connections.sql"))
-            .filled("{locks}", include_str!("locks.sql"))
-            .filled("{progress}", include_str!("progress.sql"))
-            .filled("{as_written}", AS_WRITTEN);
-        let (include_idle, text_chars) = (include_idle.to_string(), FETCHED_CHARS.to_string());
-        let params = [Some(&*include_idle), Some(&*text_chars)];
-        let mut now: Self = reader.records_in_bulk(sql, &params).await?.pop().unwrap_or_default();
-
-        query_text::shorten_in(call, &mut now.activity);
-        for query in now.blocking_roots.iter_mut().filter_map(|root| root.query.as_mut()) {
-            query_text::shorten(call, query);
-        }
-        for row in &mut now.activity {
-            let is_its = |wait: &&Wait| row.get("pid").is_some_and(|pid| *pid == wait.pid);
-            if let Some(wait) = now.waits.iter().find(is_its) {
-                row.insert("lock".into(), wait.fields());
-                row.insert("lock_summary".into(), wait.as_seen_by_waiter().into());
-            }
-        }
-        Ok(now)
-    }
-}
-
-fn what_is_hidden(now: &Connections, statements: &Statements, source: &Source) -> Option<String> {
+fn what_is_hidden(now: &Activity, statements: &Statements, source: &Source) -> Option<String> {
     (now.hidden + statements.hidden > 0).then(|| {
         format!(
             "This login cannot see other roles' work: the state, query and progress of {} of the connections, and {} \

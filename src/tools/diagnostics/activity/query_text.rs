@@ -1,16 +1,12 @@
 //! How much of other people's SQL is shown.
 
-use serde_json::Value;
-
-use crate::{
-    db::Record,
-    toolbox::{Call, recorded},
-};
+use crate::toolbox::{Call, recorded};
 
 const SHOWN_CHARS: usize = 200;
-/// Enough for those even in SQL_ASCII, where Postgres counts bytes and could split a character.
+/// This is enough for the characters that are shown even in SQL_ASCII, where Postgres counts bytes
+/// and could split a character.
 pub const FETCHED_CHARS: usize = 1000;
-/// For a statement's figures and the notes beside its whole text.
+/// This much of the budget is kept for a statement's figures and the notes beside its whole text.
 const ROOM_FOR_THE_REST: usize = 900;
 
 /// Leaves out what the caller may not see, and says whether it had to be cut.
@@ -22,17 +18,8 @@ pub fn shorten(call: &Call, query: &mut String) -> bool {
     end.inspect(|&end| query.truncate(end)).is_some() || came_cut
 }
 
-pub fn shorten_in(call: &Call, rows: &mut [Record]) -> bool {
-    let mut is_any_cut = false;
-    for row in rows {
-        if let Some(Value::String(query)) = row.get_mut("query") {
-            is_any_cut |= shorten(call, query);
-        }
-    }
-    is_any_cut
-}
-
-/// The start of `text` that fits a reply in either form, and whether that leaves any out.
+/// Gives the start of `text` that fits a reply in either Markdown or JSON, and says whether that
+/// leaves any out.
 pub fn within(text: &str, budget: usize) -> (&str, bool) {
     let mut room = budget.saturating_sub(ROOM_FOR_THE_REST);
     for (at, c) in text.char_indices() {

@@ -1,4 +1,5 @@
--- Ends in `conflicts`: what a waiter asks for, and what its first blocker and each root have there.
+-- This continues the WITH list of connections.sql. It ends in `conflicts`, which says what each
+-- waiter asks for, and what its first blocker and each root hold on the same thing.
 locks AS MATERIALIZED (
   -- A prepared transaction's locks have no pid. A parallel worker's count as its leader's.
   SELECT coalesce(leader_pid, pid, 0) AS pid, pid AS own_pid, virtualtransaction, locktype, mode, granted,
@@ -24,7 +25,8 @@ clues AS (
   -- The first in the queue for a row holds a lock on it.
   SELECT pid, 'transactionid' AS locktype, 1 AS rank, relation FROM locks WHERE locktype = 'tuple' AND granted
   UNION
-  -- Not so one that would insert the same key, or strengthen its lock. Both then write to that table.
+  -- One that would insert the same key, or strengthen its lock, holds none. But it and its blocker
+  -- both write to that table.
   SELECT pairs.pid, locktype, 2, mine.relation
   FROM pairs JOIN table_locks mine USING (pid)
   JOIN table_locks theirs ON (theirs.pid, theirs.relation) = (blocker, mine.relation),
@@ -45,7 +47,7 @@ prepared AS (
 ),
 conflicts AS (
   SELECT DISTINCT ON (pairs.pid, blocker) pairs.pid, blocker, json_build_object(
-           'pid', pairs.pid, 'blocker', blocker, 'type', wanted.locktype,
+           'pid', pairs.pid, 'blocker', blocker, 'lock_type', wanted.locktype,
            'tables', CASE WHEN wanted.relation IS NULL THEN coalesce(best_clues.tables, '{}')
                           ELSE ARRAY[coalesce(i.indrelid, wanted.relation)::regclass::text] END,
            'index', i.indexrelid::regclass::text,
@@ -54,7 +56,8 @@ conflicts AS (
                           WHEN wanted.locktype = 'advisory'
                           THEN format('(%s, %s)', wanted.classid::int4, wanted.objid::int4)
                           WHEN wanted.locktype = 'object' AND wanted.database IN (0, (TABLE here))
-                               -- Others, such as a role's settings, it cannot describe.
+                               -- pg_describe_object fails on other kinds of object, such as a
+                               -- role's settings.
                                AND wanted.classid::regclass::text ~ '^pg_(authid|database|namespace|type|proc|extension)$'
                           THEN pg_describe_object(wanted.classid, wanted.objid, 0) END,
            'wanted_mode', wanted.mode, 'blocker_mode', theirs.mode, 'blocker_is_queued', theirs.granted IS FALSE,
@@ -62,7 +65,7 @@ conflicts AS (
   FROM pairs
   JOIN locks wanted ON wanted.own_pid = pairs.pid AND NOT wanted.granted
   LEFT JOIN locks theirs ON (theirs.pid, theirs.tag) = (blocker, wanted.tag)
-    -- For each mode, the levels that conflict with it.
+    -- The array lists, for each level of lock, the levels that conflict with it.
     AND strpos(('{8,78,5678,45678,34678,345678,2345678,12345678}'::text[])[wanted.level], theirs.level::text) > 0
   LEFT JOIN prepared ON prepared.virtualtransaction = theirs.virtualtransaction AND theirs.pid = 0
   LEFT JOIN best_clues ON (best_clues.pid, best_clues.locktype) = (pairs.pid, wanted.locktype)

@@ -1,4 +1,5 @@
--- $1: whether to list idle connections. $2: how much of a query's text to give.
+-- Gives one row with this database's connections, their waits and the roots of those. $1 says
+-- whether to list idle connections, and $2 how many characters of a query's text to give.
 WITH RECURSIVE here AS (
   SELECT oid FROM pg_database WHERE datname = current_database()
 ),
@@ -17,7 +18,7 @@ chains(root, pid) AS (
   UNION
   SELECT chains.root, waits.pid FROM chains JOIN waits ON waits.blocker = chains.pid
 ),
--- In a queue each waits for all before it, so those that wait for no one come first.
+-- In a queue, each waits for all before it. The blockers that wait for no one are listed first.
 direct AS (
   SELECT pid, (array_agg(blocker ORDER BY blocker IN (SELECT pid FROM waiting), blocker))[1:10] AS pids
   FROM waits GROUP BY pid
@@ -63,7 +64,7 @@ SELECT
             query_seconds::text, transaction_seconds::text,
             coalesce(direct.pids, '{}') AS blocked_by, coalesce(ultimate.pids, '{}') AS root_blockers, query
      FROM shown l LEFT JOIN direct USING (pid) LEFT JOIN ultimate USING (pid)
-     ORDER BY l.query_seconds DESC NULLS LAST, pid) c) AS activity,
+     ORDER BY l.query_seconds DESC NULLS LAST, pid) c) AS connections,
   (SELECT coalesce(json_agg(wait ORDER BY pid), '[]') FROM conflicts JOIN direct USING (pid)
    WHERE blocker = pids[1] AND pid IN (SELECT pid FROM shown)) AS waits,
   (SELECT coalesce(json_agg(p), '[]') FROM ({progress}) p) AS progress,

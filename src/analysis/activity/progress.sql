@@ -1,4 +1,4 @@
--- Index builds and vacuums, with the count that moves in their present phase. A login without
+-- Lists index builds and vacuums, with the count that moves in their present phase. A login without
 -- pg_read_all_stats sees no phase of other roles' work.
 SELECT pid, command, nullif(relid, 0)::regclass::text AS table, nullif(index_relid, 0)::regclass::text AS index, phase,
        round(100.0 * least(done, total) / nullif(total, 0), 1)::text AS phase_percent,
