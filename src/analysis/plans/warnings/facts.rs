@@ -82,12 +82,12 @@ impl Facts {
         }
         let wanted = serde_json::json!(wanted).to_string();
         let sql = with_fragments(include_str!("facts.sql"));
-        let found: Vec<TableFacts> =
-            match reader.records_around_locks(sql, &[Some(&wanted)]).await {
-                // An operator may have closed the statistics to this login.
-                Err(error) if error.sqlstate() == Some("42501") => Vec::new(),
-                found => found?,
-            };
+        let found: Vec<TableFacts> = match reader.records_around_locks(sql, &[Some(&wanted)]).await
+        {
+            // An operator may have closed the statistics to this login.
+            Err(error) if error.sqlstate() == Some("42501") => Vec::new(),
+            found => found?,
+        };
         Ok(Self(found.into_iter().map(|table| (table.oid, table)).collect()))
     }
 
