@@ -120,8 +120,9 @@ async fn ask_together(
         Err(error) => return Err(error),
     };
     let answers: Vec<&Node> = plan.nodes.iter().filter(|node| node.is_init_plan()).collect();
-    let granted = questions.iter().zip(&answers).filter_map(|(question, answer)| {
-        question.is_granted_by(plan.subtree(answer)).then(|| question.clone())
-    });
+    let answered = questions.iter().zip(&answers);
+    let granted = answered
+        .filter(|(question, answer)| question.is_granted_by(plan.subtree(answer)))
+        .map(|(question, _)| question.clone());
     Ok((answers.len() == questions.len()).then(|| granted.collect()))
 }
