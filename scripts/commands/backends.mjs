@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { startBackends } from "../databases/backends.mjs";
+import { startEveryBackend } from "../databases/backends.mjs";
 import { onExit, untilInterrupted } from "../lib/exit.mjs";
 
 /**
@@ -8,7 +8,7 @@ import { onExit, untilInterrupted } from "../lib/exit.mjs";
  * @param {string[]} args An optional file that holds the `export` lines while they are true.
  */
 export default async function backends([file]) {
-  const { urls } = await startBackends();
+  const { urls } = await startEveryBackend();
   const exports = Object.entries(urls)
     .map(([name, url]) => `export ${name}='${url.replaceAll("'", "%27")}'\n`)
     .join("");

@@ -1,83 +1,106 @@
-import { globSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { startBackends } from "../databases/backends.mjs";
+import { startEveryBackend, startOneBackend } from "../databases/backends.mjs";
 import { Failure } from "../lib/failure.mjs";
-import { PACKAGE_BIN, prependPath, ROOT } from "../lib/paths.mjs";
-import { run } from "../lib/processes.mjs";
 import { buildWorker } from "../local/build.mjs";
-import { setUpRust, WASM_TARGET } from "../toolchain/rust.mjs";
-import { installWasmBindgen, WASM_ENV } from "../toolchain/wasm-tools.mjs";
+import { collectSkippedTests, nativeTests, wasmTests } from "../testing/cargo.mjs";
+import { mainJobTests, projectTests, workerFiles, workerTests } from "../testing/node.mjs";
+import { Parts } from "../testing/parts.mjs";
+import { setUpRust } from "../toolchain/rust.mjs";
 
-const WORKER_TESTS = [
-  "tests/worker/*.test.mjs",
-  "tests/compatibility/*.test.mjs",
-  "src/tools/*/*.test.mjs",
-];
+const USAGE = `Usage: npm test
+       npm test -- all [--without-repeats]
+       npm test -- native|wasm [ARGUMENTS OF CARGO TEST]
+       npm test -- worker [--dev] [PART OF A FILE NAME]...
+       npm test -- project [PART OF A FILE NAME]...`;
 
-/** @type {Record<string, (args: string[]) => Promise<void>>} */
-const PARTS = {
-  async native(args) {
-    await setUpRust();
-    await run("cargo", ["test", "--no-fail-fast", ...args]);
+/**
+ * Each suite takes the rest of the command line, and returns what it has to say at the end.
+ * @type {Record<string, (parts: Parts, args: string[]) => Promise<string[]>>}
+ */
+const SUITES = {
+  async all(parts, args) {
+    if (args.some((word) => word !== "--without-repeats")) throw new Failure(USAGE);
+    const skipped = await startBackends();
+    // `npm test` has just run the native tests on this back end.
+    if (args.length > 0) process.env.TEST_ALREADY_RUN_ON = "TEST_PG18_URL";
+    // The release build keeps only one core busy.
+    const [isBuilt] = await Promise.all([
+      parts.run("release build", () => buildWorker("release")),
+      parts.run("native", () => nativeTests([])).then(() => parts.run("wasm", () => wasmTests([]))),
+    ]);
+    if (isBuilt) await parts.run("worker", () => workerTests(workerFiles([])));
+    return skipped;
   },
 
-  async wasm(args) {
-    await setUpRust();
-    const runner = join(await installWasmBindgen(), "wasm-bindgen-test-runner");
-    const NODE_OPTIONS = `--import=${import.meta.resolve("../toolchain/without-sockets.mjs")}`;
-    await run("cargo", ["test", "--target", WASM_TARGET, "--lib", ...args], {
-      env: { ...WASM_ENV, CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: runner, NODE_OPTIONS },
-    });
+  async native(parts, args) {
+    const skipped = await startBackends();
+    await parts.run("native", () => nativeTests(args));
+    return skipped;
   },
 
-  async worker(words) {
-    const files = testFiles(WORKER_TESTS, words);
-    await buildWorker("release");
-    await nodeTest(["--test-timeout=300000", ...files]);
+  async wasm(parts, args) {
+    await parts.run("wasm", () => wasmTests(args));
+    return [];
   },
 
-  async project(words) {
-    await nodeTest(["--test-concurrency=1", ...testFiles(["tests/project/*.test.mjs"], words)]);
+  async worker(parts, args) {
+    const files = workerFiles(args.filter((word) => word !== "--dev"));
+    const skipped = await startBackends();
+    await buildWorker(args.includes("--dev") ? "dev" : "release");
+    await parts.run("worker", () => workerTests(files));
+    return skipped;
+  },
+
+  async project(parts, args) {
+    await parts.run("project", () => projectTests(args));
+    return [];
   },
 };
 
-// It builds whole copies of the project, which takes long. CI asks for it.
-const ONLY_ON_REQUEST = "project";
+/** @param {string[]} args Nothing for the everyday suite, or a suite and then its arguments. */
+export default async function test([name, ...args]) {
+  const suite = name ? Object.hasOwn(SUITES, name) && SUITES[name] : everyday;
+  if (!suite) throw new Failure(USAGE);
+  await setUpRust();
+  const parts = new Parts();
+  const remarks = await suite(parts, args);
+  console.error(["", ...parts.summary(), ...remarks].join("\n"));
+  if (!parts.allPassed()) throw new Failure("\nFailed.");
+  console.error("\nPassed.");
+}
 
 /**
- * @param {string[]} patterns
- * @param {string[]} words
+ * Every native test once, and the main job in workerd on the build that `npm start` makes.
+ * @param {Parts} parts
  */
-function testFiles(patterns, words) {
-  const files = globSync(patterns, { cwd: ROOT })
-    .filter((file) => words.length === 0 || words.some((word) => file.includes(word)))
-    .sort();
-  if (files.length === 0) throw new Failure(`No test file matches ${words.join(" or ")}.`);
-  return files;
+async function everyday(parts) {
+  // In CI a test fails if it lacks a back end, but this suite is meant to have only one.
+  delete process.env.CI;
+  const backend = await startOneBackend();
+  const skippedTests = collectSkippedTests();
+  const [, isBuilt] = await Promise.all([
+    parts.run("native", () => nativeTests([])),
+    parts.run("unoptimised build", () => buildWorker("dev")),
+  ]);
+  if (isBuilt) await parts.run("main job in workerd", mainJobTests);
+
+  const remarks = [
+    "",
+    "Left for `npm test -- all`:",
+    ...skippedTests().map((line) => `  ${line}`),
+    "  the other back ends, wasm, the rest of the Worker's tests, the release build and the browser",
+  ];
+  if (backend === "TEST_PGLITE_URL") {
+    remarks.push(
+      "",
+      "No PostgreSQL was found, so the tests ran on PGlite, and most of them were left out.",
+      "Install micromamba, and PostgreSQL is fetched for you.",
+    );
+  }
+  return remarks;
 }
 
-/** @param {string[]} args */
-function nodeTest(args) {
-  return run(process.execPath, ["--test", "--test-reporter=spec", ...args], {
-    explainsItself: true,
-  });
-}
-
-/** @param {string[]} args Nothing for the usual parts, or one part and then its filters. */
-export default async function test([only, ...filters]) {
-  if (only && !Object.hasOwn(PARTS, only)) {
-    throw new Failure(`Usage: npm test -- [${Object.keys(PARTS).join("|")} [FILTER...]]`);
-  }
-  const backends = only === "wasm" ? undefined : await startBackends();
-  // The Rust tests call psql and tsc.
-  if (backends?.postgresBin) process.env.PATH += `${delimiter}${backends.postgresBin}`;
-  prependPath(PACKAGE_BIN);
-
-  for (const [name, part] of Object.entries(PARTS)) {
-    if (only ? name !== only : name === ONLY_ON_REQUEST) continue;
-    console.error(`==> Tests: ${name}`);
-    await part(filters);
-  }
-  console.error("\nPassed.");
-  for (const backend of backends?.missing ?? []) console.error(`Skipped: ${backend}`);
+/** Returns a line for each back end that this machine cannot run. */
+async function startBackends() {
+  const { missing } = await startEveryBackend();
+  return missing.map((backend) => `Skipped: ${backend}`);
 }

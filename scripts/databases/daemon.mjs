@@ -61,10 +61,10 @@ export async function startDaemon({ program, args, directory, url, stopSignal })
     if (child.exitCode !== null || Date.now() > deadline) {
       throw new Failure(`${basename(program)} did not start:\n${readFileSync(logFile, "utf8")}`);
     }
-    await sleep(100);
+    await sleep(25);
   }
-  return async () => {
-    child.kill(stopSignal);
+  return async (signal = stopSignal) => {
+    child.kill(signal);
     await exited;
   };
 }

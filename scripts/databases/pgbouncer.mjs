@@ -1,6 +1,6 @@
 // PgBouncer in transaction mode stands in for Hyperdrive's pooling, which Miniflare leaves out.
 import { findProgram } from "../lib/paths.mjs";
-import { freePort, LOOPBACK } from "../lib/ports.mjs";
+import { LOOPBACK, quietPort } from "../lib/ports.mjs";
 import { serverDirectory, startDaemon, superuserUrl } from "./daemon.mjs";
 
 export function findPgBouncer() {
@@ -16,7 +16,7 @@ export function findPgBouncer() {
  */
 export async function startPgBouncer(program, serverUrl, poolSize, extras = {}) {
   const server = new URL(serverUrl);
-  const port = await freePort();
+  const port = await quietPort();
   const directory = serverDirectory("pgbouncer", {
     "users.txt": `"postgres" "${server.password}"\n${extras.users ?? ""}`,
     "pgbouncer.ini": `

@@ -1,20 +1,24 @@
-// A throwaway PostgreSQL server.
-import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+// A throwaway PostgreSQL server. Every test and benchmark that needs one starts it here.
+import { createHash, createHmac, pbkdf2Sync, randomBytes, randomUUID } from "node:crypto";
+import { appendFileSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CACHE, CACHE_NAME, findProgram } from "../lib/paths.mjs";
-import { freePort, LOOPBACK } from "../lib/ports.mjs";
+import { LOOPBACK, quietPort } from "../lib/ports.mjs";
 import { outputOf, run } from "../lib/processes.mjs";
 import { fromCondaForge } from "../toolchain/cache.mjs";
 import { IS_ROOT, serverDirectory, startDaemon, superuserUrl, unprivilegedIn } from "./daemon.mjs";
 
-// The tests create these roles, to try each authentication method.
+// The tests create the first three roles, to try each authentication method.
 const CLIENT_AUTHENTICATION = `
-host all auth_trust    ${LOOPBACK}/32 trust
-host all auth_password ${LOOPBACK}/32 password
-host all auth_md5      ${LOOPBACK}/32 md5
-host all all           ${LOOPBACK}/32 scram-sha-256
+host all         auth_trust    ${LOOPBACK}/32 trust
+host all         auth_password ${LOOPBACK}/32 password
+host all         auth_md5      ${LOOPBACK}/32 md5
+host all         all           ${LOOPBACK}/32 scram-sha-256
+host replication all           ${LOOPBACK}/32 scram-sha-256
 `;
+
+// Every call logs in anew, and an unoptimised build is slow at the default of 4,096 rounds.
+const SCRAM_ROUNDS = 16;
 
 const SETTINGS = {
   listen_addresses: LOOPBACK,
@@ -34,6 +38,12 @@ const SETTINGS = {
 };
 
 /**
+ * What is installed from conda-forge along with a major version.
+ * @type {Record<number, string[]>}
+ */
+const EXTENSIONS = { 18: ["pgvector"] };
+
+/**
  * The bin directory of a major version that is on this machine.
  * @param {number} major
  */
@@ -45,15 +55,15 @@ export function findPostgres(major) {
     dirname(findProgram("postgres") ?? "/"),
   ]
     .filter((bin) => existsSync(join(bin, "initdb")))
-    .find((bin) => outputOf(join(bin, "postgres"), ["--version"])?.includes(`) ${major}.`));
+    .find((bin) => majorVersionIn(bin) === major);
 }
 
 /**
- * Like findPostgres, but falls back on conda-forge, and there adds `extensions`.
+ * Like findPostgres, but falls back on conda-forge.
  * @param {number} major
- * @param {string[]} extensions Packages. Each set has a directory of its own.
  */
-export async function findOrInstallPostgres(major, extensions = []) {
+export async function findOrInstallPostgres(major) {
+  const extensions = EXTENSIONS[major] ?? [];
   // Root's home is closed to the user that the server runs as, and the build cannot be moved.
   const cache = IS_ROOT ? join("/var/cache", CACHE_NAME) : CACHE;
   const directory = join(cache, ["postgres", major, ...extensions].join("-"));
@@ -62,42 +72,91 @@ export async function findOrInstallPostgres(major, extensions = []) {
 }
 
 /**
- * Creates a cluster and starts it. `start` brings it back on the same port after `stop`.
- * @param {string} bin
- * @param {{settings?: Record<string, string>, files?: Record<string, string>}} extras
- *   A setting refers to one of `files` as `../name`.
+ * @typedef {object} ServerOptions
+ * @property {Record<string, string>} [settings] They go in postgresql.conf, so that ALTER SYSTEM
+ *   can override them. A setting refers to one of `files` as `../name`.
+ * @property {Record<string, string>} [files]
+ * @property {string[]} [initdbOptions]
+ * @property {string} [replicaOf] The `url` of another such server, which this one is to follow.
  */
-export async function startPostgres(bin, { settings = {}, files = {} } = {}) {
-  const password = randomUUID();
+
+/**
+ * Creates a cluster and starts it. `start` brings it back on the same port after `stop`, which is
+ * like a crash, or after `shutDown`.
+ * @param {string} bin
+ * @param {ServerOptions} options
+ */
+export async function startPostgres(bin, { settings, files, initdbOptions = [], replicaOf } = {}) {
+  const password = replicaOf ? new URL(replicaOf).password : randomUUID();
   const directory = serverDirectory("postgres", {
-    password,
+    password: quickScramSecret(password),
     "pg_hba.conf": CLIENT_AUTHENTICATION,
     ...files,
   });
-  const port = await freePort();
-  const program = join(bin, "postgres");
-  const major = Number(outputOf(program, ["--version"])?.match(/\d+/)?.[0]);
-  // Every call logs in anew, and an unoptimised build is slow at the default 4,096 rounds.
-  const quickLogins = major >= 16 ? ["--set=scram_iterations=16"] : [];
-  await run(
-    join(bin, "initdb"),
-    [
-      ...["--pgdata=data", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256"],
-      ...["--encoding=UTF8", "--locale=C", "--no-sync", ...quickLogins],
-    ],
-    { ...unprivilegedIn(directory), stdio: ["ignore", "ignore", "inherit"] },
-  );
+  /**
+   * Runs one of Postgres's own programs on the cluster's files.
+   * @param {string} name
+   * @param {string[]} args
+   */
+  const runTool = (name, args) =>
+    run(join(bin, name), ["--pgdata=data", ...args], {
+      ...unprivilegedIn(directory),
+      stdio: ["ignore", "ignore", "inherit"],
+    });
 
-  const all = { ...SETTINGS, port, hba_file: join(directory, "pg_hba.conf"), ...settings };
-  const args = ["-D", "data", ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)];
+  if (replicaOf) {
+    const source = `--dbname=${replicaOf}`;
+    await runTool("pg_basebackup", [source, "--write-recovery-conf", "-cfast", "--no-sync"]);
+  } else {
+    await runTool("initdb", [
+      ...["--username=postgres", "--pwfile=password", "--auth=scram-sha-256"],
+      ...["--encoding=UTF8", "--locale=C", "--no-sync", ...initdbOptions],
+    ]);
+  }
+
+  const port = await quietPort();
+  const lines = Object.entries({
+    ...SETTINGS,
+    ...(majorVersionIn(bin) >= 16 && { scram_iterations: SCRAM_ROUNDS }),
+    port,
+    hba_file: join(directory, "pg_hba.conf"),
+    ...settings,
+  }).map(([name, value]) => `${name} = '${String(value).replaceAll("'", "''")}'\n`);
+  const data = join(directory, "data");
+  appendFileSync(join(data, "postgresql.conf"), lines.join(""));
+
   const url = superuserUrl(port, password);
-  const launch = () => startDaemon({ program, args, directory, url, stopSignal: "SIGQUIT" });
+  const daemon = { program: join(bin, "postgres"), args: ["-D", "data"], directory, url };
+  const launch = () => startDaemon({ ...daemon, stopSignal: "SIGQUIT" });
   let stop = await launch();
   return {
     url,
+    data,
+    runTool,
     stop: () => stop(),
+    shutDown: () => stop("SIGINT"),
     start: async () => {
       stop = await launch();
     },
   };
+}
+
+/**
+ * What Postgres stores for an ASCII password, but with few rounds of hashing. Every version takes
+ * this in place of the password, though only 16 and later can be told to make it themselves.
+ * @param {string} password
+ */
+export function quickScramSecret(password) {
+  const salt = randomBytes(16);
+  const salted = pbkdf2Sync(password, salt, SCRAM_ROUNDS, 32, "sha256");
+  /** @param {string} name */
+  const key = (name) => createHmac("sha256", salted).update(name).digest();
+  const storedKey = createHash("sha256").update(key("Client Key")).digest("base64");
+  const serverKey = key("Server Key").toString("base64");
+  return `SCRAM-SHA-256$${SCRAM_ROUNDS}:${salt.toString("base64")}$${storedKey}:${serverKey}`;
+}
+
+/** @param {string} bin */
+function majorVersionIn(bin) {
+  return Number(outputOf(join(bin, "postgres"), ["--version"])?.match(/\d+/)?.[0]);
 }

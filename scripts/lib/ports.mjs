@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 
@@ -18,4 +19,16 @@ export async function freePort(port = 0) {
   const bound = await listen(server, port);
   await once(server.close(), "close");
   return bound;
+}
+
+/**
+ * A free port that stays free until it is asked for by number, because it is below the range from
+ * which the system hands out ports.
+ * @returns {Promise<number>}
+ */
+export function quietPort() {
+  return freePort(randomInt(10_000, 32_000)).catch((error) => {
+    if (error.code === "EADDRINUSE") return quietPort();
+    throw error;
+  });
 }

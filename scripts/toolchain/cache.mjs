@@ -13,19 +13,31 @@ export function isInstalled(directory) {
   return existsSync(join(directory, MARKER));
 }
 
+/** @type {Map<string, Promise<void>>} */
+const installs = new Map();
+
 /**
- * Fills `directory` unless that has been done, and returns its bin directory.
+ * Fills `directory` unless that has been done, and returns its bin directory. Callers that ask at
+ * the same time share one install.
  * @param {string} directory
  * @param {string} title Names and versions. When it changes, the install is done again.
  * @param {() => Promise<void>} install
  */
 export async function installOnce(directory, title, install) {
-  if (!isInstalled(directory) || readFileSync(join(directory, MARKER), "utf8") !== title) {
+  async function fill() {
+    if (isInstalled(directory) && readFileSync(join(directory, MARKER), "utf8") === title) return;
     rmSync(directory, { recursive: true, force: true });
     mkdirSync(dirname(directory), { recursive: true });
     await step(`Installing ${title} in ${directory}, once`, install);
     writeFileSync(join(directory, MARKER), title);
   }
+  if (!installs.has(directory)) {
+    installs.set(
+      directory,
+      fill().finally(() => installs.delete(directory)),
+    );
+  }
+  await installs.get(directory);
   return join(directory, "bin");
 }
 

@@ -1,9 +1,10 @@
 // A PostgreSQL for one test alone, since a saved database brings roles with fixed names.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { startPostgres } from "../../scripts/databases/postgres.mjs";
+import { quickScramSecret } from "../../scripts/databases/postgres.mjs";
 import { ROOT } from "../../scripts/lib/paths.mjs";
 import { changeUrl, sql } from "../worker/harness/database.mjs";
+import { startOwnPostgres } from "../worker/harness/own-postgres.mjs";
 import { releasePath } from "./releases.mjs";
 
 export const DATABASE = "shop";
@@ -15,8 +16,7 @@ export const SIGNING_KEY = "0123456789abcdef".repeat(4);
 /** `urls` has one for each of LOGINS, and `superuser`. They work once `allowLogins` has run. */
 export async function startCluster(t, programs) {
   // Autovacuum would change statistics, and show up as activity.
-  const server = await startPostgres(programs, { settings: { autovacuum: "off" } });
-  t.after(() => server.stop());
+  const server = await startOwnPostgres(t, { programs, settings: { autovacuum: "off" } });
   const urls = {};
   for (const [name, username] of Object.entries({ ...LOGINS, superuser: "postgres" })) {
     urls[name] = changeUrl(server.url, { username, pathname: DATABASE });
@@ -27,8 +27,9 @@ export async function startCluster(t, programs) {
     run("psql", url, "-Xq", "--set=ON_ERROR_STOP=1", `--file=${file}`, ...args);
 
   async function allowLogins() {
+    const secret = quickScramSecret(new URL(server.url).password);
     for (const login of Object.values(LOGINS)) {
-      await sql(server.url, `ALTER ROLE ${login} PASSWORD '${new URL(server.url).password}'`);
+      await sql(server.url, `ALTER ROLE ${login} PASSWORD '${secret}'`);
     }
   }
 

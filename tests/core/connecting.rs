@@ -52,12 +52,14 @@ fn each_method_takes_the_right_password_and_no_other() {
 #[test]
 fn a_wrong_password_or_database_is_named_through_a_pooler_too() {
     on_real_servers(async |db| {
-        let mut url = db.url.clone();
-        url.set_password(Some("wrong-guess")).unwrap();
-        assert_has(
-            &db.server_at(&url).sql_error("SELECT 1").await,
-            &["Could not connect", "password"],
-        );
+        // The pooler asks the superuser for md5 and other roles for SCRAM, and refuses in other words.
+        for mut url in [db.url.clone(), db.url_as(&db.role("ordinary", "").await)] {
+            url.set_password(Some("wrong-guess")).unwrap();
+            assert_has(
+                &db.server_at(&url).sql_error("SELECT 1").await,
+                &["Could not connect", "password"],
+            );
+        }
         if !db.backend.is_pooled() {
             let mut url = db.url.clone();
             url.set_path("no_such_database");

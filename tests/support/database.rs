@@ -8,6 +8,9 @@ use url::Url;
 use super::{Backend, Server};
 
 const PASSWORD: &str = "test-password";
+/// What Postgres stores for that password, with 16 rounds of hashing and not 4,096. Every call logs
+/// in anew, and before version 16 the server cannot be told to use fewer.
+const STORED_PASSWORD: &str = "SCRAM-SHA-256$16:dGVzdC1zYWx0LTAxMjM0NQ==$B0y7F0ucIcnaSIDqEOLwwcuhdWbMa1Nq+7I1dc7jOKw=:0GBD/In6h3EhXZEqSKFiKP2fHH0OBAWcjH8KThxdM/o=";
 
 /// PGlite has one database, which is emptied instead.
 const EMPTY_OUT: &str = "
@@ -22,7 +25,7 @@ pub struct Database {
     pub backend: &'static Backend,
     pub pipeline: bool,
     pub name: String,
-    /// Of a superuser.
+    /// It logs in as a superuser.
     pub url: Url,
     reader: Url,
     roles: RefCell<Vec<String>>,
@@ -40,7 +43,9 @@ impl Database {
         if backend.is_pglite() {
             database.execute(EMPTY_OUT).await;
         } else {
-            database.execute(&format!("CREATE DATABASE {}", database.name)).await;
+            // Copying files is a third cheaper, but a server of the user's may be too old for it.
+            let strategy = if backend.is_users_own() { "" } else { "STRATEGY file_copy" };
+            database.execute(&format!("CREATE DATABASE {} {strategy}", database.name)).await;
             database.url.set_path(&database.name);
             database.reader =
                 database.url_as(&database.role("reader", "IN ROLE pg_read_all_data").await);
@@ -62,7 +67,8 @@ impl Database {
     /// Creates a login that goes with this database, and returns its full name.
     pub async fn role(&self, name: &str, options: &str) -> String {
         let role = format!("{}_{name}", self.name);
-        self.execute(&format!("CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}' {options}")).await;
+        self.execute(&format!("CREATE ROLE {role} LOGIN PASSWORD '{STORED_PASSWORD}' {options}"))
+            .await;
         self.roles.borrow_mut().push(role.clone());
         role
     }
@@ -74,7 +80,7 @@ impl Database {
         url
     }
 
-    /// Read-only, on a login that can SELECT everything and nothing more. PGlite has no such login.
+    /// A read-only server whose login can SELECT everything and nothing more. PGlite has no such login.
     pub fn server(&self) -> Server {
         let server = self.server_at(&self.reader);
         if self.backend.is_pglite() {
@@ -84,17 +90,17 @@ impl Database {
         }
     }
 
-    /// Read-only, on a login from `role`.
+    /// A read-only server that logs in as `role`.
     pub fn server_as(&self, role: &str) -> Server {
         self.server_at(&self.url_as(role))
     }
 
-    /// Read-only, on a superuser: nothing but the envelope stops a write.
+    /// A read-only server that logs in as a superuser, so nothing but the envelope stops a write.
     pub fn privileged_server(&self) -> Server {
         self.server_at(&self.url).with("ALLOW_PRIVILEGED_LOGIN", "true")
     }
 
-    /// With writes on.
+    /// A server with writes on.
     pub fn admin(&self) -> Server {
         self.server_at(&self.url).with("ALLOW_WRITES", "true")
     }
@@ -120,7 +126,7 @@ impl Database {
     pub async fn column(&self, sql: &str) -> Vec<String> {
         let client = self.connect().await;
         let messages = client.simple_query(sql).await;
-        // Or the counters of changed rows arrive when the backend exits, during some later statement.
+        // Otherwise the counters of changed rows would arrive during some later statement.
         // Before PostgreSQL 15 there is no such function.
         let _ = client.batch_execute("SELECT pg_catalog.pg_stat_force_next_flush()").await;
         let messages = messages.unwrap_or_else(|error| panic!("{error:?}\nin: {sql}"));

@@ -14,12 +14,14 @@ pub fn with_hypopg(test: impl AsyncFn(&Database)) {
     });
 }
 
-/// With hypopg, and a superuser's URL through the pool of two connections.
+/// Runs `test` with hypopg, and gives it a superuser's URL through the pool of two connections.
 pub fn on_small_pool(test: impl AsyncFn(&Database, &Url)) {
-    let small = std::env::var("TEST_PGBOUNCER_SMALL_URL").ok();
+    let Ok(small) = std::env::var("TEST_PGBOUNCER_SMALL_URL") else {
+        return skip("PgBouncer and hypopg");
+    };
     let has_run = Cell::new(false);
     with_hypopg(async |db| {
-        if let Some(small) = small.as_ref().filter(|_| db.backend.is_pooled()) {
+        if db.backend.is_pooled() {
             let mut url: Url = small.parse().unwrap();
             url.set_path(&db.name);
             has_run.set(true);
@@ -31,7 +33,7 @@ pub fn on_small_pool(test: impl AsyncFn(&Database, &Url)) {
     }
 }
 
-/// On each server that has pgvector. `npm test` installs it with PostgreSQL 18.
+/// Runs `test` on each server that has pgvector. `npm test` installs it with PostgreSQL 18.
 pub fn with_pgvector(test: impl AsyncFn(&Database)) {
     on_servers_with("pgvector", &is_available("vector"), async |db| {
         db.execute("CREATE EXTENSION vector").await;

@@ -13,8 +13,8 @@ mod server;
 mod wording;
 
 pub use backends::{
-    Backend, block_on, on_direct_servers, on_every_backend, on_newest_server, on_real_servers,
-    on_servers_with, skip, with_oldest_and_newest,
+    Backend, block_on, major_versions, on_direct_servers, on_every_backend, on_newest_server,
+    on_real_servers, on_servers_with, skip, with_oldest_and_newest,
 };
 pub use database::Database;
 pub use host::{TcpStream, TestHost};

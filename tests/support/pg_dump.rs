@@ -14,7 +14,7 @@ pub async fn pg_dump(db: &Database, options: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Without the lines that hold a random key.
+/// The dump without the lines that hold a random key.
 pub async fn stable_dump(db: &Database, options: &[&str]) -> String {
     let is_stable =
         |line: &&str| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict");

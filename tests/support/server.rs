@@ -24,7 +24,7 @@ pub struct Server {
 pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
-    /// Null if there is none.
+    /// It is null if the reply has no body.
     pub body: Value,
 }
 
@@ -35,7 +35,7 @@ impl Server {
             .with("MCP_AUTH_TOKEN", TOKEN)
     }
 
-    /// For tests that must never reach a database: nothing can listen on port 0.
+    /// This is for tests that must never reach a database: nothing can listen on port 0.
     pub fn without_database() -> Self {
         Self::new("postgres://nobody:unused-password@127.0.0.1:0/nothing")
     }

@@ -14,7 +14,7 @@ pub fn assert_wording(file: &str, text: &str) {
 }
 
 impl Server {
-    /// Its instructions, and each tool with its arguments.
+    /// The server's instructions, and each tool with its arguments.
     pub async fn listing_as_text(&self) -> String {
         let opening = self.rpc("initialize", json!({})).await.body;
         let mut text = format!("{}\n", opening["result"]["instructions"].as_str().unwrap());

@@ -8,13 +8,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { startRelay } from "../../benches/lib/relay.mjs";
 import { changeUrl, sql } from "./harness/database.mjs";
+import { startPostgresWithOwner } from "./harness/own-postgres.mjs";
 import {
   assertNoTrap,
   assertPristine,
   connect,
   LITTER,
   NEEDS_POOLER,
-  startOwnedPostgres,
   startPooler,
   untilQuiet,
 } from "./harness/pooled.mjs";
@@ -73,7 +73,7 @@ const MIGRATION = {
 };
 
 test("faults at every message boundary", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   const pooledUrl = await startPooler(t, postgres.url, 1);
   const relay = await startRelay(pooledUrl);
   t.after(() => relay.stop());

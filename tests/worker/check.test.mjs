@@ -8,11 +8,12 @@ import { text as readText } from "node:stream/consumers";
 import { test } from "node:test";
 import { startRelay } from "../../benches/lib/relay.mjs";
 import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
-import { freePort, LOOPBACK, listen } from "../../scripts/lib/ports.mjs";
+import { LOOPBACK, listen, quietPort } from "../../scripts/lib/ports.mjs";
 import { changeUrl, sql } from "./harness/database.mjs";
 import { startIssuer } from "./harness/issuer.mjs";
 import { serve } from "./harness/oauth.mjs";
-import { NEEDS_POOLER, startOwnedPostgres, startPooler } from "./harness/pooled.mjs";
+import { startPostgresWithOwner } from "./harness/own-postgres.mjs";
+import { NEEDS_POOLER, startPooler } from "./harness/pooled.mjs";
 import { startServer, toolName } from "./harness/server.mjs";
 
 // Nothing but the scripts and Node: no packages, no sources, no programs on PATH.
@@ -61,7 +62,7 @@ async function behindProxy(t, server, handle) {
 
 test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
   // Without autovacuum, only a write takes a transaction id.
-  const postgres = await startOwnedPostgres(t, { autovacuum: "off" });
+  const postgres = await startPostgresWithOwner(t, { autovacuum: "off" });
   const superuser = changeUrl(postgres.url, { username: "postgres" });
   const good = await startServer(t, postgres.url);
   const nextTransaction = () => sql(superuser, "SELECT pg_snapshot_xmax(pg_current_snapshot())");
@@ -113,7 +114,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
     },
 
     async "nothing at the URL"() {
-      const url = `http://${LOOPBACK}:${await freePort()}`;
+      const url = `http://${LOOPBACK}:${await quietPort()}`;
       await assertFails({ ...good, url }, ["Token"], /ECONNREFUSED/);
     },
 
@@ -204,7 +205,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
 
     async "several databases, each in turn and past one that is down"(t) {
       const DATABASES = ["down", "shop", "root"].map((name) => ({ name, connection: name }));
-      const down = changeUrl(postgres.url, { port: await freePort() });
+      const down = changeUrl(postgres.url, { port: await quietPort() });
       const vars = { DATABASES, down, root: superuser, ALLOW_PRIVILEGED_LOGIN: "true" };
       const server = await startServer(t, undefined, { hyperdrives: { shop: postgres.url }, vars });
       const { code, failed, output } = await check(server);
@@ -254,7 +255,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
 
 // On a server of its own, since these roles would be there for every other test too.
 test("npm run check knows each privileged role", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   const asSuperuser = (text) => sql(changeUrl(postgres.url, { username: "postgres" }), text);
   const builtIn = [
     ...["pg_read_server_files", "pg_write_server_files", "pg_execute_server_program"],
@@ -282,7 +283,7 @@ test("npm run check knows each privileged role", NEEDS_POOLER, async (t) => {
 });
 
 test("npm run check follows discovery as a client would", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   const start = (vars, signIn) =>
     startServer(t, postgres.url, { vars: { TOOL_GROUPS: "schema", ...vars }, signIn });
   const withIssuer = (OAUTH_ISSUER) =>

@@ -1,7 +1,6 @@
 // The command takes connection strings as providers hand them out. psql says which are to work.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -9,19 +8,12 @@ import { readConnectionString } from "../../scripts/cli/connection-string.mjs";
 import { openTunnel } from "../../scripts/cli/tunnel.mjs";
 import { frame } from "../../scripts/databases/pglite/wire.mjs";
 import { temporaryDirectory } from "../../scripts/lib/paths.mjs";
-import { listen } from "../../scripts/lib/ports.mjs";
+import { listen, quietPort } from "../../scripts/lib/ports.mjs";
 import { certificate, certifiedBy } from "./harness/certificates.mjs";
 import { startCommand } from "./harness/command.mjs";
-import {
-  changeUrl,
-  createDatabase,
-  needs,
-  POSTGRES,
-  postgresPrograms,
-  startOwnPostgres,
-} from "./harness/database.mjs";
+import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { PROGRAMS, startPostgresWithReader } from "./harness/own-postgres.mjs";
 
-const programs = await postgresPrograms();
 const ENCRYPTED = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
 
 test("each way to write one means the same", () => {
@@ -63,9 +55,9 @@ test("each way to write one means the same", () => {
   }
 });
 
-test("a private authority works where it does for psql", needs(programs), async (t) => {
+test("a private authority works where it does for psql", needs(PROGRAMS), async (t) => {
   const [ours, another] = [certificate("ours"), certificate("another")];
-  const postgres = await startOwnPostgres(t, programs, certifiedBy("ours", "localhost"));
+  const postgres = await startPostgresWithReader(t, certifiedBy("ours", "localhost"));
   const outcomes = new Set();
   for (const [hostname, search, advice] of [
     ["localhost", "sslmode=require"],
@@ -78,7 +70,7 @@ test("a private authority works where it does for psql", needs(programs), async 
   ]) {
     const url = changeUrl(postgres.url, { hostname, search });
     const env = { HOME: temporaryDirectory("home") };
-    const works = spawnSync(join(programs, "psql"), [url, "-c", "SELECT"], { env }).status === 0;
+    const works = spawnSync(join(PROGRAMS, "psql"), [url, "-c", "SELECT"], { env }).status === 0;
     const server = startCommand(t, [url]);
     if (works) assert.deepEqual(await server.rows(ENCRYPTED), [{ ssl: true }], search);
     assert.equal((await server.finish()) === 0, works, search);
@@ -97,13 +89,9 @@ test("a private authority works where it does for psql", needs(programs), async 
 
 test("what is wrong is said in one line, without the password", needs(POSTGRES), async (t) => {
   const { url, password } = await createDatabase(t, POSTGRES);
-  const [web, closed] = [
-    createServer((socket) => socket.end("HTTP/1.1 400\r\n\r\n")),
-    createServer(),
-  ];
-  const [webPort, closedPort] = [await listen(web), await listen(closed)];
+  const web = createServer((socket) => socket.end("HTTP/1.1 400\r\n\r\n"));
+  const [webPort, closedPort] = [await listen(web), await quietPort()];
   t.after(() => web.close());
-  await once(closed.close(), "close");
   for (const [changes, expected] of [
     [{ password: `${password}x` }, /password authentication failed/],
     [{ pathname: "gone" }, /"gone" does not exist/],

@@ -3,17 +3,10 @@ import assert from "node:assert/strict";
 import { createServer } from "node:net";
 import { test } from "node:test";
 import { listen } from "../../scripts/lib/ports.mjs";
-import {
-  changeUrl,
-  createDatabase,
-  needs,
-  POSTGRES,
-  postgresPrograms,
-  startOwnPostgres,
-} from "./harness/database.mjs";
+import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { PROGRAMS, startPostgresWithReader } from "./harness/own-postgres.mjs";
 import { eventually, startServer, toolName } from "./harness/server.mjs";
 
-const programs = await postgresPrograms();
 const ONE = "SELECT 1 AS n";
 
 test("the binding wins over DATABASE_URL", needs(POSTGRES), async (t) => {
@@ -63,8 +56,8 @@ test("a superuser login is refused unless it is allowed", needs(POSTGRES), async
 });
 
 for (const via of ["hyperdrive", "direct"]) {
-  test(`a database restart, ${via}`, needs(programs), async (t) => {
-    const postgres = await startOwnPostgres(t, programs);
+  test(`a database restart, ${via}`, needs(PROGRAMS), async (t) => {
+    const postgres = await startPostgresWithReader(t);
     const server = await startServer(t, postgres.url, { via });
     assert.deepEqual(await server.rows(ONE), [{ n: 1 }]);
 

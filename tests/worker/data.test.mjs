@@ -1,8 +1,9 @@
 // The data tools in the built Worker, on the oldest supported server too.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { findOrInstallPostgres, startPostgres } from "../../scripts/databases/postgres.mjs";
-import { BACKENDS, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
+import { BACKENDS, createDatabase, needs } from "./harness/database.mjs";
+import { createDatabaseOn } from "./harness/own-postgres.mjs";
 import { startServer } from "./harness/server.mjs";
 
 const setup = `
@@ -37,9 +38,8 @@ for (const [name, url] of Object.entries(BACKENDS)) {
   });
 }
 
-test("from a mention to the stored value, on PostgreSQL 13", needs(POSTGRES), async (t) => {
-  const postgres = await startPostgres(await findOrInstallPostgres(13));
-  const database = await createDatabase(t, postgres.url, { setup });
-  t.after(() => postgres.stop());
-  await findAndProfile(t, database);
+const oldest = await findOrInstallPostgres(13);
+
+test("from a mention to the stored value, on PostgreSQL 13", needs(oldest), async (t) => {
+  await findAndProfile(t, await createDatabaseOn(t, oldest, { setup }));
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { test } from "node:test";
-import { freePort, LOOPBACK, listen } from "../../scripts/lib/ports.mjs";
+import { LOOPBACK, listen, quietPort } from "../../scripts/lib/ports.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { assertNoTrap } from "./harness/pooled.mjs";
 import { eventually, startServer, toolName } from "./harness/server.mjs";
@@ -133,7 +133,7 @@ for (const via of ["hyperdrives", "vars"]) {
     const silent = createServer((socket) => socket.on("error", () => {}).resume());
     t.after(() => silent.close());
     const at = (port) => changeUrl(up.url, { hostname: LOOPBACK, port });
-    const urls = { SILENT: at(await listen(silent)), REFUSING: at(await freePort()), UP: up.url };
+    const urls = { SILENT: at(await listen(silent)), REFUSING: at(await quietPort()), UP: up.url };
     const options = { vars: { DATABASES: ["silent", "refusing", "up"].map(entry) } };
     options[via] = { ...options[via], ...urls };
     const server = await startServer(t, undefined, options);

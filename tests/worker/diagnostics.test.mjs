@@ -2,16 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import pg from "pg";
-import { findOrInstallPostgres, startPostgres } from "../../scripts/databases/postgres.mjs";
-import {
-  BACKENDS,
-  createDatabase,
-  needs,
-  POSTGRES,
-  postgresPrograms,
-  sql,
-  startOwnPostgres,
-} from "./harness/database.mjs";
+import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
+import { BACKENDS, createDatabase, needs, sql } from "./harness/database.mjs";
+import { PROGRAMS, startOwnPostgres, startPostgresWithReader } from "./harness/own-postgres.mjs";
 import { eventually, startServer } from "./harness/server.mjs";
 
 const setup = `
@@ -67,15 +60,16 @@ for (const [name, url] of Object.entries(BACKENDS)) {
   });
 }
 
-test("statements and autovacuum on PostgreSQL 13", needs(POSTGRES), async (t) => {
+const oldest = await findOrInstallPostgres(13);
+
+test("statements and autovacuum on PostgreSQL 13", needs(oldest), async (t) => {
   // The long deadlock timeout keeps autovacuum from giving way.
   const settings = {
     "pg_stat_statements.track": "all",
     autovacuum_naptime: "1s",
     deadlock_timeout: "10min",
   };
-  const { url, stop } = await startPostgres(await findOrInstallPostgres(13), { settings });
-  t.after(stop);
+  const { url } = await startOwnPostgres(t, { programs: oldest, settings });
   await sql(url, `${setup}; CREATE EXTENSION pg_stat_statements`);
   const server = await startServer(t, url, { vars: { ALLOW_PRIVILEGED_LOGIN: "true" } });
 
@@ -122,9 +116,9 @@ test("statements and autovacuum on PostgreSQL 13", needs(POSTGRES), async (t) =>
   });
 });
 
-test("a library that is not loaded is answered with what to do", needs(POSTGRES), async (t) => {
+test("a library that is not loaded is answered with what to do", needs(PROGRAMS), async (t) => {
   const settings = { shared_preload_libraries: "" };
-  const postgres = await startOwnPostgres(t, await postgresPrograms(), { settings });
+  const postgres = await startPostgresWithReader(t, { settings });
   const server = await startServer(t, postgres.url);
   const { notes } = await server.json("get_activity");
   assert.match(notes.join(), /shared_preload_libraries.+restart.+CREATE EXTENSION/);

@@ -8,13 +8,13 @@ import { readToml } from "../../scripts/lib/toml.mjs";
 import { NEEDS_BROWSER, startBrowser } from "./harness/browser.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { newToken, signIn } from "./harness/oauth.mjs";
+import { startPostgresWithOwner } from "./harness/own-postgres.mjs";
 import {
   assertNoTrap,
   assertPristine,
   connect,
   LITTER,
   NEEDS_POOLER,
-  startOwnedPostgres,
   startPooler,
   untilAsleep,
   untilQuiet,
@@ -128,7 +128,7 @@ test(
 );
 
 test("a reader that waits or leaves, behind a pool of one", NEEDS_POOLER, async (t) => {
-  const { url } = await startOwnedPostgres(t);
+  const { url } = await startPostgresWithOwner(t);
   const pooledUrl = await startPooler(t, url, 1);
   const server = await startServer(t, pooledUrl, { vars: EXPORTS });
   const [direct, pooled] = [await connect(t, url), await connect(t, pooledUrl)];

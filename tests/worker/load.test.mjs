@@ -3,21 +3,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runMixedCalls } from "../../benches/lib/mixed.mjs";
 import { startBareWorker } from "../../benches/lib/workerd.mjs";
-import {
-  assertNoTrap,
-  connect,
-  NEEDS_POOLER,
-  startOwnedPostgres,
-  startPooler,
-  untilQuiet,
-} from "./harness/pooled.mjs";
+import { startPostgresWithOwner } from "./harness/own-postgres.mjs";
+import { assertNoTrap, connect, NEEDS_POOLER, startPooler, untilQuiet } from "./harness/pooled.mjs";
 import { toolName } from "./harness/server.mjs";
 
 test("no answer is wrong or crossed under load", {
   ...NEEDS_POOLER,
   timeout: 900_000,
 }, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   const hyperdrive = await startPooler(t, postgres.url, 5);
   const direct = await connect(t, postgres.url);
 

@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { findOrInstallPostgres, startPostgres } from "../../scripts/databases/postgres.mjs";
-import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
+import { needs } from "./harness/database.mjs";
+import { createDatabaseOn } from "./harness/own-postgres.mjs";
 import { startServer } from "./harness/server.mjs";
 
 const setup = `
@@ -14,12 +15,11 @@ const setup = `
     applied_at timestamptz NOT NULL DEFAULT now(), statement_count integer NOT NULL DEFAULT 0);
   INSERT INTO ntl.migrations VALUES (1, 'early', '2024-01-01Z', 1)`;
 
-for (const major of [13, 18]) {
-  test(`migrations on PostgreSQL ${major}`, needs(POSTGRES), async (t) => {
-    const folder = await findOrInstallPostgres(major);
-    const postgres = await startPostgres(folder);
-    const database = await createDatabase(t, postgres.url, { setup });
-    t.after(() => postgres.stop());
+const PROGRAMS = { 13: await findOrInstallPostgres(13), 18: await findOrInstallPostgres(18) };
+
+for (const [major, programs] of Object.entries(PROGRAMS)) {
+  test(`migrations on PostgreSQL ${major}`, needs(programs), async (t) => {
+    const database = await createDatabaseOn(t, programs, { setup });
     const admin = await startServer(t, database.url, { vars: { ALLOW_WRITES: "true" } });
     /** @param {string} query */
     const value = async (query) => Object.values((await database.sql(query))[0])[0];
@@ -39,7 +39,7 @@ for (const major of [13, 18]) {
 
     await t.test("a dump applies unedited", async () => {
       const options = ["-t", "price", database.url];
-      const sql = execFileSync(join(folder, "pg_dump"), options, { encoding: "utf8" });
+      const sql = execFileSync(join(programs, "pg_dump"), options, { encoding: "utf8" });
       await database.sql("DROP TABLE price");
       await admin.json("apply_migration", { name: "restore", sql });
       assert.equal(await total(), 1000);

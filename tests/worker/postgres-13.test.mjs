@@ -1,8 +1,9 @@
 // The oldest supported server, whose catalogue differs from that of later ones.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { findOrInstallPostgres, startPostgres } from "../../scripts/databases/postgres.mjs";
-import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
+import { needs } from "./harness/database.mjs";
+import { createDatabaseOn } from "./harness/own-postgres.mjs";
 import { eventually, startServer } from "./harness/server.mjs";
 
 const setup = `
@@ -14,10 +15,10 @@ const setup = `
   CREATE TABLE empty (id int);
   ANALYZE counted, empty`;
 
-test("the catalogue tools on PostgreSQL 13", needs(POSTGRES), async (t) => {
-  const postgres = await startPostgres(await findOrInstallPostgres(13));
-  const database = await createDatabase(t, postgres.url, { setup });
-  t.after(() => postgres.stop());
+const programs = await findOrInstallPostgres(13);
+
+test("the catalogue tools on PostgreSQL 13", needs(programs), async (t) => {
+  const database = await createDatabaseOn(t, programs, { setup });
   const server = await startServer(t, database.url);
 
   const expected = { counted: "7", empty: "0", loaded: null, parent: null };

@@ -10,16 +10,16 @@ import { authoritiesFor } from "../../scripts/cli/tls.mjs";
 import { listen } from "../../scripts/lib/ports.mjs";
 import { certificate, certifiedBy } from "./harness/certificates.mjs";
 import { startCommand } from "./harness/command.mjs";
-import { changeUrl, needs, postgresPrograms, sql, startOwnPostgres } from "./harness/database.mjs";
+import { changeUrl, needs, sql } from "./harness/database.mjs";
+import { PROGRAMS, startPostgresWithReader } from "./harness/own-postgres.mjs";
 
-const programs = await postgresPrograms();
 const ENCRYPTED = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
 const REMOTE = { NODE_OPTIONS: `--import=${new URL("harness/remote-name.mjs", import.meta.url)}` };
 const authority = certificate("authority");
 
 /** With a login for each method in pg_hba.conf. */
 async function start(t, options) {
-  const postgres = await startOwnPostgres(t, programs, options);
+  const postgres = await startPostgresWithReader(t, options);
   await sql(
     postgres.superuserUrl,
     `CREATE ROLE auth_trust LOGIN; CREATE ROLE auth_password LOGIN PASSWORD '${postgres.password}';
@@ -68,7 +68,7 @@ async function startProxy(t, url, { usesTlsOnward }) {
 
 test(
   "a certificate that cannot be verified is made up for by SCRAM",
-  needs(programs),
+  needs(PROGRAMS),
   async (t) => {
     const { urlOf } = await start(t, certifiedBy("authority", "another.test"));
     const bare = /cleartext or as md5.*sslrootcert=FILE/;
@@ -94,19 +94,19 @@ test(
   },
 );
 
-test("a verified certificate is proof enough", needs(programs), async (t) => {
+test("a verified certificate is proof enough", needs(PROGRAMS), async (t) => {
   const { urlOf } = await start(t, certifiedBy("authority", "db.test"));
   for (const user of ["auth_password", "auth_trust"]) {
     await assertOutcome(t, urlOf(user, ""), undefined, { NODE_EXTRA_CA_CERTS: authority });
   }
 });
 
-test("the login is bound by the hash that signed the certificate", needs(programs), async (t) => {
+test("the login is bound by the hash that signed the certificate", needs(PROGRAMS), async (t) => {
   const options = certifiedBy("authority", "another.test", "-sha384");
   await assertOutcome(t, (await start(t, options)).urlOf("reader", ""));
 });
 
-test("a proxy with another certificate gets no password and no SQL", needs(programs), async (t) => {
+test("a proxy with another certificate gets no password and no SQL", needs(PROGRAMS), async (t) => {
   const { url, urlOf, password } = await start(t, certifiedBy("authority", "db.test"));
   for (const [usesTlsOnward, user, refusal] of [
     [true, "reader", /channel binding check failed/],
@@ -123,7 +123,7 @@ test("a proxy with another certificate gets no password and no SQL", needs(progr
   assert.match(seen(), /SELECT 1 AS one/);
 });
 
-test("a server without TLS gets no bare password under prefer", needs(programs), async (t) => {
+test("a server without TLS gets no bare password under prefer", needs(PROGRAMS), async (t) => {
   const { urlOf } = await start(t);
   await assertOutcome(t, urlOf("reader", ""), /offers no TLS/);
   await assertOutcome(t, urlOf("auth_md5", "sslmode=prefer"), /as md5.*sslmode=disable/);

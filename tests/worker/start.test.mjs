@@ -4,7 +4,7 @@ import { execSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { test } from "node:test";
-import { freePort, listen } from "../../scripts/lib/ports.mjs";
+import { listen, quietPort } from "../../scripts/lib/ports.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { newToken, signIn } from "./harness/oauth.mjs";
 import { clientOf, eventually, SERVER_NAME } from "./harness/server.mjs";
@@ -157,7 +157,7 @@ test("a DATABASE_URL that does not work is explained at once", needs(POSTGRES), 
 });
 
 test("an unescaped password is explained, and not printed", async (t) => {
-  const DATABASE_URL = `postgres://reader:Qz7/Wk4#Jx9@127.0.0.1:${await freePort()}/app`;
+  const DATABASE_URL = `postgres://reader:Qz7/Wk4#Jx9@127.0.0.1:${await quietPort()}/app`;
   const { output } = await npmStart(t, { DATABASE_URL });
   assert.match(output, /percent-encoding/);
   assert.doesNotMatch(output, /Qz7|Wk4|Jx9/i);

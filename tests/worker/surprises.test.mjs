@@ -4,18 +4,15 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { createDatabase, needs, POSTGRES, sql } from "./harness/database.mjs";
 import {
-  createDatabase,
-  needs,
-  POSTGRES,
-  postgresPrograms,
-  sql,
-  startOwnPostgres,
-} from "./harness/database.mjs";
-import { connect, NEEDS_POOLER, startOwnedPostgres, startPooler } from "./harness/pooled.mjs";
+  PROGRAMS,
+  startPostgresWithOwner,
+  startPostgresWithReader,
+} from "./harness/own-postgres.mjs";
+import { connect, NEEDS_POOLER, startPooler } from "./harness/pooled.mjs";
 import { clientOf, eventually, startServer } from "./harness/server.mjs";
 
-const programs = await postgresPrograms();
 const ADMIN = { vars: { ALLOW_WRITES: "true" } };
 
 const notesOf = async (server, query, params) =>
@@ -71,7 +68,7 @@ test(
   "the next caller on a pooled connection finds nothing of the last",
   NEEDS_POOLER,
   async (t) => {
-    const postgres = await startOwnedPostgres(t);
+    const postgres = await startPostgresWithOwner(t);
     await sql(postgres.url, "CREATE TABLE log (x int)");
     const url = await startPooler(t, postgres.url, 1);
     const server = await startServer(t, url, ADMIN);
@@ -86,8 +83,8 @@ test(
   },
 );
 
-test("a provider's master login is refused", needs(programs), async (t) => {
-  const postgres = await startOwnPostgres(t, programs);
+test("a provider's master login is refused", needs(PROGRAMS), async (t) => {
+  const postgres = await startPostgresWithReader(t);
   const superuser = postgres.superuserUrl;
   const application = await connect(t, superuser);
   const server = await startServer(t, postgres.url);
@@ -102,14 +99,13 @@ test("a provider's master login is refused", needs(programs), async (t) => {
   assert.deepEqual(await server.rows("SELECT 1 AS n"), [{ n: 1 }]);
 });
 
-test("a standby whose default is serializable answers", needs(programs), async (t) => {
-  const postgres = await startOwnPostgres(t, programs);
+test("a standby whose default is serializable answers", needs(PROGRAMS), async (t) => {
+  const postgres = await startPostgresWithReader(t);
   const superuser = postgres.superuserUrl;
-  const [{ data_directory }] = await sql(superuser, "SHOW data_directory");
   await sql(superuser, "CREATE TABLE t AS SELECT 1 AS n; GRANT SELECT ON t TO reader");
   await sql(superuser, "ALTER ROLE reader SET default_transaction_isolation = serializable");
   await postgres.stop();
-  writeFileSync(join(data_directory, "standby.signal"), "");
+  writeFileSync(join(postgres.data, "standby.signal"), "");
   await postgres.start();
   await assert.rejects(sql(postgres.url, "TABLE t"), /serializable mode in a hot standby/);
 

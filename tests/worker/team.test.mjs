@@ -9,7 +9,8 @@ import { scopeScript } from "../../scripts/local/scoped.mjs";
 import { changeUrl, createDatabase, needs, POSTGRES, sql } from "./harness/database.mjs";
 import { startIssuer } from "./harness/issuer.mjs";
 import { newToken, signIn } from "./harness/oauth.mjs";
-import { assertNoTrap, NEEDS_POOLER, startOwnedPostgres } from "./harness/pooled.mjs";
+import { startPostgresWithOwner } from "./harness/own-postgres.mjs";
+import { assertNoTrap, NEEDS_POOLER } from "./harness/pooled.mjs";
 import { assertThrottled, RATE_LIMIT } from "./harness/rate-limit.mjs";
 import { clientOf, eventually, startServer, toolName } from "./harness/server.mjs";
 
@@ -29,7 +30,7 @@ async function asSuperuser(postgres, text) {
 }
 
 test("the manual's recipe hides a column and rows", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   await sql(
     postgres.url,
     `CREATE TABLE customers (id int, name text, region text, address text);
@@ -65,7 +66,7 @@ test("the manual's recipe hides a column and rows", NEEDS_POOLER, async (t) => {
 });
 
 test("a caller who is held to saved tools sends no SQL", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   await asSuperuser(
     postgres,
     `CREATE ROLE mcp_reader LOGIN PASSWORD 'chosen';
@@ -117,7 +118,7 @@ test("the rate limit is each caller's own", needs(POSTGRES), async (t) => {
 });
 
 test("a read-only rule holds on a deployment with writes", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   await sql(
     postgres.url,
     `CREATE TABLE notes (id int);
@@ -151,7 +152,7 @@ test("a read-only rule holds on a deployment with writes", NEEDS_POOLER, async (
 });
 
 test("an issuer's token can name the tenant", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   const issuer = await startIssuer(t, { alg: "EdDSA" });
   const key = newToken();
   await asSuperuser(postgres, "CREATE ROLE mcp LOGIN PASSWORD 'chosen'");
@@ -175,7 +176,7 @@ test("an issuer's token can name the tenant", NEEDS_POOLER, async (t) => {
 });
 
 test("concurrent calls by different logins never cross", NEEDS_POOLER, async (t) => {
-  const postgres = await startOwnedPostgres(t);
+  const postgres = await startPostgresWithOwner(t);
   const issuer = await startIssuer(t, { alg: "EdDSA" });
   const people = { ana: "token:ana", ben: "token:ben", cy: "cy@example.com", di: "sub:di" };
   const names = Object.keys(people);

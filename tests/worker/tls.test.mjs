@@ -2,14 +2,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { certificate, certifiedBy } from "./harness/certificates.mjs";
-import { changeUrl, needs, postgresPrograms, startOwnPostgres } from "./harness/database.mjs";
+import { changeUrl, needs } from "./harness/database.mjs";
+import { PROGRAMS, startPostgresWithReader } from "./harness/own-postgres.mjs";
 
 const trusted = certificate("trusted");
 certificate("private");
 // Miniflare reads this once, as it loads, and has workerd trust it like a public authority.
 process.env.NODE_EXTRA_CA_CERTS = trusted;
 const { startServer } = await import("./harness/server.mjs");
-const programs = await postgresPrograms();
 
 const ENCRYPTED = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
 
@@ -20,24 +20,24 @@ function serve(t, postgres, sslmode) {
   });
 }
 
-test("a server without TLS is refused when TLS is required", needs(programs), async (t) => {
-  const postgres = await startOwnPostgres(t, programs);
+test("a server without TLS is refused when TLS is required", needs(PROGRAMS), async (t) => {
+  const postgres = await startPostgresWithReader(t);
   for (const sslmode of ["require", "verify-ca", "verify-full"]) {
     const server = await serve(t, postgres, sslmode);
     assert.match(await server.failure(ENCRYPTED), /TLS/, sslmode);
   }
 });
 
-test("a trusted certificate gives an encrypted connection", needs(programs), async (t) => {
-  const postgres = await startOwnPostgres(t, programs, certifiedBy("trusted", "localhost"));
+test("a trusted certificate gives an encrypted connection", needs(PROGRAMS), async (t) => {
+  const postgres = await startPostgresWithReader(t, certifiedBy("trusted", "localhost"));
   for (const sslmode of ["prefer", "require", "verify-full", "disable"]) {
     const server = await serve(t, postgres, sslmode);
     assert.deepEqual(await server.rows(ENCRYPTED), [{ ssl: sslmode !== "disable" }], sslmode);
   }
 });
 
-test("a private authority is refused, pointing to Hyperdrive", needs(programs), async (t) => {
-  const postgres = await startOwnPostgres(t, programs, certifiedBy("private", "localhost"));
+test("a private authority is refused, pointing to Hyperdrive", needs(PROGRAMS), async (t) => {
+  const postgres = await startPostgresWithReader(t, certifiedBy("private", "localhost"));
   for (const sslmode of ["prefer", "require"]) {
     const text = await (await serve(t, postgres, sslmode)).failure(ENCRYPTED);
     assert.match(text, /private (CA|certificate authority)/i, sslmode);
@@ -45,8 +45,8 @@ test("a private authority is refused, pointing to Hyperdrive", needs(programs), 
   }
 });
 
-test("a trusted certificate for another host is refused", needs(programs), async (t) => {
-  const postgres = await startOwnPostgres(t, programs, certifiedBy("trusted", "other.invalid"));
+test("a trusted certificate for another host is refused", needs(PROGRAMS), async (t) => {
+  const postgres = await startPostgresWithReader(t, certifiedBy("trusted", "other.invalid"));
   const server = await serve(t, postgres, "verify-full");
   assert.match(await server.failure(ENCRYPTED), /TLS|certificate/);
 });

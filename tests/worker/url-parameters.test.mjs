@@ -4,10 +4,9 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { startCommand } from "./harness/command.mjs";
-import { createDatabase, needs, POSTGRES, postgresPrograms } from "./harness/database.mjs";
+import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
+import { PROGRAMS } from "./harness/own-postgres.mjs";
 import { eventually, startServer } from "./harness/server.mjs";
-
-const programs = await postgresPrograms();
 
 const setup = ["public", "shop", '"Shop"', '"my ""odd"", \\ shöp"']
   .map(
@@ -52,7 +51,7 @@ function table({ url, name }) {
   ];
 }
 
-test("a URL means the same to the command, a Worker and psql", needs(programs), async (t) => {
+test("a URL means the same to the command, a Worker and psql", needs(PROGRAMS), async (t) => {
   const database = await createDatabase(t, POSTGRES, { setup, password: "pa+x#" });
   const worker = await startServer(t, database.url, { via: "direct" });
   for (const [url, stated] of table(database)) {
@@ -67,7 +66,7 @@ test("a URL means the same to the command, a Worker and psql", needs(programs), 
       assert.doesNotMatch(command.log[0] + worker.logs, /pa(\+|%2B)x/);
       continue;
     }
-    const psql = () => spawnSync(join(programs, "psql"), [url, "-XAtc", WHERE], { env: {} });
+    const psql = () => spawnSync(join(PROGRAMS, "psql"), [url, "-XAtc", WHERE], { env: {} });
     const place = stated ?? String(psql().stdout).trim();
     assert.deepEqual(await command.rows(WHERE), [{ place }], url);
     assert.deepEqual(await worker.rows(WHERE), [{ place }], url);

@@ -1,11 +1,7 @@
 // Databases for tests, on the back ends that `npm test` starts.
 import { randomBytes } from "node:crypto";
 import pg from "pg";
-import {
-  findOrInstallPostgres,
-  findPostgres,
-  startPostgres,
-} from "../../../scripts/databases/postgres.mjs";
+import { quickScramSecret } from "../../../scripts/databases/postgres.mjs";
 
 const { TEST_PG15_URL, TEST_PG18_URL, TEST_PGBOUNCER_URL, TEST_DATABASE_URL } = process.env;
 
@@ -40,19 +36,24 @@ export async function sql(url, text, params) {
  * A new database and its owner, an ordinary login, both dropped when the test ends.
  * The owner may write, so only the server under test can be what stops a write.
  */
-export async function createDatabase(
-  t,
+export async function createDatabase(t, superuserUrl, options) {
+  const database = await createLastingDatabase(superuserUrl, options);
+  t.after(async () => {
+    await sql(superuserUrl, `DROP DATABASE ${database.name} WITH (FORCE)`);
+    await sql(superuserUrl, `DROP ROLE ${database.name}`);
+  });
+  return database;
+}
+
+/** The same, for a server that is thrown away whole. */
+export async function createLastingDatabase(
   superuserUrl,
   { setup, encoding, password = randomHex() } = {},
 ) {
   const name = `worker_${randomHex()}`;
-  await sql(superuserUrl, `CREATE ROLE ${name} LOGIN PASSWORD ${pg.escapeLiteral(password)}`);
+  await sql(superuserUrl, `CREATE ROLE ${name} LOGIN PASSWORD '${quickScramSecret(password)}'`);
   const options = encoding ? `ENCODING ${encoding} LOCALE 'C' TEMPLATE template0` : "";
   await sql(superuserUrl, `CREATE DATABASE ${name} OWNER ${name} ${options}`);
-  t.after(async () => {
-    await sql(superuserUrl, `DROP DATABASE ${name} WITH (FORCE)`);
-    await sql(superuserUrl, `DROP ROLE ${name}`);
-  });
   const url = changeUrl(superuserUrl, {
     username: name,
     password: encodeURIComponent(password),
@@ -66,21 +67,6 @@ export function changeUrl(url, parts) {
   return Object.assign(new URL(url), parts).href;
 }
 
-/** Where the programs for startOwnPostgres are, if anywhere. */
-export async function postgresPrograms() {
-  return findPostgres(15) ?? (TEST_PG18_URL && (await findOrInstallPostgres(18)));
-}
-
-/** A server that the test may stop or configure, with an ordinary login at `url`. */
-export async function startOwnPostgres(t, programs, extras) {
-  const server = await startPostgres(programs, extras);
-  t.after(() => server.stop());
-  const password = randomHex();
-  await sql(server.url, `CREATE ROLE reader LOGIN PASSWORD '${password}'`);
-  const url = changeUrl(server.url, { username: "reader", password });
-  return { ...server, password, url, superuserUrl: server.url };
-}
-
-function randomHex() {
+export function randomHex() {
   return randomBytes(8).toString("hex");
 }

@@ -2,31 +2,20 @@
 import assert from "node:assert/strict";
 import pg from "pg";
 import { findPgBouncer, startPgBouncer } from "../../../scripts/databases/pgbouncer.mjs";
-import { startPostgres } from "../../../scripts/databases/postgres.mjs";
-import { changeUrl, needs, postgresPrograms, sql } from "./database.mjs";
+import { changeUrl, needs, sql } from "./database.mjs";
+import { PROGRAMS, startPostgresWithOwner } from "./own-postgres.mjs";
 import { eventually } from "./server.mjs";
 
-const programs = await postgresPrograms();
 const pgbouncer = findPgBouncer();
 
-export const NEEDS_POOLER = needs(programs && pgbouncer);
+export const NEEDS_POOLER = needs(PROGRAMS && pgbouncer);
 
 /** Changes a setting and takes a lock, both for the session. Any query may hold it. */
 export const LITTER = "set_config('work_mem', '77MB', false), pg_advisory_lock(7)";
 
-/** `url` is an ordinary login that owns the database `postgres`, and may create others. */
-export async function startOwnedPostgres(t, settings) {
-  const postgres = await startPostgres(programs, { settings });
-  t.after(() => postgres.stop());
-  const url = changeUrl(postgres.url, { username: "app" });
-  await sql(postgres.url, `CREATE ROLE app LOGIN CREATEDB PASSWORD '${new URL(url).password}'`);
-  await sql(postgres.url, "ALTER DATABASE postgres OWNER TO app");
-  return { ...postgres, url };
-}
-
-/** The same with an empty table `notes`, which `notes()` reads. */
+/** A server of its own with an empty table `notes`, which `notes()` reads. */
 export async function startWithNotes(t, settings) {
-  const postgres = await startOwnedPostgres(t, settings);
+  const postgres = await startPostgresWithOwner(t, settings);
   await sql(postgres.url, "CREATE TABLE notes (id int)");
   return { ...postgres, notes: () => sql(postgres.url, "TABLE notes") };
 }
