@@ -1,4 +1,4 @@
-// Each way to get the server ends with an answer from the demo.
+// Each way to install the command ends with an answer from the demo.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
@@ -7,9 +7,9 @@ import { test } from "node:test";
 import { MANIFEST } from "../../scripts/cli/options.mjs";
 import { ROOT, temporaryDirectory } from "../../scripts/lib/paths.mjs";
 import { startCommand } from "../worker/harness/command.mjs";
-import { npmStart } from "../worker/harness/start.mjs";
-import { COPY_ENV, cloned, GIT_URL } from "./copies.mjs";
+import { environmentOfCopies, GIT_URL } from "./copies.mjs";
 
+const COPY_ENV = environmentOfCopies("release");
 const QUERY = "SELECT count(*) > 0 AS any FROM orders";
 
 /** Installs `source` in a new project, and runs its command with nothing but Node on the path. */
@@ -46,9 +46,3 @@ test("the package runs with Node alone", async (t) => {
 });
 
 test("an install from a git URL builds it", (t) => assertServes(t, `git+${GIT_URL}`));
-
-test("npm start serves a clone", async (t) => {
-  const demo = await npmStart(t, COPY_ENV, [], cloned());
-  assert.ok(demo.url, demo.output);
-  assert.deepEqual(await demo.rows(QUERY), [{ any: true }]);
-});

@@ -5,7 +5,9 @@ import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { npmStart } from "../worker/harness/start.mjs";
-import { COPY_ENV, cloned } from "./copies.mjs";
+import { cloned, environmentOfCopies } from "./copies.mjs";
+
+const COPY_ENV = environmentOfCopies("debug");
 
 function followThePage(copy) {
   const path = (file) => join(copy, file);
@@ -34,7 +36,7 @@ test("a copy without openNTL and with a tool of its own", async (t) => {
   const copy = cloned();
   followThePage(copy);
 
-  await t.test("serves that tool under its own names", async (t) => {
+  await t.test("npm start serves the demo, and that tool under its own names", async (t) => {
     const demo = await npmStart(t, COPY_ENV, [], copy);
     assert.ok(demo.url, demo.output);
     const opening = await demo.rpc("initialize", { protocolVersion: "2025-11-25" });
@@ -45,6 +47,8 @@ test("a copy without openNTL and with a tool of its own", async (t) => {
       const params = { name, arguments: { ...args, response_format: "json" } };
       return (await demo.rpc("tools/call", params)).structuredContent;
     };
+    const any = await call("acme_execute_sql", { query: "SELECT count(*) > 0 AS any FROM orders" });
+    assert.deepEqual(any.rows, [{ any: true }]);
     const { orders } = await call("acme_oldest_orders", { status: "Paid" });
     const query = "SELECT min(placed_at) FROM orders WHERE status = 'paid'";
     assert.equal(orders[0].placed_at, (await call("acme_execute_sql", { query })).rows[0].min);
