@@ -6,7 +6,7 @@
 //! answers one question about a text.
 
 mod constants;
-pub mod deparsed;
+pub(crate) mod deparsed;
 mod explain;
 mod inputs;
 mod lines;

@@ -4,10 +4,7 @@ found AS (
      FROM mentioned m
      JOIN pg_attribute a ON a.attrelid = m.oid AND a.attnum > 0 AND NOT a.attisdropped
      WHERE has_column_privilege((SELECT role FROM who), a.attrelid, a.attnum, 'SELECT')
-     ORDER BY (SELECT count(*) FROM unnest((SELECT pairs FROM pairs)) AS pair
-               WHERE strpos(' ' || lower(a.attname COLLATE "default") || ' ', pair) > 0)::float8
-              / (length(a.attname) + length($1)) DESC,
-              m.mention, a.attnum
+     ORDER BY {likeness} DESC, m.mention, a.attnum
      LIMIT 200)
     UNION ALL
     -- In the rest of the database, only a column of that very name is worth a mention.

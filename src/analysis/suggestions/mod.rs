@@ -21,7 +21,7 @@ use self::{
 use crate::{
     db::{self, Param, Reader, catalogue::with_fragments},
     output::Failure,
-    sql::Identifier,
+    sql::{Identifier, OwnSql},
 };
 
 /// When no column is near, a table with no more columns than this has them all listed.
@@ -119,8 +119,8 @@ struct Lookup<'a, 's> {
 
 impl Lookup<'_, '_> {
     async fn table(&mut self, schema: Option<&str>, name: &str) -> Option<String> {
-        let mut tables: Vec<Table> =
-            self.candidates(include_str!("tables.sql"), name, &[schema]).await?;
+        let query = ranked_by(include_str!("tables.sql"), "c.relname");
+        let mut tables: Vec<Table> = self.candidates(query, name, &[schema]).await?;
         if tables.iter().any(|table| table.is_as_given) {
             return None;
         }
@@ -135,7 +135,8 @@ impl Lookup<'_, '_> {
     async fn schema(&mut self, statement: &FailedStatement<'_>) -> Option<String> {
         let parts = statement.unknown_name(Unknown::Schema);
         let name = parts.iter().rev().nth(1).or(parts.first())?.plain();
-        let schemas: Vec<Schema> = self.candidates(include_str!("schemas.sql"), &name, &[]).await?;
+        let query = ranked_by(include_str!("schemas.sql"), "n.nspname");
+        let schemas: Vec<Schema> = self.candidates(query, &name, &[]).await?;
         if schemas.iter().any(|schema| schema.name.plain() == name) {
             return None;
         }
@@ -149,8 +150,8 @@ impl Lookup<'_, '_> {
         let mentions = statement.mentions();
         let tables = as_json(&mentions);
         let name = unknown.plain();
-        let columns: Vec<Column> =
-            self.candidates(after_mentions!("columns.sql"), &name, &[Some(&tables)]).await?;
+        let query = ranked_by(after_mentions!("columns.sql"), "a.attname");
+        let columns: Vec<Column> = self.candidates(query, &name, &[Some(&tables)]).await?;
 
         let mut lines = for_column(&name, qualifier.as_deref(), &columns, &mentions);
         if unknown.is_quoted() && qualifier.is_none() {
@@ -166,22 +167,28 @@ impl Lookup<'_, '_> {
     ) -> Option<String> {
         let mentions = statement.mentions();
         let tables = as_json(&mentions);
-        let grants: Vec<denied::Grant> =
-            self.candidates(after_mentions!("granted_columns.sql"), "", &[Some(&tables)]).await?;
+        let query = with_fragments(after_mentions!("granted_columns.sql"));
+        let grants: Vec<denied::Grant> = self.candidates(query, "", &[Some(&tables)]).await?;
         denied::advice(message, &grants, &mentions, &statement.column_uses())
     }
 
     /// Runs one look-up. Gives `None` if that fails, since the caller's own error matters more.
     async fn candidates<T: DeserializeOwned>(
         &mut self,
-        query: &'static str,
+        query: OwnSql,
         name: &str,
         more: &[Param<'_>],
     ) -> Option<Vec<T>> {
-        let sql = with_fragments(include_str!("candidates.sql")).push(with_fragments(query));
+        let sql = with_fragments(include_str!("candidates.sql")).push(query);
         let params = [&[Some(name), self.within.schema, self.within.role], more].concat();
         self.reader.records(sql, &params).await.ok()
     }
+}
+
+/// Fills in a query's `{likeness}` with the score of the names in `column`.
+fn ranked_by(query: &'static str, column: &'static str) -> OwnSql {
+    let likeness = with_fragments(include_str!("likeness.sql")).filled("{name}", column);
+    with_fragments(query).filled("{likeness}", likeness)
 }
 
 fn as_json(mentions: &[Mention]) -> String {

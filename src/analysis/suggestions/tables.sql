@@ -8,8 +8,5 @@ WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND c.relname NOT IN {private_table
   AND (lower(c.relname COLLATE "default") = lower($1)
        OR NOT c.relispartition AND (NOT n.is_system OR $1 ~* '^pg' OR n.nspname = $4::name))
   AND has_any_column_privilege((SELECT role FROM who), c.oid, 'SELECT')
-ORDER BY (SELECT count(*) FROM unnest((SELECT pairs FROM pairs)) AS pair
-          WHERE strpos(' ' || lower(c.relname COLLATE "default") || ' ', pair) > 0)::float8
-         / (length(c.relname) + length($1)) DESC,
-         lower(n.nspname) = lower($4) DESC, n.place, n.nspname, c.relname
+ORDER BY {likeness} DESC, lower(n.nspname) = lower($4) DESC, n.place, n.nspname, c.relname
 LIMIT 200

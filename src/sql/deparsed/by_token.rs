@@ -1,16 +1,9 @@
-//! A plan's expressions as tokens. These cut up what is too much for the parser, and the crate
-//! exports them.
+//! Reads a plan's expressions as tokens, which works even where they are too much for the parser.
 
 use crate::sql::{Token, TokenKind, plain_name};
 
-pub struct ColumnReference {
-    /// The index of the alias's token. The dot and the column follow it.
-    pub at: usize,
-    pub alias: String,
-    pub column: String,
-}
-
-pub fn column_references(tokens: &[Token]) -> Vec<ColumnReference> {
+/// Gives the plain name of the column in each `alias.column`.
+pub fn column_names(tokens: &[Token]) -> Vec<String> {
     let references = tokens.windows(3).enumerate().filter_map(|(at, window)| {
         let [alias, dot, column] = window else { return None };
         let before = at.checked_sub(1).and_then(|before| tokens.get(before));
@@ -23,16 +16,12 @@ pub fn column_references(tokens: &[Token]) -> Vec<ColumnReference> {
         if dot.kind != TokenKind::Dot || is_other_name {
             return None;
         }
-        Some(ColumnReference {
-            at,
-            alias: plain_name(alias.text)?,
-            column: plain_name(column.text)?,
-        })
+        plain_name(alias.text).and(plain_name(column.text))
     });
     references.collect()
 }
 
-/// The tokens that are in no parentheses or brackets, with their indexes.
+/// Lists the tokens that are outside all parentheses and brackets, with their indexes.
 pub fn outermost<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (usize, &'t Token<'a>)> {
     let mut depth = 0_usize;
     tokens.iter().enumerate().filter(move |(_, token)| {
@@ -45,7 +34,7 @@ pub fn outermost<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (usize
     })
 }
 
-/// Without one pair of parentheses, if that pair is around all of it.
+/// Takes off one pair of parentheses, if that pair is around all the tokens.
 pub fn unparenthesised<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     match tokens {
         [first, inner @ .., _]

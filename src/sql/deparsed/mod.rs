@@ -8,27 +8,28 @@ use squawk_syntax::{
     ast::{self, AstNode, Expr},
 };
 
-pub use self::by_token::{ColumnReference, column_references, outermost, unparenthesised};
-use super::{Token, parse, tokens};
+pub use self::by_token::column_names;
+use self::by_token::{outermost, unparenthesised};
+use super::{Token, Tree, parse, tokens};
 
-/// How much of one expression is worth reading. A list of constants is a single token.
+/// Only this many tokens of one expression are read. A list of constants is a single token.
 pub const MAX_TOKENS: usize = 20_000;
 const MAX_HALVINGS: usize = 4;
 
 pub(crate) struct Column {
     pub alias: String,
-    /// `*` for the whole row.
+    /// This is `*` for the whole row.
     pub name: String,
     pub node: ast::FieldExpr,
 }
 
-/// The value of a subquery becomes a parameter.
+/// Parses one expression. The value of a subquery becomes a parameter.
 pub(crate) fn expression(text: &str) -> Option<Expr> {
     parsed(&tokens(text).take(MAX_TOKENS).collect::<Vec<_>>())
 }
 
-/// The whole of a condition or, where that is too much for the parser, runs of its ANDs and ORs.
-/// Past `MAX_TOKENS`, parentheses are left open.
+/// Parses a whole condition or, if that is too much for the parser, runs of its ANDs and ORs. A
+/// condition that is cut at `MAX_TOKENS` has parentheses left open.
 pub(crate) fn pieces(text: &str) -> Vec<Expr> {
     let all: Vec<Token> = tokens(text).take(MAX_TOKENS).collect();
     let (mut pending, mut found) = (vec![(all.as_slice(), 0)], Vec::new());
@@ -47,13 +48,9 @@ pub(crate) fn columns(within: &SyntaxNode) -> impl Iterator<Item = Column> + use
     within.descendants().filter_map(Column::of)
 }
 
-pub(crate) fn without_parentheses(mut expression: Expr) -> Expr {
-    while let Expr::ParenExpr(outer) = &expression
-        && let Some(inner) = outer.expr()
-    {
-        expression = inner;
-    }
-    expression
+/// Does the same as `Tree::without_parentheses`, for a typed expression.
+pub(crate) fn without_parentheses(expression: Expr) -> Expr {
+    Expr::cast(expression.syntax().without_parentheses()).unwrap_or(expression)
 }
 
 impl Column {
@@ -97,8 +94,8 @@ fn as_select(mut rest: &[Token]) -> String {
     select
 }
 
-/// The number in a leading `(SubPlan 1)`, `EXISTS(hashed SubPlan 1)` or `(InitPlan 1).col1`, none
-/// of which is SQL, and the tokens after that.
+/// Reads a leading `(SubPlan 1)`, `EXISTS(hashed SubPlan 1)` or `(InitPlan 1).col1`, none of which
+/// is SQL. Gives its number and the tokens after it.
 fn subplan<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<(&'a str, &'t [Token<'a>])> {
     let skip = |tokens: &'t [Token<'a>], words: &[&str]| {
         tokens.split_first().filter(|(first, _)| words.contains(&first.text)).map(|(_, rest)| rest)

@@ -77,7 +77,7 @@ pub fn unpruned_partitions<'p>(plan: &Plan, scan: &Scan<'p, '_>) -> Option<Warni
     let condition = scan.lead.conditions.first()?;
     let tokens = scan.lead.conditions.iter().flat_map(|text| sql::tokens(text));
     let tokens: Vec<_> = tokens.take(deparsed::MAX_TOKENS).collect();
-    let has_key = deparsed::column_references(&tokens).iter().any(|found| is_key(&found.column));
+    let has_key = deparsed::column_names(&tokens).iter().any(is_key);
     let key: Vec<String> =
         facts.partition_key.iter().map(|name| sql::quote_identifier(name)).collect();
     let problem = Problem::PartitionKeyUntested { table, partitions: count, condition, key };
