@@ -3,7 +3,7 @@
 
 use super::Predictor;
 use crate::{
-    analysis::forecast::world::{Action, Id, Timing, event},
+    analysis::forecast::world::{Id, ReferentialAction, Timing, event},
     sql::{Kind, Node, Tree, quote_if_needed},
 };
 
@@ -51,9 +51,9 @@ impl Predictor {
         }
         for (key, reference) in world.foreign_keys_to(table) {
             let is_checked = match *events {
-                event::DELETE => reference.on_delete == Action::NoAction,
+                event::DELETE => reference.on_delete == ReferentialAction::NoAction,
                 _ => {
-                    reference.on_update == Action::NoAction
+                    reference.on_update == ReferentialAction::NoAction
                         && has_any(reference.table, &reference.columns, columns)
                 }
             };

@@ -12,7 +12,7 @@ use crate::{
     analysis::forecast::{
         Lock,
         stop::{Required, Stop},
-        world::{Action, DataType, Id, ObjectKey, Reference, Rule, event},
+        world::{DataType, Id, ObjectKey, Reference, ReferentialAction, Rule, event},
     },
     sql::{Kind, Node, Tree, quote_if_needed},
 };
@@ -109,10 +109,12 @@ impl Predictor {
             .and_then(|clause| clause.first_child())
             .map(|how| how.kind())
         {
-            Some(Kind::CASCADE) => Action::Cascade,
-            Some(Kind::SET_NULL_COLUMNS | Kind::SET_DEFAULT_COLUMNS) => Action::SetNullOrDefault,
-            Some(Kind::RESTRICT) => Action::Restrict,
-            _ => Action::NoAction,
+            Some(Kind::CASCADE) => ReferentialAction::Cascade,
+            Some(Kind::SET_NULL_COLUMNS | Kind::SET_DEFAULT_COLUMNS) => {
+                ReferentialAction::SetNullOrDefault
+            }
+            Some(Kind::RESTRICT) => ReferentialAction::Restrict,
+            _ => ReferentialAction::NoAction,
         };
         let (on_delete, on_update) =
             (action(Kind::ON_DELETE_ACTION), action(Kind::ON_UPDATE_ACTION));
@@ -201,7 +203,10 @@ impl Predictor {
                 for partition in self.world.with_partitions(key.table) {
                     self.lock(
                         partition,
-                        if matches!(action, Action::NoAction | Action::Restrict) {
+                        if matches!(
+                            action,
+                            ReferentialAction::NoAction | ReferentialAction::Restrict
+                        ) {
                             Lock::RowShare
                         } else {
                             Lock::RowExclusive
@@ -212,15 +217,15 @@ impl Predictor {
                 let (name, through) = (self.world.name_of(key.table), quote_if_needed(&key.name));
                 let holds_data = !self.world.table(key.table).is_new();
                 let next = match (action, &change) {
-                    (Action::NoAction | Action::Restrict, _) => continue,
-                    (Action::Cascade, Change::Delete) => Change::Delete,
+                    (ReferentialAction::NoAction | ReferentialAction::Restrict, _) => continue,
+                    (ReferentialAction::Cascade, Change::Delete) => Change::Delete,
                     _ => Change::Update(key.columns.clone()),
                 };
                 if holds_data && next == Change::Delete {
                     self.lose(format!(
                         "The rows of {name} that refer to deleted ones, through {through}."
                     ));
-                } else if holds_data && action == Action::SetNullOrDefault {
+                } else if holds_data && action == ReferentialAction::SetNullOrDefault {
                     self.lose(format!(
                         "The references from {name} to those rows, which {through} resets."
                     ));

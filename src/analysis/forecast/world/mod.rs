@@ -30,7 +30,9 @@ pub use self::{
     routines::{
         Field, Routine, RoutineKind, Routines, Trigger, Volatility, Words, event, words_in,
     },
-    table::{Action, Column, Constraint, Index, Reference, Rule, Table, TableKind, Timing},
+    table::{
+        Column, Constraint, Index, Reference, ReferentialAction, Rule, Table, TableKind, Timing,
+    },
     types::{Cast, DataType, Type, Types, oid},
 };
 use super::meter::{Meter, bytes};

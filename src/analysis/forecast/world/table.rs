@@ -155,8 +155,8 @@ pub enum Rule {
 pub struct Reference {
     pub table: Id,
     pub columns: Vec<i16>,
-    pub on_delete: Action,
-    pub on_update: Action,
+    pub on_delete: ReferentialAction,
+    pub on_update: ReferentialAction,
     pub timing: Timing,
     /// This is true if, before the script, an index started with one of the referencing columns.
     pub is_indexed: bool,
@@ -164,7 +164,7 @@ pub struct Reference {
 
 /// What a foreign key does when a referenced row changes.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-pub enum Action {
+pub enum ReferentialAction {
     #[serde(rename = "a")]
     NoAction,
     /// Unlike `NO ACTION`, this check is never deferred.
