@@ -1,4 +1,7 @@
-//! The keys in a column of JSON, from some of its documents.
+//! Answers "which keys do the documents in this column of JSON have?".
+//!
+//! It walks a sample of the documents to a fixed depth, and counts each path with its types. A key
+//! with only a few short strings shows them. The walk stops at a key that names a secret.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +24,7 @@ pub type Path = Vec<Option<String>>;
 pub struct Key {
     pub path: String,
     pub types: BTreeSet<&'static str>,
-    /// Of the documents that were read.
+    /// The share of the documents that were read which have this key.
     pub share: f64,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub values: BTreeSet<String>,
@@ -39,7 +42,7 @@ struct Tally {
     is_free_text: bool,
 }
 
-/// The commonest keys, and how many there are in all.
+/// Gives the commonest keys, and how many there are in all.
 pub fn keys(documents: &[String]) -> (Vec<Key>, usize) {
     let mut tallies = BTreeMap::new();
     for (number, document) in documents.iter().enumerate() {
@@ -69,7 +72,7 @@ pub fn keys(documents: &[String]) -> (Vec<Key>, usize) {
     (keys.collect(), total)
 }
 
-/// In the notation of SQL/JSON paths.
+/// Writes a path in the notation of SQL/JSON, such as `$.items[*].sku`.
 pub fn spell(path: &Path) -> String {
     let steps = path.iter().map(|step| match step {
         None => "[*]".into(),

@@ -1,16 +1,21 @@
-//! The checks. Each is one file in `checks/` and one line here.
+//! Lists the checks. Each is one file in `checks/` and one line here.
 
 pub struct Check {
     pub name: &'static str,
     pub category: &'static str,
-    pub sql: &'static str,
+    pub(super) sql: &'static str,
 }
 
-const SECURITY: &str = "security";
-const PERFORMANCE: &str = "performance";
+pub const SECURITY: &str = "security";
+pub const PERFORMANCE: &str = "performance";
 
-/// For the `category` argument, whose default is the first.
-pub const CATEGORIES: &[&str] = &["all", SECURITY, PERFORMANCE];
+impl Check {
+    /// Finds a check by its name, which may be in any case and have spaces or hyphens.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let wanted = name.trim().to_lowercase().replace([' ', '-'], "_");
+        CHECKS.iter().find(|check| check.name == wanted)
+    }
+}
 
 macro_rules! check {
     ($category:ident, $name:literal) => {

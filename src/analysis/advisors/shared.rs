@@ -1,12 +1,12 @@
-//! The queries in `shared/`, which checks read by name.
+//! Picks the queries in `shared/` that some checks need. A check reads them by name.
 
 use super::registry::Check;
 use crate::{db::catalogue::with_fragments, sql::OwnSql};
 
-/// Always sent, since report.sql reads it.
+/// This file is always sent, since report.sql reads it.
 const CATALOGUE: &str = include_str!("shared/catalogue.sql");
 
-/// Each after those that it reads.
+/// Each file comes after those that it reads.
 const FILES: &[&str] = &[
     include_str!("shared/printing.sql"),
     include_str!("shared/privileges.sql"),
@@ -19,8 +19,8 @@ const FILES: &[&str] = &[
     include_str!("shared/saved_tools.sql"),
 ];
 
-/// The start of a WITH clause for `checks`. Postgres demands the rights for a query that it never
-/// evaluates, so a needless file would let one unreadable catalogue fail every check.
+/// Gives the start of a WITH clause for `checks`. Postgres demands the rights even for a query that
+/// it never evaluates, so a needless file would let one unreadable catalogue fail every check.
 pub fn needed_by(checks: &[&Check]) -> OwnSql {
     let mut readers: Vec<OwnSql> = checks.iter().map(|check| with_fragments(check.sql)).collect();
     let mut needed = Vec::new();

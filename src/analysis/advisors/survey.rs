@@ -1,29 +1,53 @@
 //! Runs checks as one statement, and leaves out those that make it fail.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{registry::Check, shared};
 use crate::{
     db::{Error, Param, Reader, catalogue::with_fragments},
-    output::{Failure, shorten},
     sql::OwnSql,
 };
 
-/// Each one costs a whole statement timeout, and the caller is waiting.
+/// The SQLSTATE of a statement that ran out of time.
+pub const TIMEOUT: &str = "57014";
+/// Each check that times out costs a whole statement timeout, and the caller is waiting.
 const MOST_TIMEOUTS: usize = 2;
-const TIMEOUT: &str = "57014";
-const NO_PRIVILEGE: &str = "42501";
-/// A lock that was taken after the statement looked for locks. The next attempt steps round it.
+/// This means that a lock was taken after the statement looked for locks. The next attempt sees it.
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 const MOST_ATTEMPTS: usize = 4;
+
+pub struct Request<'a> {
+    pub checks: &'a [&'a Check],
+    pub schema: Option<&'a str>,
+    pub level: Option<&'a str>,
+    pub offset: usize,
+    pub limit: usize,
+    /// If the findings could never all fit, each check lists at most this many.
+    pub most_per_check: Option<usize>,
+    pub deployment: Deployment<'a>,
+}
+
+/// What some checks need to know about this server.
+pub struct Deployment<'a> {
+    pub may_write: bool,
+    pub saved_tools_schema: Option<&'a str>,
+    /// A function with one of these names cannot be a saved tool.
+    pub built_in_tools: &'a [&'a str],
+    /// The numbers of the access rules that are read-only, yet use a login that can write.
+    pub read_only_rules_without_login: &'a [usize],
+}
 
 #[derive(Deserialize, Default)]
 pub struct Survey {
     pub findings: Vec<Finding>,
-    /// Fewer than all findings, if some check's were capped.
+    /// How many findings all the pages have. It is below the total if `most_per_check` cut some.
     pub listed: usize,
     pub totals: Vec<Total>,
+    /// What the checks that ran could not look at.
     pub skipped: Vec<Skipped>,
+    #[serde(skip)]
+    pub failed: Vec<FailedCheck>,
     pub schema_found: bool,
 }
 
@@ -45,45 +69,66 @@ pub struct Total {
     pub count: usize,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Skipped {
     pub check: String,
     pub reason: String,
     pub remediation: Option<String>,
 }
 
-/// `params` are those that shared/catalogue.sql and report.sql describe.
-pub async fn survey(
+/// A check that Postgres refused to run.
+pub struct FailedCheck {
+    pub check: &'static str,
+    pub sqlstate: String,
+    pub message: String,
+}
+
+pub async fn survey(reader: &mut Reader<'_>, request: &Request<'_>) -> Result<Survey, Error> {
+    let Request { checks, deployment, .. } = request;
+    // shared/catalogue.sql and report.sql say what each parameter is.
+    let params = [
+        request.schema.map(String::from),
+        Some(deployment.may_write.to_string()),
+        request.level.map(String::from),
+        Some(request.offset.to_string()),
+        Some(request.limit.to_string()),
+        request.most_per_check.map(|most| most.to_string()),
+        deployment.saved_tools_schema.map(String::from),
+        Some(json!(deployment.built_in_tools).to_string()),
+        Some(json!(deployment.read_only_rules_without_login).to_string()),
+    ];
+    run_those_that_work(reader, checks, &params.each_ref().map(Option::as_deref)).await
+}
+
+async fn run_those_that_work(
     reader: &mut Reader<'_>,
     checks: &[&Check],
     params: &[Param<'_>],
-) -> Result<Survey, Failure> {
+) -> Result<Survey, Error> {
     let first_error = match run(reader, checks, params).await {
         Err(error @ Error::Rejected(_)) if checks.len() > 1 => error,
-        outcome => return Ok(outcome?),
+        outcome => return outcome,
     };
     let (mut working, mut failed, mut timeouts) = (Vec::new(), Vec::new(), 0);
     for &check in checks {
         match run(reader, &[check], params).await {
             Ok(_) => working.push(check),
             Err(Error::Rejected(rejection)) => {
-                let (code, message) = (rejection.code(), rejection.message());
-                timeouts += usize::from(code == TIMEOUT);
-                failed.push(failure_of(check, code, message));
+                let (sqlstate, message) = (rejection.code().to_owned(), rejection.message().into());
+                timeouts += usize::from(sqlstate == TIMEOUT);
+                failed.push(FailedCheck { check: check.name, sqlstate, message });
             }
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(error),
         }
         if timeouts > MOST_TIMEOUTS {
-            return Err(with_advice(first_error));
+            return Err(first_error);
         }
     }
     if working.is_empty() {
-        return Err(with_advice(first_error));
+        return Err(first_error);
     }
-    // Together again, so that one piece of SQL does the folding, ordering and paging.
-    let mut survey = run(reader, &working, params).await.map_err(with_advice)?;
-    survey.skipped.splice(..0, failed);
-    Ok(survey)
+    // They run together again, so that one piece of SQL does the folding, ordering and paging.
+    Ok(Survey { failed, ..run(reader, &working, params).await? })
 }
 
 async fn run(
@@ -130,22 +175,4 @@ fn statement(checks: &[&Check]) -> OwnSql {
         .push(OwnSql::join(&branches, "\nUNION ALL\n"))
         .push("),")
         .push(with_fragments(include_str!("report.sql")))
-}
-
-fn failure_of(check: &Check, code: &str, message: &str) -> Skipped {
-    let cause = if code == NO_PRIVILEGE { "The login lacks the rights" } else { "It failed" };
-    Skipped {
-        check: check.name.into(),
-        reason: format!("{cause}: {} (SQLSTATE {code}).", shorten(message, 120)),
-        remediation: None,
-    }
-}
-
-fn with_advice(error: Error) -> Failure {
-    match error.sqlstate() {
-        Some(TIMEOUT) => Failure::from(error).advise(
-            "Run fewer checks with category, check or schema, or have STATEMENT_TIMEOUT_MS raised.",
-        ),
-        _ => error.into(),
-    }
 }

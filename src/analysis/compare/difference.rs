@@ -1,4 +1,4 @@
-//! The differences within one object.
+//! Finds the differences within one object.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -30,7 +30,8 @@ type Part<'a> = Option<(&'a str, &'a str)>;
 /// The entry that each side has for an aspect.
 type Aspects<'a> = BTreeMap<&'a str, [Option<&'a Entry>; 2]>;
 
-/// For an object that only one side has. A `script` holds all but its rights.
+/// Describes an object that only one side has. A `script`, if there is one, holds all of it but its
+/// rights.
 pub fn of_lone(
     object: &Object,
     [from, to]: [&[Entry]; 2],
@@ -48,7 +49,8 @@ pub fn of_lone(
     Difference::new(object, None, aspect, texts)
 }
 
-/// For an object that both sides have: those in its rights, or else those in all the rest.
+/// Finds the differences in an object that both sides have: either those in its rights, or those in
+/// all the rest.
 pub fn within(
     object: &Object,
     [from, to]: [&[Entry]; 2],
@@ -108,7 +110,7 @@ fn part_of(entry: &Entry) -> Part<'_> {
     entry.part_kind.as_deref().zip(entry.part.as_deref())
 }
 
-/// Neither, if they mean the same.
+/// Gives the two texts, or neither if they mean the same.
 fn unequal_texts(sides: [Option<&Entry>; 2], versions: [u32; 2]) -> [Option<String>; 2] {
     let texts = sides.map(|side| Some(side?.definition.clone()));
     match sides {
@@ -124,7 +126,8 @@ fn unequal_texts(sides: [Option<&Entry>; 2], versions: [u32; 2]) -> [Option<Stri
     }
 }
 
-/// Of the columns that both have, unless they are in the same order.
+/// Lists the columns that both sides have, in each side's order. It gives neither list if they are
+/// the same.
 fn orders(lists: [Option<String>; 2]) -> [Option<String>; 2] {
     let [from, to]: [Vec<String>; 2] = lists
         .map(|list| list.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default());
@@ -135,7 +138,8 @@ fn orders(lists: [Option<String>; 2]) -> [Option<String>; 2] {
     if from == to { [None, None] } else { [Some(from), Some(to)] }
 }
 
-/// The `main` aspect of the part `whole` as it is, and then each other entry as an SQL comment.
+/// Writes the `main` aspect of the part `whole` as it is, and then each other entry as an SQL
+/// comment.
 fn lines<'a>(entries: impl Iterator<Item = &'a Entry>, main: &str, whole: Part) -> Vec<String> {
     let mut entries: Vec<&Entry> = entries.collect();
     entries.sort_by_key(|entry| (part_of(entry), entry.aspect != main, &entry.aspect));

@@ -4,14 +4,14 @@ use std::{cmp::Ordering, iter};
 
 use super::source::{Gap, Object};
 
-/// The rest follow by the name of their kind.
+/// These kinds are listed first. The others follow in the order of their names.
 const FIRST_KINDS: [&str; 7] =
     ["schema", "extension", "table", "view", "materialized view", "type", "domain"];
 
 /// An object as `from` and as `to` have it.
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
-    /// From whichever side has it.
+    /// The object, from whichever side has it.
     pub either: &'a Object,
     pub sides: [Option<&'a Object>; 2],
 }
@@ -62,8 +62,8 @@ impl<'a> Pair<'a> {
         self.objects().count() == 1
     }
 
-    /// What stands in the way of comparing it, on each side. That an object is on one side only is
-    /// certain, whatever a lock hides of it.
+    /// Gives what stands in the way of comparing it, on each side. A lock is no obstacle for an
+    /// object that only one side has, since that alone is a difference.
     pub fn gaps(&self) -> [Option<Gap>; 2] {
         self.sides.map(|side| side.filter(|one| one.is_closed() || !self.is_one_sided())?.gap)
     }

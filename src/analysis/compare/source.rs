@@ -16,23 +16,46 @@ use crate::{
     sql::OwnSql,
 };
 
-/// Of each database. With more, their digests alone would crowd the isolate.
-const MOST_OBJECTS: usize = 100_000;
-/// For one statement: 1,500 tables of 20 columns, or 300 views, which it keeps locks on.
+/// With more objects than this in one database, their digests alone would crowd the isolate.
+pub const MOST_OBJECTS: usize = 100_000;
+/// One statement reads objects up to this weight. That is 1,500 tables of 20 columns, or only 300
+/// views, since it keeps a lock on each view.
 const PAGE_WEIGHT: &str = "3000";
 
+/// One of the two databases that are compared.
+pub struct Database<'a> {
+    pub name: &'a str,
+    pub reader: Reader<'a>,
+}
+
+/// Why there is no comparison.
+pub enum Obstacle {
+    /// Neither database has the schema that was asked for.
+    UnknownSchema,
+    TooManyObjects {
+        database: String,
+        count: usize,
+    },
+    Failed(Failure),
+}
+
+impl From<Failure> for Obstacle {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
 pub struct Source<'a> {
-    name: &'a str,
-    reader: Reader<'a>,
+    database: Database<'a>,
     pub server: Server,
 }
 
 #[derive(Default, Deserialize)]
 pub struct Server {
     pub version: u32,
-    /// Those that have the name that was asked for, in any case.
-    pub schemas: Vec<String>,
-    /// With their versions.
+    /// The schemas that have the name that was asked for, in upper or lower case.
+    pub(super) schemas: Vec<String>,
+    /// The version of each installed extension.
     pub extensions: BTreeMap<String, String>,
     subscription_columns: Vec<String>,
 }
@@ -45,9 +68,9 @@ pub struct Object {
     pub name: Box<str>,
     pub is_relation: bool,
     pub gap: Option<Gap>,
-    /// Of its structure and of its rights. Equal digests mean equal texts.
+    /// The digests of its structure and of its rights. Equal digests mean equal texts.
     pub digests: [Option<i64>; 2],
-    /// About the bytes that it takes to fetch it.
+    /// Roughly how many bytes it takes to fetch.
     pub size: usize,
 }
 
@@ -55,7 +78,7 @@ pub struct Object {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Gap {
-    /// Not even its name is for this login.
+    /// The login may not even know its name.
     Unreadable,
     Columns,
     Locked,
@@ -65,7 +88,7 @@ pub enum Gap {
 #[derive(Default, Deserialize)]
 struct Page {
     remaining: usize,
-    /// `None` on the last page.
+    /// The object that the next page comes after. The last page has none.
     last: Option<Id>,
     objects: Vec<Object>,
 }
@@ -76,26 +99,22 @@ struct Model {
 }
 
 impl<'a> Source<'a> {
-    pub async fn open(
-        name: &'a str,
-        reader: Reader<'a>,
-        schema: Option<&str>,
-    ) -> Result<Self, Failure> {
-        let mut source = Self { name, reader, server: Server::default() };
-        source.reader.check_login().await.map_err(|error| source.failure(error))?;
+    pub async fn open(database: Database<'a>, schema: Option<&str>) -> Result<Self, Failure> {
+        let mut source = Self { database, server: Server::default() };
+        source.database.reader.check_login().await.map_err(|error| source.failure(error))?;
         let found = source.read(include_str!("server.sql").into(), &[schema]).await?.pop();
         Ok(Self { server: found.unwrap_or_default(), ..source })
     }
 
     pub fn name(&self) -> &'a str {
-        self.name
+        self.database.name
     }
 
     pub async fn objects(
         &mut self,
         schema: Option<&str>,
         oldest: u32,
-    ) -> Result<Vec<Object>, Failure> {
+    ) -> Result<Vec<Object>, Obstacle> {
         let sql = self.with_entries(include_str!("page.sql")).push(include_str!("digests.sql"));
         let (mut objects, mut after) = (Vec::new(), Some((0, 0)));
         while let Some((classid, oid)) = after {
@@ -103,11 +122,8 @@ impl<'a> Source<'a> {
             let params = [Some(&*oldest), Some(&classid), Some(&oid), schema, Some(PAGE_WEIGHT)];
             let page: Page = self.read(sql.clone(), &params).await?.pop().unwrap_or_default();
             if page.remaining > MOST_OBJECTS {
-                return Err(self.failure(Failure::new(format!(
-                    "This is about {} objects, and at most {MOST_OBJECTS} can be compared at once. \
-                     Pass a smaller `schema`.",
-                    page.remaining
-                ))));
+                let database = self.name().into();
+                return Err(Obstacle::TooManyObjects { database, count: page.remaining });
             }
             objects.extend(page.objects);
             after = page.last;
@@ -136,7 +152,7 @@ impl<'a> Source<'a> {
         Ok(by_object)
     }
 
-    /// The statements that make each of these tables and views, with all its parts.
+    /// Gives the statements that make each of these tables and views, with all its parts.
     pub async fn scripts(&mut self, oids: Vec<u32>) -> Result<HashMap<u32, String>, Failure> {
         if oids.is_empty() {
             return Ok(HashMap::new());
@@ -159,7 +175,11 @@ impl<'a> Source<'a> {
         sql: OwnSql,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Failure> {
-        self.reader.records_to_compare(sql, params).await.map_err(|error| self.failure(error))
+        self.database
+            .reader
+            .records_to_compare(sql, params)
+            .await
+            .map_err(|error| self.failure(error))
     }
 
     fn failure(&self, cause: impl Into<Failure>) -> Failure {

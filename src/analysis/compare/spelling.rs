@@ -37,7 +37,7 @@ pub fn mean_the_same(texts: [&str; 2], versions: [u32; 2]) -> bool {
     }
 }
 
-/// As opposed to a function, type, table or collation after its schema.
+/// Tells a column after its table from a function, type, table or collation after its schema.
 fn is_column(previous: &str, rest: &[Token]) -> bool {
     !matches!(previous, ":" | "::" | "." | "FROM" | "JOIN" | "ONLY" | "COLLATE")
         && rest.get(1).is_none_or(|next| next.text != "(")

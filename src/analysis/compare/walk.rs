@@ -19,8 +19,8 @@ const MOST_IN_BATCH: usize = 250;
 const BATCH_BYTES: usize = 2_000_000;
 
 #[derive(Default)]
-pub struct Found {
-    pub differences: Vec<Difference>,
+pub struct Differences {
+    pub listed: Vec<Difference>,
     /// How many came before the offset.
     pub skipped: usize,
     /// Whether it stopped for want of room.
@@ -41,10 +41,10 @@ pub async fn walk(
     mut suspects: &[Suspect<'_>],
     offset: usize,
     max_chars: usize,
-) -> Result<Found, Failure> {
+) -> Result<Differences, Failure> {
     let versions = [from.server.version, to.server.version];
     let oldest = from.server.version.min(to.server.version);
-    let (mut found, mut chars) = (Found::default(), 0);
+    let (mut found, mut chars) = (Differences::default(), 0);
     loop {
         // An object that one side lacks is one difference, and so can be passed unread.
         while let Some((first, rest)) = suspects.split_first()
@@ -68,12 +68,12 @@ pub async fn walk(
             if found.skipped < offset {
                 found.skipped += 1;
             } else if chars > max_chars {
-                return Ok(Found { has_more: true, ..found });
+                return Ok(Differences { has_more: true, ..found });
             } else {
                 difference.withhold_secrets();
                 found.has_cut_text |= difference.cut_to(max_chars / 3);
                 chars += difference.least_chars();
-                found.differences.push(difference);
+                found.listed.push(difference);
             }
         }
     }

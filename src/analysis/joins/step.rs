@@ -1,22 +1,91 @@
 //! One key, taken in one direction, and the join that it makes.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::sql::{Identifier, QualifiedName};
 
-/// As the statement describes it.
+/// One join of a path.
+#[derive(Clone, PartialEq)]
+pub struct Join {
+    pub table: QualifiedName,
+    pub on: Vec<Condition>,
+    /// The foreign key's name. It is empty if the key is inferred, or is that of a hidden table
+    /// behind a view.
+    pub constraint: String,
+    /// Why the key is thought to exist, if none is declared.
+    pub evidence: Option<Evidence>,
+    /// Whether statistics show the joined column of an inferred key to be unique, though no index does.
+    pub seems_unique: bool,
+    pub repetition: Repetition,
+    pub turn: Option<Turn>,
+    /// Whether the key can be NULL, so that an inner join drops some rows.
+    pub is_nullable: bool,
+    pub is_on_partitions_only: bool,
+    pub is_through_view: bool,
+}
+
+/// A column of the joined table, and the column of the previous table that it must match.
+#[derive(Deserialize, Clone, PartialEq)]
+pub struct Condition {
+    pub joined: Identifier,
+    pub previous: Identifier,
+    /// Whether the two are periods, which match if they overlap.
+    pub overlaps: bool,
+    /// The schema and name of the collation to compare in, if the two columns have different ones.
+    pub collation: Option<(Identifier, Identifier)>,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// The column is named after the table, as `customer_id` is after `customers`.
+    Table,
+    /// The column's name ends in the table's, as in `billing_customer_id`.
+    Role,
+    /// The column is named like the table's identifier, as where both have `custkey`.
+    Column,
+    /// The column names a person's role, such as `created_by`.
+    Person,
+    /// The column is `parent_id`, and refers to its own table.
+    Parent,
+    /// One table has all the columns of the other's primary key.
+    Composite,
+    /// Statistics show the column's values in the table's identifier.
+    Values,
+    /// Both columns are thought to refer to the same column of a third table.
+    Sibling,
+}
+
+/// Whether a join can give several rows for one row of the previous table.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repetition {
+    Never,
+    /// The join leads to a parent, which is probably unique, though nothing says so.
+    Possible,
+    Expected,
+}
+
+/// A path turns where it has climbed to a parent and descends again, which pairs rows that have
+/// nothing in common but that parent. A hub is a parent that most tables refer to, such as a tenant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    AtParent,
+    AtHub,
+}
+
+/// One row of `step` in steps.sql.
 #[derive(Deserialize)]
-pub struct Step {
+pub(super) struct Step {
     table: QualifiedName,
-    /// The same for a key between tables and for that key as views show it.
+    /// This is the same for a key between tables and for that key as views show it.
     pub table_key: String,
     constraint: String,
     evidence: Option<Evidence>,
     direction: Direction,
-    /// Most tables refer to `table`.
+    /// Whether most tables refer to `table`.
     is_hub: bool,
     is_through_view: bool,
-    /// A unique index of the joined table lies within the join's columns.
+    /// Whether a unique index of the joined table lies within the join's columns.
     is_unique: bool,
     is_unique_in_sample: bool,
     nullable: bool,
@@ -27,62 +96,11 @@ pub struct Step {
 #[derive(Deserialize, Clone, Copy, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum Direction {
-    /// From child to parent.
+    /// The step goes from a child to its parent.
     Up,
     Down,
-    /// Between a view and the same row of its table, or of another view.
+    /// The step goes between a view and the same row of its table, or of another view.
     Level,
-}
-
-/// Why a key is inferred.
-#[derive(Deserialize, Clone, Copy)]
-#[serde(rename_all = "snake_case")]
-enum Evidence {
-    Table,
-    Role,
-    Column,
-    Person,
-    Parent,
-    Composite,
-    Values,
-}
-
-#[derive(Deserialize, Clone)]
-struct Condition {
-    joined: Identifier,
-    previous: Identifier,
-    overlaps: bool,
-    collation: Option<(Identifier, Identifier)>,
-}
-
-/// A step as the caller sees it.
-#[derive(Serialize)]
-pub struct Join {
-    pub table: QualifiedName,
-    /// Empty if the key is inferred, or is that of a hidden table behind a view.
-    constraint: String,
-    multiplies_rows: bool,
-    /// The key can be NULL, and an inner join drops such rows.
-    nullable: bool,
-    on_partitions_only: bool,
-    pub inferred: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    through_view: bool,
-    #[serde(skip)]
-    direction: Direction,
-    #[serde(skip)]
-    pub turn: Option<Turn>,
-    #[serde(skip)]
-    on: Vec<Condition>,
-}
-
-/// A descent from a parent that the path has just climbed to.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Turn {
-    AtParent,
-    AtHub,
 }
 
 impl Step {
@@ -97,103 +115,45 @@ impl Step {
     pub fn join_after(&self, previous: Option<&Self>) -> Join {
         let climb = previous.filter(|previous| previous.direction == Direction::Up);
         let turn = climb.filter(|_| self.direction == Direction::Down);
-        let sample = if self.is_unique_in_sample && !self.is_unique {
-            ", and statistics show the joined column to be unique"
-        } else {
-            ""
-        };
+        let is_inferred = self.evidence.is_some();
         Join {
             table: self.table.clone(),
-            constraint: self.constraint.clone(),
-            multiplies_rows: !self.is_unique,
-            nullable: self.nullable,
-            on_partitions_only: self.on_partitions_only,
-            inferred: self.evidence.is_some(),
-            reason: self.evidence.map(|evidence| format!("{}{sample}", evidence.reason())),
-            through_view: self.is_through_view,
-            direction: self.direction,
-            turn: turn.map(|climb| if climb.is_hub { Turn::AtHub } else { Turn::AtParent }),
             on: self.on.clone(),
+            constraint: self.constraint.clone(),
+            evidence: self.evidence,
+            seems_unique: is_inferred && self.is_unique_in_sample && !self.is_unique,
+            repetition: match self.direction {
+                _ if self.is_unique => Repetition::Never,
+                Direction::Up | Direction::Level if is_inferred || self.is_through_view => {
+                    Repetition::Possible
+                }
+                _ => Repetition::Expected,
+            },
+            turn: turn.map(|climb| if climb.is_hub { Turn::AtHub } else { Turn::AtParent }),
+            is_nullable: self.nullable,
+            is_on_partitions_only: self.on_partitions_only,
+            is_through_view: self.is_through_view,
         }
     }
 
-    /// One join for `climb` and this step, if both guess at the same column of a parent. Nothing
-    /// keeps that column unique or complete, so to pass through it could repeat or lose rows.
+    /// Gives one join for both `climb` and this step, if both guess at the same column of a parent.
+    /// Nothing keeps that column unique or complete, so passing through it could repeat or lose rows.
     pub fn join_past(&self, climb: &Self) -> Option<Join> {
         let ([up], [down]) = (climb.on.as_slice(), self.on.as_slice()) else { return None };
         let join = self.join_after(Some(climb));
         let is_sibling = join.turn.is_some() && up.joined == down.previous;
-        let is_loose = join.inferred && climb.evidence.is_some() && !climb.is_unique;
+        let is_loose = self.evidence.is_some() && climb.evidence.is_some() && !climb.is_unique;
         (is_sibling && is_loose).then(|| Join {
-            nullable: climb.nullable,
-            reason: Some("both columns refer to the same column of a third table".into()),
-            through_view: self.is_through_view || climb.is_through_view,
             on: vec![Condition {
                 previous: up.previous.clone(),
                 collation: down.collation.clone().or_else(|| up.collation.clone()),
                 ..down.clone()
             }],
+            evidence: Some(Evidence::Sibling),
+            seems_unique: false,
+            is_nullable: climb.nullable,
+            is_through_view: self.is_through_view || climb.is_through_view,
             ..join
         })
-    }
-}
-
-impl Evidence {
-    /// Holds no name, since it is printed in a comment.
-    fn reason(self) -> &'static str {
-        match self {
-            Self::Table => "the column is named after the other table, and the types match",
-            Self::Role => "the column's name ends in the other table's, and the types match",
-            Self::Column => {
-                "the column is named like the other table's identifier, and the types match"
-            }
-            Self::Person => "the column names a person's role, and the types match",
-            Self::Parent => "the column names a parent row, and the types match",
-            Self::Composite => "one table has all the columns of the other's primary key",
-            Self::Values => "statistics show the column's values in the other table's identifier",
-        }
-    }
-}
-
-impl Join {
-    /// What follows `ON`, where the two tables go by these names.
-    pub fn condition(&self, joined: &str, previous: &str) -> String {
-        let pairs: Vec<String> = self.on.iter().map(|pair| pair.sql(joined, previous)).collect();
-        pairs.join(" AND ") + &self.remark()
-    }
-
-    /// A block comment, so that text added to the clause's last line still counts.
-    fn remark(&self) -> String {
-        let inference = self.reason.as_ref().map(|reason| format!("inferred: {reason}"));
-        // Such a parent is probably unique, though nothing says so.
-        let is_in_doubt = self.direction != Direction::Down && (self.inferred || self.through_view);
-        let repetition = if is_in_doubt { "may multiply rows" } else { "multiplies rows" };
-        let remarks = [
-            inference.as_deref(),
-            self.multiplies_rows.then_some(repetition),
-            self.turn.map(|turn| match turn {
-                Turn::AtParent => "pairs rows that only share a parent",
-                Turn::AtHub => "pairs rows that only share a parent, which most tables refer to",
-            }),
-            self.nullable.then_some("drops rows whose key is NULL"),
-            self.on_partitions_only.then_some("key declared on partitions only"),
-            self.through_view.then_some("key followed through a view"),
-        ];
-        let due: Vec<&str> = remarks.into_iter().flatten().collect();
-        if due.is_empty() { String::new() } else { format!(" /* {} */", due.join("; ")) }
-    }
-}
-
-impl Condition {
-    fn sql(&self, joined: &str, previous: &str) -> String {
-        let operator = if self.overlaps { "&&" } else { "=" };
-        let collate =
-            self.collation.as_ref().map(|(schema, name)| format!(" COLLATE {schema}.{name}"));
-        format!(
-            "{joined}.{} {operator} {previous}.{}{}",
-            self.joined,
-            self.previous,
-            collate.unwrap_or_default()
-        )
     }
 }

@@ -1,4 +1,4 @@
-//! What is known of one column's values, from either source.
+//! What is known of one column's values, whether from statistics or from a sample.
 
 use serde::Deserialize;
 
@@ -33,13 +33,14 @@ const ORDERED: [&str; 18] = [
 
 #[derive(Deserialize, Default)]
 pub struct Figures {
-    /// The column's.
-    pub number: i16,
+    /// The number of the column that these are about.
+    pub(super) number: i16,
     pub null_share: f64,
     pub distinct: Option<f64>,
     pub min: Option<String>,
     pub max: Option<String>,
-    /// Each with its share of the rows, the commonest first. Of an array, they are elements.
+    /// The commonest values come first, each with its share of the rows. For an array they are its
+    /// elements.
     pub common: Vec<(String, f64)>,
     /// Some values that are not common.
     pub others: Vec<String>,
@@ -48,8 +49,12 @@ pub struct Figures {
 }
 
 impl Figures {
+    pub(super) fn is_about(&self, column: &Column) -> bool {
+        self.number == column.number
+    }
+
     /// Statistics have no place for a column's only value that occurs once.
-    pub fn misses_one_of_few(&self) -> bool {
+    pub(super) fn misses_one_of_few(&self) -> bool {
         let is_few =
             |count: f64| count > self.common.len() as f64 + 0.5 && count < MOST_VALUES as f64 + 0.5;
         self.others.is_empty() && self.distinct.is_some_and(is_few)
@@ -57,11 +62,11 @@ impl Figures {
 }
 
 impl Column {
-    pub fn shows_values(&self) -> bool {
+    pub(super) fn shows_values(&self) -> bool {
         !matches!(self.kind, Kind::Document | Kind::Opaque)
     }
 
-    pub fn has_range(&self) -> bool {
+    pub(super) fn has_range(&self) -> bool {
         !self.is_array && self.shows_values() && ORDERED.contains(&self.base.as_str())
     }
 }

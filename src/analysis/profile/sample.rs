@@ -1,4 +1,4 @@
-//! Figures from a bounded number of a table's rows.
+//! Works out figures from a bounded number of a table's rows.
 
 use std::time::Duration;
 
@@ -7,28 +7,29 @@ use serde::Deserialize;
 use super::figures::{Figures, MOST_VALUES, VALUE_CHARS};
 use crate::{
     analysis::relation::{Column, Extent, Kind, Relation},
-    db::{Error, Reader, Unread},
+    db::{Error, Reader, Unread, catalogue::with_fragments},
     sql::OwnSql,
 };
 
 const MOST_ROWS: usize = 10_000;
 /// A wide table gives fewer rows.
 const MOST_CELLS: usize = 200_000;
-/// What is tried when a full sample is too slow, and the least that pages must give.
+/// This many rows are tried when a full sample is too slow. A sample of pages must give at least as
+/// many.
 const FEW_ROWS: u32 = 100;
-/// For all of a table's columns.
+/// The documents that are fetched from all of a table's columns share this many bytes.
 const DOCUMENT_BYTES: usize = 600_000;
 const TIME_PER_TRY: Duration = Duration::from_secs(3);
 
+#[derive(Clone, Copy)]
 pub struct Sample {
     pub extent: Extent,
-    /// That the figures come from.
+    /// How many rows the figures come from.
     pub rows: f64,
-    /// That the login can see, exactly or by estimate.
+    /// How many rows the login can see in the table, exactly or by estimate.
     pub table_rows: Option<f64>,
     /// Whether `rows` are all that there are.
     pub is_whole: bool,
-    pub columns: Vec<Figures>,
 }
 
 #[derive(Deserialize, Default)]
@@ -38,7 +39,8 @@ struct Drawn {
     columns: Option<Vec<Counted>>,
 }
 
-/// Not flattened, which would misread numbers of arbitrary precision.
+/// `figures` is a field of its own, because serde misreads numbers of arbitrary precision in a
+/// flattened one.
 #[derive(Deserialize)]
 struct Counted {
     figures: Figures,
@@ -49,9 +51,9 @@ pub async fn read(
     reader: &mut Reader<'_>,
     relation: &Relation,
     columns: &[&Column],
-) -> Result<Result<Sample, Unread>, Error> {
+) -> Result<Result<(Sample, Vec<Figures>), Unread>, Error> {
     let rows = MOST_ROWS.min(MOST_CELLS / columns.len().max(1)) as u32;
-    // One more shows whether there are more.
+    // One row more than is kept shows whether there are more.
     let first = Extent::First { rows: rows + 1 };
     let extent = relation.page_sample().or(relation.pages.map(|_| Extent::Whole)).unwrap_or(first);
     let found = draw(reader, relation, columns, extent, rows).await?;
@@ -61,11 +63,11 @@ pub async fn read(
         // Not every access method can sample.
         Err(Unread::Failed(_)) if is_of_pages => rows,
         // A policy or a mass deletion can leave most pages without a row.
-        Ok(sample) if is_of_pages && sample.rows < FEW_ROWS.into() => rows,
+        Ok((sample, _)) if is_of_pages && sample.rows < FEW_ROWS.into() => rows,
         _ => return Ok(found),
     };
     let second = draw(reader, relation, columns, Extent::First { rows: rows + 1 }, rows).await?;
-    Ok(second.or_else(|unread| found.ok().filter(|sample| sample.rows > 0.0).ok_or(unread)))
+    Ok(second.or_else(|unread| found.ok().filter(|(sample, _)| sample.rows > 0.0).ok_or(unread)))
 }
 
 async fn draw(
@@ -74,13 +76,13 @@ async fn draw(
     columns: &[&Column],
     extent: Extent,
     rows: u32,
-) -> Result<Result<Sample, Unread>, Error> {
+) -> Result<Result<(Sample, Vec<Figures>), Unread>, Error> {
     let each: Vec<OwnSql> = columns.iter().map(|column| column_sql(column)).collect();
     let sql = OwnSql::from("WITH drawn AS MATERIALIZED (")
         .push(relation.select(columns, extent))
         .push("),\n")
         .push(
-            OwnSql::from(include_str!("sample.sql"))
+            with_fragments(include_str!("sample.sql"))
                 .filled("{columns}", OwnSql::join(&each, "\nUNION ALL\n")),
         );
     let documents = columns.iter().filter(|column| column.kind == Kind::Document).count();
@@ -126,17 +128,17 @@ fn column_sql(column: &Column) -> OwnSql {
         .push("WITH cell(is_null, text, value, elements, document) AS NOT MATERIALIZED (SELECT ")
         .push(OwnSql::join(&cell, ", "))
         .push(" FROM sample AS t),\n")
-        .push(include_str!("sample_column.sql"))
+        .push(with_fragments(include_str!("sample_column.sql")))
         .push(") AS counts) AS figures")
 }
 
-/// It keeps the column's collation.
+/// Cuts a string short, and keeps its column's collation.
 fn start_of(string: OwnSql) -> OwnSql {
     OwnSql::from("pg_catalog.left(").push(string).push("::text, 2000)")
 }
 
 impl Drawn {
-    fn into_sample(self, extent: Extent) -> Sample {
+    fn into_sample(self, extent: Extent) -> (Sample, Vec<Figures>) {
         let Self { drawn, kept, columns } = self;
         let table_rows = match extent {
             Extent::Whole => Some(drawn),
@@ -146,18 +148,13 @@ impl Drawn {
         let columns = columns.into_iter().flatten().map(|Counted { figures, seen_once }| {
             let values = kept * (1.0 - figures.null_share);
             let unseen = 1.0 - kept / table_rows.unwrap_or(kept);
-            // The estimator of Haas and Stokes, which ANALYZE uses too.
+            // This is the estimator of Haas and Stokes, which ANALYZE uses too.
             let scaled = |seen: f64| {
                 if seen > 0.0 { values * seen / (values - seen_once * unseen) } else { 0.0 }
             };
             Figures { distinct: figures.distinct.map(scaled), ..figures }
         });
-        Sample {
-            extent,
-            rows: kept,
-            table_rows,
-            is_whole: table_rows == Some(kept),
-            columns: columns.collect(),
-        }
+        let is_whole = table_rows == Some(kept);
+        (Sample { extent, rows: kept, table_rows, is_whole }, columns.collect())
     }
 }

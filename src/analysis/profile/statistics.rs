@@ -1,4 +1,4 @@
-//! Figures from `pg_stats`, which cost the same for a table of any size and need no lock.
+//! Reads figures from `pg_stats`.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,8 @@ use crate::{
     db::{Error, Reader},
 };
 
-/// For those of `columns` that have any. `rows` is the table's count at its last ANALYZE.
+/// Gives figures for those of `columns` that have statistics. `rows` is the table's count at its
+/// last ANALYZE.
 pub async fn read(
     reader: &mut Reader<'_>,
     relation: &Relation,
@@ -47,7 +48,7 @@ pub async fn read(
     Ok(all)
 }
 
-/// A sample has values as a cast to text gives them.
+/// Spells a value from statistics as a cast to text would, which is how a sample has it.
 fn spell_as_cast(column: &Column, value: &mut String) {
     if column.kind == Kind::Flag {
         *value = (value == "t").to_string();

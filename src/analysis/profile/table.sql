@@ -7,9 +7,14 @@
            sum(pages) AS pages,
            sum({changed_rows(stored.oid, counted_rows)}) FILTER (WHERE relkind <> 'p') AS changed
     FROM stored
+),
+judged AS (
+    SELECT counted,
+           coalesce(counted = 0 OR changed > 0.2 * counted OR pages > 1.2 * counted_pages
+                    -- Autovacuum analyses partitions and never their parent, so the parent's statistics can fall behind.
+                    OR (counted_in_parent > 0 AND abs(counted_in_parent - counted) > 0.2 * counted_in_parent) IS TRUE, true) AS is_stale
+    FROM history
 )
-SELECT candidates, (SELECT to_json(relation) FROM relation) AS relation, counted AS counted_rows,
-       coalesce(counted = 0 OR changed > 0.2 * counted OR pages > 1.2 * counted_pages
-                -- Autovacuum analyses partitions and never their parent, so the parent's statistics can fall behind.
-                OR (counted_in_parent > 0 AND abs(counted_in_parent - counted) > 0.2 * counted_in_parent) IS TRUE, true) AS is_stale
-FROM resolution, history
+SELECT candidates,
+       (SELECT json_build_object('relation', relation, 'counted_rows', counted, 'is_stale', is_stale) FROM relation, judged) AS table
+FROM resolution

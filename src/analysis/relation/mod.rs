@@ -1,28 +1,33 @@
-//! A table or view as the data tools see it, and the SQL that reads some or all of its rows.
+//! Answers "what can be read of this table, and with what SQL?", for the engines that look at rows.
+//!
+//! One statement gives each relation's size and its readable columns, each classified by the type
+//! that lies under its domains and arrays. A [`Relation`] then writes the query for all its rows, for
+//! its first few, or for a sample of its pages. That query hides any value whose label marks it as a
+//! secret, so no engine has to remember to.
 
 use serde::Deserialize;
 
 use super::table_names;
 use crate::{
-    db::catalogue::with_fragments,
     secrets::{self, WITHHELD},
     sql::{Identifier, OwnSql, QualifiedName},
 };
 
 /// A sample reads about this many pages, whatever the size of the table.
-pub const SAMPLE_PAGES: f64 = 300.0;
+pub(super) const SAMPLE_PAGES: f64 = 300.0;
 
 #[derive(Deserialize)]
 pub struct Relation {
     pub oid: u32,
     schema: Identifier,
     name: Identifier,
-    /// With its partitions and heirs. Unknown for a view, and for what is foreign or locked.
+    /// Its pages, with those of its partitions and the tables that inherit from it. They are
+    /// unknown for a view, and if any part is foreign or locked.
     pub pages: Option<f64>,
     pub is_view: bool,
     /// Whether any part of it is on another server.
     pub is_foreign: bool,
-    /// Those that the login can read.
+    /// These are only the columns that the login can read.
     pub columns: Vec<Column>,
     pub hidden_columns: usize,
 }
@@ -51,7 +56,7 @@ pub enum Kind {
     Code,
     /// JSON, and what has keys like it: composites and hstore.
     Document,
-    /// Its text would tell a reader nothing.
+    /// Anything else, whose text would tell a reader nothing.
     Opaque,
 }
 
@@ -59,7 +64,8 @@ pub enum Kind {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
     Whole,
-    /// Those on this many pages in a million, spread over the table and the same each time.
+    /// The rows on this many pages in a million, which are spread over the table and the same each
+    /// time.
     Pages {
         per_million: u32,
     },
@@ -68,17 +74,23 @@ pub enum Extent {
     },
 }
 
-/// `query`, after the parts that resolve the names in `$1` and describe what `chosen` selects.
-pub fn statement(chosen: &'static str, query: &'static str) -> OwnSql {
-    [chosen, include_str!("relations.sql"), query]
-        .into_iter()
-        .map(with_fragments)
-        .fold(table_names::resolving(), OwnSql::push)
+/// Gives a statement that looks up the names in `$1`, and then has `choice` define `chosen`, a list
+/// of oids. `answer` ends it, and finds those in `relation`, as JSON for [`Relation`].
+pub(super) fn statement(choice: &'static str, answer: &'static str) -> OwnSql {
+    table_names::statement(&[choice, include_str!("relations.sql"), answer])
 }
 
 impl Relation {
     pub fn table(&self) -> QualifiedName {
         QualifiedName { schema: self.schema.clone(), name: self.name.clone() }
+    }
+
+    /// Finds a readable column by its name, which may be quoted or in another case.
+    pub fn column_named(&self, name: &str) -> Option<&Column> {
+        let all = || self.columns.iter();
+        let lower = name.trim().to_lowercase();
+        let exact = all().find(|one| one.name.plain() == name || one.name.to_string() == name);
+        exact.or_else(|| all().find(|one| one.name.plain().to_lowercase() == lower))
     }
 
     pub fn is_secret(&self, column: &Column) -> bool {
@@ -90,8 +102,9 @@ impl Relation {
         }
     }
 
-    /// In a table of settings, the columns that may say what each value of `column` is.
-    pub fn labels_of(&self, column: &Column) -> Vec<&Column> {
+    /// In a table of settings, one column such as `name` says what another such as `value` holds.
+    /// This gives the columns that may label `column` in that way.
+    pub(super) fn labels_of(&self, column: &Column) -> Vec<&Column> {
         let is_plain = |column: &Column, bases: &[&str]| {
             !column.is_array && column.can_be_named() && bases.contains(&column.base.as_str())
         };
@@ -105,7 +118,7 @@ impl Relation {
         self.columns.iter().filter(is_label).collect()
     }
 
-    /// The column, but for the rows whose label marks it as a secret.
+    /// Selects the column, but withholds it in the rows whose label marks it as a secret.
     fn open_part(&self, column: &Column) -> OwnSql {
         let labels = self.labels_of(column).into_iter();
         let marked: Vec<OwnSql> = labels.map(|label| secrets::marks_in_sql(label.sql())).collect();
@@ -123,14 +136,15 @@ impl Relation {
             .identifier(&column.name.plain())
     }
 
-    /// `None` for what is small enough to read whole, or has no pages to choose from.
-    pub fn page_sample(&self) -> Option<Extent> {
+    /// Gives a sample of its pages, unless it is small enough to read whole or has no pages to
+    /// choose from.
+    pub(super) fn page_sample(&self) -> Option<Extent> {
         let pages = self.pages.filter(|&pages| pages > SAMPLE_PAGES)?;
         Some(Extent::Pages { per_million: (SAMPLE_PAGES / pages * 1e6).ceil() as u32 })
     }
 
-    /// A query for `columns`, under their own names.
-    pub fn select(&self, columns: &[&Column], extent: Extent) -> OwnSql {
+    /// Writes a query for `columns`, under their own names.
+    pub(super) fn select(&self, columns: &[&Column], extent: Extent) -> OwnSql {
         let names: Vec<OwnSql> = columns.iter().map(|column| self.open_part(column)).collect();
         let sql = OwnSql::from("SELECT ").push(OwnSql::join(&names, ", ")).push(" FROM ");
         let sql = sql.identifier(&self.schema.plain()).push(".").identifier(&self.name.plain());
@@ -147,18 +161,18 @@ impl Relation {
 }
 
 impl Column {
-    /// As a column of `t`.
-    pub fn sql(&self) -> OwnSql {
+    /// Names the column in a query where its table is called `t`.
+    pub(super) fn sql(&self) -> OwnSql {
         OwnSql::from("t.").identifier(&self.name.plain())
     }
 
-    /// False if its name has bytes that are not text, which no statement of ours can spell.
+    /// No statement of ours can spell a name that has bytes which are not text.
     pub fn can_be_named(&self) -> bool {
         !self.name.plain().contains(char::REPLACEMENT_CHARACTER)
     }
 
-    /// `value`, which has this column's type, as text that compares byte by byte.
-    pub fn as_text(&self, value: OwnSql) -> OwnSql {
+    /// Turns `value`, which has this column's type, into text that compares byte by byte.
+    pub(super) fn as_text(&self, value: OwnSql) -> OwnSql {
         match self.base.as_str() {
             // Its cast to text adds a netmask that it is not printed with.
             "inet" if !self.is_array => OwnSql::from("pg_catalog.abbrev(").push(value).push(")"),

@@ -18,7 +18,8 @@ use crate::{
 /// This is long enough for a schema and a table whose names are each 63 quotation marks.
 pub const NAME_CHARS: usize = 300;
 
-/// A table's name as it was given.
+/// A table's name as a caller typed it.
+#[derive(Clone, Copy)]
 pub struct Given<'a> {
     pub table: &'a str,
     pub schema: Option<&'a str>,
@@ -64,13 +65,15 @@ impl Candidates {
     }
 }
 
-/// The start of a statement: it resolves `$1` into `subject` and `resolution`, and ends in a comma.
-pub fn resolving() -> OwnSql {
-    with_fragments(include_str!("resolve.sql"))
+/// Gives a statement that first looks up the names in `$1`, and then goes on with `parts`. Those
+/// can read the chosen tables from `subject`, and the JSON for [`Candidates`] from `resolution`.
+pub fn statement(parts: &[&'static str]) -> OwnSql {
+    let lookup = with_fragments(include_str!("resolve.sql"));
+    parts.iter().copied().map(with_fragments).fold(lookup, OwnSql::push)
 }
 
-/// The statement's `$1`.
-pub fn parameter(names: &[&Given]) -> String {
+/// Gives the `$1` of such a statement: every reading of each of the `names`, as JSON.
+pub fn parameter(names: &[Given]) -> String {
     let readings = names.iter().enumerate().flat_map(|(argument, given)| {
         given.readings().into_iter().enumerate().map(move |(rank, (schema, name))| {
             if schema.iter().chain([&name]).any(|part| part.contains(char::REPLACEMENT_CHARACTER)) {
@@ -83,7 +86,8 @@ pub fn parameter(names: &[&Given]) -> String {
     readings.collect::<serde_json::Value>().to_string()
 }
 
-/// A regular expression for a name as a listing shows it, with U+FFFD for what is not text.
+/// A listing shows U+FFFD for bytes that are not text. This gives a regular expression that finds
+/// such a name again.
 fn as_pattern(name: &str) -> String {
     let parts = name.chars().map(|c| match c {
         char::REPLACEMENT_CHARACTER => r"[^\u0001-\u007f]".into(),
@@ -99,7 +103,7 @@ impl Given<'_> {
         self.readings().into_iter().next().unwrap_or_default()
     }
 
-    /// Each schema and name that this could stand for, the likeliest first.
+    /// Gives each schema and name that this could stand for, the likeliest first.
     fn readings(&self) -> Vec<(Option<String>, String)> {
         let text = self.table.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let schema = self.schema.map(str::trim).filter(|schema| !schema.is_empty());

@@ -1,4 +1,4 @@
-//! A person's text as regular expressions that ignore case, accents and punctuation.
+//! Turns a person's text into regular expressions that ignore case, accents and punctuation.
 //!
 //! Each letter becomes a list of its variants, so no locale, collation or extension has a say.
 
@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use unicode_normalization::{UnicodeNormalization, char::decompose_canonical};
 
-/// Spaces, punctuation, symbols, and accents that are characters of their own.
+/// A search passes over spaces, punctuation, symbols, and accents that are characters of their own.
 const IGNORED: [RangeInclusive<char>; 12] = [
     '\u{1}'..='/',
     ':'..='@',
@@ -21,10 +21,10 @@ const IGNORED: [RangeInclusive<char>; 12] = [
     '\u{3000}'..='\u{3004}',
     '\u{30fb}'..='\u{30fb}',
 ];
-/// Latin, Greek and Cyrillic, whose letters take accents.
+/// These are the Latin, Greek and Cyrillic letters, which take accents.
 const ACCENTED: [RangeInclusive<char>; 3] =
     ['A'..='\u{24f}', '\u{370}'..='\u{52f}', '\u{1e00}'..='\u{1fff}'];
-/// Letters that Unicode does not take apart.
+/// Unicode does not take these letters apart, so their plain spellings are listed here.
 const SPELT_AS: [(char, &str); 11] = [
     ('ß', "ss"),
     ('æ', "ae"),
@@ -45,20 +45,20 @@ const NOTHING: &str = "(?!)";
 /// The characters that a statement may hold. Postgres refuses one that its encoding lacks.
 pub enum Repertoire {
     Unicode,
-    /// `SQL_ASCII`, where Postgres takes each byte of UTF-8 for a character.
+    /// In `SQL_ASCII`, Postgres takes each byte of UTF-8 for a character.
     Bytes,
-    /// ASCII and these.
+    /// The encoding has only ASCII and these other characters.
     Only(String),
 }
 
 pub struct Patterns {
-    /// Any value worth showing.
+    /// Matches any value that is worth showing.
     pub any: String,
-    /// A value that is the text.
+    /// Matches a value that is the text and nothing more.
     pub same: String,
-    /// A value with the text as whole words.
+    /// Matches a value that holds the text as whole words.
     pub words: String,
-    /// A value with the text anywhere.
+    /// Matches a value that holds the text anywhere.
     pub part: String,
     /// The text itself, if the database could hold it.
     pub verbatim: Option<String>,
@@ -66,7 +66,7 @@ pub struct Patterns {
 
 struct Speller<'a> {
     repertoire: &'a Repertoire,
-    /// By what they fold to.
+    /// For each plain spelling, the letters that fold to it.
     variants: BTreeMap<String, Vec<char>>,
     /// Matches one ignored character.
     gap: String,
@@ -106,7 +106,7 @@ impl Patterns {
 
 impl Repertoire {
     /// `upper_half` has the other characters of an encoding with one byte for each.
-    pub fn new(encoding: &str, upper_half: Option<String>, text: &str) -> Self {
+    pub fn new(encoding: &str, upper_half: Option<&str>, text: &str) -> Self {
         match (encoding, upper_half) {
             ("UTF8", _) => Self::Unicode,
             ("SQL_ASCII", _) => Self::Bytes,
@@ -183,7 +183,7 @@ impl<'a> Speller<'a> {
     }
 }
 
-/// The letters and digits of `text`, in lower case and without accents.
+/// Gives the letters and digits of `text`, in lower case and without accents.
 fn fold(text: &str) -> String {
     let mut folded = String::new();
     for c in text.chars().flat_map(char::to_lowercase).filter(|&c| !is_ignored(c)) {

@@ -1,4 +1,4 @@
-//! The statement that looks for the text in some relations, with one pass over each.
+//! Writes the statement that looks for the text in some relations, with one pass over each.
 
 use serde::Deserialize;
 
@@ -7,7 +7,7 @@ use crate::{
         documents::Path,
         relation::{Column, Extent, Kind, Relation},
     },
-    secrets,
+    db::catalogue::with_fragments,
     sql::OwnSql,
 };
 
@@ -20,41 +20,42 @@ pub struct Target<'a> {
 /// One value of one column.
 #[derive(Deserialize)]
 pub struct Hit {
-    /// Its oid.
+    /// The oid of the relation that it is in.
     pub relation: u32,
     pub number: i16,
     pub path: Option<Path>,
-    /// An index of `GRADES`.
-    pub grade: usize,
-    /// Among the hits of its column, from 1.
+    pub grade: Grade,
+    /// Its rank among the hits of its column, counted from 1.
     pub place: usize,
     pub rows: f64,
     pub value: String,
     pub is_cut: bool,
-    /// Of the whole value.
+    /// The size of the whole value, even if it is cut.
     pub bytes: usize,
 }
 
-/// How a value matches, the best first.
-pub const GRADES: [&str; 5] = ["exact", "equivalent", "words", "part", "one word"];
+/// How well a value matches, the best first.
+#[derive(Deserialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    Exact,
+    /// It is the text but for case, accents and punctuation.
+    Equivalent,
+    /// It holds the text as whole words.
+    Words,
+    /// It holds the text within a word.
+    Part,
+    /// It is one of the text's several words.
+    OneWord,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     Strings,
     Arrays,
     Documents,
-    /// Compared whole, as Postgres prints them.
+    /// Numbers, times and the like are compared whole, as Postgres prints them.
     Literals,
-}
-
-impl Hit {
-    pub fn is_whole_text(&self) -> bool {
-        self.grade <= 1
-    }
-
-    pub fn is_one_word(&self) -> bool {
-        self.grade + 1 == GRADES.len()
-    }
 }
 
 impl<'a> Target<'a> {
@@ -102,18 +103,15 @@ impl<'a> Target<'a> {
             }
             Method::Documents => include_str!("scan_documents.sql"),
         };
-        (!values.is_empty()).then(|| {
-            let is_labelled = secrets::marks_in_sql("coalesce(item ->> 'name', item ->> 'key')");
-            OwnSql::from(template)
-                .filled("{is_labelled}", is_labelled)
-                .filled("{values}", OwnSql::join(&values, ", "))
-        })
+        (!values.is_empty())
+            .then(|| with_fragments(template).filled("{values}", OwnSql::join(&values, ", ")))
     }
 }
 
 pub fn statement(targets: &[&Target], extent: Extent) -> OwnSql {
     let cells: Vec<OwnSql> = targets.iter().map(|target| target.cells(extent)).collect();
-    OwnSql::from(include_str!("scan.sql")).filled("{cells}", OwnSql::join(&cells, "\nUNION ALL\n"))
+    with_fragments(include_str!("scan.sql"))
+        .filled("{cells}", OwnSql::join(&cells, "\nUNION ALL\n"))
 }
 
 /// Whether `text` could be a number, a date, a UUID or an address.

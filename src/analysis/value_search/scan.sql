@@ -1,6 +1,7 @@
 -- The best values among the cells of some relations. $1 to $5 are the fields of `Patterns`, $6 the text
 -- in lower case, $7 most values of one column, $8 most characters of one.
-SELECT pg_catalog.to_json(relation) AS relation, number, pg_catalog.to_json(path) AS path, grade, place::int4, rows::float8,
+SELECT pg_catalog.to_json(relation) AS relation, number, pg_catalog.to_json(path) AS path,
+       ('{exact,equivalent,words,part,one_word}'::text[])[grade + 1] AS grade, place::int4, rows::float8,
        pg_catalog.left(value, $8::int4) AS value, pg_catalog.length(value) > $8::int4 AS is_cut, bytes
 FROM (SELECT *, pg_catalog.row_number() OVER (PARTITION BY relation, number
                                               ORDER BY grade, pg_catalog.lower(value) <> $6::text, bytes, rows DESC, value) AS place
@@ -11,5 +12,5 @@ FROM (SELECT *, pg_catalog.row_number() OVER (PARTITION BY relation, number
             WHERE $1::text IS NOT NULL
             GROUP BY relation, number, path, value) graded) placed
 WHERE place <= $7::int4
-ORDER BY grade, place, bytes, placed.relation, number
+ORDER BY placed.grade, place, bytes, placed.relation, number
 LIMIT 500

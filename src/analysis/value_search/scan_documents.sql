@@ -8,7 +8,7 @@ FROM (SELECT * FROM (VALUES {values}) AS cell(number, document) OFFSET 0) cell, 
         FROM node, LATERAL (
             SELECT * FROM pg_catalog.jsonb_each(CASE pg_catalog.jsonb_typeof(item) WHEN 'object' THEN item END) AS field(key, child)
             -- As in {"name": "DB_PASSWORD", "value": "..."}.
-            WHERE pg_catalog.lower(key) <> 'value' OR {is_labelled} IS NOT TRUE
+            WHERE pg_catalog.lower(key) <> 'value' OR {names_a_secret(coalesce(item ->> 'name', item ->> 'key'))} IS NOT TRUE
             UNION ALL
             SELECT NULL, * FROM pg_catalog.jsonb_array_elements(CASE pg_catalog.jsonb_typeof(item) WHEN 'array' THEN item END)
         ) AS step(key, child)

@@ -1,4 +1,5 @@
-//! The catalogue as typed values, in each server version's own terms.
+//! Reads the catalogue into typed values, in each server version's own terms. The SQL that other
+//! statements share with it is in `fragments`.
 //!
 //! A tool's statement selects objects, as `wanted (classid, oid)`, and goes on with the common table
 //! expressions from here. So finding objects and reading them is one statement, with one snapshot.
@@ -36,9 +37,10 @@ use crate::sql::OwnSql;
 /// How Postgres is to print expressions and comments.
 #[derive(Clone, Copy)]
 pub enum Printing {
-    /// Whole, and with every parenthesis, so that it reads back the same.
+    /// The text is whole and has every parenthesis, so that it reads back the same.
     Exact,
-    /// For people. A longer text comes with at least one character more, which shows that it goes on.
+    /// The text is for people. A longer one comes with at least one character more, which shows
+    /// that it goes on.
     Readable { most_chars: usize },
 }
 
@@ -61,7 +63,7 @@ pub fn relations(printing: Printing) -> OwnSql {
     models.filled("{printing}", printing)
 }
 
-/// The same, with `routine_model` and `type_model`.
+/// Defines all that [`relations`] does, and also `routine_model` and `type_model`.
 pub fn objects(printing: Printing) -> OwnSql {
     relations(printing)
         .push(with_fragments(concat!(include_str!("routine.sql"), include_str!("types.sql"))))

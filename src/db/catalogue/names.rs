@@ -13,12 +13,12 @@ pub struct Printed(String);
 #[serde(from = "String")]
 pub struct Setting {
     pub name: String,
-    /// `None` for what may be a secret, which never leaves the database.
+    /// This is `None` for what may be a secret, which never leaves the database.
     pub value: Option<String>,
 }
 
 impl Printed {
-    /// As our SQL spells it. No expression or definition can look like this.
+    /// Our SQL gives this in place of a locked text. No expression or definition can look like it.
     pub const LOCKED: &str = "[locked]";
 
     pub fn is_locked(&self) -> bool {

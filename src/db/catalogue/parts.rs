@@ -10,7 +10,7 @@ use crate::sql::{Identifier, QualifiedName};
 #[serde(default)]
 pub struct Parts {
     pub constraints: Vec<Part<Constraint>>,
-    /// With those of constraints, which share their names.
+    /// These include the indexes of constraints, which have their constraints' names.
     pub indexes: Vec<Part<Index>>,
     pub triggers: Vec<Part<Reaction>>,
     pub rules: Vec<Part<Reaction>>,
@@ -23,7 +23,8 @@ pub struct Parts {
 pub struct Part<Details> {
     pub oid: u32,
     pub name: Identifier,
-    /// A whole statement. For a constraint, policy or publication, what follows the names.
+    /// This is a whole statement, except that for a constraint, policy or publication it is what
+    /// follows the names.
     pub definition: Printed,
     /// The positions of the relation's columns that it needs.
     pub uses: Vec<i16>,
@@ -39,11 +40,11 @@ pub struct Constraint {
     pub referenced_table: Option<QualifiedName>,
     pub is_valid: bool,
     pub is_enforced: bool,
-    /// Whether the table declares it, be it inherited too.
+    /// Whether the table itself declares it. It may be inherited as well.
     pub is_local: bool,
     pub is_deferrable: bool,
     pub is_deferred: bool,
-    /// `WITHOUT OVERLAPS`, or a foreign key's `PERIOD`.
+    /// Whether it has `WITHOUT OVERLAPS` or, in a foreign key, `PERIOD`.
     pub has_period: bool,
 }
 
@@ -66,19 +67,19 @@ pub struct Index {
     pub is_unique: bool,
     pub is_primary: bool,
     pub is_valid: bool,
-    /// `NULLS NOT DISTINCT`.
+    /// Whether it is declared `NULLS NOT DISTINCT`.
     pub has_equal_nulls: bool,
     pub is_clustered: bool,
     pub is_replica_identity: bool,
-    /// To an index of the partition's parent.
+    /// Whether it is attached to an index of the partition's parent.
     pub is_attached: bool,
-    /// The oid of that index.
+    /// The oid of the index that it is attached to.
     pub parent: Option<u32>,
     /// The oid of the constraint that it enforces.
     pub constraint: Option<u32>,
     pub options: Vec<Setting>,
     pub tablespace: Option<Identifier>,
-    /// A column's number in the index, and its target.
+    /// Each pair is a column's number in the index and its statistics target.
     pub statistics_targets: Vec<(i16, i32)>,
 }
 
@@ -86,7 +87,7 @@ pub struct Index {
 #[derive(Debug, Deserialize)]
 pub struct Reaction {
     pub firing: Firing,
-    /// Only for a partition's copy of its parent's trigger.
+    /// When the parent's trigger fires, if this is a partition's copy of it.
     pub parent_firing: Option<Firing>,
 }
 

@@ -1,6 +1,6 @@
 //! A table or view, with all that is its own.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Column, Index, Part, Parts, Printed, Sequence, Setting};
 use crate::sql::{Identifier, QualifiedName};
@@ -12,12 +12,12 @@ pub struct Relation {
     pub kind: RelationKind,
     pub comment: Option<String>,
     pub is_unlogged: bool,
-    /// False for a materialized view that has yet to be refreshed.
+    /// This is false for a materialized view that has yet to be refreshed.
     pub is_populated: bool,
     pub of_type: Option<String>,
     pub access_method: Option<Identifier>,
     pub tablespace: Option<Identifier>,
-    /// Those of its TOAST table start with `toast.`.
+    /// The names of its TOAST table's options start with `toast.`.
     pub options: Vec<Setting>,
     pub server: Option<Identifier>,
     pub foreign_options: Vec<Setting>,
@@ -30,9 +30,9 @@ pub struct Relation {
     pub forces_row_security: bool,
     pub replica_identity: ReplicaIdentity,
     pub columns: Vec<Column>,
-    /// Of the enums that its columns use.
+    /// The labels of the enums that its columns use.
     pub enums: Vec<Labels>,
-    /// Those that its columns own.
+    /// The sequences that its columns own.
     pub sequences: Vec<Sequence>,
     pub parts: Parts,
 }
@@ -87,8 +87,8 @@ impl Relation {
         !self.unreadable_columns().any(|column| uses().any(|&used| used == column.position))
     }
 
-    /// False for what a failed `CREATE INDEX CONCURRENTLY` left. A partitioned index is invalid only
-    /// for want of some partition's.
+    /// Tells an index from what a failed `CREATE INDEX CONCURRENTLY` left behind. A partitioned
+    /// index always counts, since it is invalid only while some partition lacks its own.
     pub fn is_in_use(&self, index: &Part<Index>) -> bool {
         index.details.is_valid || self.kind == RelationKind::PartitionedTable
     }
@@ -121,7 +121,7 @@ impl RelationKind {
         }
     }
 
-    /// As in `CREATE`, `ALTER` and `COMMENT ON`.
+    /// Gives the words for this kind in `CREATE`, `ALTER` and `COMMENT ON`.
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Table | Self::PartitionedTable => "TABLE",
@@ -129,5 +129,12 @@ impl RelationKind {
             Self::View => "VIEW",
             Self::MaterializedView => "MATERIALIZED VIEW",
         }
+    }
+}
+
+/// A reply gives the noun, where the catalogue has a letter.
+impl Serialize for RelationKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.noun())
     }
 }

@@ -9,9 +9,9 @@ use crate::sql::QualifiedName;
 pub struct Routine {
     pub name: QualifiedName,
     pub kind: RoutineKind,
-    /// As in `integer, text`, which tells it from its overloads.
+    /// A list such as `integer, text`, which tells it from its overloads.
     pub argument_types: String,
-    /// As `ALTER` and `COMMENT ON` need them.
+    /// The arguments in the form that `ALTER` and `COMMENT ON` need.
     pub identity_arguments: String,
     /// The statement that creates it.
     pub definition: Printed,

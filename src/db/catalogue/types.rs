@@ -34,7 +34,7 @@ pub struct DomainShape {
     pub base_type: String,
     pub collation: Option<String>,
     pub default: Option<Printed>,
-    /// Only where that is not among the constraints.
+    /// This is false if `NOT NULL` is among the constraints, as it is from PostgreSQL 17 on.
     pub is_not_null: bool,
     pub constraints: Vec<DomainConstraint>,
 }
@@ -55,7 +55,7 @@ pub struct Range {
     pub collation: Option<String>,
     pub canonical: Option<String>,
     pub difference: Option<String>,
-    /// From PostgreSQL 14 on.
+    /// A range has a multirange only from PostgreSQL 14 on.
     pub multirange: Option<String>,
 }
 

@@ -9,7 +9,8 @@ use crate::{
 const MOST_NAMES_IN_NOTE: usize = 10;
 const MESSAGE_CHARS: usize = 160;
 
-/// `message`, with those of `names` that are nearest to the `given` one.
+/// Gives a failure with `message`, which suggests those of `names` that are nearest to the `given`
+/// one.
 pub fn unknown(message: String, given: &str, names: impl Iterator<Item = String>) -> Failure {
     match nearest(given, names, String::clone).as_slice() {
         [] => Failure::new(message),
@@ -17,7 +18,7 @@ pub fn unknown(message: String, given: &str, names: impl Iterator<Item = String>
     }
 }
 
-/// Plain text, to follow a colon.
+/// Says why rows were not read, as plain text that can follow a colon.
 pub fn why_unread(unread: &Unread) -> String {
     match unread {
         Unread::Locked => "locked by another session".into(),
@@ -27,7 +28,7 @@ pub fn why_unread(unread: &Unread) -> String {
     }
 }
 
-/// The first few `names`, for a note.
+/// Lists the first few `names` for a note, and counts the rest.
 pub fn some_of(names: &[String]) -> String {
     let first: Vec<String> =
         names.iter().take(MOST_NAMES_IN_NOTE).map(|name| markdown::code(name)).collect();

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use crate::{
     analysis::advisors::{
-        registry::{CATEGORIES, CHECKS, Check},
-        survey::{Finding, Skipped, Survey, survey},
+        self, CHECKS, Check, Deployment, FailedCheck, Finding, PERFORMANCE, Request, SECURITY,
+        Skipped, Survey, TIMEOUT,
     },
-    db::Reader,
-    output::{Failure, List, Outcome, Report, markdown},
+    db::{Error, Reader},
+    output::{Failure, List, Outcome, Report, markdown, shorten},
     toolbox::{Argument, Call, Handler, Tool},
 };
 
@@ -19,7 +19,7 @@ pub const TOOL: Tool = Tool {
     description: "Find security and performance faults (grants, policies, indexes, keys, vacuum, replication), \
                   worst first, each with SQL that fixes it. Scans no table.",
     arguments: &[
-        Argument::choice("category", CATEGORIES),
+        Argument::choice("category", &["all", SECURITY, PERFORMANCE]),
         Argument::choice("level", &["all", "error", "warning", "info"]),
         Argument::text("check", 1, 100),
         Argument::text("schema", 1, 200),
@@ -28,16 +28,17 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// The shortest that a finding can be.
+/// No finding is shorter than this.
 const FINDING_CHARS: usize = 120;
-/// However large the budget, since a finding can be several kilobytes.
+/// This holds however large the budget is, since a finding can take several kilobytes.
 const MOST_FINDINGS: usize = 1_000;
 /// Totals and skipped checks are always shown, so each needs this much budget behind it.
 const BUDGET_PER_TOTAL: usize = 400;
 const BUDGET_PER_SKIPPED: usize = 1_500;
-/// In a call that nothing narrows, so that thousands of one error do not hide every warning.
-const MOST_PER_CHECK: &str = "20";
-/// Up to this many findings are their own overview.
+/// This holds in a call that nothing narrows, so that thousands of one error do not hide every
+/// warning.
+const MOST_PER_CHECK: usize = 20;
+/// Up to this many findings need no overview by check.
 const FEW_FINDINGS: usize = 20;
 
 #[derive(Deserialize)]
@@ -52,26 +53,24 @@ struct Arguments<'a> {
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
     let checks = chosen_checks(&arguments)?;
-    let writes_on = call.may_write().to_string();
-    let offset = arguments.offset.to_string();
-    let limit = call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS).to_string();
     let level = Some(arguments.level).filter(|&level| level != "all");
     let is_narrowed = arguments.check.or(arguments.schema).or(level).is_some();
-    let per_check = (!is_narrowed).then_some(MOST_PER_CHECK);
-    let taken = json!(call.built_in_tool_names()).to_string();
-    let loose_rules = json!(call.read_only_rules_without_login()).to_string();
-    let params = [
-        arguments.schema,
-        Some(&writes_on),
+    let request = Request {
+        checks: &checks,
+        schema: arguments.schema,
         level,
-        Some(&offset),
-        Some(&limit),
-        per_check,
-        call.settings.saved_tools_schema.as_deref(),
-        Some(&taken),
-        Some(&loose_rules),
-    ];
-    let survey = survey(&mut reader, &checks, &params).await?;
+        offset: arguments.offset,
+        limit: call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS),
+        most_per_check: (!is_narrowed).then_some(MOST_PER_CHECK),
+        deployment: Deployment {
+            may_write: call.may_write(),
+            saved_tools_schema: call.settings.saved_tools_schema.as_deref(),
+            built_in_tools: &call.built_in_tool_names(),
+            read_only_rules_without_login: &call.read_only_rules_without_login(),
+        },
+    };
+    let survey = advisors::survey(&mut reader, &request).await;
+    let survey = survey.map_err(|error| with_advice(error, checks.len()))?;
     if !survey.schema_found {
         return Err(Failure::new(format!(
             "No schema {} to check: it does not exist, or belongs to Postgres or an extension. \
@@ -87,8 +86,7 @@ fn chosen_checks(arguments: &Arguments) -> Result<Vec<&'static Check>, Failure> 
         let is_wanted = |check: &&Check| ["all", check.category].contains(&arguments.category);
         return Ok(CHECKS.iter().filter(is_wanted).collect());
     };
-    let wanted = name.trim().to_lowercase().replace([' ', '-'], "_");
-    let check = CHECKS.iter().find(|check| check.name == wanted).ok_or_else(|| {
+    let check = Check::named(name).ok_or_else(|| {
         let names: Vec<&str> = CHECKS.iter().map(|check| check.name).collect();
         Failure::new(format!("The argument `check` must be one of {}.", names.join(", ")))
     })?;
@@ -103,8 +101,8 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
     let count = errors + warnings + infos;
     let totals: Vec<_> =
         survey.totals.iter().take(call.output.most_rows(BUDGET_PER_TOTAL)).collect();
-    let skipped: Vec<_> =
-        survey.skipped.iter().take(call.output.most_rows(BUDGET_PER_SKIPPED)).collect();
+    let all_skipped = survey.failed.iter().map(as_skipped).chain(survey.skipped.iter().cloned());
+    let skipped: Vec<_> = all_skipped.take(call.output.most_rows(BUDGET_PER_SKIPPED)).collect();
 
     let findings = List::prose("findings", &survey.findings, describe_finding)
         .titled("Findings")
@@ -138,11 +136,10 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
     if !skipped.is_empty() {
         report = report.markdown(format!("## Not fully checked ({})", skipped.len()));
     }
-    if survey.skipped.len() > skipped.len() {
-        let more = survey.skipped.len() - skipped.len();
+    if let more @ 1.. = survey.failed.len() + survey.skipped.len() - skipped.len() {
         report = report.note(format!("{more} more were skipped. Narrow with category or check."));
     }
-    skipped.into_iter().map(describe_skipped).fold(report, Report::markdown)
+    skipped.iter().map(describe_skipped).fold(report, Report::markdown)
 }
 
 /// The SQL goes in a code block, since the escapes of a table cell would change it.
@@ -161,5 +158,23 @@ fn describe_skipped(skipped: &Skipped) -> String {
     match &skipped.remediation {
         Some(sql) => format!("{line}\n{}", markdown::code_block("sql", sql)),
         None => line,
+    }
+}
+
+fn as_skipped(FailedCheck { check, sqlstate, message }: &FailedCheck) -> Skipped {
+    let cause = if sqlstate == "42501" { "The login lacks the rights" } else { "It failed" };
+    Skipped {
+        check: (*check).into(),
+        reason: format!("{cause}: {} (SQLSTATE {sqlstate}).", shorten(message, 120)),
+        remediation: None,
+    }
+}
+
+fn with_advice(error: Error, checks: usize) -> Failure {
+    match error.sqlstate() {
+        Some(TIMEOUT) if checks > 1 => Failure::from(error).advise(
+            "Run fewer checks with category, check or schema, or have STATEMENT_TIMEOUT_MS raised.",
+        ),
+        _ => error.into(),
     }
 }

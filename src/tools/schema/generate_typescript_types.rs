@@ -22,9 +22,9 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// The shortest that an interface can be.
+/// No interface is shorter than this.
 const INTERFACE_CHARS: usize = 34;
-/// The shortest that a property can be.
+/// No property is shorter than this.
 const PROPERTY_CHARS: usize = 12;
 
 #[derive(Deserialize)]

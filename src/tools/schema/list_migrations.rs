@@ -20,7 +20,8 @@ pub const TOOL: Tool = Tool {
 const MOST_LISTED: usize = 500;
 const NEWEST: &str = " FROM {schema}.migrations ORDER BY applied_at DESC, version DESC LIMIT $1";
 const COLUMNS: &str = "SELECT version, name, applied_at, statement_count, checksum, applied_by";
-/// Only a migration adds the others, and a reader may have been granted just these.
+/// An older ledger has only these columns until the next migration, and a reader may have been
+/// granted no others.
 const FIRST_COLUMNS: &str =
     "SELECT version, name, applied_at, statement_count, NULL AS checksum, NULL AS applied_by";
 

@@ -19,14 +19,15 @@ struct Column {
     name: String,
     /// The type that is left under all domains and arrays.
     type_oid: u32,
-    /// Present when that type is an enum.
+    /// The labels of that type, if it is an enum.
     labels: Option<Vec<String>>,
     dimensions: usize,
     required: bool,
     comment: Option<String>,
 }
 
-/// One interface for each table, in order. None refers to another, so any of them compile together.
+/// Writes one interface for each table, in order. None refers to another, so any of them compile
+/// together.
 pub fn interfaces(tables: &[Table]) -> Vec<String> {
     let named = tables.iter().zip(interface_names(tables));
     named.map(|(table, name)| interface(table, &name)).collect()

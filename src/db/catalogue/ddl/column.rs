@@ -1,26 +1,27 @@
-//! A column within `CREATE TABLE`, and what only `ALTER TABLE` can say of it.
+//! Writes a column within `CREATE TABLE`, and then what only `ALTER TABLE` can say of it.
 
 use super::{
-    relation::{Plan, alter},
-    script::{Script, clause, clauses, foreign_options, options, rereadable},
+    layout::Layout,
+    script::{Script, alter, clause, clauses, foreign_options, options, rereadable},
     sequence,
 };
 use crate::db::catalogue::{Column, NotNull, Relation};
 
-/// `None` where the table's type or parents say all.
-pub(super) fn declaration(plan: &Plan, column: &Column) -> Option<String> {
+/// Gives the column's line in `CREATE TABLE`, unless the table's type or parents already say it
+/// all.
+pub(super) fn declaration(layout: &Layout, column: &Column) -> Option<String> {
     let Column { name, r#type, collation, .. } = column;
-    let not_null = own_not_null(plan, column).filter(|not_null| not_null.is_valid);
-    if !plan.declares(column) {
+    let not_null = own_not_null(layout, column).filter(|not_null| not_null.is_valid);
+    if !layout.declares(column) {
         return not_null.and_then(|not_null| as_table_constraint(column, not_null));
     }
     let rules = [
-        not_null.map(|not_null| as_column_constraint(plan.relation, column, not_null)),
+        not_null.map(|not_null| as_column_constraint(layout.relation, column, not_null)),
         column.default().map(|default| format!("DEFAULT {}", rereadable(default))),
-        generation(plan, column),
-        identity(plan.relation, column),
+        generation(layout, column),
+        identity(layout.relation, column),
     ];
-    if plan.is_typed() {
+    if layout.is_typed() {
         let rules = clauses(rules);
         return (!rules.is_empty()).then(|| format!("{name} WITH OPTIONS {rules}"));
     }
@@ -32,11 +33,11 @@ pub(super) fn declaration(plan: &Plan, column: &Column) -> Option<String> {
     Some(clauses(head.into_iter().chain(rules)))
 }
 
-pub(super) fn complete(plan: &Plan, column: &Column, script: &mut Script) {
-    let (table, name) = (&plan.relation.name, &column.name);
-    let alter = alter(plan.relation);
-    let inherited = column.inherited.as_ref().filter(|_| plan.inherits_at_creation);
-    let (is_declared, not_null) = (plan.declares(column), own_not_null(plan, column));
+pub(super) fn complete(layout: &Layout, column: &Column, script: &mut Script) {
+    let (table, name) = (&layout.relation.name, &column.name);
+    let alter = alter(layout.relation);
+    let inherited = column.inherited.as_ref().filter(|_| layout.inherits_at_creation);
+    let (is_declared, not_null) = (layout.declares(column), own_not_null(layout, column));
     let usual_storage = inherited.map_or(column.type_storage, |inherited| inherited.storage);
     let has_unwanted_default =
         column.expression.is_none() && inherited.is_some_and(|parent| parent.has_expression);
@@ -50,7 +51,7 @@ pub(super) fn complete(plan: &Plan, column: &Column, script: &mut Script) {
         // Before 18, a child can drop what its parent demands.
         (column.not_null.is_none() && inherited.is_some_and(|parent| parent.is_not_null))
             .then(|| "DROP NOT NULL".into()),
-        clause("ADD", &identity(plan.relation, column).filter(|_| !is_declared)),
+        clause("ADD", &identity(layout.relation, column).filter(|_| !is_declared)),
         foreign_options(&column.foreign_options).filter(|_| !is_declared),
         (column.storage != usual_storage)
             .then(|| format!("SET STORAGE {}", column.storage.keyword())),
@@ -71,9 +72,9 @@ pub(super) fn complete(plan: &Plan, column: &Column, script: &mut Script) {
     }
 }
 
-/// Unless it comes with `INHERITS`.
-fn own_not_null<'a>(plan: &Plan, column: &'a Column) -> Option<&'a NotNull> {
-    column.not_null.as_ref().filter(|not_null| not_null.is_local || !plan.inherits_at_creation)
+/// Gives the column's `NOT NULL`, unless `INHERITS` brings it along.
+fn own_not_null<'a>(layout: &Layout, column: &'a Column) -> Option<&'a NotNull> {
+    column.not_null.as_ref().filter(|not_null| not_null.is_local || !layout.inherits_at_creation)
 }
 
 fn as_column_constraint(relation: &Relation, column: &Column, not_null: &NotNull) -> String {
@@ -85,16 +86,16 @@ fn as_column_constraint(relation: &Relation, column: &Column, not_null: &NotNull
     ])
 }
 
-/// Only the versions that name it have this form.
+/// Only the versions that give a `NOT NULL` a name have this form of it.
 fn as_table_constraint(column: &Column, not_null: &NotNull) -> Option<String> {
     let reach = if not_null.is_inheritable { "" } else { " NO INHERIT" };
     Some(format!("CONSTRAINT {} NOT NULL {}{reach}", not_null.name.as_ref()?, column.name))
 }
 
-fn generation(plan: &Plan, column: &Column) -> Option<String> {
+fn generation(layout: &Layout, column: &Column) -> Option<String> {
     let (generation, expression) = column.generation.zip(column.expression.as_ref())?;
     // Before 16, a child may not even repeat its parent's expression.
-    let is_inherited = plan.inherits_at_creation
+    let is_inherited = layout.inherits_at_creation
         && column.inherited.as_ref().is_some_and(|parent| parent.has_same_expression);
     (!is_inherited).then(|| {
         format!("GENERATED ALWAYS AS ({}) {}", rereadable(expression), generation.keyword())

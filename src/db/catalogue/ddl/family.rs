@@ -1,4 +1,5 @@
-//! A partitioned table or index, with its partitions. In each list, a parent comes before its own.
+//! Writes a partitioned table or index with its partitions. In each list of members, a parent must
+//! come before its partitions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,7 @@ use crate::db::catalogue::{Index, Part, Relation, RelationKind};
 
 pub type Indexed<'a> = (&'a Relation, &'a Part<Index>);
 
-/// To attach a partition builds each index of its parent on it. So an index that some partition
+/// Attaching a partition builds each index of its parent on it. So an index that some partition
 /// lacks is made late, when all are attached.
 pub fn table(members: &[&Relation]) -> String {
     let all = members
@@ -27,7 +28,7 @@ pub fn table(members: &[&Relation]) -> String {
     scripts.join("\n\n")
 }
 
-/// To drop an index drops those that are attached to it, so they are part of it.
+/// Dropping an index drops those that are attached to it, so they are part of its definition.
 pub fn index(members: &[Indexed]) -> String {
     indexes(members, &members.iter().map(|(_, index)| index.oid).collect())
 }

@@ -1,16 +1,14 @@
-//! Constraints, indexes, triggers, rules, policies, statistics and places in publications.
+//! Writes a table's constraints, indexes, triggers, rules, policies, statistics and places in
+//! publications.
 
 use std::collections::BTreeSet;
 
-use super::{
-    relation::alter,
-    script::{Script, rereadable, with_options},
-};
+use super::script::{Script, alter, rereadable, with_options};
 use crate::db::catalogue::{
     Constraint, ConstraintKind, Firing, Index, Part, Reaction, Relation, RelationKind,
 };
 
-/// For the index of a constraint, that constraint. It builds no index of a partition.
+/// Makes an index, or the constraint that it belongs to, without building one on any partition.
 pub(super) fn index_alone(relation: &Relation, index: &Part<Index>, script: &mut Script) {
     match relation.parts.constraint_of(index) {
         Some(key) if relation.kind == RelationKind::PartitionedTable => {
@@ -30,7 +28,7 @@ pub(super) fn index_alone(relation: &Relation, index: &Part<Index>, script: &mut
     complete_index(relation, index, script);
 }
 
-/// With one on each partition, under the name that Postgres gives it.
+/// Makes an index and one on each partition. Postgres chooses the names of those.
 pub fn index_on_all(relation: &Relation, index: &Part<Index>) -> String {
     let mut script = Script::default();
     index_alone(relation, index, &mut script);
@@ -74,7 +72,7 @@ pub(super) fn create_index(index: &Part<Index>, script: &mut Script) {
     script.add(rereadable(&index.definition));
 }
 
-/// All that follows once the constraints and indexes exist.
+/// Adds all that has to wait until the constraints and indexes exist.
 pub(super) fn complete(relation: &Relation, late: &BTreeSet<u32>, script: &mut Script) {
     let (table, parts) = (&relation.name, &relation.parts);
     for constraint in parts.constraints.iter().filter(|key| !is_late(relation, key, late)) {

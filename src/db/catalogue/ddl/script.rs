@@ -1,16 +1,16 @@
-//! Statements and their pieces, as text.
+//! Collects statements, and writes the clauses that several kinds of them share.
 
 use std::fmt::Display;
 
 use crate::{
-    db::catalogue::Setting,
+    db::catalogue::{Relation, Setting},
     sql::{quote_identifier, quote_literal, tokens},
 };
 
 #[derive(Default)]
 pub(super) struct Script {
     statements: Vec<String>,
-    /// These go last, when all that they are on exists.
+    /// Comments go last, when all the objects that they describe exist.
     comments: Vec<String>,
 }
 
@@ -29,7 +29,12 @@ impl Script {
     }
 }
 
-/// As in `WITH (...)`.
+/// Gives the start of a statement that alters `relation`.
+pub(super) fn alter(relation: &Relation) -> String {
+    format!("ALTER {} {}", relation.kind.keyword(), relation.name)
+}
+
+/// Writes the list that goes inside `WITH (...)`.
 pub fn options(settings: &[Setting]) -> String {
     let option = |Setting { name, value }: &Setting| {
         let value = value.as_deref().unwrap_or_default();
@@ -55,7 +60,7 @@ pub(super) fn foreign_options(settings: &[Setting]) -> Option<String> {
     (!options.is_empty()).then(|| format!("OPTIONS ({})", options.join(", ")))
 }
 
-/// The clauses that are there, with a space between them.
+/// Joins the clauses that are there, with a space between them.
 pub(super) fn clauses(clauses: impl IntoIterator<Item = Option<String>>) -> String {
     clauses.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
@@ -64,7 +69,7 @@ pub(super) fn clause(keyword: &str, value: &Option<impl Display>) -> Option<Stri
     value.as_ref().map(|value| format!("{keyword} {value}"))
 }
 
-/// In parentheses, one to a line.
+/// Puts the items in parentheses, one to a line.
 pub(super) fn lines(items: &[String]) -> String {
     if items.is_empty() { "()".into() } else { format!("(\n    {}\n)", items.join(",\n    ")) }
 }

@@ -1,9 +1,9 @@
-//! `CREATE SEQUENCE`, and the same parameters for an identity column.
+//! Writes `CREATE SEQUENCE`, and the same parameters for an identity column.
 
 use super::script::{Script, clauses};
 use crate::db::catalogue::{Identity, Owner, Sequence};
 
-/// For the sequence of an identity column, the statement that gives the column its identity.
+/// The sequence of an identity column is made by the statement that gives the column its identity.
 pub fn sequence(sequence: &Sequence) -> String {
     let mut script = Script::default();
     match sequence.owner.as_ref().and_then(|owner| Some((owner, owner.identity?))) {
@@ -28,7 +28,7 @@ pub(super) fn create(sequence: &Sequence, script: &mut Script) {
     script.add(clauses(head.into_iter().chain(parameters(sequence))));
 }
 
-/// What has to wait for the owner's table.
+/// Adds what has to wait until the owner's table exists.
 pub(super) fn complete(sequence: &Sequence, script: &mut Script) {
     let name = &sequence.name;
     match &sequence.owner {
@@ -50,7 +50,7 @@ pub(super) fn as_identity(identity: Identity, sequence: &Sequence) -> String {
     format!("GENERATED {} AS IDENTITY ({options})", identity.keyword())
 }
 
-/// Those that differ from their defaults.
+/// Gives the parameters that differ from their defaults.
 fn parameters(sequence: &Sequence) -> [Option<String>; 6] {
     let Sequence { start, increment, min, max, cache, .. } = *sequence;
     let largest = match sequence.r#type.as_str() {

@@ -1,4 +1,4 @@
-//! `CREATE TYPE` and `CREATE DOMAIN`.
+//! Writes `CREATE TYPE` and `CREATE DOMAIN`.
 
 use super::script::{Script, clause, clauses, lines, rereadable};
 use crate::{

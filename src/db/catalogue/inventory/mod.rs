@@ -1,4 +1,5 @@
-//! All that `pg_dump --schema-only` prints, as entries of text that hold no oid and no history.
+//! Reads all that `pg_dump --schema-only` prints, as entries of text that hold no oid and no
+//! history.
 //!
 //! It prints columns by itself, since their model costs too much for a whole catalogue.
 
@@ -7,7 +8,7 @@ use serde::Deserialize;
 use super::{Printing, Sequence, Shape, Type, ddl, objects, with_fragments};
 use crate::sql::OwnSql;
 
-/// A `classid` and an `oid`.
+/// An object is known by the oid of its catalogue, and by its own oid there.
 pub type Id = (u32, u32);
 
 /// One fact about an object, or about a part of it such as a column.
@@ -16,7 +17,7 @@ pub struct Entry {
     pub id: Id,
     pub part_kind: Option<String>,
     pub part: Option<String>,
-    /// Such as `definition`, `comment` or `grants`.
+    /// Which fact this is, such as `definition`, `comment` or `grants`.
     pub aspect: String,
     pub definition: String,
     /// A lock or a lack of rights kept some of it from being read.
@@ -25,10 +26,11 @@ pub struct Entry {
 
 /// The aspect that says that a thing exists.
 pub const DEFINITION: &str = "definition";
-/// Its text is a JSON array of names.
+/// The text of this aspect is a JSON array of the columns' names.
 pub const COLUMN_ORDER: &str = "column order";
 
-/// Without the parentheses that change nothing, which restoring a dump can move.
+/// This prints whole texts without the parentheses that change nothing, since restoring a dump can
+/// move those.
 const WHOLE_AND_PLAIN: Printing = Printing::Readable { most_chars: 500_000_000 };
 
 /// Gives the start of a statement, which defines `subject` and `entry` and has no comma after them.
@@ -49,7 +51,8 @@ pub fn entries(choice: &'static str, subscription_columns: &[String]) -> OwnSql 
 }
 
 impl Entry {
-    /// With a model written as SQL, without what a server of the `oldest` version cannot have.
+    /// If the entry holds a model, this writes it as SQL. It leaves out what a server of the
+    /// `oldest` version cannot have.
     pub fn written_out(self, oldest: u32) -> serde_json::Result<Self> {
         let definition = match self.aspect.as_str() {
             "sequence model" => ddl::sequence(&Sequence {

@@ -1,93 +1,79 @@
-//! What was not compared, and what else a reader of the differences should know.
+//! Says what was not compared, and what else a reader of the differences should know.
 
 use serde::Serialize;
 
 use crate::{
-    analysis::compare::{
-        pairing::Pair,
-        source::{Gap, Source},
-    },
+    analysis::compare::{Gap, GapCounts, Server, Uncompared},
     output::markdown,
 };
 
-const MOST_NAMED: usize = 50;
 const MOST_EXTENSIONS: usize = 10;
 
 #[derive(Serialize)]
-pub(super) struct Uncompared<'a> {
+pub struct UncomparedRow<'a> {
     kind: &'a str,
     name: &'a str,
     database: &'a str,
     reason: &'static str,
 }
 
-/// The first few that may be named, and how many of those there are.
-pub(super) fn uncompared<'a>(
-    pairs: &[Pair<'a>],
-    names: [&'a str; 2],
-) -> (Vec<Uncompared<'a>>, usize) {
-    let all = || {
-        pairs.iter().filter(|pair| pair.may_be_named()).flat_map(|pair| {
-            let (kind, name) = (&*pair.either.kind, &*pair.either.name);
-            pair.gaps().into_iter().zip(names).filter_map(move |(gap, database)| {
-                Some(Uncompared { kind, name, database, reason: reason(gap?) })
-            })
-        })
-    };
-    (all().take(MOST_NAMED).collect(), all().count())
+impl<'a> From<&'a Uncompared> for UncomparedRow<'a> {
+    fn from(Uncompared { kind, name, database, gap }: &'a Uncompared) -> Self {
+        let reason = match gap {
+            Gap::Unreadable => "the login cannot read it",
+            Gap::Columns => "the login cannot read all its columns",
+            Gap::Locked => "a lock hides part of it",
+            Gap::Secret => "secret options are never read",
+        };
+        Self { kind, name, database, reason }
+    }
 }
 
-/// One for each database and kind of gap.
-pub(super) fn on_gaps(pairs: &[Pair], names: [&str; 2]) -> Vec<String> {
+/// Gives one note for each database and kind of gap.
+pub fn on_gaps(counts: [GapCounts; 2], names: [&str; 2]) -> Vec<String> {
     let mut notes = Vec::new();
-    for (side, name) in names.into_iter().map(markdown::inline).enumerate() {
-        let having = |gaps: &'static [Gap]| {
-            pairs.iter().filter(move |pair| {
-                pair.gaps().get(side).copied().flatten().is_some_and(|gap| gaps.contains(&gap))
-            })
-        };
-        let closed = having(&[Gap::Unreadable, Gap::Columns]);
-        if let count @ 1.. = closed.clone().count() {
-            let lone = match closed.filter(|pair| pair.is_one_sided()).count() {
+    for (counts, name) in counts.into_iter().zip(names.map(markdown::inline)) {
+        if counts.unreadable > 0 {
+            let lone = match counts.unreadable_and_alone {
                 0 => String::new(),
                 lone => format!(" The other database lacks {lone} of that, so the schemas differ."),
             };
             notes.push(format!(
                 "Not compared: {} that this login cannot read in {name}.{lone} \
                  GRANT SELECT or EXECUTE, with USAGE on the schema, shows them.",
-                objects(count)
+                objects(counts.unreadable)
             ));
         }
-        if let count @ 1.. = having(&[Gap::Locked]).count() {
+        if counts.locked > 0 {
             notes.push(format!(
                 "Not compared: parts of {} in {name}, since another session has locked, or is \
                  changing, a relation that they need. Repeat the call later.",
-                objects(count)
+                objects(counts.locked)
             ));
         }
-        if let count @ 1.. = having(&[Gap::Secret]).count() {
+        if counts.with_secrets > 0 {
             notes.push(format!(
                 "Not compared: passwords and other secret options of {} in {name}, which are never read.",
-                objects(count)
+                objects(counts.with_secrets)
             ));
         }
     }
     notes
 }
 
-pub(super) fn on_versions(from: &Source, to: &Source) -> Vec<String> {
-    let [one, other] = [from, to].map(|source| markdown::inline(source.name()));
+pub fn on_versions([from, to]: &[Server; 2], names: [&str; 2]) -> Vec<String> {
+    let [one, other] = names.map(markdown::inline);
     let mut notes = Vec::new();
-    if from.server.version != to.server.version {
+    if from.version != to.version {
         notes.push(format!(
             "{one} runs PostgreSQL {} and {other} runs {}. What only the newer records, such as the \
              names of NOT NULL constraints and the MAINTAIN privilege, is left out. A definition that \
              they only print differently may still be listed.",
-            from.server.version, to.server.version
+            from.version, to.version
         ));
     }
-    let unequal = from.server.extensions.iter().filter_map(|(name, here)| {
-        let there = to.server.extensions.get(name).filter(|there| *there != here)?;
+    let unequal = from.extensions.iter().filter_map(|(name, here)| {
+        let there = to.extensions.get(name).filter(|there| *there != here)?;
         Some(markdown::inline(&format!("{name} {here} and {there}")))
     });
     let unequal: Vec<String> = unequal.take(MOST_EXTENSIONS).collect();
@@ -98,15 +84,6 @@ pub(super) fn on_versions(from: &Source, to: &Source) -> Vec<String> {
         ));
     }
     notes
-}
-
-fn reason(gap: Gap) -> &'static str {
-    match gap {
-        Gap::Unreadable => "the login cannot read it",
-        Gap::Columns => "the login cannot read all its columns",
-        Gap::Locked => "a lock hides part of it",
-        Gap::Secret => "secret options are never read",
-    }
 }
 
 fn objects(count: usize) -> String {

@@ -3,17 +3,13 @@
 mod caveats;
 mod display;
 
-use futures::future::try_join;
 use serde::Deserialize;
 use serde_json::json;
 
+use self::caveats::UncomparedRow;
 use super::locked::MARK_NOTE;
 use crate::{
-    analysis::compare::{
-        pairing::{self, Pair},
-        source::Source,
-        walk::{Found, walk},
-    },
+    analysis::compare::{self, Comparison, Database, Differences, MOST_OBJECTS, Obstacle, Request},
     db::catalogue::Printed,
     output::{Failure, List, Outcome, Report, markdown},
     toolbox::{Argument, Call, Handler, Side, Tool},
@@ -38,30 +34,24 @@ struct Arguments<'a> {
 
 async fn run(call: &Call<'_>, from: Side<'_>, to: Side<'_>) -> Outcome {
     let Arguments { schema, offset } = call.arguments()?;
-    let (offset, names) = (offset.unwrap_or(0), [from.name, to.name]);
-    let asked = schema.map(unquoted);
-    let (mut from, mut to) = try_join(
-        Source::open(from.name, from.reader, asked.as_deref()),
-        Source::open(to.name, to.reader, asked.as_deref()),
-    )
-    .await?;
-    let schema = asked.map(|asked| schema_meant(&asked, &from, &to)).transpose()?;
-    let schema = schema.as_deref();
-
-    let oldest = from.server.version.min(to.server.version);
-    let (mut here, mut there) =
-        try_join(from.objects(schema, oldest), to.objects(schema, oldest)).await?;
-    let pairs = pairing::pairs(&mut here, &mut there);
-    let suspects = pairing::suspects(&pairs);
-    let found = walk([&mut from, &mut to], &suspects, offset, call.output.max_chars).await?;
-    if found.differences.is_empty() && found.skipped > 0 {
+    let (schema, names) = (schema.map(unquoted), [from.name, to.name]);
+    let databases = [from, to].map(|Side { name, reader }| Database { name, reader });
+    let request = Request {
+        schema: schema.as_deref(),
+        offset: offset.unwrap_or(0),
+        max_chars: call.output.max_chars,
+    };
+    let comparison = compare::compare(databases, request).await;
+    let comparison = comparison.map_err(|obstacle| refusal(obstacle, schema.as_deref()))?;
+    let Comparison { schema, servers, differences: found, gaps } = &comparison;
+    if found.listed.is_empty() && found.skipped > 0 {
         return Err(Failure::new(format!(
             "That offset is past the end: there are {} differences. Leave it out to start again.",
             found.skipped
         )));
     }
 
-    let notes = [caveats::on_gaps(&pairs, names), caveats::on_versions(&from, &to)];
+    let notes = [caveats::on_gaps(gaps.counts, names), caveats::on_versions(servers, names)];
     notes.into_iter().flatten().for_each(|note| call.note(note));
     if let Some(schema) = schema {
         call.note(format!(
@@ -69,17 +59,18 @@ async fn run(call: &Call<'_>, from: Side<'_>, to: Side<'_>) -> Outcome {
             markdown::code(schema)
         ));
     }
-    if from.name() == to.name() {
+    if names.first() == names.last() {
         call.note("`from` and `to` name the same database.");
     }
-    answer(call, names, &pairs, &found)
+    answer(call, names, &comparison)
 }
 
-fn answer(call: &Call, names: [&str; 2], pairs: &[Pair], found: &Found) -> Outcome {
-    let Found { differences, skipped, has_more, has_cut_text, met_new_lock } = found;
-    let is_complete = !met_new_lock && pairs.iter().all(|pair| pair.gaps() == [None, None]);
-    let (uncompared, uncompared_total) = caveats::uncompared(pairs, names);
-    let list = List::prose("differences", differences, move |one| one.markdown(names))
+fn answer(call: &Call, names: [&str; 2], comparison: &Comparison) -> Outcome {
+    let Differences { listed: differences, skipped, has_more, has_cut_text, met_new_lock } =
+        &comparison.differences;
+    let is_complete = comparison.is_complete();
+    let uncompared: Vec<UncomparedRow> = comparison.gaps.named.iter().map(Into::into).collect();
+    let list = List::prose("differences", differences, move |one| display::describe(one, names))
         .titled("Differences")
         .counted_as("difference_count")
         .has_more(*has_more)
@@ -107,7 +98,7 @@ fn answer(call: &Call, names: [&str; 2], pairs: &[Pair], found: &Found) -> Outco
         .list(
             List::table("not_compared", &uncompared)
                 .titled("Not compared")
-                .out_of(uncompared_total)
+                .out_of(comparison.gaps.named_total)
                 .never_crowded_out()
                 .to_get_more(|_| "Pass a `schema` for fewer.".into()),
         );
@@ -121,8 +112,7 @@ fn answer(call: &Call, names: [&str; 2], pairs: &[Pair], found: &Found) -> Outco
             "Not compared: texts that another session locked during this call. Repeat it later.",
         );
     }
-    let mut texts = differences.iter().flat_map(|one| one.from.iter().chain(&one.to));
-    if texts.any(|text| text.contains(Printed::LOCKED)) {
+    if differences.iter().flat_map(|one| one.texts()).any(|text| text.contains(Printed::LOCKED)) {
         call.note(MARK_NOTE);
     }
     call.answer(report)
@@ -133,14 +123,17 @@ fn unquoted(name: &str) -> String {
     crate::sql::unquote(name).unwrap_or_else(|| name.to_owned())
 }
 
-/// The one that is spelled so in either database, or else the only one in another case.
-fn schema_meant(asked: &str, from: &Source, to: &Source) -> Result<String, Failure> {
-    let alike = || from.server.schemas.iter().chain(&to.server.schemas);
-    let sole = alike().next().filter(|first| alike().all(|other| other == *first));
-    alike().find(|name| *name == asked).or(sole).cloned().ok_or_else(|| {
-        Failure::new(format!(
+fn refusal(obstacle: Obstacle, schema: Option<&str>) -> Failure {
+    match obstacle {
+        Obstacle::UnknownSchema => Failure::new(format!(
             "Neither database has a schema {}. Check its spelling and case, or leave `schema` out to compare all.",
-            json!(asked)
+            json!(schema)
+        )),
+        Obstacle::TooManyObjects { database, count } => Failure::new(format!(
+            "This is about {count} objects, and at most {MOST_OBJECTS} can be compared at once. \
+             Pass a smaller `schema`."
         ))
-    })
+        .in_database(Some(&database)),
+        Obstacle::Failed(failure) => failure,
+    }
 }

@@ -1,4 +1,5 @@
-//! The readable columns, with as much of their comments and labels as leaves room for all of them.
+//! Describes the readable columns. Comments and enum labels are cut, so that there is room for
+//! every column.
 
 use std::ops::Not;
 
@@ -23,7 +24,7 @@ pub struct Column {
     #[serde(skip_serializing)]
     pub position: i16,
     r#type: String,
-    /// Of a domain, as the next two are.
+    /// This field and the next two are given only for a column whose type is a domain.
     #[serde(skip_serializing_if = "Option::is_none")]
     base_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,7 +46,7 @@ pub struct Column {
     primary_key: bool,
     comment: Option<String>,
     enum_values: Option<Vec<String>>,
-    /// Only if some labels are left out.
+    /// The number of labels is given only if some are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enum_total: Option<usize>,
 }
@@ -158,12 +159,12 @@ fn first_labels(labels: &[String], mut room: usize) -> Vec<String> {
     labels.iter().take_while(fits).cloned().collect()
 }
 
-/// With its quotes and what divides it from the next.
+/// Counts a label with its quotes, and the comma and space after it.
 fn label_size(label: &str) -> usize {
     label.chars().count() + 4
 }
 
-/// On one line, whatever the label holds.
+/// Quotes a label so that it stays on one line, whatever it holds.
 fn literal(label: &str) -> String {
     let quoted = crate::sql::quote_literal(label);
     if !label.contains(['\n', '\r']) {

@@ -40,7 +40,7 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// The shortest that a key, a child or a view can be.
+/// No line about a key, a child or a view is shorter than this.
 const ITEM_CHARS: usize = 24;
 /// No one comment or expression gets more than this part of the budget.
 const TEXTS_PER_REPLY: usize = 10;
@@ -59,7 +59,7 @@ struct Found {
     is_dropped: Option<bool>,
 }
 
-/// The model, as far as it is shown.
+/// The parts of the table's model that the reply shows.
 struct Description {
     summary: Summary,
     columns: Vec<Column>,
@@ -74,7 +74,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let given = Given { table, schema };
     let budget = call.output.max_chars;
     let texts = Texts::new(budget / TEXTS_PER_REPLY);
-    let params = [table_names::parameter(&[&given]), call.output.most_rows(ITEM_CHARS).to_string()];
+    let params = [table_names::parameter(&[given]), call.output.most_rows(ITEM_CHARS).to_string()];
     let params = params.each_ref().map(|param| Some(param.as_str()));
     let found = reader.records_around_locks(statement(texts.most_chars), &params).await?;
     let found: Found = found.into_iter().next().unwrap_or_default();
@@ -131,8 +131,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 }
 
 fn statement(most_chars: usize) -> OwnSql {
-    table_names::resolving()
-        .push(with_fragments(include_str!("family.sql")))
+    table_names::statement(&[include_str!("family.sql")])
         .push(catalogue::relations(Printing::Readable { most_chars }))
         .push(with_fragments(include_str!("surroundings.sql")))
 }

@@ -30,7 +30,7 @@ pub struct Index {
     primary: bool,
     #[serde(skip_serializing_if = "Not::not")]
     exclusion: bool,
-    /// Of a primary key that is more than its index shows.
+    /// The definition of a primary key, if it says more than its index does.
     #[serde(skip_serializing_if = "Option::is_none")]
     constraint: Option<String>,
     valid: bool,

@@ -12,12 +12,12 @@ use crate::{
 
 #[derive(Deserialize)]
 pub struct Surroundings {
-    /// With those of its partitions and children.
+    /// This includes the rows of its partitions, and of the tables that inherit from it.
     pub estimated_rows: Option<String>,
     pub partitions: u32,
-    /// Triggers that a partition has and its parent has not.
+    /// How many triggers its partitions have that it does not have itself.
     pub partition_triggers: u32,
-    /// Those that the login can read.
+    /// These are only the parents that the login can read.
     pub parents: Vec<QualifiedName>,
     /// Whether row-level security applies to this login.
     pub rows_are_filtered: bool,
@@ -54,7 +54,7 @@ pub struct ForeignKey {
     on_update: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     options: Vec<String>,
-    /// Those that enforce it.
+    /// Whether any of the triggers that enforce the key is disabled.
     #[serde(skip_serializing_if = "Not::not")]
     triggers_disabled: bool,
     valid: bool,
@@ -65,7 +65,6 @@ pub struct ForeignKey {
 #[derive(Deserialize, Serialize)]
 pub struct Relative {
     name: QualifiedName,
-    #[serde(serialize_with = "noun")]
     kind: RelationKind,
     direct: bool,
 }
@@ -114,8 +113,4 @@ impl<T> Default for First<T> {
 
 fn all_plain<S: Serializer>(names: &[Identifier], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(names.iter().map(Identifier::plain))
-}
-
-fn noun<S: Serializer>(kind: &RelationKind, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(kind.noun())
 }

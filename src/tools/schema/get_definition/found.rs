@@ -1,4 +1,5 @@
-//! From the objects that a name means to their definitions, and what has to be said of them.
+//! Writes the definitions of the objects that a name means, and collects what has to be said of
+//! them.
 
 use serde::Deserialize;
 
@@ -13,14 +14,15 @@ use crate::{
 #[derive(Deserialize, Default)]
 pub struct Found {
     pub objects: Vec<Object>,
-    /// Those among the objects, their partitions, and the tables of indexes and triggers.
+    /// The models of the tables among the objects, of their partitions, and of the tables that the
+    /// indexes and triggers are on.
     relations: Vec<Relation>,
     /// How many objects the name means.
     pub total: usize,
-    /// What else is spelled that way.
+    /// The names of other objects that are spelled the same way.
     pub others: Vec<String>,
     pub is_dropped: bool,
-    /// Of the objects' models, which are left out if that is too much.
+    /// The size of the objects' models. If it is too much, they are left out.
     pub bytes: f64,
 }
 
@@ -39,7 +41,7 @@ pub enum Object {
 pub struct Defined {
     pub definitions: Vec<Definition>,
     pub notes: Vec<String>,
-    /// On what was left out for its size.
+    /// Sentences about what was left out for its size.
     pub cuts: Vec<String>,
 }
 

@@ -38,15 +38,16 @@ pub const TOOL: Tool = Tool {
 };
 
 const MOST_OVERLOADS: usize = 500;
-/// Of each other kind. Many tables can have a trigger of one name.
+/// This limits each kind of object other than routines. Many tables can have a trigger of one name.
 const MOST_NAMESAKES: usize = 25;
-/// The shortest that a partition's definition can be.
+/// No partition's definition is shorter than this.
 const PARTITION_CHARS: usize = 150;
-/// Whatever the budget, so that the models stay small.
+/// This holds whatever the budget is, so that the models stay small.
 const MOST_PARTITIONS: usize = 500;
-/// Of the models that one name means. They are copied several times on the way to a reply.
+/// This limits the models that one name means, since they are copied several times on the way to a
+/// reply.
 const MOST_BYTES: usize = 2_000_000;
-/// What a table and its partitions leave for notes.
+/// A table and its partitions must leave this much room for notes.
 const FRAME_CHARS: usize = 400;
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ pub struct Name<'a> {
     /// All that was typed, which may itself be the name.
     whole: &'a str,
     own: &'a str,
-    /// Of a trigger.
+    /// The table that a trigger is on.
     table: Option<&'a str>,
     pub argument_types: Option<&'a str>,
 }
@@ -32,20 +32,21 @@ impl<'a> Name<'a> {
         plain
     }
 
-    /// For a name such as `Sales (old)`, typed without its quotes.
+    /// Reads all of the text as the name, which suits one such as `Sales (old)` typed without its
+    /// quotes.
     pub fn taken_whole(&self) -> Option<Self> {
         let whole = self.whole;
         (self.own != whole).then_some(Self { whole, own: whole, table: None, argument_types: None })
     }
 
-    /// The statement's `$1`.
+    /// Gives the ways to read the name and its table, as JSON for `$1` in find.sql.
     pub fn readings(&self) -> String {
         let names = [Some(self.own), self.table].into_iter().flatten();
         let names: Vec<Given> = names.map(|table| Given { table, schema: None }).collect();
-        table_names::parameter(&names.iter().collect::<Vec<_>>())
+        table_names::parameter(&names)
     }
 
-    /// Without schema or quotes, to compare with other names.
+    /// Gives the name without its schema or quotes, to compare with other names.
     pub fn bare(&self) -> &'a str {
         split_outside_quotes(self.own, ".").pop().unwrap_or_default().trim().trim_matches('"')
     }

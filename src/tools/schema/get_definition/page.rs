@@ -1,10 +1,10 @@
-//! As many whole definitions as fit one reply, or else a marked piece of one.
+//! Fills a reply with as many whole definitions as fit, or else with a marked piece of one.
 
 use serde::Serialize;
 
 use crate::output::markdown::{code, code_block};
 
-/// Neither is SQL, so a piece cannot be taken for a script that ends there.
+/// Neither mark is SQL, so a piece cannot be taken for a whole script.
 const GOES_ON: &str = "…[cut]";
 const WENT_BEFORE: &str = "[continued]…";
 
@@ -34,13 +34,13 @@ impl Definition {
         format!("## {} ({}{state})\n\n{sql}\n", code(&self.name), self.kind)
     }
 
-    /// In the larger form.
+    /// Gives its length in JSON or in Markdown, whichever is longer.
     pub fn size(&self) -> usize {
         let json = serde_json::to_string(self).unwrap_or_default();
         json.encode_utf16().count().max(self.markdown().encode_utf16().count()) + 1
     }
 
-    /// `length` characters after the first `skipped`, with a mark at each end that is cut.
+    /// Takes `length` characters after the first `skipped`, and marks each end that is cut.
     fn piece(&self, skipped: usize, length: usize) -> Self {
         let mut rest = self.sql.chars().skip(skipped);
         let text: String = rest.by_ref().take(length).collect();
@@ -54,7 +54,7 @@ impl Definition {
         }
     }
 
-    /// The length of the longest piece that fits, which is never 0.
+    /// Gives the length of the longest piece that fits, but never 0.
     fn most_within(&self, skipped: usize, room: usize) -> usize {
         let (mut fits, mut too_long) = (1, room);
         while fits + 1 < too_long {

@@ -3,8 +3,7 @@ SELECT
     (SELECT coalesce(json_agg(json_build_object(
                 'schema', s.nspname,
                 'name', s.relname,
-                'kind', CASE s.relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view'
-                                       WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
+                'kind', s.relkind,
                 'estimated_rows', t.counted_rows::int8::text,
                 'total_size', pg_size_pretty(coalesce(t.bytes, 0)),
                 'is_size_estimated', t.is_estimate,

@@ -35,7 +35,7 @@ pub struct Function {
 }
 
 impl Comments {
-    /// Says whether any was too long.
+    /// Cuts the comments that are too long, and says whether any was.
     pub fn cut(&mut self, budget: usize) -> bool {
         let most = (budget / COMMENTS_PER_REPLY).min(MOST_COMMENT_CHARS);
         let mut is_any_cut = false;

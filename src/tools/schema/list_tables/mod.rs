@@ -10,7 +10,7 @@ use super::locked;
 use crate::{
     db::{
         Reader,
-        catalogue::{Printed, with_fragments},
+        catalogue::{Printed, RelationKind, with_fragments},
     },
     output::{List, Outcome, Report, markdown, shorten},
     toolbox::{Argument, Call, Handler, Tool},
@@ -30,11 +30,11 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// The shortest that a row of each list can be.
+/// No row about a table, or about a column, is shorter than these.
 const TABLE_CHARS: usize = 32;
 const COLUMN_CHARS: usize = 24;
 const COMMENT_CHARS: usize = 200;
-/// Of the tables that one note is about.
+/// A note names at most this many tables.
 const MOST_NAMED: usize = 5;
 
 #[derive(Deserialize)]
@@ -64,7 +64,7 @@ struct Listing {
 struct Table {
     schema: String,
     name: String,
-    kind: String,
+    kind: RelationKind,
     estimated_rows: Option<String>,
     total_size: String,
     #[serde(skip_serializing)]
@@ -72,7 +72,7 @@ struct Table {
     comment: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     partitions: Option<usize>,
-    /// The tables that inherit from it, directly or not.
+    /// How many tables inherit from it, directly or not.
     #[serde(skip_serializing_if = "Option::is_none")]
     children: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,7 +84,7 @@ struct Column {
     schema: String,
     table: String,
     name: String,
-    /// As `information_schema` spells it.
+    /// The type as `information_schema` spells it.
     r#type: String,
     full_type: String,
     nullable: bool,

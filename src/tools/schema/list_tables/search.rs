@@ -1,8 +1,8 @@
-//! A search, as words that are matched separately and in either number.
+//! Splits a search into words, each of which is matched by itself, in the singular or the plural.
 
 /// Each word costs a pass over the catalogue.
 pub const MOST_WORDS: usize = 8;
-/// These are in nearly every comment.
+/// These words are not looked for, since they are in nearly every comment.
 const FILLERS: [&str; 12] =
     ["a", "an", "and", "by", "for", "in", "of", "on", "or", "per", "the", "to"];
 
@@ -17,7 +17,7 @@ pub fn words(search: &str) -> Vec<&str> {
     if words.is_empty() { vec![search] } else { words }
 }
 
-/// As JSON: for each word, the texts that count as a match, escaped for LIKE.
+/// Gives JSON that has, for each word, the texts that count as a match. They are escaped for LIKE.
 pub fn parameter(words: &[&str]) -> String {
     let escaped = |form: String| form.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
     let each = words.iter().take(MOST_WORDS).map(|word| {

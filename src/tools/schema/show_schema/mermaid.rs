@@ -1,6 +1,9 @@
-//! A diagram as Mermaid's `erDiagram`, in the syntax that older versions read too.
+//! Writes a diagram as Mermaid's `erDiagram`, in the syntax that older versions read too.
 
-use super::diagram::{Column, Diagram, Relation};
+use crate::{
+    analysis::joins::{Column, Diagram, Relation},
+    db::catalogue::RelationKind,
+};
 
 pub fn er_diagram(Diagram { tables, relations }: &Diagram) -> String {
     let has_one_schema = tables.windows(2).all(|two| matches!(two, [a, b] if a.schema == b.schema));
@@ -14,8 +17,8 @@ pub fn er_diagram(Diagram { tables, relations }: &Diagram) -> String {
 
     let mut lines = vec!["erDiagram".to_owned()];
     for (table, name) in tables.iter().zip(&names) {
-        if table.kind.ends_with("view") {
-            lines.push(format!("%% {}", table.kind));
+        if matches!(table.kind, RelationKind::View | RelationKind::MaterializedView) {
+            lines.push(format!("%% {}", table.kind.noun()));
         }
         if table.columns.is_empty() {
             lines.push(format!("\"{name}\""));
@@ -56,7 +59,8 @@ fn relationship(relation: &Relation, names: &[String]) -> Option<String> {
     Some(format!("\"{parent}\" {one}{line}{many} \"{child}\" : \"{}{remark}\"", columns.join(", ")))
 }
 
-/// For use in double quotes, with Mermaid's codes for whatever could mean something there.
+/// Makes text safe within double quotes, with Mermaid's codes for whatever could mean something
+/// there.
 fn escaped(text: &str) -> String {
     // Even within quotes, `direction LR` is a command.
     let keeps_spaces = !text.to_lowercase().contains("direction") && text.trim() == text;
@@ -68,7 +72,7 @@ fn escaped(text: &str) -> String {
     text.chars().map(code).collect()
 }
 
-/// With `_` for each character that a bare word cannot hold.
+/// Makes a bare word of `text`, with `_` for each character that one cannot hold.
 fn word(text: &str, also: &str) -> String {
     let is_letter =
         |c: char| c.is_ascii_alphabetic() || c.is_alphabetic() && ('À'..='\u{ffff}').contains(&c);

@@ -1,18 +1,18 @@
 //! `show_schema`: tables and their relations, as Mermaid and for the view that draws them.
 
-mod diagram;
 mod mermaid;
+mod shrink;
 
 use serde::Deserialize;
 use serde_json::json;
 
-use self::diagram::{Detail, Diagram};
+use self::shrink::Detail;
 use crate::{
     analysis::{
-        joins::statement::{Statistics, keys},
-        table_names::{self, Candidates, Given, NAME_CHARS},
+        joins::{self, Diagram, MOST_COLUMNS, MOST_RELATIONS, Overview},
+        table_names::{Given, NAME_CHARS},
     },
-    db::{Error, Reader, catalogue::with_fragments},
+    db::Reader,
     output::{Failure, Outcome, Report, markdown},
     toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
 };
@@ -28,28 +28,10 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-const MOST_TABLES: usize = 400;
-const MOST_RELATIONS: usize = 1_500;
-/// Of one table, besides its keys.
-const MOST_COLUMNS: usize = 60;
-
 #[derive(Deserialize)]
 struct Arguments<'a> {
     schema: Option<&'a str>,
     tables: Vec<&'a str>,
-}
-
-#[derive(Deserialize, Default)]
-struct Found {
-    candidates: Candidates,
-    #[serde(flatten)]
-    diagram: Diagram,
-    table_total: usize,
-    has_more_relations: bool,
-    /// Those with one end in the diagram.
-    outward_relations: usize,
-    unreadable: usize,
-    is_unknown_schema: bool,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
@@ -62,7 +44,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let names: Vec<Given> = tables.iter().map(|table| Given { table, schema }).collect();
     // Neighbours may be in any schema.
     let only_schema = schema.filter(|_| names.is_empty());
-    let mut found = search(&mut reader, &names, only_schema).await?;
+    let mut found = joins::diagram(&mut reader, &names, only_schema).await?;
     if found.is_unknown_schema {
         let missing = format!("There is no schema {}.", json!(schema));
         return Err(Failure::new(call.pointing(
@@ -75,7 +57,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         let resolved = resolve(call, &mut reader, name, found.candidates.meaning(argument)).await?;
         resolved.note.into_iter().for_each(|note| call.note(note));
     }
-    found.diagram.shorten_types();
+    shrink::shorten_types(&mut found.diagram);
     if found.unreadable > 0 && names.is_empty() {
         call.note(format!("Left out: {} that this login cannot read.", found.unreadable));
     }
@@ -85,79 +67,58 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     }
 
     // A view needs the keys, which its lines start from.
-    let _ = found.most_that_fits(&[Detail::All, Detail::Named, Detail::Keys], |detail, count| {
-        call.show(|| found.report(detail, count).0).ok_or(())
+    let _ = most_that_fits(&found, &[Detail::All, Detail::Named, Detail::Keys], |detail, count| {
+        call.show(|| report(&found, detail, count).0).ok_or(())
     });
     let details = [Detail::All, Detail::Named, Detail::Keys, Detail::None];
-    found.most_that_fits(&details, |detail, count| {
-        let (report, diagram) = found.report(detail, count);
+    most_that_fits(&found, &details, |detail, count| {
+        let (report, diagram) = report(&found, detail, count);
         call.answer(with_text(report, &diagram))
     })
 }
 
-async fn search(
-    reader: &mut Reader<'_>,
-    names: &[Given<'_>],
-    schema: Option<&str>,
-) -> Result<Found, Error> {
-    let sql = table_names::resolving().push(
-        with_fragments(include_str!("diagram.sql")).filled("{keys}", keys(Statistics::Unread)),
-    );
-    let params = [
-        table_names::parameter(&names.iter().collect::<Vec<_>>()),
-        json!(schema.as_slice()).to_string(),
-        MOST_TABLES.to_string(),
-        MOST_RELATIONS.to_string(),
-        MOST_COLUMNS.to_string(),
-    ];
-    let params = params.each_ref().map(|param| Some(param.as_str()));
-    Ok(reader.records(sql, &params).await?.pop().unwrap_or_default())
+/// Gives up columns first, and then tables. The last attempt that succeeds is the one returned.
+fn most_that_fits<T, E>(
+    found: &Overview,
+    details: &[Detail],
+    attempt: impl Fn(Detail, usize) -> Result<T, E>,
+) -> Result<T, E> {
+    let all = found.diagram.tables.len();
+    if let Some(whole) = details.iter().find_map(|&detail| attempt(detail, all).ok()) {
+        return Ok(whole);
+    }
+    let least = details.last().copied().unwrap_or(Detail::None);
+    let counts: Vec<usize> = (1..all).collect();
+    attempt(least, counts.partition_point(|&count| attempt(least, count).is_ok()).max(1))
 }
 
-impl Found {
-    /// Gives up columns first, and then tables. The last attempt that succeeds is the one returned.
-    fn most_that_fits<T, E>(
-        &self,
-        details: &[Detail],
-        attempt: impl Fn(Detail, usize) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let all = self.diagram.tables.len();
-        if let Some(whole) = details.iter().find_map(|&detail| attempt(detail, all).ok()) {
-            return Ok(whole);
-        }
-        let least = details.last().copied().unwrap_or(Detail::None);
-        let counts: Vec<usize> = (1..all).collect();
-        attempt(least, counts.partition_point(|&count| attempt(least, count).is_ok()).max(1))
-    }
-
-    fn report(&self, detail: Detail, count: usize) -> (Report<'static>, Diagram) {
-        let diagram = self.diagram.reduced(detail, count);
-        let (shown, total) = (diagram.tables.len(), self.table_total);
-        let mut report = Report::default().fields(&diagram).field("table_total", total);
-        if shown < total {
-            report = report.cut_short(format!(
+fn report(found: &Overview, detail: Detail, count: usize) -> (Report<'static>, Diagram) {
+    let diagram = shrink::reduced(&found.diagram, detail, count);
+    let (shown, total) = (diagram.tables.len(), found.table_total);
+    let mut report = Report::default().fields(&diagram).field("table_total", total);
+    if shown < total {
+        report = report.cut_short(format!(
                 "Truncated to the {shown} most connected of {total} tables. Ask for a schema, or for some tables."
             ));
-        } else if self.has_more_relations {
-            report = report.cut_short(format!("Truncated to {MOST_RELATIONS} relations."));
-        }
-        if diagram.tables.iter().any(|table| table.more_columns > 0) {
-            report = report.cut_short(match detail {
-                Detail::All => {
-                    format!("Truncated to {MOST_COLUMNS} columns a table, besides keys.")
-                }
-                Detail::Named if diagram.tables.iter().any(|table| table.named) => {
-                    "The neighbours' columns are truncated to their keys.".into()
-                }
-                Detail::Named | Detail::Keys => {
-                    "Columns are truncated to the keys. Ask for a few tables to see all of theirs."
-                        .into()
-                }
-                Detail::None => "Columns are truncated. Ask for some tables to see theirs.".into(),
-            });
-        }
-        (report, diagram)
+    } else if found.has_more_relations {
+        report = report.cut_short(format!("Truncated to {MOST_RELATIONS} relations."));
     }
+    if diagram.tables.iter().any(|table| table.more_columns > 0) {
+        report = report.cut_short(match detail {
+            Detail::All => {
+                format!("Truncated to {MOST_COLUMNS} columns a table, besides keys.")
+            }
+            Detail::Named if diagram.tables.iter().any(|table| table.named) => {
+                "The neighbours' columns are truncated to their keys.".into()
+            }
+            Detail::Named | Detail::Keys => {
+                "Columns are truncated to the keys. Ask for a few tables to see all of theirs."
+                    .into()
+            }
+            Detail::None => "Columns are truncated. Ask for some tables to see theirs.".into(),
+        });
+    }
+    (report, diagram)
 }
 
 fn with_text<'a>(report: Report<'a>, diagram: &Diagram) -> Report<'a> {

@@ -1,41 +1,42 @@
-//! What a search found, best first, and what it left unread.
+//! Ranks what a search found, and lists what it left unread.
 
-use serde::Serialize;
-
+use super::{
+    scan::{Grade, Hit, Target},
+    schedule::Progress,
+};
 use crate::{
-    analysis::{
-        documents,
-        relation::Extent,
-        value_search::{
-            scan::{GRADES, Hit, Target},
-            search::Progress,
-        },
-    },
+    analysis::{documents, relation::Extent},
     db::Unread,
     secrets::{self, WITHHELD},
     sql::QualifiedName,
-    tools::data::wording::why_unread,
-    values::cut_mark,
 };
 
-#[derive(Serialize)]
+/// One value of one column that matches the text.
 pub struct Match {
-    table: QualifiedName,
-    column: String,
-    value: String,
-    #[serde(rename = "match")]
-    grade: &'static str,
-    /// Unknown where only part of the table was read.
-    rows: Option<u64>,
+    pub table: QualifiedName,
+    pub column: String,
+    /// Any secret within it is masked.
+    pub value: String,
+    /// The size in bytes of the whole value, if `value` is only its start.
+    pub cut_from: Option<usize>,
+    pub grade: Grade,
+    /// How many rows hold it. This is unknown if only part of the table was read.
+    pub rows: Option<u64>,
     /// Where it is within an array or a document.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    path: Option<String>,
+    pub path: Option<String>,
 }
 
-#[derive(Serialize)]
+/// A relation that was not searched in full.
 pub struct Gap {
     pub table: QualifiedName,
-    pub reason: String,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    /// Its rows are on another server.
+    Foreign,
+    /// The search had `read` this much of it, if anything, when it met the `obstacle`.
+    Stopped { obstacle: Unread, read: Option<Extent> },
 }
 
 pub fn matches(targets: &[Target], progress: &[Progress], text: &str) -> Vec<Match> {
@@ -45,21 +46,21 @@ pub fn matches(targets: &[Target], progress: &[Progress], text: &str) -> Vec<Mat
         found.extend(open.map(|hit| (hit, target, progress)));
     }
     // Single words only distract from the text itself.
-    if found.iter().any(|(hit, ..)| hit.is_whole_text()) {
-        found.retain(|(hit, ..)| !hit.is_one_word());
+    if found.iter().any(|(hit, ..)| hit.grade <= Grade::Equivalent) {
+        found.retain(|(hit, ..)| hit.grade != Grade::OneWord);
     }
     // Columns take turns, so that one with many hits does not hide the others.
     found.sort_by_key(|(hit, target, _)| {
-        (!hit.is_whole_text(), target.relation.is_view, hit.grade, hit.place, hit.bytes)
+        (hit.grade > Grade::Equivalent, target.relation.is_view, hit.grade, hit.place, hit.bytes)
     });
     let described = found.into_iter().filter_map(|(hit, target, progress)| {
         let column = target.columns.iter().find(|column| column.number == hit.number)?;
-        let mark = if hit.is_cut { cut_mark(hit.bytes) } else { String::new() };
         Some(Match {
             table: target.relation.table(),
             column: column.name.plain(),
-            value: format!("{}{mark}", secrets::masked_text(&hit.value)),
-            grade: GRADES.get(hit.grade)?,
+            value: secrets::masked_text(&hit.value).to_string(),
+            cut_from: hit.is_cut.then_some(hit.bytes),
+            grade: hit.grade,
             rows: (progress.read == Some(Extent::Whole)).then_some(hit.rows as u64),
             path: hit.path.as_ref().map(documents::spell).or(column.is_array.then(|| "[*]".into())),
         })
@@ -76,17 +77,14 @@ fn is_in_the_open(hit: &Hit, text: &str) -> bool {
 }
 
 pub fn gaps(targets: &[Target], progress: &[Progress]) -> Vec<Gap> {
-    let gaps = targets.iter().zip(progress).filter_map(|(target, progress)| {
-        let why = why_unread(progress.obstacle.as_ref().unwrap_or(&Unread::TooSlow));
-        let reason = match progress.read {
-            Some(Extent::Whole) => return None,
-            Some(Extent::First { rows }) => format!("{why}, after at most its first {rows} rows"),
-            Some(Extent::Pages { per_million }) => {
-                format!("{why}, after a sample of about {}% of it", f64::from(per_million) / 1e4)
-            }
-            None => why,
-        };
-        Some(Gap { table: target.relation.table(), reason })
+    let unfinished =
+        targets.iter().zip(progress).filter(|(_, progress)| progress.read != Some(Extent::Whole));
+    let gaps = unfinished.map(|(target, progress)| {
+        let obstacle = progress.obstacle.clone().unwrap_or(Unread::TooSlow);
+        Gap {
+            table: target.relation.table(),
+            cause: Cause::Stopped { obstacle, read: progress.read },
+        }
     });
     gaps.collect()
 }

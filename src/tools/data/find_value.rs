@@ -1,26 +1,21 @@
 //! `find_value`: which columns hold a value that a person mentioned, and how it is spelt there.
 
-mod findings;
-
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use self::findings::Gap;
-use super::wording::{some_of, unknown};
+use super::wording::{some_of, unknown, why_unread};
 use crate::{
     analysis::{
-        relation::{self, Column, Extent, Relation},
-        table_names::{self, Candidates, Given, NAME_CHARS},
-        value_search::{
-            pattern::{Patterns, Repertoire},
-            scan::{self, Target},
-            search,
-        },
+        relation::{Column, Extent, Relation},
+        table_names::{Given, NAME_CHARS},
+        value_search::{self, Cause, Findings, Gap, Grade, Match, Request, Scope},
     },
     db::Reader,
     output::{Failure, List, Outcome, Report},
+    sql::QualifiedName,
     toolbox::{Argument, Call, Handler, Tool, table_names::resolve},
+    values::cut_mark,
 };
 
 pub const TOOL: Tool = Tool {
@@ -38,10 +33,7 @@ pub const TOOL: Tool = Tool {
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
 
-/// Bounds what is read of the catalogue. The time would not stretch much further.
-const MOST_COLUMNS: usize = 30_000;
 const MOST_GAPS: usize = 20;
-const VALUE_CHARS: usize = 300;
 
 #[derive(Deserialize)]
 struct Arguments<'a> {
@@ -52,16 +44,21 @@ struct Arguments<'a> {
     seconds: u64,
 }
 
-#[derive(Deserialize, Default)]
-struct Catalogue {
-    candidates: Candidates,
-    /// Tables before views, the smallest first.
-    relations: Vec<Relation>,
-    total: usize,
-    /// Only where there is no relation.
-    schemas: Vec<String>,
-    encoding: String,
-    upper_half: Option<String>,
+#[derive(Serialize)]
+struct MatchRow {
+    table: QualifiedName,
+    column: String,
+    value: String,
+    r#match: &'static str,
+    rows: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+}
+
+#[derive(Serialize)]
+struct GapRow {
+    table: QualifiedName,
+    reason: String,
 }
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
@@ -72,50 +69,38 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     }
     reader.check_login().await?;
     let deadline = reader.now() + Duration::from_secs(seconds).min(reader.statement_timeout());
-    let Catalogue { relations, total, encoding, upper_half, .. } =
-        read_catalogue(call, &mut reader, &tables, schema).await?;
+    let scope = read_scope(call, &mut reader, &tables, schema).await?;
+    // One match more than is shown tells whether there are more.
+    let request = Request {
+        text,
+        most_per_column: limit + 1,
+        includes_foreign: !tables.is_empty(),
+        deadline,
+    };
+    let Findings { matches, searched, gaps } =
+        value_search::search(&mut reader, &scope, request).await?;
 
-    // Another server's time is spent only on request.
-    let (remote, local): (Vec<_>, Vec<_>) =
-        relations.iter().partition(|relation| relation.is_foreign && tables.is_empty());
-    let mut targets: Vec<Target> =
-        local.iter().map(|relation| Target::new(relation, text)).collect();
-    targets.retain(|target| !target.columns.is_empty() && target.relation.pages != Some(0.0));
-
-    let Patterns { any, same, words, part, verbatim } =
-        Patterns::new(text, &Repertoire::new(&encoding, upper_half, text));
-    let lower = verbatim.as_deref().map(str::to_ascii_lowercase);
-    let [most, chars] = [limit + 1, VALUE_CHARS].map(|number| Some(number.to_string()));
-    let params = [Some(any), Some(same), Some(words), Some(part), verbatim, lower, most, chars];
-    let params = params.each_ref().map(Option::as_deref);
-    let progress = search::run(&mut reader, &targets, &params, deadline).await?;
-
-    let matches = findings::matches(&targets, &progress, text);
-    let mut gaps = findings::gaps(&targets, &progress);
-    let searched = local.len() - gaps.len();
-    gaps.extend(remote.iter().map(|relation| Gap {
-        table: relation.table(),
-        reason: "foreign, so searched only if named in tables".into(),
-    }));
-    if progress.iter().any(|progress| progress.read != Some(Extent::Whole))
-        || total > relations.len()
-    {
+    let Scope { relations, total, .. } = scope;
+    let was_stopped = gaps.iter().any(|gap| matches!(gap.cause, Cause::Stopped { .. }));
+    if was_stopped || total > relations.len() {
         call.note("To search more of a table, name it in `tables`, or raise `seconds`.");
     }
     note_columns_left_out(call, &relations, text);
+    let matches: Vec<MatchRow> = matches.into_iter().take(limit + 1).map(match_row).collect();
+    let gaps: Vec<GapRow> = gaps.into_iter().take(MOST_GAPS).map(gap_row).collect();
 
     let report = Report::default()
         .markdown(format!("Searched {searched} of {total} tables and views in full."))
         .field("searched", searched)
         .list(
-            List::table("matches", matches.get(..=limit).unwrap_or(&matches))
+            List::table("matches", &matches)
                 .titled("Matches")
                 .when_empty("None in what was searched.")
                 .limited_to(limit)
                 .to_get_more(|_| "Raise `limit`, or narrow `tables`.".into()),
         )
         .list(
-            List::table("not_searched", gaps.get(..MOST_GAPS).unwrap_or(&gaps))
+            List::table("not_searched", &gaps)
                 .titled("Not searched, or only in part")
                 .out_of(total.saturating_sub(searched))
                 .never_crowded_out()
@@ -124,37 +109,56 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     call.answer(report)
 }
 
-async fn read_catalogue(
+async fn read_scope(
     call: &Call<'_>,
     reader: &mut Reader<'_>,
     tables: &[&str],
     schema: Option<&str>,
-) -> Result<Catalogue, Failure> {
+) -> Result<Scope, Failure> {
     let given: Vec<Given> = tables.iter().map(|table| Given { table, schema }).collect();
-    let names = table_names::parameter(&Vec::from_iter(&given));
-    let sql = relation::statement(
-        include_str!("../../../analysis/value_search/chosen.sql"),
-        include_str!("../../../analysis/value_search/relations.sql"),
-    );
-    let most = MOST_COLUMNS.to_string();
-    let params = [Some(names.as_str()), schema.map(str::trim), Some(&most)];
-    let catalogue: Catalogue =
-        reader.records_around_locks(sql, &params).await?.pop().unwrap_or_default();
+    let scope = value_search::scope(reader, &given, schema).await?;
     for (argument, given) in given.iter().enumerate() {
-        let resolved = resolve(call, reader, given, catalogue.candidates.meaning(argument)).await?;
+        let resolved = resolve(call, reader, given, scope.candidates.meaning(argument)).await?;
         resolved.note.into_iter().for_each(|note| call.note(note));
     }
     match schema {
-        Some(schema) if catalogue.total == 0 => {
-            let others = catalogue.schemas.into_iter().filter(|other| other != schema);
+        Some(schema) if scope.total == 0 => {
+            let others = scope.schemas.into_iter().filter(|other| other != schema);
             let missing = format!(
                 "There is no schema {} with a table or view that this login can read.",
                 serde_json::json!(schema)
             );
             Err(unknown(missing, schema, others))
         }
-        _ => Ok(catalogue),
+        _ => Ok(scope),
     }
+}
+
+fn match_row(Match { table, column, value, cut_from, grade, rows, path }: Match) -> MatchRow {
+    let value = value + &cut_from.map(cut_mark).unwrap_or_default();
+    let r#match = match grade {
+        Grade::Exact => "exact",
+        Grade::Equivalent => "equivalent",
+        Grade::Words => "words",
+        Grade::Part => "part",
+        Grade::OneWord => "one word",
+    };
+    MatchRow { table, column, value, r#match, rows, path }
+}
+
+fn gap_row(Gap { table, cause }: Gap) -> GapRow {
+    let Cause::Stopped { obstacle, read } = cause else {
+        return GapRow { table, reason: "foreign, so searched only if named in tables".into() };
+    };
+    let why = why_unread(&obstacle);
+    let reason = match read {
+        Some(Extent::First { rows }) => format!("{why}, after at most its first {rows} rows"),
+        Some(Extent::Pages { per_million }) => {
+            format!("{why}, after a sample of about {}% of it", f64::from(per_million) / 1e4)
+        }
+        Some(Extent::Whole) | None => why,
+    };
+    GapRow { table, reason }
 }
 
 fn note_columns_left_out(call: &Call, relations: &[Relation], text: &str) {
@@ -183,7 +187,7 @@ fn note_columns_left_out(call: &Call, relations: &[Relation], text: &str) {
     if hidden > 0 {
         call.note(format!("Not searched: {hidden} of the columns, which this login cannot read."));
     }
-    let literals = if scan::is_literal(text) {
+    let literals = if value_search::is_literal(text) {
         " Numbers, times and UUIDs had to equal the text."
     } else {
         ""

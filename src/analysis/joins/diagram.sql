@@ -71,8 +71,7 @@ SELECT
     (SELECT coalesce(json_agg(json_build_object(
                 'schema', nspname,
                 'name', relname,
-                'kind', CASE relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view'
-                                     WHEN 'p' THEN 'partitioned table' ELSE 'foreign table' END,
+                'kind', relkind,
                 'named', is_named,
                 'estimated_rows', (TABLE row_counts) ->> d.oid::text,
                 'columns', own.columns,

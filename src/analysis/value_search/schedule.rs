@@ -11,18 +11,19 @@ use crate::{
 /// Small tables share a statement, to save round trips.
 const TABLES_PER_STATEMENT: usize = 20;
 const COLUMNS_PER_STATEMENT: usize = 400;
-/// Of what proved too slow to read whole.
+/// This many rows are read of a relation that proved too slow to read whole.
 const FIRST_ROWS: u32 = 1_000;
-/// A first try gets at least this part of the time that is left, and a last try this one.
+/// The time that is left is split into at most this many shares for a first try, and for a last
+/// try.
 const FIRST_TRIES: usize = 16;
 const LAST_TRIES: usize = 3;
-/// Longer than the wait for a lock, which would otherwise pass for slowness.
+/// A try outlasts the wait for a lock, which would otherwise pass for slowness.
 const SHORTEST_TRY: Duration = Duration::from_millis(150);
 
 /// How far the search of one target came.
 #[derive(Default)]
 pub struct Progress {
-    /// That `hits` are from.
+    /// How much of the target was read to find the `hits`.
     pub read: Option<Extent>,
     pub hits: Vec<Hit>,
     pub obstacle: Option<Unread>,
@@ -35,7 +36,7 @@ struct Search<'a> {
     progress: Vec<Progress>,
 }
 
-/// Indexes of targets, and how much of each to read.
+/// A try is one statement: the positions of some targets, and how much of each to read.
 type Try = (Vec<usize>, Extent);
 
 /// Looks at every target briefly, then gives the time that is left to those not yet read whole.

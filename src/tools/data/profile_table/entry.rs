@@ -1,47 +1,40 @@
-//! One column's entry in the reply.
+//! Chooses which of a column's figures are worth showing, and writes its entry in the reply.
 
 use serde::Serialize;
 
 use crate::{
     analysis::{
         documents::{self, Key},
-        profile::figures::{Figures, MOST_VALUES, VALUE_CHARS},
+        profile::{ColumnProfile, Figures, MOST_VALUES, Profile, Source, VALUE_CHARS},
         relation::{Column, Kind},
     },
     output::markdown,
     secrets,
 };
 
-/// Of a column that has too many values to show them all.
+/// A column with too many values to show them all shows this many of the commonest.
 const COMMON_VALUES: usize = 8;
 const EXAMPLES: usize = 3;
 /// Among many numbers or times, a rarer one than this is not worth its room.
 const NOTABLE_SHARE: f64 = 0.02;
 const SHOWN_CHARS: usize = 80;
 
-#[derive(Serialize, Clone, Copy, PartialEq)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    PgStats,
-    Sample,
-}
-
 #[derive(Serialize)]
-pub struct Profile<'a> {
+pub struct Entry<'a> {
     #[serde(skip)]
     column: &'a Column,
     name: String,
     #[serde(rename = "type")]
     type_name: &'a str,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub secret: bool,
+    secret: bool,
     #[serde(flatten)]
-    pub values: Option<Values>,
+    values: Option<Values>,
 }
 
 #[derive(Serialize)]
-pub struct Values {
-    pub source: Source,
+struct Values {
+    source: Source,
     estimated: bool,
     null_share: f64,
     distinct: Option<u64>,
@@ -66,7 +59,7 @@ struct Common {
 }
 
 impl Values {
-    pub fn new(column: &Column, figures: &Figures, source: Source, estimated: bool) -> Self {
+    fn new(column: &Column, figures: &Figures, source: Source, estimated: bool) -> Self {
         let distinct = figures.distinct.map(|count| count.round() as u64);
         let shows_all =
             column.is_array || distinct.is_some_and(|count| count <= MOST_VALUES as u64);
@@ -143,9 +136,14 @@ impl Values {
     }
 }
 
-impl<'a> Profile<'a> {
-    pub fn new(column: &'a Column, secret: bool, values: Option<Values>) -> Self {
-        Self { column, name: column.name.plain(), type_name: &column.type_name, secret, values }
+impl<'a> Entry<'a> {
+    pub fn new(profile: &Profile, own: &ColumnProfile<'a>) -> Self {
+        let ColumnProfile { column, is_secret, figures } = own;
+        let values = figures.as_ref().map(|(source, figures)| {
+            Values::new(column, figures, *source, !profile.is_exact(*source))
+        });
+        let (name, type_name) = (column.name.plain(), &column.type_name);
+        Self { column, name, type_name, secret: *is_secret, values }
     }
 
     /// A column says where its figures come from only if that is not the `usual` source.
@@ -158,7 +156,7 @@ impl<'a> Profile<'a> {
             line += if Some(values.source) == usual { ": " } else { ", sampled: " };
             line += &values.sentences(self.column).join(". ");
         }
-        // As a whole, since marks in two values could pair up.
+        // The line is escaped as a whole, since Markdown's marks in two values could pair up.
         format!("- {}", markdown::inline(&line))
     }
 }
@@ -185,7 +183,7 @@ fn shown(value: &str) -> String {
     start + if goes_on { "…" } else { "" }
 }
 
-/// Few never becomes none, nor most all.
+/// Rounds a share, but never to exactly none or all.
 fn rounded(share: f64) -> f64 {
     if share <= 0.0 || share >= 1.0 {
         return share.clamp(0.0, 1.0);
