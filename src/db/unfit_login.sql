@@ -52,6 +52,8 @@ finding(text) AS (
            FROM pg_class WHERE oid = behind.oid)
 )
 SELECT text::int4
+-- The fence keeps the planner from casting the constant text while it plans, which would fail for every
+-- login.
 FROM (SELECT concat('<<unfit:', text, '>>') FROM finding
       UNION ALL
       SELECT '<<missing:the schema in SCOPE_SCHEMA, or agent_guard.signing_keys. Run sql/scope.sql>>'

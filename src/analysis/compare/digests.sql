@@ -6,16 +6,16 @@ SELECT (SELECT count(*) FROM remaining)::int4 AS remaining,
            'gap', coalesce(gap, CASE WHEN is_locked THEN 'locked'
                                      WHEN has_hidden AND kind ~ '^(foreign|server|user mapping|subscription)' THEN 'secret' END),
            'size', coalesce(size, 0),
-           -- As many bits as a JSON number holds.
+           -- A digest keeps as many bits as a JSON number holds.
            'digests', ARRAY(SELECT ('x' || encode(sha256(convert_to(lines, getdatabaseencoding())), 'hex'))::bit(52)::int8
                             FROM unnest(ARRAY[structure, rights]) lines))), '[]') AS objects
 FROM (SELECT classid, oid, min(kind) AS kind, min(name) AS name, bool_or(is_own) AS is_own, min(relkind::text) AS relkind, min(gap) AS gap,
              bool_or(is_locked) AS is_locked, bool_or(has_hidden) AS has_hidden,
              string_agg(line, '' ORDER BY line COLLATE "C") FILTER (WHERE NOT is_right) AS structure,
              string_agg(line, '' ORDER BY line COLLATE "C") FILTER (WHERE is_right) AS rights,
-             -- With room for what a model adds to each.
+             -- Each line is given room for what a model adds to it.
              sum(least(octet_length(line), 1000000) + 500) FILTER (WHERE line IS NOT NULL) AS size
-      -- As a union, since a join could be planned as a loop.
+      -- This is a union, since a join could be planned as a loop.
       FROM (SELECT classid, oid, kind, name, is_own, relkind, gap,
                    NULL AS line, NULL AS is_right, NULL AS is_locked, NULL AS has_hidden
             FROM subject

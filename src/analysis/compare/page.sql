@@ -1,4 +1,5 @@
--- $2 and $3 the last classid and oid of the page before, $4 a schema or NULL, $5 the page's weight.
+-- This chooses one page of objects. $2 and $3 are the last classid and oid of the page before, $4 is a schema
+-- or NULL, and $5 is the page's weight.
 remaining AS MATERIALIZED (
     SELECT *, sum(weight) OVER (ORDER BY classid, oid) - weight AS weight_before
     FROM object

@@ -1,5 +1,5 @@
 SELECT ARRAY[classid, oid] AS id, part_kind, part, aspect, is_locked OR is_withheld AS is_unread,
-       -- The digest stands for the rest.
+       -- A very long text is cut, and its digest stands for the rest.
        CASE WHEN length(definition) <= 1000000 OR aspect LIKE '% model' THEN definition
             ELSE left(definition, 1000000) || ' [cut: SHA-256 ' || encode(sha256(convert_to(definition, getdatabaseencoding())), 'hex') || ']'
        END AS definition

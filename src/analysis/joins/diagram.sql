@@ -1,12 +1,12 @@
--- Follows resolve.sql, counted.sql and listable.sql. $3 most tables, $4 most relations, $5 most
--- columns of a table besides its keys.
---
--- As in the parts that find the keys, a jsonb object serves as an index.
+-- This follows the lookup of the names in $1, and ends the statement. $2 is a JSON array of schemas.
+-- $3 is the most tables, $4 the most relations, and $5 the most columns of a table besides its keys.
+-- As in keys/, a jsonb object serves as an index, and a column is one int8.
 {listable($2)},
 named AS MATERIALIZED (
     SELECT DISTINCT oid FROM subject
 ),
--- Those parts want two tables to join, and find every key whichever they are.
+-- Every key, once. The stages in keys/ do nothing without two tables to join, but find every key whichever
+-- those are, so they are given two that do not exist.
 any_key AS MATERIALIZED (
     WITH RECURSIVE subject (argument, oid) AS MATERIALIZED (
         VALUES (0, 0::oid), (1, 0::oid)
@@ -22,15 +22,18 @@ any_key AS MATERIALIZED (
     )
     TABLE once
 ),
+-- An index of the columns that refer to something. The value says whether that is only a guess.
 referring AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(child::int8 << 16 | attnum, is_inferred ORDER BY is_inferred DESC), '{}') AS by_column
     FROM any_key, unnest(child_columns) AS attnum
     WHERE NOT is_same_row
 ),
+-- An index of the columns that something refers to.
 referred_to AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(parent::int8 << 16 | attnum, true), '{}') AS by_column
     FROM any_key, unnest(parent_columns) AS attnum
 ),
+-- An index of how many keys each table has. If tables were named, only keys with those count.
 degree AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(here, keys), '{}') AS by_table
     FROM (SELECT here, count(*) AS keys
@@ -38,6 +41,7 @@ degree AS MATERIALIZED (
           WHERE NOT EXISTS (TABLE named) OR there IN (TABLE named)
           GROUP BY here) each_table
 ),
+-- The named tables and their neighbours or, with no names, all that can be listed.
 eligible AS MATERIALIZED (
     SELECT oid, nspname, relname, relkind, oid IN (TABLE named) AS is_named
     FROM (SELECT oid, nspname, relname, relkind FROM listable
@@ -53,6 +57,7 @@ drawn AS MATERIALIZED (
     ORDER BY place
     LIMIT $3
 ),
+-- An index of each drawn table's position in the reply.
 places AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(oid, place), '{}') AS by_table FROM drawn
 ),
@@ -60,6 +65,7 @@ row_counts AS MATERIALIZED (
     SELECT jsonb_object_agg(root, total) AS by_table
     FROM (SELECT root, {rows_of_family}::int8 AS total FROM {families(SELECT oid FROM drawn)} family GROUP BY root) each_table
 ),
+-- The keys that have a drawn table at one end or both.
 drawn_key AS MATERIALIZED (
     SELECT *
     FROM (SELECT *, ((TABLE places) -> child::text)::int4 AS child_place, ((TABLE places) -> parent::text)::int4 AS parent_place
@@ -110,6 +116,8 @@ SELECT
            ORDER BY greatest(child_place, parent_place), child_place, child_columns LIMIT $4) k,
           LATERAL (SELECT json_agg(ARRAY[c.attname, p.attname] ORDER BY pair.position) AS names, bool_or(NOT c.attnotnull) AS nullable
                    FROM unnest(child_columns, parent_columns) WITH ORDINALITY AS pair(child, parent, position),
+                        -- These fences keep the planner from hashing all the columns of both tables for each
+                        -- key.
                         LATERAL (SELECT attname, attnotnull FROM pg_attribute WHERE attrelid = k.child AND attnum = pair.child OFFSET 0) c,
                         LATERAL (SELECT attname FROM pg_attribute WHERE attrelid = k.parent AND attnum = pair.parent OFFSET 0) p) pairs
      WHERE pairs.names IS NOT NULL) AS relations,

@@ -1,7 +1,14 @@
--- Follows keys.sql. Gives `path`. $2 most paths, $3 most joins in a path.
+-- This finds the best paths along `join_key`, between the two `ends`. $2 is the most paths to give, and $3
+-- the most joins in one.
 --
--- Each table has an array of links, each a key in the upper half of an int8 and a neighbour in the
--- lower. A key is positive where it climbs from child to parent, and negative where it descends.
+-- The shortest path is often not the one that is meant. A path *turns* where it climbs to a parent and
+-- descends again, which pairs rows that only share that parent, and a turn at a hub such as the table of
+-- tenants is worst. So paths are ranked by turns, then by guesses, and only then by length. Distances from
+-- the goal are worked out first, so that the walk from the origin never goes astray.
+
+-- An index of each table's links. A link is one int8, with a key's id in the upper half and the neighbour's
+-- oid in the lower, so `link >> 32` is the key and `link & 4294967295` the neighbour. The id is positive
+-- where the link climbs from child to parent, and negative where it descends.
 links AS MATERIALIZED (
     SELECT jsonb_object_agg(here, links) AS by_table
     FROM (SELECT here, array_agg(link)::text AS links
@@ -10,8 +17,8 @@ links AS MATERIALIZED (
                 SELECT parent, (-id) << 32 | child::int8 FROM join_key WHERE child <> parent) both_ways
           GROUP BY here) each_table
 ),
--- Breadth first from the goal, one row a level. Links go both ways, so a table that was seen
--- before can only be in the last two levels: they are all the visited set that is needed.
+-- A breadth-first search from the goal, with one row for each distance. Links go both ways, so a table that
+-- was seen before can only be in the last two levels, and no other need be remembered.
 level AS (
     SELECT 0 AS distance, ARRAY[goal::int8] AS tables, '{}'::int8[] AS previous FROM ends
     UNION ALL
@@ -23,16 +30,19 @@ level AS (
     FROM level
     WHERE tables <> '{}' AND (SELECT origin::int8 FROM ends) <> ALL (tables)
 ),
+-- The number of joins in the shortest path. There is no row if there is no path.
 shortest AS MATERIALIZED (
     SELECT distance FROM level WHERE (SELECT origin::int8 FROM ends) = ANY (tables)
 ),
+-- An index of how many readable tables each schema has.
 schema_sizes AS MATERIALIZED (
     SELECT jsonb_object_agg(relnamespace, tables) AS by_schema
     FROM (SELECT relnamespace, count(*) AS tables FROM relation
           WHERE relkind IN ('r', 'p', 'f') AND NOT relispartition AND readable_columns <> 'none'
           GROUP BY relnamespace) each_schema
 ),
--- A parent that most tables refer to, in the schemas where any does. It has three links down or more.
+-- An index of the hubs. A hub is a parent that at least three tables refer to, and most of those in the
+-- schemas where any does. The LIKE is a quick first test for three links down.
 hubs AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(parent, true), '{}') AS tables
     FROM (SELECT parent
@@ -45,8 +55,8 @@ hubs AS MATERIALIZED (
           GROUP BY parent
           HAVING sum(children) >= 3 AND 2 * sum(children) > sum(((TABLE schema_sizes) -> schema)::int4) - 1) hub
 ),
--- A path turns where it has climbed to a parent and descends again. One search for each class of
--- path finds the shortest of that class, which short paths of a worse class would crowd out.
+-- The classes of path: where one may turn, and whether it may use inferred keys. Each class gets a search of
+-- its own, or else short paths of a worse class would crowd out those of a better one.
 class AS MATERIALIZED (
     SELECT row_number() OVER () AS class, turns_at, infers
     FROM unnest('{nothing,no hub,anything}'::text[]) AS turns_at, unnest('{0,1}'::int4[]) AS infers, shortest
@@ -54,7 +64,8 @@ class AS MATERIALIZED (
       AND (turns_at <> 'no hub' OR (TABLE hubs) <> '{}')
       AND (infers = 0 OR EXISTS (SELECT FROM join_key WHERE evidence IS NOT NULL))
 ),
--- A state is a table, negative if the path climbed to it and may not turn there.
+-- The breadth-first search again, for each class. A state is a table's oid, which is negative if the path
+-- climbed to it and may not turn there. A link `is_level` if it joins a view to the same row.
 class_level AS (
     SELECT class, turns_at, infers, 0 AS distance, ARRAY[goal::int8, -goal::int8] AS states, '{}'::int8[] AS seen FROM class, ends
     UNION ALL
@@ -74,11 +85,13 @@ class_level AS (
       -- A path that is very much longer than the shortest is not what anyone means.
       AND distance < least((TABLE shortest) + 10, $3)
 ),
+-- An index of how far each state is from the goal, by `class/state`.
 distances AS MATERIALIZED (
     SELECT jsonb_object_agg(class || '/' || state, distance) AS by_state FROM class_level, unnest(states) AS state
 ),
--- Each step gets nearer to the goal, apart from at most one that keeps its distance. Only the best
--- few of each class are kept at each step, however many tie.
+-- The paths from the origin, one step longer in each round. Each step gets nearer to the goal, apart from at
+-- most one detour that keeps its distance. Only the best few of each class are kept in each round, however
+-- many tie.
 walk AS (
     SELECT class, turns_at, infers, origin::int8 AS state, distance, 0 AS detours, false AS has_climbed, 0 AS turns, false AS turns_at_hub,
            0 AS guesses, 0 AS descents, '{}'::int8[] AS keys, ARRAY[origin::int8] AS tables
@@ -98,12 +111,13 @@ walk AS (
                      LATERAL (SELECT w.has_climbed AND l.key < 0 AND NOT l.is_level AS turns) t,
                      LATERAL (SELECT CASE WHEN l.key > 0 AND NOT l.is_level AND (w.turns_at = 'nothing' OR w.turns_at = 'no hub' AND (TABLE hubs) ? l.there::text)
                                           THEN -l.there ELSE l.there END AS state) s,
+                     -- The fence keeps the planner from looking the distance up again for each use.
                      LATERAL (SELECT ((TABLE distances) -> (w.class || '/' || s.state))::int4 AS distance OFFSET 0) d
                 WHERE w.distance > 0 AND d.distance <= w.distance - w.detours AND l.is_inferred <= w.infers
                   AND NOT (t.turns AND w.state < 0) AND l.there <> ALL (w.tables)) onward) ranked
     WHERE place <= $2::int4
 ),
--- From a table to itself: by a key of its own, or through a table that refers to it twice.
+-- The paths from a table to itself, which go by a key of its own or through a table that refers to it twice.
 loop AS (
     SELECT ARRAY[id * direction] AS keys, (evidence IS NOT NULL)::int4 AS guesses, (direction < 0)::int4 AS descents
     FROM join_key, unnest('{1,-1}'::int4[]) AS direction
@@ -117,7 +131,8 @@ loop AS (
          unnest(keys) AS there, unnest(keys) AS back
     WHERE there <> back
 ),
--- The best, and with them the best of the shortest, however it ranks.
+-- The result: the best paths as lists of signed ids, and with them the best of the shortest, however it
+-- ranks.
 path AS MATERIALIZED (
     SELECT place, keys
     FROM (SELECT *, min(place) OVER (PARTITION BY cardinality(keys)) = place AND cardinality(keys) = min(cardinality(keys)) OVER () AS is_shortest

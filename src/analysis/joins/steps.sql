@@ -1,8 +1,11 @@
--- Follows search.sql, and ends the statement. Describes each step of each path.
+-- This follows search.sql and ends the statement. It describes each step of each path, as JSON for `Step`.
+
+-- An index by id of the keys that any path takes.
 used_keys AS MATERIALIZED (
     SELECT jsonb_object_agg(id, to_jsonb(k)) AS by_id FROM join_key k WHERE id = ANY (ARRAY(SELECT DISTINCT abs(unnest(keys)) FROM path))
 ),
--- Once for each key and direction, however many paths take it.
+-- One description for each key and direction, however many paths take it. A path has few steps, so each fence
+-- here keeps the planner from reading a whole catalogue in place of a lookup by index.
 step AS MATERIALIZED (
     SELECT key, json_build_object(
                'table', json_build_object('schema', quote_ident(n.nspname), 'name', quote_ident(c.relname)),

@@ -1,5 +1,6 @@
--- Follows a `drawn` of rows. $1 most rows, $2 most values, $3 most characters of one, $4 most bytes of
--- one column's documents. The rows are thinned out evenly, since a LIMIT would keep the oldest.
+-- This follows `drawn`, the rows that were read. $1 is the most rows to keep, $2 the most values, $3 the most
+-- characters of one, and $4 the most bytes of one column's documents. The rows are thinned out evenly, since
+-- a plain LIMIT would keep the oldest.
 sample AS MATERIALIZED (
     SELECT * FROM drawn ORDER BY pg_catalog.hashint8(pg_catalog.row_number() OVER ()) LIMIT $1::int4
 ),

@@ -1,5 +1,6 @@
--- Follows the sample.sql of a table, and a `cell` of one column: `is_null`, its `text`, a `value` that
--- has an order, its `elements` and its `document`. What a kind of column lacks is NULL.
+-- This works out the figures of one column, within sample.sql. It follows `cell`, which has for each row
+-- `is_null`, the `text`, a `value` that has an order, the `elements` and the `document`. What a kind of
+-- column lacks is NULL.
 tally AS (
     SELECT text, pg_catalog.count(*) AS n FROM cell WHERE text IS NOT NULL GROUP BY text
 ),

@@ -1,4 +1,4 @@
--- $1 the table's oid, $2 the columns as JSON, $3 most values, $4 most characters of one.
+-- $1 is the table's oid, $2 the columns as JSON, $3 the most values, and $4 the most characters of one.
 -- pg_stats itself leaves out the columns that the login cannot read, and tables that a policy filters.
 WITH known AS MATERIALIZED (
     SELECT w.*, a.atttypid, a.attcollation, s.null_frac, s.n_distinct,
@@ -10,6 +10,7 @@ WITH known AS MATERIALIZED (
     JOIN pg_attribute a ON a.attrelid = $1::oid AND a.attnum = w.number
     JOIN pg_class c ON c.oid = a.attrelid
     JOIN pg_namespace n ON n.oid = c.relnamespace
+    -- The fence keeps the planner from reading the statistics of every table.
     CROSS JOIN LATERAL (SELECT * FROM pg_stats
                         WHERE schemaname = n.nspname AND tablename = c.relname AND attname = a.attname
                           AND inherited = EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)

@@ -1,4 +1,6 @@
--- Follows a `chosen` of oids. Gives `relation`: how large each is, and its readable columns.
+-- This follows `chosen`, a list of oids, and ends by defining `relation`.
+--
+-- `stored` has each chosen relation and all that a query on it reads. A locked one has no `pages`.
 stored AS MATERIALIZED (
     SELECT root, oid, relkind, relpages, counted_rows,
            CASE WHEN relkind NOT IN ('r', 'm') THEN 0
@@ -6,11 +8,13 @@ stored AS MATERIALIZED (
            END AS pages
     FROM {families(TABLE chosen)} c
 ),
+-- The size of each chosen relation as a whole.
 extent AS MATERIALIZED (
     SELECT root AS oid, bool_or(relkind = 'f') AS is_foreign,
            CASE WHEN bool_and(pages IS NOT NULL AND relkind IN ('r', 'm', 'p')) THEN sum(pages)::float8 END AS pages
     FROM stored GROUP BY root
 ),
+-- Each type in use, classified by what lies under its domains and arrays.
 classified AS MATERIALIZED (
     SELECT type, typname, arrays > 0 AS is_array,
            CASE WHEN typname IN ('json', 'jsonb', 'hstore') OR typtype = 'c' THEN 'document'
@@ -25,6 +29,7 @@ classified AS MATERIALIZED (
     CROSS JOIN LATERAL {type_layers(used.type)} layers
     JOIN pg_type t ON t.oid = layers.innermost
 ),
+-- The readable columns of each chosen relation, and how many others it has.
 attribute AS MATERIALIZED (
     SELECT attrelid AS oid, count(*) FILTER (WHERE NOT is_readable) AS hidden_columns,
            json_agg(json_build_object(

@@ -1,4 +1,5 @@
--- $2 a schema or NULL. Without names: all that the login can read, but for what extensions own.
+-- If no table was named, the search covers all that the login can read, except what extensions own. $2 is the
+-- only schema to search, or NULL.
 readable AS MATERIALIZED (
     SELECT c.oid, c.relispartition
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -16,7 +17,7 @@ eligible AS MATERIALIZED (
        OR NOT EXISTS (SELECT FROM pg_inherits
                       WHERE inhrelid = r.oid AND inhparent IN (SELECT oid FROM readable) AND has_table_privilege(inhparent, 'SELECT'))
 ),
--- $3 most columns in all.
+-- $3 is the most columns in all. Tables that are known to have rows get their turn first.
 chosen AS MATERIALIZED (
     SELECT oid
     FROM (SELECT oid, sum(relnatts) OVER (ORDER BY relkind = 'v', coalesce({counted_rows(c)}, 0) = 0, oid) AS columns

@@ -1,5 +1,5 @@
--- The best values among the cells of some relations. $1 to $5 are the fields of `Patterns`, $6 the text
--- in lower case, $7 most values of one column, $8 most characters of one.
+-- This finds the best values among the cells of some relations. $1 to $5 are the fields of `Patterns`, $6 is
+-- the text in lower case, $7 the most values of one column, and $8 the most characters of one.
 SELECT pg_catalog.to_json(relation) AS relation, number, pg_catalog.to_json(path) AS path,
        ('{exact,equivalent,words,part,one_word}'::text[])[grade + 1] AS grade, place::int4, rows::float8,
        pg_catalog.left(value, $8::int4) AS value, pg_catalog.length(value) > $8::int4 AS is_cut, bytes

@@ -22,8 +22,7 @@ named (kind, oid, runs) AS (
         WHERE relname = word.name
           AND CASE WHEN follows_dot THEN relnamespace = schema ELSE NOT is_on_path OR pg_catalog.pg_table_is_visible(oid) END
         UNION ALL
-        SELECT 'type', oid FROM pg_catalog.pg_type WHERE typname = word.name AND oid >= 16384
-        OFFSET 0) found
+        SELECT 'type', oid FROM pg_catalog.pg_type WHERE typname = word.name AND oid >= 16384) found
     UNION
     -- An operator or cast on one of the database's own types is reached through that type.
     -- IN, LIKE, BETWEEN and the like use an operator without spelling it.
@@ -112,6 +111,7 @@ SELECT * FROM (
            (SELECT seeks_rows FROM request) AND {reads_rows} AS reads_rows,
            CASE WHEN is_readable THEN prosrc END AS body, lanname = 'plpgsql' AS is_procedural
     FROM reached r,
+         -- The fence keeps the planner from reading all of pg_proc.
          LATERAL (SELECT * FROM pg_catalog.pg_proc WHERE oid = r.oid OFFSET 0) p,
          LATERAL (SELECT lanname, lanpltrusted, p.oid >= 16384 AND lanname IN ('sql', 'plpgsql') AS is_readable
                   FROM pg_catalog.pg_language WHERE oid = prolang) l

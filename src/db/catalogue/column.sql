@@ -1,3 +1,4 @@
+-- Each column as JSON for `Column`.
 column_model AS NOT MATERIALIZED (
     SELECT a.attrelid AS relation, a.attnum, found.enum, json_build_object(
         'name', quote_ident(a.attname),
@@ -38,9 +39,12 @@ column_model AS NOT MATERIALIZED (
                 FROM pg_constraint k, printing WHERE contypid = ANY (layers.domains) AND contype = 'c' ORDER BY conname), NULL)) END,
         'comment', (SELECT comment FROM remark WHERE classoid = 'pg_class'::regclass AND objoid = a.attrelid AND objsubid = a.attnum)) AS model
     FROM pg_attribute a,
+         -- The fence keeps the planner from reading all of pg_type for each table.
          LATERAL (SELECT tableoid, * FROM pg_type WHERE oid = a.atttypid OFFSET 0) t,
          LATERAL {type_layers(a.atttypid)} layers,
          LATERAL (SELECT (SELECT oid FROM pg_type WHERE oid = layers.innermost AND typtype = 'e') AS enum) found,
+         -- This is what the parents' columns of the same name pass on. The fence keeps the planner from
+         -- searching pg_attribute by name alone.
          LATERAL (SELECT bool_or(p.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = p.attrelid AND contype = 'n'
                                                                    AND conkey[1] = p.attnum AND connoinherit)) AS is_not_null,
                          bool_or(p.atthasdef) AS has_expression,
@@ -51,6 +55,6 @@ column_model AS NOT MATERIALIZED (
                          min(p.attstorage::text) AS storage
                   FROM pg_inherits i, LATERAL (SELECT * FROM pg_attribute WHERE attrelid = i.inhparent AND attname = a.attname OFFSET 0) p
                   WHERE a.attinhcount > 0 AND i.inhrelid = a.attrelid) parent
-    -- So Postgres prints a type that has just been dropped, with the column.
+    -- Postgres prints ??? for a type that has just been dropped, and then the column is gone too.
     WHERE a.attnum > 0 AND NOT a.attisdropped AND format_type(a.atttypid, NULL) <> '???'
 ),

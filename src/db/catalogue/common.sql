@@ -1,6 +1,10 @@
--- Follows `wanted`. The lists below are not materialized: each use is a look-up by index, which
--- stale statistics on the catalogue cannot turn into a loop within a loop.
+-- These are the lists that all the models use. They follow `wanted`. Most are not materialized, so each use
+-- is a lookup by index, which stale statistics on the catalogue cannot turn into a loop within a loop.
+--
+-- `printing` says whether to leave out needless parentheses, and how long a text may be.
 printing (is_pretty, most) AS MATERIALIZED ({printing}),
+-- This stands in for the columns that older versions lack. A subquery on `older` finds a name in the real
+-- catalogue if it is there, and here if it is not.
 older AS NOT MATERIALIZED (
     SELECT ''::"char" AS attcompression, 0::oid AS rngmultitypid,           -- Before 14.
            false AS indnullsnotdistinct, NULL::int2[] AS confdelsetcols,    -- Before 15.

@@ -24,6 +24,7 @@ part AS NOT MATERIALIZED (
                              'tablespace', (SELECT quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace),
                              'statistics_targets', ARRAY(SELECT json_build_array(attnum, attstattarget) FROM pg_attribute
                                                          WHERE attrelid = c.oid AND attstattarget >= 0 ORDER BY attnum))
+    -- The fence keeps the planner from reading all of pg_class for each table.
     FROM pg_index, LATERAL (SELECT tableoid, * FROM pg_class WHERE oid = indexrelid OFFSET 0) c
     UNION ALL
     SELECT tgrelid, 'triggers', t.tableoid, t.oid, tgname, true, NULL,

@@ -1,3 +1,4 @@
+-- Each wanted table or view as JSON for `Relation`.
 relation_model AS MATERIALIZED (
     SELECT c.oid, json_build_object(
         'oid', c.oid::int8,
@@ -24,6 +25,7 @@ relation_model AS MATERIALIZED (
                                                 'labels', ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = enum ORDER BY enumsortorder))
                        FROM unnest(own.enums) AS enum),
         'sequences', ARRAY(
+            -- The fence keeps the planner from joining to all the sequences in place of a lookup.
             SELECT s.model FROM pg_depend, LATERAL (SELECT model FROM sequence_model WHERE oid = objid OFFSET 0) s
             WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid AND refobjsubid > 0
               AND classid = 'pg_class'::regclass AND deptype IN ('a', 'i')
@@ -32,11 +34,14 @@ relation_model AS MATERIALIZED (
                   FROM (SELECT list, json_agg(json_build_object('oid', oid::int8, 'name', quote_ident(name), 'definition', definition,
                                                                 'uses', uses, 'comment', comment, 'details', details)
                                               ORDER BY name, oid) AS items
+                        -- The fence keeps the planner from printing each definition a second time for the
+                        -- filter.
                         FROM (SELECT * FROM part_model WHERE relation = c.oid OFFSET 0) each_part
                         WHERE definition IS NOT NULL
                         GROUP BY list) each_list)) AS model
     FROM (SELECT DISTINCT oid FROM wanted WHERE classid = 'pg_class'::regclass) w,
          printing,
+         -- The fence keeps the planner from working out `is_locked` again for each use.
          LATERAL (SELECT *, (oid IN (TABLE locked)) IS NOT FALSE AS is_locked
                   FROM pg_class WHERE oid = w.oid AND relkind IN ('r', 'p', 'v', 'm', 'f') OFFSET 0) c,
          LATERAL (SELECT coalesce(json_agg(model ORDER BY attnum), '[]') AS columns,

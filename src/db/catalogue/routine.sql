@@ -1,3 +1,4 @@
+-- Each wanted routine as JSON for `Routine`.
 routine_model AS MATERIALIZED (
     SELECT p.oid, json_build_object(
         'name', json_build_object('schema', (SELECT quote_ident(nspname) FROM pg_namespace WHERE oid = pronamespace),
@@ -41,6 +42,7 @@ routine_model AS MATERIALIZED (
             -- It ends in one line break. rtrim() would take twelve bytes of memory for each character.
             ELSE left(pg_get_functiondef(p.oid), -1) END,
         'comment', (SELECT comment FROM remark WHERE classoid = p.tableoid AND objoid = p.oid)) AS model
+    -- The fence keeps the planner from reading all of pg_proc.
     FROM wanted w, LATERAL (SELECT tableoid, * FROM pg_proc WHERE oid = w.oid OFFSET 0) p
     WHERE w.classid = 'pg_proc'::regclass
 ),

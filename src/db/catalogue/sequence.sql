@@ -1,3 +1,4 @@
+-- Each sequence as JSON for `Sequence`.
 sequence_model AS NOT MATERIALIZED (
     SELECT seqrelid AS oid, json_build_object(
         'name', (SELECT name FROM relation_name WHERE oid = seqrelid),

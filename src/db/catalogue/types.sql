@@ -1,3 +1,4 @@
+-- Each wanted type as JSON for `Type`.
 type_model AS MATERIALIZED (
     SELECT t.oid, json_build_object(
         'name', json_build_object('schema', (SELECT quote_ident(nspname) FROM pg_namespace WHERE oid = typnamespace),
@@ -43,6 +44,7 @@ type_model AS MATERIALIZED (
                     'multirange', format_type(nullif(rngmultitypid, 0), NULL))
                 FROM pg_range WHERE rngtypid = t.oid) FROM older))
             END) AS model
+    -- The fence keeps the planner from reading all of pg_type.
     FROM wanted w, printing, LATERAL (SELECT tableoid, * FROM pg_type WHERE oid = w.oid AND typtype IN ('e', 'c', 'd', 'r') OFFSET 0) t
     WHERE w.classid = 'pg_type'::regclass
 ),

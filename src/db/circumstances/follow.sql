@@ -24,6 +24,7 @@ reached(root, from_function, oid, is_function, reader, caller, is_guess) AS (
         UNION ALL
         SELECT named.*, runner, runner, true
         FROM pg_catalog.pg_proc p, LATERAL (
+                 -- The fence keeps the planner from splitting the body again for each use of its words.
                  SELECT CASE WHEN prosecdef THEN pg_catalog.pg_get_userbyid(proowner) ELSE caller END,
                         pg_catalog.regexp_split_to_array(pg_catalog.concat_ws(' ', prosrc, pg_catalog.lower(prosrc)),
                                                          '\W+')::pg_catalog.name[]
@@ -41,6 +42,7 @@ FROM (SELECT DISTINCT t.name AS table, r.is_guess, root.name, root.is_function, 
              (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = root.namespace) AS schema
       FROM reached r
       JOIN root ON root.oid = r.root AND root.is_function = r.from_function,
+      -- The fence keeps the planner from reading all of pg_class.
       LATERAL (SELECT pg_catalog.concat(relnamespace::pg_catalog.regnamespace, '.', pg_catalog.quote_ident(relname)) AS name
                FROM pg_catalog.pg_class
                WHERE NOT r.is_function AND oid = r.oid AND relrowsecurity

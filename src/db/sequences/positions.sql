@@ -5,7 +5,7 @@ WITH position AS MATERIALIZED (
            last_value::numeric + seqincrement * is_called::int4 AS next_value
     FROM ({sequences}) s,
          LATERAL (SELECT CASE WHEN pg_catalog.has_sequence_privilege(seqrelid, 'SELECT')
-                              THEN pg_catalog.query_to_xml('TABLE ' || relation, false, true, '')::text END AS state OFFSET 0) read,
+                              THEN pg_catalog.query_to_xml('TABLE ' || relation, false, true, '')::text END AS state) read,
          LATERAL (SELECT CASE WHEN state IS NOT NULL THEN substring(state FROM '<last_value>(-?[0-9]+)')::int8
                               WHEN pg_catalog.has_sequence_privilege(seqrelid, 'USAGE')
                               THEN pg_catalog.pg_sequence_last_value(seqrelid) END AS last_value,

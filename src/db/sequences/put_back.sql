@@ -11,5 +11,4 @@ LEFT JOIN LATERAL (
     FROM pg_catalog.pg_depend JOIN pg_catalog.pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
     WHERE classid = 'pg_catalog.pg_class'::regclass AND objid = now.seqrelid AND refclassid = classid AND now.seqincrement > 0
       AND atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
-      AND pg_catalog.has_column_privilege(attrelid, attnum, 'SELECT')
-    OFFSET 0) owner ON true
+      AND pg_catalog.has_column_privilege(attrelid, attnum, 'SELECT')) owner ON true

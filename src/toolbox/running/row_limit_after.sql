@@ -7,6 +7,7 @@ before AS MATERIALIZED (SELECT $1::pg_catalog.jsonb AS tables),
 altered AS (
     SELECT relation, was, c.oid, c.relfilenode, c.relispartition, c.relkind
     FROM held
+    -- The fences keep the planner from looking `was` up for each use, and from reading all of pg_class.
     CROSS JOIN LATERAL (SELECT (TABLE before) -> relation::pg_catalog.text OFFSET 0) earlier(was)
     LEFT JOIN LATERAL (SELECT * FROM pg_catalog.pg_class WHERE oid = relation OFFSET 0) c ON true
     WHERE mode = 'AccessExclusiveLock' AND (was IS NOT NULL OR c.relkind = 'f')

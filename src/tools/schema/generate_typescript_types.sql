@@ -1,4 +1,4 @@
--- $1 schemas and $2 table names (none means all), both JSON arrays; $3 offset.
+-- $1 and $2 are JSON arrays of schemas and of table names, where no names mean all. $3 is the offset.
 -- $4 and $5 are more tables and more columns than a reply can show.
 WITH matching AS (
   SELECT c.oid, n.nspname, c.relname, c.relkind
@@ -16,15 +16,17 @@ WITH matching AS (
   JOIN pg_catalog.pg_attribute a ON a.attrelid = p.oid AND a.attnum > 0 AND NOT a.attisdropped
   WHERE {can_read_column(p.oid, a.attnum)}
 ), relation AS (
-  -- Up to and including the table that holds column number $5.
+  -- The page ends with the table that holds column number $5.
   SELECT * FROM page
   WHERE coalesce((nspname, relname) <= (
     SELECT nspname, relname FROM attribute ORDER BY nspname, relname OFFSET $5::int LIMIT 1
   ), true)
+), shown_attribute AS MATERIALIZED (
+  SELECT * FROM attribute WHERE attrelid IN (SELECT oid FROM relation)
 ), column_types AS MATERIALIZED (
   -- Columns share few types, so each is looked into once. A jsonb object serves as the index.
   SELECT jsonb_object_agg(used.type, to_jsonb(layers)) AS by_type
-  FROM (SELECT DISTINCT atttypid AS type FROM attribute) used, LATERAL {type_layers(used.type)} layers
+  FROM (SELECT DISTINCT atttypid AS type FROM shown_attribute) used, LATERAL {type_layers(used.type)} layers
 ), described AS (
   SELECT attrelid, json_agg(json_build_object(
            'name', attname,
@@ -37,9 +39,8 @@ WITH matching AS (
                                            WHERE e.enumtypid = t.oid ORDER BY e.enumsortorder))
                       FROM pg_catalog.pg_type t WHERE t.oid = innermost AND t.typtype = 'e')
          ) ORDER BY attnum) AS columns
-  FROM attribute a,
+  FROM shown_attribute a,
        jsonb_to_record((TABLE column_types) -> atttypid::text) AS layers(base oid, is_not_null bool, innermost oid, arrays int4, dimensions int4)
-  WHERE attrelid IN (SELECT oid FROM relation)
   GROUP BY attrelid
 )
 SELECT (SELECT coalesce(json_agg(json_build_object(

@@ -1,4 +1,4 @@
--- $1 the most uninstalled extensions to list.
+-- $1 is the most uninstalled extensions to list.
 -- Installed ones come from their own catalogue, since an extension whose files have been removed
 -- is missing from pg_available_extensions.
 WITH installed AS (

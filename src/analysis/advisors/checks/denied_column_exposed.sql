@@ -89,6 +89,7 @@ closing AS (
 -- Nothing records what a function's body reads, so this goes by its words.
 definer AS (
   SELECT p.oid, p.proowner, p.proacl, s.schema, role, format('%s.%I', d.relation::regclass, d.attname) AS denied_name
+  -- The fence keeps the planner from splitting a body again for each use of `words`.
   FROM (SELECT *, regexp_split_to_array(lower(prosrc), '\W+') AS words FROM pg_proc
         WHERE prosecdef AND EXISTS (TABLE denied)
           AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype, 'void'::regtype, 'bool'::regtype) OFFSET 0) p

@@ -1,4 +1,4 @@
--- Only info: every database starts out this way, and most hosted ones cannot change it.
+-- This is only info, since every database starts out this way and most hosted ones cannot change it.
 SELECT 'info', NULL, quote_ident(session_user),
        format('This server''s login %I can call pg_logical_emit_message, as every role can by default. It changes no data, but writes WAL even when read-only.', session_user),
        E'-- Needs a superuser. Roles made later, such as for change data capture, need a grant of their own.\n' || revoke_sql,

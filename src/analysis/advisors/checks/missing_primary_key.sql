@@ -54,6 +54,7 @@ SELECT 'warning', t.schema, t.name,
 FROM keyless t
 LEFT JOIN natural_keys n ON n.indrelid = t.oid
 LEFT JOIN partition_keys p ON p.root = t.oid,
+     -- This finds a name that no column has. The fence keeps the planner from looking again for each use.
      LATERAL (SELECT (SELECT candidate FROM unnest('{id,row_id,surrogate_id}'::name[]) candidate
                       WHERE (SELECT attnum FROM pg_attribute WHERE attrelid = t.oid AND attname = candidate) IS NULL
                       LIMIT 1) OFFSET 0) free(name)

@@ -59,7 +59,7 @@ path_followers(classid, objid) AS (
   UNION
   SELECT s.classid, s.objid FROM path_followers f JOIN sets_off s ON (s.refclassid, s.refobjid) = (f.classid, f.objid)
 ),
--- Grouped before they meet the routines, since a schema for each tenant repeats every name.
+-- Names are grouped before they meet the routines, since a schema for each tenant repeats every name.
 meanings AS (
   SELECT o.word, o.kind, bool_or(n.nspname = 'pg_catalog') AS is_built_in,
          (array_agg(DISTINCT n.nspname::text) FILTER (WHERE n.nspname !~ '^pg_'))[1:5] AS schemas,

@@ -35,7 +35,7 @@ FROM unused u
 JOIN user_indexes i USING (indexrelid),
      counting,
      LATERAL (SELECT CASE WHEN u.parts && ARRAY(SELECT relation FROM locked_relations) THEN u.last_known_bytes
-                          ELSE (SELECT sum(pg_relation_size(part)) FROM unnest(u.parts) part) END OFFSET 0) size(bytes)
+                          ELSE (SELECT sum(pg_relation_size(part)) FROM unnest(u.parts) part) END) size(bytes)
 -- Dropping the index of a foreign key would only trade this finding for a worse one.
 WHERE NOT EXISTS (SELECT FROM foreign_key_indexes k WHERE k.indexrelid = i.indexrelid)
 UNION ALL

@@ -99,7 +99,7 @@ foreign_key_indexes AS (
            array_to_string(k.conkey, '|')), '', 'g'), '{') = 0)
 ),
 
--- For checks that rest on the counters of writes and scans, which a replica does not receive.
+-- A check adds this row if it rests on the counters of writes and scans, which a replica does not receive.
 skipped_on_replica AS (
   SELECT 'skipped', NULL::text, NULL::text,
          'This server is a replica, and only the primary has the counters.',

@@ -1,6 +1,6 @@
 -- Policies as text.
 
--- Printing one locks its table and those it reads. `is_printed` is false where that would have
+-- Printing a policy locks its table and those that it reads. `is_printed` is false where that would have
 -- waited, or the table is gone.
 all_user_policies AS (
   WITH printed AS MATERIALIZED (

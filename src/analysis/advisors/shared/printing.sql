@@ -6,7 +6,8 @@ locked_relations AS (
   WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
   UNION ALL
-  -- One taken later ends this attempt, before a deadlock could end the other transaction.
+  -- This adds no row, but sets a timeout. A lock that is taken later then ends this attempt, before a
+  -- deadlock could end the other transaction.
   SELECT 0 WHERE set_config('lock_timeout', '400ms', true) IS NULL
 ),
 

@@ -37,7 +37,7 @@ blanket_grants AS (
   JOIN pg_roles r ON r.rolname = blanket.rolname
 ),
 
--- Read from the ACLs, because information_schema shows a login only the grants that involve it.
+-- Grants are read from the ACLs, because information_schema shows a login only those that involve it.
 -- A column's grant counts as its table's, and the same REVOKE removes it.
 all_grants AS (
   SELECT c.oid, g.grantee, g.privilege_type AS privilege, acl.is_whole,

@@ -4,7 +4,7 @@ domain_bases AS MATERIALIZED (
   SELECT t.oid AS domain, (SELECT base FROM {type_layers(t.oid)} layers) FROM pg_type t WHERE typtype = 'd'
 ),
 
--- Columns whose type ALTER TABLE refuses to change. A partition's count as its root's.
+-- ALTER TABLE refuses to change the type of these columns. A partition's columns count as those of its root.
 pinned_columns AS (
   SELECT DISTINCT coalesce(pg_partition_root(attrelid), attrelid)::oid AS attrelid, a.attname,
          'A view, policy, trigger, function, generated column or partition key uses this column. Drop that first and create it again afterwards, in one transaction.' AS doubt

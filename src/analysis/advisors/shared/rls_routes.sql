@@ -65,11 +65,12 @@ self_filtering_views AS (
     SELECT ev_class AS oid, concat(
              CASE WHEN starts > 0 THEN substr(left(tree, -strpos(reverse(tree), reverse(':targetList'))), starts) END,
              substr(tree, nullif(strpos(tree, ':havingQual {'), 0))) AS tree
+    -- The fence keeps the planner from unpacking the stored tree again for each use.
     FROM (SELECT ev_class, ev_action::text || '' AS tree, strpos(ev_action::text, ':quals {') AS starts FROM pg_rewrite
           WHERE ev_type = '1' AND ev_class IN (
             TABLE above UNION SELECT used FROM view_uses JOIN above ON above.oid = view) OFFSET 0) stored),
   asking AS (
-    -- CURRENT_ROLE, CURRENT_USER, USER and SESSION_USER.
+    -- These numbers stand for CURRENT_ROLE, CURRENT_USER, USER and SESSION_USER.
     SELECT oid FROM conditions WHERE tree ~ '\{SQLVALUEFUNCTION :op (9|10|11|12) '
     UNION
     SELECT c.oid
@@ -96,7 +97,8 @@ rls_steps AS MATERIALIZED (
   JOIN pg_roles o ON o.oid = c.relowner
   WHERE d.refobjid <> c.oid AND c.oid >= 16384 AND w.ev_enabled IN ('O', 'A')
   UNION ALL
-  -- Through a function that returns rows, does not run as the reader, and appears to name the relation.
+  -- A step may also go through a function that returns rows, does not run as the reader, and appears to name
+  -- the relation.
   SELECT named.used, c.oid, c.relkind, p.proowner, o.rolsuper OR o.rolbypassrls, NULL, false, true
   FROM view_uses u
   JOIN pg_class c ON c.oid = u.view

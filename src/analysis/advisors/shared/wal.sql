@@ -6,14 +6,14 @@ platform AS (
   SELECT EXISTS (SELECT FROM pg_proc WHERE proname = 'aurora_version') AS is_aurora
 ),
 
--- Null where it cannot be asked for.
+-- The position is null where it cannot be asked for.
 wal_position AS MATERIALIZED (
   SELECT CASE WHEN pg_is_in_recovery() THEN CASE WHEN NOT is_aurora THEN pg_last_wal_replay_lsn() END
               WHEN NOT is_aurora OR current_setting('wal_level') = 'logical' THEN pg_current_wal_lsn() END AS lsn
   FROM platform
 ),
 
--- No row on a primary, or on Aurora.
+-- This has no row on a primary, or on Aurora.
 wal_replay AS MATERIALIZED (
   SELECT pg_wal_lsn_diff(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn()) AS behind,
          pg_last_xact_replay_timestamp() AS replayed_at, pg_is_wal_replay_paused() AS is_paused

@@ -1,4 +1,6 @@
--- Follows views.sql. Gives `join_key`: every key whose columns the login can read at both ends.
+-- Stage 8 gathers the keys of all the stages, and copies them onto views.
+
+-- Every key between two tables, with a number. A declared one has no `evidence`.
 table_key AS MATERIALIZED (
     SELECT *, row_number() OVER () AS table_key
     FROM (SELECT *, NULL::text AS evidence FROM constraint_key
@@ -7,13 +9,18 @@ table_key AS MATERIALIZED (
           UNION ALL
           SELECT child, child_columns, parent, parent_columns, NULL, false, 'values' FROM sampled_key) k
 ),
--- A view that shows a table's primary key joins that table, and other such views, row for row.
+-- A view that shows a table's primary key joins that table, and other such views, row for row. So that
+-- primary key is listed here as a key from the table to itself. The fence keeps the planner from reading all
+-- of pg_index.
 same_row_key AS (
     SELECT indrelid, columns, indrelid, columns, (SELECT oid FROM pg_constraint WHERE conrelid = indrelid AND contype = 'p'), false, NULL::text, 0
     FROM jsonb_object_keys((TABLE shown_by)) AS source,
          LATERAL (SELECT indrelid, ARRAY(SELECT unnest((indkey::int2[])[:indnkeyatts - 1])) AS columns
                   FROM pg_index WHERE indrelid = source::oid AND indisprimary OFFSET 0) i
 ),
+-- The copies of those keys that have a view at one end or both. The `carriers` of an end are its table and
+-- each view that shows all its columns, and every carrier of the child is paired with every carrier of the
+-- parent.
 view_key AS (
     SELECT c.relation AS child, c.columns AS child_columns, p.relation AS parent, p.columns AS parent_columns,
            k.constraint_oid, k.is_on_partition, k.evidence, k.table_key, k.is_same_row
@@ -37,7 +44,8 @@ view_key AS (
       AND (c.relation <> p.relation OR (k.child = k.parent AND NOT k.is_same_row))
       AND (NOT k.is_same_row OR p.relation = k.parent OR (c.relation <> k.child AND c.relation > p.relation))
 ),
--- The last two bits of `id` say that the key is inferred (1), or pairs a row with itself (2).
+-- The result: every key whose columns the login can read at both ends. The last two bits of `id` say that the
+-- key is inferred (1), or pairs a row with itself (2), so the search can tell without a lookup.
 join_key AS MATERIALIZED (
     SELECT 4 * row_number() OVER (ORDER BY constraint_oid, table_key) + (evidence IS NOT NULL)::int4 + 2 * is_same_row::int4 AS id, *
     FROM (SELECT *, false AS is_same_row FROM table_key

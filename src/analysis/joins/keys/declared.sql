@@ -1,26 +1,29 @@
--- Follows foreign_keys.sql. Here and in the parts that follow, a jsonb object serves as an index:
--- a join between two lists could be planned as a loop within a loop.
+-- Stage 2 reads the declared keys, and what the login may see.
+
+-- One row with the two tables that were asked about. If either is unknown there is no row, and the later
+-- stages find nothing and cost nothing.
 ends AS MATERIALIZED (
     SELECT origin.oid AS origin, goal.oid AS goal
     FROM subject origin, subject goal
     WHERE origin.argument = 0 AND goal.argument = 1
 ),
+-- Every table and view that a user made, with how many of its columns the login can read.
 relation AS MATERIALIZED (
     SELECT oid, relname, relnamespace, relkind, relispartition,
-           CASE WHEN NOT has_schema_privilege(relnamespace, 'USAGE') THEN 'none'
+           CASE WHEN {can_read(oid, relnamespace)} IS NOT TRUE THEN 'none'
                 WHEN has_table_privilege(oid, 'SELECT') THEN 'all'
-                WHEN has_any_column_privilege(oid, 'SELECT') THEN 'some'
-                ELSE 'none' END AS readable_columns
+                ELSE 'some' END AS readable_columns
     FROM pg_class
     WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't' AND EXISTS (TABLE ends)
       -- What initdb made has a lower number.
       AND oid >= 16384 AND relname NOT IN {private_tables}
 ),
--- The relations that the login cannot read in full.
+-- An index of the relations that the login cannot read in full. The value is 'some' or 'none'.
 restricted AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(oid, readable_columns), '{}') AS by_table FROM relation WHERE readable_columns <> 'all'
 ),
--- Readable or not, since a view may show what its table does not.
+-- Every declared key, even one that the login cannot read, since a view may show what its table does not. The
+-- second half has the keys from stage 1, with the columns numbered as the parent numbers them.
 constraint_key AS MATERIALIZED (
     SELECT conrelid AS child, conkey AS child_columns, confrelid AS parent, confkey AS parent_columns,
            oid AS constraint_oid, false AS is_on_partition
@@ -41,7 +44,7 @@ constraint_key AS MATERIALIZED (
                   FROM pg_constraint k, unnest(k.conkey, k.confkey) WITH ORDINALITY AS pair(child, parent, position)
                   WHERE k.oid = f.oid) renumbered
 ),
--- A column is one int8: its table, and then 16 bits of its number.
+-- An index of the columns that already refer to something by a declared key.
 declared_columns AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(child::int8 << 16 | attnum, true), '{}') AS columns
     FROM (SELECT child, unnest(child_columns) AS attnum FROM constraint_key) each_column

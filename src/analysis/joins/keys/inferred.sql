@@ -1,14 +1,19 @@
--- Follows identifiers.sql. Pairs each column that has no declared key with what its name refers to.
-offered AS MATERIALIZED (
-    SELECT coalesce(jsonb_object_agg(substr(key, strpos(key, '/') + 1), true), '{}') AS handles FROM jsonb_object_keys((TABLE offers)) AS key
+-- Stage 5 pairs each column that has no declared key with the identifier that its name refers to.
+
+-- An index of the references that are claimed in any scope.
+claimed AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(substr(key, strpos(key, '/') + 1), true), '{}') AS names FROM jsonb_object_keys((TABLE best_claims)) AS key
 ),
+-- An index by column name of its mentions that are claimed, best first, each as [reference, manner, role].
 mentions AS MATERIALIZED (
     SELECT coalesce(jsonb_object_agg(attname, mentions), '{}') AS by_name
-    FROM (SELECT attname, jsonb_agg(jsonb_build_array(handle, manner, role) ORDER BY place) AS mentions
+    FROM (SELECT attname, jsonb_agg(jsonb_build_array(reference, manner, role) ORDER BY place) AS mentions
           FROM mention
-          WHERE (TABLE offered) ? handle
+          WHERE (TABLE claimed) ? reference
           GROUP BY attname) each_name
 ),
+-- Each column that has no declared key, with its table's schema and words. The fence keeps the planner from
+-- joining to the whole of pg_attribute.
 undeclared_column AS NOT MATERIALIZED (
     SELECT holder AS oid, n.attname, n.stem, n.ending, a.*,
            split_part((TABLE own_tables) ->> holder::text, ' ', 1) AS schema, split_part((TABLE own_tables) ->> holder::text, ' ', 2) AS words
@@ -19,20 +24,24 @@ undeclared_column AS NOT MATERIALIZED (
                     AND NOT (TABLE declared_columns) ? packed::text
                   OFFSET 0) a
 ),
+-- The keys that names suggest. Each column `c` takes its first mention `m` that is claimed in one of its
+-- scopes, and `p` is the identifier that claims it. The conditions then weed out what is unlikely.
+-- The fence on `c` keeps the planner from looking up columns whose name mentions nothing. The one on `found`
+-- keeps it from trying the five scopes again for each use of `answer`.
 named_key AS MATERIALIZED (
     SELECT c.oid AS child, c.attnum AS child_column, p.parent, p.parent_column, c.ending,
            CASE WHEN m.manner = 'person' THEN 'person' WHEN m.manner = 'role' AND p.basis = 'table' THEN 'role' ELSE p.basis END AS evidence
     FROM (SELECT * FROM undeclared_column WHERE (TABLE mentions) ? attname::text OFFSET 0) c,
          LATERAL (SELECT mention ->> 1 AS manner, mention ->> 2 AS role, answer
                   FROM jsonb_array_elements((TABLE mentions) -> c.attname::text) WITH ORDINALITY AS each_mention(mention, place),
-                       LATERAL (SELECT '/' || (mention ->> 0) AS handle, mention ->> 1 = 'whole' AS is_whole) h,
+                       LATERAL (SELECT '/' || (mention ->> 0) AS reference, mention ->> 1 = 'whole' AS is_whole) h,
                        LATERAL (SELECT coalesce(
-                           (TABLE offers) -> ('s' || c.schema || handle),
-                           (TABLE offers) -> ('f' || c.schema || split_part(c.words, '_', 1) || handle),
-                           CASE WHEN is_whole AND c.ending <> '' THEN (TABLE offers) -> ('d' || handle) END,
+                           (TABLE best_claims) -> ('s' || c.schema || reference),
+                           (TABLE best_claims) -> ('f' || c.schema || split_part(c.words, '_', 1) || reference),
+                           CASE WHEN is_whole AND c.ending <> '' THEN (TABLE best_claims) -> ('d' || reference) END,
                            CASE WHEN is_whole AND c.ending <> '' OR mention ->> 1 = 'person' OR mention ->> 0 = 'userid'
-                                THEN (TABLE offers) -> ('t' || c.schema || handle) END,
-                           CASE WHEN starts_with(c.stem, left(c.words, 2)) THEN (TABLE offers) -> ('p' || c.schema || left(c.words, 2) || handle) END
+                                THEN (TABLE best_claims) -> ('t' || c.schema || reference) END,
+                           CASE WHEN starts_with(c.stem, left(c.words, 2)) THEN (TABLE best_claims) -> ('p' || c.schema || left(c.words, 2) || reference) END
                        ) AS answer OFFSET 0) found
                   WHERE answer IS NOT NULL
                   -- `home_team_id` refers to teams, even if it comes first in some table.
@@ -42,7 +51,9 @@ named_key AS MATERIALIZED (
                          answer ->> 'ending' AS ending, answer ->> 'basis' AS basis,
                          m.role IN ('parent', 'from', 'to', 'source', 'target', 'origin', 'destination', 'previous', 'prev', 'next',
                                     'original', 'root', 'manager', 'supervisor', 'referrer', 'reply_to', 'home', 'away') AS is_relation) p
+    -- The types must be comparable.
     WHERE (c.family = p.family OR (c.ending <> '' AND ARRAY[c.family, p.family] <@ '{integer,numeric}'))
+      -- A table refers to itself only in a role such as `parent` or `previous`.
       AND (p.parent <> c.oid OR (p.is_relation AND p.parent_column <> c.attnum))
       -- These are numbers in someone else's system.
       AND NOT string_to_array(m.role, '_') && '{external,ext,remote,legacy,provider,oauth,stripe,paypal,google,github,facebook,slack,shopify,salesforce}'
@@ -53,15 +64,17 @@ named_key AS MATERIALIZED (
       -- With `owner_type` beside it, `owner_id` refers to several tables.
       AND (m.manner = 'whole' OR NOT EXISTS (
                SELECT FROM pg_attribute
-               WHERE attrelid = c.oid AND attname = ANY (ARRAY[c.stem || '_type', left(c.attname, -2) || 'Type']::name[]) OFFSET 0))
+               WHERE attrelid = c.oid AND attname = ANY (ARRAY[c.stem || '_type', left(c.attname, -2) || 'Type']::name[])))
       -- A primary key refers to another table only by that table's name, and not if it numbers itself.
       AND ((p.basis = 'table' AND NOT c.has_default) OR NOT EXISTS (
-               SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indnkeyatts = 1 AND indkey[0] = c.attnum OFFSET 0))
+               SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indnkeyatts = 1 AND indkey[0] = c.attnum))
 ),
+-- A column `parent_id` refers to its own table, unless there is a table of parents. The fence keeps the
+-- planner from turning the last test into a join with pg_attribute.
 parent_key AS (
     SELECT c.oid AS child, c.attnum AS child_column, own.attnum AS parent_column
     FROM (SELECT * FROM undeclared_column
-          WHERE stem = 'parent' AND ending = 'id' AND NOT (TABLE entities) ? 'parent' OFFSET 0) c,
+          WHERE stem = 'parent' AND ending = 'id' AND NOT (TABLE nouns) ? 'parent') c,
          LATERAL (SELECT attnum FROM pg_attribute
                   WHERE attrelid = c.oid AND attnum <> c.attnum AND (TABLE key_types) ->> atttypid::text = c.family
                     AND (lower(attname) = 'id' OR attnum = (SELECT indkey[0] FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indnkeyatts = 1))
@@ -69,7 +82,8 @@ parent_key AS (
                   LIMIT 1) own
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('parent_type', 'parentType') OFFSET 0)
 ),
--- Between the two tables that were asked about: one has all of the other's primary key.
+-- One table has all the columns of the other's primary key. This is tried only between the two tables that
+-- were asked about.
 composite_key AS (
     SELECT child.oid AS child, pairs.child_columns, parent.oid AS parent, pairs.parent_columns
     FROM subject child, subject parent,
@@ -87,10 +101,13 @@ composite_key AS (
       -- Two link tables with the same primary key are siblings.
       AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = child.oid AND indisprimary AND indkey::int2[] <@ pairs.child_columns)
 ),
+-- The keys of all three kinds, each with the `evidence` for it.
 inferred_key AS MATERIALIZED (
     SELECT k.child, k.child_column || shared.child_columns AS child_columns, k.parent, k.parent_column || shared.parent_columns AS parent_columns, k.evidence
     FROM (SELECT *, bool_and(ending IN ('name', '')) OVER (PARTITION BY child, parent) AS has_only_names FROM named_key) k,
-         -- Under a primary key of (tenant_id, id), an id means nothing without its tenant.
+         -- Under a primary key of (tenant_id, id), an id means nothing without its tenant, so the key gains
+         -- the other columns that both tables have. The fences keep the planner from joining to pg_attribute
+         -- in any way but by index.
          LATERAL (SELECT array_agg(c.attnum ORDER BY p.attnum) AS child_columns, array_agg(p.attnum ORDER BY p.attnum) AS parent_columns
                   FROM unnest((SELECT (indkey::int2[])[:indnkeyatts - 1] FROM pg_index
                                WHERE indrelid = k.parent AND indisprimary AND indnkeyatts > 1 AND k.parent_column = ANY (indkey))) AS part,

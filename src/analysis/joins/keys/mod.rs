@@ -13,14 +13,14 @@
 //! | `partition_keys` | The declared keys of partitions, moved up to their parents | Nothing |
 //! | `declared` | All declared keys. A column that has one is never guessed at | Nothing |
 //! | `names` | What a row of each table is called, and what each column's name may refer to | A row of `customers` is a `customer`. The column may refer to `billingcustomerid` or to `customerid` |
-//! | `identifiers` | Which column identifies a table's rows, and by which names others would refer to it | `customers.id` answers to `customerid` |
-//! | `inferred` | The columns whose reference some identifier answers to, if the types fit | `billing_customer_id` refers to `customers.id`, in the role `billing` |
+//! | `identifiers` | Which column identifies a table's rows, and by which names others would refer to it | `customers.id` claims `customerid` |
+//! | `inferred` | The columns whose reference some identifier claims, if the types fit | `billing_customer_id` refers to `customers.id`, in the role `billing` |
 //! | `statistics` | Columns whose common values are found in the other table's identifier | Nothing more |
 //! | `views` | Which column of a table each column of a view shows | Nothing |
 //! | `combined` | All those keys, copied onto views, less those that the login cannot read | One row of `join_key` |
 //!
-//! A name such as `customerid` is called a *reference*. Columns make references, identifiers answer
-//! to them, and inference is a lookup of the one in the other.
+//! A name such as `customerid` is called a *reference*. Columns *mention* references, identifiers
+//! *claim* them, and inference looks up each mention among the claims.
 //!
 //! Three habits keep this fast on thousands of tables, and explain most of what looks odd:
 //!

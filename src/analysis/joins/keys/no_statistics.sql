@@ -1,4 +1,4 @@
--- Stands for statistics.sql where the caller may not see data.
+-- This takes the place of stage 6 for a caller who may not see data. It defines the same lists, with no rows.
 sampled AS (
     SELECT 0::oid AS oid, 0::int2 AS attnum, false AS is_unique WHERE false
 ),

@@ -1,7 +1,9 @@
--- Follows inferred.sql, for a caller who may see data. pg_stats obeys grants and row-level security.
--- The values stay in this statement.
---
--- Only for the two tables that were asked about.
+-- Stage 6 infers keys from values, but only between the two tables that were asked about, and only for a
+-- caller who may see data. pg_stats obeys grants and row-level security, and the values never leave this
+-- statement.
+
+-- The columns of the two tables that could be keys, with what statistics know of their values. The fence
+-- keeps the planner from reading statistics before the column has passed these tests.
 sampled AS MATERIALIZED (
     SELECT r.oid, a.attnum, a.attname, a.family, s.n_distinct = -1 AS is_unique,
            -- Small integers match by chance.
@@ -16,20 +18,19 @@ sampled AS MATERIALIZED (
                   LIMIT 1) s
     WHERE r.oid = ANY (ARRAY(SELECT oid FROM subject)) AND r.relkind IN ('r', 'p', 'f')
 ),
--- Nearly all the known values of a column are among those of the other table's identifier.
+-- A column `c` refers to the other table's identifier `p` if nearly all its known values are among those of
+-- `p`.
 sampled_key AS (
     SELECT c.oid AS child, ARRAY[c.attnum] AS child_columns, p.oid AS parent, ARRAY[p.attnum] AS parent_columns
     FROM (SELECT * FROM sampled s
           WHERE is_unique AND known_values IS NOT NULL AND lower(attname) <> 'name'
             AND (EXISTS (SELECT FROM identifier WHERE oid = s.oid AND attnum = s.attnum AND fit <= 2)
-                 OR EXISTS (SELECT FROM pg_index WHERE indrelid = s.oid AND indisprimary AND indnkeyatts = 1 AND indkey[0] = s.attnum))
-          OFFSET 0) p,
+                 OR EXISTS (SELECT FROM pg_index WHERE indrelid = s.oid AND indisprimary AND indnkeyatts = 1 AND indkey[0] = s.attnum))) p,
          (SELECT * FROM sampled s
           WHERE lower(attname) NOT IN ('id', 'name', 'code')
             AND NOT (TABLE declared_columns) ? (oid::int8 << 16 | attnum)::text
             AND (oid, attnum) NOT IN (SELECT child, unnest(child_columns) FROM inferred_key WHERE child IN (SELECT oid FROM subject))
-            AND (oid, attnum) NOT IN (SELECT oid, attnum FROM identifier WHERE oid IN (SELECT oid FROM subject))
-          OFFSET 0) c,
+            AND (oid, attnum) NOT IN (SELECT oid, attnum FROM identifier WHERE oid IN (SELECT oid FROM subject))) c,
          LATERAL (SELECT count(*) AS shared
                   FROM (SELECT unnest(c.known_values) INTERSECT SELECT unnest(p.known_values)) AS common(value)
                   WHERE value !~ '^([0-9]*|.)$') found

@@ -22,7 +22,6 @@ key_end AS MATERIALIZED (
            END AS columns
     FROM declared_key k,
          LATERAL (VALUES (true, k.conrelid, k.conkey), (false, k.confrelid, k.confkey)) AS e(is_child, relation, attnums),
-         -- The fence keeps the planner from working out `stand_in` again for each use.
          LATERAL (SELECT CASE WHEN pg_partition_root(e.relation) IS NULL
                               THEN (SELECT oid FROM pg_class WHERE oid = e.relation AND has_schema_privilege(relnamespace, 'USAGE'))
                               ELSE (SELECT a.oid
@@ -30,8 +29,7 @@ key_end AS MATERIALIZED (
                                     WHERE {can_read(a.oid, (SELECT relnamespace FROM pg_class WHERE oid = a.oid))}
                                     ORDER BY CASE WHEN a.oid IN (SELECT oid FROM subject) THEN height END, height DESC
                                     LIMIT 1)::oid
-                         END AS stand_in
-                  OFFSET 0) t
+                         END AS stand_in) t
 ),
 -- The copies of one key on many partitions become one row.
 foreign_key AS MATERIALIZED (

@@ -11,8 +11,6 @@
                         / (SELECT 28 + coalesce(sum(CASE WHEN attlen > 0 THEN attlen ELSE 32 END), 0)
                            FROM pg_attribute WHERE attrelid = {class}.oid AND attnum > 0 AND NOT attisdropped))
         END AS rows
- -- The fence keeps the planner from measuring the file again for each use of `pages`.
  FROM (SELECT {counted_rows({class})} AS counted,
               coalesce(CASE WHEN {class}.oid NOT IN (TABLE locked) THEN pg_relation_size({class}.oid) END
-                       / current_setting('block_size')::float8, {class}.relpages) AS pages
-       OFFSET 0) measured)
+                       / current_setting('block_size')::float8, {class}.relpages) AS pages) measured)

@@ -1,4 +1,5 @@
--- Grants as changes to those that an object starts with, so that their order and history do not show.
+-- Grants are given as changes to those that an object starts with, so that their order and history do not
+-- show.
 grant_entry AS NOT MATERIALIZED (
     SELECT s.classid, s.oid, held.part_kind, held.part, 'grants'::text, (
         SELECT string_agg(line, E'\n' ORDER BY line COLLATE "C") FROM (
@@ -16,12 +17,11 @@ grant_entry AS NOT MATERIALIZED (
         UNION ALL
         SELECT 'column', quote_ident(attname), attacl,
                (SELECT initprivs FROM pg_init_privs WHERE objoid = s.oid AND classoid = s.classid AND objsubid = attnum AND NOT s.is_own)
-        FROM pg_attribute WHERE attrelid = s.oid AND s.relkind IS NOT NULL AND attacl IS NOT NULL AND NOT attisdropped
-        OFFSET 0) held (part_kind, part, acl, first_acl)
+        FROM pg_attribute WHERE attrelid = s.oid AND s.relkind IS NOT NULL AND attacl IS NOT NULL AND NOT attisdropped) held (part_kind, part, acl, first_acl)
     WHERE s.gap IS NULL
-    OFFSET 0
 ),
--- One fact about a subject, or about a part of it. A model is written as SQL by `ddl`.
+-- Each row is one fact about a subject, or about a part of it. A model is later written as SQL by `ddl`. The
+-- fence keeps the planner from printing each definition again for every test on it.
 entry AS NOT MATERIALIZED (
     SELECT *, aspect = 'options' AND definition = '[hidden]' AS is_withheld,
            aspect !~ '^(comment|label)' AND strpos(definition, '[hidden]') > 0 AS has_hidden,
@@ -39,8 +39,7 @@ entry AS NOT MATERIALIZED (
             UNION ALL SELECT 'owner', w.owner::regrole::text WHERE w.classid <> 'pg_default_acl'::regclass
             UNION ALL SELECT 'comment', description FROM pg_description WHERE objoid = w.oid AND classoid = w.classid AND objsubid = 0
             UNION ALL SELECT 'label of ' || provider, label FROM pg_seclabel WHERE objoid = w.oid AND classoid = w.classid AND objsubid = 0
-            UNION ALL SELECT 'settings', {extensions_clause(w.classid, w.oid)}
-            OFFSET 0) e
+            UNION ALL SELECT 'settings', {extensions_clause(w.classid, w.oid)}) e
         OFFSET 0) each_entry (classid, oid, part_kind, part, aspect, definition)
     WHERE definition IS NOT NULL
 )

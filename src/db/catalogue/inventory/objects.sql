@@ -1,6 +1,6 @@
 WITH {visible_routine},
--- All that pg_dump names by itself, in any schema. `acl_type` is as acldefault() takes it. `weight`
--- is the cost of printing it, and is high for what keeps locks until the transaction ends.
+-- Only some columns of pg_subscription may be read. The fence keeps the planner from looking up the address
+-- of another database's subscription, which would fail.
 subscription AS NOT MATERIALIZED (
     -- Before 14, not even its oid may be read.
     SELECT (pg_get_object_address('subscription', ARRAY[subname::text], '{}')).objid AS oid, subname, subowner,
@@ -8,6 +8,8 @@ subscription AS NOT MATERIALIZED (
     FROM (SELECT {subscription_columns} FROM pg_subscription
           WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database()) OFFSET 0) s
 ),
+-- All that pg_dump names by itself, in any schema. `acl_type` is the letter that acldefault() takes. `weight`
+-- is the cost of printing it, and is high for what keeps locks until the transaction ends.
 object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZED (
     SELECT 'pg_class'::regclass::oid, oid, relnamespace, relowner, relacl, CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
            CASE WHEN relhasrules OR relrowsecurity THEN 10 ELSE 1 END + relnatts / 20

@@ -9,7 +9,8 @@ operator_member AS NOT MATERIALIZED (
               FROM pg_amproc WHERE oid = objid) END AS member
     FROM pg_depend WHERE classid IN ('pg_amop'::regclass, 'pg_amproc'::regclass)
 ),
--- What has no model: the clauses that follow its name. A column that not every version has is read from JSON.
+-- This writes the definition of each object that has no model. A column that not every version has is read
+-- from JSON.
 other_definition AS NOT MATERIALIZED (
     SELECT w.classid, w.oid, concat_ws(' ', 'CREATE', upper(w.kind COLLATE "C"), w.name, nullif(CASE w.classid
         WHEN 'pg_extension'::regclass THEN (SELECT 'WITH SCHEMA ' || extnamespace::regnamespace FROM pg_extension WHERE oid = w.oid)
@@ -93,7 +94,7 @@ other_definition AS NOT MATERIALIZED (
         WHEN 'pg_subscription'::regclass THEN (
             SELECT 'CONNECTION [hidden] WITH (' || string_agg(format('%s = %s', substr(key, 4), value), ', ' ORDER BY key COLLATE "C") || ')'
             FROM subscription, jsonb_each_text(options)
-            -- Each version has added options, which mostly start out so.
+            -- Each version has added options, so those that still have a usual default are left out.
             WHERE oid = w.oid AND (value NOT IN ('false', 'f', 'd', 'off', 'any') OR key IN ('subslotname', 'subpasswordrequired'))
               AND (key, value) <> ('subpasswordrequired', 'true'))
         WHEN 'pg_foreign_data_wrapper'::regclass THEN (

@@ -1,3 +1,5 @@
+-- The wanted tables and views. The fence keeps the planner from reading all of pg_class for one page of
+-- objects.
 own_relation AS MATERIALIZED (
     SELECT w.kind, w.name, c.*
     FROM wanted w, LATERAL (SELECT oid, relname, relkind, relpersistence, reloftype, relispartition, relpartbound, relam, reloptions,
@@ -6,6 +8,8 @@ own_relation AS MATERIALIZED (
                             FROM pg_class WHERE oid = w.oid OFFSET 0) c
     WHERE w.relkind <> 'S'
 ),
+-- The entries of each, in four parts: the relation itself, its columns, their comments and labels, and what
+-- belongs to it and has a name.
 relation_entry (oid, part_kind, part, aspect, definition) AS NOT MATERIALIZED (
     SELECT c.oid, NULL::text, NULL::text, e.*
     FROM own_relation c, printing, LATERAL (VALUES
@@ -34,6 +38,7 @@ relation_entry (oid, part_kind, part, aspect, definition) AS NOT MATERIALIZED (
     UNION ALL
     SELECT c.oid, 'column', quote_ident(a.attname), e.*
     FROM own_relation c, older, oldest,
+         -- The fence keeps the planner from reading all of pg_attribute for one page of objects.
          LATERAL (SELECT attrelid, attnum, attname, atttypid, atttypmod, attlen, attcollation, attnotnull, atthasdef, attgenerated,
                          attidentity, attislocal, attstorage, attstattarget, attoptions, attfdwoptions, attcompression
                   FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped OFFSET 0) a,
@@ -71,14 +76,14 @@ relation_entry (oid, part_kind, part, aspect, definition) AS NOT MATERIALIZED (
         UNION ALL
         SELECT objsubid, 'label of ' || provider, label FROM pg_seclabel WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid > 0
         UNION ALL
-        SELECT conkey[1], 'comment on NOT NULL', obj_description(oid, 'pg_constraint') FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n'
-        OFFSET 0) r (attnum, aspect, text)
+        SELECT conkey[1], 'comment on NOT NULL', obj_description(oid, 'pg_constraint') FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n') r (attnum, aspect, text)
     UNION ALL
     SELECT c.oid,
            CASE WHEN p.list = 'constraints' OR is_of_key THEN 'constraint' WHEN p.list = 'indexes' THEN 'index'
                 WHEN p.list = 'policies' THEN 'policy' WHEN p.list = 'statistics' THEN 'statistics' ELSE rtrim(p.list, 's') END,
            concat(p.details ->> 'schema' || '.', quote_ident(p.name)), e.*
     FROM own_relation c,
+         -- The fence keeps the planner from printing each definition again for every use.
          LATERAL (SELECT list, oid, name, definition, comment, details::jsonb FROM part_model WHERE relation = c.oid OFFSET 0) p,
          LATERAL (SELECT p.details ->> 'constraint' IS NOT NULL AS is_of_key, p.details ->> 'parent_firing' AS parent_firing) sort,
          LATERAL (VALUES

@@ -1,4 +1,5 @@
--- Follows `chosen`. What is not `is_own` belongs to Postgres or to an extension.
+-- Each object in `chosen`, with its kind and name, and the `gap` that keeps the login from reading it. One
+-- that is not `is_own` belongs to Postgres or to an extension.
 subject AS MATERIALIZED (
     SELECT o.classid, o.oid, o.owner, o.acl, origin.is_own, c.relkind,
            coalesce(CASE WHEN NOT origin.is_own THEN (SELECT initprivs FROM pg_init_privs
@@ -14,11 +15,11 @@ subject AS MATERIALIZED (
                WHEN 'pg_class'::regclass THEN o.namespace::regnamespace || '.' || quote_ident(c.relname)
                WHEN 'pg_proc'::regclass THEN (SELECT format('%s.%I(%s)', o.namespace::regnamespace, proname, oidvectortypes(proargtypes))
                                               FROM pg_proc WHERE oid = o.oid)
-               -- Postgres's own name for one has changed.
+               -- Postgres's own name for a transform differs between versions.
                WHEN 'pg_transform'::regclass THEN (SELECT format('for %s language %I', trftype::regtype, (SELECT lanname FROM pg_language WHERE oid = trflang))
                                                    FROM pg_transform WHERE oid = o.oid)
                ELSE (pg_identify_object(o.classid, o.oid, 0)).identity END AS name,
-           -- By the rules of the other tools.
+           -- What is readable follows the rules of the other tools.
            CASE WHEN NOT origin.is_own OR o.classid IN ('pg_namespace'::regclass, 'pg_default_acl'::regclass) THEN NULL
                 WHEN NOT has_schema_privilege(o.namespace, 'USAGE') THEN 'unreadable'
                 WHEN o.classid = 'pg_proc'::regclass
@@ -31,10 +32,12 @@ subject AS MATERIALIZED (
                 WHEN (SELECT bool_or(NOT has_column_privilege(attrelid, attnum, 'SELECT')) FROM pg_attribute
                       WHERE attrelid = o.oid AND attnum > 0 AND NOT attisdropped) THEN 'columns' END AS gap
     FROM chosen o
+    -- The fence keeps the planner from reading all of pg_class for one page of objects.
     LEFT JOIN LATERAL (SELECT relkind, relname FROM pg_class WHERE oid = o.oid AND o.classid = 'pg_class'::regclass OFFSET 0) c ON true,
     LATERAL (SELECT (o.oid >= 16384 OR o.oid = 2200) AND bool_or(deptype = 'e') IS NOT TRUE
                     AND (o.namespace IS DISTINCT FROM 'pg_catalog'::regnamespace OR o.classid = 'pg_default_acl'::regclass) AS is_own,
-                    -- Such as a range's constructors. An identity's sequence has parameters of its own.
+                    -- Some objects come with another, as a range's constructors do. An identity's sequence is
+                    -- still listed, since it has parameters of its own.
                     bool_or(deptype = 'i' AND o.classid <> 'pg_class'::regclass) AS is_implied
              FROM pg_depend WHERE classid = o.classid AND objid = o.oid AND objsubid = 0) origin
     WHERE origin.is_implied IS NOT TRUE

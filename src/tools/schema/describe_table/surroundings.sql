@@ -1,5 +1,7 @@
--- Follows foreign_keys.sql and the catalogue's model. Adds what other relations have to do with
--- this one. That grows with the database, so only the first $2 of each list are spelled out.
+-- This follows family.sql and the catalogue's model, and ends the statement. It adds what other relations
+-- have to do with this one. That grows with the database, so only the first $2 of each list are spelled out.
+--
+-- `reading_view` has the views that read the table, at a `distance` of 1 if they do so directly.
 reading_view AS MATERIALIZED (
     SELECT oid, 0 AS distance FROM subject
     UNION
@@ -7,6 +9,7 @@ reading_view AS MATERIALIZED (
     FROM reading_view v,
          LATERAL (SELECT DISTINCT objid FROM pg_depend
                   WHERE refclassid = 'pg_class'::regclass AND refobjid = v.oid AND classid = 'pg_rewrite'::regclass) d,
+         -- The fence keeps the planner from reading all of pg_rewrite at each step.
          LATERAL (SELECT ev_class FROM pg_rewrite WHERE oid = d.objid AND ev_type = '1' AND ev_class <> v.oid OFFSET 0) r
 ),
 relative AS (
@@ -24,6 +27,7 @@ entry AS MATERIALIZED (
           FROM foreign_key WHERE parent = (SELECT oid FROM subject)
           UNION ALL
           SELECT list, r.oid, c.relname, distance, NULL, NULL, NULL
+          -- The fence keeps the planner from reading all of pg_class.
           FROM relative r, LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = r.oid OFFSET 0) c
           WHERE {can_read(r.oid, c.relnamespace)}) every_list
 ),

@@ -1,4 +1,4 @@
--- Follows find.sql and the catalogue's models.
+-- This follows find.sql and the catalogue's models, and ends the statement.
 answer AS MATERIALIZED (
     SELECT (SELECT coalesce(json_agg(json_build_object(sort, CASE sort
                 WHEN 'routine' THEN (SELECT model FROM routine_model WHERE oid = c.oid)
@@ -22,5 +22,6 @@ SELECT CASE WHEN own_bytes <= $6::int4 THEN objects ELSE '[]' END AS objects,
              WHERE NOT is_best AND NOT is_system AND sort <> 'trigger' AND (schema, name) NOT IN (SELECT schema, name FROM chosen)
              ORDER BY 1 LIMIT 5) AS others,
        EXISTS (SELECT FROM wanted WHERE classid = 'pg_class'::regclass AND {was_dropped(oid)}) AS is_dropped
+-- The fence keeps the planner from measuring the models again for each use.
 FROM answer, LATERAL (SELECT octet_length(objects::text)::int8 + octet_length(own_relations::text) AS own_bytes,
                              octet_length(objects::text)::int8 + octet_length(relations::text) AS all_bytes OFFSET 0) size

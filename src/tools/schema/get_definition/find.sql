@@ -1,11 +1,12 @@
--- Follows search_path.sql and objects.sql. $1 the readings, as JSON, of the name (argument 0) and of
--- a trigger's table (argument 1), $2 argument types or NULL, $3 most overloads, $4 most of any
--- other kind, $5 most partitions, $6 most bytes of models.
+-- This follows objects.sql, and picks the objects that a name means. $1 is JSON with the readings of the name
+-- (argument 0) and of a trigger's table (argument 1). $2 is a routine's argument types, or NULL. The rest are
+-- limits: $3 on overloads, $4 on objects of any other kind, $5 on partitions, and $6 on the bytes of models.
 reading AS MATERIALIZED (
     SELECT *, lower(name COLLATE "default") AS lower_name, lower(schema COLLATE "default") AS lower_schema
     FROM json_to_recordset($1) AS r(argument int4, rank int4, schema name, name name, schema_pattern text, name_pattern text)
 ),
--- In any case. One pass over the names, after which little is left to test for rights.
+-- These have the name in upper or lower case. It takes one pass over the names, after which little is left to
+-- test for rights.
 namesake AS MATERIALIZED (
     SELECT * FROM visible_object
     WHERE lower(name COLLATE "default") = ANY (ARRAY(SELECT lower_name FROM reading WHERE argument = 0))
@@ -18,6 +19,7 @@ match AS MATERIALIZED (
     FROM namesake o
     JOIN reading r ON r.argument = 0 AND coalesce(o.name ~ r.name_pattern, lower(o.name COLLATE "default") = r.lower_name)
     LEFT JOIN search_path path ON path.oid = o.namespace
+    -- The fence keeps the planner from reading all of pg_class.
     LEFT JOIN LATERAL (SELECT relname FROM pg_class WHERE oid = o.relation AND o.sort = 'trigger' OFFSET 0) t ON true
     WHERE coalesce(o.schema ~ r.schema_pattern, lower(o.schema COLLATE "default") = r.lower_schema
                                                 OR lower(coalesce(t.relname, o.schema) COLLATE "default") = r.lower_schema, true)
@@ -45,6 +47,8 @@ chosen AS MATERIALIZED (
           FROM ranked WHERE is_best) numbered
     WHERE number <= CASE sort WHEN 'routine' THEN $3::int4 ELSE $4::int4 END
 ),
+-- The partitions of each chosen table or index, at any depth. The fence keeps the planner from testing every
+-- row of pg_inherits at each step.
 partition AS MATERIALIZED (
     SELECT oid AS root, oid, 0 AS depth FROM chosen WHERE sort IN ('relation', 'index')
     UNION ALL

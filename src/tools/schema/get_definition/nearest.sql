@@ -1,4 +1,4 @@
--- Follows objects.sql. $1 the unknown name. Shared pairs of letters pick a short list.
+-- This follows objects.sql. It picks a short list of the names that share most pairs of letters with $1.
 pairs AS MATERIALIZED (
     SELECT DISTINCT substr(' ' || lower($1::text) || ' ', i, 2) AS pair FROM generate_series(1, length($1) + 1) AS i
 )

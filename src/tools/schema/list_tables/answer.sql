@@ -1,4 +1,4 @@
--- Follows tables.sql and beside_tables.sql.
+-- This follows tables.sql and beside_tables.sql, and ends the statement.
 SELECT
     (SELECT coalesce(json_agg(json_build_object(
                 'schema', s.nspname,
@@ -7,7 +7,7 @@ SELECT
                 'estimated_rows', t.counted_rows::int8::text,
                 'total_size', pg_size_pretty(coalesce(t.bytes, 0)),
                 'is_size_estimated', t.is_estimate,
-                -- Over 200 characters even in SQL_ASCII, where this counts bytes.
+                -- This keeps over 200 characters even in SQL_ASCII, where left() counts bytes.
                 'comment', left(d.description, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 804 ELSE 201 END),
                 'partitions', CASE WHEN s.relkind = 'p' THEN t.beneath END,
                 'children', CASE WHEN s.relkind <> 'p' THEN nullif(t.beneath, 0) END,

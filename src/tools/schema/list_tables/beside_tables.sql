@@ -1,5 +1,5 @@
--- Follows tables.sql and visible_routine.sql. Texts are cut to more than is shown of them, even in
--- SQL_ASCII, where left() counts bytes.
+-- This follows tables.sql, and finds the functions and comments of a listing. Texts are cut to more than is
+-- shown of them, even in SQL_ASCII, where left() counts bytes.
 listed_schema AS MATERIALIZED (
     SELECT oid, nspname FROM pg_namespace
     WHERE {is_user_schema(nspname)} AND has_schema_privilege(oid, 'USAGE')
@@ -27,7 +27,7 @@ shown_routine AS (
     FROM (SELECT *, row_number() OVER (ORDER BY in_name DESC, in_all DESC, length(proname), nspname, proname, oid) AS place
           FROM matching_routine ORDER BY place LIMIT 25) best,
          pg_get_function_identity_arguments(oid) AS arguments
-    -- Otherwise it has just been dropped.
+    -- A function without a list of arguments has just been dropped.
     WHERE arguments IS NOT NULL
 ),
 -- The comments that initdb writes say nothing. A search gives those on the schemas of what it found.

@@ -1,4 +1,5 @@
--- $1 schemas, $2 search text or NULL, $3 most tables, $4 most columns, $5 the words of the search, as JSON.
+-- $1 is a JSON array of schemas, and $2 the text to search for or NULL. $3 is the most tables, $4 the most
+-- columns, and $5 the words of the search as JSON.
 WITH {visible_routine},
 {listable($1)},
 word AS MATERIALIZED (
@@ -7,7 +8,8 @@ word AS MATERIALIZED (
            strpos(forms[1], '.') > 0 AS has_schema
     FROM json_to_recordset($5) AS w(forms text[])
 ),
--- Read table by table: one hit is enough to count a table, and only those shown need them all.
+-- The names of columns and the comments are read table by table. One hit is enough to count a table, and only
+-- the tables that are shown need all their hits.
 label AS NOT MATERIALIZED (
     SELECT attrelid AS oid, attnum::int4 AS place, 'column ' || attname AS what, lower(attname COLLATE "default") AS text
     FROM pg_attribute
@@ -62,8 +64,7 @@ storage AS MATERIALIZED (
                  FROM pg_class part
                  WHERE part.oid = ANY (ARRAY[c.oid, c.reltoastrelid]
                                        || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = ANY (ARRAY[c.oid, c.reltoastrelid])))
-                 HAVING bool_or(part.oid IN (TABLE locked)) IS NOT FALSE) END AS bytes
-             OFFSET 0) guess
+                 HAVING bool_or(part.oid IN (TABLE locked)) IS NOT FALSE) END AS bytes) guess
     GROUP BY root
 ),
 attribute AS MATERIALIZED (
