@@ -10,6 +10,7 @@ mod advice;
 mod advisors;
 mod approval;
 mod budget;
+mod capabilities;
 mod catalogue;
 mod compare;
 mod connecting;
