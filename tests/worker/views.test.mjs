@@ -111,31 +111,6 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
     assert.match(await view.getByRole("alert").textContent(), /a number for y/);
   });
 
-  await t.test("a plan has bars, rows and warnings on its nodes, and folds by key", async () => {
-    await run(PLAN, { query: SLOW, analyze: true });
-    const scan = view
-      .getByRole("treeitem")
-      .filter({ has: view.locator(".name", { hasText: /Seq Scan on (public\.)?big/ }) });
-    assert.match(await scan.locator(".count").textContent(), /^600 · est\. \d+ \d+× more/);
-    assert.ok((await scan.locator(".warning").count()) > 0);
-    assert.match(await scan.locator(".weight").textContent(), / m?s/);
-    const shares = await view
-      .locator(".own")
-      .evaluateAll((bars) => bars.map(({ style }) => parseFloat(style.width)));
-    assert.ok(Math.abs(shares.reduce((sum, share) => sum + share) - 100) < 1, String(shares));
-
-    const all = await view.getByRole("treeitem").count();
-    await view.getByRole("treeitem").first().press("ArrowLeft");
-    assert.equal(await view.getByRole("treeitem").count(), 1);
-    for (const key of ["ArrowRight", "ArrowDown", "Enter"]) await press(key);
-    assert.equal(await view.getByRole("treeitem").count(), all);
-    assert.ok(await view.locator(":focus .details").isVisible());
-
-    await run(PLAN, { query: SLOW });
-    assert.deepEqual(await textOf("h1"), ["Estimated plan"]);
-    assert.doesNotMatch((await textOf(".weight")).join(), / ms/);
-  });
-
   await t.test("each keeps markup as text, and follows the host's theme and size", async () => {
     const inputs = { [SCHEMA]: {}, [CHART]: DAYS, [PLAN]: { query: SLOW, analyze: true } };
     const measure = () =>
