@@ -2,6 +2,8 @@
 // quarters of a view's size, so only its types are used.
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type {
+  McpUiDownloadFileRequest,
+  McpUiDownloadFileResult,
   McpUiHostCapabilities,
   McpUiHostContext,
   McpUiInitializeRequest,
@@ -52,6 +54,10 @@ export class Host extends EventTarget {
 
   callTool(name: string, input: Arguments): Promise<CallToolResult> {
     return this.#request("tools/call", { name, arguments: input });
+  }
+
+  downloadFile(params: McpUiDownloadFileRequest["params"]): Promise<McpUiDownloadFileResult> {
+    return this.#request("ui/download-file", params);
   }
 
   async toggleFullscreen(): Promise<void> {
