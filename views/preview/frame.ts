@@ -8,12 +8,15 @@ import {
   PostMessageTransport,
 } from "@modelcontextprotocol/ext-apps/app-bridge";
 import { html, setChildren } from "../shared/dom.ts";
+import { save } from "./save.ts";
 
 export interface Call {
   tool: Tool;
   input: Record<string, unknown>;
   /** Whether to drop the result's `_meta`, as some hosts do. */
   dropsMeta: boolean;
+  /** Whether to offer `ui/download-file`, which some hosts lack. */
+  savesFiles: boolean;
 }
 
 const MOST_HEIGHT = 720;
@@ -51,7 +54,7 @@ export class Frame {
   }
 
   /** Gives the result, once the view has it. */
-  async show({ tool, input, dropsMeta }: Call): Promise<CallToolResult> {
+  async show({ tool, input, dropsMeta, savesFiles }: Call): Promise<CallToolResult> {
     const call = async (params: object): Promise<CallToolResult> => {
       const result = await rpc<CallToolResult>("tools/call", params);
       return dropsMeta ? { ...result, _meta: undefined } : result;
@@ -67,10 +70,11 @@ export class Frame {
     const bridge = new AppBridge(
       null,
       { name: "Preview", version: "1" },
-      { serverTools: {} },
+      { serverTools: {}, ...(savesFiles && { downloadFile: {} }) },
       { hostContext },
     );
     bridge.oncalltool = call;
+    if (savesFiles) bridge.ondownloadfile = save;
     bridge.onsizechange = ({ height = 0 }) => frame.style.setProperty("--height", `${height}px`);
     bridge.onrequestdisplaymode = async ({ mode }) => {
       this.#change({ displayMode: mode });

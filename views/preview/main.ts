@@ -14,6 +14,7 @@ const query = html("textarea", { rows: 9, spellcheck: "false" });
 const queryField = html("label", {}, "Query", query);
 const others = html("textarea", { rows: 4, spellcheck: "false" });
 const dropsMeta = html("input", { type: "checkbox" });
+const savesFiles = html("input", { type: "checkbox", checked: true });
 const problem = html("p", { class: "problem", role: "alert" });
 const text = html("pre", { tabindex: 0 });
 
@@ -44,6 +45,7 @@ async function main(): Promise<void> {
         tool: tool as Tool,
         input,
         dropsMeta: dropsMeta.checked,
+        savesFiles: savesFiles.checked,
       });
       setChildren(text, ...content.map((block) => block.type === "text" && block.text));
     } catch (error) {
@@ -65,6 +67,7 @@ async function main(): Promise<void> {
     queryField,
     html("label", {}, "Arguments, as JSON", others),
     html("label", { class: "check" }, dropsMeta, "Drop _meta, as some hosts do"),
+    html("label", { class: "check" }, savesFiles, "Let views save files"),
     html("button", { class: "run" }, "Run"),
     problem,
   );
@@ -72,7 +75,7 @@ async function main(): Promise<void> {
     event.preventDefault();
     run();
   });
-  const widths = { "320px": "Phone", "760px": "Chat", "100%": "Wide" };
+  const widths = { "320px": "Phone", "390px": "Large phone", "760px": "Chat", "100%": "Wide" };
   const settings = html(
     "div",
     { class: "settings" },

@@ -1,13 +1,17 @@
 // The preview page in Chromium, as a person uses it.
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { startPreview } from "../../../scripts/local/preview.mjs";
 import { eventually } from "./server.mjs";
 
-/** Fails the test if a page throws, breaks its content policy or leaves the preview's origin. */
-export async function openPreview(t, browser, server) {
+/**
+ * Fails the test if a page throws, breaks its content policy or leaves the preview's origin.
+ * `options` are those of a new page, such as `hasTouch`.
+ */
+export async function openPreview(t, browser, server, options) {
   const preview = await startPreview(server.url, server.token, false);
   t.after(preview.stop);
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
   page.setDefaultTimeout(60_000);
   const problems = [];
   const calls = [];
@@ -40,7 +44,24 @@ export async function openPreview(t, browser, server) {
     await settled();
   }
 
+  /** Makes the view exactly this wide. */
+  async function resize(width) {
+    await page.setViewportSize({ width: Math.max(1280, width + 480), height: 900 });
+    const setWidth = (holder, pixels) => holder.style.setProperty("--width", `${pixels}px`);
+    await page.locator(".holder").evaluate(setWidth, width);
+    const widthNow = () => view.locator("main").evaluate(() => innerWidth);
+    await eventually(async () => assert.equal(await widthNow(), width));
+    await settled();
+  }
+
+  /** Gives the name and the text of the file that `action` makes the view save. */
+  async function saved(action) {
+    const [download] = await Promise.all([page.waitForEvent("download"), action()]);
+    const text = await readFile(await download.path(), "utf8");
+    return { name: download.suggestedFilename(), text };
+  }
+
   await page.goto(preview.url);
   await settled();
-  return { url: preview.url, page, view, calls, choose, run };
+  return { url: preview.url, page, view, calls, choose, run, resize, saved };
 }
