@@ -18,7 +18,6 @@ use super::{
 use crate::{
     config::{BadSetting, Settings},
     host::{Connecting, Host, LogLine},
-    pg::Stream,
 };
 
 /// `Delay` wraps a longer wait round to none.

@@ -13,11 +13,17 @@ import { WASM_TARGET } from "../../scripts/toolchain/rust.mjs";
 export function environmentOfCopies(profile) {
   const target = join(CACHE, `copies-${profile}`);
   if (!existsSync(target)) {
-    const [ours, partial] = [process.env.CARGO_TARGET_DIR ?? join(ROOT, "target"), `${target}.partial`];
+    const [ours, partial] = [
+      process.env.CARGO_TARGET_DIR ?? join(ROOT, "target"),
+      `${target}.partial`,
+    ];
     mkdirSync(partial, { recursive: true });
     for (const folder of [profile, join(WASM_TARGET, profile)]) {
       if (!existsSync(join(ours, folder))) continue;
-      cpSync(join(ours, folder), join(partial, folder), { recursive: true, preserveTimestamps: true });
+      cpSync(join(ours, folder), join(partial, folder), {
+        recursive: true,
+        preserveTimestamps: true,
+      });
     }
     renameSync(partial, target);
   }
