@@ -24,7 +24,6 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
   const preview = await openPreview(t, await startBrowser(t), server);
   const { page, view, calls, choose, run } = preview;
   const textOf = (selector) => view.locator(selector).allTextContents();
-  const press = (key) => page.keyboard.press(key);
 
   await t.test("each is one small page, whose address holds a hash", async () => {
     const { tools } = await server.rpc("tools/list");
@@ -35,8 +34,6 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
       const [{ text }] = (await server.rpc("resources/read", { uri })).contents;
       assert.ok(text.includes("ui/initialize") && Buffer.byteLength(text) < 300_000, uri);
     }
-  });
-
   });
 
   await t.test("each keeps markup as text, and follows the host's theme and size", async () => {

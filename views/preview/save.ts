@@ -11,7 +11,9 @@ const KEPT_MS = 60_000;
 export async function save({
   contents,
 }: McpUiDownloadFileRequest["params"]): Promise<McpUiDownloadFileResult> {
-  const files = contents.flatMap((content) => (content.type === "resource" ? content.resource : []));
+  const files = contents.flatMap((content) =>
+    content.type === "resource" ? content.resource : [],
+  );
   // The preview fetches nothing, so it refuses a link.
   if (files.length < contents.length) return { isError: true };
   for (const file of files) {
