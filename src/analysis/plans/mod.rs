@@ -4,9 +4,11 @@
 //! catalogue and the statistics, and gives each problem with its likely cause and the SQL to try.
 //! `docs/plans.md` lists the warnings and their thresholds.
 
+mod costs;
 mod planning;
 mod ranking;
 mod shares;
+mod times;
 mod warnings;
 
 pub use self::{

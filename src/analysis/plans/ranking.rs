@@ -1,18 +1,22 @@
 //! Ranks a plan's nodes by their own time or, if the plan was not run, by their own cost.
 
-use super::shares::{self, Share};
+use super::{
+    costs,
+    shares::{ByNode, Share},
+    times,
+};
 use crate::db::plan::{Node, Plan};
 
 pub struct Ranking<'a> {
     pub plan: &'a Plan,
-    costs: Vec<Share>,
-    times: Vec<Share>,
+    costs: ByNode<Share>,
+    times: ByNode<Share>,
     heaviest_first: Vec<&'a Node>,
 }
 
 impl<'a> Ranking<'a> {
     pub fn of(plan: &'a Plan) -> Self {
-        let (costs, times) = (shares::of_cost(plan), shares::of_time(plan));
+        let (costs, times) = (costs::shares(plan), times::shares(plan));
         let mut ranking = Self { plan, costs, times, heaviest_first: Vec::new() };
         let mut nodes: Vec<&Node> = plan.nodes.iter().filter(|node| !node.is_placeholder).collect();
         nodes.sort_by(|one, other| ranking.weight(other).total_cmp(&ranking.weight(one)));
@@ -32,11 +36,11 @@ impl<'a> Ranking<'a> {
     }
 
     pub fn cost(&self, node: &Node) -> Share {
-        self.costs.get(node.id()).copied().unwrap_or_default()
+        self.costs[node]
     }
 
     pub fn time_ms(&self, node: &Node) -> Share {
-        self.times.get(node.id()).copied().unwrap_or_default()
+        self.times[node]
     }
 
     fn weight(&self, node: &Node) -> f64 {

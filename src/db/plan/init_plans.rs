@@ -3,15 +3,11 @@
 
 use std::collections::HashMap;
 
-use super::{Node, Plan};
+use super::{Node, Plan, node::numbered};
 
 /// Finds each `$0` and `InitPlan 1` in a text, with the byte where it starts.
 pub(super) fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.match_indices("$").chain(text.match_indices("InitPlan ")).filter_map(|(at, mark)| {
-        let after = text.get(at + mark.len()..)?;
-        let digits = after.bytes().take_while(u8::is_ascii_digit).count();
-        Some((at, text.get(at..at + mark.len() + digits).filter(|_| digits > 0)?))
-    })
+    numbered(text, "$").chain(numbered(text, "InitPlan "))
 }
 
 impl Node {

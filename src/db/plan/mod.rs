@@ -4,6 +4,7 @@
 //! subquery would add a node and its cost to the plan. Our option list comes first, and after an
 //! option list Postgres accepts no ANALYZE.
 
+mod actual;
 mod catalog;
 mod generic;
 mod init_plans;
@@ -13,9 +14,10 @@ mod tree;
 mod type_guesses;
 mod write_types;
 
+pub use actual::{Actual, Buffers};
 pub use catalog::{Extension, Scanned, ScannedTables};
 pub(crate) use generic::fill_placeholders;
-pub use node::{Actual, Buffers, Node};
+pub use node::Node;
 pub use tree::Plan;
 pub(crate) use write_types::OfWrite;
 

@@ -1,10 +1,10 @@
 //! One step of a plan: what the planner expects of it, and what a run measured.
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
-use super::init_plans;
+use super::actual::Actual;
 
 const CONDITIONS: [&str; 7] =
     ["Filter", "Index Cond", "Recheck Cond", "TID Cond", "Join Filter", "Hash Cond", "Merge Cond"];
@@ -60,46 +60,8 @@ pub struct Node {
     pub subtree: Range<usize>,
     /// What Postgres calls each of `conditions`.
     condition_names: Vec<&'static str>,
-}
-
-/// Rows and times are averages for one loop. The rest are totals.
-#[derive(Debug, Default)]
-pub struct Actual {
-    pub rows: f64,
-    /// Loops are counted over all processes together. There are none if it never ran.
-    pub loops: f64,
-    pub startup_ms: f64,
-    pub total_ms: f64,
-    pub removed_by_filter: f64,
-    pub removed_by_join_filter: f64,
-    pub removed_by_recheck: f64,
-    pub heap_fetches: f64,
-    pub lossy_blocks: f64,
-    pub workers_launched: f64,
-    pub sort_method: Option<String>,
-    /// Memory and disk are those of the process that used the most.
-    pub memory_kb: f64,
-    pub disk_kb: f64,
-    /// A hash table has more than one batch if it did not fit in memory.
-    pub batches: f64,
-    pub buffers: Buffers,
-    /// The node mentions the values of the init plans with these names.
-    pub init_plans_used: Vec<String>,
-    /// Postgres prints a size first, and says on the next line whether it is of memory or disk.
-    sort_space_kb: f64,
-    /// Whether the next `Peak Sort Space Used` is about the disk, and not about memory.
-    is_about_disk: bool,
-}
-
-/// Counts the blocks that a node and those below it used.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize)]
-pub struct Buffers {
-    pub shared_hit: u64,
-    pub shared_read: u64,
-    pub shared_dirtied: u64,
-    pub shared_written: u64,
-    pub temp_read: u64,
-    pub temp_written: u64,
+    /// The subplans with these names are run once, to fill a hash table.
+    hashed_subplans: Vec<String>,
 }
 
 impl Node {
@@ -124,6 +86,23 @@ impl Node {
     /// Whether it runs when its value is first needed, and not when its parent asks for a row.
     pub fn is_init_plan(&self) -> bool {
         self.relationship == "InitPlan"
+    }
+
+    /// Whether `child` is a subquery that runs again for each row.
+    pub fn repeats_subplan(&self, child: &Node) -> bool {
+        let name = child.subplan_name.as_ref().filter(|_| child.relationship == "SubPlan");
+        name.is_some_and(|name| !self.hashed_subplans.contains(name))
+            && !self.mentions(child, |condition| condition == "Index Cond")
+    }
+
+    pub fn filters_by(&self, subplan: &Node) -> bool {
+        self.mentions(subplan, |_| true)
+    }
+
+    fn mentions(&self, subplan: &Node, is_searched: impl Fn(&str) -> bool) -> bool {
+        let conditions = self.named_conditions().filter(|(name, _)| is_searched(name));
+        let mut names = conditions.flat_map(|(_, text)| numbered(text, "SubPlan "));
+        names.any(|(_, name)| Some(name) == subplan.subplan_name.as_deref())
     }
 
     /// Gives its measurements, unless it never ran.
@@ -176,81 +155,24 @@ impl Node {
                 }
             }
         }
+        let hashed =
+            numbered(value, "hashed SubPlan ").map(|(_, name)| name.replace("hashed ", ""));
+        self.hashed_subplans.extend(hashed);
         if let Some(actual) = &mut self.actual {
             actual.set(key, value);
         }
     }
 }
 
-impl Actual {
-    /// Counts the rows that it gave and those that its conditions threw away, in all loops.
-    pub fn rows_read(&self) -> f64 {
-        (self.rows + self.removed_by_filter + self.removed_by_recheck) * self.loops
-    }
-
-    fn set(&mut self, key: &str, value: &str) {
-        match key {
-            "Actual Rows" => self.rows = parsed(value),
-            "Actual Loops" => self.loops = parsed(value),
-            "Actual Startup Time" => self.startup_ms = parsed(value),
-            "Actual Total Time" => self.total_ms = parsed(value),
-            "Rows Removed by Filter" => self.removed_by_filter = parsed(value),
-            "Rows Removed by Join Filter" => self.removed_by_join_filter = parsed(value),
-            "Rows Removed by Index Recheck" => self.removed_by_recheck = parsed(value),
-            "Heap Fetches" => self.heap_fetches = parsed(value),
-            "Lossy Heap Blocks" => self.lossy_blocks = parsed(value),
-            "Workers Launched" => self.workers_launched = parsed(value),
-            "Sort Method" => self.sort_method = parsed(value),
-            "Shared Hit Blocks" => self.buffers.shared_hit = parsed(value),
-            "Shared Read Blocks" => self.buffers.shared_read = parsed(value),
-            "Shared Dirtied Blocks" => self.buffers.shared_dirtied = parsed(value),
-            "Shared Written Blocks" => self.buffers.shared_written = parsed(value),
-            "Temp Read Blocks" => self.buffers.temp_read = parsed(value),
-            "Temp Written Blocks" => self.buffers.temp_written = parsed(value),
-            _ => {
-                self.set_space(key, value);
-                let names = init_plans::names_in(value).map(|(_, name)| name.to_owned());
-                self.init_plans_used.extend(names);
-            }
-        }
-    }
-
-    /// Sizes also come for each worker and each kind of group in an incremental sort. The largest
-    /// is kept.
-    pub(super) fn set_space(&mut self, key: &str, value: &str) {
-        let (most, size) = match key {
-            "Sort Space Used" => return self.sort_space_kb = parsed(value),
-            "Sort Space Memory" | "Sort Space Disk" => {
-                return self.is_about_disk = key.ends_with("Disk");
-            }
-            "Peak Sort Space Used" if self.is_about_disk => (&mut self.disk_kb, parsed(value)),
-            "Sort Space Type" if value == "\"Disk\"" => (&mut self.disk_kb, self.sort_space_kb),
-            "Sort Space Type" => (&mut self.memory_kb, self.sort_space_kb),
-            "Peak Memory Usage" => (&mut self.memory_kb, parsed(value)),
-            "Disk Usage" => (&mut self.disk_kb, parsed(value)),
-            "Hash Batches" | "HashAgg Batches" => (&mut self.batches, parsed(value)),
-            _ => return,
-        };
-        *most = most.max(size);
-    }
-}
-
-/// Prints them as Postgres does, as in `shared hit=5 read=2, temp written=9`, or nothing if none
-/// were used.
-impl fmt::Display for Buffers {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let shared = [self.shared_hit, self.shared_read, self.shared_dirtied, self.shared_written];
-        let kinds = [("shared", shared), ("temp", [0, self.temp_read, 0, self.temp_written])];
-        let parts =
-            kinds.into_iter().filter(|(_, counts)| *counts != [0; 4]).map(|(kind, counts)| {
-                let named = ["hit", "read", "dirtied", "written"].into_iter().zip(counts);
-                let used = named.filter(|(_, count)| *count > 0);
-                used.fold(kind.to_owned(), |part, (name, count)| format!("{part} {name}={count}"))
-            });
-        out.write_str(&parts.collect::<Vec<_>>().join(", "))
-    }
-}
-
 pub(super) fn parsed<T: DeserializeOwned + Default>(value: &str) -> T {
     serde_json::from_str(value).unwrap_or_default()
+}
+
+/// Finds each `mark` that a number follows, such as `SubPlan 2`, with the byte where it starts.
+pub(super) fn numbered<'t>(text: &'t str, mark: &str) -> impl Iterator<Item = (usize, &'t str)> {
+    text.match_indices(mark).filter_map(move |(at, mark)| {
+        let after = text.get(at + mark.len()..)?;
+        let digits = after.bytes().take_while(u8::is_ascii_digit).count();
+        Some((at, text.get(at..at + mark.len() + digits).filter(|_| digits > 0)?))
+    })
 }

@@ -48,7 +48,9 @@ impl Plan {
             let value = value.trim_end_matches(',');
             match open.last().and_then(|&(at, index)| Some((at, nodes.get_mut(index)?))) {
                 Some((at, node)) if at == indent => node.set(key, value),
-                Some((_, node)) => node.actual.iter_mut().for_each(|run| run.set_space(key, value)),
+                Some((_, node)) => {
+                    node.actual.iter_mut().for_each(|run| run.set_nested(key, value))
+                }
                 None => plan.set(key, value),
             }
         }
@@ -118,6 +120,22 @@ impl Plan {
         let mut upwards = std::iter::successors(Some(scan), |node| self.parent(node)).take(3);
         let is_member = upwards.any(|node| node.relationship == "Member");
         (is_member && number.parse::<u32>().is_ok()).then_some(parent)
+    }
+
+    /// This is false if something above the node may have stopped asking it for rows.
+    pub fn runs_to_its_end<'p>(&'p self, mut below: &'p Node) -> bool {
+        for node in self.ancestors(below) {
+            let is_side = matches!(below.relationship.as_str(), "Outer" | "Member" | "Subquery");
+            match node.kind.as_str() {
+                _ if !is_side => return false,
+                "Sort" | "Hash" => return true,
+                "Aggregate" if node.strategy.as_deref() != Some("Sorted") => return true,
+                "Limit" | "Merge Join" | "WindowAgg" => return false,
+                "Hash Join" if node.ran().is_none_or(|actual| actual.rows == 0.0) => return false,
+                _ => below = node,
+            }
+        }
+        true
     }
 
     pub fn uses_index(&self, name: &str) -> bool {

@@ -109,44 +109,6 @@ fn nodes_are_headed_as_postgres_heads_them() {
     });
 }
 
-/// A sleep can only run long, so each check is one that a busy machine cannot upset.
-#[test]
-fn time_is_counted_once_through_loops_workers_ctes_and_init_plans() {
-    on_direct_servers(async |db| {
-        db.execute(&format!(
-            "CREATE TABLE t AS SELECT generate_series(1, 30) AS n; ALTER TABLE t SET (parallel_workers = 2, fillfactor = 10);
-             CREATE TABLE wide (LIKE t, pad char(900)) WITH (parallel_workers = 2, fillfactor = 10);
-             INSERT INTO wide SELECT n, '' FROM t; CREATE TABLE one AS SELECT 1 AS n; ANALYZE t, wide, one;
-             CREATE FUNCTION slow(n int) RETURNS int STABLE PARALLEL SAFE COST 10000 LANGUAGE plpgsql
-                 AS 'BEGIN PERFORM pg_sleep(0.01); RETURN n; END';
-             ALTER DATABASE {} SET parallel_setup_cost = 0; ALTER DATABASE {0} SET jit = off",
-            db.name
-        ))
-        .await;
-        for (query, slow_node, least_ms) in [
-            ("SELECT (SELECT slow(t.n) FROM one) FROM t", "Seq Scan on one", 300.0),
-            (
-                "WITH c AS MATERIALIZED (SELECT slow(n) FROM t) SELECT count(*) FROM c a JOIN c b USING (slow)",
-                "Seq Scan on t",
-                100.0,
-            ),
-            ("SELECT count(*) FROM one WHERE n < (SELECT sum(slow(n)) FROM t)", "Aggregate", 100.0),
-            ("SELECT count(*) FROM wide WHERE slow(n) > 0", "Parallel Seq Scan on wide", 100.0),
-        ] {
-            let result = analyze(&db.server(), query).await;
-            let nodes = result["slowest_nodes"].as_array().unwrap();
-            let own_ms = |node: &Value| node["own_ms"].as_f64().unwrap();
-            let is_slow = |node: &Value| {
-                node["node"].as_str().unwrap().ends_with(slow_node)
-                    && own_ms(node) >= least_ms * 0.9
-            };
-            assert!(nodes.iter().any(is_slow), "{query}: {result:#}");
-            let sum: f64 = nodes.iter().map(own_ms).sum();
-            assert!(sum <= result["execution_ms"].as_f64().unwrap() + 1.0, "{query}: {result:#}");
-        }
-    });
-}
-
 #[test]
 fn a_plan_of_thousands_of_nodes_keeps_the_costly_ones() {
     on_direct_servers(async |db| {

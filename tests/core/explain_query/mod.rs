@@ -1,6 +1,7 @@
 mod case;
 mod cures;
 mod measured;
+mod shares;
 mod statements;
 
 use serde_json::{Value, json};

@@ -83,26 +83,10 @@ fn far_apart(plan: &Plan, nodes: &[&Node]) -> Option<(f64, f64)> {
             .map(|node| expected_rows(plan, node))
             .sum::<f64>();
     let is_over = beyond_least >= LEAST_ROWS_EXPECTED.max(actual * FAR);
-    (is_under || is_over && runs_to_its_end(plan, nodes.first()?)).then_some((expected, actual))
+    (is_under || is_over && plan.runs_to_its_end(nodes.first()?)).then_some((expected, actual))
 }
 
 /// Finds the Gather among whose processes the rows of a parallel node are shared out.
 fn gather_of<'p>(plan: &'p Plan, node: &Node) -> Option<&'p Node> {
     node.is_parallel.then(|| plan.ancestors(node).find(|above| above.is_gather()))?
-}
-
-/// This is false if something above the node may have stopped asking it for rows.
-fn runs_to_its_end<'p>(plan: &'p Plan, mut below: &'p Node) -> bool {
-    for node in plan.ancestors(below) {
-        let is_side = matches!(below.relationship.as_str(), "Outer" | "Member" | "Subquery");
-        match node.kind.as_str() {
-            _ if !is_side => return false,
-            "Sort" | "Hash" => return true,
-            "Aggregate" if node.strategy.as_deref() != Some("Sorted") => return true,
-            "Limit" | "Merge Join" | "WindowAgg" => return false,
-            "Hash Join" if node.ran().is_none_or(|actual| actual.rows == 0.0) => return false,
-            _ => below = node,
-        }
-    }
-    true
 }

@@ -45,6 +45,8 @@ pub const TOOL: Tool = Tool {
 };
 
 const MAX_INDEXES: usize = 20;
+/// Less time than this outside the nodes is not worth a note.
+const LEAST_UNTIMED_MS: f64 = 5.0;
 
 const DID_NOT_STOP: &str = " Postgres did not stop at that limit, and may still be busy with it, so do not repeat the \
     call. The likely cause is the JIT compiler, which cannot be interrupted and is slow on a large plan: try the \
@@ -101,7 +103,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let plan = &planned.explanation.plan;
     let ranking = Ranking::of(plan);
     let warnings = plans::warnings(&mut reader, &ranking).await?;
-    let warnings = wording::findings(warnings, call.tool("suggest_indexes"));
+    let warnings = wording::findings(plan, warnings, call.tool("suggest_indexes"));
     let tried = definitions.iter().zip(&planned.explanation.index_names);
     let tried: Vec<TriedIndex> =
         tried.map(|(sql, name)| TriedIndex { sql, name, used: plan.uses_index(name) }).collect();
@@ -166,8 +168,14 @@ fn notes_on(planned: &Planned, request: &Request, call: &Call) -> Vec<String> {
         let more = if matches!(stopped, Stopped::ByUs) { DID_NOT_STOP } else { "" };
         format!("The query {how}, so this is its estimated plan, with nothing measured.{more}")
     });
+    let timed = plan.nodes.first().and_then(|top| top.ran()).zip(plan.execution_ms);
+    let untimed = timed.map(|(top, all_ms)| (all_ms - top.total_ms, all_ms));
+    let untimed = untimed.filter(|&(ms, all_ms)| ms >= LEAST_UNTIMED_MS.max(all_ms / 10.0));
+    let untimed = untimed.map(|(ms, _)| {
+        format!("No node has {ms:.0} ms of the run, which went on starting and ending it, as JIT compiling does.")
+    });
     let due = notes.into_iter().filter(|(is_due, _)| *is_due).map(|(_, note)| note.to_owned());
-    stopped.into_iter().chain(due).collect()
+    stopped.into_iter().chain(due).chain(untimed).collect()
 }
 
 /// Gives one statement for each index, however they were spread over the list.

@@ -1,6 +1,6 @@
 //! A plan as a bounded list of its weightiest nodes, for the plan's text and for a view to draw.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Not};
 
 use serde::Serialize;
 
@@ -35,6 +35,9 @@ pub struct Entry {
     pub relation: Option<String>,
     /// Each is a line such as `Filter: (t.a = 1)` or `Sort Key: t.b`.
     pub conditions: Vec<String>,
+    /// Each is a line such as `Rows Removed by Filter: 90` or `Sort Method: quicksort`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
     /// The rows are those of one loop.
     pub estimated_rows: f64,
     /// Costs are for all loops. The own costs of a plan's nodes add up to its cost.
@@ -50,6 +53,9 @@ pub struct Entry {
 pub struct Measured {
     /// The rows are those of one loop.
     pub actual_rows: f64,
+    /// Whether it gave fewer rows than expected, and a node above may have stopped asking for them.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub may_stop_early: bool,
     /// There are no loops if it never ran.
     pub loops: u64,
     /// Times are for all loops, and on the clock.
@@ -114,11 +120,15 @@ impl Entry {
             subplan: node.subplan_name.as_ref().map(|name| shorten(name, 100).into()),
             relation: relation.map(|(schema, name)| format!("{schema}.{name}")),
             conditions: conditions.collect(),
+            details: details(node),
             estimated_rows: node.rows,
             own_cost: rounded(cost.own, 100.0),
             total_cost: rounded(cost.total, 100.0),
             measured: node.actual.as_ref().map(|actual| Measured {
                 actual_rows: actual.rows,
+                may_stop_early: actual.loops > 0.0
+                    && actual.rows * 2.0 < node.rows
+                    && !ranking.plan.runs_to_its_end(node),
                 loops: actual.loops as u64,
                 own_ms: rounded(time.own, 1000.0),
                 total_ms: rounded(time.total, 1000.0),
@@ -127,6 +137,30 @@ impl Entry {
             left_out: 0,
         }
     }
+}
+
+fn details(node: &Node) -> Vec<String> {
+    let mut counts = vec![
+        ("Workers Planned", node.workers_planned, ""),
+        ("Subplans Removed", node.subplans_removed, ""),
+    ];
+    if let Some(actual) = node.ran() {
+        counts.extend([
+            ("Workers Launched", actual.workers_launched, ""),
+            ("Rows Removed by Index Recheck", actual.removed_by_recheck, ""),
+            ("Rows Removed by Join Filter", actual.removed_by_join_filter, ""),
+            ("Rows Removed by Filter", actual.removed_by_filter, ""),
+            ("Heap Fetches", actual.heap_fetches, ""),
+            ("Lossy Heap Blocks", actual.lossy_blocks, ""),
+            ("Batches", if actual.batches > 1.0 { actual.batches } else { 0.0 }, ""),
+            ("Memory Usage", actual.memory_kb, "kB"),
+            ("Disk Usage", actual.disk_kb, "kB"),
+        ]);
+    }
+    let method = node.ran().and_then(|actual| actual.sort_method.as_ref());
+    let counts = counts.into_iter().filter(|(_, count, _)| *count > 0.0);
+    let counts = counts.map(|(name, count, unit)| format!("{name}: {count}{unit}"));
+    method.map(|method| format!("Sort Method: {method}")).into_iter().chain(counts).collect()
 }
 
 fn condition(name: &str, text: &str) -> String {

@@ -85,7 +85,7 @@ impl Reply<'_> {
                 pieces.len() + left_out
             ));
         }
-        // A view whose host drops its data asks for JSON, where the nodes get the room that is left.
+        // In JSON, the nodes get the room that is left.
         if call.output.format == ReplyFormat::Json {
             let size = |json: Value| json.to_string().len();
             let room = room.saturating_sub(size(json!(pieces)));

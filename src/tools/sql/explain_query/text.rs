@@ -76,27 +76,7 @@ fn figures(node: &Node) -> String {
 }
 
 fn details(node: &Node, entry: &Entry) -> Vec<String> {
-    let mut lines = entry.conditions.clone();
-    let mut counts = vec![
-        ("Workers Planned", node.workers_planned, ""),
-        ("Subplans Removed", node.subplans_removed, ""),
-    ];
-    if let Some(actual) = node.ran() {
-        lines.extend(actual.sort_method.iter().map(|method| format!("Sort Method: {method}")));
-        counts.extend([
-            ("Workers Launched", actual.workers_launched, ""),
-            ("Rows Removed by Index Recheck", actual.removed_by_recheck, ""),
-            ("Rows Removed by Join Filter", actual.removed_by_join_filter, ""),
-            ("Rows Removed by Filter", actual.removed_by_filter, ""),
-            ("Heap Fetches", actual.heap_fetches, ""),
-            ("Lossy Heap Blocks", actual.lossy_blocks, ""),
-            ("Batches", if actual.batches > 1.0 { actual.batches } else { 0.0 }, ""),
-            ("Memory Usage", actual.memory_kb, "kB"),
-            ("Disk Usage", actual.disk_kb, "kB"),
-        ]);
-    }
-    let counts = counts.into_iter().filter(|(_, count, _)| *count > 0.0);
-    lines.extend(counts.map(|(name, count, unit)| format!("{name}: {count}{unit}")));
+    let mut lines = [entry.conditions.as_slice(), &entry.details].concat();
     let buffers = node.ran().map(|actual| actual.buffers.to_string());
     lines.extend(buffers.filter(|used| !used.is_empty()).map(|used| format!("Buffers: {used}")));
     lines.extend(

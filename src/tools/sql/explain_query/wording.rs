@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     analysis::plans::{Cause, Discarded, Problem, Spill, Unwrapping, Walked, Warning, Wrapped},
-    db::plan::Node,
+    db::plan::{Node, Plan},
     output::shorten,
 };
 
@@ -25,11 +25,11 @@ pub struct Finding {
 
 /// `index_tool` is the tool that suggests indexes, if the caller has it. Warnings that would read
 /// the same, as those of a table's partitions may, are given once.
-pub fn findings(warnings: Vec<Warning>, index_tool: Option<String>) -> Vec<Finding> {
+pub fn findings(plan: &Plan, warnings: Vec<Warning>, index_tool: Option<String>) -> Vec<Finding> {
     let index_advice = index_tool.map(|tool| format!(" {tool} says whether an index would help."));
     let index_advice = index_advice.unwrap_or_default();
     let findings = warnings.into_iter().map(|warning| {
-        let (kind, text) = describe(&warning, &index_advice);
+        let (kind, text) = describe(plan, &warning, &index_advice);
         let Warning { node, sql, rewrite, .. } = warning;
         Finding { kind, node_id: node.id(), node: node.label(), sql, rewrite, text }
     });
@@ -52,8 +52,12 @@ impl Finding {
 }
 
 /// Gives the warning's `kind`, as the manual lists them, and its text.
-fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
+fn describe(plan: &Plan, warning: &Warning, index_advice: &str) -> (&'static str, String) {
     let node = warning.node;
+    let loops = loops_averaged(plan, node);
+    let rounded = |rows: &f64| without_false_digits(*rows, loops);
+    let counted =
+        |rows: &f64| format!("{}{}", if loops > 1.0 { "about " } else { "" }, rounded(rows));
     match &warning.problem {
         Problem::JoinWithoutCondition { outer, inner } => {
             let [outer, inner] = [outer, inner].map(|side| side.as_deref().unwrap_or("a subquery"));
@@ -72,7 +76,7 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
             ("repeated_scan", text)
         }
         Problem::FullScan { table, rows } => {
-            let scan = format!("Full scan of {table}: reads about {rows:.0} rows");
+            let scan = format!("Full scan of {table}: reads about {} rows", rounded(rows));
             let text = match node.conditions.first() {
                 Some(filter) => format!("{scan} to test {}.{index_advice}", brief(filter)),
                 None => format!("{scan}, with no filter."),
@@ -86,7 +90,8 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
             let Wrapped { column, expression, .. } = wrapped;
             let text = format!(
                 "The index {index} cannot be used, since the query tests {expression} and not {column} itself, so \
-                 up to {rows:.0} rows of {table} are read. {}{}",
+                 up to {} rows of {table} are read. {}{}",
+                rounded(rows),
                 how_to_unwrap(wrapped),
                 if *can_be_indexed { " Or index the expression." } else { "" },
             );
@@ -112,7 +117,7 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
         }
         Problem::IndexWalk { table, index, walked } => {
             let start = format!("The index {index} on {table} is walked in order under a LIMIT");
-            ("index_walk", format!("{start}, and {}", walk(walked)))
+            ("index_walk", format!("{start}, and {}", walk(walked, counted)))
         }
         Problem::ScanDiscards { table, read, given, filter, why } => {
             let why = match why {
@@ -123,18 +128,21 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
                 }
             };
             let text = format!(
-                "{} scan of {table}: read {read:.0} rows and threw away {:.0} that fail {}. {why}",
+                "{} scan of {table}: read {} rows and threw away {} that fail {}. {why}",
                 if node.kind == "Seq Scan" { "Full" } else { "Index" },
-                read - given,
+                counted(read),
+                counted(&(read - given)),
                 brief(filter)
             );
             ("rows_discarded", text)
         }
         Problem::LateFilter { removed, given, filter } => {
             let text = format!(
-                "{} threw away {removed:.0} rows that fail {}, and kept {given:.0}. {}",
+                "{} threw away {} rows that fail {}, and kept {}. {}",
                 node.label(),
+                counted(removed),
                 brief(filter),
+                counted(given),
                 how_to_filter_sooner(node)
             );
             ("rows_discarded", text)
@@ -162,7 +170,8 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
             (
                 kind,
                 format!(
-                    "The planner expected {expected:.0} {what}, and there were {actual:.0}. {why}"
+                    "The planner expected {expected:.0} {what}, and there were {}. {why}",
+                    counted(actual)
                 ),
             )
         }
@@ -176,8 +185,9 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
         Problem::Spill { spill, could_fit } => outgrown(node, spill, *could_fit),
         Problem::HeapFetches { table, fetches, read } => {
             let text = format!(
-                "An index-only scan of {table} went to the table {fetches:.0} times for {read:.0} rows, \
-                 since their pages have changed since the last vacuum."
+                "An index-only scan of {table} went to the table {fetches:.0} times for {} rows, \
+                 since their pages have changed since the last vacuum.",
+                counted(read)
             );
             ("heap_fetches", text)
         }
@@ -190,6 +200,20 @@ fn describe(warning: &Warning, index_advice: &str) -> (&'static str, String) {
             ("jit", text)
         }
     }
+}
+
+/// Postgres gives a count as the rounded average of this many loops, or of the parallel processes.
+fn loops_averaged(plan: &Plan, node: &Node) -> f64 {
+    let workers =
+        plan.ancestors(node).filter_map(Node::ran).map(|above| above.workers_launched + 1.0);
+    workers.fold(node.ran().map_or(1.0, |actual| actual.loops), f64::max)
+}
+
+/// Drops the last digits of a count, as far as multiplying an average by `loops` has made them up.
+fn without_false_digits(rows: f64, loops: f64) -> String {
+    let unsure = if loops > 1.0 { (2.0 * loops).log10().ceil() } else { 0.0 };
+    let unit = 10_f64.powf(unsure.min(rows.log10().floor() - 2.0).max(0.0));
+    format!("{:.0}", (rows / unit).round() * unit)
 }
 
 fn how_to_unwrap(Wrapped { column, unwrapping, .. }: &Wrapped) -> String {
@@ -208,11 +232,13 @@ fn how_to_unwrap(Wrapped { column, unwrapping, .. }: &Wrapped) -> String {
     }
 }
 
-fn walk(walked: &Walked) -> String {
+fn walk(walked: &Walked, counted: impl Fn(&f64) -> String) -> String {
     match walked {
         Walked::Measured { read, given, filter } => format!(
-            "{read:.0} rows were read to find {given:.0} that pass {}. \
+            "{} rows were read to find {} that pass {}. \
              The planner took such rows to be spread evenly along it, and they are rare or far along.",
+            counted(read),
+            counted(given),
             brief(filter)
         ),
         Walked::Estimated { passing, length, filter } => format!(
@@ -221,8 +247,10 @@ fn walk(walked: &Walked) -> String {
             brief(filter)
         ),
         Walked::IntoJoin { read, given } => format!(
-            "{read:.0} rows were read to find {given:.0} that its join keeps. \
-             Find the matches first, in a WITH ... AS MATERIALIZED, and order and limit those."
+            "{} rows were read to find {} that its join keeps. \
+             Find the matches first, in a WITH ... AS MATERIALIZED, and order and limit those.",
+            counted(read),
+            counted(given)
         ),
     }
 }
