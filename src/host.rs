@@ -35,7 +35,7 @@ pub trait Host {
         most_bytes: usize,
     ) -> LocalBoxFuture<'_, io::Result<Response<Vec<u8>>>>;
 
-    /// Has the built-in sign-in's library take one step for this request. Both texts are JSON.
+    /// Has the built-in sign-in's library or store take one step for this request. Both texts are JSON.
     fn ask_oauth_library(&self, question: String) -> LocalBoxFuture<'_, io::Result<String>>;
 
     /// The future ends once the client is known to have gone, and at once if it already has.

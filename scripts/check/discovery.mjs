@@ -15,7 +15,7 @@ export async function discovery(endpoint) {
   if (typeof issuer !== "string" || !URL.canParse(issuer)) {
     throw new Problem(`${pointer} names no issuer. Let anyone read it, with no token.`);
   }
-  if (resource !== endpoint.url.origin + endpoint.url.pathname) {
+  if (resource !== endpoint.url.origin + endpoint.url.pathname.replace(/^\/$/, "")) {
     throw new Problem(`The server calls itself ${resource}, and clients refuse any other URL.`);
   }
   const metadata = await metadataOf(issuer);

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use chacha20poly1305::{KeyInit, XChaCha20Poly1305, aead::Aead};
 use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
 
 use super::{
     link_maker::LinkMaker,
     rights::{Access, AllowedDatabase},
+    sealed,
 };
 use crate::{
     config::{Connection, Exports, Settings},
@@ -18,7 +17,6 @@ use crate::{
 pub const PATH: &str = "/export";
 pub const LIFETIME: Duration = Duration::from_secs(10 * 60);
 
-const NONCE_BYTES: usize = 24;
 /// This is far above what any link that we make holds.
 const MOST_PLAIN_BYTES: usize = 1024 * 1024;
 
@@ -61,11 +59,7 @@ impl<'a> Access<'a> {
         let maker = LinkMaker::of(self.identity.as_ref()?, self.settings)?;
         let plain =
             serde_json::to_vec(&(expiry, maker, database, query.text, query.params)).ok()?;
-        let mut nonce = [0; NONCE_BYTES];
-        getrandom::fill(&mut nonce).ok()?;
-        let packed = compress_to_vec(&plain, 6);
-        let sealed = cipher(self.exports()?)?.encrypt(&nonce.into(), packed.as_slice()).ok()?;
-        Some(URL_SAFE_NO_PAD.encode([&nonce, sealed.as_slice()].concat()))
+        sealed::seal(self.exports()?.key.expose(), &compress_to_vec(&plain, 6))
     }
 }
 
@@ -92,12 +86,6 @@ impl<'a> Link<'a> {
 }
 
 fn unseal(secret: &str, exports: &Exports) -> Option<Contents> {
-    let bytes = URL_SAFE_NO_PAD.decode(secret).ok()?;
-    let (&nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-    let packed = cipher(exports)?.decrypt(&nonce.into(), sealed).ok()?;
+    let packed = sealed::open(exports.key.expose(), secret)?;
     serde_json::from_slice(&decompress_to_vec_with_limit(&packed, MOST_PLAIN_BYTES).ok()?).ok()
-}
-
-fn cipher(exports: &Exports) -> Option<XChaCha20Poly1305> {
-    XChaCha20Poly1305::new_from_slice(exports.key.expose()).ok()
 }

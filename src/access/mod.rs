@@ -13,6 +13,7 @@ pub(crate) mod link;
 mod link_maker;
 mod own_tokens;
 mod rights;
+pub(crate) mod sealed;
 pub(crate) mod sign_in;
 mod tenant_token;
 

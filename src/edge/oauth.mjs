@@ -1,7 +1,8 @@
-// Calls the OAuth library for the built-in sign-in. src/access/sign_in/library.rs is the other side.
+// Calls the OAuth library and KV for the built-in sign-in. The other side is in src/access/sign_in/.
 
 /** @typedef {typeof import("@cloudflare/workers-oauth-provider")} Library */
 /** @typedef {import("@cloudflare/workers-oauth-provider").AuthRequest} AuthRequest */
+/** @typedef {ConstructorParameters<Library["OAuthAuthorizationServer"]>[0]} Options */
 /** @typedef {Record<string, any>} Env */
 
 const MOST_KEY_BYTES = 512;
@@ -14,9 +15,15 @@ const REWRITE_PAUSE_MS = 1_100;
  * @param {string} question
  */
 export async function askOAuthLibrary(env, request, question) {
-  /** @type {{step: keyof Steps, scopes: string[], details: any}} */
+  /** @type {{step: keyof Steps | "read" | "write", scopes: string[], details: any}} */
   const { step, scopes, details } = JSON.parse(question);
-  // Started only when it is needed, so that it adds little to an isolate's first call.
+  if (step === "read") return JSON.stringify(await env.OAUTH_KV.get(details.key));
+  if (step === "write") {
+    const { key, value, seconds } = details;
+    await env.OAUTH_KV.put(key, value, seconds ? { expirationTtl: seconds } : {});
+    return "null";
+  }
+  // The library is started only when it is needed, so that it adds little to an isolate's first call.
   const library = await import("@cloudflare/workers-oauth-provider");
   const answer = await new Steps(library, env, request, scopes)[step](details);
   // A client's name can hold half of a surrogate pair, which Rust would refuse.
@@ -40,7 +47,7 @@ async function withOneRetry(write) {
 }
 
 /**
- * KV, without the two limits that the library does not know.
+ * Hides from the library the two limits of KV that it does not know.
  * @param {any} store
  */
 function forLibrary(store) {
@@ -81,58 +88,62 @@ class Steps {
     this.#origin = new URL(request.url).origin;
   }
 
-  /** @param {{body: string, fingerprints: string[]}} details */
-  async answer({ body, fingerprints }) {
-    let problem;
-    const server = this.#server({
-      onError: ({ code, internal }) => {
-        problem = `${code}: ${internal?.reason}`;
-      },
-      tokenExchangeCallback: ({ props }) => {
-        if (fingerprints.includes(props.fingerprint)) return;
-        const description = "The token behind this sign-in was removed. Sign in again.";
-        throw new this.#library.OAuthError("invalid_grant", { description });
-      },
-    });
-    const { url, method, headers } = this.#request;
-    const request = new Request(url, { method, headers, body: method === "POST" ? body : null });
-    const response = await server.fetch(request, this.#env, {});
-    const text = await response.text();
-    return { status: response.status, headers: [...response.headers], body: text || null, problem };
+  /** @param {{body: string}} details */
+  answer({ body }) {
+    return this.#serve(body, this.#env);
   }
 
-  readApplication() {
-    return this.#application(async () => {
-      const request = await this.#helpers().parseAuthRequest(this.#request);
+  /**
+   * @param {object} details
+   * @param {string} details.body
+   * @param {Record<string, number>} details.sinceMs For each fingerprint, when its sign-ins begin.
+   * @param {string | null} details.resentKey
+   * @param {number} details.keptSeconds
+   */
+  exchange({ body, sinceMs, resentKey, keptSeconds }) {
+    const store = this.#env.OAUTH_KV;
+    // Deleting is how the library ends the sign-in of a code that comes twice.
+    /** @param {string} key */
+    const unlessResent = async (key) => {
+      if (!resentKey || (await this.#store.get(resentKey)) === null) await store.delete(key);
+    };
+    const env = { OAUTH_KV: { ...store, delete: unlessResent } };
+    return this.#serve(body, env, async ({ props, grantType, grantId }) => {
+      if ((props.madeAtMs ?? 0) < (sinceMs[props.fingerprint] ?? Infinity)) {
+        throw this.#invalidGrant("The token behind this sign-in was removed. Sign in again.");
+      }
+      if (grantType === "authorization_code" && props.signedInKey) {
+        await this.#claim(props.signedInKey, grantId, keptSeconds);
+      }
+    });
+  }
+
+  /** @param {{query: string}} details */
+  async readApplication({ query }) {
+    try {
+      const asked = new Request(`${this.#origin}/authorize?${query}`);
+      const request = await this.#helpers().parseAuthRequest(asked);
       // The library asks PKCE only of a client that has no secret.
-      if (request.codeChallenge) return request;
-      const description = "PKCE is required";
-      throw new this.#library.AuthorizationError("invalid_request", { description });
-    });
+      if (!request.codeChallenge) return { refused: { reason: "PKCE is required" } };
+      return { done: { ...(await this.#helpers().describeConsent(request)), request } };
+    } catch (error) {
+      if (error instanceof this.#library.AuthorizationError) {
+        return { refused: { reason: error.description, location: error.redirectTo } };
+      }
+      if (!(error instanceof this.#library.CimdFetchError)) throw error;
+      return { refused: { reason: "The document that describes the app could not be read" } };
+    }
   }
 
-  /** @param {{request: AuthRequest}} details */
-  async issueTicket({ request }) {
-    const { handle, headers } = await this.#helpers().beginConsent(request);
-    return { handle, cookie: headers.get("Set-Cookie") };
-  }
-
-  /** @param {{handle: string}} details */
-  redeemTicket({ handle }) {
-    return this.#application(
-      async () => (await this.#helpers().approveConsent(this.#request, handle)).request,
-    );
-  }
-
-  /** @param {{request: AuthRequest, caller: string, fingerprint: string}} details */
-  async grant({ request, caller, fingerprint }) {
+  /** @param {{request: AuthRequest, caller: string, props: object}} details */
+  async grant({ request, caller, props }) {
     const { redirectTo } = await this.#helpers().completeAuthorization({
       request,
       // The library's tokens have colons between their parts.
       userId: caller.replace(":", "."),
       metadata: {},
       scope: this.#scopes,
-      props: { fingerprint },
+      props,
       // One token may be signed in with the same client on several machines.
       revokeExistingGrants: false,
     });
@@ -145,41 +156,55 @@ class Steps {
   }
 
   /** @param {{token: string}} details */
-  async fingerprintBehind({ token }) {
+  async signInBehind({ token }) {
     const valid = await this.#server().validateToken(`${this.#origin}/mcp`, token, this.#env);
-    return valid?.props.fingerprint;
+    return valid?.props;
   }
 
-  /** @param {{key: string}} details */
-  async count({ key }) {
-    return Number(await this.#store.get(key));
+  /**
+   * @param {string} body
+   * @param {Env} env
+   * @param {Options["tokenExchangeCallback"]} [tokenExchangeCallback]
+   */
+  async #serve(body, env, tokenExchangeCallback) {
+    let problem;
+    const server = this.#server({
+      onError: ({ code, internal }) => {
+        problem = `${code}: ${internal?.reason}`;
+      },
+      tokenExchangeCallback,
+    });
+    const { url, method, headers } = this.#request;
+    const request = new Request(url, { method, headers, body: method === "POST" ? body : null });
+    const response = await server.fetch(request, env, {});
+    const text = await response.text();
+    return { status: response.status, headers: [...response.headers], body: text || null, problem };
   }
 
-  /** @param {{key: string, count: number, seconds: number}} details */
-  async noteCount({ key, count, seconds }) {
-    // Not retried, since a higher count may be there by then.
-    await this.#store.put(key, String(count), { expirationTtl: seconds });
+  /**
+   * Lets only one of a request's grants become a sign-in.
+   * @param {string} key
+   * @param {string} grantId
+   * @param {number} expirationTtl
+   */
+  async #claim(key, grantId, expirationTtl) {
+    const holder = await this.#store.get(key);
+    if (holder === grantId) return;
+    if (holder) throw this.#invalidGrant("This request has already been used to sign in.");
+    // This is not retried, since KV refuses it when another isolate has just made the claim.
+    await this.#store.put(key, grantId, { expirationTtl });
   }
 
-  /** @param {() => Promise<AuthRequest>} read */
-  async #application(read) {
-    try {
-      const request = await read();
-      return { done: { ...(await this.#helpers().describeConsent(request)), request } };
-    } catch (error) {
-      if (error instanceof this.#library.AuthorizationError) {
-        return { refused: { reason: error.description, location: error.redirectTo } };
-      }
-      if (!(error instanceof this.#library.CimdFetchError)) throw error;
-      return { refused: { reason: "The document that describes the app could not be read" } };
-    }
+  /** @param {string} description */
+  #invalidGrant(description) {
+    return new this.#library.OAuthError("invalid_grant", { description });
   }
 
   #helpers() {
     return this.#server().getOAuthApi(this.#env);
   }
 
-  /** @param {Partial<ConstructorParameters<Library["OAuthAuthorizationServer"]>[0]>} [options] */
+  /** @param {Partial<Options>} [options] */
   #server(options) {
     return new this.#library.OAuthAuthorizationServer({
       issuer: this.#origin,

@@ -1,11 +1,11 @@
 //! Checks on a request's origin, form and size.
 
-use http::{HeaderMap, Method, header, request::Parts};
+use http::{HeaderMap, HeaderName, Method, header, request::Parts};
 
 use super::{Body, BodyError, Refusal};
 use crate::{access::Access, config::Origins, memory::Hold};
 
-/// Room for the longest query, or the longest migration, with every character escaped.
+/// These leave room for the longest query, or the longest migration, with every character escaped.
 /// Fifty requests of the smaller size fit one isolate, and two of the larger.
 const MAX_BODY_BYTES: usize = 640 * 1024;
 const MAX_BODY_BYTES_WITH_WRITES: usize = 8 * 1024 * 1024;
@@ -24,15 +24,16 @@ pub(super) fn origin(headers: &HeaderMap, allowed: &Origins) -> Result<(), Refus
     Err(Refusal::ForbiddenOrigin(origin.chars().take(MOST_ORIGIN_CHARS_LOGGED).collect()))
 }
 
+/// Says whether the header `name` lists one of the `wanted` media types.
+pub(super) fn names_media_type(headers: &HeaderMap, name: HeaderName, wanted: &[&str]) -> bool {
+    let values = headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
+    let mut types =
+        values.flat_map(|value| value.split(',')).filter_map(|item| item.split(';').next());
+    types.any(|found| wanted.iter().any(|wanted| found.trim().eq_ignore_ascii_case(wanted)))
+}
+
 pub(super) fn is_json_post(request: &Parts) -> Result<(), Refusal> {
-    let names = |name, wanted: &[&str]| {
-        let values = request.headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
-        let mut types =
-            values.flat_map(|value| value.split(',')).filter_map(|item| item.split(';').next());
-        types.any(|media_type| {
-            wanted.iter().any(|wanted| media_type.trim().eq_ignore_ascii_case(wanted))
-        })
-    };
+    let names = |name, wanted: &[&str]| names_media_type(&request.headers, name, wanted);
     if request.method != Method::POST {
         Err(Refusal::MethodNotAllowed)
     } else if request.headers.contains_key(header::ACCEPT)
@@ -58,7 +59,7 @@ pub(super) async fn read_body(
     let declared =
         declared.and_then(|length| length.parse().ok()).filter(|length| *length <= limit);
     let mut hold = Hold::default();
-    // Before it is read where that can be, since reading takes the memory.
+    // Reading takes the memory, so a body of known length is covered before it is read.
     hold.cover_body(declared.unwrap_or(0)).map_err(|_| Refusal::NoRoom)?;
     let bytes = read_up_to(body, limit).await?;
     hold.cover_body(bytes.len()).map_err(|_| Refusal::NoRoom)?;

@@ -3,13 +3,18 @@
 mod checks;
 mod discovery;
 mod export;
+mod pages;
 mod refusal;
+mod refusal_page;
 mod request_id;
 mod sign_in;
 
 use std::rc::Rc;
 
-use futures::future::LocalBoxFuture;
+use futures::{
+    FutureExt,
+    future::{LocalBoxFuture, join_all},
+};
 use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Parts};
 use serde_json::json;
 
@@ -25,7 +30,7 @@ use crate::{
     tools::GROUPS,
 };
 
-/// Read only after the caller has been let in.
+/// A request's body, which is read only after the caller has been let in.
 pub trait Body {
     fn read(self, limit: usize) -> impl Future<Output = Result<Vec<u8>, BodyError>>;
 }
@@ -41,6 +46,9 @@ pub struct Served {
     /// response does not wait for it.
     pub afterwards: Option<LocalBoxFuture<'static, ()>>,
 }
+
+/// The pieces of work that go on once the response has left.
+type Afterwards = Vec<LocalBoxFuture<'static, ()>>;
 
 pub const REQUEST_ID: header::HeaderName = header::HeaderName::from_static("x-request-id");
 
@@ -59,11 +67,11 @@ const ON_EVERY_RESPONSE: [(header::HeaderName, &str); 6] = [
 
 pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
     let request_id = request_id::next();
-    let mut afterwards = None;
+    let mut afterwards = Vec::new();
     let (parts, body) = request.into_parts();
     let mut response = match route(&host, &parts, body, &request_id, &mut afterwards).await {
         Ok(response) => response,
-        Err(refusal) => refusal.into_response(&*host, &request_id),
+        Err(refusal) => refusal.into_response(&*host, &parts, &request_id),
     };
 
     let headers = response.headers_mut();
@@ -71,6 +79,7 @@ pub async fn serve(host: Rc<dyn Host>, request: Request<impl Body>) -> Served {
     if let Ok(id) = request_id.try_into() {
         headers.insert(REQUEST_ID, id);
     }
+    let afterwards = (!afterwards.is_empty()).then(|| join_all(afterwards).map(drop).boxed_local());
     Served { response, afterwards }
 }
 
@@ -79,7 +88,7 @@ async fn route(
     request: &Parts,
     body: impl Body,
     request_id: &str,
-    afterwards: &mut Option<LocalBoxFuture<'static, ()>>,
+    afterwards: &mut Afterwards,
 ) -> Result<Response<Option<String>>, Refusal> {
     if request.method == Method::OPTIONS {
         return Ok(response(StatusCode::NO_CONTENT, None));
@@ -94,7 +103,8 @@ async fn route(
 
     let settings = host.settings()?;
     toolbox::check_groups(GROUPS, &settings)?;
-    // Public, and read by clients in browsers that the Origin check does not know yet.
+    afterwards.extend(access::sign_in::note_tokens(host, &settings));
+    // The metadata is public, and is read by clients in browsers that the Origin check does not know yet.
     if let Some(metadata) = discovery::metadata(path, request, &settings) {
         return Ok(response(StatusCode::OK, Some(metadata.to_string())));
     }
@@ -109,8 +119,9 @@ async fn route(
     }
     checks::origin(&request.headers, &settings.origins)?;
     let access = access::authenticate(&request.headers, &settings, &**host).await;
-    let access = access
-        .map_err(|denial| Refusal::Denied(denial, discovery::challenge(request, &settings)))?;
+    let access = access.map_err(|denial| {
+        Refusal::Denied(denial, discovery::challenge(path, request, &settings))
+    })?;
     if !matches!(path, "" | "/mcp") {
         return Err(Refusal::NotFound);
     }
@@ -141,7 +152,7 @@ async fn route(
         request_id,
     };
     let mcp::Response { status, body } = server.respond(payload).await;
-    *afterwards = session.is_connected().then(|| Box::pin(session.close()) as _);
+    afterwards.extend(session.is_connected().then(|| session.close().boxed_local()));
     Ok(response(status, body))
 }
 

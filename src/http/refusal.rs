@@ -1,18 +1,18 @@
 //! The ways in which a request is turned away before MCP sees it.
 
-use http::{HeaderValue, Response, StatusCode, header};
+use http::{HeaderValue, Response, StatusCode, header, request::Parts};
 use serde_json::{Value, json};
 
-use super::export::NoFile;
+use super::{export::NoFile, pages, refusal_page, sign_in};
 use crate::{access::Denial, config::BadSetting, host::Host};
 
 pub(super) enum Refusal {
     Misconfigured(BadSetting),
-    /// With the start of the header, for the log.
+    /// This holds the start of the header, for the log.
     ForbiddenOrigin(String),
-    /// Of a client that registers.
+    /// A client wants to register, and none of its redirects is allowed.
     ForbiddenRedirect,
-    /// With the challenge of a 401.
+    /// The header is the challenge that a 401 carries.
     Denied(Denial, HeaderValue),
     NotFound,
     MethodNotAllowed,
@@ -37,7 +37,7 @@ pub(super) enum Refusal {
         why: NoFile,
         caller: Option<String>,
     },
-    /// Its download has written a log line of its own.
+    /// A download failed before its file began, and has written a log line of its own.
     ExportFailed(NoFile),
 }
 
@@ -52,17 +52,27 @@ impl Refusal {
         Self::Denied(Denial::Unavailable(error.to_string()), HeaderValue::from_static("Bearer"))
     }
 
-    pub fn into_response(self, host: &dyn Host, request_id: &str) -> Response<Option<String>> {
+    /// A person in a browser gets a page, and a program gets JSON.
+    pub fn into_response(
+        self,
+        host: &dyn Host,
+        request: &Parts,
+        request_id: &str,
+    ) -> Response<Option<String>> {
         let (status, error, message) = self.describe();
         if let Some(line) = self.log_line(request_id, status, error) {
             host.log(Box::new(|| line));
         }
-        let mut body = json!({ "error": error, "message": message, "requestId": request_id });
-        if let (Self::ForbiddenRedirect, Some(fields)) = (&self, body.as_object_mut()) {
-            // The field that an OAuth client shows.
-            fields.insert("error_description".into(), message.into());
-        }
-        let mut response = super::response(status, Some(body.to_string()));
+        let mut response = if pages::is_wanted(request) && !sign_in::is_from_client(request) {
+            refusal_page::page(&self, status, &message, request_id)
+        } else {
+            let mut body = json!({ "error": error, "message": message, "requestId": request_id });
+            if let (Self::ForbiddenRedirect, Some(fields)) = (&self, body.as_object_mut()) {
+                // This is the field that an OAuth client shows.
+                fields.insert("error_description".into(), message.into());
+            }
+            super::response(status, Some(body.to_string()))
+        };
         let fixed = |name, value| Some((name, HeaderValue::from_static(value)));
         response.headers_mut().extend(match self {
             Self::Denied(Denial::NoValidToken | Denial::UnusableToken(_), challenge) => {
@@ -77,7 +87,7 @@ impl Refusal {
             Self::TooManySignIns { seconds_left, .. } => {
                 Some((header::RETRY_AFTER, seconds_left.into()))
             }
-            // The longest period that a rate-limit binding can have.
+            // This is the longest period that a rate-limit binding can have.
             Self::RateLimited { .. } => fixed(header::RETRY_AFTER, "60"),
             _ => None,
         });

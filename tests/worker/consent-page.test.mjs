@@ -71,16 +71,15 @@ test("the consent page", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, a
     await screenshot(page, "consent-hostile-name");
   });
 
-  await t.test("says that a request has expired", async (t) => {
-    const { page, text } = await open(t);
-    const store = await server.worker.signInStore();
-    const { keys } = await store.list({ prefix: "transaction:" });
-    for (const { name } of keys) await store.delete(name);
-    await page.getByLabel("Your token").fill(ANA);
-    await page.getByRole("button", { name: "Allow" }).click();
-    await page.getByRole("heading", { name: "has expired" }).waitFor();
-    assert.match(await text(), /connect again[\s\S]*No access was given/);
-    await screenshot(page, "consent-expired");
+  await t.test("asks again if its cookie is gone", async (t) => {
+    const { attempt, page, landing } = await open(t);
+    await page.context().clearCookies();
+    for (const step of [() => page.getByText("cookie was missing").waitFor(), landing]) {
+      await page.getByLabel("Your token").fill(ANA);
+      await page.getByRole("button", { name: "Allow" }).click();
+      await step();
+    }
+    await attempt.finish(await landing());
   });
 
   await t.test("cannot be framed", async (t) => {

@@ -93,6 +93,13 @@ test("each client's way to register, and its redirect", needs(POSTGRES), async (
     assert.equal(await works({ redirect: CLAUDE, known }), client_id);
   });
 
+  for (const path of ["", "/", "/mcp/"]) {
+    await t.test(`at the address that ends in "${path}"`, async () => {
+      const { rows } = await signIn(t, new URL(server.url).origin + path, ANA);
+      assert.deepEqual(await rows(WHO), AS_ANA);
+    });
+  }
+
   await t.test("with ?groups= in its URL", async () => {
     const { rows } = await signIn(t, `${server.url}?groups=sql`, ANA);
     assert.deepEqual(await rows(WHO), AS_ANA);
@@ -140,6 +147,13 @@ test("removing or changing a token ends its sign-ins alone", needs(POSTGRES), as
   }
   assert.equal(await server.statusOf(ben.tokens.access_token), 200);
   assert.equal((await server.refresh(ben)).status, 200);
+
+  // A token that comes back brings none of its sign-ins with it.
+  await server.worker.reload();
+  assert.equal(await server.statusOf(ana.tokens.access_token), 401);
+  assert.equal((await (await server.refresh(ana)).json()).error, "invalid_grant");
+  assert.equal(await server.statusOf(ben.tokens.access_token), 200);
+  assert.deepEqual(await (await signIn(t, server.url, ANA)).rows(WHO), AS_ANA);
 });
 
 test("a sign-in has the rights of its token", needs(POSTGRES), async (t) => {
@@ -187,7 +201,7 @@ test("nobody is sent to a redirect that is not allowed", needs(POSTGRES), async 
   }
 });
 
-test("a form and a code each work once, for their own holder", needs(POSTGRES), async (t) => {
+test("a form gives one code, which works once for its own holder", needs(POSTGRES), async (t) => {
   const server = await start(t);
   const { page, kept } = await beginSignIn(t, server.url, { redirect: LOCAL });
   const { send } = await openForm(page);
@@ -197,7 +211,10 @@ test("a form and a code each work once, for their own holder", needs(POSTGRES), 
   const code = new URL((await send({ token: ANA })).headers.get("location")).searchParams.get(
     "code",
   );
-  assert.match(await (await send({ token: ANA })).text(), /has expired/);
+  assert.ok(
+    (await send({ token: ANA })).headers.get("location").includes(encodeURIComponent(code)),
+  );
+  assert.match(await (await send({ token: BEN })).text(), /already allowed/);
 
   const fields = { grant_type: "authorization_code", code, redirect_uri: LOCAL };
   const redeem = async (code_verifier) =>
@@ -301,7 +318,7 @@ test("one network cannot use up KV's daily writes", needs(POSTGRES), async (t) =
   }
   const flood = await statuses("192.0.2.1", 130);
   assert.deepEqual([flood.indexOf(429), flood.slice(100)], [100, Array(30).fill(429)]);
-  assert.ok((await (await server.worker.signInStore()).list()).keys.length <= 103);
+  assert.ok((await (await server.worker.signInStore()).list()).keys.length <= 104);
 
   await statuses("192.0.2.2", 97);
   assert.equal((await (await openForm(page, from("192.0.2.2"))).send({ token: ANA })).status, 303);

@@ -1,10 +1,11 @@
 //! The OAuth library, which is JavaScript: what it is asked, and what it answers.
 
-use std::io;
+use std::{collections::BTreeMap, io};
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use super::{roster::Roster, store::Store};
 use crate::{access::own_tokens, config::Settings, host::Host};
 
 /// Acts on the request that the host is serving.
@@ -43,11 +44,14 @@ pub enum Outcome<T> {
     },
 }
 
-/// Ties a form to the browser that was shown it.
+/// What the library keeps for us with each sign-in.
 #[derive(Deserialize)]
-pub struct Ticket {
-    pub handle: String,
-    pub cookie: String,
+#[serde(rename_all = "camelCase")]
+pub(super) struct SignIn {
+    pub fingerprint: String,
+    /// Format 1 of a stored sign-in has no time.
+    #[serde(default)]
+    pub made_at_ms: u64,
 }
 
 #[derive(Deserialize)]
@@ -55,63 +59,64 @@ pub struct Reply {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: Option<String>,
-    /// The log says which check failed.
+    /// This says which check failed, for the log.
     pub problem: Option<String>,
 }
 
 impl Library<'_> {
-    /// Serves the metadata, registration and token endpoints.
+    /// Serves the metadata and registration endpoints.
     pub async fn answer(self, body: &str) -> io::Result<Reply> {
-        let fingerprints = own_tokens::fingerprints(self.settings);
-        self.ask("answer", json!({ "body": body, "fingerprints": fingerprints })).await
+        self.ask("answer", json!({ "body": body })).await
     }
 
-    pub async fn read_application(self) -> io::Result<Outcome<Application>> {
-        self.ask("readApplication", json!({})).await
+    /// Serves the token endpoint. If the store has `resent_key`, a code that was used already is
+    /// refused without ending its sign-in. The first code of a request is noted for `kept_seconds`.
+    pub async fn exchange(
+        self,
+        body: &str,
+        resent_key: Option<String>,
+        kept_seconds: u64,
+    ) -> io::Result<Reply> {
+        let roster = Roster::current(self.host, self.settings).await?;
+        let since_ms: BTreeMap<String, u64> = own_tokens::fingerprints(self.settings)
+            .into_iter()
+            .filter_map(|fingerprint| roster.since_ms(&fingerprint).map(|ms| (fingerprint, ms)))
+            .collect();
+        let details = json!({ "body": body, "sinceMs": since_ms, "resentKey": resent_key, "keptSeconds": kept_seconds });
+        self.ask("exchange", details).await
     }
 
-    pub async fn issue_ticket(self, application: &Application) -> io::Result<Ticket> {
-        self.ask("issueTicket", json!({ "request": application.request })).await
+    /// Checks the request for access that `query` holds.
+    pub async fn read_application(self, query: &str) -> io::Result<Outcome<Application>> {
+        self.ask("readApplication", json!({ "query": query })).await
     }
 
-    /// A ticket works once.
-    pub async fn redeem_ticket(self, handle: &str) -> io::Result<Outcome<Application>> {
-        self.ask("redeemTicket", json!({ "handle": handle })).await
-    }
-
-    /// Gives the address that takes the client its code.
-    pub async fn grant(self, application: &Application, holder: &Holder) -> io::Result<String> {
+    /// Gives the address that takes the client its code. Of the codes that share a `signed_in_key`,
+    /// only one can be redeemed, and that writes the key.
+    pub async fn grant(
+        self,
+        application: &Application,
+        holder: &Holder,
+        signed_in_key: &str,
+    ) -> io::Result<String> {
         let Holder { caller, fingerprint } = holder;
-        let request = &application.request;
-        self.ask(
-            "grant",
-            json!({ "request": request, "caller": caller, "fingerprint": fingerprint }),
-        )
-        .await
+        let props = json!({ "fingerprint": fingerprint, "madeAtMs": self.host.now_ms(), "signedInKey": signed_in_key });
+        let details = json!({ "request": application.request, "caller": caller, "props": props });
+        self.ask("grant", details).await
     }
 
-    /// Gives the address that tells the client.
+    /// Gives the address that tells the client of the refusal.
     pub async fn deny(self, application: &Application) -> io::Result<String> {
         self.ask("deny", json!({ "request": application.request })).await
     }
 
-    /// Gives the fingerprint of the token that was typed to get `access_token`, while that is valid.
-    pub(super) async fn fingerprint_behind(self, access_token: &str) -> io::Result<Option<String>> {
-        self.ask("fingerprintBehind", json!({ "token": access_token })).await
-    }
-
-    /// Gives the count that any isolate last noted under `key`.
-    pub async fn count(self, key: &str) -> io::Result<u32> {
-        self.ask("count", json!({ "key": key })).await
-    }
-
-    pub async fn note_count(self, key: &str, count: u32, seconds: u64) -> io::Result<()> {
-        self.ask("noteCount", json!({ "key": key, "count": count, "seconds": seconds })).await
+    /// Gives the sign-in that `access_token` belongs to, while that token is valid.
+    pub(super) async fn sign_in_behind(self, access_token: &str) -> io::Result<Option<SignIn>> {
+        self.ask("signInBehind", json!({ "token": access_token })).await
     }
 
     async fn ask<T: DeserializeOwned>(self, step: &str, details: Value) -> io::Result<T> {
         let scopes: Vec<&str> = self.settings.oauth_scope.split_whitespace().collect();
-        let question = json!({ "step": step, "scopes": scopes, "details": details }).to_string();
-        Ok(serde_json::from_str(&self.host.ask_oauth_library(question).await?)?)
+        Store(self.host).ask(json!({ "step": step, "scopes": scopes, "details": details })).await
     }
 }

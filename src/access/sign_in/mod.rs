@@ -2,11 +2,20 @@
 //! keeps that token's fingerprint, so it ends when the token is removed or changed.
 
 mod library;
+mod roster;
+mod store;
 
+use std::rc::Rc;
+
+use futures::future::LocalBoxFuture;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-pub use self::library::{Application, Holder, Library, Outcome, Reply};
+use self::roster::Roster;
+pub use self::{
+    library::{Application, Holder, Library, Outcome, Reply},
+    store::Store,
+};
 use super::{
     caller::Caller,
     denial::Denial,
@@ -29,6 +38,20 @@ pub fn holder_of_typed(typed: &str, settings: &Settings) -> Result<Holder, Denia
         .unwrap_or(Err(Denial::NoValidToken))
 }
 
+/// Gives the work of noting which tokens there are, if this isolate has not done it. Any request will
+/// do for that, since a removed token's own clients may send none before it is restored.
+pub fn note_tokens(
+    host: &Rc<dyn Host>,
+    settings: &Rc<Settings>,
+) -> Option<LocalBoxFuture<'static, ()>> {
+    if settings.sign_in.is_none() || !Roster::is_unchecked(settings) {
+        return None;
+    }
+    let (host, settings) = (host.clone(), settings.clone());
+    // If the store cannot be read, the next request tries again.
+    Some(Box::pin(async move { drop(Roster::current(&*host, &settings).await) }))
+}
+
 /// A token is often copied from a client's configuration, with its quotes or its scheme.
 fn without_wrapping(typed: &str) -> &str {
     let is_wrapping = |c: char| c.is_whitespace() || "\"'`“”‘’\u{feff}\u{200b}".contains(c);
@@ -45,9 +68,14 @@ pub(super) async fn verify(
     host: &dyn Host,
 ) -> Result<Caller, Denial> {
     let token = str::from_utf8(token).map_err(|_| Denial::NoValidToken)?;
-    let kept = Library { host, settings }.fingerprint_behind(token).await;
-    let kept = kept.map_err(|error| Denial::Unavailable(error.to_string()))?;
+    let unavailable = |error: std::io::Error| Denial::Unavailable(error.to_string());
+    let kept = Library { host, settings }.sign_in_behind(token).await.map_err(unavailable)?;
     let kept = kept.ok_or(Denial::NoValidToken)?;
-    let is_it = |digest: &[u8]| fingerprint(digest).as_bytes().ct_eq(kept.as_bytes()).into();
+    let roster = Roster::current(host, settings).await.map_err(unavailable)?;
+    if roster.since_ms(&kept.fingerprint).is_none_or(|since_ms| kept.made_at_ms < since_ms) {
+        return Err(Denial::NoValidToken);
+    }
+    let is_it =
+        |digest: &[u8]| fingerprint(digest).as_bytes().ct_eq(kept.fingerprint.as_bytes()).into();
     holder(settings, is_it).ok_or(Denial::NoValidToken)
 }

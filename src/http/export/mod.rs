@@ -1,17 +1,16 @@
 //! The route of a link to an export. It is public: the link is the credential.
 
+mod file_name;
 mod outlet;
 mod previews;
 mod transfer;
 
 use std::rc::Rc;
 
-use futures::future::LocalBoxFuture;
 use http::{HeaderValue, Method, Response, StatusCode, header, request::Parts};
-use jiff::Timestamp;
 
 use self::transfer::Transfer;
-use super::Refusal;
+use super::{Afterwards, Refusal};
 use crate::{
     access::{
         Access,
@@ -54,21 +53,20 @@ pub(super) fn is_route(path: &str, request: &Parts, settings: &Settings) -> bool
 
 impl Visit<'_> {
     /// `afterwards` gets the rest of the download.
-    pub async fn serve(
-        &self,
-        afterwards: &mut Option<LocalBoxFuture<'static, ()>>,
-    ) -> Response<Option<String>> {
+    pub async fn serve(&self, afterwards: &mut Afterwards) -> Response<Option<String>> {
         let outcome = self.download(afterwards).await;
-        let mut response =
-            outcome.unwrap_or_else(|refusal| refusal.into_response(&**self.host, self.request_id));
-        let fixed = ON_EVERY_RESPONSE.map(|(name, value)| (name, HeaderValue::from_static(value)));
-        response.headers_mut().extend(fixed);
+        let mut response = outcome.unwrap_or_else(|refusal| {
+            refusal.into_response(&**self.host, self.request, self.request_id)
+        });
+        for (name, value) in ON_EVERY_RESPONSE {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
         response
     }
 
     async fn download(
         &self,
-        afterwards: &mut Option<LocalBoxFuture<'static, ()>>,
+        afterwards: &mut Afterwards,
     ) -> Result<Response<Option<String>>, Refusal> {
         let Self { host, settings, request, request_id } = *self;
         let exports = Access::whole(settings).exports().ok_or_else(|| {
@@ -97,8 +95,12 @@ impl Visit<'_> {
             let message = "The format at the end of the link must be csv or jsonl. Correct it, or export again.";
             return Err(refuse(StatusCode::BAD_REQUEST, "bad_link", message, caller));
         };
+        let named_database = access.names_databases().then(|| database.name());
+        let head = |sql: &str| {
+            head(format, file_name::disposition(sql, named_database, format, host.now_ms()))
+        };
         if request.method == Method::HEAD {
-            return Ok(head(format, host.now_ms()));
+            return Ok(head(&sql));
         }
         if previews::is_preview(&request.headers) {
             let message = "A preview does not run the query. Open the link to download the file.";
@@ -108,6 +110,7 @@ impl Visit<'_> {
             return Err(Refusal::RateLimited { caller: access.caller.clone() });
         }
 
+        let response = head(&sql);
         let transfer = Transfer {
             host: host.clone(),
             request_id: request_id.into(),
@@ -122,14 +125,11 @@ impl Visit<'_> {
         let target = Target { shows_rows: true, ..access.target_for_links(database.connection) };
         let session = Session::to(host.clone(), target);
         transfer.start(session, afterwards).await.map_err(Refusal::ExportFailed)?;
-        Ok(head(format, host.now_ms()))
+        Ok(response)
     }
 }
 
-fn head(format: Format, now_ms: u64) -> Response<Option<String>> {
-    let now = Timestamp::from_millisecond(now_ms as i64).unwrap_or_default();
-    let time = format!("{now:.0}").replace(['-', ':'], "");
-    let disposition = format!("attachment; filename=\"export-{time}.{}\"", format.extension());
+fn head(format: Format, disposition: String) -> Response<Option<String>> {
     let mut response = Response::new(None);
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(format.media_type()));

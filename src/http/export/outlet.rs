@@ -18,10 +18,10 @@ const PAUSE_BEFORE_ERROR: Duration = Duration::from_millis(100);
 type Chunk = io::Result<Vec<u8>>;
 
 pub struct Outlet {
-    /// `None` once the file has begun.
+    /// This is `None` once the file has begun.
     verdict: Option<oneshot::Sender<Result<(), NoFile>>>,
     chunks: mpsc::Sender<Chunk>,
-    /// Apart from the chunks, so that ending never waits for a reader.
+    /// The ending travels apart from the chunks, so that ending never waits for a reader.
     ending: oneshot::Sender<Vec<Chunk>>,
     pub bytes_sent: u64,
 }
@@ -66,7 +66,7 @@ impl Outlet {
         let _ = self.ending.send(vec![Ok(rest)]);
     }
 
-    /// With a status if the file has not begun, and else by breaking it off after `rest`.
+    /// Fails with a status if the file has not begun, and else breaks the file off after `rest`.
     pub fn fail(self, why: NoFile, rest: Vec<u8>) {
         match self.verdict {
             Some(verdict) => drop(verdict.send(Err(why))),

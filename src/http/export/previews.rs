@@ -4,7 +4,7 @@ use http::{HeaderMap, header::USER_AGENT};
 
 const PURPOSE_HEADERS: [&str; 4] = ["sec-purpose", "purpose", "x-purpose", "x-moz"];
 
-/// Not plain "bot", which is also in the names of agents that fetch for a person.
+/// Plain "bot" is not listed, since it is also in the names of agents that fetch for a person.
 const PREVIEWERS: [&str; 17] = [
     "applebot",
     "bingbot",

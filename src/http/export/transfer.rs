@@ -4,7 +4,7 @@
 
 use std::{pin::pin, rc::Rc, time::Duration};
 
-use futures::future::{Either, LocalBoxFuture, select};
+use futures::future::{Either, select};
 use http::StatusCode;
 use serde_json::{Map, Value, json};
 
@@ -15,6 +15,7 @@ use super::{
 use crate::{
     db::{Download, Error, Param, Query, Reader, Session},
     host::{Host, within},
+    http::Afterwards,
     output::{
         Failure,
         file::{File, Format},
@@ -26,7 +27,7 @@ use crate::{
 const CHUNK_BYTES: usize = 128 * 1024;
 /// A reader that has left may be noticed only on a write, so something is sent this often.
 const HEARTBEAT: Duration = Duration::from_secs(1);
-/// Kept back, to be sent a byte at a time while Postgres is silent.
+/// This much is kept back, to be sent a byte at a time while Postgres is silent.
 const RESERVE_BYTES: usize = 1024;
 const MOST_MESSAGE_CHARS: usize = 2_000;
 
@@ -55,16 +56,12 @@ impl From<Error> for Stop {
 
 impl Transfer {
     /// Returns once the file has begun or failed. The rest is left in `afterwards`.
-    pub async fn start(
-        self,
-        session: Session,
-        afterwards: &mut Option<LocalBoxFuture<'static, ()>>,
-    ) -> Result<(), NoFile> {
+    pub async fn start(self, session: Session, afterwards: &mut Afterwards) -> Result<(), NoFile> {
         let (outlet, Inlet { verdict, body }) = outlet::open(self.host.clone());
         let host = self.host.clone();
         let verdict = match select(verdict, Box::pin(self.run(session, outlet))).await {
             Either::Left((verdict, rest)) => {
-                *afterwards = Some(rest);
+                afterwards.push(rest);
                 verdict
             }
             Either::Right(((), verdict)) => verdict.await,

@@ -1,143 +1,246 @@
-//! Asks a person whether a client may act for them, and takes their answer.
+//! Asks a person whether a client may act for them, and takes their answer once.
+//!
+//! A `GET` shows how the request stands. A browser's `POST` is redirected, either to the client or
+//! back to that `GET`, so reloading and going back never send anything twice.
 
-use std::io;
-
-use http::{Method, Response, StatusCode, header::ORIGIN};
+use http::{Method, StatusCode};
 use serde_json::json;
-use url::form_urlencoded;
 
 use super::{
     Visit,
+    answers::{Answers, Record, Status},
+    fields::Fields,
     limits::{Guess, Step},
-    page::{self, Mistake, Stop},
+    page::{self, Answered, ConsentForm, Mistake, PATH, SEND_AGAIN},
+    stop::Stop,
 };
 use crate::{
     access::{
         Access, Denial,
-        sign_in::{self, Application, Outcome},
+        sign_in::{self, Application, Holder, Outcome},
     },
-    http::discovery,
+    http::pages::{self, Answer, Browser, Decision, Page, Ticket, Validity},
 };
 
-type Page = Response<Option<String>>;
+/// This parameter carries a mistake from a `POST` to the `GET` that shows it.
+const MISTAKE: &str = "mistake";
 
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Unavailable(error.to_string())
-    }
+/// One visit to the page of a client's request for access.
+struct Consent<'a> {
+    visit: &'a Visit<'a>,
+    browser: &'a Browser<'a>,
+    answers: Answers<'a>,
+    /// These are the parameters that the client sent the person here with.
+    request: Fields,
+}
+
+/// What a form that was sent leads to.
+enum Next {
+    Client(Page),
+    OwnPage(Option<Mistake>),
 }
 
 pub(super) async fn serve(visit: &Visit<'_>, form: &str) -> Page {
-    let page = match visit.request.method {
-        Method::GET => ask(visit).await,
-        Method::POST => take_answer(visit, form).await,
-        _ => Err(Stop::BadRequest("This page takes only GET and POST".into())),
-    };
-    page.unwrap_or_else(|stop| {
+    route(visit, form).await.unwrap_or_else(|stop| {
         visit.log_refusal(stop.status(), None, stop.cause());
-        page::stopped(&stop, visit.request_id)
+        stop.page(visit.request_id)
     })
 }
 
-async fn ask(visit: &Visit<'_>) -> Result<Page, Stop> {
-    // Before the library fetches anything, or sends an error there.
-    let redirects = values(visit.request.uri.query().unwrap_or_default(), "redirect_uri");
-    if let Some(redirect) = redirects.into_iter().find(|uri| !visit.redirects.allow(uri)) {
-        return Err(Stop::ForbiddenRedirect(redirect));
-    }
-    match visit.library().read_application().await? {
-        Outcome::Done(application) => {
-            let application = allowed(visit, application)?;
-            next_step(visit).await?;
-            show(visit, &application, None).await
+async fn route(visit: &Visit<'_>, form: &str) -> Result<Page, Stop> {
+    let browser = Browser::of(&visit.request.headers)?;
+    match visit.request.method {
+        Method::GET => {
+            let query = Fields::parse(visit.request.uri.query().unwrap_or_default());
+            let mistake = query.first(MISTAKE).and_then(Mistake::named);
+            Consent::about(query, visit, &browser)?.show(mistake).await
         }
-        Outcome::Refused { location: Some(location), reason } if is_allowed(visit, &location) => {
-            visit.log_refusal(StatusCode::SEE_OTHER, None, &reason);
-            Ok(page::redirect(&location))
+        Method::POST if pages::is_from_another_site(visit.request) => {
+            Err(Stop::BadRequest("The form was sent from another site".into()))
         }
-        Outcome::Refused { reason, .. } => Err(Stop::BadRequest(reason)),
+        Method::POST => {
+            let form = Fields::parse(form);
+            let handle = form.first("handle").unwrap_or_default();
+            let ticket = browser.read_ticket(PATH, handle, visit.host.now_ms());
+            let ticket = ticket.ok_or(Stop::UnreadableForm)?;
+            let consent = Consent::about(Fields::parse(&ticket.subject), visit, &browser)?;
+            match consent.take(&ticket, &form).await? {
+                Next::Client(redirect) => Ok(redirect),
+                Next::OwnPage(mistake) => consent.turn_back(mistake).await,
+            }
+        }
+        _ => Err(Stop::BadRequest("This page takes only GET and POST".into())),
     }
 }
 
-async fn take_answer(visit: &Visit<'_>, form: &str) -> Result<Page, Stop> {
-    let own = discovery::origin(visit.request).unwrap_or_default();
-    if visit.request.headers.get(ORIGIN).is_some_and(|origin| *origin != *own) {
-        return Err(Stop::BadRequest("The form was sent from another site".into()));
-    }
-    let step = next_step(visit).await?;
-    let field = |name| values(form, name).pop().unwrap_or_default();
-    let library = visit.library();
-    let Outcome::Done(application) = library.redeem_ticket(&field("handle")).await? else {
-        return Err(Stop::Expired);
-    };
-    let application = allowed(visit, application)?;
-    if field("decision") == "deny" {
-        return Ok(page::redirect(&library.deny(&application).await?));
+impl<'a> Consent<'a> {
+    fn about(query: Fields, visit: &'a Visit<'a>, browser: &'a Browser<'a>) -> Result<Self, Stop> {
+        let request = query.without(MISTAKE).with_usual_resource(&visit.origin());
+        // This comes before the library fetches anything, or sends an error there.
+        if let Some(redirect) = request.all("redirect_uri").find(|uri| !visit.redirects.allow(uri))
+        {
+            return Err(Stop::ForbiddenRedirect(redirect.into()));
+        }
+        Ok(Self { visit, browser, answers: Answers::to(&request, visit, browser), request })
     }
 
-    let guess = Guess::begin(visit).await?.ok_or(Stop::TooManyGuesses)?;
-    let (mistake, caller) = match sign_in::holder_of_typed(&field("token"), visit.settings) {
-        Ok(holder) => {
-            guess.was_right();
-            let location = library.grant(&application, &holder).await?;
-            step.signed_in(visit).await;
-            let line = json!({
-                "event": "signed_in",
-                "id": visit.request_id,
-                "caller": holder.caller,
-                "client": page::client_name(&application),
-                "redirect": page::host_of(&application.redirect_uri),
-            });
-            visit.host.log(Box::new(|| line));
-            return Ok(page::redirect(&location));
+    async fn show(&self, mistake: Option<Mistake>) -> Result<Page, Stop> {
+        let Self { visit, browser, .. } = *self;
+        let ticket = browser.ticket(PATH, &self.request.encoded(), visit.host.now_ms());
+        let status = self.answers.status().await?;
+        let redirect = self.request.first("redirect_uri").unwrap_or_default();
+        if let Some(page) = (Answered { status: &status, redirect, ticket: &ticket }).page() {
+            return Ok(browser.with_cookie(page));
         }
-        Err(Denial::NotAllowed { caller, .. }) => {
-            guess.was_right();
-            (Mistake::NoRights, Some(caller))
+        // The wait may be over by the time that this page is reloaded.
+        if mistake == Some(Mistake::TooManyGuesses) && Guess::are_used_up(visit).await? {
+            return Err(Stop::TooManyGuesses);
         }
-        Err(_) => {
-            guess.was_wrong(visit).await;
-            (Mistake::WrongToken, None)
-        }
-    };
-    visit.log_refusal(StatusCode::FORBIDDEN, caller.as_deref(), mistake.cause());
-    show(visit, &application, Some(mistake)).await
-}
-
-async fn next_step(visit: &Visit<'_>) -> Result<Step, Stop> {
-    let step = Step::begin(visit).await?;
-    step.ok_or_else(|| Stop::TooManySignIns { seconds_left: Step::seconds_left(visit) })
-}
-
-async fn show(
-    visit: &Visit<'_>,
-    application: &Application,
-    mistake: Option<Mistake>,
-) -> Result<Page, Stop> {
-    let ticket = visit.library().issue_ticket(application).await?;
-    let form = page::ConsentForm {
-        application,
-        server: &page::host_of(&discovery::origin(visit.request).unwrap_or_default()),
-        may_write: Access::whole(visit.settings).write_grant().is_some(),
-        handle: &ticket.handle,
-        mistake,
-    };
-    Ok(form.into_response(&ticket.cookie))
-}
-
-fn allowed(visit: &Visit<'_>, application: Application) -> Result<Application, Stop> {
-    if visit.redirects.allow(&application.redirect_uri) {
-        return Ok(application);
+        Step::begin(visit).await?.ok_or_else(|| Stop::too_many_sign_ins(visit))?;
+        let application = match self.application().await? {
+            Ok(application) => application,
+            Err(redirect) => return Ok(redirect),
+        };
+        let form = ConsentForm {
+            application: &application,
+            server: &page::host_of(&visit.origin()),
+            may_write: Access::whole(visit.settings).write_grant().is_some(),
+            ticket: &ticket,
+            mistake: mistake.filter(|mistake| *mistake != Mistake::TooManyGuesses),
+        };
+        Ok(browser.with_cookie(form.page()))
     }
-    Err(Stop::ForbiddenRedirect(application.redirect_uri))
-}
 
-/// `location` is a client's address, with the error in its query.
-fn is_allowed(visit: &Visit<'_>, location: &str) -> bool {
-    visit.redirects.allow(location.split('?').next().unwrap_or_default())
-}
+    /// A program has no history to go back in, so it gets the page and its status at once.
+    async fn turn_back(&self, mistake: Option<Mistake>) -> Result<Page, Stop> {
+        if !pages::is_wanted(self.visit.request) {
+            return self.show(mistake).await;
+        }
+        let mistake = mistake.map(|mistake| format!("&{MISTAKE}={}", mistake.name()));
+        let query = self.request.encoded() + &mistake.unwrap_or_default();
+        Ok(pages::redirect(&format!("{PATH}?{query}")))
+    }
 
-fn values(form: &str, name: &str) -> Vec<String> {
-    let pairs = form_urlencoded::parse(form.as_bytes());
-    pairs.filter(|(key, _)| key == name).map(|(_, value)| value.into_owned()).collect()
+    async fn take(&self, ticket: &Ticket, form: &Fields) -> Result<Next, Stop> {
+        match ticket.validity {
+            Validity::Valid => {}
+            Validity::Expired => return Ok(self.refuse(Mistake::Expired, None)),
+            Validity::Foreign => return Ok(self.refuse(Mistake::NoCookie, None)),
+        }
+        let _lock = self.answers.lock().await;
+        let status = self.answers.status().await?;
+        let decision = match (form.first("decision"), &status) {
+            (Some(SEND_AGAIN), Status::Answered(_, Some(record))) => {
+                return self.send_again(record).await;
+            }
+            (Some(SEND_AGAIN), _) => return Ok(Next::OwnPage(None)),
+            (Some("deny"), _) => Decision::Deny,
+            _ => Decision::Allow,
+        };
+        let answer = Answer { decision, form_shown_at_ms: ticket.shown_at_ms };
+        let earlier = match status {
+            Status::Open => None,
+            Status::Answered(first, record) if first == answer => record,
+            _ => return Ok(Next::OwnPage(None)),
+        };
+
+        let Some(step) = Step::begin(self.visit).await? else {
+            return Ok(Next::OwnPage(None));
+        };
+        let holder = match decision {
+            Decision::Deny => None,
+            Decision::Allow => match self.holder(form.first("token").unwrap_or_default()).await? {
+                Ok(holder) => Some(holder),
+                Err(refusal) => return Ok(refusal),
+            },
+        };
+        let caller = holder.as_ref().map(|holder| &holder.caller);
+        let next = match earlier {
+            Some(record) if record.caller.as_ref() == caller => self.send_again(&record).await?,
+            Some(_) => Next::OwnPage(None),
+            None => Next::Client(self.send(answer, holder.as_ref()).await?),
+        };
+        if holder.is_some() {
+            step.signed_in(self.visit).await;
+        }
+        Ok(next)
+    }
+
+    /// Finds whose token was typed, or else says what the person is shown.
+    async fn holder(&self, token: &str) -> Result<Result<Holder, Next>, Stop> {
+        let Some(guess) = Guess::begin(self.visit).await? else {
+            return Ok(Err(Next::OwnPage(Some(Mistake::TooManyGuesses))));
+        };
+        Ok(match sign_in::holder_of_typed(token, self.visit.settings) {
+            Ok(holder) => {
+                guess.was_right();
+                Ok(holder)
+            }
+            Err(Denial::NotAllowed { caller, .. }) => {
+                guess.was_right();
+                Err(self.refuse(Mistake::NoRights, Some(&caller)))
+            }
+            Err(_) => {
+                guess.was_wrong(self.visit).await;
+                Err(self.refuse(Mistake::WrongToken, None))
+            }
+        })
+    }
+
+    /// Sends the client a code for `holder`, or a refusal if there is none.
+    async fn send(&self, answer: Answer, holder: Option<&Holder>) -> Result<Page, Stop> {
+        let (visit, library) = (self.visit, self.visit.library());
+        let application = match self.application().await? {
+            Ok(application) => application,
+            Err(redirect) => return Ok(redirect),
+        };
+        let location = match holder {
+            None => library.deny(&application).await?,
+            Some(holder) => {
+                let key = self.answers.signed_in_key();
+                let location = library.grant(&application, holder, &key).await?;
+                let line = json!({
+                    "event": "signed_in",
+                    "id": visit.request_id,
+                    "caller": holder.caller,
+                    "client": page::client_name(&application),
+                    "redirect": page::host_of(&application.redirect_uri),
+                });
+                visit.host.log(Box::new(|| line));
+                location
+            }
+        };
+        let caller = holder.map(|holder| holder.caller.clone());
+        Ok(self
+            .answers
+            .send(&Record { answer, caller, location, at_ms: visit.host.now_ms() })
+            .await)
+    }
+
+    async fn send_again(&self, record: &Record) -> Result<Next, Stop> {
+        Ok(self.answers.send_again(record).await?.map_or(Next::OwnPage(None), Next::Client))
+    }
+
+    /// Has the library check the request. A fault that the client can be told of gives a redirect.
+    async fn application(&self) -> Result<Result<Application, Page>, Stop> {
+        let visit = self.visit;
+        let is_allowed =
+            |location: &str| visit.redirects.allow(location.split('?').next().unwrap_or_default());
+        match visit.library().read_application(&self.request.encoded()).await? {
+            Outcome::Done(application) if visit.redirects.allow(&application.redirect_uri) => {
+                Ok(Ok(application))
+            }
+            Outcome::Done(application) => Err(Stop::ForbiddenRedirect(application.redirect_uri)),
+            Outcome::Refused { location: Some(location), reason } if is_allowed(&location) => {
+                visit.log_refusal(StatusCode::SEE_OTHER, None, &reason);
+                Ok(Err(pages::redirect(&location)))
+            }
+            Outcome::Refused { reason, .. } => Err(Stop::BadRequest(reason)),
+        }
+    }
+
+    fn refuse(&self, mistake: Mistake, caller: Option<&str>) -> Next {
+        self.visit.log_refusal(mistake.status(), caller, mistake.cause());
+        Next::OwnPage(Some(mistake))
+    }
 }

@@ -1,18 +1,25 @@
 //! The routes of the built-in sign-in. They are public, and reach no database.
 
+mod answers;
 mod consent;
+mod fields;
 mod limits;
 mod page;
+mod stop;
 
-use std::net::IpAddr;
+use std::{io, net::IpAddr};
 
 use http::{HeaderName, Method, Response, StatusCode, request::Parts};
 use serde_json::{Value, json};
 
-use self::limits::Step;
-use super::{Body, checks, refusal::Refusal};
+use self::{fields::Fields, limits::Step};
+use super::{
+    Body, checks, discovery,
+    pages::{self, Lock},
+    refusal::Refusal,
+};
 use crate::{
-    access::sign_in::{Library, Reply},
+    access::sign_in::{Library, Reply, Store},
     config::{Redirects, Settings},
     host::Host,
 };
@@ -39,13 +46,19 @@ pub(super) struct Visit<'a> {
 impl Route {
     pub fn at(path: &str) -> Option<Self> {
         match path {
-            "/authorize" => Some(Self::Consent),
+            page::PATH => Some(Self::Consent),
             "/.well-known/oauth-authorization-server" => Some(Self::Metadata),
             "/oauth/register" => Some(Self::Register),
             "/oauth/token" => Some(Self::Token),
             _ => None,
         }
     }
+}
+
+/// Only programs post to these routes, and some HTTP libraries ask for HTML by default.
+pub(super) fn is_from_client(request: &Parts) -> bool {
+    let route = Route::at(request.uri.path().trim_end_matches('/'));
+    request.method == Method::POST && matches!(route, Some(Route::Register | Route::Token))
 }
 
 impl Visit<'_> {
@@ -63,6 +76,12 @@ impl Visit<'_> {
         if route == Route::Consent {
             return Ok(consent::serve(self, &body).await);
         }
+        if route != Route::Metadata
+            && pages::is_wanted(self.request)
+            && !is_from_client(self.request)
+        {
+            return Err(Refusal::MethodNotAllowed);
+        }
         if route == Route::Register && self.request.method == Method::POST {
             self.check_registration(&body)?;
             if Step::begin(self).await.map_err(Refusal::sign_in_failed)?.is_none() {
@@ -70,8 +89,22 @@ impl Visit<'_> {
                 return Err(Refusal::TooManySignIns { caller: key, seconds_left });
             }
         }
-        let reply = self.library().answer(&body).await.map_err(Refusal::sign_in_failed)?;
-        Ok(self.relay(reply))
+        let reply = match route {
+            Route::Token => self.exchange(&body).await,
+            _ => self.library().answer(&body).await,
+        };
+        Ok(self.relay(reply.map_err(Refusal::sign_in_failed)?))
+    }
+
+    async fn exchange(&self, body: &str) -> io::Result<Reply> {
+        let form = Fields::parse(body).with_usual_resource(&self.origin());
+        // A client that was sent its answer twice may redeem both at once.
+        let _lock = match form.first("code_verifier") {
+            Some(verifier) => Some(Lock::take(self.host, &format!("verifier:{verifier}")).await),
+            None => None,
+        };
+        let resent_key = form.first("code").map(answers::resent_key);
+        self.library().exchange(&form.encoded(), resent_key, answers::KEPT_SECONDS).await
     }
 
     /// A client that could never be sent a code is told now, and takes no room in the store.
@@ -100,7 +133,15 @@ impl Visit<'_> {
         Library { host: self.host, settings: self.settings }
     }
 
-    /// Cloudflare sets the header. One subscriber has a whole IPv6 /64.
+    fn store(&self) -> Store<'_> {
+        Store(self.host)
+    }
+
+    fn origin(&self) -> String {
+        discovery::origin(self.request).unwrap_or_default()
+    }
+
+    /// Names the caller's network by a header that Cloudflare sets. One subscriber has a whole IPv6 /64.
     fn network(&self) -> String {
         let address = self.request.headers.get("cf-connecting-ip");
         let address = address.and_then(|value| value.to_str().ok()?.parse::<IpAddr>().ok());

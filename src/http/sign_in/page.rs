@@ -1,66 +1,50 @@
-//! What a person sees while signing in. `maud` escapes every value.
+//! The consent form, and the page that takes its place once it has been answered.
 
-use http::{HeaderName, HeaderValue, Response, StatusCode, header};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use http::StatusCode;
+use maud::{Markup, html};
 use url::{Position, Url};
 
-use super::limits::MINUTES;
+use super::answers::Status;
 use crate::{
     access::sign_in::Application,
     config::{is_loopback, opens_a_program},
-    identity::SERVER_NAME,
+    http::pages::{self, Decision, FORM_MINUTES, Page, shown},
 };
 
-const MOST_NAME_CHARS: usize = 80;
-const MOST_ADDRESS_CHARS: usize = 300;
+pub const PATH: &str = "/authorize";
+/// A form with this decision asks for the earlier answer to be sent to the client again.
+pub const SEND_AGAIN: &str = "again";
 
-const ON_EVERY_PAGE: [(HeaderName, &str); 5] = [
-    (header::CONTENT_TYPE, "text/html; charset=utf-8"),
-    // Without `form-action`, which Chrome would hold against the redirect to the client.
-    (
-        header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'",
-    ),
-    (header::X_FRAME_OPTIONS, "DENY"),
-    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    // Under `no-referrer`, the form's own Origin would be null.
-    (header::REFERRER_POLICY, "same-origin"),
-];
+const MOST_NAME_CHARS: usize = 80;
 
 pub struct ConsentForm<'a> {
     pub application: &'a Application,
     pub server: &'a str,
     pub may_write: bool,
-    pub handle: &'a str,
+    pub ticket: &'a str,
     pub mistake: Option<Mistake>,
 }
 
-/// The form is shown again.
-#[derive(Clone, Copy)]
+pub struct Answered<'a> {
+    pub status: &'a Status,
+    pub redirect: &'a str,
+    pub ticket: &'a str,
+}
+
+/// Why an answer was not taken. The person can answer again.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Mistake {
     WrongToken,
     NoRights,
-}
-
-/// The person must start again.
-pub enum Stop {
-    BadRequest(String),
-    ForbiddenRedirect(String),
     Expired,
+    NoCookie,
     TooManyGuesses,
-    TooManySignIns {
-        seconds_left: u64,
-    },
-    /// The cause is for the log.
-    Unavailable(String),
 }
 
 impl ConsentForm<'_> {
-    pub fn into_response(self, cookie: &str) -> Response<Option<String>> {
-        let status = self.mistake.map_or(StatusCode::OK, |_| StatusCode::FORBIDDEN);
-        let mut response = page(status, "Allow access to the database?", &self.content());
-        response.headers_mut().extend(cookie.try_into().map(|value| (header::SET_COOKIE, value)));
-        response
+    pub fn page(&self) -> Page {
+        let status = self.mistake.map_or(StatusCode::OK, Mistake::status);
+        pages::page(status, "Allow access to the database?", &self.content())
     }
 
     fn content(&self) -> Markup {
@@ -68,6 +52,7 @@ impl ConsentForm<'_> {
         let destination = host_of(redirect);
         let is_local = is_loopback(&destination)
             || Url::parse(redirect).is_ok_and(|url| opens_a_program(&url));
+        let is_token_wrong = matches!(self.mistake, Some(Mistake::WrongToken | Mistake::NoRights));
         html! {
             dl {
                 dt { "App" }
@@ -91,15 +76,15 @@ impl ConsentForm<'_> {
                 }
             }
             p { "Go on only if you have just asked this app to connect." }
-            form method="post" action="/authorize" {
-                input type="hidden" name="handle" value=(self.handle);
+            form method="post" action=(PATH) {
+                input type="hidden" name="handle" value=(self.ticket);
                 label for="token" { "Your token for this server" }
                 @if let Some(mistake) = self.mistake {
                     p #mistake role="alert" { (mistake.advice()) }
                 }
                 input #token type="password" name="token" required autofocus
                     autocomplete="current-password"
-                    aria-invalid=[self.mistake.map(|_| "true")]
+                    aria-invalid=[is_token_wrong.then_some("true")]
                     aria-describedby=[self.mistake.map(|_| "mistake")];
                 button name="decision" value="allow" { "Allow" }
                 button name="decision" value="deny" formnovalidate { "Deny" }
@@ -108,13 +93,66 @@ impl ConsentForm<'_> {
     }
 }
 
-impl Mistake {
-    fn advice(self) -> &'static str {
-        match self {
-            Self::WrongToken => "That token is wrong. Check it and try again.",
-            Self::NoRights => {
-                "That token is valid, but no rule gives it access. Ask the server's operator."
+impl Answered<'_> {
+    /// Gives `None` while the request is open.
+    pub fn page(&self) -> Option<Page> {
+        let app = html! { "The app at " (host_of(self.redirect)) };
+        let (title, outcome) = match self.status {
+            Status::Open => return None,
+            Status::SignedIn => (
+                "This request was already allowed",
+                html! { (app) " has signed in with it. You can close this page." },
+            ),
+            Status::Lapsed => (
+                "This request was allowed, but has run out",
+                html! { (app) " did not finish signing in. Go back to it and connect again." },
+            ),
+            Status::Answered(answer, _) if answer.decision == Decision::Allow => (
+                "This request was already allowed",
+                html! { (app) " was given access. If it has connected, you can close this page." },
+            ),
+            Status::Answered(..) => (
+                "This request was already denied",
+                html! { (app) " was given no access. To allow it, go back to it and connect again." },
+            ),
+        };
+        let content = html! {
+            p { (outcome) }
+            @if matches!(self.status, Status::Answered(_, Some(_))) {
+                form method="post" action=(PATH) {
+                    input type="hidden" name="handle" value=(self.ticket);
+                    p { "If the app is still waiting, your answer may not have reached it." }
+                    button name="decision" value=(SEND_AGAIN) { "Send the answer again" }
+                }
             }
+        };
+        Some(pages::page(StatusCode::OK, title, &content))
+    }
+}
+
+impl Mistake {
+    const ALL: [Self; 5] =
+        [Self::WrongToken, Self::NoRights, Self::Expired, Self::NoCookie, Self::TooManyGuesses];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|mistake| mistake.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WrongToken => "wrong_token",
+            Self::NoRights => "no_rights",
+            Self::Expired => "expired",
+            Self::NoCookie => "no_cookie",
+            Self::TooManyGuesses => "too_many_guesses",
+        }
+    }
+
+    pub fn status(self) -> StatusCode {
+        match self {
+            Self::WrongToken | Self::NoRights => StatusCode::FORBIDDEN,
+            Self::Expired | Self::NoCookie => StatusCode::BAD_REQUEST,
+            Self::TooManyGuesses => StatusCode::TOO_MANY_REQUESTS,
         }
     }
 
@@ -122,122 +160,36 @@ impl Mistake {
         match self {
             Self::WrongToken => "the token is wrong",
             Self::NoRights => "no rule names the caller",
-        }
-    }
-}
-
-impl Stop {
-    pub fn status(&self) -> StatusCode {
-        match self {
-            Self::BadRequest(_) | Self::ForbiddenRedirect(_) | Self::Expired => {
-                StatusCode::BAD_REQUEST
-            }
-            Self::TooManyGuesses | Self::TooManySignIns { .. } => StatusCode::TOO_MANY_REQUESTS,
-            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-        }
-    }
-
-    pub fn cause(&self) -> &str {
-        match self {
-            Self::BadRequest(cause) | Self::Unavailable(cause) => cause,
-            Self::ForbiddenRedirect(_) => "the redirect is not in OAUTH_REDIRECTS",
-            Self::Expired => "the request has expired",
+            Self::Expired => "the form has expired",
+            Self::NoCookie => "the form came without its browser's cookie",
             Self::TooManyGuesses => "too many wrong tokens",
-            Self::TooManySignIns { .. } => "too many unfinished sign-ins today",
         }
     }
-}
 
-pub fn stopped(stop: &Stop, request_id: &str) -> Response<Option<String>> {
-    let (title, explanation) = match stop {
-        Stop::BadRequest(reason) => (
-            "This sign-in request is not valid",
-            html! {
-                (shown(reason.trim_end_matches('.'), MOST_ADDRESS_CHARS))
-                ". Remove this server from the app, and add it again."
-            },
-        ),
-        Stop::ForbiddenRedirect(redirect) => (
-            "This app is not allowed",
-            html! {
-                "It wants access sent to " bdi { (shown(redirect, MOST_ADDRESS_CHARS)) }
-                ". If you trust it, ask the server's operator to add that address to OAUTH_REDIRECTS."
-            },
-        ),
-        Stop::Expired => (
-            "This sign-in request has expired",
-            html! {
-                "A request works once, for ten minutes, in the browser that opened it, and needs "
-                "cookies. Go back to the app and connect again."
-            },
-        ),
-        Stop::TooManyGuesses => (
-            "Too many wrong tokens",
-            html! { "Wait " (MINUTES) " minutes, then go back to the app and connect again." },
-        ),
-        Stop::TooManySignIns { .. } => (
-            "Too many unfinished sign-ins",
-            html! { "They came from your network today. Use another network, or wait until midnight UTC." },
-        ),
-        Stop::Unavailable(_) => (
-            "Signing in is not possible now",
-            html! { "Try again shortly. The server's log gives the cause under " (request_id) "." },
-        ),
-    };
-    let content = html! { p { (explanation) } p { "No access was given." } };
-    let mut response = page(stop.status(), title, &content);
-    let wait = match stop {
-        Stop::TooManyGuesses => Some(MINUTES * 60),
-        Stop::TooManySignIns { seconds_left } => Some(*seconds_left),
-        _ => None,
-    };
-    response.headers_mut().extend(wait.map(|seconds| (header::RETRY_AFTER, seconds.into())));
-    response
-}
-
-pub fn redirect(location: &str) -> Response<Option<String>> {
-    let mut response = Response::new(None);
-    *response.status_mut() = StatusCode::SEE_OTHER;
-    response.headers_mut().extend(location.try_into().map(|value| (header::LOCATION, value)));
-    response
+    fn advice(self) -> Markup {
+        html! {
+            @match self {
+                Self::WrongToken => "That token is wrong. Check it and try again.",
+                Self::NoRights => "That token is valid, but no rule gives it access. Ask the server's operator.",
+                Self::Expired => {
+                    "The form had expired after " (FORM_MINUTES) " minutes, so your answer was not taken. Answer again."
+                },
+                Self::NoCookie => "Your answer was not taken, since this page's cookie was missing. Allow cookies for this site, and answer again.",
+                Self::TooManyGuesses => "There were too many wrong tokens. Try again.",
+            }
+        }
+    }
 }
 
 pub fn client_name(application: &Application) -> String {
     shown(&application.client_name, MOST_NAME_CHARS)
 }
 
-/// In ASCII, so that no letter can pass for another. A program is known by its scheme, which is kept.
+/// Gives the host in ASCII, so that no letter can pass for another. A program is known by its
+/// scheme, so there the scheme is kept.
 pub fn host_of(address: &str) -> String {
     match Url::parse(address) {
         Ok(url) if opens_a_program(&url) => url[..Position::BeforePath].into(),
         url => url.ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default(),
     }
-}
-
-/// A stranger's text can neither push the rest off the screen nor turn it round.
-fn shown(text: &str, most_chars: usize) -> String {
-    let turns_text = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut chars = text.chars().filter(|&c| !c.is_control() && !turns_text(c));
-    let start: String = chars.by_ref().take(most_chars).collect();
-    if chars.next().is_some() { start + "…" } else { start }
-}
-
-fn page(status: StatusCode, title: &str, content: &Markup) -> Response<Option<String>> {
-    let document = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · " (SERVER_NAME) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body { main { h1 { (title) } (content) } }
-        }
-    };
-    let mut response = Response::new(Some(document.into_string()));
-    *response.status_mut() = status;
-    let headers = ON_EVERY_PAGE.map(|(name, value)| (name, HeaderValue::from_static(value)));
-    response.headers_mut().extend(headers);
-    response
 }
