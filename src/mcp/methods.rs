@@ -150,14 +150,15 @@ impl Server<'_> {
             self.log_refusal("unknown_tool", name);
             invalid(why)
         })?;
-        let arguments = match request.params.remove("arguments") {
+        let mut arguments = match request.params.remove("arguments") {
             Some(Value::Object(arguments)) => arguments,
             None | Some(Value::Null) => Map::new(),
             Some(_) => return Err(invalid("params.arguments must be an object.".into())),
         };
 
         let consent = elicitation::consent_in(&request, era);
-        let view = ViewData::new(apps::may_show_views(&request, era));
+        let may_show_views = apps::may_show_views(&request, era);
+        let view = ViewData::for_call(self.toolbox.view_of(tool), &mut arguments, may_show_views);
         request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
         self.toolbox.refuse_safeguards(tool, &request.params).map_err(|refusal| {
             self.log_refusal("misplaced_argument", &tool.full_name());
@@ -198,7 +199,11 @@ impl Server<'_> {
         if let Some(form) = reply.form {
             return to_json(&elicitation::input_required(form, server_meta()));
         }
-        let content = vec![ContentBlock::text(reply.text)];
+        let (text, structured) = match view.take_as_text().filter(|_| outcome == "ok") {
+            Some(data) => (data, None),
+            None => (reply.text, reply.structured),
+        };
+        let content = vec![ContentBlock::text(text)];
         let mut result = if outcome == "ok" {
             CallToolResult::success(content)
         } else {
@@ -210,7 +215,7 @@ impl Server<'_> {
         let meta = view.map(|data| apps::result_meta(result.meta.take(), &data));
         let mut json = to_json(&result)?;
         // These are JSON already, and making a tree of them would cost more than the query.
-        for (key, value) in [("structuredContent", reply.structured), ("_meta", meta)] {
+        for (key, value) in [("structuredContent", structured), ("_meta", meta)] {
             if let Some(value) = value {
                 json.pop();
                 json.extend([",\"", key, "\":", &value, "}"]);

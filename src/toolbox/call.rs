@@ -71,6 +71,11 @@ impl<'a> Call<'a> {
         self.view.is_wanted().then(|| self.view.set(&self.completed(report()), self.output))?
     }
 
+    /// Whether the view has repeated the call to get a file, which the tool then passes to `show`.
+    pub fn is_for_file(&self) -> bool {
+        self.view.wants_file()
+    }
+
     /// Adds a note to whatever answer is given later.
     pub fn note(&self, note: impl Into<String>) {
         let (mut notes, note) = (self.notes.borrow_mut(), note.into());

@@ -74,7 +74,7 @@ impl<'a> Toolbox<'a> {
                 &self.parameters_of(tool, self.has_choice_of_database()),
             ),
             hints: tool.hints(),
-            view: self.views().find(|view| view.tool == tool.name()),
+            view: self.view_of(tool),
         })
     }
 
@@ -84,6 +84,10 @@ impl<'a> Toolbox<'a> {
 
     pub fn read(&self, resource: &Resource) -> String {
         (resource.read)(self.access.settings)
+    }
+
+    pub fn view_of(&self, tool: &dyn AnyTool) -> Option<&'static View> {
+        self.views().find(|view| view.tool == tool.name())
     }
 
     /// Only built-in tools have views, whatever a saved tool is called.

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use serde_json::{Map, Value};
+
 use crate::{
     identity::SERVER_NAME,
     output::{Output, ReplyFormat, Report},
@@ -19,6 +21,10 @@ const BUDGETS_PER_VIEW: usize = 5;
 const MOST_CHARS: usize = 120_000;
 const MOST_CHARS_BESIDE_JSON: usize = 95_000;
 
+/// A view adds this argument when it repeats its tool's call. No tool lists it, since a model has
+/// no use for it.
+const FOR_VIEW: &str = "for_view";
+
 pub struct View {
     /// The view's source is in the folder of this name under `views/`.
     pub name: &'static str,
@@ -29,8 +35,20 @@ pub struct View {
 /// Where a call leaves the data for its view. The default is for a client that shows none.
 #[derive(Default)]
 pub struct ViewData {
-    is_wanted: bool,
+    wanted: Wanted,
     json: RefCell<Option<String>>,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Wanted {
+    #[default]
+    Nothing,
+    /// The data goes beside the reply that the model reads.
+    Beside,
+    /// The view has asked for its data, which the host did not pass on.
+    Data,
+    /// The view has asked for a file to save.
+    File,
 }
 
 struct Page {
@@ -76,8 +94,26 @@ impl View {
 }
 
 impl ViewData {
-    pub fn new(is_wanted: bool) -> Self {
-        Self { is_wanted, json: RefCell::default() }
+    /// Takes a view's own argument out of `arguments`, if the tool has a view.
+    pub fn for_call(
+        view: Option<&View>,
+        arguments: &mut Map<String, Value>,
+        may_show_views: bool,
+    ) -> Self {
+        let asked = view.and_then(|_| arguments.shift_remove(FOR_VIEW));
+        let wanted = match asked.as_ref().and_then(Value::as_str) {
+            Some("data") => Wanted::Data,
+            Some("file") => Wanted::File,
+            _ if may_show_views => Wanted::Beside,
+            _ => Wanted::Nothing,
+        };
+        Self { wanted, json: RefCell::default() }
+    }
+
+    /// Takes the data if the view itself made the call. It is then the reply's text, which is the
+    /// one part that every host passes on.
+    pub fn take_as_text(&self) -> Option<String> {
+        matches!(self.wanted, Wanted::Data | Wanted::File).then(|| self.json.take())?
     }
 
     pub fn into_json(self) -> Option<String> {
@@ -85,7 +121,11 @@ impl ViewData {
     }
 
     pub(super) fn is_wanted(&self) -> bool {
-        self.is_wanted
+        self.wanted != Wanted::Nothing
+    }
+
+    pub(super) fn wants_file(&self) -> bool {
+        self.wanted == Wanted::File
     }
 
     /// Keeps the report as JSON. Gives the number of rows in its first list, or `None` if it cannot fit.

@@ -1,7 +1,7 @@
 // The plan view of the built Worker, in Chromium.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { NEEDS_BROWSER, startBrowser } from "./harness/browser.mjs";
+import { NEEDS_BROWSER, screenshot, startBrowser } from "./harness/browser.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { openPreview } from "./harness/preview.mjs";
 import { startServer } from "./harness/server.mjs";
@@ -14,8 +14,8 @@ const SLOW = "SELECT n FROM big WHERE a = 1 AND b = 1 ORDER BY 1";
 
 test("the plan view", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) => {
   const database = await createDatabase(t, POSTGRES, { setup: SETUP });
-  const server = await startServer(t, database.url);
-  const { page, view, run } = await openPreview(t, await startBrowser(t), server);
+  const server = await startServer(t, database.url, { vars: { STATEMENT_TIMEOUT_MS: "3000" } });
+  const { page, view, run, resize } = await openPreview(t, await startBrowser(t), server);
   const textOf = (selector) => view.locator(selector).allTextContents();
   const press = (key) => page.keyboard.press(key);
 
@@ -42,5 +42,30 @@ test("the plan view", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, asyn
     await run(PLAN, { query: SLOW });
     assert.deepEqual(await textOf("h1"), ["Estimated plan"]);
     assert.doesNotMatch((await textOf(".weight")).join(), / ms/);
+  });
+
+  for (const width of [320, 1280]) {
+    await t.test(
+      `at ${width} pixels, a mouse is shown the heaviest node and its details`,
+      async () => {
+        await resize(width);
+        const query = `WITH t AS (SELECT n, pg_sleep(0.05) FROM big WHERE a = 1 AND n < 500)
+        SELECT n FROM t WHERE n > (SELECT avg(n) FROM t) ORDER BY n`;
+        await run(PLAN, { query, analyze: true });
+        await view.getByRole("button", { name: "Heaviest node" }).click();
+        assert.match(await view.locator("[aria-current] .name").innerText(), /Seq Scan on big/);
+        const details = await view.locator("[aria-current] dl").innerText();
+        assert.match(details, /Rows Removed by Filter\s+59,995/);
+        assert.match((await textOf("dl")).join(), /Sort Methodquicksort/);
+        await screenshot(page.locator("iframe"), `plan-${width}`);
+      },
+    );
+  }
+
+  await t.test("a scan that a LIMIT stopped is no misestimate, and a timeout is said", async () => {
+    await run(PLAN, { query: "SELECT * FROM big LIMIT 1", analyze: true });
+    assert.match((await textOf(".count")).at(-1), /^1 · est\. 60,000 may stop early$/);
+    await run(PLAN, { query: "SELECT pg_sleep(60)", analyze: true });
+    assert.match((await textOf(".facts"))[0], /^Stopped before it finished/);
   });
 });

@@ -151,7 +151,7 @@ test("the schema diagram", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip },
     await page.keyboard.press("ArrowRight");
     await page.keyboard.press("Enter");
     assert.notEqual(await view.locator("aside h2").textContent(), "invoice");
-    await page.keyboard.press("Escape");
+    for (let step = 0; step < 3; step++) await page.keyboard.press("Escape");
     assert.deepEqual(
       [await count(".table"), await count("aside:visible")],
       [LARGE_SCHEMA_TABLES, 0],

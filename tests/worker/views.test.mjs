@@ -71,12 +71,12 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
       await run(title, input);
       await view.locator(drawn).first().waitFor();
       assert.deepEqual(
-        calls.map((call) => call.arguments.response_format),
-        [undefined, "json"],
+        calls.map((call) => call.arguments.for_view),
+        [undefined, "data"],
       );
     }
-    await run(CHART, { ...DAYS, response_format: "json" });
-    await view.locator("canvas").waitFor();
+    await run(SCHEMA, { response_format: "json" });
+    await view.locator(".table").first().waitFor();
     assert.equal(calls.length, 1);
 
     await run(PLAN, { query: SLOW, Analyze: "true" });
@@ -84,6 +84,40 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
     assert.equal(calls.length, 1);
     await view.getByRole("button", { name: "Run it again" }).click();
     await view.getByText("Measured plan").waitFor();
+  });
+
+  await t.test("the preview shows the latest call alone, and says what went wrong", async () => {
+    await page.getByLabel("Drop _meta").uncheck();
+    await run(CHART, DAYS);
+    const runButton = page.getByRole("button", { name: "Run" });
+    const [asked, held] = [Promise.withResolvers(), Promise.withResolvers()];
+    const hold = (route) => {
+      asked.resolve();
+      return held.promise.then(() => route.continue());
+    };
+    await page.route("**/rpc", hold, { times: 1 });
+    await runButton.click();
+    await asked.promise;
+    await page.getByLabel("Query", { exact: true }).fill("SELECT 'later' AS which");
+    await runButton.click();
+    await view.getByText("later").waitFor();
+    held.resolve();
+    await (await page.waitForResponse("**/rpc")).finished();
+
+    for (const focused of [view.getByRole("button", { name: "Full screen" }), runButton]) {
+      await view.getByRole("button", { name: "Full screen" }).click();
+      await page.locator(".fullscreen").waitFor();
+      await focused.press("Escape");
+      await page.locator(".fullscreen").waitFor({ state: "detached" });
+    }
+    assert.match(await page.locator("details pre").textContent(), /later/);
+
+    await page.route(/\/view\?/, (route) => route.abort(), { times: 1 });
+    await runButton.click();
+    await page.getByText("The view could not be loaded").waitFor();
+    await page.getByLabel("Arguments").fill("[]");
+    await runButton.click();
+    await page.getByText("must be a JSON object").waitFor();
   });
 
   await t.test(

@@ -1,18 +1,29 @@
 // Chart.js's options for each kind of axis.
 import type { ChartOptions, Scale, Tick } from "chart.js";
-import { utcDay, utcMonth, utcTicks, utcYear } from "d3-time";
+import { type TimeInterval, utcDay, utcMonth, utcTicks, utcYear } from "d3-time";
+import { leastGap } from "./model.ts";
+import { longestGapIn, type Period, quarterOf, written } from "./times.ts";
 
 export type Axis = NonNullable<NonNullable<ChartOptions<"line">["scales"]>[string]>;
 
-const LONGEST_LABEL = 24;
-const TIME_TICK_PIXELS = 90;
+const TIME_TICK_PIXELS = 72;
+const DAY_TICK_PIXELS = 48;
+const MONTH_TICK_PIXELS = 36;
+const STEPS: Partial<Record<Period, [TimeInterval, number]>> = {
+  year: [utcYear, 1],
+  quarter: [utcMonth, 3],
+  month: [utcMonth, 1],
+  week: [utcDay, 7],
+  day: [utcDay, 1],
+};
 
-/** For an x axis, `distinct` holds the rows' distinct values in ascending order. */
-export function numberAxis(distinct: number[] = []): Axis {
+/** `values` are those that the rows have. For an x axis they are distinct and in ascending order. */
+export function numberAxis(values: number[], isX: boolean): Axis {
   function afterBuildTicks(axis: Scale): void {
     const even = axis.ticks.map(({ value }) => value);
-    if (distinct.length > 0) axis.ticks = ticksFor(distinct, even);
+    if (isX) axis.ticks = ticksFor(values, even);
   }
+  const precision = values.every(Number.isInteger) ? 0 : undefined;
   const callback = (value: number | string, _: number, ticks: Tick[]): string => {
     const [first = 0, second = 0] = ticks.map((tick) => tick.value);
     const isCoarse = Math.abs(second - first) >= 10_000;
@@ -26,34 +37,40 @@ export function numberAxis(distinct: number[] = []): Axis {
   return {
     type: "linear",
     afterBuildTicks,
-    ticks: { callback, includeBounds: false, maxTicksLimit: 8, maxRotation: 0 },
+    ticks: {
+      callback,
+      precision,
+      includeBounds: false,
+      maxTicksLimit: isX ? 13 : 8,
+      maxRotation: 0,
+    },
   };
 }
 
-export function labelAxis(labels: string[], longest: number = LONGEST_LABEL): Axis {
-  const cut = (characters: string[]): string =>
-    characters.length > longest
-      ? `${characters.slice(0, longest - 1).join("")}…`
-      : characters.join("");
-  return { type: "category", labels: labels.map((label) => cut([...label])) };
-}
-
 /** `distinct` holds the rows' distinct times in ascending order. */
-export function timeAxis(distinct: number[]): Axis {
-  const isStartOf = (unit: typeof utcDay) => (time: number) => +unit.floor(new Date(time)) === time;
+export function timeAxis(distinct: number[], period: Period | null): Axis {
+  const isStartOf = (unit: TimeInterval) => (time: number) => +unit.floor(new Date(time)) === time;
 
   function afterBuildTicks(axis: Scale): void {
-    const count = Math.max(2, Math.floor(axis.chart.width / TIME_TICK_PIXELS));
-    const even = utcTicks(new Date(axis.min), new Date(axis.max), count).map(Number);
-    axis.ticks = ticksFor(distinct, even);
+    const room = (pixels: number): number => Math.max(2, Math.floor(axis.maxWidth / pixels));
+    const [from, to] = [new Date(axis.min), new Date(axis.max)];
+    const even = utcTicks(from, to, room(TIME_TICK_PIXELS)).map(Number);
+    const most = room(period === "week" || period === "day" ? DAY_TICK_PIXELS : MONTH_TICK_PIXELS);
+    const starts = period && periodStarts(distinct, period, 3 * most);
+    const isCoarser = even.length > 1 && leastGap(even) > ((period && longestGapIn(period)) ?? 0);
+    const values =
+      starts && (starts.length <= most || !isCoarser)
+        ? starts
+        : ticksFor(distinct, even).map(({ value }) => value);
+    // Chart.js would skip ticks after they are labelled, and could lose the one that has the year.
+    const stride = Math.ceil(values.length / (starts ? most : room(1.25 * DAY_TICK_PIXELS)));
+    axis.ticks = values.filter((_, place) => place % stride === 0).map((value) => ({ value }));
   }
 
   function callback(value: number | string, place: number, ticks: Tick[]): string | string[] {
     const values = ticks.map((tick) => tick.value);
     const format = (time: number | undefined, parts: Intl.DateTimeFormatOptions): string =>
-      time === undefined
-        ? ""
-        : new Date(time).toLocaleString("en", { timeZone: "UTC", hourCycle: "h23", ...parts });
+      time === undefined ? "" : written(time, parts);
     // The larger unit goes on a second line, at each tick where it changes.
     const lines = (
       upper: Intl.DateTimeFormatOptions,
@@ -64,8 +81,11 @@ export function timeAxis(distinct: number[]): Axis {
     };
     const year = { year: "numeric" } as const;
     const day = { month: "short", day: "numeric" } as const;
-    if (values.every(isStartOf(utcYear))) return format(Number(value), year);
-    if (values.every(isStartOf(utcMonth))) return lines({ month: "short" }, year);
+    const startAll = (unit: TimeInterval, own: Period): boolean =>
+      values.length > 1 ? values.every(isStartOf(unit)) : period === own;
+    if (startAll(utcYear, "year")) return format(Number(value), year);
+    if (period === "quarter") return lines(year, year).with(0, quarterOf(Number(value)));
+    if (startAll(utcMonth, "month")) return lines({ month: "short" }, year);
     if (values.every(isStartOf(utcDay))) return lines(day, year);
     const second = values.some((time) => time % 60_000) ? "2-digit" : undefined;
     const fractionalSecondDigits = values.some((time) => time % 1000) ? 3 : undefined;
@@ -79,7 +99,7 @@ export function timeAxis(distinct: number[]): Axis {
     type: "linear",
     bounds: "data",
     afterBuildTicks,
-    ticks: { callback, maxRotation: 0, autoSkipPadding: 12 },
+    ticks: { callback, maxRotation: 0, autoSkip: false },
   };
 }
 
@@ -94,9 +114,13 @@ function ticksFor(distinct: number[], even: number[]): Tick[] {
   return (leastGap(distinct) >= leastGap(even) ? distinct : even).map((value) => ({ value }));
 }
 
-function leastGap(sorted: number[]): number {
-  return sorted.reduce(
-    (least, value, place) => Math.min(least, value - (sorted[place - 1] ?? -Infinity)),
-    Infinity,
-  );
+/** Gives the start of each period from the first to the last, unless there are more than `most`. */
+function periodStarts(distinct: number[], period: Period, most: number): number[] | undefined {
+  const [unit, size = 1] = STEPS[period] ?? [];
+  const [first = 0, last = 0] = [distinct[0], distinct.at(-1)];
+  const starts: number[] = [];
+  for (let at = first; unit && at <= last; at = +unit.offset(new Date(at), size)) {
+    if (starts.push(at) > most) return undefined;
+  }
+  return unit && starts;
 }

@@ -1,74 +1,99 @@
 // The view of chart_query.
-import { button, type Child, choice, counted, html, setChildren } from "../shared/dom.ts";
-import { header, host, noteList, showState, start } from "../shared/view.ts";
+import { type Child, choice, counted, html, setChildren } from "../shared/dom.ts";
+import { downloadButton } from "../shared/download.ts";
+import {
+  canRepeat,
+  header,
+  host,
+  noteList,
+  repeatFor,
+  showState,
+  start,
+  withCode,
+} from "../shared/view.ts";
 import "./style.css";
-import { type Data, type Kind, type Plotted, plotted, rowsOf, type Series } from "./model.ts";
+import { type Data, type Kind, type Layout, nameOf, type Row, rowsOf } from "./data.ts";
+import { figuresOf } from "./figures.ts";
+import { legendEntries } from "./legend.ts";
+import { type Plotted, plotted, seriesOf } from "./model.ts";
 import { drawPlot, type Plot } from "./plot.ts";
 import { tableOf } from "./table.ts";
-import { addTooltip, swatch } from "./tooltip.ts";
+import { addTooltip } from "./tooltip.ts";
 
 const FORMS = { line: "Line", bar: "Bar", scatter: "Scatter", table: "Table" };
 
 function draw(data: Data, root: HTMLElement): void {
-  const { chart } = data;
+  const { plot: layout } = data.layout;
   const rows = rowsOf(data);
-  const title =
-    chart.title ??
-    `${chart.y.join(", ")} by ${chart.x}${chart.series === null ? "" : ` and ${chart.series}`}`;
+  const title = data.chart.title ?? titleOf(data);
+  const toolbar = html("div", { class: "toolbar" }, csvButton(data, title));
   const content = html("div", { class: "content" });
+  // The banner says that the rows were cut.
+  const notes = data.notes?.filter((note) => !note.startsWith("Output truncated"));
+  const facts = [counted(rows.length, "row"), data.chart.kind === "table" && "no chart suits them"];
+  setChildren(root, header(title, facts, data), toolbar, cutBanner(data), content, noteList(notes));
+
+  if (layout) offerForms(data, layout, rows, { title, toolbar, content });
+  else if (data.chart.kind === "number") content.append(figuresOf(data, rows[0] ?? []));
+  else content.append(tableOf(data, rows, () => {}));
+}
+
+function offerForms(
+  data: Data,
+  layout: Layout,
+  rows: Row[],
+  { title, toolbar, content }: { title: string; toolbar: HTMLElement; content: HTMLElement },
+): void {
+  const series = seriesOf(data, layout, rows);
   const legend = html("div", { class: "legend", role: "group", "aria-label": "Series" });
+  const legendTitle =
+    layout.series && html("span", { class: "muted" }, nameOf(data, layout.series));
   const frame = html("div", {
     class: "frame",
     tabindex: 0,
     role: "application",
     "aria-label": `Chart of ${title}. Arrow keys read its values.`,
   });
+  const hint = html("p", { class: "hint muted" });
+  const banners = data.omissions.map(banner);
+  let form = data.chart.kind as Kind | "table";
+  let [sorted, sortedLayout] = [rows, layout];
   let plot: Plot | undefined;
-  let redraw = (): void => {};
+  // One table serves throughout, so it keeps its order and its page. Labels follow that order.
+  const table = tableOf(data, rows, (ordered) => {
+    [sorted, sortedLayout] = [ordered, { ...layout, sorts_labels: false }];
+  });
 
-  function show(form: Kind | "table"): void {
-    if (form === "table") {
-      redraw = () => {};
-      setChildren(legend);
-      setChildren(content, tableOf(data, rows));
-      return;
-    }
-    const points = plotted(data, rows, form);
-    redraw = () => {
-      plot?.chart.destroy();
-      const canvas = html("canvas", { "aria-hidden": "true" });
-      setChildren(frame, canvas);
-      plot = drawPlot(canvas, data, points, form);
-      frame.style.setProperty(
-        "--rows",
-        String(plot.isLying ? points.labels.length * Math.sqrt(points.series.length) : 0),
-      );
-      addTooltip(frame, plot, data, points, form);
-    };
-    setChildren(legend, ...points.series.map((series) => legendEntry(series, redraw)));
-    setChildren(content, ...omissions(data, points), frame);
+  function redrawPlot(): void {
+    if (form === "table") return;
+    const points = plotted(data, sortedLayout, series, sorted, form);
+    plot?.chart.destroy();
+    setChildren(frame);
+    plot = drawPlot(frame, data, layout, points);
+    addTooltip(frame, plot, data, layout, points);
+    const isScrolled = frame.offsetHeight > (frame.parentElement?.clientHeight ?? 0) + 20;
+    hint.textContent = plot.isLying && isScrolled ? scrollHint(points) : breakHint(layout, points);
+  }
+
+  function redraw(): void {
+    if (form === "table") return;
+    const isNamedOnAxis = series.length === 1 && !layout.series;
+    if (!isNamedOnAxis)
+      setChildren(legend, legendTitle, ...legendEntries(legend, series, redrawPlot));
+    redrawPlot();
+  }
+
+  function show(chosen: Kind | "table"): void {
+    form = chosen;
+    const chart = [...banners, legend, html("div", { class: "plot" }, frame), hint];
+    setChildren(content, ...(form === "table" ? [table] : chart));
     redraw();
   }
 
-  // The banner says that the rows were cut.
-  const notes = data.notes?.filter((note) => !note.startsWith("Output truncated"));
-  const toolbar = html(
-    "div",
-    { class: "toolbar" },
-    legend,
-    choice("Form", FORMS, chart.kind, show),
-  );
-  setChildren(
-    root,
-    header(title, [counted(rows.length, "row")], data),
-    toolbar,
-    cutBanner(data),
-    content,
-    noteList(notes),
-  );
-  show(chart.kind);
+  toolbar.prepend(choice("Form", FORMS, form, show));
+  show(form);
   // A canvas keeps the colours that it was drawn with, and the width decides how bars lie.
-  host.addEventListener("change", () => redraw());
+  host.addEventListener("change", redraw);
   let width = innerWidth;
   window.onresize = () => {
     if (innerWidth !== width) redraw();
@@ -76,15 +101,34 @@ function draw(data: Data, root: HTMLElement): void {
   };
 }
 
-function legendEntry(series: Series, onChange: () => void): HTMLElement {
-  const toggle = (): void => {
-    series.isHidden = !series.isHidden;
-    entry.ariaPressed = String(!series.isHidden);
-    onChange();
-  };
-  const entry = button(swatch(series), toggle, { "aria-pressed": "true", title: series.name });
-  entry.append(html("span", {}, series.name));
-  return entry;
+function titleOf(data: Data): string {
+  const { plot } = data.layout;
+  if (!plot) return "Query result";
+  const measures = plot.y.map((column) => data.columns[column]).join(", ");
+  const keys = [plot.x, plot.series].flatMap((field) => (field ? [nameOf(data, field)] : []));
+  return `${measures} by ${keys.join(" and ")}`;
+}
+
+/** The server writes the file, by the rules of an export. A long one is fetched when it is wanted. */
+function csvButton(data: Data, title: string): Child {
+  if (data.csv === undefined && !canRepeat()) return null;
+  return downloadButton("Save CSV", async () => {
+    const text = data.csv ?? ((await repeatFor("file")) as { csv: string }).csv;
+    return { title, extension: "csv", mimeType: "text/csv", text };
+  });
+}
+
+function scrollHint({ labels }: Plotted): string {
+  return `Scroll the chart to see all ${counted(labels.length, "label")}.`;
+}
+
+function breakHint({ x }: Layout, { kind, points, longestGap }: Plotted): string {
+  const isBroken = [...points.values()].some((own) =>
+    own.some((point, place) => point.x - (own[place - 1] ?? point).x > longestGap),
+  );
+  return kind === "line" && isBroken
+    ? `A line breaks at each ${x.period ?? "step"} with no row.`
+    : "";
 }
 
 function cutBanner({ rows, total_rows }: Data): Child {
@@ -94,30 +138,13 @@ function cutBanner({ rows, total_rows }: Data): Child {
   return banner(`Cut: this is only the first ${counted(rows.length, "row")}${all}.`);
 }
 
-function omissions({ chart }: Data, { series, unplaced }: Plotted): Child[] {
-  const points = series.flatMap((one) => one.points);
-  const endless = points.filter(
-    ({ y, row, series }) => y === null && row[series.column] !== null,
-  ).length;
-  return [
-    unplaced > 0 &&
-      banner(
-        `Not drawn: ${counted(unplaced, "row")} whose ${chart.x} is NULL or has no place on the axis.`,
-      ),
-    endless > 0 && banner(`Shown as gaps: ${counted(endless, "value")} of NaN or infinity.`),
-    points.length > 0 &&
-      points.every(({ y }) => y === null) &&
-      banner("No value can be drawn. The table has them."),
-  ];
-}
-
 function banner(text: string): HTMLElement {
-  return html("p", { class: "banner" }, text);
+  return html("p", { class: "banner" }, ...withCode(text));
 }
 
 start<Data>({
   tool: "chart_query",
-  list: "rows",
+  list: "omissions",
   loading: "Running the query…",
   draw(data, root) {
     const message = data.total_rows === 0 ? "The query gave no rows." : "Not even one row fits.";

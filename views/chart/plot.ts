@@ -11,8 +11,10 @@ import {
   PointElement,
 } from "chart.js";
 import { html } from "../shared/dom.ts";
-import { type Axis, barMargins, labelAxis, numberAxis, timeAxis } from "./axes.ts";
-import type { Data, Kind, Plotted, Point, Series } from "./model.ts";
+import { shortened, widthOf } from "../shared/shorten.ts";
+import { type Axis, barMargins, numberAxis, timeAxis } from "./axes.ts";
+import { type Data, type Layout, nameOf } from "./data.ts";
+import type { Plotted, Point, Series } from "./model.ts";
 
 Chart.register(
   BarController,
@@ -25,15 +27,26 @@ Chart.register(
 );
 
 const COLOURS = 10;
-const MOST_LYING_BARS = 30;
-/** From this ratio on, the smaller of two measures would lie flat on a shared axis. */
-const OWN_AXIS_RATIO = 20;
+const FONT_PIXELS = 11;
+/** The server draws no more bars than this unasked. */
+const MOST_LYING_BARS = 300;
+const ROOM_FOR_Y_AXIS = 70;
+const SLANTED_LABEL_PIXELS = 110;
+
+/** A place on the canvas. A bar reaches from `base` to its place. */
+export interface Spot {
+  x: number;
+  y: number;
+  base?: number;
+}
 
 export interface Plot {
   chart: Chart;
   /** Whether x runs downwards, which gives long labels room. */
   isLying: boolean;
-  pixelsOf(point: Point): { x: number; y: number };
+  /** Gives the pixel at which a value of x lies along its axis. */
+  pixelAt(x: number): number;
+  spotOf(point: Point): Spot | undefined;
 }
 
 /** Gives a series' colour as CSS. After ten series the colours repeat, with dashed lines. */
@@ -45,65 +58,83 @@ export function isDashed({ place }: Series): boolean {
   return place >= COLOURS;
 }
 
-export function drawPlot(
-  canvas: HTMLCanvasElement,
-  data: Data,
-  plotted: Plotted,
-  kind: Kind,
-): Plot {
-  const { x, x_scale, y, series: split } = data.chart;
-  const { labels } = plotted;
-  const series = plotted.series.filter(({ isHidden }) => !isHidden);
-  const width = canvas.parentElement?.clientWidth ?? 0;
-  const isCrowded = labels.some((label) => label.length * 7 > (width - 70) / labels.length);
+/** Fills `frame` with a canvas, and gives the frame the height that lying bars or panels need. */
+export function drawPlot(frame: HTMLElement, data: Data, layout: Layout, plotted: Plotted): Plot {
+  const { kind, labels, points } = plotted;
+  const { fontFamily } = getComputedStyle(document.body);
+  const pixelsIn = (text: string): number => widthOf(text, `${FONT_PIXELS}px ${fontFamily}`);
+  const width = frame.clientWidth;
+  const roomForEach = (width - ROOM_FOR_Y_AXIS) / labels.length - 8;
+  const isCrowded = labels.some((label) => pixelsIn(label) > roomForEach);
   const isLying = kind === "bar" && isCrowded && labels.length <= MOST_LYING_BARS;
   const [along, across] = isLying ? (["y", "x"] as const) : (["x", "y"] as const);
-  const second = split === null && y.length === 2 ? needingOwnAxis(series) : undefined;
-  const axisOf = (one: Series): string => (one === second ? `${across}2` : across);
+  const isStacked = kind === "bar" && layout.is_stacked;
+  // The length of a bar is its value, so all bars share one scale.
+  const panels = (kind === "bar" ? [layout.y] : layout.panels).filter((columns) =>
+    [...points.keys()].some(({ column }) => columns.includes(column)),
+  );
+  const rowPixels = Math.max(20, isStacked ? 0 : 6 * points.size + 8);
+  const needed = isLying ? labels.length * rowPixels : panels.length * 130;
+  frame.style.setProperty("--needed", `${needed + 60}px`);
+  frame.classList.toggle("tall", needed > 300);
 
-  const styled = (axis: Axis, text: string, hasGrid: boolean): Axis =>
-    ({
-      ...axis,
-      title: { display: text !== "", text },
-      grid: { display: hasGrid, color: resolved("var(--grid)"), tickLength: 6 },
-      border: { display: !hasGrid, color: resolved("var(--line)") },
-    }) as Axis;
-  const xs = [...new Set(series.flatMap(({ points }) => points.map((point) => point.x)))];
-  xs.sort((one, other) => one - other);
-  const margins = kind === "bar" ? barMargins(xs) : {};
-  const xAxes = {
-    label: () => ({ ...labelAxis(labels, width < 480 ? 14 : undefined), offset: true }),
-    time: () => ({ ...timeAxis(xs), ...margins }),
-    number: () => ({
-      ...numberAxis(kind === "scatter" ? [] : xs),
-      ...margins,
-      bounds: kind === "scatter" ? "ticks" : "data",
-    }),
-  };
+  function labelAxis(): Axis {
+    const room = isLying ? Math.min(0.38 * width, 280) : SLANTED_LABEL_PIXELS;
+    const cut = shortened(labels, (text) => !isCrowded || pixelsIn(text) <= room);
+    const ticks = { autoSkip: !isLying && isCrowded };
+    const texts = labels.map((label) => cut.get(label) ?? label);
+    return { type: "category", labels: texts, offset: true, ticks };
+  }
+
+  function valueAxis(columns: number[], place: number): Axis {
+    const own = [...points].flatMap(([{ column }, all]) => (columns.includes(column) ? all : []));
+    const axis = numberAxis(
+      own.map(({ y }) => y ?? 0),
+      false,
+    );
+    const isNamed = columns.length === 1 || panels.length > 1;
+    const isTimed = columns.some((column) => data.column_types[column] === "interval");
+    const names = isNamed ? columns.map((column) => data.columns[column]).join(", ") : "";
+    const title = `${names} ${isTimed ? `(${data.layout.duration_unit})` : ""}`.trim();
+    const room = isLying ? width / 2 : panels.length > 1 ? 120 : 200;
+    const cut = shortened([title], (text) => pixelsIn(text) <= room).get(title) ?? title;
+    const stack = panels.length > 1 && {
+      stack: "panels",
+      offset: true,
+      weight: -place,
+      beginAtZero: true,
+    };
+    // Rounded shares can add up to a little over the whole.
+    const bounds = isStacked ? "data" : "ticks";
+    const position = isLying ? "top" : "left";
+    return { ...styled(axis, cut, true), ...stack, position, bounds, stacked: isStacked } as Axis;
+  }
+
   const zone = plotted.zone ? ` (${plotted.zone})` : "";
-  const yTitle = second ? (series[0]?.name ?? "") : y.length === 1 ? (y[0] ?? "") : "";
+  const xAxis = plotted.scale === "label" ? labelAxis() : scaleAxis(plotted, layout);
+  const xTitle = isLying ? "" : nameOf(data, layout.x) + zone;
   const scales = {
-    [along]: styled(xAxes[x_scale]() as Axis, x + zone, kind === "scatter"),
-    [across]: styled(numberAxis(), yTitle, true),
-    ...(second && {
-      [axisOf(second)]: {
-        ...styled(numberAxis(), second.name, false),
-        position: isLying ? "top" : "right",
-      },
-    }),
+    [along]: { ...styled(xAxis, xTitle, kind === "scatter"), stacked: isStacked },
+    ...Object.fromEntries(panels.map((one, place) => [across + place, valueAxis(one, place)])),
   };
 
-  const datasets = series.map((one) => ({
-    ...styleOf(one, kind),
-    [`${across}AxisID`]: axisOf(one),
-    data: one.points.map((point) => ({ [along]: point.x, [across]: point.y })),
-  }));
+  const places = new Map<Point, [dataset: number, index: number]>();
+  const datasets = [...points].map(([series, own], dataset) => {
+    const drawn = kind === "line" ? withBreaks(own, plotted.longestGap) : own;
+    for (const [index, point] of drawn.entries()) places.set(point, [dataset, index]);
+    return {
+      ...styleOf(series, drawn, plotted),
+      [`${across}AxisID`]: across + panels.findIndex((one) => one.includes(series.column)),
+      data: drawn.map((point) => ({ [along]: point.x, [across]: point.y })),
+    };
+  });
   Chart.defaults.color = resolved("var(--muted)");
-  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-  Chart.defaults.font.size = 11;
-  const chart = new Chart(canvas, {
+  Chart.defaults.font.family = fontFamily;
+  Chart.defaults.font.size = FONT_PIXELS;
+  const chart = new Chart(frame.appendChild(html("canvas", { "aria-hidden": "true" })), {
     type: kind === "bar" ? "bar" : "line",
     data: { labels, datasets: datasets as unknown as ChartDataset<"bar" | "line">[] },
+    plugins: [{ id: "dividers", afterDraw: drawDividers }],
     options: {
       indexAxis: along,
       animation: false,
@@ -114,16 +145,56 @@ export function drawPlot(
     },
   }) as Chart;
 
-  function pixelsOf(point: Point): { x: number; y: number } {
-    const position = chart.scales[along]?.getPixelForValue(point.x) ?? 0;
-    const value = chart.scales[axisOf(point.series)]?.getPixelForValue(point.y ?? Number.NaN) ?? 0;
-    return isLying ? { x: value, y: position } : { x: position, y: value };
-  }
-  return { chart, isLying, pixelsOf };
+  return {
+    chart,
+    isLying,
+    pixelAt: (x) => chart.scales[along]?.getPixelForValue(x) ?? 0,
+    spotOf(point) {
+      const [dataset = 0, index = 0] = places.get(point) ?? [];
+      return point.y === null ? undefined : chart.getDatasetMeta(dataset).data[index];
+    },
+  };
 }
 
-function styleOf(series: Series, kind: Kind): Partial<ChartDataset<"bar"> | ChartDataset<"line">> {
-  const { points } = series;
+/** A rule across the canvas shows where one scale ends and the next begins. */
+function drawDividers({ ctx, scales, width }: Chart): void {
+  ctx.save();
+  ctx.fillStyle = resolved("var(--edge)");
+  for (const [name, { top }] of Object.entries(scales)) {
+    if (/^y[1-9]/.test(name)) ctx.fillRect(0, Math.round(top), width, 1);
+  }
+  ctx.restore();
+}
+
+function scaleAxis({ kind, scale, xs }: Plotted, { x }: Layout): Axis {
+  const margins = kind === "bar" ? barMargins(xs) : { offset: xs.length < 2 };
+  if (scale === "time") return { ...timeAxis(xs, x.period), ...margins } as Axis;
+  const bounds = kind === "scatter" ? "ticks" : "data";
+  return { ...numberAxis(xs, kind !== "scatter"), ...margins, bounds } as Axis;
+}
+
+function styled(axis: Axis, text: string, hasGrid: boolean): Axis {
+  return {
+    ...axis,
+    title: { display: text !== "", text },
+    grid: { display: hasGrid, color: resolved("var(--grid)"), tickLength: 6 },
+    border: { display: !hasGrid, color: resolved("var(--line)") },
+  } as Axis;
+}
+
+/** Puts a gap wherever a period or a step has no row, since a line would claim a value for it. */
+function withBreaks(points: Point[], longestGap: number): Point[] {
+  return points.flatMap((point, place) => {
+    const gap = point.x - (points[place - 1] ?? point).x;
+    return gap > longestGap ? [{ ...point, x: point.x - gap / 2, y: null }, point] : [point];
+  });
+}
+
+function styleOf(
+  series: Series,
+  points: Point[],
+  { kind, points: all }: Plotted,
+): Partial<ChartDataset<"bar"> | ChartDataset<"line">> {
   const colour = resolved(colourOf(series));
   const faint = resolved(
     `color-mix(in srgb, ${colourOf(series)} ${isDashed(series) ? 25 : 65}%, transparent)`,
@@ -144,6 +215,7 @@ function styleOf(series: Series, kind: Kind): Partial<ChartDataset<"bar"> | Char
       backgroundColor: faint,
     };
   }
+  const hasDots = points.length <= 40 && points.length * all.size <= 160;
   // A point between two gaps has no line to show it.
   const isAlone = (place: number): boolean =>
     (points[place - 1]?.y ?? points[place + 1]?.y ?? null) === null;
@@ -154,18 +226,8 @@ function styleOf(series: Series, kind: Kind): Partial<ChartDataset<"bar"> | Char
     borderJoinStyle: "round",
     borderDash: isDashed(series) ? [5, 4] : [],
     pointBorderWidth: 0,
-    pointRadius: points.map((_, place) => (points.length <= 40 || isAlone(place) ? 3 : 0)),
+    pointRadius: points.map((_, place) => (hasDots || isAlone(place) ? 3 : 0)),
   };
-}
-
-function needingOwnAxis(series: Series[]): Series | undefined {
-  const [one = 0, other = 0] = series.map(({ points }) =>
-    Math.max(0, ...points.map(({ y }) => y ?? 0)),
-  );
-  // With negative values, the zeros of two axes would be at different heights.
-  if (series.some(({ points }) => points.some(({ y }) => (y ?? 0) < 0))) return undefined;
-  const least = Math.min(one, other);
-  return least > 0 && Math.max(one, other) / least >= OWN_AXIS_RATIO ? series[1] : undefined;
 }
 
 /** Resolves a colour's CSS variables, which a canvas cannot do. */

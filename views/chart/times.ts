@@ -16,7 +16,17 @@ export interface Clock {
   placeOf(text: string | null | undefined): number | null;
 }
 
+export type Period = "year" | "quarter" | "month" | "week" | "day" | "hour" | "minute";
+
 const DAY = 86_400_000;
+/** The most days that a period has. Hours and minutes are often counted in buckets of several. */
+const DAYS_IN: Partial<Record<Period, number>> = {
+  year: 366,
+  quarter: 92,
+  month: 31,
+  week: 7,
+  day: 1,
+};
 const ISO = /^(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-][\d:]+)?)?$/;
 
 export function timeOf(text: string | null | undefined): Time | null {
@@ -30,6 +40,40 @@ export function timeOf(text: string | null | undefined): Time | null {
     zone: offset ? `UTC${offset.replace("Z", "")}` : null,
     fraction: Number(fraction),
   };
+}
+
+/** Gives the longest time between the starts of two periods that follow each other. */
+export function longestGapIn(period: Period): number | undefined {
+  const days = DAYS_IN[period];
+  return days && (days + 0.5) * DAY;
+}
+
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+/** `clock` is read in UTC, so the browser's own zone never moves it. */
+export function written(clock: number, parts: Intl.DateTimeFormatOptions): string {
+  const key = JSON.stringify(parts);
+  const format =
+    formats.get(key) ??
+    new Intl.DateTimeFormat("en", { timeZone: "UTC", hourCycle: "h23", ...parts });
+  formats.set(key, format);
+  return format.format(clock);
+}
+
+export function quarterOf(clock: number): string {
+  return `Q${Math.floor(new Date(clock).getUTCMonth() / 3) + 1}`;
+}
+
+export function periodName({ clock, zone }: Time, period: Period): string {
+  const year = written(clock, { year: "numeric" });
+  const day = written(clock, { dateStyle: "medium" });
+  if (period === "year") return year;
+  if (period === "quarter") return `${quarterOf(clock)} ${year}`;
+  if (period === "month") return written(clock, { month: "short", year: "numeric" });
+  if (period === "week") return `Week of ${day}`;
+  if (period === "day") return day;
+  // The offset tells apart the two hours that share a name when the clocks go back.
+  return `${day}, ${written(clock, { timeStyle: "short" })} ${zone ?? ""}`.trim();
 }
 
 /**

@@ -1,6 +1,7 @@
 // The view of explain_query.
 import { button, choice, counted, html, setChildren } from "../shared/dom.ts";
 import type { Arguments } from "../shared/host.ts";
+import { moreSign } from "../shared/scroll.ts";
 import { header, noteList, showState, start } from "../shared/view.ts";
 import "./style.css";
 import { type Data, duration, type Measure, rounded, stepsOf, weightOf } from "./model.ts";
@@ -20,7 +21,7 @@ function draw(data: Data, root: HTMLElement): void {
   const warned = steps.filter(({ warnings }) => warnings.length > 0);
   let visits = 0;
   const goToHeaviest = (): void =>
-    tree.goTo(
+    tree.pointOut(
       steps.reduce((a, b) => (weightOf(b, measure).own > weightOf(a, measure).own ? b : a)),
     );
   const jumps = html(
@@ -29,7 +30,7 @@ function draw(data: Data, root: HTMLElement): void {
     warned.length > 0 &&
       button(
         counted(data.warnings.length, "warning"),
-        () => tree.goTo(warned[visits++ % warned.length]),
+        () => tree.pointOut(warned[visits++ % warned.length]),
         {
           class: "warned",
           title: "Go to the next",
@@ -44,7 +45,7 @@ function draw(data: Data, root: HTMLElement): void {
         counted(data.actual_rows ?? 0, "row"),
       ]
     : [
-        "Not run",
+        data.timed_out ? "Stopped before it finished" : "Not run",
         `cost ${rounded(data.total_cost)}`,
         `about ${counted(data.estimated_rows, "row")}`,
       ];
@@ -55,6 +56,8 @@ function draw(data: Data, root: HTMLElement): void {
   // it.
   const notes = (data.notes ?? []).filter((note) => !note.startsWith("The plan shows"));
   const titles = [html("span", {}, "Node"), weightTitle, html("span", {}, "Rows")];
+  const scroller = html("div", { class: "plan" }, html("div", { class: "line titles" }, ...titles));
+  scroller.append(tree.element, moreSign(scroller));
 
   setChildren(
     root,
@@ -65,7 +68,7 @@ function draw(data: Data, root: HTMLElement): void {
       jumps,
       data.analyzed && choice("Bars", { time: "Time", cost: "Cost" }, measure, show),
     ),
-    html("div", { class: "plan" }, html("div", { class: "line titles" }, ...titles), tree.element),
+    scroller,
     noteList([...indexes, ...notes]),
   );
   show(measure);

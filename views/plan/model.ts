@@ -5,6 +5,7 @@ export interface Data extends Result {
   total_cost: number;
   estimated_rows: number;
   analyzed: boolean;
+  timed_out: boolean;
   execution_ms?: number;
   planning_ms?: number | null;
   actual_rows?: number;
@@ -23,10 +24,12 @@ interface Entry {
   subplan?: string;
   relation?: string;
   conditions: string[];
+  details?: string[];
   estimated_rows: number;
   own_cost: number;
   total_cost: number;
   actual_rows?: number;
+  may_stop_early?: boolean;
   loops?: number;
   own_ms?: number;
   total_ms?: number;
@@ -67,9 +70,10 @@ export function weightOf(step: Step, measure: Measure): { own: number; total: nu
 }
 
 /** Gives a text such as `40× more`, if the rows were far from the estimate. */
-export function surprise({ actual_rows = 0, estimated_rows, loops }: Step): string | undefined {
+export function surprise(step: Step): string | undefined {
+  const { actual_rows = 0, estimated_rows, loops, may_stop_early } = step;
   const ratio = Math.max(actual_rows, 1) / Math.max(estimated_rows, 1);
-  if (!loops || (ratio < FAR && ratio > 1 / FAR)) return undefined;
+  if (!loops || may_stop_early || (ratio < FAR && ratio > 1 / FAR)) return undefined;
   return ratio > 1
     ? `${rounded(Math.round(ratio))}× more`
     : `${rounded(Math.round(1 / ratio))}× fewer`;

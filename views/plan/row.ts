@@ -79,6 +79,7 @@ function rowsCell(step: Step): HTMLElement {
     ),
     " ",
     off && html("span", { class: "tag off" }, off),
+    step.may_stop_early && html("span", { class: "muted" }, "may stop early"),
     loops !== undefined &&
       loops > 1 &&
       html("span", { class: "muted" }, ` ${rounded(loops)} loops`),
@@ -100,6 +101,7 @@ function details(step: Step): HTMLElement {
     Cost: ownAndTotal("cost", ""),
     Rows: `${step.loops ? `${exact(step.actual_rows ?? 0)} actual, ` : ""}${exact(step.estimated_rows)} estimated${ofEach}`,
     Loops: ofEach && exact(step.loops ?? 0),
+    ...Object.fromEntries((step.details ?? []).map((line) => fact(line, ofEach))),
     Buffers: buffers
       .map(([name, blocks]) => `${exact(blocks)} ${name.replaceAll("_", " ")}`)
       .join(", "),
@@ -113,4 +115,11 @@ function details(step: Step): HTMLElement {
     ...step.conditions.map((text) => html("code", {}, text)),
     html("dl", {}, ...entries),
   );
+}
+
+/** Splits a line such as `Rows Removed by Filter: 90`. Postgres counts those rows for one loop. */
+function fact(line: string, ofEach: string): [string, string] {
+  const [name = "", value = ""] = line.split(": ");
+  const grouped = value.replace(/^[\d.]+/, (digits) => exact(Number(digits)));
+  return [name, grouped + (name.startsWith("Rows") ? ofEach : "")];
 }

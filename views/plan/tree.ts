@@ -41,6 +41,15 @@ export class Tree {
     this.#items.get(step)?.focus();
   }
 
+  /** A browser shows the focus only to those who use keys, so the node is marked and opened too. */
+  pointOut(step: Step | undefined): void {
+    for (const [other, item] of this.#items) item.ariaCurrent = other === step ? "true" : null;
+    const item = step && this.#items.get(step);
+    item?.classList.add("open");
+    this.goTo(step);
+    item?.scrollIntoView({ block: "nearest" });
+  }
+
   #itemFor(step: Step): HTMLElement {
     const item = html("div", {
       role: "treeitem",

@@ -20,6 +20,7 @@ export interface Call {
 }
 
 const MOST_HEIGHT = 720;
+const MOST_START_MS = 10_000;
 
 /**
  * Calls the server with the key from after the address's `#`, which no request or Referer carries.
@@ -39,6 +40,7 @@ export async function rpc<T>(method: string, params: object = {}): Promise<T> {
 export class Frame {
   #holder: HTMLElement;
   #bridge: AppBridge | undefined;
+  #calls = 0;
   #context: McpUiHostContext = {
     displayMode: "inline",
     availableDisplayModes: ["inline", "fullscreen"],
@@ -47,14 +49,34 @@ export class Frame {
 
   constructor(holder: HTMLElement) {
     this.#holder = holder;
+    addEventListener("keydown", ({ key }) => {
+      if (key === "Escape") this.#change({ displayMode: "inline" });
+    });
   }
 
   setTheme(theme: McpUiTheme): void {
     this.#change({ theme });
   }
 
-  /** Gives the result, once the view has it. */
-  async show({ tool, input, dropsMeta, savesFiles }: Call): Promise<CallToolResult> {
+  /** Gives the result, once the view has it, or nothing if a later call has taken its place. */
+  async show(call: Call): Promise<CallToolResult | undefined> {
+    const number = ++this.#calls;
+    const isLatest = (): boolean => number === this.#calls;
+    try {
+      const result = await this.#run(call, isLatest);
+      return isLatest() ? result : undefined;
+    } catch (error) {
+      if (!isLatest()) return undefined;
+      this.#change({ displayMode: "inline" });
+      if (!this.#bridge) setChildren(this.#holder);
+      throw error;
+    }
+  }
+
+  async #run(
+    { tool, input, dropsMeta, savesFiles }: Call,
+    isLatest: () => boolean,
+  ): Promise<CallToolResult | undefined> {
     const call = async (params: object): Promise<CallToolResult> => {
       const result = await rpc<CallToolResult>("tools/call", params);
       return dropsMeta ? { ...result, _meta: undefined } : result;
@@ -63,6 +85,9 @@ export class Frame {
     this.#bridge = undefined;
     await earlier?.teardownResource({}, { timeout: 1000 }).catch(() => {});
     await earlier?.close();
+    const address = `/view?${new URLSearchParams({ uri: getToolUiResourceUri(tool) ?? "" })}`;
+    await checkPage(address);
+    if (!isLatest()) return undefined;
 
     const frame = html("iframe", { sandbox: "allow-scripts", title: tool.title });
     setChildren(this.#holder, frame);
@@ -80,11 +105,16 @@ export class Frame {
       this.#change({ displayMode: mode });
       return { mode };
     };
-    const isReady = new Promise((resolve) => bridge.addEventListener("initialized", resolve));
+    const isReady = new Promise((resolve, reject) => {
+      bridge.addEventListener("initialized", resolve);
+      const failure = new Error("The view did not start. The browser's console may say why.");
+      frame.onload = () => setTimeout(reject, MOST_START_MS, failure);
+    });
     const view = frame.contentWindow as Window;
     await bridge.connect(new PostMessageTransport(view, view));
-    frame.src = `/view?${new URLSearchParams({ uri: getToolUiResourceUri(tool) ?? "" })}`;
+    frame.src = address;
     await isReady;
+    if (!isLatest()) return undefined;
     this.#bridge = bridge;
 
     await bridge.sendToolInput({ arguments: input });
@@ -101,4 +131,13 @@ export class Frame {
     this.#holder.classList.toggle("fullscreen", this.#context.displayMode === "fullscreen");
     this.#bridge?.sendHostContextChange(changes);
   }
+}
+
+/** A frame does not say why its page failed to load, so the page is fetched first. */
+async function checkPage(address: string): Promise<void> {
+  const reason = await fetch(address).then(
+    (response) => (response.ok ? undefined : response.text()),
+    () => "The preview's server does not answer. Is `npm start` still running?",
+  );
+  if (reason !== undefined) throw new Error(`The view could not be loaded. ${reason}`);
 }

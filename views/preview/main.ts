@@ -39,15 +39,16 @@ async function main(): Promise<void> {
     try {
       const input = {
         ...(!queryField.hidden && { query: query.value }),
-        ...JSON.parse(others.value.trim() || "{}"),
+        ...argumentsIn(others.value),
       };
-      const { content } = await frame.show({
+      const result = await frame.show({
         tool: tool as Tool,
         input,
         dropsMeta: dropsMeta.checked,
         savesFiles: savesFiles.checked,
       });
-      setChildren(text, ...content.map((block) => block.type === "text" && block.text));
+      if (result)
+        setChildren(text, ...result.content.map((block) => block.type === "text" && block.text));
     } catch (error) {
       report(error);
     }
@@ -86,6 +87,12 @@ async function main(): Promise<void> {
   setChildren(document.body, form, html("section", {}, settings, holder, model));
   setTheme(theme);
   choose(tool.name);
+}
+
+function argumentsIn(typed: string): object {
+  const value: unknown = JSON.parse(typed.trim() || "{}");
+  if (value && typeof value === "object" && !Array.isArray(value)) return value;
+  throw new Error('The arguments must be a JSON object, such as {"title": "Sales"}.');
 }
 
 function setTheme(theme: McpUiTheme): void {

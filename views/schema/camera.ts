@@ -1,12 +1,14 @@
 // Pan and zoom.
 import { type Selection, select } from "d3-selection";
-import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
+import { type D3ZoomEvent, type ZoomTransform, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import { host } from "../shared/view.ts";
 import type { Area } from "./layout.ts";
 
 const MARGIN = 18;
 /** Below this scale, text cannot be read. */
 export const READABLE = 0.6;
+
+export type Position = ZoomTransform;
 
 export class Camera {
   /** Whether the camera has moved from its opening position. */
@@ -19,6 +21,10 @@ export class Camera {
     this.#element = element;
     this.#surface = select(element);
     this.#zoom
+      .extent(() => [
+        [0, 0],
+        [this.view.w, this.view.h],
+      ])
       .clickDistance(4)
       .filter(isMeant)
       .wheelDelta(({ deltaY, deltaMode }) =>
@@ -28,7 +34,22 @@ export class Camera {
         scene.setAttribute("transform", transform.toString());
         this.hasMoved = true;
       });
-    this.#surface.call(this.#zoom);
+    // A double click is meant for a table, and must not zoom as well.
+    this.#surface.call(this.#zoom).on("dblclick.zoom", null);
+  }
+
+  get position(): Position {
+    return zoomTransform(this.#element);
+  }
+
+  set position(position: Position) {
+    this.#zoom.transform(this.#surface, position);
+  }
+
+  shows(area: Area, view: Area): boolean {
+    const { k, x, y } = this.position;
+    const [left, top] = [area.x * k + x - view.x, area.y * k + y - view.y];
+    return left >= 0 && top >= 0 && left + area.w * k <= view.w && top + area.h * k <= view.h;
   }
 
   get view(): Area {
@@ -51,11 +72,8 @@ export class Camera {
 
   /** Moves only if `area` is out of `view`, or too small to read. */
   reveal(area: Area, view: Area = this.view): void {
-    const { k, x, y } = zoomTransform(this.#element);
-    const [left, top] = [area.x * k + x, area.y * k + y];
-    const isInside =
-      left >= 0 && top >= 0 && left + area.w * k <= view.w && top + area.h * k <= view.h;
-    if (isInside && k >= READABLE) return;
+    const { k } = this.position;
+    if (this.shows(area, view) && k >= READABLE) return;
     const scale = Math.max(READABLE, Math.min(Math.max(k, 0.85), this.scaleToFit(area, view)));
     // If a table is too tall to fit, its top is shown.
     this.#centre({ ...area, h: Math.min(area.h, (view.h - 2 * MARGIN) / scale) }, scale, view);
@@ -67,13 +85,13 @@ export class Camera {
 
   /** The distances are in pixels on the screen. */
   panBy(x: number, y: number): void {
-    const { k } = zoomTransform(this.#element);
+    const { k } = this.position;
     this.#zoom.translateBy(this.#surface, x / k, y / k);
   }
 
   #centre({ x, y, w, h }: Area, scale: number, view: Area): void {
-    const moved = zoomIdentity.translate(view.w / 2, view.h / 2).scale(scale);
-    this.#zoom.transform(this.#surface, moved.translate(-x - w / 2, -y - h / 2));
+    const moved = zoomIdentity.translate(view.x + view.w / 2, view.y + view.h / 2).scale(scale);
+    this.position = moved.translate(-x - w / 2, -y - h / 2);
   }
 }
 

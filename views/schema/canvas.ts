@@ -1,10 +1,11 @@
 // Draws the diagram, and handles its keyboard controls.
 import { html, iconButton, setChildren, svg } from "../shared/dom.ts";
-import { type Box, drawBox } from "./box.ts";
+import type { Box } from "./box.ts";
 import { Camera, READABLE } from "./camera.ts";
 import { type Area, FEW_GROUPS, type Layout } from "./layout.ts";
-import { drawLine } from "./line.ts";
-import { type Relation, relationsAmong, type Table, withNeighbours } from "./model.ts";
+import { type Relation, type Table, withNeighbours } from "./model.ts";
+import { sceneOf } from "./scene.ts";
+import type { Found } from "./search.ts";
 
 const ARROWS: Record<string, [x: number, y: number]> = {
   ArrowLeft: [-1, 0],
@@ -27,10 +28,11 @@ export class Canvas {
     { class: "canvas", tabindex: 0, role: "application", "aria-label": HELP },
     this.#scene,
   );
-  #layout: Layout = { boxes: new Map(), frames: [], lanes: new Map(), w: 1, h: 1 };
+  layout: Layout = { boxes: new Map(), frames: [], lanes: new Map(), w: 1, h: 1 };
   #tables = new Map<Table, SVGGElement>();
   #lines = new Map<Relation, SVGGElement>();
   #freeView: () => Area;
+  #opensWhole = false;
 
   /** `freeView` is the part of the canvas that nothing covers. */
   constructor(onChoose: (table: Table | undefined) => void, freeView: () => Area) {
@@ -65,30 +67,27 @@ export class Canvas {
     new ResizeObserver(() => this.camera.hasMoved || this.#open()).observe(this.element);
   }
 
-  draw(layout: Layout): void {
-    const tables = [...layout.boxes.keys()];
-    this.#layout = layout;
-    this.#tables = new Map([...layout.boxes].map(([table, box]) => [table, drawBox(box)]));
-    this.#lines = new Map(relationsAmong(tables).map((one) => [one, drawLine(one, layout)]));
-    const frames = layout.frames.flatMap(({ title, x, y, w, h, titleSize }) => [
-      svg("rect", { class: "group", x, y, width: w, height: h, rx: 14 }),
-      svg(
-        "text",
-        { class: "group-title", x: x + 24, y: y + 14 + titleSize, "font-size": titleSize },
-        title,
-      ),
-    ]);
-    setChildren(this.#scene, ...frames, ...this.#lines.values(), ...this.#tables.values());
-    this.#makeTabStop(tables[0]);
+  /** With `opensWhole`, all of the layout is shown at first, however small that makes it. */
+  draw(layout: Layout, opensWhole: boolean): void {
+    const { tables, lines, all } = sceneOf(layout);
+    [this.layout, this.#tables, this.#lines] = [layout, tables, lines];
+    this.#opensWhole = opensWhole;
+    setChildren(this.#scene, ...all);
+    this.#makeTabStop(tables.keys().next().value);
     this.#open();
   }
 
   /** Dims all but the chosen table's relations, or else all but the tables that were `found`. */
-  highlight(chosen: Table | undefined, found: Table[] | undefined): void {
-    const lit = chosen ? withNeighbours(chosen) : found && new Set(found);
+  highlight(chosen: Table | undefined, found: Found | undefined): void {
+    const lit = chosen ? withNeighbours(chosen) : found;
     for (const [table, element] of this.#tables) {
       element.setAttribute("aria-pressed", String(table === chosen));
-      element.classList.toggle("found", !chosen && Boolean(found?.includes(table)));
+      element.classList.toggle("found", !chosen && Boolean(found?.has(table)));
+      const hits = found?.get(table)?.map(({ name }) => name) ?? [];
+      for (const [row, text] of element.querySelectorAll(".name").entries()) {
+        const name = this.layout.boxes.get(table)?.columns[row]?.name ?? "";
+        text.classList.toggle("hit", hits.includes(name));
+      }
       element.classList.toggle("dim", lit?.has(table) === false);
     }
     for (const [{ child, parent }, element] of this.#lines) {
@@ -99,18 +98,24 @@ export class Canvas {
   }
 
   fit(): void {
-    this.camera.fit({ x: 0, y: 0, w: this.#layout.w, h: this.#layout.h }, this.#freeView());
+    this.camera.fit({ x: 0, y: 0, w: this.layout.w, h: this.layout.h }, this.#freeView());
   }
 
   reveal(table: Table): void {
-    const box = this.#layout.boxes.get(table);
+    const box = this.layout.boxes.get(table);
     if (box) this.camera.reveal(box, this.#freeView());
     this.#makeTabStop(table);
   }
 
+  /** Moves only if the table is hidden, and then shows all. */
+  keepInView(table: Table): void {
+    const box = this.layout.boxes.get(table);
+    if (box && !this.camera.shows(box, this.#freeView())) this.fit();
+  }
+
   /** Brings a table into view, with its neighbours if they can all be read at once. */
   revealRelations(table: Table): void {
-    const boxes = [...withNeighbours(table)].flatMap((one) => this.#layout.boxes.get(one) ?? []);
+    const boxes = [...withNeighbours(table)].flatMap((one) => this.layout.boxes.get(one) ?? []);
     const [x, y] = [Math.min(...boxes.map((box) => box.x)), Math.min(...boxes.map((box) => box.y))];
     const w = Math.max(...boxes.map((box) => box.x + box.w)) - x;
     const h = Math.max(...boxes.map((box) => box.y + box.h)) - y;
@@ -125,10 +130,14 @@ export class Canvas {
 
   /** Shows the whole diagram, unless it would then be too small to read even the groups' titles. */
   #open(): void {
-    const [first] = this.#layout.boxes.keys();
-    const isTiny = this.camera.scaleToFit(this.#layout, this.#freeView()) < TINY;
+    const [first] = this.layout.boxes.keys();
+    const isTiny =
+      !this.#opensWhole && this.camera.scaleToFit(this.layout, this.#freeView()) < TINY;
     this.fit();
-    if (first && isTiny && this.#layout.frames.length <= FEW_GROUPS) this.revealRelations(first);
+    const chosen = [...this.#tables].find(([, { ariaPressed }]) => ariaPressed === "true")?.[0];
+    if (chosen && !this.#opensWhole) this.revealRelations(chosen);
+    else if (first && isTiny && this.layout.frames.length <= FEW_GROUPS)
+      this.revealRelations(first);
     this.camera.hasMoved = false;
   }
 
@@ -146,14 +155,14 @@ export class Canvas {
   }
 
   #nextTo(table: Table, [dx, dy]: [number, number]): Table {
-    const from = this.#layout.boxes.get(table) as Box;
+    const from = this.layout.boxes.get(table) as Box;
     const distance = (box: Box): number => {
       const x = box.x + box.w / 2 - from.x - from.w / 2;
       const y = box.y + box.h / 2 - from.y - from.h / 2;
       const ahead = x * dx + y * dy;
       return ahead > 1 ? ahead + 3 * Math.abs(x * dy + y * dx) : Infinity;
     };
-    const boxes = [...this.#layout.boxes.values()];
+    const boxes = [...this.layout.boxes.values()];
     return boxes.reduce((best, box) => (distance(box) < distance(best) ? box : best), from).table;
   }
 }

@@ -2,7 +2,7 @@
 // belong together, and each is laid out alone.
 import { UndirectedGraph } from "graphology";
 import louvain from "graphology-communities-louvain";
-import { relationsAmong, type Table } from "./model.ts";
+import { relationsAmong, type Table, undrawnRelations } from "./model.ts";
 
 export interface Group {
   /** The title is empty if the group is the whole diagram. */
@@ -34,7 +34,8 @@ export function groupsOf(tables: Table[]): Group[] {
   const graphs = [...Map.groupBy(connected, ({ id }) => communities[id]).values()].map(
     (members) => {
       const centre = members.reduce((a, b) => (graph.degree(b.id) > graph.degree(a.id) ? b : a));
-      return { title: isLarge ? centre.label : "", tables: members, isGrid: false };
+      const title = centre.cutLabel?.label ?? centre.label;
+      return { title: isLarge ? title : "", tables: members, isGrid: false };
     },
   );
 
@@ -43,7 +44,7 @@ export function groupsOf(tables: Table[]): Group[] {
   const grids = Map.groupBy([...hubs, ...rest], (table) => {
     if (rest.length === tables.length) return "";
     if (hubs.includes(table)) return "Referred to by many";
-    if (linked.has(table)) return "Others";
+    if (linked.has(table) || undrawnRelations(table) > 0) return "Others";
     return table.isView ? "Views" : "No relation to others";
   });
   return [

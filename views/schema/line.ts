@@ -3,7 +3,7 @@ import { svg } from "../shared/dom.ts";
 import { type Box, heightOf } from "./box.ts";
 import type { Lane } from "./lanes.ts";
 import type { Layout } from "./layout.ts";
-import type { Relation } from "./model.ts";
+import { type Relation, tellingPair } from "./model.ts";
 
 /** Where a line meets a box. `side` is 1 on its right, and -1 on its left. */
 interface End {
@@ -14,22 +14,29 @@ interface End {
 
 /** The length of the straight piece that carries the crow's foot or other sign at a line's end. */
 const STUB = 16;
+/** Lines that would lie on each other are spread over at most this height. */
+const SPREAD = 22;
 
 export function drawLine(relation: Relation, layout: Layout): SVGGElement {
   const [child, parent] = [relation.child, relation.parent].map((table) =>
     layout.boxes.get(table),
   ) as [Box, Box];
-  const [childColumn, parentColumn] = relation.on[0] ?? [];
+  const [childColumn, parentColumn] = tellingPair(relation);
   const apart =
     Number(child.x > parent.x + parent.w + STUB) - Number(parent.x > child.x + child.w + STUB);
   const one = endOf(parent, parentColumn, apart || 1);
   const many = endOf(child, childColumn, -apart || 1);
+  const shift = shiftOf(relation, layout);
   if (child === parent && one.y === many.y) {
-    one.y -= 7;
-    many.y += 7;
+    // Loops are nested.
+    one.y -= 8 + shift / 2;
+    many.y += 8 + shift / 2;
+  } else {
+    one.y += shift;
+    many.y += shift;
   }
 
-  const lanes = layout.lanes.get(relation);
+  const lanes = layout.lanes.get(relation)?.map((lane) => ({ ...lane, y: lane.y + shift / 2 }));
   const course =
     lanes && apart ? along(lanes, apart > 0 ? [one, many] : [many, one]) : direct(one, many);
   const signs = [
@@ -47,7 +54,24 @@ export function drawLine(relation: Relation, layout: Layout): SVGGElement {
   );
 }
 
-export function describe({ child, parent, on, inferred, same_row }: Relation): string {
+/** Gives how far a line moves up or down, to stay clear of others that join the same two places. */
+function shiftOf(relation: Relation, { boxes }: Layout): number {
+  const placesOf = (key: Relation): string => {
+    const [from, to] = tellingPair(key);
+    const place = (table: Relation["child"], column?: string): string => {
+      const box = boxes.get(table);
+      return `${table.id} ${box && heightOf(box, column)}`;
+    };
+    return [place(key.child, from), place(key.parent, to)].sort().join();
+  };
+  const { child, parent } = relation;
+  const between = child.relations.filter((key) => key.child === parent || key.parent === parent);
+  const twins = between.filter((key) => placesOf(key) === placesOf(relation));
+  const step = Math.min(12, SPREAD / (twins.length - 1));
+  return (twins.indexOf(relation) - (twins.length - 1) / 2) * step;
+}
+
+function describe({ child, parent, on, inferred, same_row }: Relation): string {
   const pairs = on.map(([from, to]) => `${child.label}.${from} → ${parent.label}.${to}`);
   return pairs.join(", ") + (inferred ? " (inferred)" : same_row ? " (same row)" : "");
 }

@@ -10,6 +10,10 @@ export interface Data extends Result {
     estimated_rows?: string;
     columns: [name: string, type: string, ...marks: string[]][];
     more_columns?: number;
+    /** How many of the table's keys lead to a table that is not in the diagram. */
+    more_parents?: number;
+    /** How many keys from such tables lead to this one. */
+    more_children?: number;
   }[];
   relations: (Omit<Relation, "child" | "parent"> & { child: number; parent: number })[];
   table_total: number;
@@ -21,6 +25,8 @@ export interface Table extends Omit<Data["tables"][number], "columns"> {
   id: string;
   /** The table's name, with its schema unless that is the only or the usual one. */
   label: string;
+  /** The label as it fits a box, in the type of each heading. */
+  cutLabel?: { label: string; title: string };
   isView: boolean;
   columns: Column[];
   relations: Relation[];
@@ -83,15 +89,17 @@ export function withNeighbours(table: Table): Set<Table> {
   return new Set([table, ...table.relations.flatMap(({ child, parent }) => [child, parent])]);
 }
 
-/** Tables that have the text in their name, the shortest first, and then those with such a column. */
-export function matching(tables: Table[], text: string): Table[] {
-  const has = (name: string): boolean => name.toLowerCase().includes(text);
-  const byName = tables.filter(
-    ({ schema, name }) => has(`${schema}.${name}`) && (text.includes(".") || has(name)),
-  );
-  byName.sort((one, other) => one.name.length - other.name.length);
-  const others = tables.filter(
-    ({ label, columns }) => has(label) || columns.some(({ name }) => has(name)),
-  );
-  return [...new Set([...byName, ...others])];
+export function undrawnRelations({ more_parents = 0, more_children = 0 }: Table): number {
+  return more_parents + more_children;
+}
+
+/**
+ * Gives the pair of columns at which a key's line is drawn. Of `(tenant_id, from_account)`, that is
+ * the column which the fewest of the table's other keys have too, or the last of those.
+ */
+export function tellingPair({ child, on }: Relation): [child?: string, parent?: string] {
+  const keys = child.relations.filter((key) => key.child === child);
+  const uses = ([column]: [string, string]): number =>
+    keys.filter((key) => key.on.some(([other]) => other === column)).length;
+  return on.toReversed().sort((one, other) => uses(one) - uses(other))[0] ?? [];
 }

@@ -1,65 +1,82 @@
-// The side panel, which shows all that is known about the chosen table.
-import { button, type Child, counted, html, iconButton } from "../shared/dom.ts";
-import { describe } from "./line.ts";
-import { type Relation, type Table, withNeighbours } from "./model.ts";
+// Tables as text: a list of them, and all that is known about one. These fill the side panel, and
+// the whole of a narrow screen.
+import { button, type Child, counted, html } from "../shared/dom.ts";
+import { type Column, type Relation, type Table, undrawnRelations } from "./model.ts";
+import type { Found } from "./search.ts";
 
-export interface PanelActions {
-  goTo(table: Table): void;
-  close(): void;
-  toggleIsolation(): void;
+/** The list names at most this many of the columns that were found in a table. */
+const MOST_NAMED = 4;
+
+type GoTo = (table: Table) => void;
+
+export function listOf(tables: Found, goTo: GoTo): HTMLElement {
+  const entry = ([table, columns]: [Table, Column[]]): HTMLElement => {
+    const relations = table.relations.length + undrawnRelations(table);
+    const names = columns.slice(0, MOST_NAMED).map(({ name }) => html("mark", {}, name));
+    const rest = columns.length - names.length;
+    const control = button(html("b", {}, table.label), () => goTo(table), { "data-id": table.id });
+    const facts = [table.isView && "view", relations > 0 && counted(relations, "relation")];
+    control.append(
+      html("span", { class: "muted" }, facts.filter(Boolean).join(", ")),
+      html("span", { class: "hits" }, ...names, rest > 0 && `and ${rest} more`),
+    );
+    return html("li", {}, control);
+  };
+  return html("ul", { class: "tables" }, ...[...tables].map(entry));
 }
 
-export function panelOf(table: Table, isIsolated: boolean, actions: PanelActions): Child[] {
+export function headingOf(table: Table, control: Child): HTMLElement {
   const rows = table.estimated_rows && `about ${counted(Number(table.estimated_rows), "row")}`;
   const facts = [table.schema, table.kind, rows].map((fact) => fact && html("span", {}, fact));
-  const link = (other: Table, relation: Relation): HTMLElement =>
+  const name = html("h2", { tabindex: -1 }, table.name);
+  const text = html("div", {}, name, html("p", { class: "facts" }, ...facts));
+  return html("div", { class: "heading" }, text, control);
+}
+
+/** `found` holds the columns to mark. */
+export function detailsOf(table: Table, found: Column[], goTo: GoTo): Child[] {
+  const link = (other: Table, { on, inferred, same_row }: Relation): HTMLElement =>
     html(
       "li",
-      { title: describe(relation) },
-      button(other.label, () => actions.goTo(other), { class: "link" }),
+      {},
+      button(other.label, () => goTo(other), { class: "link" }),
       html(
         "span",
-        { class: relation.inferred ? "guess" : "muted" },
-        relation.on.map(([column]) => column).join(", "),
-        relation.inferred && " (inferred)",
-        relation.same_row && " (same row)",
+        { class: inferred ? "guess" : "muted" },
+        `${on.map(([from]) => from).join(", ")} → ${on.map(([, to]) => to).join(", ")}`,
+        inferred && " (inferred)",
+        same_row && " (same row)",
       ),
     );
   const parents = table.relations.filter(({ child }) => child === table);
   const children = table.relations.filter(({ parent }) => parent === table);
-  const columns = table.columns.map(({ name, type, marks }) =>
-    html(
-      "li",
-      {},
-      html("span", {}, name, ...marks.map((mark) => html("b", { class: `mark ${mark}` }, mark))),
-      html("span", { class: "muted" }, type),
-    ),
-  );
-  if (table.more_columns)
-    columns.push(html("li", { class: "muted" }, `and ${table.more_columns} more`));
+  const columns = table.columns.map((column) => {
+    const marks = column.marks.map((mark) => html("b", { class: `mark ${mark}` }, mark));
+    const name = html(found.includes(column) ? "mark" : "span", {}, column.name, ...marks);
+    return html("li", {}, name, html("span", { class: "muted" }, column.type));
+  });
+  const [up, down] = [
+    parents.map((key) => link(key.parent, key)),
+    children.map((key) => link(key.child, key)),
+  ];
   return [
-    html(
-      "div",
-      { class: "heading" },
-      html("div", {}, html("h2", {}, table.name), html("p", { class: "facts" }, ...facts)),
-      iconButton("Close", "M4 4l8 8M12 4l-8 8", actions.close),
-    ),
-    withNeighbours(table).size > 1 &&
-      button(isIsolated ? "Show all tables" : "Show only its neighbours", actions.toggleIsolation, {
-        class: "isolate",
-      }),
-    ...section(
-      "Refers to",
-      parents.map((relation) => link(relation.parent, relation)),
-    ),
-    ...section(
-      "Referred to by",
-      children.map((relation) => link(relation.child, relation)),
-    ),
-    ...section("Columns", columns),
+    ...section("Refers to", up, table.more_parents),
+    ...section("Referred to by", down, table.more_children),
+    ...section("Columns", columns, table.more_columns),
   ];
 }
 
-function section(title: string, items: HTMLElement[]): Child[] {
-  return items.length > 0 ? [html("h3", {}, title), html("ul", {}, ...items)] : [];
+function section(title: string, items: HTMLElement[], more = 0): Child[] {
+  const count = items.length > 0 ? `and ${more} more,` : more;
+  const rest = more > 0 && html("li", { class: "partial" }, `${count} not in this diagram`);
+  if (items.length === 0 && !rest) return [];
+  return [html("h3", {}, title), html("ul", { class: "details" }, ...items, rest)];
+}
+
+/** Scrolls `scroller` alone, and not the page around it, to the first column that is marked. */
+export function revealMark(scroller: HTMLElement): void {
+  scroller.scrollTop = 0;
+  const mark = scroller.querySelector(".details mark")?.getBoundingClientRect();
+  const { top, height } = scroller.getBoundingClientRect();
+  if (mark && mark.bottom > top + height - 40) scroller.scrollTop = mark.top - top - height / 2;
 }

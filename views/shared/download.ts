@@ -31,7 +31,10 @@ export async function download({ title, extension, mimeType, text }: TextFile): 
  * Makes a button that saves what `file` gives, and says so if that fails. A double click saves one
  * file. There is no button if the host offers no downloads.
  */
-export function downloadButton(label: string, file: () => TextFile): HTMLElement | undefined {
+export function downloadButton(
+  label: string,
+  file: () => TextFile | Promise<TextFile>,
+): HTMLElement | undefined {
   if (!canDownload()) return undefined;
   const failure = html("span", { class: "muted", role: "status" });
   const control = button(label, () => {});
@@ -40,11 +43,11 @@ export function downloadButton(label: string, file: () => TextFile): HTMLElement
     if (isSaving || clicks > 1) return;
     isSaving = true;
     failure.textContent = "";
-    try {
-      if (!(await download(file()))) failure.textContent = "Not saved. ";
-    } finally {
-      isSaving = false;
-    }
+    const isSaved = await Promise.resolve()
+      .then(file)
+      .then(download, () => false);
+    if (!isSaved) failure.textContent = "Not saved. ";
+    isSaving = false;
   });
   return html("span", { class: "download" }, failure, control);
 }

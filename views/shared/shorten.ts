@@ -26,9 +26,11 @@ export function shortened(
   labels: Iterable<string>,
   fits: (text: string) => boolean,
 ): Map<string, string> {
-  const spelled = new Map([...new Set(labels)].map((label) => [label, charactersOf(label)]));
+  const distinct = [...new Set(labels)];
+  const texts = new Map(distinct.filter(fits).map((label) => [label, label]));
+  if (texts.size === distinct.length) return texts;
+  const spelled = new Map(distinct.map((label) => [label, charactersOf(label)]));
   const tree = treeOf(spelled.values());
-  const texts = new Map([...spelled.keys()].filter(fits).map((label) => [label, label]));
   const taken = new Set(texts.values());
   const repeats = new Map<string, number>();
   for (const [label, characters] of spelled) {

@@ -3,6 +3,7 @@ import "./base.css";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { button, type Child, html, iconButton, setChildren } from "./dom.ts";
 import { type Arguments, Host } from "./host.ts";
+import { moreSign } from "./scroll.ts";
 
 /** What the server adds to any result. */
 export interface Result {
@@ -30,13 +31,26 @@ export const host = new Host();
 const root = html("main");
 const fullscreen = iconButton("Full screen", EXPAND, () => host.toggleFullscreen().catch(() => {}));
 
-export async function start<Data>(view: View<Data>): Promise<void> {
-  let input: Arguments | undefined;
+let call: { tool: string; input: Arguments } | undefined;
 
-  const dataIn = (result: CallToolResult): Data | undefined =>
-    [result._meta?.[`${SERVER_NAME}/view`], result.structuredContent].find((data) =>
-      Array.isArray(Object(data)[view.list]),
-    ) as Data | undefined;
+/** Whether the host lets the view repeat the call that it shows. */
+export function canRepeat(): boolean {
+  return call !== undefined && host.capabilities.serverTools !== undefined;
+}
+
+/**
+ * Repeats the call, for the data that its `_meta` held or for a file. The server then answers with
+ * that alone, as JSON text, within the view's budget and not the model's.
+ */
+export async function repeatFor(wanted: "data" | "file"): Promise<unknown> {
+  if (!call) throw new Error("The host has not said what was called.");
+  const { content } = await host.callTool(call.tool, { ...call.input, for_view: wanted });
+  return JSON.parse(content.map((block) => (block.type === "text" ? block.text : "")).join(""));
+}
+
+export async function start<Data>(view: View<Data>): Promise<void> {
+  const ifValid = (data: unknown): Data | undefined =>
+    Array.isArray(Object(data)[view.list]) ? (data as Data) : undefined;
 
   function draw(data: Data | undefined, result: CallToolResult, offer?: Child): void {
     showState("text", "This result is shown as text.", offer, textOf(result));
@@ -45,25 +59,23 @@ export async function start<Data>(view: View<Data>): Promise<void> {
 
   async function repeat(result: CallToolResult): Promise<void> {
     showState("loading", view.loading);
-    const again = { ...input, response_format: "json" };
-    const reply = await host.callTool(TOOL_PREFIX + view.tool, again).catch(() => undefined);
-    draw(reply && !reply.isError ? dataIn(reply) : undefined, result);
+    const again = await repeatFor("data").catch(() => undefined);
+    draw(ifValid(again) ?? ifValid(result.structuredContent), result);
   }
 
   function onResult(result: CallToolResult): void {
-    const data = dataIn(result);
+    // Some hosts drop a result's `_meta`. What the model reads will do, unless that was cut.
+    const own = ifValid(result._meta?.[`${SERVER_NAME}/view`]);
+    const models = ifValid(result.structuredContent);
+    const isWhole = models !== undefined && !Object(models).truncated;
     if (result.isError) {
       showState("error", "There is nothing to draw.", textOf(result));
-    } else if (data || !input || !host.capabilities.serverTools) {
-      draw(data, result);
-    } else if (view.isCostly?.(input)) {
-      draw(
-        undefined,
-        result,
-        button("Run it again, to draw it", () => repeat(result)),
-      );
+    } else if (own || isWhole || !canRepeat()) {
+      draw(own ?? models, result);
+    } else if (view.isCostly?.(call?.input ?? {})) {
+      const offer = button("Run it again, to draw it", () => repeat(result));
+      draw(models, result, offer);
     } else {
-      // Some hosts drop a result's `_meta`.
       repeat(result);
     }
   }
@@ -71,9 +83,13 @@ export async function start<Data>(view: View<Data>): Promise<void> {
   document.body.append(root);
   showState("loading", view.loading);
   host.addEventListener("change", followHost);
+  // The host cannot see a key that is pressed in the view.
+  addEventListener("keydown", ({ key, defaultPrevented }) => {
+    if (key === "Escape" && !defaultPrevented && host.isFullscreen) fullscreen.click();
+  });
   await host.connect(view.tool, {
-    onInput(given) {
-      input = given;
+    onInput(input) {
+      call = { tool: TOOL_PREFIX + view.tool, input };
     },
     onResult,
     onCancelled: () => showState("empty", "The call was cancelled."),
@@ -99,10 +115,16 @@ export function header(title: string, facts: Child[], data: Result): HTMLElement
 }
 
 /** Notes are Markdown, of which only code needs drawing. */
+export function withCode(note: string): Child[] {
+  return note.split("`").map((part, n) => (n % 2 ? html("code", {}, part) : part));
+}
+
 export function noteList(notes: string[] = []): Child {
-  const item = (note: string): HTMLElement =>
-    html("li", {}, ...note.split("`").map((part, n) => (n % 2 ? html("code", {}, part) : part)));
-  return notes.length > 0 && html("ul", { class: "notes", tabindex: 0 }, ...notes.map(item));
+  const item = (note: string): HTMLElement => html("li", {}, ...withCode(note));
+  if (notes.length === 0) return null;
+  const box = html("div", { class: "notes", tabindex: 0 }, html("ul", {}, ...notes.map(item)));
+  box.append(moreSign(box));
+  return box;
 }
 
 function textOf({ content = [] }: CallToolResult): HTMLElement {

@@ -24,10 +24,10 @@ pub struct Overview {
     pub diagram: Diagram,
     pub table_total: usize,
     pub has_more_relations: bool,
-    /// How many relations have only one end in the diagram.
-    pub outward_relations: usize,
     /// How many tables the login cannot read.
     pub unreadable: usize,
+    /// How many columns of the diagram's tables it cannot read.
+    pub unreadable_columns: usize,
     pub is_unknown_schema: bool,
 }
 
@@ -50,6 +50,12 @@ pub struct Table {
     pub columns: Vec<Column>,
     #[serde(skip_serializing_if = "is_zero")]
     pub more_columns: usize,
+    /// How many of the relations in which this table is the child are not in the diagram.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub more_parents: usize,
+    /// How many of those in which it is the parent are not.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub more_children: usize,
 }
 
 #[derive(Deserialize, Clone)]
@@ -71,6 +77,8 @@ pub struct Relation {
     pub parent: usize,
     /// Each pair is a column of the child and the parent's column that it matches.
     pub on: Vec<(String, String)>,
+    #[serde(skip_serializing)]
+    pub is_to_primary_key: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub nullable: bool,
     #[serde(skip_serializing_if = "Not::not")]
@@ -100,6 +108,20 @@ pub async fn diagram(
     ];
     let params = params.each_ref().map(|param| Some(param.as_str()));
     Ok(reader.records(sql, &params).await?.pop().unwrap_or_default())
+}
+
+impl Diagram {
+    /// Gives the schema that all the tables are in, if there is one.
+    pub fn only_schema(&self) -> Option<&str> {
+        let schema = self.tables.first()?.schema.as_str();
+        self.tables.iter().all(|table| table.schema == schema).then_some(schema)
+    }
+}
+
+impl Table {
+    pub fn more_relations(&self) -> usize {
+        self.more_parents + self.more_children
+    }
 }
 
 impl Column {

@@ -65,12 +65,22 @@ row_counts AS MATERIALIZED (
     SELECT jsonb_object_agg(root, total) AS by_table
     FROM (SELECT root, {rows_of_family}::int8 AS total FROM {families(SELECT oid FROM drawn)} family GROUP BY root) each_table
 ),
--- The keys that have a drawn table at one end or both.
-drawn_key AS MATERIALIZED (
-    SELECT *
-    FROM (SELECT *, ((TABLE places) -> child::text)::int4 AS child_place, ((TABLE places) -> parent::text)::int4 AS parent_place
-          FROM any_key) k
+-- The keys that have a drawn table at one end or both. Only those with both can be drawn.
+touching_key AS MATERIALIZED (
+    SELECT *, is_within AND row_number() OVER (ORDER BY is_within DESC, greatest(child_place, parent_place), child_place,
+                                                        child_columns, parent_place) <= $4 AS is_drawn
+    FROM (SELECT *, child_place + parent_place IS NOT NULL AS is_within
+          FROM (SELECT *, ((TABLE places) -> child::text)::int4 AS child_place, ((TABLE places) -> parent::text)::int4 AS parent_place
+                FROM any_key) placed) k
     WHERE child_place IS NOT NULL OR parent_place IS NOT NULL
+),
+-- An index of how many of each table's keys are not drawn: those to its parents, and those from its children.
+undrawn AS MATERIALIZED (
+    SELECT jsonb_object_agg(here, ARRAY[parents, children]) AS by_table
+    FROM (SELECT here, count(*) FILTER (WHERE is_child) AS parents, count(*) FILTER (WHERE NOT is_child) AS children
+          FROM touching_key, LATERAL (VALUES (child, true), (parent, false)) AS e(here, is_child)
+          WHERE NOT is_drawn
+          GROUP BY here) each_table
 )
 SELECT
     (TABLE resolution) AS candidates,
@@ -81,7 +91,9 @@ SELECT
                 'named', is_named,
                 'estimated_rows', (TABLE row_counts) ->> d.oid::text,
                 'columns', own.columns,
-                'more_columns', own.more
+                'more_columns', own.more,
+                'more_parents', coalesce((TABLE undrawn) -> d.oid::text -> 0, '0'),
+                'more_children', coalesce((TABLE undrawn) -> d.oid::text -> 1, '0')
             ) ORDER BY place), '[]')
      FROM drawn d,
           LATERAL (SELECT coalesce(json_agg(item ORDER BY attnum) FILTER (WHERE is_key OR place <= $5), '[]') AS columns,
@@ -109,11 +121,14 @@ SELECT
                     SELECT FROM pg_index
                     WHERE indrelid = child AND indisunique AND indisvalid AND NOT indisexclusion AND indpred IS NULL
                       AND (indkey::int2[])[:indnkeyatts - 1] <@ child_columns),
+                'is_to_primary_key', EXISTS (
+                    SELECT FROM pg_index
+                    WHERE indrelid = parent AND indisprimary AND indnkeyatts = cardinality(parent_columns)
+                      AND (indkey::int2[])[:indnkeyatts - 1] <@ parent_columns),
                 'inferred', is_inferred,
                 'same_row', is_same_row
             ) ORDER BY child_place, child_columns, parent_place), '[]')
-     FROM (SELECT * FROM drawn_key WHERE child_place + parent_place IS NOT NULL
-           ORDER BY greatest(child_place, parent_place), child_place, child_columns LIMIT $4) k,
+     FROM (SELECT * FROM touching_key WHERE is_drawn) k,
           LATERAL (SELECT json_agg(ARRAY[c.attname, p.attname] ORDER BY pair.position) AS names, bool_or(NOT c.attnotnull) AS nullable
                    FROM unnest(child_columns, parent_columns) WITH ORDINALITY AS pair(child, parent, position),
                         -- These fences keep the planner from hashing all the columns of both tables for each
@@ -122,7 +137,12 @@ SELECT
                         LATERAL (SELECT attname FROM pg_attribute WHERE attrelid = k.parent AND attnum = pair.parent OFFSET 0) p) pairs
      WHERE pairs.names IS NOT NULL) AS relations,
     (SELECT count(*)::int4 FROM eligible) AS table_total,
-    (SELECT count(*) > $4 FROM drawn_key WHERE child_place + parent_place IS NOT NULL) AS has_more_relations,
-    (SELECT count(*)::int4 FROM drawn_key WHERE child_place + parent_place IS NULL) AS outward_relations,
+    EXISTS (SELECT FROM touching_key WHERE is_within AND NOT is_drawn) AS has_more_relations,
     (SELECT count(*)::int4 FROM relation WHERE NOT readable AND NOT of_extension AND NOT relispartition) AS unreadable,
+    (SELECT count(*)::int4
+     FROM drawn d,
+          LATERAL (SELECT FROM pg_attribute
+                   WHERE attrelid = d.oid AND attnum > 0 AND NOT attisdropped AND NOT has_table_privilege(d.oid, 'SELECT')
+                     AND {can_read_column(d.oid, attnum)} IS NOT TRUE
+                   OFFSET 0) hidden) AS unreadable_columns,
     EXISTS (SELECT FROM asked WHERE oid IS NULL) AS is_unknown_schema

@@ -7,6 +7,7 @@ use self::{csv::Csv, json_lines::JsonLines};
 use crate::{
     db::{Error, Rows},
     pg::{self, Appetite, Cell, Cells},
+    values::{RawValue, cut_mark},
 };
 
 /// Room for a quote and the end of a row is reserved with each value. Otherwise those few bytes
@@ -158,6 +159,22 @@ impl File {
         });
         (self.column, self.rows) = (0, self.rows + 1);
     }
+}
+
+/// Writes the first `count` rows of a result that has been read already, as an export would. A value
+/// that was cut in the reading ends in the mark that says so.
+pub fn csv_of(rows: &Rows, count: usize) -> String {
+    let mut file = File::new(Format::Csv, rows, u64::MAX);
+    for value in (0..count).flat_map(|row| rows.set.row(row)) {
+        match value {
+            RawValue::Null => file.write_cell(Cell::Null),
+            RawValue::Whole(bytes) => file.write_cell(Cell::Whole(bytes)),
+            RawValue::Cut { head, length } => {
+                file.write_cell(Cell::Whole(&[head, cut_mark(length).as_bytes()].concat()));
+            }
+        }
+    }
+    String::from_utf8_lossy(&file.bytes).into_owned()
 }
 
 #[inline]

@@ -20,12 +20,12 @@ fn the_columns_choose_the_chart_unless_the_caller_does() {
             (format!("day, total {one}"), json!({}), "line day total -"),
             (format!("total, day::timestamptz {one}"), json!({}), "line day total -"),
             (format!("region, day, total {one}"), json!({}), "line day total -"),
-            ("* FROM sales".into(), json!({}), "line day total+Unit Price region"),
+            ("* FROM sales".into(), json!({}), "line day total region"),
             ("region, count(*) FROM sales GROUP BY 1".into(), json!({}), "bar region count -"),
             ("id, 'n' || id AS name, day, total FROM sales".into(), json!({}), "bar name total -"),
-            ("day::text, region, total FROM sales".into(), json!({}), "bar day total region"),
-            (format!("id, total, \"Unit Price\" {one}"), json!({}), "scatter total Unit Price -"),
-            (format!("id, total {one}"), json!({}), "scatter id total -"),
+            ("day::text, region, total FROM sales".into(), json!({}), "line day total region"),
+            (format!("id, total, \"Unit Price\" {one}"), json!({}), "bar id total -"),
+            (format!("id, total {one}"), json!({}), "bar id total -"),
             (
                 "extract(day FROM day) AS d, region, total FROM sales".into(),
                 json!({ "kind": "Line" }),
@@ -57,10 +57,6 @@ fn the_columns_choose_the_chart_unless_the_caller_does() {
         }
 
         for (mut arguments, query, problem) in [
-            (json!({}), "count(*)", "no column for x. Its columns: \"count\" (int8)."),
-            (json!({}), "", "Its columns: none."),
-            (json!({}), "region, day", "no column of numbers for y"),
-            (json!({}), "day, total::numeric::money", "\"total\" (money)"),
             (json!({ "y": ["region"] }), "*", "\"region\" (text) holds no numbers"),
             (json!({ "series": "regio" }), "*", "`series` names \"regio\", which is no column"),
         ] {
@@ -68,11 +64,18 @@ fn the_columns_choose_the_chart_unless_the_caller_does() {
             assert_has(&server.error("chart_query", arguments).await, &[problem, "a number for y"]);
         }
 
-        let repeated = json!({ "query": "SELECT day, total FROM sales" });
+        for (query, kind) in [("count(*)", "number"), ("", "table"), ("region, day", "table")] {
+            let query = json!({ "query": format!("SELECT {query} FROM sales") });
+            let result = server.json("chart_query", query).await;
+            assert_eq!(result["chart"]["kind"], kind);
+            assert_eq!(result["notes"].to_string().contains("a number for y"), kind == "table");
+        }
+
+        let repeated = json!({ "query": "SELECT day, total FROM sales", "kind": "bar" });
         assert_has(&server.text("chart_query", repeated).await, &["none are added up"]);
         let query = "SELECT current_date AS day, n::text, n AS total FROM generate_series(1, 30) n";
         let crowded = server.json("chart_query", json!({ "query": query, "series": "n" })).await;
-        assert_has(&notes(&crowded), &["first 20 of 30 series"]);
+        assert_has(&notes(&crowded), &["largest 20 of 30 series"]);
     });
 }
 

@@ -123,3 +123,30 @@ fn view_data_goes_to_clients_that_may_show_it_and_stays_out_of_the_text() {
         assert!(failed["isError"] == true && failed.get("_meta").is_none());
     });
 }
+
+#[test]
+fn a_view_that_repeats_its_call_gets_as_text_what_its_meta_held() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE t (id int PRIMARY KEY)").await;
+        let server = db.admin();
+        let long = "SELECT n, n % 7 AS a FROM generate_series(1, 4000) n";
+        for (tool, arguments) in [
+            ("chart_query", json!({ "query": long })),
+            ("chart_query", json!({ "query": long, "response_format": "json" })),
+            ("explain_query", json!({ "query": long })),
+            ("show_schema", json!({})),
+        ] {
+            let first = server.call(tool, arguments.clone()).await;
+            let mut again = arguments;
+            again["for_view"] = "data".into();
+            let again = server.call(tool, again).await;
+            let text = again["content"][0]["text"].as_str().unwrap();
+            assert_eq!(&serde_json::from_str::<Value>(text).unwrap(), view_data(&first), "{tool}");
+            assert!(again.get("_meta").is_none() && again.get("structuredContent").is_none());
+        }
+
+        // A tool without a view has no such argument, and so keeps to its budget.
+        let other = json!({ "query": long, "for_view": "data" });
+        assert!(server.text("execute_sql", other).await.contains("no such argument"));
+    });
+}

@@ -55,9 +55,9 @@ fn all_tables_a_schema_or_some_tables_with_their_neighbours() {
         assert_has(
             result["content"][0]["text"].as_str().unwrap(),
             &[
-                "```mermaid\nerDiagram\n\"customers\" {\n  integer id PK\n  varchar(80) email UK\n",
+                "```mermaid\nerDiagram\n%% relations not drawn: 1\n\"customers\" {\n  integer id PK\n  varchar(80) email UK\n",
                 "  integer customer_id FK\n  timestamptz(3) at\n",
-                "Relations with other schemas, not drawn: 1.",
+                "Relations that are not drawn: 1 of `customers`.",
             ],
         );
         assert_eq!(view_data(&result)["tables"][0]["columns"][0], json!(["id", "integer", "PK"]));

@@ -22,6 +22,7 @@ export async function startBrowser(t) {
   return browser;
 }
 
+/** `page` may also be a locator. */
 export async function screenshot(page, name) {
   mkdirSync(SCREENSHOTS, { recursive: true });
   await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), fullPage: true });

@@ -5,10 +5,9 @@ use crate::{
     db::catalogue::RelationKind,
 };
 
-pub fn er_diagram(Diagram { tables, relations }: &Diagram) -> String {
-    let has_one_schema = tables.windows(2).all(|two| matches!(two, [a, b] if a.schema == b.schema));
-    let names: Vec<String> = tables
-        .iter()
+pub fn er_diagram(diagram: &Diagram) -> String {
+    let has_one_schema = diagram.only_schema().is_some();
+    let names: Vec<String> = (diagram.tables.iter())
         .map(|table| match has_one_schema {
             true => escaped(&table.name),
             false => format!("{}.{}", escaped(&table.schema), escaped(&table.name)),
@@ -16,9 +15,12 @@ pub fn er_diagram(Diagram { tables, relations }: &Diagram) -> String {
         .collect();
 
     let mut lines = vec!["erDiagram".to_owned()];
-    for (table, name) in tables.iter().zip(&names) {
+    for (table, name) in diagram.tables.iter().zip(&names) {
         if matches!(table.kind, RelationKind::View | RelationKind::MaterializedView) {
             lines.push(format!("%% {}", table.kind.noun()));
+        }
+        if table.more_relations() > 0 {
+            lines.push(format!("%% relations not drawn: {}", table.more_relations()));
         }
         if table.columns.is_empty() {
             lines.push(format!("\"{name}\""));
@@ -28,7 +30,7 @@ pub fn er_diagram(Diagram { tables, relations }: &Diagram) -> String {
             lines.push("}".into());
         }
     }
-    lines.extend(relations.iter().filter_map(|relation| relationship(relation, &names)));
+    lines.extend(diagram.relations.iter().filter_map(|relation| relationship(relation, &names)));
     lines.join("\n")
 }
 
@@ -55,8 +57,14 @@ fn relationship(relation: &Relation, names: &[String]) -> Option<String> {
         Relation { same_row: true, .. } => ("--", " (same row)"),
         _ => ("--", ""),
     };
-    let columns: Vec<String> = relation.on.iter().map(|(column, _)| escaped(column)).collect();
-    Some(format!("\"{parent}\" {one}{line}{many} \"{child}\" : \"{}{remark}\"", columns.join(", ")))
+    let (from, to): (Vec<String>, Vec<String>) =
+        relation.on.iter().map(|(from, to)| (escaped(from), escaped(to))).unzip();
+    // A reader takes a key to refer to the primary key, unless told otherwise.
+    let columns = match relation.is_to_primary_key {
+        true => from.join(", "),
+        false => format!("{} → {}", from.join(", "), to.join(", ")),
+    };
+    Some(format!("\"{parent}\" {one}{line}{many} \"{child}\" : \"{columns}{remark}\""))
 }
 
 /// Makes text safe within double quotes, with Mermaid's codes for whatever could mean something

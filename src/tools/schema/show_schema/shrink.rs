@@ -8,6 +8,8 @@ pub enum Detail {
     All,
     /// The tables that were asked for keep all their columns, and the others keep their keys.
     Named,
+    /// They keep all their columns, and the others keep none.
+    NamedAlone,
     Keys,
     None,
 }
@@ -29,12 +31,13 @@ pub fn shorten_types(diagram: &mut Diagram) {
     }
 }
 
-/// Keeps the first `count` tables, and the relations among them.
+/// Keeps the first `count` tables, and the relations among them. Each table counts what it loses.
 pub fn reduced(diagram: &Diagram, detail: Detail, count: usize) -> Diagram {
     let tables = diagram.tables.iter().take(count).map(|table| {
         let is_kept = |column: &&Column| match detail {
             Detail::All => true,
             Detail::Named => table.named || column.is_key,
+            Detail::NamedAlone => table.named,
             Detail::Keys => column.is_key,
             Detail::None => false,
         };
@@ -42,8 +45,17 @@ pub fn reduced(diagram: &Diagram, detail: Detail, count: usize) -> Diagram {
         let more_columns = table.more_columns + table.columns.len() - columns.len();
         Table { columns, more_columns, ..table.clone() }
     });
-    let relations = diagram.relations.iter().filter(|key| key.child.max(key.parent) < count);
-    Diagram { tables: tables.collect(), relations: relations.cloned().collect() }
+    let mut kept = Diagram { tables: tables.collect(), relations: Vec::new() };
+    for relation in &diagram.relations {
+        if relation.child.max(relation.parent) < count {
+            kept.relations.push(relation.clone());
+        } else if let Some(child) = kept.tables.get_mut(relation.child) {
+            child.more_parents += 1;
+        } else if let Some(parent) = kept.tables.get_mut(relation.parent) {
+            parent.more_children += 1;
+        }
+    }
+    kept
 }
 
 /// Gives the one-word name of a built-in type. Any other type has its schema in front, and stays as

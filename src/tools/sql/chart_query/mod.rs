@@ -1,14 +1,32 @@
 //! `chart_query`: a query's rows, and how its view is to draw them.
+//!
+//! `field` says what each column holds, `choice` gives the columns their parts, and `chart` picks the
+//! kind. The view only draws what `view_data` tells it to.
 
+mod amounts;
+mod chart;
 mod choice;
+mod columns;
+mod field;
+mod measures;
+mod names;
+mod omissions;
+mod periods;
+mod view_data;
 
 use serde::Deserialize;
 
-use self::choice::{Chart, Wishes};
+use self::{
+    chart::{Chart, Kind},
+    choice::Wishes,
+    columns::Columns,
+    omissions::{Omission, omissions},
+    view_data::Layout,
+};
 use crate::{
     analysis::table_names::NAME_CHARS,
     db::{Page, Param, Query, Reader, Rows},
-    output::{List, Outcome, Report},
+    output::{List, Outcome, Report, file},
     toolbox::{
         Argument, Call, Handler, Tool, notes,
         running::{self, QUERY, read},
@@ -46,17 +64,30 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let wishes: Wishes = call.arguments()?;
     let asked = Query { text: query, params: &params };
     let rows = read(&mut reader, asked, Page { limit: MOST_ROWS, offset: 0 }).await?;
-    let chart = Chart::choose(&rows, &wishes)?;
+    let columns = Columns::of(&rows);
+    let chart = Chart::choose(&columns, &wishes)?;
     notes::on_inputs(call, &mut reader, asked).await;
     notes::on_rows(call, &rows);
-    chart.notes.iter().for_each(|note| call.note(note));
 
-    let drawn = call.show(|| report(&chart, &rows, running::row_list(&rows).positional()));
-    let advice = match drawn {
-        Some(drawn) if drawn == rows.count() && !rows.more => {
-            format!("The chart has all {drawn}.")
-        }
-        Some(drawn) => format!("The chart has only the first {drawn}, so aggregate or filter."),
+    // The view shows the notes so far. Those that follow are advice, which only the model can take.
+    let omitted = chart.plot.as_ref().map(omissions).unwrap_or_default();
+    let sent = show(call, &chart, &columns, &rows, &omitted);
+    chart.advice.iter().filter(|_| rows.count() > 0).for_each(|advice| call.note(advice));
+    for Omission { fact, advice } in &omitted {
+        call.note(format!("{fact} {advice}").trim_end());
+    }
+    if let Some(plot) =
+        chart.plot.as_ref().filter(|plot| plot.has_repeats() && chart.kind != Kind::Scatter)
+    {
+        call.note(format!(
+            "Some rows have the same {}. Each is drawn, and none are added up.",
+            *plot.x
+        ));
+    }
+
+    let advice = match sent {
+        Some(sent) if sent == rows.count() && !rows.more => format!("The chart has all {sent}."),
+        Some(sent) => format!("The chart has only the first {sent}, so aggregate or filter."),
         None => "Aggregate or filter.".into(),
     };
     let mut list = running::row_list(&rows).to_get_more(|_| advice.clone());
@@ -66,10 +97,35 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     call.answer(report(&chart, &rows, list))
 }
 
+/// Gives the number of rows that the view is sent.
+fn show(
+    call: &Call,
+    chart: &Chart,
+    columns: &Columns,
+    rows: &Rows,
+    omitted: &[Omission],
+) -> Option<usize> {
+    let layout = Layout::of(chart, columns);
+    let facts: Vec<&str> = omitted.iter().map(|one| one.fact.as_str()).collect();
+    let data = || {
+        report(chart, rows, layout.rows(rows))
+            .field("layout", &layout.json)
+            .field("omissions", &facts)
+    };
+    let csv = |count| file::csv_of(rows, count);
+    // The file comes with the rows if that costs none of them. Otherwise the view asks for it.
+    let with_file = call.show(|| data().field("csv", csv(rows.count())));
+    let sent = with_file.filter(|&sent| sent == rows.count()).or_else(|| call.show(data))?;
+    if call.is_for_file() {
+        call.show(|| Report::default().field("csv", csv(sent)));
+    }
+    Some(sent)
+}
+
 fn report<'a>(chart: &Chart, rows: &Rows, list: List<'a>) -> Report<'a> {
     let list = if rows.more { list.has_more(true) } else { list };
     let report = Report::default()
-        .field("chart", chart)
+        .field("chart", chart.summary())
         .markdown(chart.to_string())
         .list(list)
         .field("total_rows", (!rows.more).then(|| rows.count()));
