@@ -1,10 +1,8 @@
 // From nothing to a first answer over stdio, beside DBHub.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import pg from "pg";
 import { MANIFEST } from "../scripts/cli/options.mjs";
 import { findOrInstallPostgres, startPostgres } from "../scripts/databases/postgres.mjs";
@@ -13,6 +11,7 @@ import { TOOL_PREFIX } from "../scripts/lib/identity.mjs";
 import { ROOT, temporaryDirectory } from "../scripts/lib/paths.mjs";
 import { DBHUB_RELEASE, DBHUB_VERSION } from "./lib/dbhub.mjs";
 import { interleave, median, table } from "./lib/figures.mjs";
+import { startOverStdio } from "./lib/stdio.mjs";
 
 const QUERY = "SELECT 6 * 7000 AS answer";
 const OURS = { name: `${TOOL_PREFIX}execute_sql`, arguments: { query: QUERY } };
@@ -90,31 +89,11 @@ function installed(source) {
  */
 async function firstAnswer(program, args, call) {
   const started = performance.now();
-  const child = spawn(program, args, {
-    cwd: temporaryDirectory("run"),
-    stdio: ["pipe", "pipe", "ignore"],
-  });
-  const closed = once(child, "close");
-  const send = (/** @type {object} */ message) =>
-    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const params = {
-    protocolVersion: "2025-11-25",
-    capabilities: {},
-    clientInfo: { name: "bench", version: "1" },
-  };
-  send({ id: 1, method: "initialize", params });
+  const server = await startOverStdio(program, args);
   try {
-    for await (const line of createInterface({ input: child.stdout })) {
-      if (JSON.parse(line).id === 2) {
-        assert.match(line, /42000/);
-        return performance.now() - started;
-      }
-      send({ method: "notifications/initialized" });
-      send({ id: 2, method: "tools/call", params: call });
-    }
-    throw new Failure(`${program} gave no answer.`);
+    assert.match(JSON.stringify((await server.rpc("tools/call", call)).result), /42000/);
+    return performance.now() - started;
   } finally {
-    child.kill();
-    await closed;
+    await server.stop();
   }
 }

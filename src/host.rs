@@ -11,6 +11,7 @@ use http::{Request, Response};
 use crate::{
     config::{BadSetting, Settings},
     pg::Stream,
+    pool::Pool,
 };
 
 /// A line is made only if the host writes it.
@@ -27,6 +28,9 @@ pub trait Host {
 
     /// Connects through the Hyperdrive binding of that name.
     fn connect_through<'a>(&'a self, binding: &'a str) -> Connecting<'a>;
+
+    /// Gives a place for idle connections, if a socket can outlive the request that opened it.
+    fn pool(&self) -> Option<&Pool>;
 
     /// Follows no redirect, and fails on a body of over `most_bytes`. Dropping the future ends the request.
     fn fetch(

@@ -29,6 +29,7 @@ mod mcp;
 mod memory;
 pub mod output;
 pub mod pg;
+pub mod pool;
 mod secrets;
 pub mod sql;
 mod toolbox;

@@ -61,21 +61,24 @@ export function timedClient(url, token) {
     return { ms, result: reply.result };
   }
 
-  /**
-   * @param {string} name The tool's name, with its prefix.
-   * @param {object} args
-   * @returns {Promise<ToolResult>}
-   */
-  async function call(name, args = {}) {
-    const { ms, result } = await rpc("tools/call", { name, arguments: args });
-    const { content, isError = false, structuredContent } = result;
-    return { ms, text: content[0]?.text ?? "", isError, structuredContent };
-  }
-
   /** Resets the connections of the calls under way. workerd does not notice a plain close. */
   function hangUp() {
     for (const socket of Object.values(agent.sockets).flat()) socket?.resetAndDestroy();
   }
 
-  return { post, rpc, call, hangUp, close: () => agent.destroy() };
+  return { post, rpc, call: toolCaller(rpc), hangUp, close: () => agent.destroy() };
+}
+
+/** @param {(method: string, params: object) => Promise<{ms: number, result: any}>} rpc */
+export function toolCaller(rpc) {
+  /**
+   * @param {string} name The tool's name, with its prefix.
+   * @param {object} args
+   * @returns {Promise<ToolResult>}
+   */
+  return async (name, args = {}) => {
+    const { ms, result } = await rpc("tools/call", { name, arguments: args });
+    const { content, isError = false, structuredContent } = result;
+    return { ms, text: content[0]?.text ?? "", isError, structuredContent };
+  };
 }

@@ -12,13 +12,17 @@ import { freePort, LOOPBACK } from "../../scripts/lib/ports.mjs";
 import { run } from "../../scripts/lib/processes.mjs";
 import { installOnce } from "../../scripts/toolchain/cache.mjs";
 import { timedClient } from "./client.mjs";
+import { startOverStdio } from "./stdio.mjs";
 
 const PACKAGE = "@bytebase/dbhub";
 export const DBHUB_VERSION = "2.1.0";
 export const DBHUB_RELEASE = `${PACKAGE}@${DBHUB_VERSION}`;
 
-/** @param {string} databaseUrl */
-export async function startDbHub(databaseUrl) {
+/**
+ * Gives the arguments for Node, and the folder to run it in.
+ * @param {string} databaseUrl
+ */
+async function prepare(databaseUrl) {
   const home = join(CACHE, "dbhub");
   await installOnce(home, DBHUB_RELEASE, () =>
     run("npm", ["install", "--prefix", home, "--ignore-scripts", "--no-audit", DBHUB_RELEASE], {
@@ -30,15 +34,26 @@ export async function startDbHub(databaseUrl) {
   writeFileSync(
     join(cwd, "dbhub.toml"),
     `[[sources]]\nid = "bench"\ndsn = "${databaseUrl}"\n\n` +
-      '[[tools]]\nname = "execute_sql"\nsource = "bench"\nreadonly = true\nmax_rows = 1000\n',
+      '[[tools]]\nname = "execute_sql"\nsource = "bench"\nreadonly = true\nmax_rows = 1000\n\n' +
+      '[[tools]]\nname = "search_objects"\nsource = "bench"\n',
   );
+  const args = [join(home, "node_modules", PACKAGE, "dist", "index.js"), "--config=dbhub.toml"];
+  return { args, cwd };
+}
+
+/** @param {string} databaseUrl */
+export async function startDbHubOverStdio(databaseUrl) {
+  const { args, cwd } = await prepare(databaseUrl);
+  return startOverStdio(process.execPath, args, { cwd, env: { NODE_ENV: "production" } });
+}
+
+/** @param {string} databaseUrl */
+export async function startDbHub(databaseUrl) {
+  const { args, cwd } = await prepare(databaseUrl);
   const [port, token] = [await freePort(), randomUUID()];
   const child = spawn(
     process.execPath,
-    [
-      join(home, "node_modules", PACKAGE, "dist", "index.js"),
-      ...["--transport=http", `--host=${LOOPBACK}`, `--port=${port}`, "--config=dbhub.toml"],
-    ],
+    [...args, "--transport=http", `--host=${LOOPBACK}`, `--port=${port}`],
     {
       cwd,
       env: { NODE_ENV: "production", DBHUB_AUTH_TOKEN: token },

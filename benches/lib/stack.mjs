@@ -32,11 +32,12 @@ export async function withServers(work) {
  * PostgreSQL 18, with `setup` run by the ordinary login at `url`.
  * @param {string} setup
  * @param {Record<string, string>} [settings] For postgresql.conf.
+ * @param {Record<string, string>} [files] Those that the settings name.
  */
-export async function startDatabase(setup = "", settings = {}) {
+export async function startDatabase(setup = "", settings = {}, files = {}) {
   const programs = await findOrInstallPostgres(18);
   if (!programs) throw new Failure("The benchmarks need PostgreSQL 18, or micromamba to fetch it.");
-  const { url: superuserUrl, stop } = await startPostgres(programs, { settings });
+  const { url: superuserUrl, stop } = await startPostgres(programs, { settings, files });
   const password = randomUUID();
   await run(
     superuserUrl,

@@ -6,6 +6,8 @@ import { post } from "./post.mjs";
 const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 // Each takes a connection to the database. Further calls wait their turn.
 const MOST_CALLS_AT_ONCE = 20;
+// workerd closes an idle socket after 5 s, and a call that met that close would be lost.
+const KEEP_SOCKET_MS = 3_000;
 // The largest request that any deployment takes.
 const MOST_LINE_BYTES = 8 * 1024 * 1024;
 // For `printf ... | command`. A client that closes stdin waits about as long for us to exit.
@@ -16,7 +18,11 @@ const LAST_REPLIES_MS = 3_000;
  * @param {import("./post.mjs").Target} target
  */
 export async function bridge(target) {
-  const agent = new Agent({ maxSockets: MOST_CALLS_AT_ONCE });
+  const agent = new Agent({
+    maxSockets: MOST_CALLS_AT_ONCE,
+    keepAlive: true,
+    timeout: KEEP_SOCKET_MS,
+  });
   /** @type {Set<{id: unknown, cancel: () => void, done: Promise<unknown>}>} */
   const open = new Set();
   /** @type {string | undefined} */

@@ -11,6 +11,7 @@ import { ifKilled } from "../lib/if-killed.mjs";
 import { BUILD, temporaryDirectory } from "../lib/paths.mjs";
 import { LOOPBACK } from "../lib/ports.mjs";
 import { readToml } from "../lib/toml.mjs";
+import { LOCAL_ENTRY, OBJECT_CLASS } from "../local/entry.mjs";
 
 export const MODULES = ["index.js", "index_bg.wasm"];
 
@@ -63,7 +64,13 @@ const config :Workerd.Config = (
   services = [
     (name = "internet", network = (allow = ["public", "local"], tlsOptions = (trustBrowserCas = true))),
     (name = "main", worker = (
-      modules = [(name = "index.js", esModule = embed "/index.js"), (name = "index_bg.wasm", wasm = embed "/index_bg.wasm")],
+      modules = [
+        (name = "local.js", esModule = ${JSON.stringify(LOCAL_ENTRY)}),
+        (name = "index.js", esModule = embed "/index.js"),
+        (name = "index_bg.wasm", wasm = embed "/index_bg.wasm"),
+      ],
+      durableObjectNamespaces = [(className = "${OBJECT_CLASS}", uniqueKey = "local", preventEviction = true)],
+      durableObjectStorage = (inMemory = void),
       compatibilityDate = "${date}",
       compatibilityFlags = ${JSON.stringify(flags)},
       bindings = [${quoted.map((name) => `(name = ${name}, fromEnvironment = ${name})`).join(", ")}],

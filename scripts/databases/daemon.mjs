@@ -59,6 +59,8 @@ export async function startDaemon({ program, args, directory, url, stopSignal })
   const deadline = Date.now() + START_TIMEOUT_MS;
   while (!(await answers(url))) {
     if (child.exitCode !== null || Date.now() > deadline) {
+      // A server that is left running would keep this process from ending.
+      child.kill(stopSignal);
       throw new Failure(`${basename(program)} did not start:\n${readFileSync(logFile, "utf8")}`);
     }
     await sleep(25);

@@ -89,7 +89,8 @@ export async function findOrInstallPostgres(major) {
 export async function startPostgres(bin, { settings, files, initdbOptions = [], replicaOf } = {}) {
   const password = replicaOf ? new URL(replicaOf).password : randomUUID();
   const directory = serverDirectory("postgres", {
-    password: quickScramSecret(password),
+    // Before PostgreSQL 14, initdb reads only 99 bytes of this file, which is less than a secret.
+    password: majorVersionIn(bin) >= 14 ? quickScramSecret(password) : password,
     "pg_hba.conf": CLIENT_AUTHENTICATION,
     ...files,
   });

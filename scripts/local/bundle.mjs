@@ -11,10 +11,15 @@ const NODE_PATH = join(ROOT, "node_modules");
 // worker-build also exports every class of the `worker` crate, and each would be an entry point.
 const RELEASE_ENTRY = 'export { default } from "./index.js";';
 const DEV_ENTRY = `
+  import { WorkerEntrypoint } from "cloudflare:workers";
   import module from "./index_bg.wasm";
   import { fetch, initSync } from "./index.js";
   initSync({ module });
-  export default { fetch };`;
+  export default class extends WorkerEntrypoint {
+    fetch(request) {
+      return fetch(request, this.env, this.ctx);
+    }
+  }`;
 
 /** @param {Record<string, string>} cargoEnv That of the build, which worker-build repeats. */
 export async function bundleRelease(cargoEnv) {

@@ -24,7 +24,12 @@ export async function serve(args, profile) {
   const mode = await (FLAGGED_MODES[flag] ?? defaultMode)();
   const deployment = flags.includes("oauth") ? withSignIn(mode) : mode;
   const port = await portToServeOn();
-  const worker = await startWorker({ ...deployment, port, onLog: console.error });
+  const worker = await startWorker({
+    ...deployment,
+    port,
+    keepsConnections: true,
+    onLog: console.error,
+  });
   const failure = await exampleFailure(worker.url, deployment);
   console.log(welcome(worker.url, deployment));
   // A tenant has no views.

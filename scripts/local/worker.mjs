@@ -5,6 +5,13 @@ import { Miniflare } from "miniflare";
 import { BUILD } from "../lib/paths.mjs";
 import { LOOPBACK } from "../lib/ports.mjs";
 import { readToml } from "../lib/toml.mjs";
+import { LOCAL_ENTRY, OBJECT_CLASS } from "./entry.mjs";
+
+const LOCAL_OBJECT = /** @type {const} */ ({
+  type: "durable-object",
+  storage: "sqlite",
+  unsafePreventEviction: true,
+});
 
 /**
  * @typedef {object} WorkerOptions
@@ -17,6 +24,7 @@ import { readToml } from "../lib/toml.mjs";
  * @property {boolean} [signIn] Binds OAUTH_KV, which lasts until the Worker is stopped.
  * @property {(request: any) => any} [outbound] Answers the Worker's fetches, in place of the network.
  * @property {string} [build] The folder of another build.
+ * @property {boolean} [keepsConnections] As the command does, and a deployment cannot.
  * @property {number} [port]
  * @property {string} [timeZone] The zone of the workerd process.
  * @property {(line: string) => void} onLog
@@ -44,7 +52,7 @@ export async function startWorker(options) {
  */
 export function configure(options) {
   const { vars, hyperdrive, hyperdrives, rateLimit, flags = [], onLog } = options;
-  const { port = 0, timeZone = "UTC", signIn, outbound, build = BUILD } = options;
+  const { port = 0, timeZone = "UTC", signIn, outbound, build = BUILD, keepsConnections } = options;
   /** @type {import("miniflare").MiniflareOptions["workers"][number]["config"]["env"]} */
   const env = {};
   for (const [name, value] of Object.entries(vars)) {
@@ -56,14 +64,18 @@ export function configure(options) {
   if (rateLimit) env.RATE_LIMITER = { type: "rate-limit", namespace: "1", simple: rateLimit };
   if (signIn) env.OAUTH_KV = { type: "kv", id: "sign-in" };
 
-  const manifest = {
-    mainModule: "index.js",
-    modulesRoot: build,
-    modules: /** @type {const} */ ({
-      "index.js": { type: "esm", contents: readFileSync(join(build, "index.js"), "utf8") },
-      "index_bg.wasm": { type: "wasm", contents: readFileSync(join(build, "index_bg.wasm")) },
-    }),
+  /** @type {Record<string, {type: "esm", contents: string} | {type: "wasm", contents: Buffer<ArrayBuffer>}>} */
+  const modules = {
+    "index.js": { type: "esm", contents: readFileSync(join(build, "index.js"), "utf8") },
+    "index_bg.wasm": { type: "wasm", contents: readFileSync(join(build, "index_bg.wasm")) },
   };
+  if (keepsConnections) modules["local.js"] = { type: "esm", contents: LOCAL_ENTRY };
+  const manifest = {
+    mainModule: keepsConnections ? "local.js" : "index.js",
+    modulesRoot: build,
+    modules,
+  };
+  const exports = keepsConnections ? { [OBJECT_CLASS]: LOCAL_OBJECT } : undefined;
   return {
     host: LOOPBACK,
     port,
@@ -74,7 +86,7 @@ export function configure(options) {
     handleStructuredLogs: ({ message }) => onLog(message),
     workers: [
       {
-        config: { name: "local", ...compatibility(flags), manifest, env },
+        config: { name: "local", ...compatibility(flags), manifest, env, exports },
         dev: outbound && { outboundService: { type: "fetcher", handler: outbound } },
       },
     ],

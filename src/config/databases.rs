@@ -1,5 +1,7 @@
 //! The databases of a deployment, and the connections to them.
 
+use std::time::Duration;
+
 use super::{
     BadSetting, Endpoint, Route, Source, database_url,
     entries::{Entry, is_name},
@@ -8,6 +10,8 @@ use super::{
 /// The number is limited because every tool's listing repeats the databases' names.
 const MOST_DATABASES: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 1_000;
+/// This outlasts a model's pauses, and is less than a provider waits before it suspends a database.
+const IDLE_CONNECTION_S: u32 = 180;
 
 #[derive(Debug)]
 pub struct Database {
@@ -23,9 +27,23 @@ pub struct Connection {
     pub setting: String,
     pub endpoint: Endpoint,
     pub pipeline: bool,
+    /// How long it stays open between calls, on a host that can keep it.
+    pub keep_idle_for: Duration,
 }
 
 impl Connection {
+    /// Whether both log in to the same place in the same way, so that one can serve for the other.
+    pub(crate) fn is_same_login(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.endpoint, &other.endpoint);
+        ours.route == theirs.route
+            && ours.login.user == theirs.login.user
+            && ours.login.password.expose() == theirs.login.password.expose()
+            && ours.login.database == theirs.login.database
+            && ours.login.options == theirs.login.options
+            && ours.schemas.as_ref().map(|chosen| &chosen.names)
+                == theirs.schemas.as_ref().map(|chosen| &chosen.names)
+    }
+
     /// Gives a text that identifies this connection, and is the same in every isolate. A Hyperdrive
     /// binding goes by its name, since the login that it reports may differ between isolates.
     pub fn place(&self) -> String {
@@ -120,7 +138,11 @@ impl Source<'_> {
     }
 
     fn connection_to(&self, setting: &str, endpoint: Endpoint) -> Result<Connection, BadSetting> {
-        let pipeline = self.flag("PG_PIPELINE")?.unwrap_or(endpoint.route != Route::Hyperdrive);
-        Ok(Connection { setting: setting.into(), endpoint, pipeline })
+        let is_direct = endpoint.route != Route::Hyperdrive;
+        let pipeline = self.flag("PG_PIPELINE")?.unwrap_or(is_direct);
+        let idle_s = self.number("IDLE_CONNECTION_S", 0..=1_800)?.unwrap_or(IDLE_CONNECTION_S);
+        // Hyperdrive is a pool itself, and asks for a new connection with each request.
+        let keep_idle_for = Duration::from_secs(if is_direct { idle_s.into() } else { 0 });
+        Ok(Connection { setting: setting.into(), endpoint, pipeline, keep_idle_for })
     }
 }

@@ -19,6 +19,11 @@ const REMOVE_LEFTOVERS: &str = concat!(include_str!("clean_up.sql"), "; ");
 /// A plain SET outlives a COMMIT.
 const RESET_SETTINGS: &str = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; ";
 
+/// A backend that stays open may otherwise keep its counts of changed rows to itself for ten seconds,
+/// and the next call would estimate from the old ones. Servers before 15 send them sooner.
+const REPORT_COUNTERS: &str = "DO $$BEGIN PERFORM pg_catalog.pg_stat_force_next_flush({mark}); \
+     EXCEPTION WHEN undefined_function OR insufficient_privilege THEN END$$; ";
+
 pub(super) fn after_own_read() -> OwnSql {
     OwnSql::from("ROLLBACK; ")
         .push(BEGIN_CLEAN_UP)
@@ -28,7 +33,7 @@ pub(super) fn after_own_read() -> OwnSql {
 }
 
 pub(super) fn roll_back() -> OwnSql {
-    OwnSql::from("ROLLBACK; ").push(clean_up())
+    OwnSql::from("ROLLBACK; ").push(clean_up(""))
 }
 
 pub(super) fn commit() -> OwnSql {
@@ -37,9 +42,10 @@ pub(super) fn commit() -> OwnSql {
 
 /// For a transaction that has already ended. Behind a pooler it may reach another connection.
 pub(super) fn after_the_fact() -> OwnSql {
-    OwnSql::from(RESET_SETTINGS).push(clean_up())
+    OwnSql::from(RESET_SETTINGS).push(clean_up(REPORT_COUNTERS))
 }
 
-fn clean_up() -> OwnSql {
-    OwnSql::from(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push("COMMIT").filled("{mark}", OWN_MARK)
+fn clean_up(more: &'static str) -> OwnSql {
+    let statements = OwnSql::from(BEGIN_CLEAN_UP).push(REMOVE_LEFTOVERS).push(more);
+    statements.push("COMMIT").filled("{mark}", OWN_MARK)
 }

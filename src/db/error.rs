@@ -122,6 +122,14 @@ impl Rejection {
 }
 
 impl Error {
+    /// For statements that never take long, so that a late answer means a wait for a pool's connection.
+    pub(super) fn if_late_then_busy(self) -> Self {
+        match self {
+            Self::Deadline(waited) => Self::Busy(waited),
+            other => other,
+        }
+    }
+
     pub fn sqlstate(&self) -> Option<&str> {
         match self {
             Self::Rejected(Rejection { error, .. })

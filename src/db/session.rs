@@ -1,15 +1,19 @@
-//! A request's connection: opened when first needed, and closed after the reply or when a batch
+//! A request's connection: taken when first needed, and let go after the reply or when a batch
 //! moves on to another database.
 
 use std::{cell::RefCell, collections::BTreeSet, pin::pin, rc::Rc, time::Duration};
 
 use futures::future::{Either, FutureExt, LocalBoxFuture, pending, select};
 
-use super::{Circumstances, Error, called_code::Use, connect::connect, withheld::withhold_values};
+use super::{
+    Circumstances, Error, called_code::Use, connect::connect, decode, kept,
+    withheld::withhold_values,
+};
 use crate::{
     config,
     host::{Host, within},
     pg::{self, Connection, Flight, Reply, RowLimits, ServerMessage, TransactionStatus},
+    pool::Origin,
     sql::OwnSql,
 };
 
@@ -63,6 +67,8 @@ pub struct Session {
     pub(super) host: Rc<dyn Host>,
     pub(super) target: Target,
     connection: Option<Connection>,
+    /// This is set if the connection may be kept for another request.
+    origin: Option<Origin>,
     /// This ends the open transaction. It is sent before the next one begins, or on closing.
     pub(super) epilogue: Option<OwnSql>,
     /// These are shared, since the current call reads them while a capability holds the session.
@@ -86,6 +92,7 @@ impl Session {
             host,
             target,
             connection: None,
+            origin: None,
             epilogue: None,
             circumstances: Rc::default(),
             cleared: BTreeSet::new(),
@@ -127,11 +134,8 @@ impl Session {
 
     async fn hang_up(&mut self) {
         self.settle().await;
-        if let Some(mut connection) = self.connection.take() {
-            let mut goodbye = Flight::default();
-            goodbye.terminate();
-            // Nothing is left to lose if this fails.
-            within(&*self.host, GRACE, connection.send(goodbye)).await;
+        if let Some(connection) = self.connection.take() {
+            kept::release(&*self.host, connection, self.origin.take()).await;
         }
     }
 
@@ -140,25 +144,50 @@ impl Session {
         self.make_ready_with(&mut None).await
     }
 
-    /// Does `make_ready` and `exchange` at once, for a flight that begins its own transaction.
-    pub(super) async fn pipeline(
+    /// Does `make_ready` and `exchange` at once, for a flight that begins a transaction and does not
+    /// commit it.
+    pub(super) async fn start_transaction(
         &mut self,
         flight: Flight,
         limits: impl Fn(usize) -> RowLimits,
     ) -> Result<Reply, Error> {
         let mut unsent = Some(flight);
-        self.make_ready_with(&mut unsent).await?;
+        match self.target.pipelines() {
+            true => self.make_ready_with(&mut unsent).await?,
+            false => self.make_ready().await?,
+        }
         self.begin(unsent.unwrap_or_default(), limits).await
     }
 
+    /// Takes the flight in `early` if that could be sent before the connection was known to be ready.
     async fn make_ready_with(&mut self, early: &mut Option<Flight>) -> Result<(), Error> {
         self.settle().await;
-        if self.connection.is_none() {
-            let nowhere = || Error::Unexpected("this session was given no database".into());
-            let to = self.target.connection.as_ref().ok_or_else(nowhere)?;
-            let connecting = connect(&*self.host, to, early);
-            self.connection = Some(unless(self.hung_up(), connecting).await?);
+        if self.connection.is_some() {
+            return Ok(());
         }
+        self.origin = None;
+        let nowhere = || Error::Unexpected("this session was given no database".into());
+        let (host, to) = (&*self.host, self.target.connection.as_ref().ok_or_else(nowhere)?);
+        if !kept::may_keep(host, to) {
+            self.connection = Some(unless(self.hung_up(), connect(host, to, early)).await?);
+            return Ok(());
+        }
+        let reused = unless(self.hung_up(), kept::reuse(host, to, early).map(Ok)).await?;
+        (self.connection, self.origin) = reused.unzip();
+        if self.connection.is_none() {
+            self.connect_to_keep(to.clone()).await?;
+        }
+        Ok(())
+    }
+
+    /// Opens a connection, and takes the first probe, with which later ones are compared.
+    async fn connect_to_keep(&mut self, to: config::Connection) -> Result<(), Error> {
+        let mut unsent = Some(kept::probe()?);
+        let connecting = connect(&*self.host, &to, &mut unsent);
+        self.connection = Some(unless(self.hung_up(), connecting).await?);
+        let reply = self.begin(unsent.unwrap_or_default(), |_| decode::LIMITS).await;
+        let (reply, now_ms) = (reply.map_err(Error::if_late_then_busy)?, self.now_ms());
+        self.origin = self.connection.as_ref().map(|new| kept::origin_of(new, reply, to, now_ms));
         Ok(())
     }
 
@@ -178,9 +207,9 @@ impl Session {
         }
     }
 
-    /// Like `exchange`, for a flight that starts with BEGIN. A pooler reaches for the database only
+    /// Like `exchange`, for the first flight of a transaction. A pooler reaches for the database only
     /// then, so its failure to get there comes as the answer.
-    pub(super) async fn begin(
+    async fn begin(
         &mut self,
         flight: Flight,
         limits: impl Fn(usize) -> RowLimits,

@@ -33,16 +33,11 @@ impl<'s> Transaction<'s> {
         limits: RowLimits,
     ) -> Result<(Self, Reply), Error> {
         loop {
-            session.make_ready().await?;
-            session.epilogue = Some(envelope.epilogue.clone());
             let (mut prologue, question) = (Flight::default(), envelope.question());
             prologue.own_statements(envelope.commands().chain(&question)).map_err(Error::Lost)?;
-            let reply = session.begin(prologue, |_| limits).await;
-            let mut reply = reply.map_err(|error| match error {
-                // Nothing in a prologue takes long.
-                Error::Deadline(waited) => Error::Busy(waited),
-                other => other,
-            })?;
+            let reply = session.start_transaction(prologue, |_| limits).await;
+            let mut reply = reply.map_err(Error::if_late_then_busy)?;
+            session.epilogue = Some(envelope.epilogue.clone());
             match reply.error.take() {
                 None if session.in_transaction() => {
                     let commands = envelope.commands().count().min(reply.results.len());
@@ -89,7 +84,7 @@ pub(super) async fn run_and_roll_back(
             number if number > envelope.commands().count() => circumstances::LIMITS,
             _ => RowLimits::NONE,
         };
-        let mut reply = session.pipeline(flight, limits_at).await?;
+        let mut reply = session.start_transaction(flight, limits_at).await?;
         session.epilogue = Some(envelope.epilogue.clone());
         let done = reply.results.len();
         match reply.error.take_if(|_| done < ours) {

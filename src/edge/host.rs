@@ -18,6 +18,7 @@ use super::{
 use crate::{
     config::{BadSetting, Settings},
     host::{Connecting, Host, LogLine},
+    pool::Pool,
 };
 
 /// `Delay` wraps a longer wait round to none.
@@ -35,11 +36,12 @@ pub struct Workers {
     request: web_sys::Request,
     signal: AbortSignal,
     stream: Cell<Option<Chunks>>,
+    pool: Option<Rc<Pool>>,
 }
 
 impl Workers {
-    pub fn new(env: Env, request: web_sys::Request) -> Self {
-        Self { env, signal: request.signal().into(), request, stream: Cell::default() }
+    pub fn new(env: Env, request: web_sys::Request, pool: Option<Rc<Pool>>) -> Self {
+        Self { env, signal: request.signal().into(), request, stream: Cell::default(), pool }
     }
 
     pub fn take_stream(&self) -> Option<Chunks> {
@@ -64,6 +66,10 @@ impl Host for Workers {
 
     fn connect_through<'a>(&'a self, binding: &'a str) -> Connecting<'a> {
         connected(Tcp::through(&self.binding(binding)))
+    }
+
+    fn pool(&self) -> Option<&Pool> {
+        self.pool.as_deref()
     }
 
     fn fetch(

@@ -16,10 +16,10 @@ mod thrown;
 use std::{rc::Rc, time::Duration};
 
 use futures::{channel::oneshot, future::join};
-use worker::{Context, Delay, Env, Result, event, web_sys};
+use worker::{Context, Delay, Env, Result, event, js_sys::Reflect, web_sys};
 
 use self::host::Workers;
-use crate::host::Host;
+use crate::{db::close_idle_connections, host::Host, pool::Pool};
 
 /// The runtime sends a response only once we have yielded to it, and spins through a shorter wait.
 const TIME_TO_SEND: Duration = Duration::from_millis(2);
@@ -30,16 +30,25 @@ async fn fetch(request: web_sys::Request, env: Env, context: Context) -> Result<
     // When a client hangs up, the runtime abandons this future without dropping it. Under
     // `wait_until` the work ends in good order, and frees its memory. The box is there because
     // each future that `wait_until` wraps around this one would hold it twice.
-    context.wait_until(Box::pin(answer(request, env, reply)));
+    context.wait_until(Box::pin(answer(request, env, pool_in(&context), reply)));
     response.await.map_err(|_| "the request ended without a response")?
+}
+
+/// A Worker's sockets end with its request, and a Durable Object's do not. Local runs call this
+/// module from one such object, whose state then stands in for the request's context.
+fn pool_in(context: &Context) -> Option<Rc<Pool>> {
+    thread_local!(static POOL: Rc<Pool> = Rc::default());
+    let is_object = Reflect::has(context.as_ref(), &"blockConcurrencyWhile".into()) == Ok(true);
+    is_object.then(|| POOL.with(Rc::clone))
 }
 
 async fn answer(
     request: web_sys::Request,
     env: Env,
+    pool: Option<Rc<Pool>>,
     reply: oneshot::Sender<Result<web_sys::Response>>,
 ) {
-    let host = Rc::new(Workers::new(env, Clone::clone(&request)));
+    let host = Rc::new(Workers::new(env, Clone::clone(&request), pool));
     let request = request::from_runtime(request);
     // The runtime never reads the body of such a response, so a stream would wait for ever.
     let is_head = request.method() == http::Method::HEAD;
@@ -65,4 +74,5 @@ async fn answer(
         }
     };
     join(feed, clean_up).await;
+    close_idle_connections(&*host).await;
 }

@@ -17,6 +17,7 @@ const MAX_DRAINED_BYTES: usize = 1024 * 1024;
 
 pub struct Connection {
     pub(super) wire: Wire,
+    process_id: Option<i32>,
     replies_owed: usize,
     statements_finished: usize,
     status: TransactionStatus,
@@ -59,8 +60,19 @@ impl Reply {
 }
 
 impl Connection {
-    pub(super) fn new(wire: Wire, replies_owed: usize) -> Self {
-        Self { wire, replies_owed, statements_finished: 0, status: TransactionStatus::Idle }
+    pub(super) fn new(wire: Wire, process_id: Option<i32>, replies_owed: usize) -> Self {
+        let status = TransactionStatus::Idle;
+        Self { wire, process_id, replies_owed, statements_finished: 0, status }
+    }
+
+    /// The id that the server announced at the login.
+    pub(crate) fn process_id(&self) -> Option<i32> {
+        self.process_id
+    }
+
+    /// Gives back what was reserved for the replies so far, which must no longer be in use.
+    pub(crate) fn release_memory(&mut self) {
+        self.wire.release_memory();
     }
 
     pub fn status(&self) -> TransactionStatus {

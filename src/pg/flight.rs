@@ -77,6 +77,11 @@ impl Flight {
         self.simple_query(sql)
     }
 
+    pub(crate) fn append(&mut self, next: &Self) {
+        self.bytes.extend_from_slice(&next.bytes);
+        self.replies += next.replies;
+    }
+
     pub fn terminate(&mut self) {
         frontend::terminate(&mut self.bytes);
     }

@@ -73,6 +73,7 @@ pub async fn start_with(
 
     let mut stage = Stage::Unasked;
     let mut replies_owed = 0;
+    let mut process_id = None;
     loop {
         let header = wire.header().await?;
         match header.tag {
@@ -88,10 +89,14 @@ pub async fn start_with(
                 wire.write(&out.split()).await?;
             }
             b'E' => return Err(Error::Fatal(wire.server_message(header).await?)),
+            b'K' if header.length >= size_of::<i32>() => {
+                process_id = Some(i32::from_be_bytes(wire.peek().await?));
+                wire.skip(header.length).await?;
+            }
             b'S' | b'K' | b'N' => wire.skip(header.length).await?,
             b'Z' if matches!(stage, Stage::Accepted) => {
                 wire.skip(header.length).await?;
-                return Ok(Connection::new(wire, replies_owed));
+                return Ok(Connection::new(wire, process_id, replies_owed));
             }
             _ => return Err(Error::protocol("the greeting is not from Postgres")),
         }

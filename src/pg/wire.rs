@@ -57,6 +57,11 @@ impl Wire {
         Self { stream, buffer: BytesMut::new(), hold: Hold::default(), kept_bytes: 0 }
     }
 
+    pub fn release_memory(&mut self) {
+        self.hold = Hold::default();
+        self.buffer = BytesMut::from(&*self.buffer);
+    }
+
     pub fn begin_reply(&mut self) {
         self.kept_bytes = 0;
     }

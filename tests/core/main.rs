@@ -26,6 +26,7 @@ mod hang_ups;
 mod hidden_rows;
 mod http;
 mod inputs;
+mod kept_connections;
 mod layers;
 mod list_extensions;
 mod list_tables;

@@ -4,32 +4,11 @@ use serde_json::json;
 
 use crate::support::{assert_has, notes, on_real_servers, on_small_pool};
 
-const FIXTURE: &str = "
-    CREATE TABLE log (x int); CREATE SEQUENCE s;
-    CREATE FUNCTION run(sql text) RETURNS int LANGUAGE plpgsql AS 'BEGIN EXECUTE sql; RETURN 0; END';
-    CREATE FUNCTION has_lastval() RETURNS bool LANGUAGE plpgsql AS
-      'BEGIN RETURN lastval() > 0; EXCEPTION WHEN object_not_in_prerequisite_state THEN RETURN false; END'";
-
-const LEFTOVERS: &str = r#"SELECT concat_ws(' ',
-    (SELECT 'prepared' FROM pg_prepared_statements LIMIT 1),
-    (SELECT 'listening' FROM pg_listening_channels() LIMIT 1),
-    (SELECT 'cursor' FROM pg_cursors WHERE name = 'c'),
-    (SELECT 'temporary' FROM pg_class WHERE relnamespace = pg_my_temp_schema() LIMIT 1),
-    (SELECT 'lock' FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid() LIMIT 1),
-    (SELECT 'index' FROM "Add ons".hypopg() LIMIT 1),
-    CASE WHEN has_lastval() THEN 'lastval' END,
-    CASE WHEN current_setting('work_mem') = '77MB' THEN 'setting' END) AS found, pg_backend_pid() AS pid"#;
-
-const LITTER: [&str; 8] = [
-    "CREATE TEMP TABLE log (x int)",
-    "DO 'BEGIN EXECUTE ''PREPARE p AS SELECT 1''; END'",
-    "SELECT run('PREPARE \"P q\" AS SELECT 1')",
-    "SELECT run('LISTEN channel')",
-    "SELECT run('DECLARE c CURSOR WITH HOLD FOR SELECT 1')",
-    r#"SELECT "Add ons".hypopg_create_index('CREATE INDEX ON log (x)')"#,
-    "SELECT set_config('work_mem', '77MB', false), pg_advisory_lock(1)",
-    "SELECT nextval('s')",
-];
+// The command's tests use these files too.
+const FIXTURE: &str = include_str!("../support/leftovers/fixture.sql");
+const LEFTOVERS: &str = include_str!("../support/leftovers/look.sql");
+/// Each line is a statement that leaves something on its connection.
+const LITTER: &str = include_str!("../support/leftovers/litter.sql");
 
 #[test]
 fn nothing_outlasts_a_read_a_write_a_dry_run_or_a_failure() {
@@ -40,7 +19,7 @@ fn nothing_outlasts_a_read_a_write_a_dry_run_or_a_failure() {
         // The pool hands out the connection that was used last.
         let pristine = reader.sql(LEFTOVERS).await["rows"].take();
         assert_eq!(pristine[0]["found"], "");
-        for (number, sql) in LITTER.into_iter().enumerate() {
+        for (number, sql) in LITTER.lines().enumerate() {
             let failing = format!("{sql}; SELECT 1 / 0");
             for (server, tool, arguments, fails) in [
                 (&admin, "execute_sql", json!({ "query": sql }), Some(false)),

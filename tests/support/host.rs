@@ -1,7 +1,7 @@
 //! The platform, natively: tokio sockets and timers, and a log that tests can read.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     collections::HashMap,
     io,
     rc::Rc,
@@ -15,6 +15,7 @@ use ntl_postgres_mcp_server::{
     config::{BadSetting, Login, Settings, Variables},
     host::{Connecting, Host, LogLine},
     pg::Stream,
+    pool::Pool,
 };
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -24,6 +25,8 @@ pub struct TestHost {
     pub settings: RefCell<HashMap<String, String>>,
     pub log: RefCell<Vec<Value>>,
     pub connections: Cell<usize>,
+    /// Once this is set, connections are kept between calls, as in a local run.
+    pub pool: OnceCell<Pool>,
     /// Writes to the database, those of the startup included. Each is at most one round trip.
     pub flights: Rc<Cell<usize>>,
     /// Tool calls allowed for each key; `None` is no limit.
@@ -83,6 +86,10 @@ impl Host for TestHost {
 
     fn connect_through<'a>(&'a self, _: &'a str) -> Connecting<'a> {
         unreachable!("bindings are tested in the built Worker")
+    }
+
+    fn pool(&self) -> Option<&Pool> {
+        self.pool.get()
     }
 
     fn ask_oauth_library(&self, _: String) -> LocalBoxFuture<'_, io::Result<String>> {

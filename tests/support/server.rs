@@ -45,6 +45,12 @@ impl Server {
         self
     }
 
+    /// Keeps connections between calls, as the command does.
+    pub fn keeping_connections(self) -> Self {
+        self.host.pool.get_or_init(Default::default);
+        self
+    }
+
     /// The same deployment, called with another bearer token.
     pub fn called_with(&self, token: &str) -> Self {
         Self { host: self.host.clone(), token: token.into() }

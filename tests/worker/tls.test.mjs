@@ -1,7 +1,7 @@
 // TLS from workerd to real Postgres, with certificates made here.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { certificate, certifiedBy } from "./harness/certificates.mjs";
+import { certificate, certifiedBy } from "../../scripts/databases/certificates.mjs";
 import { changeUrl, needs } from "./harness/database.mjs";
 import { PROGRAMS, startPostgresWithReader } from "./harness/own-postgres.mjs";
 

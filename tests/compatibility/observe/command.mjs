@@ -3,10 +3,11 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
+import { certificate, certifiedBy } from "../../../scripts/databases/certificates.mjs";
 import { temporaryDirectory } from "../../../scripts/lib/paths.mjs";
-import { certificate, certifiedBy } from "../../worker/harness/certificates.mjs";
 import { startCommand } from "../../worker/harness/command.mjs";
-import { changeUrl, sql, startOwnPostgres } from "../../worker/harness/database.mjs";
+import { changeUrl, sql } from "../../worker/harness/database.mjs";
+import { startPostgresWithReader } from "../../worker/harness/own-postgres.mjs";
 import { clientOf, eventually } from "../../worker/harness/server.mjs";
 import { statusOf } from "./probes.mjs";
 
@@ -61,7 +62,10 @@ export const COMMAND = {
 
   async "a server that asks for the password in cleartext"({ t, programs }) {
     const authority = certificate("private");
-    const server = await startOwnPostgres(t, programs, certifiedBy("private", "db.example"));
+    const server = await startPostgresWithReader(t, {
+      programs,
+      ...certifiedBy("private", "db.example"),
+    });
     await sql(server.superuserUrl, `CREATE ROLE auth_password LOGIN PASSWORD '${server.password}'`);
     // This is loopback, in a spelling that the command takes for another machine.
     const url = changeUrl(server.url, { username: "auth_password", hostname: "127.1" });

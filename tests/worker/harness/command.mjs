@@ -43,14 +43,13 @@ export function startCommand(t, args, env = {}, program = COMMAND) {
     }, 120_000);
   let calls = 0;
   /** Returns the call's id. */
-  function start(query, extras) {
-    const params = {
-      name: toolName("execute_sql"),
-      arguments: { query, response_format: "json", ...extras },
-    };
-    send({ id: ++calls, method: "tools/call", params });
+  function startCall(tool, args) {
+    send({ id: ++calls, method: "tools/call", params: { name: toolName(tool), arguments: args } });
     return calls;
   }
+  const call = async (tool, args) => (await replyTo(startCall(tool, args))).result;
+  const start = (query, extras) =>
+    startCall("execute_sql", { query, response_format: "json", ...extras });
   async function rows(query, extras) {
     const { result } = await replyTo(start(query, extras));
     return result.structuredContent?.rows ?? result.content[0].text;
@@ -59,5 +58,5 @@ export function startCommand(t, args, env = {}, program = COMMAND) {
     child.stdin.end();
     return closed;
   }
-  return { child, output, log, scratch, running, closed, send, replyTo, start, rows, finish };
+  return { child, output, log, scratch, running, closed, send, replyTo, call, start, rows, finish };
 }
