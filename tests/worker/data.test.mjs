@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
 import { BACKENDS, createDatabase, needs } from "./harness/database.mjs";
 import { createDatabaseOn } from "./harness/own-postgres.mjs";
-import { startServer } from "./harness/server.mjs";
+import { eventually, startServer } from "./harness/server.mjs";
 
 const setup = `
   CREATE TABLE trips (id int, city text, details jsonb, api_key text) PARTITION BY HASH (id);
@@ -23,8 +23,12 @@ async function findAndProfile(t, database) {
   assert.deepEqual(await database.sql(query, [value]), [{ count: rows }]);
 
   for (const source of ["sample", "pg_stats"]) {
-    const [, city, details, key] = (await server.json("profile_table", { table })).columns;
-    assert.equal(city.source, source);
+    // The counters of PostgreSQL 13 show an ANALYZE a moment late.
+    const [, city, details, key] = await eventually(async () => {
+      const { columns } = await server.json("profile_table", { table });
+      assert.equal(columns[1].source, source);
+      return columns;
+    });
     assert.deepEqual(city.common_values.at(-1), { value, share: 0.5 });
     assert.equal(details.json_keys[0].path, "$.class");
     assert.deepEqual(key, { name: "api_key", type: "text", secret: true });

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import pg from "pg";
+import { LARGE_SCHEMA_TABLES, largeSchema } from "../../benches/lib/large-schema.mjs";
 import { NEEDS_BROWSER, screenshot, startBrowser } from "./harness/browser.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
-import { LARGE_SCHEMA_TABLES, largeSchema } from "./harness/large-schema.mjs";
 import { openPreview } from "./harness/preview.mjs";
 import { eventually, startServer } from "./harness/server.mjs";
 

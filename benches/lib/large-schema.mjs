@@ -27,13 +27,15 @@ export const LARGE_SCHEMA_TABLES = 150;
 
 export function largeSchema() {
   let seed = 7;
-  const below = (limit) => {
+  const below = (/** @type {number} */ limit) => {
     seed = (seed * 48271) % 2147483647;
     return seed % limit;
   };
+  /** @type {string[]} */
   const made = [];
   const statements = ["CREATE TABLE tenant (id bigint PRIMARY KEY, name text)"];
   for (const [area, others] of Object.entries(AREAS)) {
+    /** @type {string[]} */
     const own = [];
     for (const name of [area, ...others.split(" ")]) {
       const parents = new Set([
