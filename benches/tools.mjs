@@ -32,7 +32,7 @@ const CALLS = [
   ["Define it", "get_definition", ({ wide }) => ({ name: wide })],
   ["Find joins", "find_joins", ({ empty, far }) => ({ from: empty, to: far })],
   ["Show the schema", "show_schema", () => ({})],
-  ["TypeScript types", "generate_typescript_types", () => ({})],
+  ["TypeScript types", "generate_typescript_types", () => ({ schemas: ["public"] })],
   ["List extensions", "list_extensions", () => ({})],
   ["List migrations", "list_migrations", () => ({})],
   [
@@ -51,8 +51,8 @@ const CALLS = [
   ],
   ["Suggest indexes", "suggest_indexes", (names) => ({ queries: [byTitle(names)] })],
   ["Activity", "get_activity", () => ({})],
-  ["Security advisors", "get_advisors", () => ({ type: "security" })],
-  ["Performance advisors", "get_advisors", () => ({ type: "performance" })],
+  ["Security advisors", "get_advisors", () => ({ category: "security" })],
+  ["Performance advisors", "get_advisors", () => ({ category: "performance" })],
 ];
 
 export default function tools() {

@@ -8,6 +8,7 @@ pub mod documents;
 pub mod forecast;
 pub mod indexes;
 pub mod joins;
+pub mod meanings;
 pub mod plans;
 pub mod profile;
 pub mod recorded;

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     config::Schemas,
     db::Target,
-    pg::{ResultSet, ServerMessage},
+    pg::{self, Flight, ResultSet, ServerMessage},
     sql::{self, OwnSql},
 };
 
@@ -136,6 +136,17 @@ impl Envelope {
 
     pub fn question(&self) -> Option<OwnSql> {
         self.question.as_ref().map(Question::sql)
+    }
+
+    /// Adds the whole prologue to a flight, by the extended protocol.
+    pub fn write_prologue(&self, flight: &mut Flight) -> Result<(), pg::Error> {
+        for (purpose, sql) in &self.prologue {
+            match purpose {
+                Purpose::LoginGuard => flight.run_recurring(sql.as_str(), &[])?,
+                _ => flight.command(sql)?,
+            }
+        }
+        self.question.iter().try_for_each(|question| question.write(flight))
     }
 
     /// The number of statements in the prologue.

@@ -9,8 +9,11 @@ use crate::sql::{OWN_MARK, OwnSql};
 /// A replica refuses every statement under a default of serializable.
 const BEGIN_CLEAN_UP: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; ";
 
-/// Our own reads can run a view's functions, and those may take advisory locks.
-const UNLOCK: &str = "DO $$BEGIN PERFORM pg_catalog.pg_advisory_unlock_all({mark}); END$$; ";
+/// Our own reads can run a view's functions. Those may take advisory locks, or prepare a statement
+/// under the name of one of ours.
+const TIDY_UP: &str = "DO $$DECLARE name text; BEGIN PERFORM pg_catalog.pg_advisory_unlock_all({mark}); \
+     FOR name IN SELECT {mark} s.name FROM pg_catalog.pg_prepared_statement() s WHERE from_sql LOOP \
+     EXECUTE pg_catalog.format('DEALLOCATE %I {mark}', name); END LOOP; END$$; ";
 
 /// A function can leave any of these without the caller's text showing it, so Postgres looks for
 /// them. Hyperdrive, which supports none of the statements, sees only a DO block.
@@ -27,7 +30,7 @@ const REPORT_COUNTERS: &str = "DO $$BEGIN PERFORM pg_catalog.pg_stat_force_next_
 pub(super) fn after_own_read() -> OwnSql {
     OwnSql::from("ROLLBACK; ")
         .push(BEGIN_CLEAN_UP)
-        .push(UNLOCK)
+        .push(TIDY_UP)
         .push("COMMIT")
         .filled("{mark}", OWN_MARK)
 }

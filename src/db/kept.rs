@@ -37,7 +37,8 @@ pub(super) fn may_keep(host: &dyn Host, to: &config::Connection) -> bool {
 
 pub(super) fn probe() -> Result<Flight, Error> {
     let mut flight = Flight::default();
-    flight.own_statements([&include_str!("probe.sql").into()].into_iter()).map_err(Error::Lost)?;
+    flight.run_recurring(include_str!("probe.sql"), &[]).map_err(Error::Lost)?;
+    flight.sync();
     Ok(flight)
 }
 
@@ -48,7 +49,7 @@ fn answer_in(reply: Reply) -> Option<Answer> {
 
 /// Describes a new connection, from the `reply` to its first probe.
 pub(super) fn origin_of(
-    connection: &Connection,
+    connection: &mut Connection,
     reply: Reply,
     to: config::Connection,
     opened_ms: u64,
@@ -57,6 +58,9 @@ pub(super) fn origin_of(
     // A pooler makes up the process id that it announces.
     let is_direct =
         answer.as_ref().is_some_and(|answer| connection.process_id() == Some(answer.process_id));
+    if is_direct && to.pipeline {
+        connection.keep_statements();
+    }
     Origin { to, opened_ms, terms: answer.map(|answer| answer.terms), is_direct }
 }
 

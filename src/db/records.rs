@@ -61,14 +61,22 @@ impl Reader<'_> {
         sql: &OwnSql,
         params: &[Param<'_>],
     ) -> Result<Vec<T>, Error> {
-        let envelope = envelope.asking(Question::about_own(sql).filter(|_| self.tenant.is_none()));
+        let question = Question::about_own(sql);
+        // The best plan for users' rows depends on the parameters, and that for the catalogue does not.
+        let recurs =
+            question.is_none() && self.tenant.is_none() && self.session.may_keep_statements();
+        let mut envelope = envelope.asking(question.filter(|_| self.tenant.is_none()));
+        if recurs {
+            envelope = envelope.with("SET LOCAL plan_cache_mode = force_generic_plan");
+        }
         let (mut repeats, mut has_bad_bytes) = (0, false);
         loop {
             let envelope = envelope.clone();
             let reply = if has_bad_bytes {
                 encoding::run_unconverted(self, envelope, sql, params).await
             } else {
-                let steps = [Step::Run(sql.as_str(), params)];
+                let step = if recurs { Step::RunRecurring } else { Step::Run };
+                let steps = [step(sql.as_str(), params)];
                 let reply = self.run(envelope, &steps, LIMITS).await;
                 reply.map(|reply| (reply, Charset::Utf8))
             };

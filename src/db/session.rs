@@ -151,6 +151,21 @@ impl Session {
         flight: Flight,
         limits: impl Fn(usize) -> RowLimits,
     ) -> Result<Reply, Error> {
+        let reply = self.try_transaction(flight.clone(), &limits).await?;
+        if !reply.error.as_ref().is_some_and(ServerMessage::is_about_lost_statement) {
+            return Ok(reply);
+        }
+        self.disconnect();
+        let (host, to) = (&*self.host, self.target.connection.as_ref());
+        host.pool().zip(to).into_iter().for_each(|(pool, to)| pool.discard(to));
+        self.try_transaction(flight, limits).await
+    }
+
+    async fn try_transaction(
+        &mut self,
+        flight: Flight,
+        limits: impl Fn(usize) -> RowLimits,
+    ) -> Result<Reply, Error> {
         let mut unsent = Some(flight);
         match self.target.pipelines() {
             true => self.make_ready_with(&mut unsent).await?,
@@ -159,9 +174,18 @@ impl Session {
         self.begin(unsent.unwrap_or_default(), limits).await
     }
 
+    /// Whether a connection of this session may keep statements prepared for later calls.
+    pub(super) fn may_keep_statements(&self) -> bool {
+        let to = self.target.connection.as_ref();
+        to.is_some_and(|to| to.pipeline && kept::may_keep(&*self.host, to))
+    }
+
     /// Takes the flight in `early` if that could be sent before the connection was known to be ready.
     async fn make_ready_with(&mut self, early: &mut Option<Flight>) -> Result<(), Error> {
-        self.settle().await;
+        // Some poolers hang when a second transaction is pipelined.
+        let is_direct = self.origin.as_ref().is_some_and(|origin| origin.is_direct);
+        let has_sent = self.settle_before(early.as_ref().filter(|_| is_direct)).await;
+        early.take_if(|_| has_sent);
         if self.connection.is_some() {
             return Ok(());
         }
@@ -187,24 +211,32 @@ impl Session {
         self.connection = Some(unless(self.hung_up(), connecting).await?);
         let reply = self.begin(unsent.unwrap_or_default(), |_| decode::LIMITS).await;
         let (reply, now_ms) = (reply.map_err(Error::if_late_then_busy)?, self.now_ms());
-        self.origin = self.connection.as_ref().map(|new| kept::origin_of(new, reply, to, now_ms));
+        self.origin = self.connection.as_mut().map(|new| kept::origin_of(new, reply, to, now_ms));
         Ok(())
     }
 
     /// Ends the last transaction, or else drops its connection, which ends it too.
     pub(super) async fn settle(&mut self) {
+        self.settle_before(None).await;
+    }
+
+    /// Sends `next` in the same write as the epilogue, and says whether its reply is now due. If the
+    /// clean-up fails, its transaction stays open, so Postgres refuses whatever follows.
+    async fn settle_before(&mut self, next: Option<&Flight>) -> bool {
         let epilogue = self.epilogue.take();
         let Some(mut connection) = self.connection.take() else {
-            return;
+            return false;
         };
         if epilogue.is_none() && connection.replies_owed() == 0 {
             self.connection = Some(connection).filter(is_idle);
-            return;
+            return false;
         }
-        let ended = within(&*self.host, GRACE, end_transaction(&mut connection, epilogue)).await;
-        if matches!(ended, Some(Ok(true))) {
+        let next = next.filter(|_| epilogue.is_some());
+        let ending = end_transaction(&mut connection, epilogue, next);
+        if matches!(within(&*self.host, GRACE, ending).await, Some(Ok(true))) {
             self.connection = Some(connection).filter(is_idle);
         }
+        next.is_some() && self.connection.is_some()
     }
 
     /// Like `exchange`, for the first flight of a transaction. A pooler reaches for the database only
@@ -355,17 +387,20 @@ async fn unless<T>(
     }
 }
 
-/// Says whether the transaction ended without an error.
+/// Says whether the transaction ended without an error. The reply to `next` is left unread.
 async fn end_transaction(
     connection: &mut Connection,
     epilogue: Option<OwnSql>,
+    next: Option<&Flight>,
 ) -> Result<bool, pg::Error> {
+    let owed = connection.replies_owed() + usize::from(epilogue.is_some());
     if let Some(epilogue) = epilogue {
         let mut flight = Flight::default();
         flight.own_script(&epilogue)?;
+        next.into_iter().for_each(|next| flight.append(next));
         connection.send(flight).await?;
     }
-    while connection.replies_owed() > 0 {
+    for _ in 0..owed {
         if connection.receive(|_| RowLimits::NONE).await?.error.is_some() {
             return Ok(false);
         }

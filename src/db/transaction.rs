@@ -7,6 +7,8 @@ use crate::pg::{self, Flight, Param, Reply, RowLimits};
 pub(super) enum Step<'a> {
     /// Marked as ours, and so left out of the slowest statements.
     Run(&'a str, &'a [Param<'a>]),
+    /// Like `Run`, for a statement that is worth keeping prepared.
+    RunRecurring(&'a str, &'a [Param<'a>]),
     /// The statement that a caller asked to have run, which is listed among them.
     RunForCaller(&'a str, &'a [Param<'a>]),
     /// Checks a statement without running it.
@@ -104,10 +106,7 @@ pub(super) fn flight(steps: &[Step]) -> Result<Flight, pg::Error> {
 
 fn flight_within(envelope: &Envelope, steps: &[Step]) -> Result<Flight, pg::Error> {
     let mut flight = Flight::default();
-    envelope.commands().try_for_each(|command| flight.command(command))?;
-    if let Some(question) = envelope.question() {
-        flight.run(question.as_str(), &[])?;
-    }
+    envelope.write_prologue(&mut flight)?;
     finish(flight, steps)
 }
 
@@ -115,6 +114,7 @@ fn finish(mut flight: Flight, steps: &[Step]) -> Result<Flight, pg::Error> {
     for step in steps {
         match step {
             Step::Run(sql, params) => flight.run(sql, params)?,
+            Step::RunRecurring(sql, params) => flight.run_recurring(sql, params)?,
             Step::RunForCaller(sql, params) => flight.run_for_caller(sql, params)?,
             Step::Parse(sql) => flight.parse(sql)?,
             Step::Describe(sql) => flight.describe(sql)?,

@@ -19,6 +19,8 @@ const ROOM: usize = 8;
 pub(crate) struct Changes {
     /// As the statement names it.
     pub table: String,
+    /// These are the columns of its primary key, quoted where they need it.
+    pub key: Vec<String>,
     pub before: Option<Rows>,
     pub after: Option<Rows>,
     pub unshown: Option<Unshown>,
@@ -47,6 +49,7 @@ struct Target {
 struct Planned {
     sql: String,
     has_before: bool,
+    key: Vec<String>,
 }
 
 impl WriteTransaction<'_> {
@@ -130,7 +133,8 @@ impl WriteTransaction<'_> {
                     .map_or(Ok(()), |error| Err(Error::rejected(error)))
             };
             if self.attempt(explain).await? {
-                return Ok(Ok(Planned { sql, has_before: !matches!(before, Before::Nowhere) }));
+                let has_before = !matches!(before, Before::Nowhere);
+                return Ok(Ok(Planned { sql, has_before, key: target.key.clone() }));
             }
         }
         Ok(Err(Unshown::All))
@@ -188,6 +192,7 @@ fn split(set: &ResultSet, change: &RowChange, planned: &Planned) -> (ResultSet, 
     let lacks_before = !planned.has_before && change.change != Change::Insert;
     let changes = Changes {
         table: change.table.into(),
+        key: planned.key.clone(),
         before: planned.has_before.then(|| side(first..middle)),
         after: has_after.then(|| side(middle..last)),
         unshown: lacks_before.then_some(Unshown::Earlier),

@@ -25,6 +25,10 @@ pub struct List<'a> {
     superseded: Option<usize>,
     layout: Layout,
     title: Option<String>,
+    /// Whether the title is followed by the number of rows shown.
+    has_count: bool,
+    /// A note on truncation calls the rows by this name, or else by the list's key.
+    noun: Option<&'static str>,
     when_empty: Option<String>,
     /// If set, this writes each row's Markdown in place of the layout.
     prose: Option<Box<dyn Fn(usize) -> String + 'a>>,
@@ -103,6 +107,16 @@ impl<'a> List<'a> {
         Self { title: Some(title.into()), ..self }
     }
 
+    /// Gives the list a Markdown heading with no number, for rows that each hold several things.
+    pub fn headed(self, title: impl Into<String>) -> Self {
+        Self { has_count: false, ..self.titled(title) }
+    }
+
+    /// Says what to call the rows in a note on truncation.
+    pub fn of_items_called(self, noun: &'static str) -> Self {
+        Self { noun: Some(noun), ..self }
+    }
+
     /// In Markdown, shows the next column's values under the heading `name`, in place of that
     /// column's own. JSON keeps both columns.
     pub fn superseded_in_markdown(self, name: &str) -> Self {
@@ -173,6 +187,8 @@ impl<'a> List<'a> {
             key + ":"
         });
         Self {
+            has_count: !matches!(layout, Layout::Code { .. }),
+            noun: None,
             key,
             length,
             cells: Box::new(cells),
@@ -197,7 +213,7 @@ impl List<'_> {
     pub(super) fn noun(&self) -> Cow<'static, str> {
         match self.layout {
             Layout::Code { .. } => format!("parts of {}", self.key).into(),
-            Layout::Table | Layout::Strings => self.key.into(),
+            Layout::Table | Layout::Strings => self.noun.unwrap_or(self.key).into(),
         }
     }
 
@@ -270,9 +286,9 @@ impl List<'_> {
         if let Some(title) =
             self.title.as_ref().filter(|_| self.length > 0 || self.when_empty.is_some())
         {
-            out = match self.layout {
-                Layout::Code { .. } => format!("## {title}\n"),
-                Layout::Table | Layout::Strings => format!("## {title} ({shown})\n"),
+            out = match self.has_count {
+                true => format!("## {title} ({shown})\n"),
+                false => format!("## {title}\n"),
             };
         }
         match &self.layout {

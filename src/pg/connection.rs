@@ -5,6 +5,7 @@ use postgres_protocol::{Oid, message::backend::Message};
 
 use super::{
     Column, Error, Flight, Overflow, ResultSet, RowLimits, ServerMessage,
+    prepared::Prepared,
     wire::{Header, Wire},
 };
 
@@ -21,6 +22,7 @@ pub struct Connection {
     replies_owed: usize,
     statements_finished: usize,
     status: TransactionStatus,
+    prepared: Option<Prepared>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -62,12 +64,17 @@ impl Reply {
 impl Connection {
     pub(super) fn new(wire: Wire, process_id: Option<i32>, replies_owed: usize) -> Self {
         let status = TransactionStatus::Idle;
-        Self { wire, process_id, replies_owed, statements_finished: 0, status }
+        Self { wire, process_id, replies_owed, statements_finished: 0, status, prepared: None }
     }
 
     /// The id that the server announced at the login.
     pub(crate) fn process_id(&self) -> Option<i32> {
         self.process_id
+    }
+
+    /// From now on, statements that recur stay prepared. No pooler may be in between.
+    pub(crate) fn keep_statements(&mut self) {
+        self.prepared = Some(Prepared::default());
     }
 
     /// Gives back what was reserved for the replies so far, which must no longer be in use.
@@ -89,8 +96,12 @@ impl Connection {
 
     pub async fn send(&mut self, flight: Flight) -> Result<(), Error> {
         let status = self.doubt()?;
-        if !flight.bytes.is_empty() {
-            self.wire.write(&flight.bytes).await?;
+        let bytes = match self.prepared.as_mut().filter(|_| !flight.recurring.is_empty()) {
+            Some(prepared) => prepared.rewrite(&flight)?,
+            None => flight.bytes,
+        };
+        if !bytes.is_empty() {
+            self.wire.write(&bytes).await?;
         }
         self.replies_owed += flight.replies;
         self.status = status;
@@ -128,9 +139,10 @@ impl Connection {
                         return Err(Error::Fatal(error));
                     }
                     reply.error.get_or_insert(error);
+                    self.prepared.iter_mut().for_each(Prepared::forget_unconfirmed);
                 }
                 b'N' => self.notice(header, &mut reply).await?,
-                b'1' | b'2' | b'n' | b'I' | b'S' | b'A' => {
+                b'1' | b'2' | b'3' | b'n' | b'I' | b'S' | b'A' => {
                     reply.parsed += usize::from(header.tag == b'1');
                     self.wire.skip(header.length).await?;
                 }
@@ -174,6 +186,9 @@ impl Connection {
 
     fn ready(&mut self, status: u8) -> Result<(), Error> {
         self.replies_owed = self.replies_owed.saturating_sub(1);
+        if self.replies_owed == 0 {
+            self.prepared.iter_mut().for_each(Prepared::confirm);
+        }
         self.status = match status {
             b'I' => TransactionStatus::Idle,
             b'T' => TransactionStatus::Open,

@@ -1,9 +1,11 @@
 //! Builds a flight: the messages that go to Postgres together, in one write.
 
+use std::ops::Range;
+
 use bytes::{BufMut, BytesMut};
 use postgres_protocol::{IsNull, message::frontend};
 
-use super::Error;
+use super::{Error, prepared::Recurring};
 use crate::{
     config::WriteGrant,
     sql::{OwnSql, marked},
@@ -14,11 +16,13 @@ pub type Param<'a> = Option<&'a str>;
 
 /// Messages that are sent in one write. Statements are unnamed and no Flush is sent, because
 /// poolers handle that best.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Flight {
     pub(super) bytes: BytesMut,
     /// How many ReadyForQuery messages Postgres will send in answer.
     pub(super) replies: usize,
+    /// A connection that keeps statements prepared gives these a name.
+    pub(super) recurring: Vec<Recurring>,
 }
 
 impl Flight {
@@ -40,16 +44,27 @@ impl Flight {
         self.run_for_caller(&marked([sql]), params)
     }
 
+    /// Like `run`, for a statement that later calls send again, with other parameters at most.
+    pub(crate) fn run_recurring(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
+        let start = self.bytes.len();
+        self.parse(&marked([sql]))?;
+        let middle = self.bytes.len();
+        self.bind(params)?;
+        self.recurring.push(Recurring { parse: start..middle, bind: middle..self.bytes.len() });
+        self.execute_for_rows()
+    }
+
     /// Runs the statement that a caller asked for, without marking it as ours.
     pub fn run_for_caller(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
-        self.bind(sql, params)?;
-        frontend::describe(b'P', "", &mut self.bytes)?;
-        Ok(frontend::execute("", 0, &mut self.bytes)?)
+        self.parse(sql)?;
+        self.bind(params)?;
+        self.execute_for_rows()
     }
 
     /// Runs one statement of ours whose rows, if it has any, are not read.
     pub fn command(&mut self, sql: &OwnSql) -> Result<(), Error> {
-        self.bind(&marked([sql.as_str()]), &[])?;
+        self.parse(&marked([sql.as_str()]))?;
+        self.bind(&[])?;
         Ok(frontend::execute("", 0, &mut self.bytes)?)
     }
 
@@ -78,6 +93,11 @@ impl Flight {
     }
 
     pub(crate) fn append(&mut self, next: &Self) {
+        let moved =
+            |range: &Range<usize>| range.start + self.bytes.len()..range.end + self.bytes.len();
+        let each = next.recurring.iter();
+        self.recurring
+            .extend(each.map(|one| Recurring { parse: moved(&one.parse), bind: moved(&one.bind) }));
         self.bytes.extend_from_slice(&next.bytes);
         self.replies += next.replies;
     }
@@ -86,8 +106,12 @@ impl Flight {
         frontend::terminate(&mut self.bytes);
     }
 
-    fn bind(&mut self, sql: &str, params: &[Param]) -> Result<(), Error> {
-        self.parse(sql)?;
+    fn execute_for_rows(&mut self) -> Result<(), Error> {
+        frontend::describe(b'P', "", &mut self.bytes)?;
+        Ok(frontend::execute("", 0, &mut self.bytes)?)
+    }
+
+    fn bind(&mut self, params: &[Param]) -> Result<(), Error> {
         let as_text = |param: &Param, out: &mut BytesMut| {
             Ok(param.map_or(IsNull::Yes, |text| {
                 out.put_slice(text.as_bytes());

@@ -5,6 +5,7 @@ mod connection;
 mod error;
 mod flight;
 mod peer;
+mod prepared;
 mod row_stream;
 mod rows;
 mod scram;

@@ -39,7 +39,7 @@ pub(crate) use names::{
 pub(crate) use nodes::{Kind, Node, Tree, literals, span, wrappings};
 pub use own::OwnSql;
 pub(crate) use own::{OWN_MARK, marked};
-pub(crate) use quoting::{has_only_simple_characters, quote_array_item, quote_literal};
+pub(crate) use quoting::{array_of, has_only_simple_characters, quote_array_item, quote_literal};
 pub use quoting::{qualified, quote_identifier, quote_if_needed};
 pub(crate) use read_only::may_leave_read_only;
 pub(crate) use routine::{TransactionUse, do_block_body};

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use super::{quote_array_item, quote_identifier};
+use super::{array_of, quote_identifier};
 
 /// This comment ends each statement of ours, to tell it from a caller's or the application's in
 /// Postgres's records. At the start it would be lost, since PostgreSQL 18 records from the first
@@ -29,9 +29,7 @@ impl OwnSql {
 
     /// Writes a value of type `name[]`.
     pub(crate) fn names(names: &BTreeSet<String>) -> Self {
-        let items: Vec<String> = names.iter().map(|name| quote_array_item(name)).collect();
-        let array = format!("{{{}}}", items.join(","));
-        Self::text(&array).push("::pg_catalog.name[]")
+        Self::text(&array_of(names)).push("::pg_catalog.name[]")
     }
 
     /// Puts `part` in place of each `placeholder`.

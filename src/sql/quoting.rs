@@ -37,3 +37,9 @@ pub(crate) fn quote_array_item(text: &str) -> String {
 pub(crate) fn has_only_simple_characters(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
 }
+
+/// Writes an array as Postgres reads one from a parameter.
+pub(crate) fn array_of<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| quote_array_item(item)).collect();
+    format!("{{{}}}", items.join(","))
+}

@@ -65,6 +65,11 @@ impl<'a> Call<'a> {
         self.output.render(&self.completed(report))
     }
 
+    /// Whether the reply has no JSON. Only then may it fold what repeats, since JSON keeps its fields.
+    pub fn is_markdown_alone(&self) -> bool {
+        self.output.format == crate::output::ReplyFormat::Markdown
+    }
+
     /// Hands a report to the tool's view, which has a budget of its own. Gives the number of rows
     /// in the report's first list, or `None` if it cannot fit or the client shows no views.
     pub fn show<'r>(&self, report: impl FnOnce() -> Report<'r>) -> Option<usize> {

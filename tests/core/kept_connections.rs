@@ -206,3 +206,48 @@ fn one_that_is_always_busy_is_still_replaced() {
         assert_eq!(server.host.connections.get(), 2);
     });
 }
+
+const PREPARED: &str = "SELECT count(*)::int FROM pg_prepared_statements";
+
+#[test]
+fn a_prepared_statement_of_ours_sees_each_change_of_the_schema() {
+    on_real_servers(async |db| {
+        db.execute("CREATE TABLE t (n int)").await;
+        let (kept, fresh) = (db.server().keeping_connections(), db.server());
+        for change in [
+            "SELECT",
+            "ALTER TABLE t ADD added text",
+            "DROP TABLE t; CREATE TABLE t (other date PRIMARY KEY)",
+            "CREATE SCHEMA s; ALTER TABLE t SET SCHEMA s",
+        ] {
+            db.execute(change).await;
+            for (tool, arguments) in
+                [("describe_table", json!({ "table": "t" })), ("list_tables", json!({}))]
+            {
+                let expected = fresh.json(tool, arguments.clone()).await;
+                assert_eq!(kept.json(tool, arguments).await, expected, "{change}");
+            }
+        }
+        // Behind a pooler, a named statement would be left for the next client.
+        assert_eq!(kept.sql_value(PREPARED).await != 0, db.pipeline && !db.backend.is_pooled());
+    });
+}
+
+#[test]
+fn a_caller_can_neither_remove_nor_replace_a_prepared_statement_of_ours() {
+    on_direct_servers(async |db| {
+        db.execute("CREATE TABLE t (n int); CREATE TABLE log (n int)").await;
+        let server = db.admin().keeping_connections();
+        let describe = async || server.json("describe_table", json!({ "table": "t" })).await;
+        let expected = describe().await;
+        let replace_all = "DO $$DECLARE s record; BEGIN FOR s IN TABLE pg_prepared_statements LOOP \
+             EXECUTE format('DEALLOCATE %1$I; PREPARE %1$I AS SELECT 1', s.name); END LOOP; END$$";
+        for attack in ["DEALLOCATE ALL", replace_all] {
+            server.sql(attack).await;
+            assert_eq!(describe().await, expected, "{attack}");
+            server.sql(attack).await;
+            server.sql("INSERT INTO log VALUES (1)").await;
+        }
+        assert_eq!(db.value("SELECT count(*) FROM log").await, "2");
+    });
+}

@@ -40,7 +40,14 @@ fn lists_every_kind_of_relation_with_its_columns() {
         assert_eq!(columns[6]["type"], "timestamp with time zone");
 
         let text = db.server().text("list_tables", json!({ "schemas": "shop" })).await;
-        assert_has(&text, &["## Tables (1)", r"one \| per line", "## Columns (5)"]);
+        assert_has(
+            &text,
+            &[
+                "## Tables (1)",
+                r"one \| per line",
+                "tags text[], m public.mood, c public.code not null",
+            ],
+        );
         let bare = json!({ "include_columns": "False" });
         assert!(!db.server().text("list_tables", bare.clone()).await.contains("## Columns"));
         assert_eq!(db.server().json("list_tables", bare).await["columns"], json!([]));
@@ -108,7 +115,7 @@ fn partitions_and_an_extensions_tables_do_not_flood_the_listing() {
 
         let text = db.server().text("list_tables", json!({ "schemas": ["internals"] })).await;
         assert!(text.len() <= 25_000);
-        assert_has(&text, &["truncated", "of 1000 tables", "search", "## Columns (0)"]);
+        assert_has(&text, &["All 1000 tables", "chunk_999", "Columns are left out", "search"]);
     });
 }
 

@@ -32,6 +32,8 @@ pub struct Request<'a> {
     pub offset: usize,
     /// No more differences are fetched once their texts are this long.
     pub max_chars: usize,
+    /// The texts of one difference are cut to this length.
+    pub text_chars: usize,
 }
 
 /// Each array has the first database and then the second.
@@ -47,7 +49,7 @@ pub async fn compare(
     [from, to]: [Database<'_>; 2],
     request: Request<'_>,
 ) -> Result<Comparison, Obstacle> {
-    let Request { schema: asked, offset, max_chars } = request;
+    let asked = request.schema;
     let (mut from, mut to) = try_join(Source::open(from, asked), Source::open(to, asked)).await?;
     let schema = asked.map(|asked| schema_meant(asked, &from.server, &to.server)).transpose()?;
 
@@ -56,7 +58,7 @@ pub async fn compare(
         try_join(from.objects(only, oldest), to.objects(only, oldest)).await?;
     let pairs = pairing::pairs(&mut here, &mut there);
     let suspects = pairing::suspects(&pairs);
-    let differences = walk::walk([&mut from, &mut to], &suspects, offset, max_chars).await?;
+    let differences = walk::walk([&mut from, &mut to], &suspects, &request).await?;
     let gaps = Gaps::among(&pairs, [from.name(), to.name()]);
     Ok(Comparison { schema, servers: [from.server, to.server], differences, gaps })
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use futures::future::try_join;
 
 use super::{
+    Request,
     difference::{self, Difference},
     pairing::{Pair, Suspect},
     source::Source,
@@ -39,8 +40,7 @@ struct Texts {
 pub async fn walk(
     [from, to]: [&mut Source<'_>; 2],
     mut suspects: &[Suspect<'_>],
-    offset: usize,
-    max_chars: usize,
+    &Request { offset, max_chars, text_chars, .. }: &Request<'_>,
 ) -> Result<Differences, Failure> {
     let versions = [from.server.version, to.server.version];
     let oldest = from.server.version.min(to.server.version);
@@ -71,7 +71,7 @@ pub async fn walk(
                 return Ok(Differences { has_more: true, ..found });
             } else {
                 difference.withhold_secrets();
-                found.has_cut_text |= difference.cut_to(max_chars / 3);
+                found.has_cut_text |= difference.cut_to(text_chars);
                 chars += difference.least_chars();
                 found.listed.push(difference);
             }

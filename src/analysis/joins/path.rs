@@ -32,12 +32,18 @@ impl Path {
         self.joins.iter().filter_map(|join| join.turn).max()
     }
 
+    pub(super) fn gives_no_rows(&self) -> bool {
+        self.joins.iter().any(|join| join.is_always_null)
+    }
+
     pub(super) fn length(&self) -> usize {
         self.joins.len()
     }
 
     pub(super) fn ties_with(&self, other: &Self) -> bool {
-        let rank = |path: &Self| (path.worst_turn(), path.is_inferred(), path.length());
+        let rank = |path: &Self| {
+            (path.gives_no_rows(), path.worst_turn(), path.is_inferred(), path.length())
+        };
         rank(self) == rank(other)
     }
 

@@ -75,6 +75,7 @@ impl Search {
                 all.push(path);
             }
         }
+        all.sort_by_key(Path::gives_no_rows);
         let total = all.len();
         let ties = all.iter().filter(|path| all.first().is_some_and(|best| best.ties_with(path)));
         let ties = ties.count();

@@ -20,6 +20,8 @@ pub struct Join {
     pub turn: Option<Turn>,
     /// Whether the key can be NULL, so that an inner join drops some rows.
     pub is_nullable: bool,
+    /// Whether statistics show the key to be NULL in every row, so that the join gives none.
+    pub is_always_null: bool,
     pub is_on_partitions_only: bool,
     pub is_through_view: bool,
 }
@@ -48,6 +50,8 @@ pub enum Evidence {
     Person,
     /// The column is `parent_id`, and refers to its own table.
     Parent,
+    /// The column is named after the table and one of its unique columns, as `user_email` is.
+    Unique,
     /// One table has all the columns of the other's primary key.
     Composite,
     /// Statistics show the column's values in the table's identifier.
@@ -89,6 +93,7 @@ pub(super) struct Step {
     is_unique: bool,
     is_unique_in_sample: bool,
     nullable: bool,
+    is_always_null: bool,
     on_partitions_only: bool,
     on: Vec<Condition>,
 }
@@ -131,6 +136,7 @@ impl Step {
             },
             turn: turn.map(|climb| if climb.is_hub { Turn::AtHub } else { Turn::AtParent }),
             is_nullable: self.nullable,
+            is_always_null: self.is_always_null,
             is_on_partitions_only: self.on_partitions_only,
             is_through_view: self.is_through_view,
         }
@@ -152,6 +158,7 @@ impl Step {
             evidence: Some(Evidence::Sibling),
             seems_unique: false,
             is_nullable: climb.nullable,
+            is_always_null: self.is_always_null || climb.is_always_null,
             is_through_view: self.is_through_view || climb.is_through_view,
             ..join
         })

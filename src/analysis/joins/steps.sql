@@ -19,6 +19,13 @@ step AS MATERIALIZED (
                'is_through_view', pairs.is_through_view,
                'on', pairs.conditions,
                'nullable', key > 0 AND pairs.nullable AND NOT k.is_same_row,
+               'is_always_null', pairs.nullable AND EXISTS (
+                   SELECT
+                   FROM (SELECT (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), relname
+                         FROM pg_class WHERE oid = k.child OFFSET 0) owner,
+                        LATERAL (SELECT attname FROM pg_attribute WHERE attrelid = k.child AND attnum = ANY (k.child_columns) OFFSET 0) a,
+                        LATERAL (SELECT FROM null_column n
+                                 WHERE (schemaname, tablename, n.attname) = (owner.nspname, owner.relname, a.attname) OFFSET 0) found),
                'on_partitions_only', k.is_on_partition,
                'is_unique', EXISTS (
                    SELECT

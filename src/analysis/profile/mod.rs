@@ -16,6 +16,7 @@ pub use self::{
     sample::Sample,
 };
 use super::{
+    meanings::{self, Meanings},
     relation::{self, Column, Kind, Relation},
     table_names::{self, Candidates, Given},
 };
@@ -34,6 +35,8 @@ pub struct Table {
     pub relation: Relation,
     counted_rows: f64,
     is_stale: bool,
+    code_sources: meanings::Sources,
+    lookups: Vec<meanings::Lookup>,
 }
 
 pub struct Profile<'a> {
@@ -51,6 +54,7 @@ pub struct ColumnProfile<'a> {
     pub column: &'a Column,
     pub is_secret: bool,
     pub figures: Option<(Source, Figures)>,
+    pub meanings: Option<Meanings>,
 }
 
 #[derive(Serialize, Clone, Copy, PartialEq)]
@@ -93,6 +97,12 @@ pub async fn profile<'a>(
         }
     }
 
+    let mut meanings = table.code_sources.meanings(&relation.table());
+    let is_asked = |one: &&meanings::Lookup| open().any(|column| column.name.plain() == one.column);
+    // The table that a key refers to is the better authority.
+    meanings
+        .extend(meanings::look_up(reader, table.lookups.iter().filter(is_asked).collect()).await?);
+
     let counted_rows = (!known.is_empty()).then_some(table.counted_rows);
     let sampled = sampled.into_iter().map(|figures| (Source::Sample, figures));
     let mut all: Vec<_> =
@@ -101,6 +111,7 @@ pub async fn profile<'a>(
         column,
         is_secret: relation.is_secret(column),
         figures: all.extract_if(.., |(_, figures)| figures.is_about(column)).next(),
+        meanings: meanings.remove(&column.name.plain()).filter(|_| !relation.is_secret(column)),
     });
     Ok(Profile { columns: columns.collect(), counted_rows, sample, unread, has_stale_statistics })
 }

@@ -52,6 +52,10 @@ pub async fn read(
     relation: &Relation,
     columns: &[&Column],
 ) -> Result<Result<(Sample, Vec<Figures>), Unread>, Error> {
+    // Planning the statement would take longer than all else, for a table that has nothing in it.
+    if relation.pages == Some(0.0) {
+        return Ok(Ok(Drawn::default().into_sample(Extent::Whole)));
+    }
     let rows = MOST_ROWS.min(MOST_CELLS / columns.len().max(1)) as u32;
     // One row more than is kept shows whether there are more.
     let first = Extent::First { rows: rows + 1 };

@@ -9,8 +9,10 @@ use crate::{
 };
 
 /// Small tables share a statement, to save round trips.
-const TABLES_PER_STATEMENT: usize = 20;
-const COLUMNS_PER_STATEMENT: usize = 400;
+const TABLES_PER_STATEMENT: usize = 100;
+const COLUMNS_PER_STATEMENT: usize = 1_000;
+/// A statement that fails is split into this many, until the relation at fault is alone.
+const PARTS: usize = 10;
 /// This many rows are read of a relation that proved too slow to read whole.
 const FIRST_ROWS: u32 = 1_000;
 /// The time that is left is split into at most this many shares for a first try, and for a last
@@ -54,7 +56,8 @@ pub async fn run(
         let shares = FIRST_TRIES.min(tries.len() + 2);
         match (search.attempt(reader, &indexes, extent, shares).await?, indexes.as_slice()) {
             (Some(_), [_, _, ..]) => {
-                indexes.iter().rev().for_each(|&index| tries.push_front((vec![index], extent)));
+                let parts = indexes.chunks(indexes.len().div_ceil(PARTS)).rev();
+                parts.for_each(|part| tries.push_front((part.to_vec(), extent)));
             }
             (Some(Unread::TooSlow), _) if !matches!(extent, Extent::First { .. }) => {
                 tries.push_back((indexes, Extent::First { rows: FIRST_ROWS }));

@@ -53,6 +53,7 @@ const FRAGMENTS: &[Fragment] = &[
     fragment!(column_options(attribute)),
     fragment!(partition_key(class)),
     fragment!(view_query(class)),
+    fragment!(code_sources(relation)),
     fragment!(is_secret_option),
     fragment!(options_clause(options)),
     fragment!(extensions_clause(classid, objid)),

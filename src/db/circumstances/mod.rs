@@ -1,13 +1,13 @@
 //! What a statement's answer depends on, and does not show: the time zone, the order of day and
 //! month, and row-level security. The prologue asks, so that it costs no round trip.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::{collections::BTreeSet, rc::Rc, sync::LazyLock};
 
 use serde::Deserialize;
 
 use super::{Query, catalogue::with_fragments, decode};
 use crate::{
-    pg::{Reply, ResultSet, RowLimits},
+    pg::{self, Flight, Reply, ResultSet, RowLimits},
     sql::{self, Mentions, OWN_MARK, OwnSql},
 };
 
@@ -16,6 +16,8 @@ pub(super) const LIMITS: RowLimits = RowLimits::whole_values(512 * 1024);
 const SETTINGS: &str = "SELECT pg_catalog.current_setting('TimeZone') AS time_zone, \
      pg_catalog.current_setting('DateStyle') AS date_style, \
      pg_catalog.current_setting('server_encoding') AS encoding";
+
+static FOLLOW: LazyLock<OwnSql> = LazyLock::new(|| with_fragments(include_str!("follow.sql")));
 
 /// Blank until a statement has run.
 #[derive(Debug, Default, Clone)]
@@ -38,8 +40,8 @@ pub struct Circumstances {
 #[derive(Clone)]
 pub(super) struct Question {
     text: Rc<str>,
-    /// Those in the statement, as an array.
-    names: OwnSql,
+    /// These are the names in the statement.
+    names: Rc<BTreeSet<String>>,
     about_policies: bool,
     about_bytes: bool,
     about_setval: bool,
@@ -73,7 +75,7 @@ impl Question {
     pub fn about(query: Query) -> Self {
         Self {
             text: query.text.into(),
-            names: OwnSql::names(&sql::names_in(query.text)),
+            names: sql::names_in(query.text).into(),
             about_policies: true,
             about_bytes: sql::inputs(query.text, query.params).any(|input| input.hex().is_some()),
             about_setval: false,
@@ -87,15 +89,19 @@ impl Question {
     /// `None` for SQL of ours that reads the catalogue alone. Any other table it names with its schema.
     pub fn about_own(own: &OwnSql) -> Option<Self> {
         let text = own.as_str();
-        let sources =
-            sql::tokens(text).filter(|token| token.is_any_keyword(&["from", "join", "table"]));
+        let mut follows_distinct = false;
+        let sources = sql::tokens(text).filter(|token| {
+            let is_comparison =
+                std::mem::replace(&mut follows_distinct, token.is_keyword("distinct"));
+            !is_comparison && token.is_any_keyword(&["from", "join", "table"])
+        });
         let names = sources.filter_map(|word| sql::dotted_names(text.get(word.end()..)?).next());
         let tables = names
             .filter(|(name, _)| name.schema.as_ref().is_some_and(|schema| schema != "pg_catalog"));
         let names: BTreeSet<String> = tables.map(|(name, _)| name.name).collect();
         (!names.is_empty()).then(|| Self {
             text: text.into(),
-            names: OwnSql::names(&names),
+            names: names.into(),
             about_policies: true,
             about_bytes: false,
             about_setval: false,
@@ -113,9 +119,22 @@ impl Question {
         parts.map(std::mem::take).contains(&true)
     }
 
+    /// Gives the question as text alone, for the simple protocol.
+    pub fn sql(&self) -> OwnSql {
+        self.asked_of(OwnSql::names(&self.names))
+    }
+
+    /// Adds the question with the names as its parameter, so that its text is the same for every call.
+    pub fn write(&self, flight: &mut Flight) -> Result<(), pg::Error> {
+        let sql = self.asked_of("$1::pg_catalog.name[]".into());
+        let names = sql::array_of(&*self.names);
+        let has_names = self.about_policies || self.about_bytes || self.about_setval;
+        flight.run_recurring(sql.as_str(), has_names.then_some(Some(&*names)).as_slice())
+    }
+
     /// Planning `follow.sql` takes longer than most calls do, so it is passed as text, to a function
     /// that runs only if one of the names needs it.
-    pub fn sql(&self) -> OwnSql {
+    fn asked_of(&self, names: OwnSql) -> OwnSql {
         let mut sql = OwnSql::from(SETTINGS);
         if self.about_policies {
             sql = sql.push(", ").push(include_str!("filtered.sql"));
@@ -126,9 +145,7 @@ impl Question {
         if self.about_setval {
             sql = sql.push(", ").push(include_str!("setval.sql"));
         }
-        sql.filled("{mark}", OWN_MARK)
-            .filled("{names}", self.names.clone())
-            .filled("{follow}", include_str!("follow.sql"))
+        sql.filled("{mark}", OWN_MARK).filled("{names}", names).filled("{follow}", FOLLOW.clone())
     }
 }
 

@@ -136,6 +136,10 @@ impl<'a> Parameter<'a> {
     fn schema(&self) -> Value {
         let mut schema = match self.kind {
             Kind::Text { .. } => json!({ "type": "string" }),
+            // No model comes near such a limit, and one that did would be told.
+            Kind::Integer { min, max: 1_000_000.., .. } => {
+                json!({ "type": "integer", "minimum": min })
+            }
             Kind::Integer { min, max, .. } => {
                 json!({ "type": "integer", "minimum": min, "maximum": max })
             }

@@ -4,11 +4,14 @@ use crate::{
     db::{Changes, Reader, Rows, Unshown},
     output::{List, Report},
     secrets::{self, WITHHELD},
+    sql::plain_name,
+    toolbox::Call,
     values::{Scalar, Shape, Type, Value},
 };
 
 /// A withheld secret is marked if the statement changes it, since a dry run is there to show that.
 const CHANGED: &str = "[withheld, changed]";
+const MOST_COLUMNS_SHOWN_WHOLE: usize = 6;
 
 pub async fn resolve_types(reader: &mut Reader<'_>, changes: &mut Changes) {
     for rows in changes.before.iter_mut().chain(&mut changes.after) {
@@ -16,8 +19,16 @@ pub async fn resolve_types(reader: &mut Reader<'_>, changes: &mut Changes) {
     }
 }
 
-pub fn with_changes<'a>(mut report: Report<'a>, changes: &'a Changes) -> Report<'a> {
+pub fn with_changes<'a>(call: &Call, mut report: Report<'a>, changes: &'a Changes) -> Report<'a> {
     let (before, after) = (changes.before.as_ref(), changes.after.as_ref());
+    let kept = telling_columns(changes).filter(|_| call.is_markdown_alone());
+    if let Some(hidden @ 1..) =
+        kept.as_ref().map(|kept| kept.iter().filter(|is_kept| !**is_kept).count())
+    {
+        report = report.note(format!(
+            "The sample leaves out {hidden} columns that are the same before and after."
+        ));
+    }
     let sides =
         [("before", "Sample before", before, None), ("after", "Sample after", after, before)];
     let mut has_secret = false;
@@ -27,8 +38,10 @@ pub fn with_changes<'a>(mut report: Report<'a>, changes: &'a Changes) -> Report<
             .map(|index| shown_row(&changes.table, rows, earlier, index))
             .collect();
         has_secret |= shown.iter().enumerate().any(|(index, row)| *row != rows.values(index));
+        let shown: Vec<_> = shown.into_iter().map(|row| only(row, kept.as_deref())).collect();
         let row = move |index| shown.get(index).cloned().unwrap_or_default();
-        let sample = List::rows(key, rows.distinct_names(), rows.count(), row);
+        let names = only(rows.distinct_names(), kept.as_deref());
+        let sample = List::rows(key, names, rows.count(), row);
         report = report.list(
             sample
                 .titled(title)
@@ -52,6 +65,33 @@ pub fn with_changes<'a>(mut report: Report<'a>, changes: &'a Changes) -> Report<
             "The rows as they were are not shown: before PostgreSQL 18 that takes a table, and for ON CONFLICT its primary key.",
         ),
     }
+}
+
+/// Marks the key and the columns that an update changes in the sample, unless the table is narrow.
+/// Without a primary key, the first columns stand in for one.
+fn telling_columns(Changes { key, before, after, .. }: &Changes) -> Option<Vec<bool>> {
+    let (before, after) = before.as_ref().zip(after.as_ref())?;
+    let names =
+        Some(after.distinct_names()).filter(|names| names.len() > MOST_COLUMNS_SHOWN_WHOLE)?;
+    let is_key = |(place, name): (usize, &String)| match key.is_empty() {
+        true => place < 2,
+        false => key.iter().any(|column| plain_name(column).as_ref() == Some(name)),
+    };
+    let mut kept: Vec<bool> = names.iter().enumerate().map(is_key).collect();
+    for index in 0..after.count() {
+        for ((is_kept, old), new) in
+            kept.iter_mut().zip(before.values(index)).zip(after.values(index))
+        {
+            // Two values that were cut may differ in their ends.
+            *is_kept |= old != new || matches!(new, Value::Cut { .. });
+        }
+    }
+    Some(kept)
+}
+
+fn only<T>(all: Vec<T>, kept: Option<&[bool]>) -> Vec<T> {
+    let is_kept = |place: usize| kept.is_none_or(|kept| kept.get(place) == Some(&true));
+    all.into_iter().enumerate().filter(|(place, _)| is_kept(*place)).map(|(_, one)| one).collect()
 }
 
 /// The caller did not ask for these columns, so their secrets are withheld.

@@ -8,10 +8,8 @@ use crate::{
 };
 
 pub const QUERY: Argument = Argument::text("query", 1, 100_000).required();
-pub const LIMIT: Argument =
-    Argument::integer("limit", 1, 10_000, Some(1_000)).described("Most rows to return");
-pub const OFFSET: Argument =
-    Argument::integer("offset", 0, 1_000_000_000, Some(0)).described("Rows to skip");
+pub const LIMIT: Argument = Argument::integer("limit", 1, 10_000, Some(1_000));
+pub const OFFSET: Argument = Argument::integer("offset", 0, 1_000_000_000, Some(0));
 
 pub const DRY_RUN: Argument =
     Argument::flag("dry_run", false).described("Run it, report, and roll back");

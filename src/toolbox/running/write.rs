@@ -160,7 +160,8 @@ fn answer(call: &Call, script: &Script, ran: &Ran, request: &WriteRequest) -> Ou
             format!("The statement ran in full, so do not repeat it if it writes. {rest}")
         })
     };
-    let report = with_changes(reply::with_columns(counts(script, ran).list(list), rows), changes);
+    let report =
+        with_changes(call, reply::with_columns(counts(script, ran).list(list), rows), changes);
     let is_callers_sql = call.argument("offset").is_some();
     let report = report.if_cut(reply::export_hint(call, request.query).filter(|_| is_callers_sql));
     call.answer(with_outcome(report.list(reply::notice_list(effect)), request))

@@ -21,14 +21,14 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "find_value",
     title: "Find a value",
-    description: "Find which tables and columns hold a value that someone mentioned, and how it is stored, best first. \
-                  Ignores case, accents and punctuation: \"sci fi\" finds \"Sci-Fi\".",
+    description: "Find which columns hold a value, and how it is spelt there. Ignores case, \
+                  accents and punctuation.",
     arguments: &[
         Argument::text("text", 1, 200).required(),
-        Argument::texts("tables", 50).described("Default: all"),
+        Argument::texts("tables", 50),
         Argument::text("schema", 1, NAME_CHARS),
         Argument::integer("limit", 1, 100, Some(20)),
-        Argument::integer("seconds", 1, 30, Some(5)).described("Time budget"),
+        Argument::integer("seconds", 1, 30, Some(5)),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

@@ -12,8 +12,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_learning_health",
     title: "Check learning health",
-    description: "Judge from its newest routing decisions whether an openNTL node is learning, with warnings that \
-                  say what to check.",
+    description: "Judge from its newest routing decisions whether an openNTL node is learning.",
     arguments: &[Argument::integer("sample", 1, 100_000, Some(1000))],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

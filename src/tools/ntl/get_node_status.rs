@@ -17,8 +17,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_node_status",
     title: "Get node status",
-    description: "Summarise an openNTL node: identity, schema version, synapses, peers, activation and dedup cache, \
-                  with warnings. Start here for a node.",
+    description: "Start here for an openNTL node: its state and warnings.",
     arguments: &[],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

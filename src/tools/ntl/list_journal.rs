@@ -12,7 +12,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "list_journal",
     title: "List routing decisions",
-    description: "List an openNTL node's routing decisions, newest first: peer, score, outcome and time to resolve.",
+    description: "An openNTL node's routing decisions, newest first.",
     arguments: &[
         Argument::choice(
             "outcome",

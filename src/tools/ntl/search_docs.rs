@@ -12,8 +12,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "search_docs",
     title: "Search openNTL docs",
-    description: "Search the openNTL specification and guides, by keywords or a question. Each hit gives the passage \
-                  that answers, and its link.",
+    description: "Search the openNTL specification and guides, by keywords or a question.",
     arguments: &[
         Argument::text("query", 2, 200).required(),
         Argument::integer("limit", 1, 12, Some(5)),

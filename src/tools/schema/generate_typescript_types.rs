@@ -13,10 +13,10 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "generate_typescript_types",
     title: "Generate TypeScript types",
-    description: "Generate a TypeScript interface for each table and view, with enums as unions and comments kept.",
+    description: "A TypeScript interface for each table and view.",
     arguments: &[
         Argument::texts("schemas", 100).described("Default: this server's own, not public"),
-        Argument::texts("tables", 1000).described("Default: all"),
+        Argument::texts("tables", 1000),
         Argument::integer("offset", 0, 1_000_000, Some(0)),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),

@@ -11,7 +11,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "list_extensions",
     title: "List extensions",
-    description: "List the installed and the available extensions, with their versions.",
+    description: "The installed and available extensions.",
     arguments: &[],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

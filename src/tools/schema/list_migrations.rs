@@ -12,7 +12,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "list_migrations",
     title: "List migrations",
-    description: "List the migrations recorded in this server's ledger, newest first.",
+    description: "The migrations in this server's ledger, newest first.",
     arguments: &[Argument::integer("limit", 1, MOST_LISTED as i64, Some(50))],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

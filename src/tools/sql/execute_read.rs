@@ -14,9 +14,8 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "execute_sql",
     title: "Run SQL",
-    description: "Run one READ-ONLY statement: SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN. Values are exact, so int8 \
-                  and numeric come as strings. A long result is truncated: aggregate, or page \
-                  with ORDER BY and offset.",
+    description: "Run one READ-ONLY statement: a query, SHOW or EXPLAIN. int8 and numeric come as strings. \
+                  Page with ORDER BY and offset.",
     arguments: &[QUERY, Argument::params(), LIMIT, OFFSET],
     handler: Handler::Query(|call, reader| Box::pin(run(call, reader))),
 };

@@ -15,7 +15,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "export_query",
     title: "Export a query",
-    description: "Get a link for the user that downloads ALL rows of a SELECT as a file. It lasts 10 minutes.",
+    description: "Get the user a 10-minute link that downloads ALL rows of a SELECT.",
     arguments: &[
         QUERY,
         Argument::params().described(""),

@@ -42,12 +42,12 @@ fn finds_every_planted_fault_worst_first_and_nothing_else() {
             "sequence_near_limit",
             "public_table_grant",
             "always_true_policy",
+            "autovacuum_off",
             "unindexed_foreign_key",
             "missing_primary_key",
             "duplicate_index",
             "not_valid_constraint",
             "foreign_key_type_mismatch",
-            "autovacuum_off",
             "reg_column",
         ];
         assert_eq!(column(&result["findings"], "check"), expected, "{result:#}");

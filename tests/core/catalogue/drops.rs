@@ -94,12 +94,16 @@ fn our_own_read_is_repeated_a_few_times_and_only_for_what_ddl_causes() {
         text: String,
     }
     on_direct_servers(async |db| {
-        // A prepared statement outlasts a failed transaction, and so counts the tries.
+        // The seed of random() outlasts a failed transaction, and so counts the tries.
         db.execute(
             "CREATE FUNCTION flaky(code text, failures int) RETURNS text LANGUAGE plpgsql AS $$
-             DECLARE try int := (SELECT count(*) + 1 FROM pg_prepared_statements);
+             DECLARE try int := 1; drawn float8 := random();
              BEGIN
-                 EXECUTE format('PREPARE try%s AS SELECT', try);
+                 FOR earlier IN 1..30 LOOP
+                     PERFORM setseed(earlier / 100.0);
+                     IF random() = drawn THEN try := earlier + 1; END IF;
+                 END LOOP;
+                 PERFORM setseed(try / 100.0);
                  IF try > failures THEN RETURN try; END IF;
                  IF code = 'null' THEN RETURN NULL; END IF;
                  RAISE 'no' USING ERRCODE = code;

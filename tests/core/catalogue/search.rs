@@ -98,12 +98,7 @@ fn types_have_their_true_names() {
         );
         assert_eq!(named(columns, "feel")["type"], "USER-DEFINED");
         let text = db.server().text("list_tables", json!({})).await;
-        assert_has(
-            &text,
-            &[
-                "|name|type|nullable|default|\n|---|---|---|---|---|---|\n|public|t|tags|text[]|true|",
-            ],
-        );
+        assert_has(&text, &["public.t: tags text[], feel public.mood, key public.code"]);
         assert!(!text.contains("USER-DEFINED"), "{text}");
     });
 }

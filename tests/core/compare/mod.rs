@@ -7,7 +7,7 @@ mod rights;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::support::{Database, Server, on_direct_servers};
+use crate::support::{Database, Server, assert_has, on_direct_servers};
 
 const DATABASES: &str =
     r#"[{"name": "live", "connection": "LIVE"}, {"name": "staging", "connection": "STAGING"}]"#;
@@ -48,4 +48,23 @@ fn named(result: &Value) -> Vec<String> {
         format!("{kind} {name}/{aspect}").trim_end_matches("/definition").to_owned()
     };
     result["differences"].as_array().unwrap().iter().map(name).collect()
+}
+
+#[test]
+fn like_differences_are_folded_under_a_summary() {
+    with_two(async |live, staging| {
+        let tables = (1..=150).map(|n| format!("CREATE TABLE t{n} (id int);")).collect::<String>();
+        live.execute(&tables).await;
+        staging.execute(&tables).await;
+        let (ana, bo) = (staging.role("ana", "").await, staging.role("bo", "").await);
+        staging
+            .execute(&format!(
+                "GRANT SELECT ON ALL TABLES IN SCHEMA public TO {ana}, {bo}; ALTER TABLE t99 ADD odd text"
+            ))
+            .await;
+        let server = as_superuser(live, staging);
+        let text = server.text("compare_schemas", sides(json!({}))).await;
+        assert!(text.len() < 1_500, "{text}");
+        assert_has(&text, &["151 differences", "alike in 150", "public.t99.odd", &ana, &bo]);
+    });
 }

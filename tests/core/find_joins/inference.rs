@@ -196,3 +196,8 @@ fn statistics_count_only_with_the_data_group_and_show_no_value() {
         assert_eq!(clauses(&db.server_as(&role), "rivers", "provinces").await, [""; 0]);
     });
 }
+
+#[test]
+fn numbered_names_and_those_of_unique_columns() {
+    infers_what_was_declared(include_str!("conventions/unique.sql"));
+}

@@ -107,3 +107,23 @@ fn agrees_with_an_exhaustive_search_of_a_random_graph() {
         }
     });
 }
+
+#[test]
+fn a_key_that_is_always_null_comes_last() {
+    on_every_backend(async |db| {
+        db.execute(
+            "CREATE TABLE plans (id int PRIMARY KEY);
+             CREATE TABLE subscriptions (id int PRIMARY KEY, plan_id int REFERENCES plans);
+             CREATE TABLE fees (plan_id int REFERENCES plans, subscription_id int REFERENCES subscriptions);
+             INSERT INTO plans VALUES (1); INSERT INTO subscriptions VALUES (1, 1);
+             INSERT INTO fees SELECT NULL, 1 FROM generate_series(1, 200); ANALYZE",
+        )
+        .await;
+        let found = paths(&db.server(), "fees", "plans").await;
+        assert_eq!(
+            found.iter().map(tables).collect::<Vec<_>>(),
+            ["fees subscriptions plans", "fees plans"]
+        );
+        assert_has(found[1]["sql"].as_str().unwrap(), &["NULL"]);
+    });
+}

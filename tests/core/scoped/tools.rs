@@ -43,7 +43,7 @@ fn a_query_gives_its_columns_count_and_rows_in_few_round_trips() {
             })
         );
         // Three to log in, and two after the reply.
-        assert_eq!(server.host.flights.get() - 5, if database.pipeline { 2 } else { 3 });
+        assert_eq!(server.host.flights.get() - 5, if database.pipeline { 1 } else { 3 });
 
         let none = query(&server, "SELECT id FROM notes WHERE false").await;
         assert_eq!((&none["columns"], &none["row_count"]), (&json!(["id"]), &json!(0)));

@@ -5,8 +5,8 @@ WITH inactive AS (
     -- A replica's copy of a failover slot, from PostgreSQL 17, is inactive by design.
     AND NOT (pg_is_in_recovery() AND to_jsonb(slot) @> '{"synced": true}')
 )
--- Up to max_wal_size, the server would keep about that much WAL anyway.
-SELECT CASE WHEN retained > pg_size_bytes(current_setting('max_wal_size')) THEN 'warning' ELSE 'info' END,
+-- The server keeps min_wal_size of WAL anyway. Past that, the slot is on its way to filling the disk.
+SELECT CASE WHEN retained > pg_size_bytes(current_setting('min_wal_size')) THEN 'warning' ELSE 'info' END,
        NULL, slot_name::text,
        format('Replication slot %s has no consumer connected, and retains %s. That can grow with every write.', slot_name,
               CASE WHEN retained IS NULL THEN 'WAL' ELSE pg_size_pretty(greatest(retained, 0)) || ' of WAL' END),

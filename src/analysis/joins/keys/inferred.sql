@@ -82,6 +82,38 @@ parent_key AS (
                   LIMIT 1) own
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('parent_type', 'parentType') OFFSET 0)
 ),
+-- An index of the columns that are unique by themselves and are no primary key, by table.
+unique_columns AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(indrelid, columns), '{}') AS by_table
+    FROM (SELECT indrelid, jsonb_agg(DISTINCT indkey[0]) AS columns FROM pg_index
+          WHERE indisunique AND NOT indisprimary AND indisvalid AND indnkeyatts = 1 AND indkey[0] > 0 AND indpred IS NULL
+            AND indrelid >= 16384 AND EXISTS (TABLE ends)
+          GROUP BY indrelid) each_table
+),
+-- An index of the names by which other tables would refer to those columns, which have the table's noun before
+-- any of their words. `subscriptions.external_id` is `subscriptionexternalid` and `externalsubscriptionid`.
+-- The fence keeps the planner from joining to the whole of pg_attribute.
+unique_claims AS MATERIALIZED (
+    SELECT coalesce(jsonb_object_agg(reference, claims), '{}') AS by_reference
+    FROM (SELECT array_to_string(parts[:place - 1] || n.noun || parts[place:], '') AS reference,
+                 jsonb_agg(DISTINCT jsonb_build_object('parent', n.oid, 'parent_column', a.attnum, 'family', a.family)) AS claims
+          FROM noun n, jsonb_array_elements((TABLE unique_columns) -> n.oid::text) AS number,
+               LATERAL (SELECT attnum, string_to_array(lower(attname), '_') AS parts, (TABLE key_types) ->> atttypid::text AS family
+                        FROM pg_attribute WHERE attrelid = n.oid AND attnum = number::int2 OFFSET 0) a,
+               generate_series(1, cardinality(parts)) AS place
+          WHERE n.dropped = 0 AND (TABLE unique_columns) ? n.oid::text
+          GROUP BY 1) each_reference
+),
+-- A column that is named after such a column of a table in its own schema. If the two tables have another key,
+-- it is only a copy, as `customer_email` is beside `customer_id`.
+unique_key AS (
+    SELECT c.oid AS child, c.attnum AS child_column, p.parent, p.parent_column
+    FROM (SELECT * FROM undeclared_column WHERE (TABLE unique_claims) ? (replace(stem, '_', '') || ending) OFFSET 0) c,
+         jsonb_to_recordset((TABLE unique_claims) -> (replace(c.stem, '_', '') || c.ending)) AS p(parent oid, parent_column int2, family text)
+    WHERE p.family = c.family AND p.parent <> c.oid AND split_part((TABLE own_tables) ->> p.parent::text, ' ', 1) = c.schema
+      AND (c.oid, c.attnum) NOT IN (SELECT child, child_column FROM named_key)
+      AND (c.oid, p.parent) NOT IN (SELECT child, parent FROM named_key UNION ALL SELECT child, parent FROM constraint_key)
+),
 -- One table has all the columns of the other's primary key. This is tried only between the two tables that
 -- were asked about.
 composite_key AS (
@@ -101,7 +133,7 @@ composite_key AS (
       -- Two link tables with the same primary key are siblings.
       AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = child.oid AND indisprimary AND indkey::int2[] <@ pairs.child_columns)
 ),
--- The keys of all three kinds, each with the `evidence` for it.
+-- The keys of all four kinds, each with the `evidence` for it.
 inferred_key AS MATERIALIZED (
     SELECT k.child, k.child_column || shared.child_columns AS child_columns, k.parent, k.parent_column || shared.parent_columns AS parent_columns, k.evidence
     FROM (SELECT *, bool_and(ending IN ('name', '')) OVER (PARTITION BY child, parent) AS has_only_names FROM named_key) k,
@@ -118,6 +150,8 @@ inferred_key AS MATERIALIZED (
     WHERE k.ending <> 'name' OR k.has_only_names
     UNION ALL
     SELECT child, ARRAY[child_column], child, ARRAY[parent_column], 'parent' FROM parent_key
+    UNION ALL
+    SELECT child, ARRAY[child_column], parent, ARRAY[parent_column], 'unique' FROM unique_key
     UNION ALL
     SELECT *, 'composite' FROM composite_key
     ORDER BY child, child_columns

@@ -101,6 +101,10 @@ mention AS MATERIALIZED (
              UNION ALL
              SELECT 1, '', '', n.ending, 'whole' WHERE n.is_natural_key
              UNION ALL
+             -- The role may be a number that follows the noun, as in `user_1_id` and `team2_id`.
+             SELECT 99, '', replace(rtrim(n.stem, '0123456789'), '_', ''), n.ending, 'role'
+             WHERE n.ending = 'id' AND n.stem ~ '[a-z]_?[0-9]$'
+             UNION ALL
              -- With no separator, as in `citingpaperid`, the role may end anywhere.
              SELECT cut, left(n.stem, cut), substr(n.stem, cut + 1), n.ending, 'role'
              FROM generate_series(3, CASE WHEN n.ending = 'id' AND strpos(n.words, '_') = 0 THEN length(n.stem) - 4 END) AS cut

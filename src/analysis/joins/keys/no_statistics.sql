@@ -5,3 +5,6 @@ sampled AS (
 sampled_key AS (
     SELECT child, child_columns, parent, parent_columns FROM inferred_key WHERE false
 ),
+null_column AS (
+    SELECT ''::name AS schemaname, ''::name AS tablename, ''::name AS attname WHERE false
+),

@@ -36,3 +36,7 @@ sampled_key AS (
                   WHERE value !~ '^([0-9]*|.)$') found
     WHERE c.oid <> p.oid AND c.family = p.family AND found.shared >= greatest(3, 0.9 * cardinality(c.known_values))
 ),
+-- The columns that were NULL in every row that ANALYZE saw. It is only ever looked up for one column.
+null_column AS NOT MATERIALIZED (
+    SELECT schemaname, tablename, attname FROM pg_stats WHERE null_frac = 1
+),

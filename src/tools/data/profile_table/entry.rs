@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::{
     analysis::{
         documents::{self, Key},
+        meanings::Meanings,
         profile::{ColumnProfile, Figures, MOST_VALUES, Profile, Source, VALUE_CHARS},
         relation::{Column, Kind},
     },
@@ -30,6 +31,8 @@ pub struct Entry<'a> {
     secret: bool,
     #[serde(flatten)]
     values: Option<Values>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    meanings: Option<Meanings>,
 }
 
 #[derive(Serialize)]
@@ -138,12 +141,12 @@ impl Values {
 
 impl<'a> Entry<'a> {
     pub fn new(profile: &Profile, own: &ColumnProfile<'a>) -> Self {
-        let ColumnProfile { column, is_secret, figures } = own;
+        let ColumnProfile { column, is_secret, figures, meanings } = own;
         let values = figures.as_ref().map(|(source, figures)| {
             Values::new(column, figures, *source, !profile.is_exact(*source))
         });
         let (name, type_name) = (column.name.plain(), &column.type_name);
-        Self { column, name, type_name, secret: *is_secret, values }
+        Self { column, name, type_name, secret: *is_secret, values, meanings: meanings.clone() }
     }
 
     /// A column says where its figures come from only if that is not the `usual` source.
@@ -156,6 +159,7 @@ impl<'a> Entry<'a> {
             line += if Some(values.source) == usual { ": " } else { ", sampled: " };
             line += &values.sentences(self.column).join(". ");
         }
+        line.extend(self.meanings.iter().map(|meanings| format!(". {meanings}")));
         // The line is escaped as a whole, since Markdown's marks in two values could pair up.
         format!("- {}", markdown::inline(&line))
     }

@@ -20,12 +20,11 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "profile_table",
     title: "Profile a table",
-    description: "See what a table or view holds before you filter on it: each column's NULLs, distinct count, \
-                  range, common values as spelt, and JSON keys.",
+    description: "Before you filter, see each column's NULLs, distinct count, range, common values and JSON keys.",
     arguments: &[
-        Argument::text("table", 1, NAME_CHARS).required().described("table or schema.table"),
+        Argument::text("table", 1, NAME_CHARS).required(),
         Argument::text("schema", 1, NAME_CHARS),
-        Argument::texts("columns", MOST_COLUMNS).described("Default: the first 100"),
+        Argument::texts("columns", MOST_COLUMNS),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

@@ -22,12 +22,12 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_activity",
     title: "Get activity",
-    description: "See why the database is slow or stuck now: a verdict, connections, locks, root blockers, \
-                  progress and the slowest statements. query_id gives one in full.",
+    description: "Why the database is slow or stuck now: connections, locks, blockers and the slowest statements. \
+                  query_id gives one in full.",
     arguments: &[
         Argument::flag("include_idle", false),
         Argument::choice("order_by", &["total", "mean", "calls"]),
-        QUERY_ID,
+        QUERY_ID.described(""),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

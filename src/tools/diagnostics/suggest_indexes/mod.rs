@@ -21,11 +21,12 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "suggest_indexes",
     title: "Suggest indexes",
-    description: "Suggest CREATE INDEX statements for slow queries, with planner cost before and after (checked with \
-                  hypopg, where installed) and estimated size. Runs no query and builds nothing.",
-    arguments: &[Argument::texts("queries", MAX_QUERIES).described(
-        "SELECT, UPDATE or DELETE statements; $1 needs no value. Default: the costliest in pg_stat_statements",
-    ), QUERY_ID],
+    description: "Suggest CREATE INDEX statements for slow queries, with cost before and after. Runs and builds nothing.",
+    arguments: &[
+        Argument::texts("queries", MAX_QUERIES)
+            .described("$1 needs no value. Default: the costliest in pg_stat_statements"),
+        QUERY_ID,
+    ],
     handler: Handler::Query(|call, reader| Box::pin(run(call, reader))),
 };
 

@@ -6,18 +6,27 @@ use crate::{
     output::markdown,
 };
 
-pub fn describe(difference: &Difference, [from, to]: [&str; 2]) -> String {
-    let aspect = match difference.aspect.as_str() {
-        DEFINITION => String::new(),
-        aspect => format!(", {}", markdown::inline(aspect)),
-    };
-    let change = match difference.change {
+pub fn describe(difference: &Difference, sides: [&str; 2]) -> String {
+    let (aspect, change) = (aspect(&difference.aspect), change(difference.change, sides));
+    let block = markdown::code_block("diff", &marked_lines(difference));
+    format!("{} {}{aspect}: {change}\n{block}\n", difference.kind, markdown::code(&difference.name))
+}
+
+pub fn aspect(aspect: &str) -> String {
+    if aspect == DEFINITION { String::new() } else { format!(", {}", markdown::inline(aspect)) }
+}
+
+pub fn change(change: Change, [from, to]: [&str; 2]) -> String {
+    match change {
         Change::OnlyInFrom => format!("only in {}", markdown::inline(from)),
         Change::OnlyInTo => format!("only in {}", markdown::inline(to)),
         Change::Differs => "differs".into(),
-    };
-    let block = markdown::code_block("diff", &marked_lines(difference));
-    format!("{} {}{aspect}: {change}\n{block}\n", difference.kind, markdown::code(&difference.name))
+    }
+}
+
+/// A line ending may be all that differs, so it is made visible.
+pub fn marked(mark: char, line: &str) -> String {
+    format!("{mark} {}", line.replace('\r', "␍"))
 }
 
 /// Writes a diff. The lines that both texts start and end with are given once.
@@ -31,9 +40,8 @@ fn marked_lines(difference: &Difference) -> String {
         ('+', to.get(head..to.len() - tail)),
         (' ', to.get(to.len() - tail..)),
     ];
-    let lines = runs.into_iter().flat_map(|(mark, lines)| {
-        // A line ending may be all that differs.
-        lines.into_iter().flatten().map(move |line| format!("{mark} {}", line.replace('\r', "␍")))
-    });
+    let lines = runs
+        .into_iter()
+        .flat_map(|(mark, lines)| lines.into_iter().flatten().map(move |line| marked(mark, line)));
     lines.collect::<Vec<_>>().join("\n")
 }

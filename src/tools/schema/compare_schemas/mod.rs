@@ -2,6 +2,7 @@
 
 mod caveats;
 mod display;
+mod folding;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -18,7 +19,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "compare_schemas",
     title: "Compare schemas",
-    description: "What only one of two databases has, or differs, with both definitions.",
+    description: "How the schemas of two databases differ.",
     arguments: &[
         Argument::text("schema", 1, 200),
         Argument::integer("offset", 0, 10_000_000, None),
@@ -39,7 +40,9 @@ async fn run(call: &Call<'_>, from: Side<'_>, to: Side<'_>) -> Outcome {
     let request = Request {
         schema: schema.as_deref(),
         offset: offset.unwrap_or(0),
-        max_chars: call.output.max_chars,
+        max_chars: call.output.max_chars
+            * if call.is_markdown_alone() { folding::BUDGETS_READ } else { 1 },
+        text_chars: call.output.max_chars / 3,
     };
     let comparison = compare::compare(databases, request).await;
     let comparison = comparison.map_err(|obstacle| refusal(obstacle, schema.as_deref()))?;
@@ -70,19 +73,31 @@ fn answer(call: &Call, names: [&str; 2], comparison: &Comparison) -> Outcome {
         &comparison.differences;
     let is_complete = comparison.is_complete();
     let uncompared: Vec<UncomparedRow> = comparison.gaps.named.iter().map(Into::into).collect();
-    let list = List::prose("differences", differences, move |one| display::describe(one, names))
-        .titled("Differences")
-        .counted_as("difference_count")
-        .has_more(*has_more)
-        .to_get_more(move |shown| {
-            format!("Pass offset: {} for the next, or a `schema`.", skipped + shown)
-        })
-        .when_empty(match is_complete {
-            true => "None: the schemas are equal.",
-            false => {
-                "None in what could be compared. That is not all, so the schemas may still differ."
-            }
-        });
+    let next =
+        move |shown| format!("Pass offset: {} for the next, or a `schema`.", skipped + shown);
+    // The rest of the budget is for the summary, the notes and what was not compared.
+    let room = call.output.max_chars / 2;
+    let folded = call.is_markdown_alone().then(|| folding::fold(differences, names, room));
+    let list = match &folded {
+        Some(folded) => List::prose("entries", &folded.entries, String::clone)
+            .headed(format!("Differences ({})", folded.count))
+            .to_get_more(|_| "Pass a `schema`.".into()),
+        None => List::prose("differences", differences, move |one| display::describe(one, names))
+            .titled("Differences")
+            .counted_as("difference_count")
+            .has_more(*has_more)
+            .to_get_more(next),
+    };
+    let summary = folded.as_ref().and_then(|folded| folded.summary.as_ref()).map(|summary| {
+        let which = if *has_more || *skipped > 0 { "The next " } else { "" };
+        format!("{which}{} differences: {summary}.", differences.len())
+    });
+    let list = list.when_empty(match is_complete {
+        true => "None: the schemas are equal.",
+        false => {
+            "None in what could be compared. That is not all, so the schemas may still differ."
+        }
+    });
     let [from, to] = names;
     let mut report = Report::default()
         .field("from", from)
@@ -94,6 +109,7 @@ fn answer(call: &Call, names: [&str; 2], comparison: &Comparison) -> Outcome {
             markdown::inline(from),
             markdown::inline(to)
         ))
+        .markdown(summary.unwrap_or_default())
         .list(list)
         .list(
             List::table("not_compared", &uncompared)
@@ -102,6 +118,18 @@ fn answer(call: &Call, names: [&str; 2], comparison: &Comparison) -> Outcome {
                 .never_crowded_out()
                 .to_get_more(|_| "Pass a `schema` for fewer.".into()),
         );
+    if let Some(folded) = &folded {
+        if *has_more || folded.count < differences.len() {
+            let shown = folded.count;
+            report = report.cut_short(format!(
+                "Output truncated: showing {shown} differences. {}",
+                next(shown)
+            ));
+        }
+        if folded.has_unnamed {
+            call.note("Like differences are folded. With response_format json, each is listed.");
+        }
+    }
     if *has_cut_text {
         report = report.cut_short(
             "Long texts are cut down to where they start to differ, with … for the rest.",

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::texts::Texts;
 use crate::{
+    analysis::meanings::{Meanings, Sources},
     db::catalogue::{self, ConstraintKind, Generation, Relation},
     output::markdown::{code, inline},
 };
@@ -49,9 +50,12 @@ pub struct Column {
     /// The number of labels is given only if some are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enum_total: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    meanings: Option<Meanings>,
 }
 
-pub fn columns(relation: &Relation, texts: &Texts, budget: usize) -> Vec<Column> {
+pub fn columns(relation: &Relation, codes: &Sources, texts: &Texts, budget: usize) -> Vec<Column> {
+    let meanings = codes.meanings(&relation.name);
     let readable = || relation.columns.iter().filter(|column| column.is_readable);
     let share = |sizes: Vec<usize>, least: usize| {
         let room = budget / SHARES_PER_REPLY;
@@ -106,6 +110,7 @@ pub fn columns(relation: &Relation, texts: &Texts, budget: usize) -> Vec<Column>
                 .map(<[_]>::len)
                 .filter(|&total| Some(total) > shown.as_ref().map(Vec::len)),
             enum_values: shown,
+            meanings: meanings.get(&column.name.plain()).filter(|_| labels.is_none()).cloned(),
         }
     };
     readable().map(describe).collect()
@@ -148,6 +153,7 @@ impl Column {
             domain,
             labels,
             self.comment.as_ref().map(|comment| format!(": {}", inline(comment))),
+            self.meanings.as_ref().map(|meanings| format!(". {}", inline(&meanings.to_string()))),
         ];
         parts.into_iter().flatten().collect()
     }

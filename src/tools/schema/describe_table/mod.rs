@@ -17,7 +17,10 @@ use self::{
 };
 use super::locked;
 use crate::{
-    analysis::table_names::{self, Candidates, Given, NAME_CHARS},
+    analysis::{
+        meanings,
+        table_names::{self, Candidates, Given, NAME_CHARS},
+    },
     db::{
         Reader,
         catalogue::{self, Printed, Printing, Relation, with_fragments},
@@ -31,11 +34,11 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "describe_table",
     title: "Describe a table",
-    description: "Describe a table or view: columns, enum labels, foreign keys both ways, indexes, constraints, \
-                  triggers, partitions, row-level security and dependent views.",
+    description: "A table's or view's columns, enum labels, meanings of codes, keys both ways, indexes, constraints, \
+                  triggers and policies.",
     arguments: &[
         Argument::text("table", 1, NAME_CHARS).required().described("table or schema.table"),
-        Argument::text("schema", 1, NAME_CHARS).described("Default: the search path, then any"),
+        Argument::text("schema", 1, NAME_CHARS),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };
@@ -56,6 +59,7 @@ struct Found {
     candidates: Candidates,
     relation: Option<Relation>,
     surroundings: Option<Surroundings>,
+    code_sources: meanings::Sources,
     is_dropped: Option<bool>,
 }
 
@@ -88,7 +92,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
     let description = Description {
         summary: Summary::of(&relation, &around, &texts),
-        columns: column::columns(&relation, &texts, budget),
+        columns: column::columns(&relation, &found.code_sources, &texts, budget),
         parts: Parts::of(&relation, &texts),
         query: relation
             .query

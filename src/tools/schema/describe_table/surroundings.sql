@@ -81,4 +81,5 @@ SELECT (TABLE resolution) AS candidates,
                       FROM (SELECT list, json_build_object('total', total, 'items', json_agg(item ORDER BY place)) AS content
                             FROM item GROUP BY list, total) each_list))
         FROM subject s) AS surroundings,
+       {code_sources((SELECT oid FROM subject))} AS code_sources,
        (SELECT {was_dropped(oid)} FROM subject) AS is_dropped

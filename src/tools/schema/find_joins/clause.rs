@@ -27,6 +27,8 @@ struct Step<'a> {
     constraint: &'a str,
     multiplies_rows: bool,
     nullable: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    always_null: bool,
     on_partitions_only: bool,
     inferred: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,6 +72,7 @@ impl<'a> Step<'a> {
             constraint: &join.constraint,
             multiplies_rows: join.repetition != Repetition::Never,
             nullable: join.is_nullable,
+            always_null: join.is_always_null,
             on_partitions_only: join.is_on_partitions_only,
             inferred: join.evidence.is_some(),
             reason: reason(join),
@@ -108,7 +111,10 @@ fn remark(join: &Join) -> String {
             Turn::AtParent => "pairs rows that only share a parent",
             Turn::AtHub => "pairs rows that only share a parent, which most tables refer to",
         }),
-        join.is_nullable.then_some("drops rows whose key is NULL"),
+        match join.is_always_null {
+            true => Some("statistics show the key to be NULL in every row"),
+            false => join.is_nullable.then_some("drops rows whose key is NULL"),
+        },
         join.is_on_partitions_only.then_some("key declared on partitions only"),
         join.is_through_view.then_some("key followed through a view"),
     ];
@@ -126,6 +132,9 @@ fn reason(join: &Join) -> Option<String> {
         }
         Evidence::Person => "the column names a person's role, and the types match",
         Evidence::Parent => "the column names a parent row, and the types match",
+        Evidence::Unique => {
+            "the column is named after a unique column of the other table, and the types match"
+        }
         Evidence::Composite => "one table has all the columns of the other's primary key",
         Evidence::Values => "statistics show the column's values in the other table's identifier",
         Evidence::Sibling => "both columns refer to the same column of a third table",

@@ -18,10 +18,9 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "find_joins",
     title: "Find joins",
-    description: "The likeliest ways to join two tables or views, along declared or inferred keys, as FROM clauses \
-                  that run as printed.",
+    description: "The likeliest joins between two tables or views, by declared or inferred keys, as FROM clauses.",
     arguments: &[
-        Argument::text("from", 1, NAME_CHARS).required().described("table or schema.table"),
+        Argument::text("from", 1, NAME_CHARS).required(),
         Argument::text("to", 1, NAME_CHARS).required(),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),

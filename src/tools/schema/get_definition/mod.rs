@@ -26,13 +26,12 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_definition",
     title: "Get a definition",
-    description: "The SQL that creates a table with all its parts, or a view, function, procedure, trigger, type, \
-                  sequence or index.",
+    description: "The SQL that creates a table, view, function, trigger, type, sequence or index.",
     arguments: &[
         Argument::text("name", 1, 1_000)
             .required()
             .described("name, schema.name, function(types) or trigger ON table"),
-        Argument::integer("offset", 0, 100_000_000, Some(0)).described("To continue a cut result"),
+        Argument::integer("offset", 0, 100_000_000, Some(0)),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
 };

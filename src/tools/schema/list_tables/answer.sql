@@ -11,6 +11,7 @@ SELECT
                 'comment', left(d.description, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 804 ELSE 201 END),
                 'partitions', CASE WHEN s.relkind = 'p' THEN t.beneath END,
                 'children', CASE WHEN s.relkind <> 'p' THEN nullif(t.beneath, 0) END,
+                'referring_tables', (TABLE referring) -> s.oid::text,
                 'matched', CASE WHEN cardinality(s.matched) > 8
                                 THEN s.matched[:7] || ((cardinality(s.matched) - 7) || ' more') ELSE s.matched END
             ) ORDER BY s.place), '[]')
@@ -32,6 +33,8 @@ SELECT
      FROM attribute a
      CROSS JOIN jsonb_to_record((TABLE column_types) -> a.atttypid::text) AS t(sql_type text, is_not_null bool)
      LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum) AS columns,
+    CASE WHEN (TABLE extent) THEN
+        (SELECT json_agg(json_build_array(nspname, relname, relkind) ORDER BY place) FROM ranked WHERE place <= $8::int8) END AS names,
     (SELECT count(*)::int4 FROM matching WHERE NOT of_extension) AS table_total,
     (SELECT count(*)::int4 FROM relation WHERE NOT readable AND NOT of_extension AND NOT relispartition) AS unreadable,
     (SELECT count(*)::int4 FROM matching WHERE of_extension) AS extension_tables,

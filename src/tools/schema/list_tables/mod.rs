@@ -1,11 +1,15 @@
 //! `list_tables`: what the login can read, with partitions folded into their parent.
 
 mod beside_tables;
+mod digest;
 mod search;
 
 use serde::{Deserialize, Serialize};
 
-use self::beside_tables::{Comments, Function};
+use self::{
+    beside_tables::{Comments, Function},
+    digest::Digest,
+};
 use super::locked;
 use crate::{
     db::{
@@ -19,12 +23,11 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "list_tables",
     title: "List tables",
-    description: "List the readable tables and views with row estimates, sizes, comments and columns. Start here; in a \
-                  large database use search, which finds functions too. {prefix}describe_table gives keys, indexes and enum labels.",
+    description: "Start here: tables and views, with sizes and columns. In a large database use search, \
+                  which finds functions too.",
     arguments: &[
-        Argument::text("search", 1, 200)
-            .described("Words in names or comments, in any case; best matches first"),
-        Argument::texts("schemas", 100).described("Default: all"),
+        Argument::text("search", 1, 200).described("Words in names or comments"),
+        Argument::texts("schemas", 100),
         Argument::flag("include_columns", true),
     ],
     handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
@@ -48,6 +51,8 @@ struct Arguments<'a> {
 struct Listing {
     tables: Vec<Table>,
     columns: Vec<Column>,
+    /// This is set if there are so many tables that only a few are in `tables`.
+    names: Option<Vec<(String, String, RelationKind)>>,
     table_total: usize,
     comments: Comments,
     functions: Vec<Function>,
@@ -75,6 +80,9 @@ struct Table {
     /// How many tables inherit from it, directly or not.
     #[serde(skip_serializing_if = "Option::is_none")]
     children: Option<usize>,
+    /// How many other tables have a foreign key to it. Only an overview has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    referring_tables: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     matched: Option<Vec<String>>,
 }
@@ -101,7 +109,11 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let search = arguments.search.map(str::trim);
     let words = search.map(search::words).unwrap_or_default();
     let forms = search::parameter(&words);
+    let limits = digest::limits(search.is_some(), arguments.include_columns, call.output.max_chars);
+    let limits =
+        limits.map(|most| most.filter(|_| call.is_markdown_alone()).map(|most| most.to_string()));
     let params = [Some(&*schemas), search, Some(&table_limit), Some(&column_limit), Some(&forms)];
+    let params = [params.as_slice(), &limits.each_ref().map(Option::as_deref)].concat();
     let sql = with_fragments(concat!(
         include_str!("tables.sql"),
         include_str!("beside_tables.sql"),
@@ -113,31 +125,56 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     listing.cut_comments();
     let has_cut_comment = listing.comments.cut(call.output.max_chars);
 
-    let tables = List::table("tables", &listing.tables)
-        .titled("Tables")
-        .when_empty(nothing_found(call, &arguments, &listing))
-        .counted_as("table_count")
-        .out_of(listing.table_total)
-        .to_get_more(|_| "Narrow the listing with search or schemas.".into());
-    let columns = List::table("columns", &listing.columns)
-        .superseded_in_markdown("type")
-        .titled("Columns")
-        .limited_to(most_columns)
-        .to_get_more(|_| {
-            call.pointing(
-                "Narrow the listing with search.",
-                "describe_table",
-                "Or call {} for one table.",
-            )
-        });
+    let digest = call.is_markdown_alone().then(|| Digest::of(&mut listing, search.is_some()));
+    let (is_wide, total) = (listing.names.is_some(), listing.table_total);
+    let narrowing = |_| "Narrow the listing with search or schemas.".into();
+    let (title, others) = match search {
+        _ if !is_wide => ("Tables", String::new()),
+        None => (
+            "The largest, and those that most tables refer to",
+            format!("All {total} tables and views"),
+        ),
+        Some(_) => (
+            "Best matches",
+            format!("Other matches ({})", total.saturating_sub(listing.tables.len())),
+        ),
+    };
+    let tables = List::table("tables", &listing.tables).titled(title).counted_as("table_count");
+    let tables = match is_wide {
+        true => tables,
+        false => tables.when_empty(nothing_found(call, &arguments, &listing)).out_of(total),
+    };
+    let columns = match &digest {
+        Some(digest) => digest.columns().has_more(listing.columns.len() > most_columns),
+        None => (List::table("columns", &listing.columns).superseded_in_markdown("type"))
+            .titled("Columns")
+            .limited_to(most_columns),
+    };
+    let for_one = call.pointing(
+        "Narrow the listing with search.",
+        "describe_table",
+        "Or call {} for one table.",
+    );
+    let advice = for_one.clone();
+    let columns = columns.to_get_more(move |_| advice.clone());
+    let names = digest.as_ref().map(|digest| digest.names(others).to_get_more(narrowing));
     let functions =
         search.map(|_| beside_tables::functions(call, &listing.functions, listing.function_total));
-    let lists = [Some(tables), listing.comments.on_schemas(), functions, Some(columns)];
+    let tables = tables.to_get_more(narrowing);
+    let lists = [Some(tables), listing.comments.on_schemas(), functions, Some(columns), names];
     let mut report = lists
         .into_iter()
         .flatten()
         .fold(listing.comments.on_database(), Report::list)
         .field("table_total", listing.table_total);
+    if let Some(unnamed @ 1..) = digest.as_ref().map(|digest| digest.unnamed) {
+        report =
+            report.cut_short(format!("Truncated: {unnamed} more are not named. {}", narrowing(0)));
+    }
+    if is_wide && arguments.include_columns {
+        let which = if search.is_some() { "The columns of the other matches" } else { "Columns" };
+        report = report.note(format!("{which} are left out, since there are so many. {for_one}"));
+    }
     if has_cut_comment {
         report = report.cut_short("Long comments were truncated, and end in …. obj_description and shobj_description have them whole.");
     }

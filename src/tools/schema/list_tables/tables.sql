@@ -1,5 +1,6 @@
 -- $1 is a JSON array of schemas, and $2 the text to search for or NULL. $3 is the most tables, $4 the most
--- columns, and $5 the words of the search as JSON.
+-- columns, and $5 the words of the search as JSON. If there are more tables than $6 or more of their columns
+-- than $7, only a few are shown, and up to $8 are named.
 WITH {visible_routine},
 {listable($1)},
 word AS MATERIALIZED (
@@ -37,6 +38,32 @@ matching AS MATERIALIZED (
 ),
 -- Tables that match by name go first, so that those that only refer to them cannot hide them. Of
 -- names with the same words, the shortest has the least else in it.
+ranked AS MATERIALIZED (
+    SELECT *, row_number() OVER (ORDER BY lower(relname COLLATE "default") = lower($2) DESC, in_name DESC, in_all DESC, at_word_start DESC,
+                                          CASE WHEN in_name > 0 THEN length(relname) END, nspname, relname) AS place
+    FROM matching WHERE NOT of_extension
+),
+extent AS MATERIALIZED (
+    SELECT CASE WHEN count(*) > $6::int8 THEN true
+                WHEN $7::int8 IS NOT NULL THEN (SELECT sum((SELECT relnatts FROM pg_class WHERE oid = r.oid)) FROM ranked r) > $7::int8
+           END IS TRUE AS is_large
+    FROM ranked
+),
+-- An index of how many other tables have a foreign key to each table.
+referring AS MATERIALIZED (
+    SELECT jsonb_object_agg(confrelid, tables) AS by_table
+    FROM (SELECT confrelid, count(DISTINCT conrelid) AS tables FROM pg_constraint
+          WHERE contype = 'f' AND conparentid = 0 AND conrelid <> confrelid AND has_any_column_privilege(conrelid, 'SELECT')
+            AND $2 IS NULL AND (TABLE extent)
+          GROUP BY confrelid) each_table
+),
+-- An overview shows the tables with the most rows, and those that most others refer to.
+notable AS MATERIALIZED (
+    (SELECT root AS oid FROM {families(SELECT oid FROM ranked WHERE $2 IS NULL AND (TABLE extent))} c
+     GROUP BY root HAVING {rows_of_family} > 0 ORDER BY {rows_of_family} DESC, root LIMIT 10)
+    UNION
+    (SELECT oid FROM ranked WHERE (TABLE referring) ? oid::text ORDER BY (TABLE referring) -> oid::text DESC, place LIMIT 10)
+),
 shown AS MATERIALIZED (
     SELECT m.*, CASE WHEN $2 IS NOT NULL THEN
                CASE WHEN in_name > 0 THEN ARRAY['name'] END
@@ -45,9 +72,9 @@ shown AS MATERIALIZED (
                           AND CASE WHEN text LIKE ANY (ARRAY(SELECT unnest(anywhere) FROM word))
                                    THEN h.place = 0 OR has_column_privilege(h.oid, h.place::int2, 'SELECT') END
                         ORDER BY h.place, what) END AS matched
-    FROM (SELECT *, row_number() OVER (ORDER BY lower(relname COLLATE "default") = lower($2) DESC, in_name DESC, in_all DESC, at_word_start DESC,
-                                                CASE WHEN in_name > 0 THEN length(relname) END, nspname, relname) AS place
-          FROM matching WHERE NOT of_extension ORDER BY place LIMIT $3) m
+    FROM (SELECT * FROM ranked
+          WHERE CASE WHEN NOT (TABLE extent) THEN true WHEN $2 IS NULL THEN oid IN (TABLE notable) ELSE place <= 5 END
+          ORDER BY place LIMIT $3) m
 ),
 -- A query on a table reads its partitions and its children, of which one can have several parents.
 storage AS MATERIALIZED (
@@ -71,7 +98,7 @@ attribute AS MATERIALIZED (
     SELECT s.place, s.nspname, s.relname, a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attgenerated
     FROM shown s
     JOIN pg_attribute a ON a.attrelid = s.oid AND a.attnum > 0 AND NOT a.attisdropped
-    WHERE $4 > 0 AND {can_read_column(s.oid, a.attnum)}
+    WHERE $4 > 0 AND ($2 IS NOT NULL OR NOT (TABLE extent)) AND {can_read_column(s.oid, a.attnum)}
     ORDER BY s.place, a.attnum
     LIMIT $4
 ),

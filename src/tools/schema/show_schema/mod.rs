@@ -21,7 +21,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "show_schema",
     title: "Show the schema",
-    description: "Show the user a diagram of tables and their relations, declared or inferred. Gives Mermaid.",
+    description: "Show the user a diagram of tables and relations. Gives Mermaid.",
     arguments: &[
         Argument::text("schema", 1, NAME_CHARS),
         Argument::texts("tables", 50).described("Only these and their neighbours"),

@@ -36,11 +36,10 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "chart_query",
     title: "Chart a query",
-    description: "Run a read-only query and show the user a chart. It needs a time, label or number column for x, and \
-                  numbers for y. Types choose the defaults.",
+    description: "Show the user a chart of a query. By default x is a time or label, and y the numbers.",
     arguments: &[
         QUERY,
-        Argument::params(),
+        Argument::params().described(""),
         Argument::choice("kind", &["auto", "line", "bar", "scatter"]),
         Argument::text("x", 1, NAME_CHARS),
         Argument::texts("y", choice::MOST_SERIES),

@@ -30,14 +30,13 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "explain_query",
     title: "Explain a query",
-    description: "Show a query's plan and estimated cost WITHOUT running it, with warnings that give a cause and a \
-                  fix. $1 may lack a value.{?apply_migration: A write is planned, never run.} Use it before a heavy query, or on a slow one.",
+    description: "Show a query's plan and cost WITHOUT running it, with warnings and fixes. $1 may lack a value.\
+                  {?apply_migration: A write is planned, never run.} Use it on a heavy or slow query.",
     arguments: &[
         QUERY.optional(),
         QUERY_ID.for_group("diagnostics"),
-        Argument::params(),
-        Argument::flag("analyze", false)
-            .described("Run the read, for real times and more warnings"),
+        Argument::params().described(""),
+        Argument::flag("analyze", false).described("Run the read, for real times"),
         Argument::texts("hypothetical_indexes", MAX_INDEXES)
             .described("CREATE INDEX statements to plan with, never built. Needs hypopg"),
     ],

@@ -1,12 +1,14 @@
 //! `get_advisors`: what is wrong with the database, worst first, with the SQL that fixes it.
 
+mod folding;
+
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
     analysis::advisors::{
-        self, CHECKS, Check, Deployment, FailedCheck, Finding, PERFORMANCE, Request, SECURITY,
-        Skipped, Survey, TIMEOUT,
+        self, CHECKS, Check, Deployment, FailedCheck, PERFORMANCE, Request, SECURITY, Skipped,
+        Survey, TIMEOUT,
     },
     db::{Error, Reader},
     output::{Failure, List, Outcome, Report, markdown, shorten},
@@ -16,8 +18,7 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_advisors",
     title: "Get advisors",
-    description: "Find security and performance faults (grants, policies, indexes, keys, vacuum, replication), \
-                  worst first, each with SQL that fixes it. Scans no table.",
+    description: "Find security and performance faults, worst first, with SQL that fixes each. Scans no table.",
     arguments: &[
         Argument::choice("category", &["all", SECURITY, PERFORMANCE]),
         Argument::choice("level", &["all", "error", "warning", "info"]),
@@ -55,13 +56,15 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let checks = chosen_checks(&arguments)?;
     let level = Some(arguments.level).filter(|&level| level != "all");
     let is_narrowed = arguments.check.or(arguments.schema).or(level).is_some();
+    let may_fold = call.is_markdown_alone() && arguments.check.is_none() && arguments.offset == 0;
+    let most_per_check = (!is_narrowed).then_some(MOST_PER_CHECK);
     let request = Request {
         checks: &checks,
         schema: arguments.schema,
         level,
         offset: arguments.offset,
         limit: call.output.most_rows(FINDING_CHARS).min(MOST_FINDINGS),
-        most_per_check: (!is_narrowed).then_some(MOST_PER_CHECK),
+        most_per_check: if may_fold { Some(folding::MOST_PER_CHECK) } else { most_per_check },
         deployment: Deployment {
             may_write: call.may_write(),
             saved_tools_schema: call.settings.saved_tools_schema.as_deref(),
@@ -78,7 +81,8 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
             json!(arguments.schema)
         )));
     }
-    call.answer(report(call, &survey, checks.len(), arguments.offset))
+    let folded = may_fold.then(|| folding::folded(&survey)).flatten();
+    call.answer(report(call, &survey, folded.as_deref(), checks.len(), arguments.offset))
 }
 
 fn chosen_checks(arguments: &Arguments) -> Result<Vec<&'static Check>, Failure> {
@@ -93,7 +97,13 @@ fn chosen_checks(arguments: &Arguments) -> Result<Vec<&'static Check>, Failure> 
     Ok(vec![check])
 }
 
-fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> Report<'a> {
+fn report<'a>(
+    call: &Call,
+    survey: &'a Survey,
+    folded: Option<&'a [String]>,
+    checks: usize,
+    offset: usize,
+) -> Report<'a> {
     let [errors, warnings, infos] = ["error", "warning", "info"].map(|level| {
         let totals = survey.totals.iter().filter(|total| total.level == level);
         totals.map(|total| total.count).sum::<usize>()
@@ -104,7 +114,7 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
     let all_skipped = survey.failed.iter().map(as_skipped).chain(survey.skipped.iter().cloned());
     let skipped: Vec<_> = all_skipped.take(call.output.most_rows(BUDGET_PER_SKIPPED)).collect();
 
-    let findings = List::prose("findings", &survey.findings, describe_finding)
+    let findings = List::prose("findings", &survey.findings, folding::describe)
         .titled("Findings")
         .when_empty(if count == 0 { "None." } else { "None past this offset." })
         .counted_as("returned")
@@ -119,7 +129,16 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
     let mut report = Report::default().markdown(format!(
         "Checks run: {checks}. Found: {errors} error, {warnings} warning, {infos} info."
     ));
-    if count > FEW_FINDINGS {
+    let findings = match folded {
+        None => findings,
+        Some(texts) => {
+            report = report
+                .note("Repeats are folded. Pass `check` for each of its findings, with its SQL.");
+            let checks = List::prose("checks", texts, String::clone).headed("Findings");
+            checks.to_get_more(|_| "Narrow with category or level.".into())
+        }
+    };
+    if count > FEW_FINDINGS && folded.is_none() {
         let each: Vec<String> = totals
             .iter()
             .map(|total| format!("{} {} ({})", total.check, total.count, total.level))
@@ -140,17 +159,6 @@ fn report<'a>(call: &Call, survey: &'a Survey, checks: usize, offset: usize) -> 
         report = report.note(format!("{more} more were skipped. Narrow with category or check."));
     }
     skipped.iter().map(describe_skipped).fold(report, Report::markdown)
-}
-
-/// The SQL goes in a code block, since the escapes of a table cell would change it.
-fn describe_finding(finding: &Finding) -> String {
-    format!(
-        "**{}** {}: {}\n{}",
-        finding.level,
-        finding.check,
-        markdown::inline(&finding.detail),
-        markdown::code_block("sql", &finding.remediation)
-    )
 }
 
 fn describe_skipped(skipped: &Skipped) -> String {
