@@ -6,6 +6,7 @@ use crate::support::{assert_has, on_newest_server};
 
 const TABLES: &str = "
     CREATE TABLE tenant (id bigint PRIMARY KEY, name text);
+    CREATE TABLE account (id bigint PRIMARY KEY, title text, amount int);
     DO $$DECLARE name text; BEGIN
         FOR name IN
             SELECT area || part

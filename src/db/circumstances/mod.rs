@@ -126,7 +126,8 @@ impl Question {
 
     /// Adds the question with the names as its parameter, so that its text is the same for every call.
     pub fn write(&self, flight: &mut Flight) -> Result<(), pg::Error> {
-        let sql = self.asked_of("$1::pg_catalog.name[]".into());
+        // In a subquery the planner cannot see the names, and so settles on one plan for all calls.
+        let sql = self.asked_of("(SELECT $1::pg_catalog.name[])::pg_catalog.name[]".into());
         let names = sql::array_of(&*self.names);
         let has_names = self.about_policies || self.about_bytes || self.about_setval;
         flight.run_recurring(sql.as_str(), has_names.then_some(Some(&*names)).as_slice())

@@ -27,7 +27,7 @@ WITH matching AS (
   -- Columns share few types, so each is looked into once. A jsonb object serves as the index.
   SELECT jsonb_object_agg(used.type, to_jsonb(layers)) AS by_type
   FROM (SELECT DISTINCT atttypid AS type FROM shown_attribute) used, LATERAL {type_layers(used.type)} layers
-), described AS (
+), described AS MATERIALIZED (
   SELECT attrelid, json_agg(json_build_object(
            'name', attname,
            'type_oid', innermost::int8,

@@ -148,7 +148,7 @@ async fn replica_lag(cluster: &Cluster) {
     replica.psql("postgres", "SELECT pg_wal_replay_pause()");
     write();
     assert_finds(&run_check(&primary, REPLICA_LAG).await, &[]);
-    cluster.psql("postgres", "CREATE TABLE over_max_wal_size AS SELECT generate_series(1, 100000)");
+    cluster.psql("postgres", "CREATE TABLE over_min_wal_size AS SELECT generate_series(1, 100000)");
     lags_until_resumed().await;
 
     cluster.psql("postgres", "ALTER ROLE plain SET advisors.replica_lag = '1 ms'");

@@ -37,7 +37,7 @@ pub fn fold(all: &[Difference], sides: [&str; 2], mut room: usize) -> Folded {
             .map_or(groups.len(), |key| *places.entry(key).or_insert(groups.len()));
         let size = match groups.get(place).map_or(0, Vec::len) {
             ..LEAST_FOLDED => display::describe(difference, sides).len(),
-            ..MOST_NAMED => difference.name.len() + 4,
+            LEAST_FOLDED..MOST_NAMED => difference.name.len() + 4,
             _ => 0,
         };
         if size > room && count > 0 {
