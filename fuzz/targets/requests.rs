@@ -40,6 +40,10 @@ impl Variables for Offline {
 }
 
 impl Host for Offline {
+    fn pool(&self) -> Option<&ntl_postgres_mcp_server::pool::Pool> {
+        None
+    }
+
     fn settings(&self) -> Result<Rc<Settings>, BadSetting> {
         Settings::read(self).map(Rc::new)
     }
