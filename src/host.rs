@@ -32,6 +32,9 @@ pub trait Host {
     /// Gives a place for idle connections, if a socket can outlive the request that opened it.
     fn pool(&self) -> Option<&Pool>;
 
+    /// Gives what carries work on between calls, if the deployment has that.
+    fn clock(&self) -> Option<&dyn Clock>;
+
     /// Follows no redirect, and fails on a body of over `most_bytes`. Dropping the future ends the request.
     fn fetch(
         &self,
@@ -57,6 +60,23 @@ pub trait Host {
 
     /// Counts one tool call against `key`, and says whether it is within the rate limit.
     fn admit<'a>(&'a self, key: &'a str) -> LocalBoxFuture<'a, bool>;
+}
+
+/// A call that is to be made later. Its text means something only to the toolbox.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Task {
+    pub key: String,
+    pub due_ms: u64,
+    pub call: String,
+}
+
+pub trait Clock {
+    /// Keeps the task, and passes its call to `toolbox::run_due` at least once when it is due. Of two that
+    /// wait under one key, the earlier time and the later call are kept.
+    fn schedule(&self, task: Task) -> LocalBoxFuture<'_, io::Result<()>>;
+
+    /// Passes the call to `toolbox::run_outlasting`, and gives the reply. The call may go on after that.
+    fn run(&self, call: String) -> LocalBoxFuture<'_, io::Result<String>>;
 }
 
 /// Runs `work`, or gives up on it after `limit`.

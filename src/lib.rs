@@ -36,6 +36,8 @@ mod toolbox;
 pub mod tools;
 mod values;
 
+pub use toolbox::{run_due, run_outlasting};
+
 // A tool group can keep its tests in its own folder, and use the same harness as `tests/core`.
 #[cfg(test)]
 extern crate self as ntl_postgres_mcp_server;

@@ -19,7 +19,7 @@ const GREETING = {
  * @param {Record<string, string>} [settings]
  */
 export function startCommand(args, settings) {
-  const env = { PATH: process.env.PATH, ...settings };
+  const env = { PATH: process.env.PATH, XDG_STATE_HOME: temporaryDirectory("state"), ...settings };
   return startOverStdio(process.execPath, [`${ROOT}/scripts/cli/main.mjs`, ...args], { env });
 }
 

@@ -40,6 +40,10 @@ impl Variables for Offline {
 }
 
 impl Host for Offline {
+    fn clock(&self) -> Option<&dyn ntl_postgres_mcp_server::host::Clock> {
+        None
+    }
+
     fn pool(&self) -> Option<&ntl_postgres_mcp_server::pool::Pool> {
         None
     }

@@ -9,13 +9,15 @@ import { openTunnel } from "./tunnel.mjs";
  * Arguments go before the environment.
  * @param {import("./options.mjs").Options} options
  * @param {Record<string, string>} settings
- * @returns {Promise<Record<string, string>>}
+ * @returns {Promise<{settings: Record<string, string>, places?: unknown[]}>} `places` tells which
+ *   database and login each name stands for. The demo has none, since it is new each time.
  */
 export async function databaseSettings({ databases, demo }, settings) {
   if (demo) {
     const { startDemoDatabase } = await import("../local/demo.mjs");
     // Its login is a superuser, of a database that is thrown away.
-    return { DATABASE_URL: await startDemoDatabase(settings), ALLOW_PRIVILEGED_LOGIN: "true" };
+    const DATABASE_URL = await startDemoDatabase(settings);
+    return { settings: { DATABASE_URL, ALLOW_PRIVILEGED_LOGIN: "true" } };
   }
   const { DATABASE_URL } = process.env;
   const DATABASES = listFromEnvironment("DATABASES");
@@ -26,13 +28,13 @@ export async function databaseSettings({ databases, demo }, settings) {
     const texts = Object.fromEntries(
       databases.map(({ text }, index) => [`DATABASE_${index}`, text]),
     );
-    return { DATABASES: JSON.stringify(entries), ...(await tunnelled({ ...logins, ...texts })) };
+    return tunnelled({ ...logins, ...texts }, JSON.stringify(entries));
   }
   if (!first && DATABASES.trim()) {
     const texts = fromEnvironment(
       entriesOf(DATABASES).map((entry) => String(entry?.connection).trim()),
     );
-    return { DATABASES, ...(await tunnelled({ ...logins, ...texts })) };
+    return tunnelled({ ...logins, ...texts }, DATABASES);
   }
   const text = first?.text ?? DATABASE_URL?.trim();
   if (text) return tunnelled({ ...logins, DATABASE_URL: text });
@@ -48,12 +50,19 @@ function fromEnvironment(names) {
   return /** @type {Record<string, string>} */ (Object.fromEntries(set));
 }
 
-/** @param {Record<string, string>} texts By the name of the setting. */
-async function tunnelled(texts) {
+/**
+ * @param {Record<string, string>} texts By the name of the setting.
+ * @param {string} [DATABASES]
+ */
+async function tunnelled(texts, DATABASES) {
   /** @type {Record<string, string>} */
-  const urls = {};
+  const settings = DATABASES ? { DATABASES } : {};
+  /** @type {unknown[]} */
+  const places = entriesOf(DATABASES ?? "").map((entry) => [entry?.name, entry?.connection]);
   for (const [name, text] of Object.entries(texts)) {
-    urls[name] = await openTunnel(readConnectionString(text));
+    const connection = readConnectionString(text);
+    settings[name] = await openTunnel(connection);
+    places.push([name, connection.host, connection.port, connection.database, connection.user]);
   }
-  return urls;
+  return { settings, places };
 }

@@ -6,6 +6,7 @@ import { EXAMPLE_CALL, welcome } from "../local/welcome.mjs";
 import { databaseSettings } from "./databases.mjs";
 import { Log, makeFirstCalls } from "./first-call.mjs";
 import { openFront } from "./front.mjs";
+import { stateFolder } from "./state.mjs";
 import { bridge } from "./stdio.mjs";
 import { assertBuilt, startWorkerd } from "./workerd.mjs";
 
@@ -16,31 +17,44 @@ const WAYS_IN = /^(ACCESS$|MCP_TOKEN_|OAUTH_)/;
 export async function serve(options) {
   assertBuilt();
   const all = Object.entries({ ...settingsFromEnvironment(), ...options.settings });
-  const chosen = Object.fromEntries(all.filter(([name]) => options.http || !WAYS_IN.test(name)));
+  const approvers = process.env.APPROVERS?.toUpperCase().match(/\w+/g) ?? [];
+  const isApprover = (/** @type {string} */ name) =>
+    approvers.some((approver) => [approver, `MCP_TOKEN_${approver}`].includes(name.toUpperCase()));
+  const chosen = Object.fromEntries(
+    all.filter(([name]) => options.http || !WAYS_IN.test(name) || isApprover(name)),
+  );
+  const asks = approvers.length > 0 || chosen.REQUIRE_APPROVAL?.trim().toLowerCase() === "true";
+  const databases = await databaseSettings(options, chosen);
   const secret =
     (options.http && process.env.MCP_AUTH_TOKEN?.trim()) || randomBytes(24).toString("hex");
   const settings = {
     // No hosted client can reach this machine, so only a page on their sites could send their Origin.
     ALLOWED_ORIGINS: "loopback",
+    // An approval then ends with this run.
+    ...(asks && { SIGNING_SECRET: randomBytes(32).toString("hex") }),
     ...chosen,
-    ...(await databaseSettings(options, chosen)),
+    ...databases.settings,
     MCP_AUTH_TOKEN: secret,
   };
 
   const log = new Log();
   const port = options.http ? await portToServeOn() : 0;
-  const { url, ended } = await startWorkerd(settings, log.write).catch((error) => {
+  const mayWrite = chosen.ALLOW_WRITES === "true";
+  const state = mayWrite ? stateFolder(databases.places) : undefined;
+  const { url, ended } = await startWorkerd(settings, state, log.write).catch((error) => {
     log.release();
     throw error;
   });
   const target = { url, token: firstToken(secret) };
-  const writes =
-    chosen.ALLOW_WRITES === "true" ? "Writes are ON." : "Writes are off. --admin turns them on.";
+  const writes = mayWrite ? "Writes are ON." : "Writes are off. --admin turns them on.";
 
   async function run() {
     await makeFirstCalls(target, settings, log);
     if (!options.http) {
       console.error(`Serving MCP over stdio. ${writes}`);
+      if (mayWrite && asks && approvers.length === 0) {
+        console.error(`If a write gives a link, its page asks for this token: ${target.token}`);
+      }
       return bridge(target);
     }
     const front = await openFront(url, port);

@@ -1,6 +1,7 @@
 // MCP over stdio: each line in is one POST to the Worker, and each reply is one line out.
 import { Agent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Forms } from "./forms.mjs";
 import { post } from "./post.mjs";
 
 const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
@@ -27,6 +28,7 @@ export async function bridge(target) {
   const open = new Set();
   /** @type {string | undefined} */
   let agreedVersion;
+  const forms = new Forms((message) => process.stdout.write(`${JSON.stringify(message)}\n`));
 
   /** @param {Buffer} line */
   function forward(line) {
@@ -37,11 +39,29 @@ export async function bridge(target) {
         if (call.id === message.params?.requestId && open.delete(call)) call.cancel();
       return;
     }
+    if (forms.take(message)) return;
+    if (message?.method === "initialize") forms.meet(message.params);
     const headers = headersFor(message, agreedVersion);
     const isCall = message?.method === "tools/call" || Array.isArray(message);
-    const { reply, cancel } = post(target, line, { headers, agent: isCall ? agent : undefined });
+    const offer = message?.method === "tools/call" && !headers["Mcp-Method"] ? forms.offer() : {};
+    let cancelStep = () => {};
+    /** @param {Record<string, string>} more */
+    function send(more) {
+      const options = { headers: { ...headers, ...more }, agent: isCall ? agent : undefined };
+      const { reply, cancel } = post(target, line, options);
+      cancelStep = cancel;
+      return reply;
+    }
     /** @type {Promise<unknown>} */
-    const done = reply
+    const done = send(offer)
+      .then((reply) => {
+        const mayBeForm = Object.keys(offer).length > 0 && reply.text.includes('"input_required"');
+        const result = mayBeForm ? parse(reply.text)?.result : undefined;
+        if (!result?.inputRequests || !open.has(call)) return reply;
+        const form = forms.show(result);
+        cancelStep = form.cancel;
+        return form.headers.then(send);
+      })
       .then(({ text }) => {
         const answer =
           text.startsWith('{"error"') || message?.method === "initialize" ? parse(text) : undefined;
@@ -59,7 +79,7 @@ export async function bridge(target) {
         ),
       )
       .then((text) => open.delete(call) && text && process.stdout.write(`${text}\n`));
-    const call = { id: message?.id, cancel, done };
+    const call = { id: message?.id, cancel: () => cancelStep(), done };
     open.add(call);
   }
 

@@ -11,7 +11,7 @@ import { ifKilled } from "../lib/if-killed.mjs";
 import { BUILD, temporaryDirectory } from "../lib/paths.mjs";
 import { LOOPBACK } from "../lib/ports.mjs";
 import { readToml } from "../lib/toml.mjs";
-import { LOCAL_ENTRY, OBJECT_CLASS } from "../local/entry.mjs";
+import { CLOCK, LOCAL_ENTRY, OBJECT_CLASS } from "../local/entry.mjs";
 
 export const MODULES = ["index.js", "index_bg.wasm"];
 
@@ -23,14 +23,15 @@ export function assertBuilt() {
 /**
  * `ended` rejects if workerd stops by itself.
  * @param {Record<string, string>} settings They reach it by its environment, and never touch the disk.
+ * @param {string | undefined} state The Durable Object's folder. Without one, there is no such object.
  * @param {(line: string) => void} onLog
  */
-export async function startWorkerd(settings, onLog) {
+export async function startWorkerd(settings, state, onLog) {
   assertBuilt();
   const folder = temporaryDirectory("workerd");
   const callOffRemoval = ifKilled("rm", "-rf", folder);
   const file = join(folder, "config.capnp");
-  writeFileSync(file, configuration(Object.keys(settings)));
+  writeFileSync(file, configuration(Object.keys(settings), state));
   const program = createRequire(import.meta.url)("workerd").default;
   const child = spawn(program, ["serve", file, "--import-path", BUILD, "--control-fd=3"], {
     env: { ...process.env, ...settings, TZ: "UTC" },
@@ -54,26 +55,37 @@ export async function startWorkerd(settings, onLog) {
   return { url: `http://${LOOPBACK}:${JSON.parse(event).port}/mcp`, ended };
 }
 
-/** @param {string[]} names */
-function configuration(names) {
+/**
+ * @param {string[]} names
+ * @param {string | undefined} state
+ */
+function configuration(names, state) {
   const { compatibility_date: date, compatibility_flags: flags } = readToml("wrangler.toml");
   const quoted = names.map((name) => JSON.stringify(name));
+  const bindings = quoted.map((name) => `(name = ${name}, fromEnvironment = ${name})`);
+  const objects = [`(className = "${OBJECT_CLASS}", uniqueKey = "local", preventEviction = true)`];
+  if (state) {
+    bindings.push(`(name = "${CLOCK.binding}", durableObjectNamespace = "${CLOCK.className}")`);
+    objects.push(`(className = "${CLOCK.className}", uniqueKey = "clock", enableSql = true)`);
+  }
+  const disk = `(name = "state", disk = (path = ${JSON.stringify(state)}, writable = true)),`;
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (
   sockets = [(name = "http", address = "${LOOPBACK}:0", http = (), service = "main")],
   services = [
     (name = "internet", network = (allow = ["public", "local"], tlsOptions = (trustBrowserCas = true))),
+    ${state ? disk : ""}
     (name = "main", worker = (
       modules = [
         (name = "local.js", esModule = ${JSON.stringify(LOCAL_ENTRY)}),
         (name = "index.js", esModule = embed "/index.js"),
         (name = "index_bg.wasm", wasm = embed "/index_bg.wasm"),
       ],
-      durableObjectNamespaces = [(className = "${OBJECT_CLASS}", uniqueKey = "local", preventEviction = true)],
-      durableObjectStorage = (inMemory = void),
+      durableObjectNamespaces = [${objects.join(", ")}],
+      durableObjectStorage = (${state ? 'localDisk = "state"' : "inMemory = void"}),
       compatibilityDate = "${date}",
       compatibilityFlags = ${JSON.stringify(flags)},
-      bindings = [${quoted.map((name) => `(name = ${name}, fromEnvironment = ${name})`).join(", ")}],
+      bindings = [${bindings.join(", ")}],
     )),
   ],
 );

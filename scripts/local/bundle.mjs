@@ -9,11 +9,12 @@ import { installWasmBindgen, installWorkerBuild } from "../toolchain/wasm-tools.
 const NODE_PATH = join(ROOT, "node_modules");
 
 // worker-build also exports every class of the `worker` crate, and each would be an entry point.
-const RELEASE_ENTRY = 'export { default } from "./index.js";';
+const RELEASE_ENTRY = 'export { default, Clock } from "./index.js";';
 const DEV_ENTRY = `
   import { WorkerEntrypoint } from "cloudflare:workers";
   import module from "./index_bg.wasm";
   import { fetch, initSync } from "./index.js";
+  export { Clock } from "./index.js";
   initSync({ module });
   export default class extends WorkerEntrypoint {
     fetch(request) {

@@ -3,8 +3,12 @@
 
 export const OBJECT_CLASS = "LocalServer";
 
+/** The module's own Durable Object, as wrangler.toml binds it. */
+export const CLOCK = { binding: "CLOCK", className: "Clock" };
+
 export const LOCAL_ENTRY = `
   import Server from "./index.js";
+  export { ${CLOCK.className} } from "./index.js";
 
   export class ${OBJECT_CLASS} {
     constructor(state, env) {

@@ -28,6 +28,7 @@ export async function serve(args, profile) {
     ...deployment,
     port,
     keepsConnections: true,
+    clock: true,
     onLog: console.error,
   });
   const failure = await exampleFailure(worker.url, deployment);

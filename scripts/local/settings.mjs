@@ -5,6 +5,7 @@ const PASSED_THROUGH = [
   "ALLOW_PRIVILEGED_LOGIN",
   "ALLOW_WRITES",
   "ALLOWED_ORIGINS",
+  "APPROVERS",
   "AUDIT_SQL",
   "EXPORT_MAX_ROWS",
   "EXPORT_TIMEOUT_MS",
@@ -30,6 +31,7 @@ const PASSED_THROUGH = [
   "STRUCTURED_CONTENT",
   "TIME_ZONE",
   "TOOL_GROUPS",
+  "UNDO_HOURS",
 ];
 
 export function settingsFromEnvironment() {

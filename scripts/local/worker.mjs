@@ -5,13 +5,9 @@ import { Miniflare } from "miniflare";
 import { BUILD } from "../lib/paths.mjs";
 import { LOOPBACK } from "../lib/ports.mjs";
 import { readToml } from "../lib/toml.mjs";
-import { LOCAL_ENTRY, OBJECT_CLASS } from "./entry.mjs";
+import { CLOCK, LOCAL_ENTRY, OBJECT_CLASS } from "./entry.mjs";
 
-const LOCAL_OBJECT = /** @type {const} */ ({
-  type: "durable-object",
-  storage: "sqlite",
-  unsafePreventEviction: true,
-});
+const OBJECT = /** @type {const} */ ({ type: "durable-object", storage: "sqlite" });
 
 /**
  * @typedef {object} WorkerOptions
@@ -25,6 +21,7 @@ const LOCAL_OBJECT = /** @type {const} */ ({
  * @property {(request: any) => any} [outbound] Answers the Worker's fetches, in place of the network.
  * @property {string} [build] The folder of another build.
  * @property {boolean} [keepsConnections] As the command does, and a deployment cannot.
+ * @property {boolean} [clock] Binds the Durable Object, as wrangler.toml does.
  * @property {number} [port]
  * @property {string} [timeZone] The zone of the workerd process.
  * @property {(line: string) => void} onLog
@@ -62,6 +59,9 @@ export function configure(options) {
     if (url) env[name] = { type: "hyperdrive", id: name, dev: { connectionString: url } };
   }
   if (rateLimit) env.RATE_LIMITER = { type: "rate-limit", namespace: "1", simple: rateLimit };
+  if (options.clock) {
+    env[CLOCK.binding] = { type: "durable-object", worker: "local", exportName: CLOCK.className };
+  }
   if (signIn) env.OAUTH_KV = { type: "kv", id: "sign-in" };
 
   /** @type {Record<string, {type: "esm", contents: string} | {type: "wasm", contents: Buffer<ArrayBuffer>}>} */
@@ -75,7 +75,10 @@ export function configure(options) {
     modulesRoot: build,
     modules,
   };
-  const exports = keepsConnections ? { [OBJECT_CLASS]: LOCAL_OBJECT } : undefined;
+  const exports = {
+    ...(keepsConnections && { [OBJECT_CLASS]: { ...OBJECT, unsafePreventEviction: true } }),
+    ...(options.clock && { [CLOCK.className]: OBJECT }),
+  };
   return {
     host: LOOPBACK,
     port,

@@ -15,7 +15,7 @@ use crate::config::{Pattern, Settings};
 /// A person can be in hundreds of groups, which no link has room for.
 const MOST_GROUPS_KEPT: usize = 8;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Clone)]
 pub enum LinkMaker {
     /// This holds the caller's name, and the id of their token.
     Token(String, String),

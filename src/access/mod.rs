@@ -4,6 +4,7 @@
 //! tokens, a tenant's token, an issuer's token or the built-in sign-in. `rights` then applies the
 //! deployment's rules to that caller, which gives an `Access`.
 
+mod approver;
 mod caller;
 mod claims;
 mod credentials;
@@ -15,10 +16,13 @@ mod own_tokens;
 mod rights;
 pub(crate) mod sealed;
 pub(crate) mod sign_in;
+mod stored;
 mod tenant_token;
 
 pub use self::{
+    approver::{Approver, Unfit},
     credentials::authenticate,
     denial::Denial,
     rights::{Access, AllowedDatabase, Rights},
+    stored::StoredCaller,
 };

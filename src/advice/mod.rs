@@ -135,6 +135,7 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
         Error::ReadOnlyCannotHold { .. } => "An operator should create a login that has only SELECT, and name its binding \
              or secret in the `connections` of your entry in ACCESS. docs/team.md shows how."
             .into(),
+        Error::Interrupted(_) => INTERRUPTED.into(),
         Error::OwnTableDenied { remedy, .. } => format!("An operator can allow it with:\n{remedy}"),
         Error::NoWatcher => "The login and its pool must allow two connections at once, and track_activities must be on. \
              Try again when the pool is less busy, or run the statement in psql, after SET lock_timeout."
@@ -248,6 +249,9 @@ fn for_read_only(access: &Access) -> String {
     .into()
 }
 
+pub(crate) const INTERRUPTED: &str = "It can be run again. First drop any index that it left half built: \
+    SELECT indexrelid::regclass FROM pg_index WHERE NOT indisvalid names those.";
+
 fn for_timeout(command: Option<&str>, situation: &Situation) -> String {
     let advice = match command {
         None => "Narrow the call, or try again when the database is less busy.".into(),
@@ -255,6 +259,9 @@ fn for_timeout(command: Option<&str>, situation: &Situation) -> String {
             "{}Filter on indexed columns, or do less at once.",
             situation.naming("explain_query", "{} shows a query's plan without running it. ")
         ),
+        Some("update" | "delete") if situation.access.write_grant().is_some() => {
+            "With batch_size, such as 5000, one UPDATE or DELETE runs as a job, a batch at a time, for as long as it needs.".into()
+        }
         Some(command) if ROW_CHANGES.contains(&command) => {
             "Change the rows in smaller batches, one a call, chosen by an indexed column.".into()
         }

@@ -18,7 +18,7 @@ impl Source<'_> {
     pub(super) fn exports(&self) -> Result<Option<Exports>, BadSetting> {
         // Approval needs the secret too, so under approval the secret alone does not turn exports
         // on.
-        let usual = (self.flag("REQUIRE_APPROVAL")? == Some(true)).then_some(false);
+        let usual = self.requires_approval()?.then_some(false);
         let secret = match (self.flag("EXPORTS")?.or(usual), self.signing_secret()?) {
             (Some(false), _) | (None, None) => return Ok(None),
             (_, Some(secret)) => secret,

@@ -75,7 +75,11 @@ pub struct Settings {
     pub(crate) saved_tools_schema: Option<String>,
     /// The key that signs approvals, or `None` if writes need no approval.
     pub(crate) approval_key: Option<Secret<Vec<u8>>>,
+    /// If this is set, only these callers approve, and only by link.
+    pub(crate) approvers: Option<Vec<String>>,
     pub(crate) exports: Option<Exports>,
+    /// For how long a write can be undone. With 0, nothing is kept.
+    pub(crate) undo_hours: u32,
 }
 
 #[derive(Debug)]
@@ -112,9 +116,11 @@ impl Settings {
         let is_scoped = matches!(mode, Mode::Scoped(_));
         let timeout_ms = timeout_ms.unwrap_or(if is_scoped { 20_000 } else { 15_000 });
         let tokens = if is_scoped { Vec::new() } else { source.operator_tokens() };
+        let named_tokens = if is_scoped { Vec::new() } else { source.named_tokens(&tokens)? };
         let settings = Self {
             rules: source.rules(&databases)?,
-            named_tokens: if is_scoped { Vec::new() } else { source.named_tokens(&tokens)? },
+            approvers: source.approvers(&named_tokens)?,
+            named_tokens,
             issuer: source.issuer()?,
             sign_in: source.sign_in()?,
             oauth_scope: source.oauth_scope()?,
@@ -122,6 +128,7 @@ impl Settings {
             saved_tools_schema: source.name("SAVED_TOOLS_SCHEMA")?,
             approval_key: source.approval_key()?,
             exports: source.exports()?,
+            undo_hours: source.number("UNDO_HOURS", 0..=8_760)?.unwrap_or(24),
             databases,
             names_databases,
             mode,

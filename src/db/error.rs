@@ -65,6 +65,8 @@ pub enum Error {
         cause: Box<Error>,
         transaction_id: Option<String>,
     },
+    /// The connection broke during a statement outside a transaction, which Postgres shows not to have finished.
+    Interrupted(Box<Error>),
     /// A scoped deployment cannot serve. The cause is for the log, and not for a tenant.
     Scope {
         fault: ScopeFault,
@@ -145,6 +147,14 @@ impl Error {
     pub(crate) fn without_doubt(self) -> Self {
         match self {
             Self::OutcomeUnknown { cause, .. } => *cause,
+            other => other,
+        }
+    }
+
+    /// For an error in a text that we made from the caller's.
+    pub(super) fn without_position(self) -> Self {
+        match self {
+            Self::Rejected(rejection) => Self::Rejected(Rejection { at: None, ..rejection }),
             other => other,
         }
     }

@@ -6,10 +6,10 @@
 use std::{pin::pin, time::Duration};
 
 use super::{
-    Error, HeldLock, Record, Session, Writer,
+    Error, HeldLock, Record, Session,
     envelope::{Envelope, lock_wait},
     transaction::Transaction,
-    watcher::{Watcher, envelope_as_login},
+    watcher::Watcher,
 };
 use crate::{host::within, pg::Reply, sql::OwnSql};
 
@@ -17,7 +17,7 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const SEES_ACTIVITY: &str = "SELECT WHERE current_setting('track_activities')::boolean";
 
 /// Stands first in a statement's text, since `pg_stat_activity` keeps only the start.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Marker(u64);
 
 pub(super) struct RequestLimit {
@@ -29,7 +29,10 @@ pub(super) struct RequestLimit {
 
 impl Marker {
     pub fn new() -> Result<Self, Error> {
-        getrandom::u64().map(Self).map_err(|error| Error::Unexpected(error.to_string()))
+        // It must fit a bigint.
+        getrandom::u64()
+            .map(|bits| Self(bits >> 1))
+            .map_err(|error| Error::Unexpected(error.to_string()))
     }
 
     pub fn from_id(id: &str) -> Option<Self> {
@@ -40,24 +43,29 @@ impl Marker {
         self.0.to_string()
     }
 
+    pub fn number(self) -> u64 {
+        self.0
+    }
+
+    pub(super) fn sql(self) -> OwnSql {
+        OwnSql::default().number(self.0.into())
+    }
+
     pub(super) fn comment(self) -> OwnSql {
         OwnSql::from("/*mcp:run ").number(self.0.into()).push("*/ ")
     }
 
     /// A condition on `pg_stat_activity a`.
-    fn is_running(self) -> OwnSql {
+    pub(super) fn is_running(self) -> OwnSql {
         OwnSql::from("a.state = 'active' AND starts_with(a.query, '")
             .push(self.comment())
             .push("')")
     }
 }
 
-impl Writer<'_> {
-    /// A login sees only its own statements, unless it has `pg_read_all_stats`.
-    pub(crate) async fn is_running(&mut self, marker: Marker) -> Result<bool, Error> {
-        let sql = OwnSql::from("SELECT FROM pg_stat_activity a WHERE ").push(marker.is_running());
-        let envelope = envelope_as_login(self.session);
-        Ok(!self.reader().records_in::<Record>(envelope, &sql, &[]).await?.is_empty())
+impl From<u64> for Marker {
+    fn from(number: u64) -> Self {
+        Self(number)
     }
 }
 

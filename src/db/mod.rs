@@ -1,5 +1,6 @@
 //! What a tool may do with the database: a `Reader`, `Writer` or `TenantReader`, over a `Session`.
 
+mod aftermath;
 mod called_code;
 mod caller_sql;
 pub mod catalogue;
@@ -13,12 +14,15 @@ mod envelope;
 mod epilogue;
 mod error;
 mod input_types;
+pub(crate) mod jobs;
 mod kept;
 mod lock_limit;
 mod lock_request;
 mod login_guard;
+mod overtime;
 pub(crate) mod own_tables;
 pub mod plan;
+mod reach;
 mod read;
 mod records;
 mod rows;
@@ -27,6 +31,7 @@ mod session;
 mod tenant;
 mod tenant_proof;
 mod transaction;
+pub(crate) mod undo;
 mod watcher;
 mod withheld;
 mod write;
@@ -35,6 +40,7 @@ mod write_measured;
 mod write_preview;
 mod write_script;
 
+pub(crate) use aftermath::Horizon;
 pub(crate) use called_code::RowReading;
 pub use called_code::{Cause as NoReadCause, NoRead};
 pub use caller_sql::Query;
@@ -46,6 +52,8 @@ pub(crate) use input_types::InputTypes;
 pub use kept::close_idle_connections;
 pub(crate) use lock_limit::{HeldLock, LockLimit, Stopped};
 pub(crate) use lock_request::Marker;
+pub(crate) use overtime::Overtime;
+pub(crate) use reach::Obstacle;
 pub use read::Reader;
 pub use records::Record;
 pub(crate) use records::Unread;
@@ -57,5 +65,6 @@ pub use write::{WriteTransaction, Writer};
 pub(crate) use write_measured::{Hold, Measure, Measured};
 pub(crate) use write_preview::{Changes, Unshown};
 pub use write_script::Script;
+pub(crate) use write_script::time_for_script;
 
 pub use crate::pg::Param;

@@ -3,10 +3,10 @@
 
 use std::{cell::RefCell, collections::BTreeSet, pin::pin, rc::Rc, time::Duration};
 
-use futures::future::{Either, FutureExt, LocalBoxFuture, pending, select};
+use futures::future::{Either, FutureExt, LocalBoxFuture, join, join_all, pending, select};
 
 use super::{
-    Circumstances, Error, called_code::Use, connect::connect, decode, kept,
+    Circumstances, Error, Overtime, called_code::Use, connect::connect, decode, kept,
     withheld::withhold_values,
 };
 use crate::{
@@ -79,6 +79,12 @@ pub struct Session {
     pub(super) sequences_before: Option<String>,
     /// This is set for work that must be finished even if the client has gone.
     pub(super) ignores_hang_up: bool,
+    /// This is set for a call that becomes a job if it takes long.
+    pub(super) overtime: Option<Rc<Overtime>>,
+    /// Until the next transaction begins, replies are awaited for as long as they take.
+    pub(super) is_patient: bool,
+    /// This work is done as the session closes.
+    errands: Vec<LocalBoxFuture<'static, ()>>,
 }
 
 impl Session {
@@ -98,6 +104,9 @@ impl Session {
             cleared: BTreeSet::new(),
             sequences_before: None,
             ignores_hang_up: false,
+            overtime: None,
+            is_patient: false,
+            errands: Vec::new(),
         }
     }
 
@@ -119,8 +128,21 @@ impl Session {
         self.host.now_ms()
     }
 
+    pub(crate) fn host(&self) -> Rc<dyn Host> {
+        self.host.clone()
+    }
+
+    pub(crate) fn afterwards(&mut self, work: LocalBoxFuture<'static, ()>) {
+        self.errands.push(work);
+    }
+
+    pub fn needs_closing(&self) -> bool {
+        self.is_connected() || !self.errands.is_empty()
+    }
+
     pub async fn close(mut self) {
-        self.hang_up().await;
+        let errands = join_all(std::mem::take(&mut self.errands));
+        join(self.hang_up(), errands).await;
     }
 
     /// The open connection is kept only if the new target uses the same one.
@@ -132,7 +154,7 @@ impl Session {
         self.cleared.clear();
     }
 
-    async fn hang_up(&mut self) {
+    pub(crate) async fn hang_up(&mut self) {
         self.settle().await;
         if let Some(connection) = self.connection.take() {
             kept::release(&*self.host, connection, self.origin.take()).await;
@@ -182,6 +204,7 @@ impl Session {
 
     /// Takes the flight in `early` if that could be sent before the connection was known to be ready.
     async fn make_ready_with(&mut self, early: &mut Option<Flight>) -> Result<(), Error> {
+        self.is_patient = false;
         // Some poolers hang when a second transaction is pipelined.
         let is_direct = self.origin.as_ref().is_some_and(|origin| origin.is_direct);
         let has_sent = self.settle_before(early.as_ref().filter(|_| is_direct)).await;
@@ -305,7 +328,12 @@ impl Session {
         let Some(mut connection) = self.connection.take() else {
             return (Err(Error::Lost(pg::Error::Closed)), false);
         };
-        let deadline = self.target.statement_timeout * statements + GRACE;
+        let overtime = self.overtime.clone().filter(|_| self.is_patient);
+        overtime.iter().for_each(|overtime| overtime.waiting_since_ms.set(Some(self.now_ms())));
+        let deadline = match overtime {
+            Some(_) => Duration::MAX,
+            None => self.target.statement_timeout * statements + GRACE,
+        };
         let finished_before = connection.statements_finished();
         let work = within(&*self.host, deadline, async {
             connection.send(flight).await?;
@@ -316,6 +344,7 @@ impl Session {
             Stakes::Revocable => unless(self.hung_up(), work).await.and_then(unless_link_broke),
             Stakes::Final => work.await,
         };
+        overtime.iter().for_each(|overtime| overtime.waiting_since_ms.set(None));
         reply.iter_mut().filter(|_| !self.target.shows_rows).for_each(withhold_values);
         let has_finished_any = connection.statements_finished() > finished_before;
         if reply.is_ok() && connection.status() != TransactionStatus::InDoubt {
@@ -325,7 +354,11 @@ impl Session {
     }
 
     fn hung_up(&self) -> LocalBoxFuture<'static, ()> {
-        if self.ignores_hang_up { Box::pin(pending()) } else { self.host.hung_up() }
+        match &self.overtime {
+            _ if self.ignores_hang_up => Box::pin(pending()),
+            Some(overtime) => overtime.clone().hung_up(&*self.host),
+            None => self.host.hung_up(),
+        }
     }
 
     pub(super) fn in_transaction(&self) -> bool {

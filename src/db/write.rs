@@ -1,7 +1,8 @@
-//! The write capability. Nothing here is ever retried.
+//! The write capability. Nothing of a caller's is ever retried.
 
 use std::{collections::BTreeMap, time::Duration};
 
+use futures::future::LocalBoxFuture;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
@@ -12,7 +13,6 @@ use super::{
     epilogue,
     session::{is_from_the_link, script_flight},
     transaction::{Step, Transaction},
-    write_script::time_for_script,
 };
 use crate::{
     config::WriteGrant,
@@ -32,6 +32,16 @@ pub struct WriteTransaction<'s> {
     pub(super) grant: &'s WriteGrant,
     /// What must run just before a script's statement, by its index, so that a rollback undoes its `setval`.
     pub(super) shields: BTreeMap<usize, OwnSql>,
+    /// These statements of ours run just before the commit, in the same round trip as its checks.
+    pub(super) at_commit: Vec<OwnSql>,
+    /// Once `run_deferred` has run, this says whether the transaction has written anything.
+    pub(crate) has_written: bool,
+}
+
+pub(crate) struct Committed {
+    pub has_written: bool,
+    /// They were dropped afterwards.
+    pub had_temporary_objects: bool,
 }
 
 #[derive(Deserialize, Default)]
@@ -63,7 +73,10 @@ impl<'s> Writer<'s> {
         self.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await
     }
 
-    async fn begin_with(&mut self, begin: &'static str) -> Result<WriteTransaction<'_>, Error> {
+    pub(super) async fn begin_with(
+        &mut self,
+        begin: &'static str,
+    ) -> Result<WriteTransaction<'_>, Error> {
         // This one's commit would make it look as if the last had committed.
         self.session.put_sequences_back().await?;
         let envelope = Envelope::new(begin, &self.session.target).asking(self.question.take());
@@ -83,15 +96,19 @@ impl<'s> Writer<'s> {
         self.session.host.sleep(duration).await;
     }
 
-    /// How long a whole script may take.
-    pub(crate) fn time_for_script(&self) -> Duration {
-        time_for_script(&self.session.target)
+    pub(crate) fn session(&mut self) -> &mut Session {
+        self.session
+    }
+
+    /// Leaves `work` to be done once the reply has left.
+    pub(crate) fn afterwards(&mut self, work: LocalBoxFuture<'static, ()>) {
+        self.session.afterwards(work);
     }
 }
 
 impl<'s> WriteTransaction<'s> {
     pub(super) fn new(inner: Transaction<'s>, grant: &'s WriteGrant) -> Self {
-        Self { inner, grant, shields: BTreeMap::new() }
+        Self { inner, grant, shields: BTreeMap::new(), at_commit: Vec::new(), has_written: false }
     }
 
     /// Runs one statement of ours, under the login's search path.
@@ -176,8 +193,7 @@ impl<'s> WriteTransaction<'s> {
         self.commit_and_report().await.map(drop)
     }
 
-    /// Says whether temporary objects were dropped afterwards.
-    pub(crate) async fn commit_and_report(mut self) -> Result<bool, Error> {
+    pub(crate) async fn commit_and_report(mut self) -> Result<Committed, Error> {
         let before = self.before_commit().await?;
         let session = self.inner.session;
         let reply =
@@ -199,7 +215,10 @@ impl<'s> WriteTransaction<'s> {
             None => {}
         }
         match (reply.results.first(), reply.error) {
-            (Some(first), _) if first.tag == "COMMIT" => Ok(before.has_temporary_objects),
+            (Some(first), _) if first.tag == "COMMIT" => Ok(Committed {
+                has_written: self.has_written,
+                had_temporary_objects: before.has_temporary_objects,
+            }),
             (_, Some(error)) if is_from_the_link(&error) => {
                 Err(unknown(Error::rejected(error), before.transaction_id))
             }
@@ -209,7 +228,12 @@ impl<'s> WriteTransaction<'s> {
     }
 
     async fn before_commit(&mut self) -> Result<BeforeCommit, Error> {
-        Ok(self.own_script(include_str!("before_commit.sql")).await?.pop().unwrap_or_default())
+        let mut script = std::mem::take(&mut self.at_commit);
+        script.push(include_str!("before_commit.sql").into());
+        let before: BeforeCommit =
+            self.own_script(OwnSql::join(&script, ";\n")).await?.pop().unwrap_or_default();
+        self.has_written = before.transaction_id.is_some();
+        Ok(before)
     }
 }
 

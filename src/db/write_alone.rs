@@ -3,22 +3,25 @@
 //! Only a transaction keeps a pooled connection ours until it is cleaned up, so whatever can run in
 //! one does, even when the caller does not ask for that.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::{
-    Error, Marker, Page, Rows, Script, WriteTransaction, Writer, epilogue,
+    Error, Horizon, Marker, Page, Rows, Script, WriteTransaction, Writer, epilogue,
     lock_request::RequestLimit,
     session::is_from_the_link,
     transaction::{self, Step},
     write::unknown,
 };
 use crate::{
-    pg::{Overflow, Param},
-    sql::{self, OwnSql, Statement, TransactionUse},
+    pg::{Overflow, Param, Reply, ResultSet},
+    sql::{self, Maintenance, OwnSql, Statement, TransactionUse},
 };
 
 /// Procedures that call each other deeper than this are taken to commit.
 const MOST_NESTED_CALLS: usize = 8;
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(500);
 
 const PROCEDURES: &str = "
     SELECT (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = pronamespace) AS schema,
@@ -36,7 +39,7 @@ struct Procedure {
 
 impl Writer<'_> {
     /// Runs the script's statement at `index`, which commits by itself. No setting of ours can apply
-    /// to it. After any error but a rejection or an unknown outcome, none of it has run.
+    /// to it. After any error but a rejection, an interruption or an unknown outcome, none of it has run.
     pub(crate) async fn run_alone(
         &mut self,
         (script, index): (&Script<'_>, usize),
@@ -49,22 +52,72 @@ impl Writer<'_> {
         let flight =
             transaction::flight(&[Step::RunForCaller(&sql, params)]).map_err(Error::Lost)?;
         let limits = page.limits(&self.session.target, Overflow::Drain);
+        let horizon = match Maintenance::of(&step.statement) {
+            Some(_) => self.horizon().await?,
+            None => None,
+        };
+        self.session
+            .overtime
+            .iter()
+            .for_each(|overtime| overtime.horizon.borrow_mut().clone_from(&horizon));
         let limit = match step.statement.may_ask_for_strong_lock() {
             true => Some(RequestLimit::start(self.session, marker).await?),
             false => None,
         };
         self.session.make_ready().await?;
+        self.session.is_patient = true;
         let work = self.session.exchange_for_good(flight, limits);
         let reply = match limit {
             Some(limit) => limit.guard(work).await,
             None => work.await,
         };
-        let mut reply = reply.map_err(|cause| unknown(cause, None))?;
         self.session.epilogue = Some(epilogue::after_the_fact());
-        match reply.error.take() {
-            None => Ok(Rows::new(reply, &limits)),
-            Some(error) if is_from_the_link(&error) => Err(unknown(Error::rejected(error), None)),
-            Some(error) => Err(script.rejection_of_one(error, index, comment.as_str().len())),
+        let cause = match reply {
+            Ok(mut reply) => match reply.error.take() {
+                None => return Ok(Rows::new(reply, &limits)),
+                Some(error) if is_from_the_link(&error) => Error::rejected(error),
+                Some(error) => {
+                    return Err(script.rejection_of_one(error, index, comment.as_str().len()));
+                }
+            },
+            Err(cause) => cause,
+        };
+        let cause = match unknown(cause, None) {
+            Error::OutcomeUnknown { cause, .. } => cause,
+            never_ran => return Err(never_ran),
+        };
+        let find_out =
+            async |writer: &mut Self| writer.see_out(&step.statement, marker, horizon).await;
+        match self.regardless(find_out).await {
+            Ok(Some(true)) => {
+                let tag = Maintenance::of(&step.statement).map(|known| known.kind.to_uppercase());
+                let mut result = ResultSet::default();
+                result.tag = tag.unwrap_or_default();
+                Ok(Rows::new(Reply { results: vec![result], ..Reply::default() }, &limits))
+            }
+            Ok(Some(false)) => Err(Error::Interrupted(cause)),
+            Ok(None) | Err(_) => Err(Error::OutcomeUnknown { cause, transaction_id: None }),
+        }
+    }
+
+    /// Postgres may go on with a statement whose connection broke. This waits for its end, and asks how it went.
+    async fn see_out(
+        &mut self,
+        statement: &Statement<'_>,
+        marker: Marker,
+        horizon: Option<Horizon>,
+    ) -> Result<Option<bool>, Error> {
+        self.session.disconnect();
+        if let Some(overtime) = self.session.overtime.clone() {
+            overtime.waiting_since_ms.set(Some(self.session.now_ms()));
+            while self.progress_of(marker).await?.is_some() {
+                self.pause(LOOK_AGAIN_AFTER).await;
+            }
+            overtime.waiting_since_ms.set(None);
+        }
+        match horizon {
+            Some(horizon) => self.took_effect(statement, &horizon).await,
+            None => Ok(None),
         }
     }
 }

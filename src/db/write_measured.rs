@@ -135,7 +135,7 @@ impl<'s> WriteTransaction<'s> {
     /// A script gets no more time for being sent in batches.
     fn check_deadline(&mut self, started_ms: u64) -> Result<(), Error> {
         let session = &mut self.inner.session;
-        let allowed = time_for_script(&session.target);
+        let allowed = time_for_script(session.target.statement_timeout);
         if u128::from(session.now_ms().saturating_sub(started_ms)) <= allowed.as_millis() {
             return Ok(());
         }

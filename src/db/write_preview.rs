@@ -152,7 +152,7 @@ impl Target {
             Change::Update if matches!(self.kind, 'r' | 'p') => Some(address),
             Change::Update | Change::Upsert => None,
         };
-        let old = (self.returns_old && !change.shadows_old()).then_some(Before::Old);
+        let old = (self.returns_old && !change.shadows_old).then_some(Before::Old);
         let snapshot = key.map(|key| Before::Snapshot { table: &self.name, key });
         old.into_iter().chain(snapshot).chain([Before::Nowhere]).collect()
     }
@@ -173,11 +173,7 @@ fn split(set: &ResultSet, change: &RowChange, planned: &Planned) -> (ResultSet, 
         (0..first).filter(|&index| !name(index).starts_with(PREVIEW_PREFIX)).collect();
     let mut own = set.part(&theirs, if change.returns_rows() { usize::MAX } else { 0 });
     own.rows_seen = if change.returns_rows() { count } else { 0 };
-    own.tag = match change.change {
-        Change::Insert | Change::Upsert => format!("INSERT 0 {count}"),
-        Change::Update => format!("UPDATE {count}"),
-        Change::Delete => format!("DELETE {count}"),
-    };
+    own.tag = change.verb.tag(count as u64);
 
     let has_after = change.change != Change::Delete;
     let middle = match (planned.has_before, has_after) {

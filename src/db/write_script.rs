@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use super::{
-    Effect, Error, Page, Rejection, Rows, Target, WriteTransaction, sequences, write::unknown,
-};
+use super::{Effect, Error, Page, Rejection, Rows, WriteTransaction, sequences, write::unknown};
 use crate::{
     pg::{Flight, Overflow, Reply, RowLimits, ServerMessage},
     sql::{
@@ -33,7 +31,18 @@ pub struct Script<'a> {
 pub(super) enum Part<'a> {
     /// The script's, by its index.
     Step(usize),
+    /// This text runs in the place of the script's statement at that index.
+    Rewritten(usize, &'a str),
     Own(&'a OwnSql),
+}
+
+impl Part<'_> {
+    pub fn index(&self) -> Option<usize> {
+        match *self {
+            Self::Step(index) | Self::Rewritten(index, _) => Some(index),
+            Self::Own(_) => None,
+        }
+    }
 }
 
 impl<'a> Script<'a> {
@@ -102,8 +111,8 @@ impl<'a> Script<'a> {
     }
 }
 
-pub(super) fn time_for_script(target: &Target) -> Duration {
-    target.statement_timeout * MAX_TIMEOUTS_PER_SCRIPT as u32
+pub(crate) fn time_for_script(statement_timeout: Duration) -> Duration {
+    statement_timeout * MAX_TIMEOUTS_PER_SCRIPT as u32
 }
 
 /// The byte of `sql` that the error points to. Its end counts too.
@@ -193,14 +202,17 @@ impl WriteTransaction<'_> {
             sql.push_str(if place == 0 { "" } else { ";\n" });
             match *part {
                 Part::Own(own) => sql.push_str(&marked([own.as_str()])),
-                Part::Step(index) => {
+                Part::Step(index) | Part::Rewritten(index, _) => {
                     let before = sent.len();
                     for prelude in self.preludes(script, index) {
                         sql.extend([&marked([prelude.as_str()]), ";\n"]);
                         sent.push(None);
                     }
                     placed.push((before, index, sql.len()));
-                    sql.push_str(&script.step(index).sql());
+                    match part {
+                        Part::Rewritten(_, text) => sql.push_str(text),
+                        _ => sql.push_str(&script.step(index).sql()),
+                    }
                 }
             }
             sent.push(Some(place));
@@ -225,7 +237,15 @@ impl WriteTransaction<'_> {
                 at.map_or(place <= finished, |at| start <= at)
             };
             return Err(match placed.iter().rfind(has_begun) {
-                Some(&(_, index, start)) => script.rejection(error, index, at.map(|at| at - start)),
+                Some(&(_, index, start)) => {
+                    let is_as_written =
+                        parts.iter().any(|part| matches!(part, Part::Step(own) if *own == index));
+                    script.rejection(
+                        error,
+                        index,
+                        at.filter(|_| is_as_written).map(|at| at - start),
+                    )
+                }
                 None => Error::rejected(error),
             });
         }

@@ -1,6 +1,12 @@
 //! The `Host` of a deployed Worker.
 
-use std::{cell::Cell, future::ready, io, rc::Rc, time::Duration};
+use std::{
+    cell::{Cell, OnceCell},
+    future::ready,
+    io,
+    rc::Rc,
+    time::Duration,
+};
 
 use futures::future::LocalBoxFuture;
 use http::{Request, Response};
@@ -13,11 +19,17 @@ use worker::{
 };
 
 use super::{
-    bindings, fetch::fetch, hang_up::hung_up, response::Chunks, socket::Tcp, thrown::settled,
+    bindings,
+    clock::{self, Link},
+    fetch::fetch,
+    hang_up::hung_up,
+    response::Chunks,
+    socket::Tcp,
+    thrown::settled,
 };
 use crate::{
     config::{BadSetting, Settings},
-    host::{Connecting, Host, LogLine},
+    host::{Clock, Connecting, Host, LogLine},
     pool::Pool,
 };
 
@@ -27,21 +39,35 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(i32::MAX as u64);
 #[wasm_bindgen(module = "/src/edge/oauth.mjs")]
 extern "C" {
     #[wasm_bindgen(js_name = askOAuthLibrary)]
-    fn ask_oauth_library(env: &Env, request: &web_sys::Request, question: &str) -> Promise;
+    fn ask_oauth_library(env: &Env, request: Option<&web_sys::Request>, question: &str) -> Promise;
 }
 
 /// Serves one request.
 pub struct Workers {
     env: Env,
-    request: web_sys::Request,
+    /// Work between calls has none.
+    request: Option<web_sys::Request>,
     signal: AbortSignal,
     stream: Cell<Option<Chunks>>,
     pool: Option<Rc<Pool>>,
+    clock: OnceCell<Option<Link>>,
 }
 
 impl Workers {
     pub fn new(env: Env, request: web_sys::Request, pool: Option<Rc<Pool>>) -> Self {
-        Self { env, signal: request.signal().into(), request, stream: Cell::default(), pool }
+        let (signal, request) = (request.signal().into(), Some(request));
+        Self { env, signal, request, stream: Cell::default(), pool, clock: OnceCell::new() }
+    }
+
+    pub fn in_clock(env: Env, signal: AbortSignal, clock: Link) -> Self {
+        Self {
+            env,
+            signal,
+            request: None,
+            stream: Cell::default(),
+            pool: None,
+            clock: Some(clock).into(),
+        }
     }
 
     pub fn take_stream(&self) -> Option<Chunks> {
@@ -72,6 +98,14 @@ impl Host for Workers {
         self.pool.as_deref()
     }
 
+    fn clock(&self) -> Option<&dyn Clock> {
+        let link = self.clock.get_or_init(|| {
+            let binding = Some(self.binding(clock::BINDING)).filter(JsValue::is_object);
+            binding.map(|binding| Link::Binding(binding, self.signal.clone()))
+        });
+        link.as_ref().map(|link| link as _)
+    }
+
     fn fetch(
         &self,
         request: Request<Vec<u8>>,
@@ -81,7 +115,7 @@ impl Host for Workers {
     }
 
     fn ask_oauth_library(&self, question: String) -> LocalBoxFuture<'_, io::Result<String>> {
-        let answer = ask_oauth_library(&self.env, &self.request, &question);
+        let answer = ask_oauth_library(&self.env, self.request.as_ref(), &question);
         Box::pin(async { Ok(settled(Ok(answer)).await?.as_string().unwrap_or_default()) })
     }
 

@@ -4,6 +4,7 @@
 //! throws or a client sends, these files use the bindings underneath it.
 
 mod bindings;
+mod clock;
 mod fetch;
 mod hang_up;
 mod headers;

@@ -1,5 +1,6 @@
 //! From an HTTP request to a response. Each check here comes before the database is touched.
 
+mod approve;
 mod checks;
 mod discovery;
 mod export;
@@ -117,6 +118,10 @@ async fn route(
         let visit = export::Visit { host, settings: &settings, request, request_id };
         return Ok(Box::pin(visit.serve(afterwards)).await);
     }
+    if approve::is_route(path, &settings) {
+        let visit = approve::Visit { host, settings: &settings, request, request_id };
+        return Box::pin(visit.serve(body, afterwards)).await;
+    }
     checks::origin(&request.headers, &settings.origins)?;
     let access = access::authenticate(&request.headers, &settings, &**host).await;
     let access = access.map_err(|denial| {
@@ -126,7 +131,8 @@ async fn route(
         return Err(Refusal::NotFound);
     }
     checks::is_json_post(request)?;
-    let origin = access.exports().and_then(|_| discovery::origin(request));
+    let gives_links = access.exports().is_some() || access.approval_key().is_some();
+    let origin = gives_links.then(|| discovery::origin(request)).flatten();
     let mut toolbox = narrow(Toolbox::new(GROUPS, access, origin), request.uri.query())?;
     let access = toolbox.access();
 
@@ -152,7 +158,7 @@ async fn route(
         request_id,
     };
     let mcp::Response { status, body } = server.respond(payload).await;
-    afterwards.extend(session.is_connected().then(|| session.close().boxed_local()));
+    afterwards.extend(session.needs_closing().then(|| session.close().boxed_local()));
     Ok(response(status, body))
 }
 

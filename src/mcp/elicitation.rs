@@ -1,5 +1,6 @@
 //! A yes-or-no form as an `input_required` result, and the answer that comes with the repeated call.
 
+use http::HeaderMap;
 use serde_json::{Value, json};
 
 use super::{
@@ -12,9 +13,19 @@ const REQUEST: &str = "approval";
 /// Some clients accept a form without fields by themselves.
 const FIELD: &str = "approve";
 
-pub(super) fn consent_in(request: &Request, era: Era) -> Consent {
+/// The command shows forms to clients of the earlier revisions, and says in this header how that went.
+const RELAY_HEADER: &str = "mcp-approval-form";
+
+pub(super) fn consent_in(request: &Request, era: Era, headers: &HeaderMap) -> Consent {
     if era == Era::Legacy {
-        return Consent::CannotAsk("It speaks a revision of MCP before 2026-07-28.");
+        let relayed = headers.get(RELAY_HEADER).and_then(|value| value.to_str().ok());
+        return match relayed.map(|text| text.split_once(' ')) {
+            Some(Some((answer, state))) => {
+                Consent::Answered { state: state.into(), is_accepted: answer == "accept" }
+            }
+            Some(None) => Consent::NotAsked,
+            None => Consent::CannotAsk("It speaks a revision of MCP before 2026-07-28."),
+        };
     }
     let at = |path: &[&str]| {
         let (first, rest) = path.split_first()?;

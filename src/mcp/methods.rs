@@ -20,7 +20,7 @@ use super::{
 use crate::{
     identity::{SERVER_NAME, SERVER_VERSION},
     output::shorten,
-    toolbox::{Listing, ToolReply, ViewData},
+    toolbox::{Listing, ViewData},
 };
 
 /// What the protocol has beside `arguments`.
@@ -156,7 +156,7 @@ impl Server<'_> {
             Some(_) => return Err(invalid("params.arguments must be an object.".into())),
         };
 
-        let consent = elicitation::consent_in(&request, era);
+        let consent = elicitation::consent_in(&request, era, self.headers);
         let may_show_views = apps::may_show_views(&request, era);
         let view = ViewData::for_call(self.toolbox.view_of(tool), &mut arguments, may_show_views);
         request.params.retain(|name, _| !CALL_FIELDS.contains(&name.as_str()));
@@ -178,23 +178,8 @@ impl Server<'_> {
             noting_if_long(self.host, if_long, call).await
         };
         let (id, ms) = (self.request_id.to_owned(), self.host.now_ms().saturating_sub(started));
-        let name = tool.full_name();
-        let ToolReply { outcome, sqlstate, rows, audit, .. } = reply;
-        self.host.log(Box::new(move || {
-            let mut line = json!({
-                "event": "tool_call",
-                "id": id,
-                "tool": name,
-                "ms": ms,
-                "outcome": outcome,
-                "sqlstate": sqlstate,
-                "rows": rows,
-            });
-            if let Some(fields) = line.as_object_mut() {
-                fields.extend(audit);
-            }
-            line
-        }));
+        self.host.log(reply.log_line("tool_call", id, tool.full_name(), ms));
+        let outcome = reply.outcome;
 
         if let Some(form) = reply.form {
             return to_json(&elicitation::input_required(form, server_meta()));

@@ -31,6 +31,10 @@ pub(super) fn describe(error: &db::Error, field_chars: usize, lines: &mut Vec<St
         db::Error::Lost(pg::Error::Fatal(error)) => {
             return server_lines("The database ended the connection", error, field_chars, lines);
         }
+        db::Error::Interrupted(cause) => {
+            lines.push("The statement was cut off, and Postgres shows that it did not finish.".into());
+            return describe(cause, field_chars, lines);
+        }
         db::Error::OutcomeUnknown { cause, .. } => {
             lines.push(
                 "The outcome of this write is unknown: it may or may not have been committed."

@@ -195,7 +195,9 @@ impl Failure {
                 | db::Error::SchemasNotTaken { .. },
             ) => "misconfigured",
             Some(db::Error::Lost(pg::Error::Copy | pg::Error::Refused(_))) => "refused",
-            Some(db::Error::Lost(_) | db::Error::Deadline(_)) => "connection_lost",
+            Some(db::Error::Lost(_) | db::Error::Deadline(_) | db::Error::Interrupted(_)) => {
+                "connection_lost"
+            }
             Some(db::Error::Cancelled) => "cancelled",
             Some(db::Error::Rejected(_)) => "sql_error",
             Some(db::Error::Unexpected(_)) => "internal_error",

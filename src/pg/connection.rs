@@ -43,6 +43,8 @@ pub struct Reply {
     /// How many statements passed Parse.
     pub parsed: usize,
     pub parameter_types: Vec<Oid>,
+    /// These are the columns of a statement that was described and not run.
+    pub described: Vec<Column>,
     pub error: Option<ServerMessage>,
     pub notices: Vec<ServerMessage>,
     pub notices_dropped: usize,
@@ -54,6 +56,7 @@ impl Reply {
         self.results.extend(next.results);
         self.parsed += next.parsed;
         self.parameter_types = next.parameter_types;
+        self.described = next.described;
         self.error = next.error;
         let room = MAX_NOTICES.saturating_sub(self.notices.len());
         self.notices_dropped += next.notices_dropped + next.notices.len().saturating_sub(room);
@@ -162,6 +165,7 @@ impl Connection {
                         self.statements_finished = self.statements_finished.saturating_add(1);
                     }
                     Message::ReadyForQuery(body) => {
+                        reply.described = current.columns;
                         return self.ready(body.status()).map(|()| reply);
                     }
                     _ => {

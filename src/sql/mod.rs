@@ -10,8 +10,10 @@ pub(crate) mod deparsed;
 mod explain;
 mod inputs;
 mod lines;
+mod maintenance;
 mod mentions;
 pub mod migration;
+mod modification;
 mod names;
 mod nodes;
 mod own;
@@ -30,7 +32,9 @@ pub(crate) use constants::without_constants;
 pub use explain::{Explained, explained, without_explain};
 pub(crate) use inputs::{Input, Place, inputs};
 pub(crate) use lines::line_number;
+pub(crate) use maintenance::Maintenance;
 pub(crate) use mentions::{Ctes, Mentions, dotted_names, names_in, relations};
+pub(crate) use modification::{Modification, Modifications, Verb, edited};
 pub use names::{Identifier, MOST_NAME_BYTES, QualifiedName, plain_name};
 pub(crate) use names::{
     Name, leading_identifiers, split_once_outside_quotes, split_outside_quotes, truncate_name,

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use super::{array_of, quote_identifier};
+use super::{array_of, quote_identifier, quote_literal};
 
 /// This comment ends each statement of ours, to tell it from a caller's or the application's in
 /// Postgres's records. At the start it would be lost, since PostgreSQL 18 records from the first
@@ -35,6 +35,25 @@ impl OwnSql {
     /// Puts `part` in place of each `placeholder`.
     pub(crate) fn filled(self, placeholder: &'static str, part: impl Into<Self>) -> Self {
         Self(self.0.replace(placeholder, part.into().as_str()).into())
+    }
+
+    /// Puts each part in place of its placeholder, in one pass. So a part may hold a user's names, whatever
+    /// they look like, as long as nothing is filled in afterwards.
+    pub(crate) fn with(self, parts: &[(&'static str, &Self)]) -> Self {
+        let mut pieces = self.0.split('{');
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let filled = parts.iter().find_map(|(name, part)| {
+                Some([part.as_str(), piece.strip_prefix(name.get(1..)?)?])
+            });
+            text.extend(filled.unwrap_or(["{", piece]));
+        }
+        Self(text.into())
+    }
+
+    /// Writes a constant whose type Postgres takes from its use.
+    pub(crate) fn literal(value: &str) -> Self {
+        Self(quote_literal(value).into())
     }
 
     pub fn push(mut self, more: impl Into<Self>) -> Self {

@@ -1,9 +1,7 @@
 //! Turns an INSERT, UPDATE or DELETE into a query that makes the same change, once, and also gives
 //! the rows as they were and as they become.
 
-use squawk_syntax::ast::{self, AstNode};
-
-use super::{Kind, Statement, TokenKind, Tree, parse_statement, span, tokens};
+use super::{Modifications, Statement, Verb, tokens};
 
 /// Every name that the query adds starts with this.
 pub(crate) const PREVIEW_PREFIX: &str = "mcp_preview_";
@@ -36,6 +34,9 @@ pub(crate) enum Before<'a> {
 /// The pieces of a statement, as they are written.
 pub(crate) struct RowChange<'a> {
     pub change: Change,
+    pub verb: Verb,
+    /// Whether the statement uses the name `old` for something of its own.
+    pub shadows_old: bool,
     pub table: &'a str,
     /// The statement refers to its table by this name, which is its alias if it has one.
     name: &'a str,
@@ -55,37 +56,27 @@ impl<'a> RowChange<'a> {
         if !statement.starts_with_any(&["insert", "update", "delete", "with"]) {
             return None;
         }
-        let node = parse_statement(text)?;
-        let (change, table, alias) = match ast::Stmt::cast(node.clone())? {
-            ast::Stmt::Insert(insert) => {
-                let action = insert.on_conflict_clause().and_then(|on| on.conflict_action());
-                let updates = matches!(action, Some(ast::ConflictAction::ConflictDoUpdateSet(_)));
-                let change = if updates { Change::Upsert } else { Change::Insert };
-                (change, insert.relation_name_ref()?, insert.alias().map(|it| span(it.syntax())))
-            }
-            ast::Stmt::Update(update) => {
-                let table = update.relation_name()?.relation_name_ref()?;
-                (Change::Update, table, update.alias().map(|it| span(it.syntax())))
-            }
-            ast::Stmt::Delete(delete) => {
-                let table = delete.relation_name()?.relation_name_ref()?;
-                (Change::Delete, table, delete.alias().map(|it| span(it.syntax())))
-            }
-            _ => return None,
+        let found = Modifications::of(text)?;
+        let main = found.main()?;
+        let change = match main.verb {
+            Verb::Insert if main.assigned.is_empty() => Change::Insert,
+            Verb::Insert => Change::Upsert,
+            Verb::Update => Change::Update,
+            Verb::Delete => Change::Delete,
+            Verb::Merge => return None,
         };
-        let table = span(table.syntax());
-        let clause = |kind| node.child(kind).map(|found| span(&found));
-        let with = clause(Kind::WITH_CLAUSE).map_or(0, |with| with.end);
-        let returning = clause(Kind::RETURNING_CLAUSE).map_or(text.len(), |it| it.start);
-        let condition = clause(Kind::WHERE_CLAUSE).filter(|_| change == Change::Update);
-        let condition = condition.map_or(returning, |condition| condition.start);
+        let returning = main.returning.as_ref().map_or(text.len(), |it| it.clause.start);
+        let condition =
+            if change == Change::Update { main.condition.clause.start } else { returning };
         Some(Self {
             change,
-            name: tokens(text.get(alias.unwrap_or(table.clone()))?).last()?.text,
-            table: text.get(table)?,
-            with: text.get(..with)?,
-            head: text.get(with..condition)?,
-            has_from: clause(Kind::FROM_CLAUSE).is_some(),
+            verb: main.verb,
+            name: main.name,
+            table: main.table,
+            with: text.get(..found.with_end)?,
+            head: text.get(found.with_end..condition)?,
+            has_from: main.has_from,
+            shadows_old: main.shadows_versions(text),
             condition: text.get(condition..returning)?,
             returning: text.get(returning..)?,
         })
@@ -93,18 +84,6 @@ impl<'a> RowChange<'a> {
 
     pub fn returns_rows(&self) -> bool {
         !self.returning.is_empty()
-    }
-
-    /// Says whether the statement uses the name `old` for something of its own.
-    pub fn shadows_old(&self) -> bool {
-        let all = [self.head, self.condition, self.returning].into_iter().flat_map(tokens);
-        let mut all = all.peekable();
-        std::iter::from_fn(|| Some((all.next()?, all.peek().map(|next| next.kind)))).any(
-            |(token, next)| {
-                token.text.trim_matches('"').eq_ignore_ascii_case("old")
-                    && next != Some(TokenKind::Dot)
-            },
-        )
     }
 
     /// Writes the query. Its columns are, in order: those of the statement's own `RETURNING`, our

@@ -3,14 +3,17 @@
 use futures::future::LocalBoxFuture;
 
 use super::{
-    arguments::Parameter,
+    arguments::{Parameter, sql_in},
     call::Call,
     caller_session::{CallerSession, Capability},
 };
 use crate::{
+    config::Settings,
     identity::TOOL_PREFIX,
     output::{Failure, Outcome},
 };
+
+pub type Proposing<'a> = LocalBoxFuture<'a, Result<Option<Proposal>, Failure>>;
 
 pub trait AnyTool {
     /// Gives the name without its prefix.
@@ -48,7 +51,17 @@ pub trait AnyTool {
         true
     }
 
-    fn proposal(&self, call: &Call) -> Result<Proposal, Failure>;
+    fn is_offered(&self, _: &Settings) -> bool {
+        true
+    }
+
+    /// Whether this call is to become a job if it takes long.
+    fn may_outlast(&self, _: &Call) -> bool {
+        false
+    }
+
+    /// Gives `None` if the call changes no data, and so needs no approval.
+    fn proposal<'a>(&'a self, call: &'a Call<'a>, session: CallerSession<'a>) -> Proposing<'a>;
 
     fn run<'a>(
         &'a self,
@@ -75,4 +88,19 @@ pub struct Proposal {
     pub sql: Option<String>,
     pub params: Vec<Option<String>>,
     pub is_dry_run: bool,
+    /// These lines of plain text say what the call does, where its SQL is not simply run.
+    pub effect: Option<Vec<String>>,
+}
+
+impl Proposal {
+    /// Reads the arguments of a tool that takes SQL.
+    pub fn of_arguments(arguments: &serde_json::Value) -> Self {
+        let params = arguments.get("params").and_then(|params| params.as_array());
+        Self {
+            sql: sql_in(arguments),
+            params: params.into_iter().flatten().map(|one| one.as_str().map(Into::into)).collect(),
+            is_dry_run: arguments.get("dry_run").is_some_and(|flag| *flag == true),
+            effect: None,
+        }
+    }
 }

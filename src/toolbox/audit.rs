@@ -65,15 +65,15 @@ impl Toolbox<'_> {
             ]);
         }
         let sql = sql.filter(|_| self.access.settings.audits_sql);
-        fields.extend(sql.map(|sql| ("sql".into(), for_log(sql).into())));
+        fields.extend(sql.map(|sql| ("sql".into(), masked_start(sql, MOST_SQL_CHARS).into())));
         fields
     }
 }
 
-/// Only the part that is logged is masked, so a long script costs no more than a short one.
-fn for_log(sql: &str) -> String {
-    let start = |text: &str| text.chars().take(MOST_SQL_CHARS).collect::<String>();
+/// Only the part that is shown is masked, so a long script costs no more than a short one.
+pub fn masked_start(sql: &str, most_chars: usize) -> String {
+    let start = |text: &str| text.chars().take(most_chars).collect::<String>();
     let masked = masked_sql(&start(sql));
-    let is_cut = [sql, &masked].iter().any(|text| text.chars().nth(MOST_SQL_CHARS).is_some());
+    let is_cut = [sql, &masked].iter().any(|text| text.chars().nth(most_chars).is_some());
     start(&masked) + &if is_cut { cut_mark(sql.len()) } else { String::new() }
 }

@@ -5,11 +5,12 @@ use std::{cell::RefCell, rc::Rc};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::views::ViewData;
+use super::{failing_row, group::Group, views::ViewData};
 use crate::{
     access::Access,
     config::Settings,
-    db::Circumstances,
+    db::{Circumstances, Writer},
+    host::Host,
     output::{Failure, Outcome, Output, Report, hidden_rows},
 };
 
@@ -30,6 +31,13 @@ pub(super) trait OtherTools {
     fn shows_rows(&self) -> bool;
 
     fn built_in_names(&self) -> Vec<&'static str>;
+
+    fn group_names(&self) -> Vec<String>;
+
+    fn registry(&self) -> &'static [Group];
+
+    /// Gives the text that a call's failure would get.
+    fn explain(&self, failure: &Failure) -> String;
 }
 
 pub struct Call<'a> {
@@ -46,6 +54,8 @@ pub struct Call<'a> {
     pub(super) notes: RefCell<Vec<String>>,
     pub(super) circumstances: Rc<RefCell<Circumstances>>,
     pub(super) view: &'a ViewData,
+    pub(super) host: Rc<dyn Host>,
+    pub(super) is_in_background: bool,
 }
 
 impl<'a> Call<'a> {
@@ -125,6 +135,29 @@ impl<'a> Call<'a> {
     /// Gives the caller's name as rules and logs spell it.
     pub fn caller(&self) -> &str {
         &self.access.caller
+    }
+
+    /// Gives the name under which the caller's writes and jobs are kept.
+    pub(crate) fn owner(&self) -> &str {
+        self.access.owner()
+    }
+
+    /// The operator sees everyone's writes and jobs.
+    pub(crate) fn owner_unless_operator(&self) -> Option<&str> {
+        (!self.access.is_operator()).then(|| self.owner())
+    }
+
+    /// Tells this call's database and login from any other that the deployment has.
+    pub(super) fn login_mark(&self) -> &str {
+        let named = self.database.and_then(|name| self.access.database(name));
+        named
+            .or(self.access.databases.first().copied())
+            .map_or("", |allowed| &allowed.connection.setting)
+    }
+
+    /// Gives the text of a write's failure, for a job to keep.
+    pub(crate) async fn text_of(&self, writer: &mut Writer<'_>, failure: Failure) -> String {
+        self.tools.explain(&failing_row::without_secrets(&mut writer.reader(), failure).await)
     }
 
     /// Whether the caller may see what rows hold. If not, no error, plan or quoted SQL may show it.

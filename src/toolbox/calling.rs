@@ -1,8 +1,9 @@
 //! The steps of one call: its arguments, its database, its approval, its run and its reply.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use super::{
     any_tool::AnyTool,
@@ -10,7 +11,7 @@ use super::{
     arguments::{self, Checked},
     call::{Call, DATABASE, OtherTools},
     caller_session::{CallerSession, Capability},
-    failing_row,
+    failing_row, later,
     selection::Toolbox,
     views::ViewData,
 };
@@ -18,20 +19,23 @@ use crate::{
     access::AllowedDatabase,
     advice::Situation,
     db::{Reader, Session, Target},
+    host::LogLine,
     output::{Answer, Failure, Outcome, Output, ReplyFormat, shorten},
 };
 
+#[derive(Serialize, Deserialize)]
 pub struct ToolReply {
     pub text: String,
     /// The result as JSON text, if that was asked for.
     pub structured: Option<String>,
     /// The log says `ok`, or else the kind of failure.
-    pub outcome: &'static str,
+    pub outcome: Cow<'static, str>,
     pub sqlstate: Option<String>,
     pub rows: usize,
     /// These fields are added to the log line.
     pub audit: Map<String, Value>,
     /// A form takes the place of the result when a person must approve the call first.
+    #[serde(skip)]
     pub form: Option<ApprovalForm>,
 }
 
@@ -47,7 +51,8 @@ struct Planned<'a> {
 
 enum Ran {
     Answer(Answer),
-    Approved(Outcome),
+    /// The reply is complete but for its log line, as when the call was made elsewhere.
+    Replied(ToolReply),
     Asked(ApprovalForm),
 }
 
@@ -68,15 +73,13 @@ impl Toolbox<'_> {
             .map_or((None, false), |planned| (planned.database, planned.lacks_database));
         let checked = planned.as_ref().ok().map(|planned| &planned.arguments.values);
         let mut audit = self.audit_call(tool, database, checked);
-        let outcome = match async { self.run(planned?, consent, view, session).await }.await {
-            Ok(Ran::Asked(form)) => return ToolReply::asking(form, audit),
-            Ok(Ran::Approved(outcome)) => {
-                audit.insert("approved".into(), true.into());
-                outcome
-            }
-            Ok(Ran::Answer(answer)) => Ok(answer),
-            Err(failure) => Err(failure),
-        };
+        let outcome =
+            match async { self.run(planned?, consent, view, session, &mut audit).await }.await {
+                Ok(Ran::Asked(form)) => return ToolReply::asking(form, audit),
+                Ok(Ran::Replied(reply)) => return ToolReply { audit, ..reply },
+                Ok(Ran::Answer(answer)) => Ok(answer),
+                Err(failure) => Err(failure),
+            };
         let failure = match outcome {
             Ok(answer) => return ToolReply::answering(answer, audit),
             Err(failure) => failure.in_database(self.shown_name(database)),
@@ -146,40 +149,90 @@ impl Toolbox<'_> {
         consent: Consent,
         view: &ViewData,
         session: &mut Session,
+        audit: &mut Map<String, Value>,
     ) -> Result<Ran, Failure> {
         let Planned { tool, arguments: Checked { values, notes }, database, .. } = planned;
         if let Some(database) = database {
             session.turn_to(self.target_for(tool, database)).await;
         }
+        let call = self.call(values, database, view, session);
+        notes.into_iter().for_each(|note| call.note(note));
+        if call.is_in_background {
+            return run_tool(tool, &call, session).await.map(Ran::Answer);
+        }
+        if let Some(key) = self.access.approval_key().filter(|_| tool.needs() == Capability::Write)
+        {
+            let reading_twin = self.reading_twin(tool).map(|twin| twin as &dyn AnyTool);
+            let write = Write { call: &call, tool, reading_twin, database };
+            match Box::pin(approval::decide(write, key, consent, session)).await? {
+                Decision::Approved { by } => {
+                    audit.insert("approved".into(), true.into());
+                    audit.extend(by.map(|approver| ("approved_by".into(), approver.into())));
+                }
+                Decision::Needless => {}
+                Decision::Read(answer) => return Ok(Ran::Answer(answer)),
+                Decision::Wait(text) => {
+                    return Ok(Ran::Replied(ToolReply::new("approval_asked", text, Map::new())));
+                }
+                Decision::Ask(form) => return Ok(Ran::Asked(form)),
+            }
+        }
+        let arguments = call.arguments.as_object().filter(|_| tool.may_outlast(&call));
+        match arguments.and_then(|arguments| call.stored(tool.name(), arguments.clone())) {
+            Some(stored) => Box::pin(later::relay(&call, stored, session)).await.map(Ran::Replied),
+            None => run_tool(tool, &call, session).await.map(Ran::Answer),
+        }
+    }
+
+    fn call<'c>(
+        &'c self,
+        arguments: Value,
+        database: Option<AllowedDatabase<'c>>,
+        view: &'c ViewData,
+        session: &Session,
+    ) -> Call<'c> {
         let settings = self.access.settings;
-        let format = match values.get("response_format").and_then(Value::as_str) {
+        let format = match arguments.get("response_format").and_then(Value::as_str) {
             Some("json") => ReplyFormat::Json,
             _ if settings.always_structured => ReplyFormat::MarkdownAndJson,
             _ => ReplyFormat::Markdown,
         };
-        let call = Call {
+        Call {
             settings,
             output: Output { format, max_chars: settings.max_output_chars },
             access: &self.access,
             tools: self,
             database: self.shown_name(database),
             origin: self.origin.as_deref(),
-            arguments: values,
-            notes: notes.into(),
+            arguments,
+            notes: self.in_background.clone().unwrap_or_default().into(),
             circumstances: session.circumstances.clone(),
             view,
-        };
-        let Some(key) = self.access.approval_key().filter(|_| tool.needs() == Capability::Write)
-        else {
-            return run_tool(tool, &call, session).await.map(Ran::Answer);
-        };
-        let reading_twin = self.reading_twin(tool).map(|twin| twin as &dyn AnyTool);
-        let write = Write { call: &call, tool, reading_twin, database };
-        Ok(match Box::pin(approval::decide(write, key, consent, session)).await? {
-            Decision::Approved => Ran::Approved(run_tool(tool, &call, session).await),
-            Decision::Read(answer) => Ran::Answer(answer),
-            Decision::Ask(form) => Ran::Asked(form),
-        })
+            host: session.host(),
+            is_in_background: self.in_background.is_some(),
+        }
+    }
+
+    /// Turns `session` to the database of a call that runs on another session, and gives a `Call` like that one.
+    pub(super) async fn call_beside<'c>(
+        &'c self,
+        arguments: Value,
+        view: &'c ViewData,
+        session: &mut Session,
+    ) -> Call<'c> {
+        let database =
+            self.database_meant(arguments.as_object()).and_then(|name| self.access.database(name));
+        if let Some(database) = database {
+            session.turn_to(self.access.target(database.connection)).await;
+        }
+        self.call(arguments, database, view, session)
+    }
+
+    pub(super) fn reply_to(&self, outcome: Outcome) -> ToolReply {
+        match outcome {
+            Ok(answer) => ToolReply::answering(answer, Map::new()),
+            Err(failure) => ToolReply::failing(&failure, self.explain(&failure), Map::new()),
+        }
     }
 
     fn target_for(&self, tool: &dyn AnyTool, database: AllowedDatabase) -> Target {
@@ -215,8 +268,29 @@ async fn run_tool(tool: &dyn AnyTool, call: &Call<'_>, session: &mut Session) ->
 }
 
 impl ToolReply {
-    fn new(outcome: &'static str, text: String, audit: Map<String, Value>) -> Self {
-        Self { text, structured: None, outcome, sqlstate: None, rows: 0, audit, form: None }
+    /// `id` is that of the request, or of the job.
+    pub fn log_line(&self, event: &'static str, id: String, tool: String, ms: u64) -> LogLine {
+        let (outcome, sqlstate, rows, audit) =
+            (self.outcome.clone(), self.sqlstate.clone(), self.rows, self.audit.clone());
+        Box::new(move || {
+            let mut line = json!({ "event": event, "id": id, "tool": tool, "ms": ms, "outcome": outcome, "sqlstate": sqlstate, "rows": rows });
+            if let Some(fields) = line.as_object_mut() {
+                fields.extend(audit);
+            }
+            line
+        })
+    }
+
+    pub(super) fn new(outcome: &'static str, text: String, audit: Map<String, Value>) -> Self {
+        Self {
+            text,
+            structured: None,
+            outcome: outcome.into(),
+            sqlstate: None,
+            rows: 0,
+            audit,
+            form: None,
+        }
     }
 
     fn answering(Answer { markdown, json, rows }: Answer, audit: Map<String, Value>) -> Self {

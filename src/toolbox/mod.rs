@@ -16,6 +16,7 @@ mod failing_row;
 mod gathering;
 mod group;
 mod instructions;
+mod later;
 mod links;
 pub mod notes;
 pub mod recorded;
@@ -26,15 +27,17 @@ mod tool;
 mod views;
 
 pub use self::{
-    any_tool::{AnyTool, Hints, Proposal},
-    approval::{ApprovalForm, Consent},
+    any_tool::{AnyTool, Hints, Proposal, Proposing},
+    approval::{ApprovalForm, Consent, Details, link},
     arguments::{Argument, Parameter, SqlArgument, same_name},
+    audit::masked_start,
     call::Call,
     caller_session::{CallerSession, Capability, Side},
     calling::ToolReply,
     gathering::Wanted,
     group::{FoundTools, Group, Resource, ToolSearch, ToolSource, check_groups},
+    later::{run_due, run_outlasting},
     selection::{Listing, Toolbox},
-    tool::{Handler, Tool},
+    tool::{Handler, Revising, Tool},
     views::{View, ViewData},
 };

@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     access::{Access, AllowedDatabase},
+    advice::Situation,
     identity::TOOL_PREFIX,
-    output::shorten,
+    output::{Failure, shorten},
 };
 
 pub struct Toolbox<'a> {
@@ -28,6 +29,8 @@ pub struct Toolbox<'a> {
     pub(super) database_names: Vec<String>,
     /// Links start with this address, under which the client reached the server.
     pub(super) origin: Option<String>,
+    /// For a call that was approved before and is made apart from its request, this has the notes so far.
+    pub(super) in_background: Option<Vec<String>>,
 }
 
 /// An entry of `tools/list`.
@@ -49,7 +52,15 @@ impl<'a> Toolbox<'a> {
         };
         let groups = registry.iter().filter(is_allowed).collect();
         let database_names = access.databases.iter().map(|one| one.name().into()).collect();
-        Self { access, registry, groups, found: FoundTools::default(), database_names, origin }
+        Self {
+            access,
+            registry,
+            groups,
+            found: FoundTools::default(),
+            database_names,
+            origin,
+            in_background: None,
+        }
     }
 
     /// Keeps only the groups that a client asks for. A tenant has none to choose from.
@@ -184,6 +195,7 @@ impl<'a> Toolbox<'a> {
             other.name == tool.name() && other.needs() == Capability::Write && is_usable(other)
         };
         is_usable(tool)
+            && tool.is_offered(self.access.settings)
             && (!tool.gives_link() || self.access.exports().is_some())
             && (!tool.reads_pair() || self.has_choice_of_database())
             && (tool.needs() == Capability::Write || !self.tools_in_groups().any(takes_its_place))
@@ -221,6 +233,19 @@ impl OtherTools for Toolbox<'_> {
 
     fn shows_rows(&self) -> bool {
         self.groups.iter().any(|group| group.shows_rows)
+    }
+
+    fn group_names(&self) -> Vec<String> {
+        self.groups.iter().map(|group| group.name.into()).collect()
+    }
+
+    fn registry(&self) -> &'static [Group] {
+        self.registry
+    }
+
+    fn explain(&self, failure: &Failure) -> String {
+        Situation { listed: Box::new(|name| self.listed(name)), ..Situation::of(&self.access) }
+            .explain(failure)
     }
 
     fn built_in_names(&self) -> Vec<&'static str> {

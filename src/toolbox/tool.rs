@@ -3,12 +3,13 @@
 use futures::future::{LocalBoxFuture, ready};
 
 use super::{
-    any_tool::{AnyTool, Hints, Proposal},
-    arguments::{self, Argument, Parameter},
+    any_tool::{AnyTool, Hints, Proposal, Proposing},
+    arguments::{Argument, Parameter},
     call::Call,
     caller_session::{CallerSession, Capability, Side},
 };
 use crate::{
+    config::Settings,
     db::{Reader, Target, TenantReader, Writer},
     identity::TOOL_PREFIX,
     output::{Failure, Outcome},
@@ -47,10 +48,19 @@ pub enum Handler {
     SetupScript(fn(&Call) -> Result<OwnSql, Failure>, WriteFn),
     /// The tool writes. It takes the place of a reading tool of the same name.
     Write(WriteFn),
+    /// The tool shows or changes what has become of earlier writes.
+    Revise(Revising),
     /// This is `Read` for the caller's tenant.
     TenantRead(TenantFn),
     /// This is `Query` for the caller's tenant.
     TenantQuery(TenantFn),
+}
+
+pub struct Revising {
+    pub is_offered: fn(&Settings) -> bool,
+    /// This gives what a person must approve, or `None` for a call that changes no data.
+    pub propose: for<'a> fn(&'a Call<'a>, Writer<'a>) -> Proposing<'a>,
+    pub run: WriteFn,
 }
 
 type ReadFn = for<'a> fn(&'a Call<'a>, Reader<'a>) -> LocalBoxFuture<'a, Outcome>;
@@ -89,7 +99,7 @@ impl AnyTool for Tool {
             Handler::Read(_) | Handler::ReadPair(_) | Handler::Query(_) | Handler::Link(_) => {
                 Capability::Read
             }
-            Handler::SetupScript(..) | Handler::Write(_) => Capability::Write,
+            Handler::SetupScript(..) | Handler::Write(_) | Handler::Revise(_) => Capability::Write,
             Handler::TenantRead(_) | Handler::TenantQuery(_) => Capability::Tenant,
         }
     }
@@ -97,10 +107,14 @@ impl AnyTool for Tool {
     fn hints(&self) -> Hints {
         Hints {
             read_only: self.needs() != Capability::Write,
-            destructive: matches!(self.handler, Handler::Write(_)),
+            destructive: matches!(self.handler, Handler::Write(_) | Handler::Revise(_)),
             idempotent: !matches!(
                 self.handler,
-                Handler::Query(_) | Handler::Link(_) | Handler::TenantQuery(_) | Handler::Write(_)
+                Handler::Query(_)
+                    | Handler::Link(_)
+                    | Handler::TenantQuery(_)
+                    | Handler::Write(_)
+                    | Handler::Revise(_)
             ),
         }
     }
@@ -113,18 +127,27 @@ impl AnyTool for Tool {
         matches!(self.handler, Handler::Link(_))
     }
 
-    fn proposal(&self, call: &Call) -> Result<Proposal, Failure> {
-        if let Handler::SetupScript(script, _) = self.handler {
-            return Ok(Proposal {
-                sql: Some(script(call)?.as_str().into()),
-                ..Proposal::default()
-            });
-        }
-        let params = call.argument("params").and_then(|params| params.as_array());
-        Ok(Proposal {
-            sql: arguments::sql_in(&call.arguments),
-            params: params.into_iter().flatten().map(|one| one.as_str().map(Into::into)).collect(),
-            is_dry_run: call.argument("dry_run").is_some_and(|flag| *flag == true),
+    fn is_offered(&self, settings: &Settings) -> bool {
+        !matches!(&self.handler, Handler::Revise(revising) if !(revising.is_offered)(settings))
+    }
+
+    fn may_outlast(&self, call: &Call) -> bool {
+        matches!(self.handler, Handler::Write(_)) && call.argument("transaction").is_some_and(|flag| *flag == false)
+            // A job in batches has its own way to go on.
+            && call.argument("batch_size").is_none_or(|size| size.is_null())
+    }
+
+    fn proposal<'a>(&'a self, call: &'a Call<'a>, session: CallerSession<'a>) -> Proposing<'a> {
+        Box::pin(async move {
+            Ok(Some(match &self.handler {
+                Handler::Revise(revising) => {
+                    return (revising.propose)(call, session.writer()?).await;
+                }
+                Handler::SetupScript(script, _) => {
+                    Proposal { sql: Some(script(call)?.as_str().into()), ..Proposal::default() }
+                }
+                _ => Proposal::of_arguments(&call.arguments),
+            }))
         })
     }
 
@@ -139,7 +162,9 @@ impl AnyTool for Tool {
             Handler::Read(run) | Handler::Query(run) | Handler::Link(run) => {
                 session.reader().map(|reader| run(call, reader))
             }
-            Handler::SetupScript(_, run) | Handler::Write(run) => {
+            Handler::SetupScript(_, run)
+            | Handler::Write(run)
+            | Handler::Revise(Revising { run, .. }) => {
                 session.writer().map(|writer| run(call, writer))
             }
             Handler::TenantRead(run) | Handler::TenantQuery(run) => {

@@ -71,6 +71,10 @@ impl Variables for TestHost {
 }
 
 impl Host for TestHost {
+    fn clock(&self) -> Option<&dyn ntl_postgres_mcp_server::host::Clock> {
+        None
+    }
+
     fn settings(&self) -> Result<Rc<Settings>, BadSetting> {
         Settings::read(self).map(Rc::new)
     }

@@ -61,16 +61,13 @@ test("a write runs only once the user has accepted its form", needs(POSTGRES), a
   assert.ok(!server.logs.join("\n").includes(vars.SIGNING_SECRET));
 });
 
-test("a client that cannot ask can read, and cannot write", needs(POSTGRES), async (t) => {
+test("a client that cannot ask can read, and gets a link to write", needs(POSTGRES), async (t) => {
   const database = await createDatabase(t, POSTGRES, { setup });
   const server = await startServer(t, database.url, { vars });
-  for (const [call, reason] of [
-    [await connect(t, server), /elicitation by form/],
-    [await connect(t, server, () => YES, "legacy"), /before 2026-07-28/],
-  ]) {
+  for (const call of [await connect(t, server), await connect(t, server, () => YES, "legacy")]) {
     const refused = await call("execute_sql", { query: "TRUNCATE birds" });
     assert.ok(refused.isError);
-    assert.match(refused.text, reason);
+    assert.match(refused.text, /waiting for approval.*\n.*\/approve\?link=/);
     assert.match((await call("execute_sql", { query: "SELECT count(*) FROM birds" })).text, /400/);
   }
 });

@@ -26,16 +26,16 @@ use crate::{config::Settings, host::Host};
 
 /// Finds whoever has the token that a person typed, if they would be let in.
 pub fn holder_of_typed(typed: &str, settings: &Settings) -> Result<Holder, Denial> {
-    let pasted = without_wrapping(typed);
-    [typed.trim(), pasted]
-        .into_iter()
-        .find_map(|token| {
-            let caller = holder_of(token.as_bytes(), settings)?;
-            let fingerprint = fingerprint(&Sha256::digest(token));
-            let access = Access::of(caller, settings);
-            Some(access.map(|access| Holder { caller: access.caller, fingerprint }))
-        })
-        .unwrap_or(Err(Denial::NoValidToken))
+    let (caller, fingerprint) = typed_holder(typed, settings).ok_or(Denial::NoValidToken)?;
+    Access::of(caller, settings).map(|access| Holder { caller: access.caller, fingerprint })
+}
+
+/// Gives whoever has the token that a person typed, and its fingerprint.
+pub(super) fn typed_holder(typed: &str, settings: &Settings) -> Option<(Caller, String)> {
+    let holder = |token: &str| {
+        Some((holder_of(token.as_bytes(), settings)?, fingerprint(&Sha256::digest(token))))
+    };
+    [typed.trim(), without_wrapping(typed)].into_iter().find_map(holder)
 }
 
 /// Gives the work of noting which tokens there are, if this isolate has not done it. Any request will

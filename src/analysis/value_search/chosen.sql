@@ -3,7 +3,7 @@
 readable AS MATERIALIZED (
     SELECT c.oid, c.relispartition
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE NOT EXISTS (TABLE reading) AND c.relkind IN ('r', 'v', 'm', 'p', 'f') AND c.relname NOT IN {private_tables}
+    WHERE NOT EXISTS (TABLE reading) AND c.relkind IN ('r', 'v', 'm', 'p', 'f') AND NOT {is_private(c.relname)}
       AND {is_user_schema(n.nspname)} AND ($2::text IS NULL OR {means_schema($2, n.nspname)})
       AND {can_read(c.oid, n.oid)}
       AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')

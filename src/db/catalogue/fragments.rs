@@ -9,7 +9,7 @@
 //! Each fragment is a file in `fragments/`, whose first lines say what it gives and what it needs.
 //! An argument is pasted in as text, so give a column with the name of its table.
 
-use crate::{db::own_tables::PRIVATE_NAMES, secrets, sql::OwnSql};
+use crate::{secrets, sql::OwnSql};
 
 struct Fragment {
     name: &'static str,
@@ -34,12 +34,17 @@ const FRAGMENTS: &[Fragment] = &[
     fragment!(rows_of_family),
     fragment!(size_now(class)),
     fragment!(changed_rows(relation, counted)),
+    fragment!(written_rows(relation)),
+    // This says what tells its rows apart.
+    fragment!(row_key(relation)),
     // These say what a column can hold.
     fragment!(type_layers(type)),
     fragment!(can_be_null(attribute, layers)),
     // These say what the login can see.
     fragment!(can_read(relation, namespace)),
     fragment!(can_read_column(relation, number)),
+    fragment!(reading_narrows(relation)),
+    fragment!(is_private(name)),
     fragment!(was_dropped(relation)),
     fragment!(is_user_schema(name)),
     fragment!(means_schema(given, name)),
@@ -115,9 +120,8 @@ fn read_arguments(text: &'static str) -> Option<(Vec<&'static str>, &'static str
 }
 
 fn fragment(name: &str, given: Vec<OwnSql>) -> Option<OwnSql> {
-    // The first three have no file, because they are made from lists that Rust code uses too.
+    // The first two have no file, because they are made from lists that Rust code uses too.
     match (name, given.as_slice()) {
-        ("private_tables", []) => Some(PRIVATE_NAMES.into()),
         ("names_a_secret", [name]) => Some(secrets::marks_in_sql(name.clone())),
         ("holds_a_secret", [text]) => Some(secrets::is_within_in_sql(text.clone())),
         _ => {

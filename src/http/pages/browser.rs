@@ -7,17 +7,20 @@ use std::io;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
-use http::{HeaderMap, HeaderValue, header};
+use http::{HeaderMap, HeaderValue, header, request::Parts};
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
 use super::Page;
+use crate::config::is_loopback;
 
 pub const FORM_MINUTES: u64 = 10;
 
 /// The rest of the name is random. Two tabs that open at once each get a secret, and under one name
 /// the second would replace the first.
-const SECRET_COOKIE: &str = "__Host-browser-";
+const SECRET_COOKIE: &str = "browser-";
+/// No other site or subdomain can set a cookie whose name starts so, and it goes only over TLS.
+const HOST_ONLY: &str = "__Host-";
 const COOKIE_SECONDS: u64 = 24 * 60 * 60;
 
 type Secret = [u8; 32];
@@ -27,6 +30,8 @@ pub struct Browser<'a> {
     /// This is the lowest of the browser's secrets, so that all its tabs agree. If it sent none, this
     /// is a new one.
     secret: Secret,
+    /// The names of our cookies start with this.
+    prefix: &'static str,
 }
 
 /// A form's ticket, as it came back.
@@ -48,12 +53,24 @@ pub enum Validity {
 
 impl<'a> Browser<'a> {
     pub fn of(headers: &'a HeaderMap) -> io::Result<Self> {
-        if let Some(secret) = secrets(headers).min() {
-            return Ok(Self { headers, secret });
+        Self::with_prefix(headers, HOST_ONLY)
+    }
+
+    /// This is for a page that a local run serves without TLS, where Safari keeps no secure cookie.
+    pub fn at(request: &'a Parts) -> io::Result<Self> {
+        let is_local =
+            request.uri.scheme_str() == Some("http") && request.uri.host().is_some_and(is_loopback);
+        Self::with_prefix(&request.headers, if is_local { "mcp-" } else { HOST_ONLY })
+    }
+
+    fn with_prefix(headers: &'a HeaderMap, prefix: &'static str) -> io::Result<Self> {
+        let mut browser = Self { headers, secret: Secret::default(), prefix };
+        match browser.secrets().min() {
+            Some(secret) => browser.secret = secret,
+            None => getrandom::fill(&mut browser.secret)
+                .map_err(|error| io::Error::other(error.to_string()))?,
         }
-        let mut secret = Secret::default();
-        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(Self { headers, secret })
+        Ok(browser)
     }
 
     /// Makes the ticket for a form that is sent to `path`. Its page must go through `with_cookie`.
@@ -64,7 +81,7 @@ impl<'a> Browser<'a> {
 
     pub fn with_cookie(&self, page: Page) -> Page {
         let id = hex::encode(derive(&self.secret, "name").get(..4).unwrap_or_default());
-        with_cookie(page, &format!("{SECRET_COOKIE}{id}"), &hex::encode(self.secret))
+        self.set_cookie(page, &format!("{SECRET_COOKIE}{id}"), &hex::encode(self.secret))
     }
 
     /// Gives `None` for a text that is no ticket at all.
@@ -73,7 +90,7 @@ impl<'a> Browser<'a> {
         let (shown_at_ms, subject) = signed.split_once('.')?;
         let shown_at_ms = shown_at_ms.parse().ok()?;
         let subject = String::from_utf8(URL_SAFE_NO_PAD.decode(subject).ok()?).ok()?;
-        let is_own = secrets(self.headers).any(|secret| {
+        let is_own = self.secrets().any(|secret| {
             signature(&secret, path, signed).as_bytes().ct_eq(presented.as_bytes()).into()
         });
         let validity = if !is_own {
@@ -91,18 +108,32 @@ impl<'a> Browser<'a> {
         derive(&self.secret, &format!("key {purpose}"))
     }
 
-    pub(super) fn cookie(&self, name: &str) -> Option<&'a str> {
-        cookies(self.headers).find(|(found, _)| *found == name).map(|(_, value)| value)
+    pub fn cookie(&self, name: &str) -> Option<&'a str> {
+        self.own_cookies().find(|(found, _)| *found == name).map(|(_, value)| value)
     }
-}
 
-pub(super) fn with_cookie(mut page: Page, name: &str, value: &str) -> Page {
-    let cookie =
-        format!("{name}={value}; Path=/; Secure; HttpOnly; SameSite=Lax; Max-Age={COOKIE_SECONDS}");
-    if let Ok(cookie) = HeaderValue::try_from(cookie) {
-        page.headers_mut().append(header::SET_COOKIE, cookie);
+    pub fn set_cookie(&self, mut page: Page, name: &str, value: &str) -> Page {
+        let (prefix, secure) =
+            (self.prefix, if self.prefix == HOST_ONLY { " Secure;" } else { "" });
+        let cookie = format!(
+            "{prefix}{name}={value}; Path=/;{secure} HttpOnly; SameSite=Lax; Max-Age={COOKIE_SECONDS}"
+        );
+        if let Ok(cookie) = HeaderValue::try_from(cookie) {
+            page.headers_mut().append(header::SET_COOKIE, cookie);
+        }
+        page
     }
-    page
+
+    fn own_cookies(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let prefix = self.prefix;
+        cookies(self.headers)
+            .filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, value)))
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = Secret> + use<'a> {
+        let ours = self.own_cookies().filter(|(name, _)| name.starts_with(SECRET_COOKIE));
+        ours.filter_map(|(_, value)| hex::decode(value).ok()?.try_into().ok())
+    }
 }
 
 /// Another application's cookie need not be text, and must not hide ours.
@@ -110,11 +141,6 @@ fn cookies(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
     let lines = headers.get_all(header::COOKIE).iter();
     let pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
     pairs.filter_map(|pair| str::from_utf8(pair.trim_ascii()).ok()?.split_once('='))
-}
-
-fn secrets(headers: &HeaderMap) -> impl Iterator<Item = Secret> {
-    let ours = cookies(headers).filter(|(name, _)| name.starts_with(SECRET_COOKIE));
-    ours.filter_map(|(_, value)| hex::decode(value).ok()?.try_into().ok())
 }
 
 fn signature(secret: &Secret, path: &str, signed: &str) -> String {

@@ -4,14 +4,20 @@
 //! was shown it, and `repeats` helps to take an answer only once, however often it is sent.
 
 mod browser;
+mod fields;
+mod limits;
 mod repeats;
+mod token;
 
 use http::{HeaderName, HeaderValue, Response, StatusCode, header, request::Parts};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use self::{
     browser::{Browser, FORM_MINUTES, Ticket, Validity},
+    fields::Fields,
+    limits::{Guess, MINUTES as GUESS_MINUTES, Step, Visitor},
     repeats::{Answer, Decision, Lock},
+    token::{MISTAKE, Mistake, token_field},
 };
 use super::{checks::names_media_type, discovery};
 use crate::identity::SERVER_NAME;

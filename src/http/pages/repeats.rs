@@ -8,13 +8,10 @@ use std::{cell::RefCell, collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Page,
-    browser::{Browser, with_cookie},
-};
+use super::{Page, browser::Browser};
 use crate::host::Host;
 
-const ANSWERS_COOKIE: &str = "__Host-answers";
+const ANSWERS_COOKIE: &str = "answers";
 const MOST_ANSWERS_KEPT: usize = 8;
 
 /// A request that the runtime has stopped never gives its lock back.
@@ -51,7 +48,7 @@ impl Browser<'_> {
         let mut entries = vec![entry.as_str()];
         entries.extend(self.entries().filter(|entry| !entry.starts_with(question)));
         entries.truncate(MOST_ANSWERS_KEPT);
-        with_cookie(reply, ANSWERS_COOKIE, &entries.join("|"))
+        self.set_cookie(reply, ANSWERS_COOKIE, &entries.join("|"))
     }
 
     fn entries(&self) -> impl Iterator<Item = &str> {

@@ -12,7 +12,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{Visit, fields::Fields};
+use super::Visit;
+use crate::http::pages::Fields;
 use crate::{
     access::sealed,
     http::pages::{self, Answer, Browser, Decision, Lock, Page},

@@ -9,9 +9,7 @@ use serde_json::json;
 use super::{
     Visit,
     answers::{Answers, Record, Status},
-    fields::Fields,
-    limits::{Guess, Step},
-    page::{self, Answered, ConsentForm, Mistake, PATH, SEND_AGAIN},
+    page::{self, Answered, ConsentForm, PATH, SEND_AGAIN},
     stop::Stop,
 };
 use crate::{
@@ -19,11 +17,11 @@ use crate::{
         Access, Denial,
         sign_in::{self, Application, Holder, Outcome},
     },
-    http::pages::{self, Answer, Browser, Decision, Page, Ticket, Validity},
+    http::pages::{
+        self, Answer, Browser, Decision, Fields, Guess, MISTAKE, Mistake, Page, Step, Ticket,
+        Validity,
+    },
 };
-
-/// This parameter carries a mistake from a `POST` to the `GET` that shows it.
-const MISTAKE: &str = "mistake";
 
 /// One visit to the page of a client's request for access.
 struct Consent<'a> {
@@ -93,10 +91,10 @@ impl<'a> Consent<'a> {
             return Ok(browser.with_cookie(page));
         }
         // The wait may be over by the time that this page is reloaded.
-        if mistake == Some(Mistake::TooManyGuesses) && Guess::are_used_up(visit).await? {
+        if mistake == Some(Mistake::TooManyGuesses) && Guess::are_used_up(&visit.visitor()).await? {
             return Err(Stop::TooManyGuesses);
         }
-        Step::begin(visit).await?.ok_or_else(|| Stop::too_many_sign_ins(visit))?;
+        Step::begin(&visit.visitor()).await?.ok_or_else(|| Stop::too_many_sign_ins(visit))?;
         let application = match self.application().await? {
             Ok(application) => application,
             Err(redirect) => return Ok(redirect),
@@ -144,7 +142,7 @@ impl<'a> Consent<'a> {
             _ => return Ok(Next::OwnPage(None)),
         };
 
-        let Some(step) = Step::begin(self.visit).await? else {
+        let Some(step) = Step::begin(&self.visit.visitor()).await? else {
             return Ok(Next::OwnPage(None));
         };
         let holder = match decision {
@@ -161,14 +159,14 @@ impl<'a> Consent<'a> {
             None => Next::Client(self.send(answer, holder.as_ref()).await?),
         };
         if holder.is_some() {
-            step.signed_in(self.visit).await;
+            step.signed_in(&self.visit.visitor()).await;
         }
         Ok(next)
     }
 
     /// Finds whose token was typed, or else says what the person is shown.
     async fn holder(&self, token: &str) -> Result<Result<Holder, Next>, Stop> {
-        let Some(guess) = Guess::begin(self.visit).await? else {
+        let Some(guess) = Guess::begin(&self.visit.visitor()).await? else {
             return Ok(Err(Next::OwnPage(Some(Mistake::TooManyGuesses))));
         };
         Ok(match sign_in::holder_of_typed(token, self.visit.settings) {
@@ -181,7 +179,7 @@ impl<'a> Consent<'a> {
                 Err(self.refuse(Mistake::NoRights, Some(&caller)))
             }
             Err(_) => {
-                guess.was_wrong(self.visit).await;
+                guess.was_wrong(&self.visit.visitor()).await;
                 Err(self.refuse(Mistake::WrongToken, None))
             }
         })

@@ -2,20 +2,17 @@
 
 mod answers;
 mod consent;
-mod fields;
-mod limits;
 mod page;
 mod stop;
 
-use std::{io, net::IpAddr};
+use std::io;
 
 use http::{HeaderName, Method, Response, StatusCode, request::Parts};
 use serde_json::{Value, json};
 
-use self::{fields::Fields, limits::Step};
 use super::{
     Body, checks, discovery,
-    pages::{self, Lock},
+    pages::{self, Fields, Lock, Step, Visitor},
     refusal::Refusal,
 };
 use crate::{
@@ -67,7 +64,7 @@ impl Visit<'_> {
         route: Route,
         body: impl Body,
     ) -> Result<Response<Option<String>>, Refusal> {
-        let key = format!("sign-in:{}", self.network());
+        let key = format!("sign-in:{}", self.visitor().network);
         if route != Route::Metadata && !self.host.admit(&key).await {
             return Err(Refusal::RateLimited { caller: key });
         }
@@ -84,8 +81,8 @@ impl Visit<'_> {
         }
         if route == Route::Register && self.request.method == Method::POST {
             self.check_registration(&body)?;
-            if Step::begin(self).await.map_err(Refusal::sign_in_failed)?.is_none() {
-                let seconds_left = Step::seconds_left(self);
+            if Step::begin(&self.visitor()).await.map_err(Refusal::sign_in_failed)?.is_none() {
+                let seconds_left = Step::seconds_left(&self.visitor());
                 return Err(Refusal::TooManySignIns { caller: key, seconds_left });
             }
         }
@@ -141,15 +138,8 @@ impl Visit<'_> {
         discovery::origin(self.request).unwrap_or_default()
     }
 
-    /// Names the caller's network by a header that Cloudflare sets. One subscriber has a whole IPv6 /64.
-    fn network(&self) -> String {
-        let address = self.request.headers.get("cf-connecting-ip");
-        let address = address.and_then(|value| value.to_str().ok()?.parse::<IpAddr>().ok());
-        match address.map(|address| address.to_canonical()) {
-            Some(IpAddr::V4(address)) => address.to_string(),
-            Some(IpAddr::V6(address)) => format!("{:x}/64", address.to_bits() >> 64),
-            None => "unknown".into(),
-        }
+    fn visitor(&self) -> Visitor<'_> {
+        Visitor::of(self.host, self.settings, self.request)
     }
 
     fn log_refusal(&self, status: StatusCode, caller: Option<&str>, cause: &str) {

@@ -8,7 +8,7 @@ use super::answers::Status;
 use crate::{
     access::sign_in::Application,
     config::{is_loopback, opens_a_program},
-    http::pages::{self, Decision, FORM_MINUTES, Page, shown},
+    http::pages::{self, Decision, Mistake, Page, shown, token_field},
 };
 
 pub const PATH: &str = "/authorize";
@@ -31,16 +31,6 @@ pub struct Answered<'a> {
     pub ticket: &'a str,
 }
 
-/// Why an answer was not taken. The person can answer again.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mistake {
-    WrongToken,
-    NoRights,
-    Expired,
-    NoCookie,
-    TooManyGuesses,
-}
-
 impl ConsentForm<'_> {
     pub fn page(&self) -> Page {
         let status = self.mistake.map_or(StatusCode::OK, Mistake::status);
@@ -52,7 +42,6 @@ impl ConsentForm<'_> {
         let destination = host_of(redirect);
         let is_local = is_loopback(&destination)
             || Url::parse(redirect).is_ok_and(|url| opens_a_program(&url));
-        let is_token_wrong = matches!(self.mistake, Some(Mistake::WrongToken | Mistake::NoRights));
         html! {
             dl {
                 dt { "App" }
@@ -78,14 +67,7 @@ impl ConsentForm<'_> {
             p { "Go on only if you have just asked this app to connect." }
             form method="post" action=(PATH) {
                 input type="hidden" name="handle" value=(self.ticket);
-                label for="token" { "Your token for this server" }
-                @if let Some(mistake) = self.mistake {
-                    p #mistake role="alert" { (mistake.advice()) }
-                }
-                input #token type="password" name="token" required autofocus
-                    autocomplete="current-password"
-                    aria-invalid=[is_token_wrong.then_some("true")]
-                    aria-describedby=[self.mistake.map(|_| "mistake")];
+                (token_field("Your token for this server", self.mistake))
                 button name="decision" value="allow" { "Allow" }
                 button name="decision" value="deny" formnovalidate { "Deny" }
             }
@@ -127,57 +109,6 @@ impl Answered<'_> {
             }
         };
         Some(pages::page(StatusCode::OK, title, &content))
-    }
-}
-
-impl Mistake {
-    const ALL: [Self; 5] =
-        [Self::WrongToken, Self::NoRights, Self::Expired, Self::NoCookie, Self::TooManyGuesses];
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|mistake| mistake.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::WrongToken => "wrong_token",
-            Self::NoRights => "no_rights",
-            Self::Expired => "expired",
-            Self::NoCookie => "no_cookie",
-            Self::TooManyGuesses => "too_many_guesses",
-        }
-    }
-
-    pub fn status(self) -> StatusCode {
-        match self {
-            Self::WrongToken | Self::NoRights => StatusCode::FORBIDDEN,
-            Self::Expired | Self::NoCookie => StatusCode::BAD_REQUEST,
-            Self::TooManyGuesses => StatusCode::TOO_MANY_REQUESTS,
-        }
-    }
-
-    pub fn cause(self) -> &'static str {
-        match self {
-            Self::WrongToken => "the token is wrong",
-            Self::NoRights => "no rule names the caller",
-            Self::Expired => "the form has expired",
-            Self::NoCookie => "the form came without its browser's cookie",
-            Self::TooManyGuesses => "too many wrong tokens",
-        }
-    }
-
-    fn advice(self) -> Markup {
-        html! {
-            @match self {
-                Self::WrongToken => "That token is wrong. Check it and try again.",
-                Self::NoRights => "That token is valid, but no rule gives it access. Ask the server's operator.",
-                Self::Expired => {
-                    "The form had expired after " (FORM_MINUTES) " minutes, so your answer was not taken. Answer again."
-                },
-                Self::NoCookie => "Your answer was not taken, since this page's cookie was missing. Allow cookies for this site, and answer again.",
-                Self::TooManyGuesses => "There were too many wrong tokens. Try again.",
-            }
-        }
     }
 }
 

@@ -7,11 +7,8 @@ use std::io;
 use http::{StatusCode, header};
 use maud::html;
 
-use super::{
-    Visit,
-    limits::{MINUTES, Step},
-};
-use crate::http::pages::{self, Page, shown};
+use super::Visit;
+use crate::http::pages::{self, GUESS_MINUTES as MINUTES, Page, Step, shown};
 
 const MOST_QUOTED_CHARS: usize = 300;
 
@@ -35,7 +32,7 @@ impl From<io::Error> for Stop {
 
 impl Stop {
     pub fn too_many_sign_ins(visit: &Visit) -> Self {
-        Self::TooManySignIns { seconds_left: Step::seconds_left(visit) }
+        Self::TooManySignIns { seconds_left: Step::seconds_left(&visit.visitor()) }
     }
 
     pub fn status(&self) -> StatusCode {

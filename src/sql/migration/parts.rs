@@ -119,6 +119,22 @@ impl Statement<'_> {
             || self.starts_with_any(&["create", "drop", "reindex", "alter"]) && self.is_concurrent()
     }
 
+    /// Says whether the statement may keep others from reading or writing a table for as long as it runs.
+    pub fn may_block_table(&self) -> bool {
+        let words: Vec<_> = self.tokens().take(12).collect();
+        let has = |keywords: &[&str]| words.iter().any(|word| word.is_any_keyword(keywords));
+        let only_validates = has(&["validate"]) && !self.tokens().any(|token| token.text == ",");
+        let fills_new_table =
+            words.get(1).is_some_and(|kind| kind.is_any_keyword(&["table", "materialized"]))
+                && has(&["as"]);
+        match self.command().as_str() {
+            "alter" => !only_validates,
+            "create" => !fills_new_table,
+            "refresh" => !has(&["concurrently"]),
+            command => matches!(command, "drop" | "truncate" | "lock" | "cluster" | "reindex"),
+        }
+    }
+
     /// Says whether a statement that runs outside a transaction could ask for a lock that stops
     /// others from reading or writing a table.
     pub fn may_ask_for_strong_lock(&self) -> bool {

@@ -6,13 +6,15 @@ use crate::{
         Query, Reader,
         plan::{ExplainMode, Node, Plan},
     },
-    output::markdown,
     sql,
     toolbox::any_tool::Proposal,
 };
 
-/// Describes the effect in lines of Markdown.
+/// Describes the effect in lines of plain text.
 pub async fn expected(reader: &mut Reader<'_>, proposal: &Proposal) -> Vec<String> {
+    if let Some(effect) = &proposal.effect {
+        return effect.clone();
+    }
     let Some(text) = proposal.sql.as_deref() else {
         return vec!["Unknown: this tool does not say what it runs.".into()];
     };
@@ -27,7 +29,7 @@ pub async fn expected(reader: &mut Reader<'_>, proposal: &Proposal) -> Vec<Strin
         lines.extend(changes.map(|change| estimate(plan, change)));
     }
     lines.extend(forecast::expected_effect(reader, text).await);
-    lines.iter().map(|line| markdown::inline(line)).collect()
+    lines
 }
 
 fn estimate(plan: &Plan, change: &Node) -> String {

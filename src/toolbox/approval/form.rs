@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
 };
 
 const DRY_RUN: &str = "This is a dry run, which is rolled back. Until then it holds its locks.";
+const JOB: &str = "It runs as a job, which commits batch by batch and keeps no undo.";
 
 /// These arguments are shown elsewhere in the form, or change only the reply.
 const NOT_LISTED: [&str; 7] =
@@ -31,48 +32,93 @@ impl Place {
     pub const QUERY: &str = "SELECT current_database() AS database, session_user AS login";
 }
 
-/// What we say comes first, so that nothing of the caller's can push it out of sight or pass for it.
-pub fn message(
-    call: &Call,
-    tool: &dyn AnyTool,
-    place: &Place,
-    proposal: &Proposal,
-    effect: &[String],
-) -> String {
-    let [database, login] = [&place.database, &place.login].map(|name| markdown::inline(name));
-    let database = match call.database {
-        Some(name) => format!("{name} (in Postgres: {database})"),
-        None => database,
-    };
-    let room = call.output.max_chars;
-    let effect =
-        proposal.is_dry_run.then_some(DRY_RUN).into_iter().chain(effect.iter().map(|line| &**line));
-    let mut parts = vec![
-        format!(
-            "Approve this write?\n\nDatabase: {database}, as {login}\nTool: {}",
-            tool.full_name()
-        ),
-        listed("Expected effect", effect.map(String::from), room / 4),
-        listed("Arguments", values(call, tool, proposal), room / 5),
-    ];
-    parts.retain(|part| !part.is_empty());
-    let used = parts.iter().map(|part| part.len() + 2).sum::<usize>();
-    parts.extend(proposal.sql.as_deref().map(|text| sql_part(text, room.saturating_sub(used))));
-    parts.join("\n\n")
+/// What a person is shown, in plain text and in full.
+#[derive(Serialize, Deserialize)]
+pub struct Details {
+    pub caller: String,
+    pub database: String,
+    pub login: String,
+    pub tool: String,
+    pub effect: Vec<String>,
+    /// Each argument or parameter comes with its value as JSON.
+    pub values: Vec<(String, String)>,
+    sql: Option<String>,
 }
 
-fn values(call: &Call, tool: &dyn AnyTool, proposal: &Proposal) -> impl Iterator<Item = String> {
-    // A saved tool's arguments are its statement's parameters.
-    let named = call.arguments.as_object().into_iter().flatten().filter(|(name, value)| {
-        tool.takes_sql() && !value.is_null() && !NOT_LISTED.contains(&name.as_str())
-    });
-    let named = named.map(|(name, value)| (name.clone(), value.clone()));
-    let params = proposal.params.iter().zip(1..).map(|(value, n)| (format!("${n}"), json!(value)));
-    let most_chars = call.output.max_chars / 25;
-    named.chain(params).map(move |(name, value)| {
-        let value = markdown::visible(&shorten(&value.to_string(), most_chars));
-        format!("{name} = {}", markdown::code(&value))
-    })
+impl Details {
+    pub(super) fn of(
+        call: &Call,
+        tool: &dyn AnyTool,
+        place: Place,
+        proposal: Proposal,
+        effect: Vec<String>,
+    ) -> Self {
+        // A saved tool's arguments are its statement's parameters.
+        let named = call.arguments.as_object().into_iter().flatten().filter(|(name, value)| {
+            tool.takes_sql() && !value.is_null() && !NOT_LISTED.contains(&name.as_str())
+        });
+        let named = named.map(|(name, value)| (name.clone(), value.to_string()));
+        let params = proposal
+            .params
+            .iter()
+            .zip(1..)
+            .map(|(value, n)| (format!("${n}"), json!(value).to_string()));
+        let is_job =
+            call.argument("batch_size").is_some_and(|size| !size.is_null()) && tool.takes_sql();
+        let terms = [(proposal.is_dry_run, DRY_RUN), (is_job && !proposal.is_dry_run, JOB)];
+        Self {
+            caller: call.caller().into(),
+            database: match call.database {
+                Some(name) => format!("{name} (in Postgres: {})", place.database),
+                None => place.database,
+            },
+            login: place.login,
+            tool: tool.full_name(),
+            effect: terms
+                .into_iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, line)| line.into())
+                .chain(effect)
+                .collect(),
+            values: named.chain(params).collect(),
+            sql: proposal.sql,
+        }
+    }
+
+    /// Writes the form's Markdown. What we say comes first, so that nothing of the caller's can push it out of
+    /// sight or pass for it.
+    pub(super) fn message(&self, room: usize) -> String {
+        let [database, login] = [&self.database, &self.login].map(|name| markdown::inline(name));
+        let values = self.values.iter().map(|(name, value)| {
+            format!("{name} = {}", markdown::code(&markdown::visible(&shorten(value, room / 25))))
+        });
+        let mut parts = vec![
+            format!("Approve this write?\n\nDatabase: {database}, as {login}\nTool: {}", self.tool),
+            listed(
+                "Expected effect",
+                self.effect.iter().map(|line| markdown::inline(line)),
+                room / 4,
+            ),
+            listed("Arguments", values, room / 5),
+        ];
+        parts.retain(|part| !part.is_empty());
+        let used = parts.iter().map(|part| part.len() + 2).sum::<usize>();
+        parts.extend(self.shown_sql().map(|(heading, sql)| {
+            sql_part(&format!("{heading}:"), &sql, room.saturating_sub(used))
+        }));
+        parts.join("\n\n")
+    }
+
+    /// Gives a heading, and the SQL with nothing invisible in it. Runs of empty lines become one, since they
+    /// could push a statement out of sight.
+    pub fn shown_sql(&self) -> Option<(String, String)> {
+        let sql = self.sql.as_deref()?;
+        let text = markdown::visible(sql);
+        let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
+        let lines =
+            lines.chunk_by(|a, b| a.is_empty() && b.is_empty()).filter_map(|run| run.first());
+        Some((format!("SQL{}", tally(sql)), lines.copied().collect::<Vec<_>>().join("\n")))
+    }
 }
 
 /// Lists as many lines as fit, and counts the rest.
@@ -90,13 +136,7 @@ fn listed(title: &str, lines: impl Iterator<Item = String>, room: usize) -> Stri
     if text.is_empty() { text } else { format!("{title}:{text}") }
 }
 
-fn sql_part(text: &str, room: usize) -> String {
-    let heading = format!("SQL{}:", tally(text));
-    // Empty lines could push a statement out of sight.
-    let text = markdown::visible(text);
-    let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
-    let lines = lines.chunk_by(|a, b| a.is_empty() && b.is_empty()).filter_map(|run| run.first());
-    let shown = lines.copied().collect::<Vec<_>>().join("\n");
+fn sql_part(heading: &str, shown: &str, room: usize) -> String {
     let mut half = shown.len();
     loop {
         let head = shown.get(..shown.floor_char_boundary(half)).unwrap_or_default();

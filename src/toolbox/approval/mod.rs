@@ -4,11 +4,14 @@
 
 mod effect;
 mod form;
+pub mod link;
 mod record;
 mod seal;
 
+pub use self::form::Details;
 use self::{
     form::Place,
+    link::{Earlier, Requests},
     record::Recorded,
     seal::{Seal, Verdict},
 };
@@ -16,7 +19,7 @@ use super::{any_tool::AnyTool, call::Call, caller_session::CallerSession};
 use crate::{
     access::AllowedDatabase,
     db::{Error, Session, Writer},
-    output::{Answer, Failure, markdown, no_read},
+    output::{Answer, Failure, no_read},
     sql,
 };
 
@@ -52,10 +55,17 @@ pub(super) struct Write<'a> {
 }
 
 pub(super) enum Decision {
-    Approved,
+    /// An approval by link says whose token gave it.
+    Approved {
+        by: Option<String>,
+    },
+    /// The call changes no data.
+    Needless,
     /// The call was a read, and has run as one.
     Read(Answer),
     Ask(ApprovalForm),
+    /// This text tells the model that the call waits for an answer by link.
+    Wait(String),
 }
 
 /// `key` signs the form, so that an answer counts only for the call that it was asked about.
@@ -67,12 +77,19 @@ pub(super) async fn decide(
 ) -> Result<Decision, Failure> {
     let access = call.access;
     let seal = Seal::new(key, access, database, tool.name(), &call.arguments)?;
-    if let Consent::Answered { state, is_accepted } = consent {
-        let verdict = seal.check(&state, session.now_ms());
-        return spend(call, verdict, is_accepted, CallerSession { access, session }).await;
+    // Approvers guard against whoever holds the token too, and that person could answer a form.
+    let is_by_link =
+        access.settings.approvers.is_some() || matches!(consent, Consent::CannotAsk(_));
+    if let Consent::Answered { state, is_accepted } = &consent
+        && !is_by_link
+    {
+        let verdict = seal.check(state, session.now_ms());
+        return spend(call, verdict, *is_accepted, CallerSession { access, session }).await;
     }
 
-    let proposal = tool.proposal(call)?;
+    let Some(proposal) = tool.proposal(call, CallerSession { access, session }).await? else {
+        return Ok(Decision::Needless);
+    };
     let mut why_asked = None;
     let is_one_statement = |text: &str| sql::statements(text).nth(1).is_none();
     if let Some(twin) = reading_twin
@@ -81,28 +98,79 @@ pub(super) async fn decide(
         match twin.run(call, CallerSession { access, session }).await {
             Err(failure) if may_succeed_as_write(&failure) => {
                 if let Some(Error::NoRead(why)) = failure.database_error() {
-                    why_asked = Some(markdown::inline(&format!("The SQL {}.", no_read(why))));
+                    why_asked = Some(format!("The SQL {}.", no_read(why)));
                 }
             }
             outcome => return outcome.map(Decision::Read),
         }
     }
-    if let Consent::CannotAsk(reason) = consent {
+    if let Consent::CannotAsk(reason) = consent
+        && !access.can_be_approved_by_link()
+    {
         return Err(Failure::new(format!(
             "Refused, and nothing was written: on this server a person must approve each write, and \
-             this client cannot ask them. {reason} Use a client that can, or give the user the SQL \
-             to run. Reads need no approval."
+             this client cannot ask them. {reason} Use a client that can, or have the operator set APPROVERS, \
+             who approve by a link. Reads need no approval."
         )));
     }
     let now_ms = session.now_ms();
     let mut writer = CallerSession { access, session }.writer()?;
+    let describe = async |writer: &mut Writer<'_>| {
+        let mut reader = writer.reader();
+        let place: Place = reader.records(Place::QUERY, &[]).await?.pop().unwrap_or_default();
+        let mut effect = effect::expected(&mut reader, &proposal).await;
+        effect.extend(why_asked);
+        Ok(Details::of(call, tool, place, proposal, effect))
+    };
+    if is_by_link {
+        let requests = Requests { access, key, digest: seal.digest(), now_ms };
+        return by_link(
+            call,
+            &requests,
+            database.map_or("", AllowedDatabase::name),
+            &mut writer,
+            describe,
+        )
+        .await;
+    }
     let record = record::current(&mut writer, &call.settings.schema).await.map_err(unrecorded)?;
-    let mut reader = writer.reader();
-    let place: Place = reader.records(Place::QUERY, &[]).await?.pop().unwrap_or_default();
-    let mut effect = effect::expected(&mut reader, &proposal).await;
-    effect.extend(why_asked);
-    let message = form::message(call, tool, &place, &proposal, &effect);
+    let message = describe(&mut writer).await?.message(call.output.max_chars);
     Ok(Decision::Ask(ApprovalForm { message, state: seal.state(&record, now_ms)? }))
+}
+
+async fn by_link(
+    call: &Call<'_>,
+    requests: &Requests<'_>,
+    database: &str,
+    writer: &mut Writer<'_>,
+    describe: impl AsyncFnOnce(&mut Writer<'_>) -> Result<Details, Error>,
+) -> Result<Decision, Failure> {
+    let (start, link) = match requests.take(writer).await.map_err(unrecorded)? {
+        Earlier::Approved { by } => return Ok(Decision::Approved { by: Some(by) }),
+        Earlier::Declined => return Err(Failure::new(DECLINED)),
+        Earlier::Waiting { link } => ("this call is still waiting for approval", link),
+        Earlier::None => {
+            let details = describe(writer).await?;
+            (
+                "this call is waiting for approval",
+                requests.add(writer, database, &details).await.map_err(unrecorded)?,
+            )
+        }
+    };
+    let who = match &call.settings.approvers {
+        Some(approvers) => {
+            let others = approvers.iter().filter(|name| *name != call.caller()).map(String::as_str);
+            format!("for one of the approvers to open ({})", others.collect::<Vec<_>>().join(", "))
+        }
+        None => "to open. The page asks for their token, which a local server prints in its log as it starts".into(),
+    };
+    Ok(Decision::Wait(format!(
+        "Nothing was written: {start}. Give the user this link, {who}:\n{}{}?link={link}\nOnce they say that it is approved, \
+         repeat this call with the same arguments, and it runs once. The link lasts {} minutes.",
+        call.origin.unwrap_or_default(),
+        link::PATH,
+        link::LIFETIME_MINUTES
+    )))
 }
 
 /// Records an answer. Only the first answer to a form counts, whatever becomes of its write.
@@ -133,7 +201,7 @@ async fn spend(
     };
     let recorded = session.writer()?.regardless(add).await.map_err(unrecorded)?;
     Err(Failure::new(match (recorded, is_accepted) {
-        (Recorded::First, true) => return Ok(Decision::Approved),
+        (Recorded::First, true) => return Ok(Decision::Approved { by: None }),
         (Recorded::AcceptedBefore, _) => {
             "This approval was already used, so nothing was run this time. Check whether the first \
              call made its change before you repeat the call to ask again."

@@ -18,7 +18,7 @@ const MEND_START: &str = "INSERT INTO {table} (id, answer) VALUES ('start', 'emp
 const ADD: &str = "INSERT INTO {table} (id, answer, answered_by) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id";
 const WAS_ACCEPTED: &str = "SELECT FROM {table} WHERE id = $1 AND answer = 'accepted'";
 /// A form lasts minutes. The margin is for clocks that differ.
-const FORGET_OLD: &str = "DELETE FROM {table} WHERE id IN (
+pub const FORGET_OLD: &str = "DELETE FROM {table} WHERE id IN (
     SELECT id FROM {table} WHERE answered_at < pg_catalog.now() - interval '1 day' AND id <> 'start' FOR UPDATE SKIP LOCKED)";
 
 pub enum Recorded {
@@ -54,11 +54,7 @@ pub async fn add(
     ticket: &Ticket,
     (is_accepted, caller): (bool, &str),
 ) -> Result<Recorded, db::Error> {
-    let open = async |transaction: &mut WriteTransaction<'_>| {
-        let found = transaction.find_table(schema, &APPROVALS).await?;
-        transaction.open_table(schema, &APPROVALS, found).await
-    };
-    let (mut transaction, _) = writer.begin_with_tables(open).await?;
+    let (mut transaction, _) = writer.begin_with_table(schema, &APPROVALS).await?;
     let start = start(&mut transaction, schema).await?;
     if ticket.record != start.name && !(ticket.record == NONE_YET && start.is_first) {
         return Ok(Recorded::Unknown);

@@ -3,6 +3,7 @@
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
+use subtle::ConstantTimeEq;
 
 use crate::{
     access::{Access, AllowedDatabase},
@@ -47,11 +48,15 @@ impl Seal {
 
     /// Makes the state for a new form, whose answer is to go in the record named `record`.
     pub fn state(self, record: &str, now_ms: u64) -> Result<String, Failure> {
-        let mut id = [0; 16];
-        getrandom::fill(&mut id).map_err(|_| Failure::new("The approval could not be signed."))?;
-        let ticket = format!("{}.{}.{record}", now_ms + LIFETIME_MS, hex::encode(id));
+        let id = random_id().ok_or_else(|| Failure::new("The approval could not be signed."))?;
+        let ticket = format!("{}.{id}.{record}", now_ms + LIFETIME_MS);
         let signature = self.0.chain_update(&ticket).finalize().into_bytes();
         Ok(format!("{ticket}.{}", hex::encode(signature)))
+    }
+
+    /// Gives a text that only the same call has.
+    pub fn digest(self) -> String {
+        hex::encode(self.0.chain_update("digest").finalize().into_bytes())
     }
 
     pub fn check(self, state: &str, now_ms: u64) -> Verdict {
@@ -69,4 +74,20 @@ impl Seal {
             false => Verdict::Expired,
         }
     }
+}
+
+pub fn random_id() -> Option<String> {
+    let mut id = [0; 16];
+    getrandom::fill(&mut id).ok().map(|()| hex::encode(id))
+}
+
+pub fn sign(key: &[u8], parts: &[&str]) -> Option<String> {
+    let mac = Hmac::<Sha256>::new_from_slice(key).ok()?;
+    Some(hex::encode(
+        mac.chain_update(json!({ "signed": parts }).to_string()).finalize().into_bytes(),
+    ))
+}
+
+pub fn is_signed(key: &[u8], parts: &[&str], signature: &str) -> bool {
+    sign(key, parts).is_some_and(|own| own.as_bytes().ct_eq(signature.as_bytes()).into())
 }

@@ -42,7 +42,7 @@ pub(super) enum Kind<'a> {
         default: f64,
     },
     Flag {
-        default: bool,
+        default: Option<bool>,
     },
     /// The first option is the default.
     Choice(&'static [&'static str]),
@@ -79,7 +79,12 @@ impl<'a> Parameter<'a> {
     }
 
     pub const fn flag(name: &'a str, default: bool) -> Self {
-        Self::new(name, Kind::Flag { default })
+        Self::new(name, Kind::Flag { default: Some(default) })
+    }
+
+    /// The flag is null if it is absent, which means neither true nor false.
+    pub const fn open_flag(name: &'a str) -> Self {
+        Self::new(name, Kind::Flag { default: None })
     }
 
     pub const fn choice(name: &'a str, options: &'static [&'static str]) -> Self {

@@ -82,7 +82,9 @@ fn nearest<'a>(declared: &[Parameter<'a>], name: &str, value: &Value) -> Option<
     } else if has_word(TIME_LIMITS, name) {
         named("max_lock_ms")
     } else if has_word(REHEARSALS, name) || !(is_number(value) || has_word(ROW_LIMITS, name)) {
-        declared.iter().find(|argument| matches!(argument.kind, Kind::Flag { default: false }))
+        declared
+            .iter()
+            .find(|argument| matches!(argument.kind, Kind::Flag { default: Some(false) }))
     } else {
         named("max_affected_rows").or(named("dry_run"))
     };

@@ -6,7 +6,7 @@
 use serde::Deserialize;
 
 use crate::{
-    db::{self, Script, WriteTransaction},
+    db::{self, Script, WriteTransaction, catalogue::with_fragments},
     output::Failure,
 };
 
@@ -35,7 +35,10 @@ impl RowLimit {
         transaction: &mut WriteTransaction<'_>,
         most: u64,
     ) -> Result<Self, db::Error> {
-        let before = transaction.records(include_str!("row_limit_before.sql"), &[]).await?.pop();
+        let before = transaction
+            .records(with_fragments(include_str!("row_limit_before.sql")), &[])
+            .await?
+            .pop();
         Ok(Self { most, before: before.unwrap_or_default() })
     }
 
@@ -47,7 +50,10 @@ impl RowLimit {
         tagged: u64,
     ) -> Result<Option<Failure>, db::Error> {
         let params = [Some(self.before.tables.as_str())];
-        let after = transaction.records(include_str!("row_limit_after.sql"), &params).await?.pop();
+        let after = transaction
+            .records(with_fragments(include_str!("row_limit_after.sql")), &params)
+            .await?
+            .pop();
         let After { rows, is_counting, uncounted, foreign_table } = after.unwrap_or_default();
         let (most, changed) = (self.most, tagged.max(rows as u64));
         // Only its tag counts the rows of a foreign table, so that tag must be the whole story.

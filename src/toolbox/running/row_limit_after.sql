@@ -23,12 +23,10 @@ loss(text) AS (
         THEN 'dropped a column of ' || oid::pg_catalog.regclass END
     FROM altered
 )
-SELECT (SELECT coalesce(pg_catalog.sum(greatest(0,
-                   pg_catalog.pg_stat_get_xact_tuples_inserted(oid) + pg_catalog.pg_stat_get_xact_tuples_updated(oid)
-                   + pg_catalog.pg_stat_get_xact_tuples_deleted(oid)
+SELECT (SELECT coalesce(pg_catalog.sum(greatest(0, {written_rows(oid)}
                    - coalesce(((TABLE before) -> oid::pg_catalog.text ->> 1)::pg_catalog.int8, 0))), 0)
         FROM pg_catalog.pg_class
-        WHERE relkind IN ('r', 'm')
+        WHERE relkind IN ('r', 'm') AND NOT pg_catalog.starts_with(relname, 'mcp_undo$')
           -- A large object counts as one row.
           AND (relnamespace <> 'pg_catalog'::pg_catalog.regnamespace OR relname = 'pg_largeobject_metadata')
        )::pg_catalog.float8 AS rows,

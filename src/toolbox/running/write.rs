@@ -5,13 +5,11 @@ use serde::Deserialize;
 use super::{
     changes::{self, with_changes},
     reply::{self, DRY_RUN_NOTE, TOO_WIDE},
-    row_limit::RowLimit,
+    transact::Transaction,
+    undo::Undoing,
 };
 use crate::{
-    db::{
-        self, Changes, Effect, Intent, Marker, Page, Param, Query, Rows, Script, WriteTransaction,
-        Writer,
-    },
+    db::{self, Changes, Effect, Page, Param, Query, Rows, Script, Writer, undo::Unkept},
     output::{Failure, List, Outcome, Report},
     sql::migration::Omission,
     toolbox::{call::Call, notes},
@@ -28,13 +26,19 @@ pub struct WriteRequest<'a> {
     pub max_affected_rows: Option<u64>,
     /// If this is false, a statement that cannot run in a transaction runs outside one.
     pub transaction: bool,
+    /// If this is true, a write that cannot be undone is rolled back. If it is false, nothing is kept.
+    pub undo: Option<bool>,
+    /// Whether the tool keeps undo at all.
+    #[serde(skip)]
+    pub offers_undo: bool,
 }
 
-struct Ran {
+pub(super) struct Ran {
     /// The effect covers all the statements, and the rows are those of the last.
-    effect: Effect,
-    rows: Rows,
-    changes: Changes,
+    pub effect: Effect,
+    pub rows: Rows,
+    pub changes: Changes,
+    pub undoing: Undoing,
 }
 
 /// These change the connection, which a pool gives to someone else next.
@@ -56,21 +60,21 @@ pub async fn write(
 ) -> Outcome {
     let query = Query { text: request.query, params: &request.params };
     writer.expect(query);
-    let mut ran =
-        match in_transaction(call, writer.begin().await?, script, request, explain).await? {
-            Some(ran) => ran,
-            None => {
-                let rows = writer
-                    .run_alone((script, 0), &request.params, request.page(), Marker::new()?)
-                    .await;
-                Ran::of_statement(rows.map_err(|error| match error {
-                    db::Error::Rejected(_) | db::Error::OutcomeUnknown { .. } => {
-                        explain(error).after(ALONE_FAILED)
-                    }
-                    _ => explain(error),
-                })?)
-            }
-        };
+    let mut ran = match (Transaction { call, script, request, explain }).run(writer).await? {
+        Some(ran) => ran,
+        None => {
+            let marker = writer.marker()?;
+            let rows = writer.run_alone((script, 0), &request.params, request.page(), marker).await;
+            let rows = rows.map_err(|error| match error {
+                db::Error::Rejected(_) | db::Error::OutcomeUnknown { .. } => {
+                    explain(error).after(ALONE_FAILED)
+                }
+                _ => explain(error),
+            })?;
+            let command = script.step(0).statement.command();
+            Ran { undoing: Undoing::Cannot(Unkept::Command(command)), ..Ran::of_statement(rows) }
+        }
+    };
     notes::on_inputs(call, &mut writer.reader(), query).await;
     if script.statements().iter().all(|one| one.starts_with_any(&SESSION_COMMANDS)) {
         call.note("This has no effect on later calls, since nothing of a session outlasts one.");
@@ -82,71 +86,12 @@ pub async fn write(
     // The write is done, and the caller must not take a result that is too wide for its failure.
     answer(call, script, &ran, request).or_else(|_| {
         let none = no_rows().out_of(ran.rows.total()).to_get_more(|_| TOO_WIDE.into());
-        call.answer(with_outcome(counts(script, &ran).list(none), request))
+        call.answer(with_outcome(call, counts(script, &ran).list(none), &ran, request))
     })
 }
 
-/// Gives `None`, with nothing done, if the statement must run outside a transaction and may do so.
-async fn in_transaction(
-    call: &Call<'_>,
-    mut transaction: WriteTransaction<'_>,
-    script: &Script<'_>,
-    request: &WriteRequest<'_>,
-    explain: &dyn Fn(db::Error) -> Failure,
-) -> Result<Option<Ran>, Failure> {
-    let first = &script.step(0).statement;
-    if !request.transaction && transaction.commits_by_itself(first).await? {
-        call.note(COMMITS_BY_ITSELF);
-        return Ok(None);
-    }
-    let limit = match request.max_affected_rows {
-        Some(most) => Some(RowLimit::start(&mut transaction, most).await?),
-        None => None,
-    };
-    let all: Vec<usize> = (0..script.statements().len()).collect();
-    let intent = if request.dry_run { Intent::Rehearse } else { Intent::Commit };
-    transaction.protect_sequences(script, &all, intent).await?;
-    let (params, page) = (&request.params, request.page());
-    let ran = if request.dry_run {
-        let previewed = transaction.run_previewed(script, params, page).await;
-        previewed.map(|(effect, rows, changes)| Ran { effect, rows, changes })
-    } else if script.statements().len() == 1 {
-        transaction.run_statement(script, params, page).await.map(Ran::of_statement)
-    } else {
-        let ran = transaction.run_for_rows(script, page).await;
-        ran.map(|(effect, rows)| Ran { effect, rows, changes: Changes::default() })
-    };
-    let ran = match ran {
-        Err(error) if !request.transaction && error.asks_for_no_transaction(first) => {
-            return Ok(None);
-        }
-        ran => ran.map_err(|error| explain(error).of_rolled_back("The call"))?,
-    };
-
-    let rolled_back = |error| Failure::from(error).of_rolled_back("The call");
-    if request.dry_run || limit.is_some() {
-        transaction.run_deferred().await.map_err(rolled_back)?;
-    }
-    if let Some(limit) = limit {
-        let breach =
-            limit.breach(&mut transaction, script, ran.effect.affected_rows.unwrap_or(0)).await;
-        if let Some(failure) = breach.map_err(rolled_back)? {
-            transaction.roll_back().await;
-            return Err(failure);
-        }
-    }
-    if request.dry_run {
-        transaction.roll_back().await;
-    } else if transaction.commit_and_report().await.map_err(rolled_back)? {
-        call.note(
-            "Temporary objects were dropped when this call ended, so later calls do not see them.",
-        );
-    }
-    Ok(Some(ran))
-}
-
 fn answer(call: &Call, script: &Script, ran: &Ran, request: &WriteRequest) -> Outcome {
-    let Ran { effect, rows, changes } = ran;
+    let Ran { effect, rows, changes, .. } = ran;
     let total = rows.total().saturating_sub(request.offset);
     let list = if rows.types.is_empty() {
         no_rows()
@@ -164,7 +109,7 @@ fn answer(call: &Call, script: &Script, ran: &Ran, request: &WriteRequest) -> Ou
         with_changes(call, reply::with_columns(counts(script, ran).list(list), rows), changes);
     let is_callers_sql = call.argument("offset").is_some();
     let report = report.if_cut(reply::export_hint(call, request.query).filter(|_| is_callers_sql));
-    call.answer(with_outcome(report.list(reply::notice_list(effect)), request))
+    call.answer(with_outcome(call, report.list(reply::notice_list(effect)), ran, request))
 }
 
 fn no_rows<'a>() -> List<'a> {
@@ -193,19 +138,33 @@ fn counts<'a>(script: &Script, ran: &Ran) -> Report<'a> {
     report.field("affected_rows", affected_rows.unwrap_or(0))
 }
 
-fn with_outcome<'a>(report: Report<'a>, request: &WriteRequest) -> Report<'a> {
+fn with_outcome<'a>(
+    call: &Call,
+    report: Report<'a>,
+    ran: &Ran,
+    request: &WriteRequest,
+) -> Report<'a> {
     let report = report.field("read_only", false).field("committed", !request.dry_run);
-    if request.dry_run { report.note(DRY_RUN_NOTE) } else { report.markdown("Committed.") }
+    if request.dry_run {
+        report.note(DRY_RUN_NOTE)
+    } else {
+        ran.undoing.add_to(call, report.markdown("Committed."))
+    }
 }
 
 impl Ran {
-    fn of_statement(rows: Rows) -> Self {
-        Self { effect: rows.effect(), rows, changes: Changes::default() }
+    pub fn of_statement(rows: Rows) -> Self {
+        Self {
+            effect: rows.effect(),
+            rows,
+            changes: Changes::default(),
+            undoing: Undoing::default(),
+        }
     }
 }
 
 impl WriteRequest<'_> {
-    fn page(&self) -> Page {
+    pub(super) fn page(&self) -> Page {
         Page { limit: self.limit, offset: self.offset }
     }
 }

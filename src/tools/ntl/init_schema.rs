@@ -30,7 +30,7 @@ pub const RESOURCE: Resource = Resource {
 pub const SCHEMA_VERSION: i32 = 1;
 
 const DDL: &str = include_str!("schema.sql");
-const TABLES: &str = "SELECT tablename AS name FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename NOT IN {private_tables} ORDER BY 1";
+const TABLES: &str = "SELECT tablename AS name FROM pg_catalog.pg_tables WHERE schemaname = $1 AND NOT {is_private(tablename)} ORDER BY 1";
 
 #[derive(Deserialize)]
 struct Arguments {

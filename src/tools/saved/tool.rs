@@ -11,7 +11,7 @@ use crate::{
     output::{Failure, Outcome},
     sql::quote_identifier,
     toolbox::{
-        AnyTool, Argument, Call, CallerSession, Capability, Hints, Parameter, Proposal,
+        AnyTool, Argument, Call, CallerSession, Capability, Hints, Parameter, Proposal, Proposing,
         running::{self, DRY_RUN, LIMIT, OFFSET, WriteRequest},
         same_name,
     },
@@ -97,6 +97,8 @@ impl SavedTool {
             dry_run: self.is_dry_run(call),
             max_affected_rows: None,
             transaction: true,
+            undo: None,
+            offers_undo: false,
         };
         running::write(call, &mut session.writer()?, &Script::new(&text)?, &request, &failure).await
     }
@@ -152,10 +154,12 @@ impl AnyTool for SavedTool {
         false
     }
 
-    fn proposal(&self, call: &Call) -> Result<Proposal, Failure> {
+    fn proposal<'a>(&'a self, call: &'a Call<'a>, _: CallerSession<'a>) -> Proposing<'a> {
         let (sql, params) = self.statement(call);
         let params = params.into_iter().map(|param| param.map(Into::into)).collect();
-        Ok(Proposal { sql: Some(sql), params, is_dry_run: self.is_dry_run(call) })
+        let proposal =
+            Proposal { sql: Some(sql), params, is_dry_run: self.is_dry_run(call), effect: None };
+        Box::pin(std::future::ready(Ok(Some(proposal))))
     }
 
     fn run<'a>(

@@ -4,7 +4,7 @@ WITH matching AS (
   SELECT c.oid, n.nspname, c.relname, c.relkind
   FROM pg_catalog.pg_class c
   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relname NOT IN {private_tables}
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT {is_private(c.relname)}
     AND $1::jsonb ? n.nspname
     AND CASE $2::jsonb WHEN '[]' THEN NOT c.relispartition ELSE $2::jsonb ? c.relname END
     AND {can_read(c.oid, n.oid)}

@@ -1,5 +1,6 @@
 //! `execute_sql` with writes on.
 
+use super::jobs::batches;
 use crate::{
     analysis::suggestions::{Within, with_nearest_names},
     db::{Script, Writer},
@@ -26,19 +27,27 @@ pub const TOOL: Tool = Tool {
         Argument::integer("max_affected_rows", 0, 1_000_000_000_000, None)
             .described("Roll back if more rows change, cascades and triggers included"),
         Argument::flag("transaction", true)
-            .described("false for one statement such as VACUUM or CREATE INDEX CONCURRENTLY"),
+            .described("false for one statement such as VACUUM or CREATE INDEX CONCURRENTLY. A long one becomes a job"),
+        Argument::open_flag("undo").described("true: roll back if it could not be undone. false: keep no copy of the rows"),
+        Argument::integer("batch_size", 1, 1_000_000, None)
+            .described("Run one large UPDATE or DELETE as a job, this many rows to a transaction. A job keeps no undo"),
     ],
     handler: Handler::Write(|call, writer| Box::pin(run(call, writer))),
 };
 
 async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
-    let arguments: WriteRequest = call.arguments()?;
+    let arguments = WriteRequest { offers_undo: true, ..call.arguments()? };
+    let batch_size = call.argument("batch_size").and_then(|size| size.as_u64());
     let in_sql = |error| Failure::in_sql(error, arguments.query);
     let script = Script::new(arguments.query).map_err(in_sql)?;
-    if let Some(conflict) = conflict(&arguments, &script) {
+    if let Some(conflict) = conflict(&arguments, &script, batch_size.is_some()) {
         return Err(Failure::new(format!("Refused, and nothing was run: {conflict}")));
     }
-    match running::write(call, &mut writer, &script, &arguments, &in_sql).await {
+    let outcome = match batch_size {
+        Some(size) => Box::pin(batches::start(call, &mut writer, &script, &arguments, size)).await,
+        None => running::write(call, &mut writer, &script, &arguments, &in_sql).await,
+    };
+    match outcome {
         Err(failure) => Err(with_nearest_names(
             &mut writer.reader(),
             failure,
@@ -51,12 +60,16 @@ async fn run(call: &Call<'_>, mut writer: Writer<'_>) -> Outcome {
 }
 
 /// Says why the arguments cannot go together, if they cannot.
-fn conflict(arguments: &WriteRequest, script: &Script) -> Option<&'static str> {
+fn conflict(arguments: &WriteRequest, script: &Script, is_batched: bool) -> Option<&'static str> {
     let statements = script.statements();
     let any =
         |keywords: &[&str]| statements.iter().any(|statement| statement.starts_with_any(keywords));
     let needs_rollback = arguments.dry_run || arguments.max_affected_rows.is_some();
-    if statements.len() > 1 && !arguments.params.is_empty() {
+    if is_batched && (arguments.max_affected_rows.is_some() || arguments.undo == Some(true)) {
+        Some(
+            "a job commits batch by batch and keeps no undo, so batch_size cannot go with max_affected_rows or undo: true.",
+        )
+    } else if statements.len() > 1 && !arguments.params.is_empty() {
         Some(
             "params work with one statement only. Send one statement per call, or join them with WITH.",
         )

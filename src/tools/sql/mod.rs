@@ -6,6 +6,8 @@ mod execute_read;
 mod execute_write;
 mod explain_query;
 mod export_query;
+mod jobs;
+mod undo_write;
 
 use crate::toolbox::Group;
 
@@ -17,4 +19,6 @@ pub const GROUP: Group = Group::new("sql", &[
     chart_query::TOOL,
     export_query::TOOL,
     apply_migration::TOOL,
+    undo_write::TOOL,
+    jobs::TOOL,
 ]).showing_rows();

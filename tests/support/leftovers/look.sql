@@ -1,5 +1,5 @@
 SELECT concat_ws(' ',
-    (SELECT 'prepared' FROM pg_prepared_statements LIMIT 1),
+    (SELECT 'prepared' FROM pg_prepared_statements WHERE from_sql LIMIT 1),
     (SELECT 'listening' FROM pg_listening_channels() LIMIT 1),
     (SELECT 'cursor' FROM pg_cursors WHERE name = 'c'),
     (SELECT 'temporary' FROM pg_class WHERE relnamespace = pg_my_temp_schema() LIMIT 1),

@@ -7,6 +7,7 @@ import { ROOT, temporaryDirectory } from "../../../scripts/lib/paths.mjs";
 import { eventually, toolName } from "./server.mjs";
 
 export const COMMAND = join(ROOT, "scripts", "cli", "main.mjs");
+const STATE = temporaryDirectory("state");
 
 /** The processes of a group that are still running, by name. */
 export function runningIn(group) {
@@ -21,7 +22,7 @@ export function startCommand(t, args, env = {}, program = COMMAND) {
   const scratch = temporaryDirectory("command");
   const child = spawn(program, args, {
     detached: true,
-    env: { PATH: process.env.PATH, TMPDIR: scratch, ...env },
+    env: { PATH: process.env.PATH, TMPDIR: scratch, XDG_STATE_HOME: STATE, ...env },
   });
   const running = () => runningIn(child.pid);
   t.after(() => running().length > 0 && process.kill(-child.pid, "SIGKILL"));

@@ -21,6 +21,7 @@ export async function startServer(t, databaseUrl, { via = "hyperdrive", vars, ..
   const worker = await startWorker({
     hyperdrive: via === "hyperdrive" ? databaseUrl : undefined,
     vars: allVars,
+    clock: !options.build,
     onLog: (line) => logs.push(line),
     ...options,
   });

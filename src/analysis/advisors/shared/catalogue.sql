@@ -50,7 +50,7 @@ user_relations AS (
          coalesce(CASE c.relkind WHEN 'p' THEN ((TABLE partitioned_rows) ->> c.oid::text)::float8 ELSE {counted_rows(c)} END, 0) AS counted_rows
   FROM pg_class c
   JOIN user_schemas s ON s.oid = c.relnamespace
-  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND c.relname NOT IN {private_tables}
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND NOT {is_private(c.relname)}
     AND NOT EXISTS (
       SELECT FROM extension_members e WHERE e.classid = 'pg_class'::regclass AND e.objid = c.oid)
 ),

@@ -16,7 +16,7 @@ relation AS MATERIALIZED (
     FROM pg_class
     WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't' AND EXISTS (TABLE ends)
       -- What initdb made has a lower number.
-      AND oid >= 16384 AND relname NOT IN {private_tables}
+      AND oid >= 16384 AND NOT {is_private(relname)}
 ),
 -- An index of the relations that the login cannot read in full. The value is 'some' or 'none'.
 restricted AS MATERIALIZED (

@@ -18,7 +18,7 @@ relation AS MATERIALIZED (
                              OR n.oid IN (SELECT objid FROM extension_member WHERE classid = 'pg_namespace'::regclass)) AS of_extension
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND c.relname NOT IN {private_tables}
+    WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND NOT {is_private(c.relname)}
       AND {is_user_schema(n.nspname)}
       AND ({schemas}::text = '[]' OR n.oid IN (SELECT oid FROM asked))
 ),

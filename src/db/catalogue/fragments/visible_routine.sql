@@ -2,7 +2,7 @@
 -- that it can read. A login that may read all data sees them all.
 visible_routine AS NOT MATERIALIZED (
     SELECT p.tableoid AS classid, p.* FROM pg_proc p
-    WHERE has_schema_privilege(pronamespace, 'USAGE')
+    WHERE has_schema_privilege(pronamespace, 'USAGE') AND NOT {is_private(proname)}
       -- A range's constructors are part of the type.
       AND (SELECT true FROM pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'i' LIMIT 1) IS NULL
       AND (has_function_privilege(p.oid, 'EXECUTE')

@@ -13,9 +13,10 @@ subscription AS NOT MATERIALIZED (
 object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZED (
     SELECT 'pg_class'::regclass::oid, oid, relnamespace, relowner, relacl, CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
            CASE WHEN relhasrules OR relrowsecurity THEN 10 ELSE 1 END + relnatts / 20
-    FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND relname NOT IN {private_tables}
+    FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND NOT {is_private(relname)}
     UNION ALL
     SELECT 'pg_proc'::regclass::oid, oid, pronamespace, proowner, proacl, 'f'::text, CASE prosrc WHEN '' THEN 10 ELSE 1 END FROM pg_proc
+    WHERE NOT {is_private(proname)}
     UNION ALL
     SELECT 'pg_type'::regclass::oid, oid, typnamespace, typowner, typacl, 'T'::text, 1 FROM pg_type
     WHERE CASE WHEN typrelid <> 0 THEN typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c')
@@ -25,10 +26,11 @@ object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZ
         SELECT 'pg_namespace'::regclass, oid, oid, nspowner, nspacl, 'n'::text FROM pg_namespace
         -- A schema that was made only to hold this server's private tables is left out with them.
         WHERE oid NOT IN (SELECT relnamespace FROM pg_class
-                          WHERE relname IN {private_tables}
+                          WHERE {is_private(relname)}
                             AND NOT EXISTS (SELECT FROM pg_depend
                                             WHERE refclassid = 'pg_namespace'::regclass AND refobjid = relnamespace
-                                              AND objid NOT IN (SELECT oid FROM pg_class WHERE relname IN {private_tables})))
+                                              AND objid NOT IN (SELECT oid FROM pg_class WHERE {is_private(relname)}
+                                                                UNION ALL SELECT oid FROM pg_proc WHERE {is_private(proname)})))
         UNION ALL SELECT 'pg_default_acl'::regclass, oid, nullif(defaclnamespace, 0), defaclrole, defaclacl,
                          CASE defaclnamespace WHEN 0 THEN translate(defaclobjtype::text, 'S', 's') END FROM pg_default_acl
         UNION ALL SELECT 'pg_language'::regclass, oid, NULL::oid, lanowner, lanacl, 'l'::text FROM pg_language

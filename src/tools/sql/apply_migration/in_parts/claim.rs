@@ -4,10 +4,10 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::Deserialize;
 
-use super::wording;
+use super::{is_work, wording};
 use crate::{
     db::{
-        self, Marker, Param, Record, WriteTransaction, Writer,
+        self, Horizon, Marker, Param, Record, WriteTransaction, Writer,
         own_tables::{Found, LEDGER, MIGRATION_CLAIMS as CLAIMS},
     },
     output::Failure,
@@ -37,6 +37,11 @@ const BEGIN_ALONE: &str =
     "UPDATE {table} SET begun_checksum = $3 WHERE name = $1 AND runner = $2 RETURNING name";
 const GIVE_UP: &str =
     "UPDATE {table} SET begun_checksum = NULL, runner = NULL WHERE name = $1 AND runner = $2";
+/// The row was last written just before the statement was sent. `$2` makes sure that it is this file's statement.
+const HORIZON: &str = "SELECT xmin::pg_catalog.text AS xid, claimed_at::pg_catalog.text AS at FROM {table} WHERE name = $1 AND begun_checksum = $2";
+const SETTLE_AS_DONE: &str = "UPDATE {table} SET done = done + 1, done_checksum = begun_checksum, begun_checksum = NULL, runner = NULL \
+                              WHERE name = $1 AND begun_checksum = $2";
+const SETTLE_AS_UNDONE: &str = "UPDATE {table} SET begun_checksum = NULL, runner = NULL WHERE name = $1 AND begun_checksum = $2";
 const REMOVE_UNUSED: &str =
     "DELETE FROM {table} WHERE name = $1 AND runner IS NULL AND done = 0 RETURNING name";
 const COMMENT: &str =
@@ -79,7 +84,7 @@ enum Attempt<'a> {
 impl<'a> Claim<'a> {
     /// Fails if the migration is running elsewhere, or is in doubt.
     pub async fn take(job: &'a Job<'a>, writer: &mut Writer<'_>) -> Result<Taken<'a>, Failure> {
-        let (marker, started) = (Marker::new()?, writer.reader().now());
+        let (marker, started) = (writer.marker()?, writer.reader().now());
         let (mut last_seen, mut still_since, mut abandoned) = (None, started, None);
         loop {
             let attempt = Self::attempt(job, writer, marker, abandoned.as_ref()).await;
@@ -90,7 +95,7 @@ impl<'a> Claim<'a> {
             };
             let runner = held.as_ref().and_then(|held| Marker::from_id(held.runner.as_ref()?));
             let is_running = match runner {
-                Some(runner) => writer.is_running(runner).await?,
+                Some(runner) => writer.progress_of(runner).await?.is_some(),
                 None => held.is_none(),
             };
             let now = writer.reader().now();
@@ -98,7 +103,7 @@ impl<'a> Claim<'a> {
                 (last_seen, still_since) = (held, now);
             }
             match last_seen.take_if(|_| now.saturating_sub(still_since) >= ABANDONED_AFTER) {
-                Some(held) if held.has_begun => return Err(wording::in_doubt(job, held.done)),
+                Some(held) if held.has_begun => settle(job, writer, &held).await?,
                 Some(held) => abandoned = Some(held),
                 None if still_since.saturating_sub(started) >= PATIENCE => {
                     return Err(wording::running(job));
@@ -242,6 +247,32 @@ impl<'a> Claim<'a> {
         }
         Ok(())
     }
+}
+
+/// Asks Postgres what became of the statement that a dead call had sent, and frees the claim if it can tell.
+async fn settle(job: &Job<'_>, writer: &mut Writer<'_>, held: &Held) -> Result<(), Failure> {
+    let entry = &job.entry;
+    let index = (0..entry.statement_count).filter(|index| is_work(job, *index)).nth(held.done);
+    let step = index.map(|index| job.script.step(index));
+    let begun = step.map(|step| step.checksum_after(&held.checksum));
+    let params = [Some(entry.name), begun.as_deref()];
+    let horizon: Option<Horizon> = writer
+        .begin_read_committed()
+        .await?
+        .records(CLAIMS.sql(entry.schema, HORIZON), &params)
+        .await?
+        .pop();
+    let took_effect = match step.zip(horizon) {
+        Some((step, horizon)) => writer.took_effect(&step.statement, &horizon).await?,
+        None => None,
+    };
+    let sql = match took_effect.ok_or_else(|| wording::in_doubt(job, held.done))? {
+        true => SETTLE_AS_DONE,
+        false => SETTLE_AS_UNDONE,
+    };
+    let mut transaction = writer.begin_read_committed().await?;
+    has_rows(&mut transaction, entry, sql, &params).await?;
+    Ok(transaction.commit().await.map_err(db::Error::without_doubt)?)
 }
 
 /// For a migration that runs in one transaction, and has its turn. Until that ends, no other call

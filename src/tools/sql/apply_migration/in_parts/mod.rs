@@ -94,14 +94,10 @@ impl Run<'_> {
     async fn all_parts(&mut self, writer: &mut Writer<'_>) -> Result<(), Failure> {
         let script = &self.job.script;
         let first = self.first_undone()?;
-        let deadline = writer.reader().now() + writer.time_for_script();
         for part in script.file.parts() {
             let (done, rest) = (part.start..part.end.min(first), part.start.max(first)..part.end);
             self.follow_settings(done);
             if rest.clone().any(|index| is_work(self.job, index)) {
-                if writer.reader().now() > deadline {
-                    return Err(wording::out_of_time());
-                }
                 self.run_part(writer, rest.clone()).await?;
             }
             self.follow_settings(rest);
@@ -166,6 +162,7 @@ impl Run<'_> {
             return Ok(None);
         }
         let chosen: Vec<usize> = self.settings.steps().chain(steps.clone()).collect();
+        transaction.wait_out(steps.clone().map(|index| &script.step(index).statement)).await?;
         transaction.protect_sequences(script, &chosen, Intent::Commit).await?;
         let effect = match transaction.run_chosen(script, &chosen).await {
             Err(error) if lone.is_some_and(|lone| error.asks_for_no_transaction(lone)) => {
@@ -240,7 +237,7 @@ impl Run<'_> {
                 self.is_in_doubt = rejection.at.is_none();
                 Err(advice::in_script(job, db::Error::Rejected(rejection)))
             }
-            Err(error @ db::Error::Rejected(_)) => {
+            Err(error @ (db::Error::Rejected(_) | db::Error::Interrupted(_))) => {
                 Err(left_behind::after_failure(job, writer, statement, error, &before).await)
             }
             Err(error) => {

@@ -61,10 +61,6 @@ pub fn taken_over() -> Failure {
     Failure::new("Another call has taken it over.")
 }
 
-pub fn out_of_time() -> Failure {
-    Failure::new("This call has used its time, which is four times STATEMENT_TIMEOUT_MS.")
-}
-
 pub fn not_recorded(error: db::Error) -> Failure {
     Failure::from(error)
         .partly_applied()
