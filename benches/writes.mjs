@@ -65,7 +65,7 @@ export default function writes() {
 
 /**
  * @param {string} url
- * @param {<T extends {stop(): unknown}>(server: Promise<T>) => Promise<T>} keep
+ * @param {<T extends {stop(): Promise<unknown>}>(server: Promise<T>) => Promise<T>} keep
  */
 async function job(url, keep) {
   const fill = () => step("Filling the table", () => run(url, `${orders(JOB_ROWS)}; CHECKPOINT`));
@@ -139,7 +139,7 @@ async function besideWriter(url, work) {
 async function start(version) {
   const programs = await findOrInstallPostgres(version);
   if (!programs) throw new Failure(`This benchmark needs PostgreSQL ${version}.`);
-  return startPostgres(programs);
+  return startPostgres(programs, { settings: { fsync: "on", max_wal_size: "8GB" } });
 }
 
 /**

@@ -1,5 +1,5 @@
 // An MCP server as a child process, and a client over its stdio that adds little to a timing.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { onExit } from "../../scripts/lib/exit.mjs";
@@ -58,6 +58,11 @@ export async function startOverStdio(program, args, options = {}) {
   return {
     rpc,
     call: toolCaller(rpc),
+    /** Gives the resident memory of the workerd that the server has started. */
+    childBytes() {
+      const lines = String(execFileSync("ps", ["-o", "rss=,comm=", "--ppid", String(child.pid)]));
+      return Number(lines.match(/(\d+) workerd/)?.[1]) * 1024;
+    },
     async stop() {
       child.kill();
       await closed;

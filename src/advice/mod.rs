@@ -260,7 +260,7 @@ fn for_timeout(command: Option<&str>, situation: &Situation) -> String {
             situation.naming("explain_query", "{} shows a query's plan without running it. ")
         ),
         Some("update" | "delete") if situation.access.write_grant().is_some() => {
-            "With batch_size, such as 5000, one UPDATE or DELETE runs as a job, a batch at a time, for as long as it needs.".into()
+            situation.naming("execute_sql", "With batch_size, such as 5000, {} runs one UPDATE or DELETE as a job, in batches, for as long as it needs.")
         }
         Some(command) if ROW_CHANGES.contains(&command) => {
             "Change the rows in smaller batches, one a call, chosen by an indexed column.".into()

@@ -22,3 +22,11 @@ pub use self::{
 
 /// This text stands in the place of a secret.
 pub const WITHHELD: &str = "[withheld]";
+
+/// Only the part that is shown is masked, so a long script costs no more than a short one.
+pub fn masked_start(sql: &str, most_chars: usize) -> String {
+    let start = |text: &str| text.chars().take(most_chars).collect::<String>();
+    let masked = masked_sql(&start(sql));
+    let is_cut = [sql, &masked].iter().any(|text| text.chars().nth(most_chars).is_some());
+    start(&masked) + &if is_cut { crate::values::cut_mark(sql.len()) } else { String::new() }
+}

@@ -10,7 +10,7 @@ use super::{
     selection::Toolbox,
     tool::SIDES,
 };
-use crate::{access::AllowedDatabase, db::Tenant, secrets::masked_sql, values::cut_mark};
+use crate::{access::AllowedDatabase, db::Tenant, secrets::masked_start};
 
 /// A request may log 256 KB, and a batch has up to 20 calls.
 const MOST_SQL_CHARS: usize = 10_000;
@@ -68,12 +68,4 @@ impl Toolbox<'_> {
         fields.extend(sql.map(|sql| ("sql".into(), masked_start(sql, MOST_SQL_CHARS).into())));
         fields
     }
-}
-
-/// Only the part that is shown is masked, so a long script costs no more than a short one.
-pub fn masked_start(sql: &str, most_chars: usize) -> String {
-    let start = |text: &str| text.chars().take(most_chars).collect::<String>();
-    let masked = masked_sql(&start(sql));
-    let is_cut = [sql, &masked].iter().any(|text| text.chars().nth(most_chars).is_some());
-    start(&masked) + &if is_cut { cut_mark(sql.len()) } else { String::new() }
 }

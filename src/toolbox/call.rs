@@ -2,10 +2,11 @@
 
 use std::{cell::RefCell, rc::Rc};
 
+use futures::{channel::oneshot::Sender, future::LocalBoxFuture};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{failing_row, group::Group, views::ViewData};
+use super::{failing_row, views::ViewData};
 use crate::{
     access::Access,
     config::Settings,
@@ -34,11 +35,13 @@ pub(super) trait OtherTools {
 
     fn group_names(&self) -> Vec<String>;
 
-    fn registry(&self) -> &'static [Group];
-
     /// Gives the text that a call's failure would get.
     fn explain(&self, failure: &Failure) -> String;
 }
+
+/// Gives the work of a stored call that runs apart from this one, and sends its reply as soon as it has one.
+type StartApart<'a> =
+    Box<dyn Fn(Rc<dyn Host>, String, Sender<String>) -> LocalBoxFuture<'static, ()> + 'a>;
 
 pub struct Call<'a> {
     pub settings: &'a Settings,
@@ -55,6 +58,7 @@ pub struct Call<'a> {
     pub(super) circumstances: Rc<RefCell<Circumstances>>,
     pub(super) view: &'a ViewData,
     pub(super) host: Rc<dyn Host>,
+    pub(super) start_apart: StartApart<'a>,
     pub(super) is_in_background: bool,
 }
 

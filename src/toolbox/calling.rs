@@ -1,9 +1,8 @@
 //! The steps of one call: its arguments, its database, its approval, its run and its reply.
 
-use std::{borrow::Cow, time::Duration};
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{
     any_tool::AnyTool,
@@ -12,6 +11,7 @@ use super::{
     call::{Call, DATABASE, OtherTools},
     caller_session::{CallerSession, Capability},
     failing_row, later,
+    reply::ToolReply,
     selection::Toolbox,
     views::ViewData,
 };
@@ -19,25 +19,8 @@ use crate::{
     access::AllowedDatabase,
     advice::Situation,
     db::{Reader, Session, Target},
-    host::LogLine,
-    output::{Answer, Failure, Outcome, Output, ReplyFormat, shorten},
+    output::{Answer, Failure, Outcome, Output, ReplyFormat},
 };
-
-#[derive(Serialize, Deserialize)]
-pub struct ToolReply {
-    pub text: String,
-    /// The result as JSON text, if that was asked for.
-    pub structured: Option<String>,
-    /// The log says `ok`, or else the kind of failure.
-    pub outcome: Cow<'static, str>,
-    pub sqlstate: Option<String>,
-    pub rows: usize,
-    /// These fields are added to the log line.
-    pub audit: Map<String, Value>,
-    /// A form takes the place of the result when a person must approve the call first.
-    #[serde(skip)]
-    pub form: Option<ApprovalForm>,
-}
 
 /// A call whose arguments have passed their checks.
 struct Planned<'a> {
@@ -209,6 +192,9 @@ impl Toolbox<'_> {
             circumstances: session.circumstances.clone(),
             view,
             host: session.host(),
+            start_apart: Box::new(move |host, call, reply| {
+                Box::pin(later::run_outlasting(host, self.registry, call, reply))
+            }),
             is_in_background: self.in_background.is_some(),
         }
     }
@@ -264,47 +250,5 @@ async fn run_tool(tool: &dyn AnyTool, call: &Call<'_>, session: &mut Session) ->
         Err(_) => outcome.map_err(|failure| {
             failure.advise("Its setval may have lasted, and could not be undone. Check that each sequence that it sets is past its table's values.")
         }),
-    }
-}
-
-impl ToolReply {
-    /// `id` is that of the request, or of the job.
-    pub fn log_line(&self, event: &'static str, id: String, tool: String, ms: u64) -> LogLine {
-        let (outcome, sqlstate, rows, audit) =
-            (self.outcome.clone(), self.sqlstate.clone(), self.rows, self.audit.clone());
-        Box::new(move || {
-            let mut line = json!({ "event": event, "id": id, "tool": tool, "ms": ms, "outcome": outcome, "sqlstate": sqlstate, "rows": rows });
-            if let Some(fields) = line.as_object_mut() {
-                fields.extend(audit);
-            }
-            line
-        })
-    }
-
-    pub(super) fn new(outcome: &'static str, text: String, audit: Map<String, Value>) -> Self {
-        Self {
-            text,
-            structured: None,
-            outcome: outcome.into(),
-            sqlstate: None,
-            rows: 0,
-            audit,
-            form: None,
-        }
-    }
-
-    fn answering(Answer { markdown, json, rows }: Answer, audit: Map<String, Value>) -> Self {
-        let text = markdown.or_else(|| json.clone()).unwrap_or_default();
-        Self { structured: json, rows, ..Self::new("ok", text, audit) }
-    }
-
-    fn asking(form: ApprovalForm, audit: Map<String, Value>) -> Self {
-        Self { form: Some(form), ..Self::new("approval_asked", String::new(), audit) }
-    }
-
-    fn failing(failure: &Failure, text: String, mut audit: Map<String, Value>) -> Self {
-        audit.extend(failure.withheld_cause().map(|cause| ("cause".into(), cause.into())));
-        let sqlstate = failure.sqlstate().map(|code| shorten(code, 5).into_owned());
-        Self { sqlstate, ..Self::new(failure.kind(), text, audit) }
     }
 }

@@ -20,6 +20,7 @@ mod later;
 mod links;
 pub mod notes;
 pub mod recorded;
+mod reply;
 pub mod running;
 mod selection;
 pub mod table_names;
@@ -30,13 +31,12 @@ pub use self::{
     any_tool::{AnyTool, Hints, Proposal, Proposing},
     approval::{ApprovalForm, Consent, Details, link},
     arguments::{Argument, Parameter, SqlArgument, same_name},
-    audit::masked_start,
     call::Call,
     caller_session::{CallerSession, Capability, Side},
-    calling::ToolReply,
     gathering::Wanted,
     group::{FoundTools, Group, Resource, ToolSearch, ToolSource, check_groups},
     later::{run_due, run_outlasting},
+    reply::ToolReply,
     selection::{Listing, Toolbox},
     tool::{Handler, Revising, Tool},
     views::{View, ViewData},

@@ -21,7 +21,7 @@ use crate::{
 pub struct Toolbox<'a> {
     pub(super) access: Access<'a>,
     /// These are all of the server's groups, whoever calls.
-    registry: &'static [Group],
+    pub(super) registry: &'static [Group],
     pub(super) groups: Vec<&'static Group>,
     /// This stays empty unless the request needs tools from a database.
     pub(super) found: FoundTools,
@@ -237,10 +237,6 @@ impl OtherTools for Toolbox<'_> {
 
     fn group_names(&self) -> Vec<String> {
         self.groups.iter().map(|group| group.name.into()).collect()
-    }
-
-    fn registry(&self) -> &'static [Group] {
-        self.registry
     }
 
     fn explain(&self, failure: &Failure) -> String {

@@ -152,7 +152,7 @@ fn a_timeout_is_advised_by_the_kind_of_statement() {
         }
         assert_has(
             &server.sql_error("DELETE FROM t WHERE pg_sleep(9) IS NULL").await,
-            &["batches"],
+            &["batch_size"],
         );
         let cancelled = "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)";
         assert_has(&db.admin().sql_error(cancelled).await, &["someone cancelled it"]);

@@ -167,7 +167,7 @@ fn the_listing_and_instructions_give_the_names_without_connecting() {
         );
         assert_eq!(
             schema["required"].to_string().contains("database"),
-            name.ends_with("apply_migration")
+            ["apply_migration", "undo_write", "manage_jobs"].iter().any(|own| name.ends_with(own))
         );
     }
     let opening = block_on(server.rpc("initialize", json!({}))).body;

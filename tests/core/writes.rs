@@ -33,7 +33,7 @@ fn a_statement_commits_and_reports_its_rows_and_notices() {
             .admin()
             .text("execute_sql", json!({ "query": "UPDATE t SET body = upper(body) WHERE id < 3" }))
             .await;
-        assert_eq!(text, "UPDATE. Rows affected: 2.\n\nCommitted.");
+        assert!(text.starts_with("UPDATE. Rows affected: 2.\n\nCommitted."), "{text}");
         assert_eq!(bodies(db).await, "ABcd;");
         assert_has(
             &db.admin().sql("DROP TABLE IF EXISTS nope").await["notices"].to_string(),

@@ -1,10 +1,14 @@
 // PGlite ignores statement_timeout and cannot be interrupted. So it runs in a thread that can
 // be ended, with its data on disk, and recovers as Postgres does after a crash.
+import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import { onExit } from "../../lib/exit.mjs";
 import { ifKilled } from "../../lib/if-killed.mjs";
 import { temporaryDirectory } from "../../lib/paths.mjs";
 import { startup } from "./wire.mjs";
+
+// V8 can abort the process as it frees code that PGlite no longer uses (nodejs/node#64500).
+setFlagsFromString("--no-wasm-code-gc");
 
 export class Engine {
   #directory = temporaryDirectory("pglite");

@@ -8,7 +8,8 @@
 //! each statement with one of ours, from the last to the first.
 //!
 //! - `entries` has the SQL that reads kept rows, and `cascades` that which follows foreign keys.
-//! - `rewrite` turns one statement into one that keeps its rows, and `keep` runs a whole script.
+//! - `rewrite` turns one statement into one that keeps its rows, `keep` runs a whole script, and
+//!   `tally` checks that nothing was missed.
 //! - `records` lists and forgets writes, and `reverse` undoes one with the statements of `reversal`.
 
 mod cascades;
@@ -18,11 +19,13 @@ mod records;
 mod reversal;
 mod reverse;
 mod rewrite;
+mod tally;
 
 pub(crate) use self::{
-    keep::{Author, Keeping, Kept, Prepared},
+    keep::{Keeping, Prepared},
     records::{Counts, Viewer, Write},
     reverse::{Conflict, ConflictKind, Reversed, Undone},
+    tally::{Author, Kept},
 };
 use super::Obstacle;
 

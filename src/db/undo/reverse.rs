@@ -34,7 +34,7 @@ const HOW_IT_DIFFERS: &str =
 const ROW_BY_ROW: &str = "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_material = off";
 
 pub(crate) enum Undone {
-    Reversed(Reversed),
+    Reversed(Box<Reversed>),
     /// Nothing was undone.
     Refused(Vec<Conflict>),
     /// The table with this name is gone, or has other columns now.
@@ -190,7 +190,7 @@ impl<'a> Undo<'a> {
             transaction.at_commit.push(self.entries.sql(DROP_ROWS, &[]));
             transaction.commit().await?;
         }
-        Ok(Undone::Reversed(reversed))
+        Ok(Undone::Reversed(Box::new(reversed)))
     }
 
     /// Gives the steps from the last to the first.

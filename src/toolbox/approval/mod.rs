@@ -162,7 +162,7 @@ async fn by_link(
             let others = approvers.iter().filter(|name| *name != call.caller()).map(String::as_str);
             format!("for one of the approvers to open ({})", others.collect::<Vec<_>>().join(", "))
         }
-        None => "to open. The page asks for their token, which a local server prints in its log as it starts".into(),
+        None => "whose page asks for their token (a local server prints one in its log)".into(),
     };
     Ok(Decision::Wait(format!(
         "Nothing was written: {start}. Give the user this link, {who}:\n{}{}?link={link}\nOnce they say that it is approved, \

@@ -12,7 +12,7 @@ use futures::{
 };
 use serde_json::{Map, Value, json};
 
-use super::StoredCall;
+use super::stored::StoredCall;
 use crate::{
     db::{
         self, Marker, Overtime, Session, Writer,
@@ -20,10 +20,8 @@ use crate::{
     },
     host::{Host, within},
     output::{Failure, Outcome, shorten},
-    toolbox::{
-        Call, CallerSession, Group, ToolReply, Toolbox, arguments::sql_in, audit::masked_start,
-        running::jobs,
-    },
+    secrets::masked_start,
+    toolbox::{Call, CallerSession, Group, ToolReply, Toolbox, arguments::sql_in, running::jobs},
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -45,8 +43,7 @@ pub(in crate::toolbox) async fn relay(
         Some(clock) => clock.run(stored).await.ok(),
         None => {
             let (sender, receiver) = oneshot::channel();
-            let work =
-                run_outlasting(host.clone(), call.tools.registry(), stored, sender).boxed_local();
+            let work = (call.start_apart)(host.clone(), stored, sender);
             match select(receiver, work).await {
                 Either::Left((reply, work)) => {
                     session.afterwards(work);
@@ -128,7 +125,7 @@ pub async fn run_outlasting(
         host.log(result.log_line(
             "job_ended",
             jobs::id_of(marker),
-            call.full_name(),
+            call.tool.clone(),
             host.now_ms().saturating_sub(started_ms),
         ));
     }
@@ -208,7 +205,7 @@ impl Minder<'_> {
                     jobs::MOST_SQL_CHARS,
                 ),
                 call: JobCall {
-                    tool: self.call.tool.clone(),
+                    tool: self.toolbox.find(&self.call.tool).map_or("", |tool| tool.name()).into(),
                     arguments: self.call.arguments.clone(),
                 },
                 batches: None,

@@ -11,7 +11,8 @@ use crate::{
         undo::{Author, Kept, MOST_BYTES, MOST_ROWS, MergeLimit, Unkept, Viewer},
     },
     output::{Failure, Report, markdown},
-    toolbox::{audit::masked_start, call::Call},
+    secrets::masked_start,
+    toolbox::call::Call,
 };
 
 const MOST_SQL_CHARS: usize = 1_000;
@@ -113,7 +114,7 @@ impl Undoing {
 
 pub fn not_covered(tables: &[String]) -> Option<String> {
     (!tables.is_empty()).then(|| {
-        format!("An undo does not cover what triggers or functions wrote to {}.", names(tables))
+        format!("Triggers or functions also wrote to {}. An undo does not cover that, but only the rows that the SQL itself and its foreign keys changed.", names(tables))
     })
 }
 

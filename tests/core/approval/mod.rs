@@ -239,12 +239,12 @@ fn declined_altered_borrowed_or_expired_nothing_is_written() {
 
         assert_has(
             &server.error(tool, arguments.clone()).await,
-            &["cannot ask", "before 2026-07-28"],
+            &["waiting for approval", "/approve?link="],
         );
         for capabilities in [json!({}), json!({ "elicitation": { "url": {} } })] {
             let result =
                 send(&server, tool, &arguments, json!({ "capabilities": capabilities })).await;
-            assert_has(refusal(&result), &["cannot ask", "elicitation by form"]);
+            assert_has(refusal(&result), &["still waiting for approval"]);
         }
         assert_eq!(db.value(STATE).await, before);
     });

@@ -77,26 +77,22 @@ fn it_neither_waits_for_other_migrations_nor_holds_them_up() {
 }
 
 #[test]
-fn one_that_outlasts_the_call_can_be_recorded_afterwards() {
+fn one_that_outlasts_the_call_is_a_job_and_is_recorded_when_it_ends() {
     on_direct_servers(async |db| {
         db.execute(FIXTURE).await;
         let (server, other) = (admin(db), db.connect().await);
         other.batch_execute("BEGIN; INSERT INTO t VALUES (1)").await.unwrap();
-        let error = admin(db)
-            .with("STATEMENT_TIMEOUT_MS", "2000")
-            .error("apply_migration", alone(BUILD))
-            .await;
-        assert_has(&error, &["outcome of this write is unknown", "pg_stat_progress_create_index"]);
-        assert_has(&server.error("apply_migration", alone(BUILD)).await, &["still running"]);
-        other.batch_execute("COMMIT").await.unwrap();
-        db.eventually("SELECT indisvalid FROM pg_index WHERE indrelid = 't'::regclass").await;
-        assert_eq!(entries(db).await, "0");
-
-        assert_has(
-            &server.error("apply_migration", alone(BUILD)).await,
-            &["in doubt", last_line(&error)],
-        );
-        server.sql(last_line(&error)).await;
+        let impatient = admin(db).with("STATEMENT_TIMEOUT_MS", "2000");
+        let meanwhile = async {
+            db.eventually("SELECT to_regclass('ntl.mcp_jobs$postgres') IS NOT NULL").await;
+            assert_has(&server.error("apply_migration", alone(BUILD)).await, &["still running"]);
+            assert_eq!(entries(db).await, "0");
+            other.batch_execute("COMMIT").await.unwrap();
+        };
+        let (started, ()) =
+            futures::join!(impatient.json("apply_migration", alone(BUILD)), meanwhile);
+        assert_eq!(started["job"]["state"], "running");
+        assert_eq!(server.json("manage_jobs", json!({})).await["jobs"][0]["state"], "done");
         assert_eq!(server.json("apply_migration", alone(BUILD)).await["already_applied"], true);
         assert_eq!((indexes(db).await, entries(db).await), (vec!["t".into()], "1".into()));
     });
@@ -165,15 +161,16 @@ fn a_request_for_a_lock_that_blocks_others_is_withdrawn() {
         for (tool, arguments, expected) in [
             ("apply_migration", alone("VACUUM FULL t"), "AccessExclusiveLock on public.t"),
             ("execute_sql", json!({ "query": "VACUUM (FULL) t", "transaction": false }), "55P03"),
-            (
-                "execute_sql",
-                json!({ "query": stubborn, "transaction": false }),
-                "outside a transaction",
-            ),
         ] {
             assert_has(&server.error(tool, arguments).await, &[expected]);
             db.execute("BEGIN; SET LOCAL lock_timeout = '10s'; TABLE t; COMMIT").await;
         }
+        // It takes a second wait to end this one, by which time it is a job.
+        server.text("execute_sql", json!({ "query": stubborn, "transaction": false })).await;
+        assert_has(
+            &server.text("manage_jobs", json!({})).await,
+            &["**failed**", "outside a transaction"],
+        );
         reader.batch_execute("COMMIT").await.unwrap();
         assert_eq!(server.json("apply_migration", alone("VACUUM FULL t")).await["applied"], true);
     });

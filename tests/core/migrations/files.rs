@@ -49,7 +49,7 @@ fn a_runners_file_applies_its_up_half_through_either_tool() {
             assert_eq!(notes(&result).contains("down half"), file.contains("{1000}"), "{file}");
             let again = server.json("apply_migration", json!({ "name": name, "sql": sql })).await;
             assert_eq!(again["already_applied"], true);
-            assert_eq!(notes(&server.sql(&sql).await), notes(&result));
+            assert!(notes(&server.sql(&sql).await).ends_with(&notes(&result)));
         }
         assert_eq!(db.value("SELECT sum(n) FROM tally").await, (FILES.len() * 22).to_string());
     });

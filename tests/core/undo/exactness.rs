@@ -165,10 +165,7 @@ fn what_triggers_do_is_named_by_the_write_and_by_the_undo() {
         .await;
         let server = db.admin();
         let written = server.sql("UPDATE t SET n = 2; UPDATE t SET n = 3").await;
-        assert_eq!(
-            notes(&written),
-            "An undo does not cover what triggers or functions wrote to audit."
-        );
+        assert_has(&notes(&written), &["also wrote to audit. An undo does not cover that"]);
         let undone = server.json("undo_write", id_in(&written)).await;
         assert_has(&notes(&undone), &["(id)=(1) differs in touched", "write to audit"]);
         assert_eq!(db.value("SELECT (n, touched) FROM t").await, "(1,4)");

@@ -10,9 +10,10 @@ use crate::{
         jobs::{Batch, Batched, Handle, Job, JobCall, NewJob, State, Unbatchable},
     },
     output::{Failure, Outcome, Report, markdown},
+    secrets::masked_start,
     sql,
     toolbox::{
-        Call, Proposal, masked_start, notes,
+        Call, Proposal, notes,
         running::{
             self, DRY_RUN_NOTE, WriteRequest,
             jobs::{self, NO_UNDO},
