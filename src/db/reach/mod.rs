@@ -6,7 +6,9 @@ use crate::{
     db::{
         Error, WriteTransaction,
         catalogue::with_fragments,
+        decode,
         own_tables::{self, Found, OwnTable},
+        transaction::Step,
     },
     sql::{Modification, OwnSql, qualified},
 };
@@ -111,6 +113,7 @@ pub(crate) enum Obstacle {
 }
 
 impl WriteTransaction<'_> {
+    /// Also turns the JIT compiler off for the rest of the transaction.
     pub(in crate::db) async fn reach(
         &mut self,
         schema: &str,
@@ -123,7 +126,10 @@ impl WriteTransaction<'_> {
         let wanted = serde_json::json!(wanted).to_string();
         let is_all = (follow == Follow::AllKeys).to_string();
         let params = [schema, own_table.name(), &wanted, &is_all].map(Some);
-        let found = self.records(sql, &params).await?.pop();
+        // The planner overrates this statement and those that keep rows, so that compiling them would
+        // take ten times as long as a small write does.
+        let steps = [Step::Run("SET LOCAL jit = off", &[]), Step::Run(sql.as_str(), &params)];
+        let found = decode::of_last(self.inner.run(&steps, decode::LIMITS).await?)?.pop();
         found.ok_or_else(|| Error::Unexpected("the catalogue gave no row".into()))
     }
 }

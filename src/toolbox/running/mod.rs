@@ -5,6 +5,7 @@ mod changes;
 pub(crate) mod jobs;
 mod read;
 mod reply;
+mod request;
 mod row_limit;
 mod transact;
 pub(crate) mod undo;
@@ -14,5 +15,6 @@ pub(crate) use self::changes::{resolve_types as resolve_changes, with_changes};
 pub use self::{
     read::{answer_read, read},
     reply::{DRY_RUN, DRY_RUN_NOTE, LIMIT, OFFSET, QUERY, notice_list, row_list, with_columns},
-    write::{COMMITS_BY_ITSELF, SESSION_COMMANDS, WriteRequest, write},
+    request::{COMMITS_BY_ITSELF, WriteRequest},
+    write::{SESSION_COMMANDS, write},
 };

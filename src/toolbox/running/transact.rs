@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{
+    request::{COMMITS_BY_ITSELF, Ran, WriteRequest},
     row_limit::RowLimit,
     undo::{self, Undoing},
-    write::{COMMITS_BY_ITSELF, Ran, WriteRequest},
 };
 use crate::{
     db::{

@@ -1,45 +1,18 @@
 //! Runs SQL with writes on: in one transaction if it can, and committed unless it is a dry run.
 
-use serde::Deserialize;
-
 use super::{
     changes::{self, with_changes},
     reply::{self, DRY_RUN_NOTE, TOO_WIDE},
+    request::{Ran, WriteRequest},
     transact::Transaction,
     undo::Undoing,
 };
 use crate::{
-    db::{self, Changes, Effect, Page, Param, Query, Rows, Script, Writer, undo::Unkept},
+    db::{self, Effect, Query, Script, Writer, undo::Unkept},
     output::{Failure, List, Outcome, Report},
     sql::migration::Omission,
     toolbox::{call::Call, notes},
 };
-
-/// SQL to run with writes on, and the terms on which it runs.
-#[derive(Deserialize)]
-pub struct WriteRequest<'a> {
-    pub query: &'a str,
-    pub params: Vec<Param<'a>>,
-    pub limit: usize,
-    pub offset: usize,
-    pub dry_run: bool,
-    pub max_affected_rows: Option<u64>,
-    /// If this is false, a statement that cannot run in a transaction runs outside one.
-    pub transaction: bool,
-    /// If this is true, a write that cannot be undone is rolled back. If it is false, nothing is kept.
-    pub undo: Option<bool>,
-    /// Whether the tool keeps undo at all.
-    #[serde(skip)]
-    pub offers_undo: bool,
-}
-
-pub(super) struct Ran {
-    /// The effect covers all the statements, and the rows are those of the last.
-    pub effect: Effect,
-    pub rows: Rows,
-    pub changes: Changes,
-    pub undoing: Undoing,
-}
 
 /// These change the connection, which a pool gives to someone else next.
 pub const SESSION_COMMANDS: [&str; 8] =
@@ -47,8 +20,6 @@ pub const SESSION_COMMANDS: [&str; 8] =
 
 const ALONE_FAILED: &str =
     "This ran outside a transaction, so any part that it finished stays done.";
-pub const COMMITS_BY_ITSELF: &str = "This commits by itself, so it ran outside a transaction: none of this server's \
-    settings applied but its limit on waiting for a lock, and what it left in its session may stay on a pooled connection.";
 
 /// `script` is the request's query, split into statements. `explain` puts an error in the tool's own terms.
 pub async fn write(
@@ -149,22 +120,5 @@ fn with_outcome<'a>(
         report.note(DRY_RUN_NOTE)
     } else {
         ran.undoing.add_to(call, report.markdown("Committed."))
-    }
-}
-
-impl Ran {
-    pub fn of_statement(rows: Rows) -> Self {
-        Self {
-            effect: rows.effect(),
-            rows,
-            changes: Changes::default(),
-            undoing: Undoing::default(),
-        }
-    }
-}
-
-impl WriteRequest<'_> {
-    pub(super) fn page(&self) -> Page {
-        Page { limit: self.limit, offset: self.offset }
     }
 }

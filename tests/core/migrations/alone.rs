@@ -84,7 +84,10 @@ fn one_that_outlasts_the_call_is_a_job_and_is_recorded_when_it_ends() {
         other.batch_execute("BEGIN; INSERT INTO t VALUES (1)").await.unwrap();
         let impatient = admin(db).with("STATEMENT_TIMEOUT_MS", "2000");
         let meanwhile = async {
-            db.eventually("SELECT to_regclass('ntl.mcp_jobs$postgres') IS NOT NULL").await;
+            db.eventually(
+                "SELECT count(*) > 0 FROM pg_class WHERE starts_with(relname, 'mcp_jobs')",
+            )
+            .await;
             assert_has(&server.error("apply_migration", alone(BUILD)).await, &["still running"]);
             assert_eq!(entries(db).await, "0");
             other.batch_execute("COMMIT").await.unwrap();
