@@ -83,8 +83,7 @@ export async function writes(database) {
   if (database.expectsWrites) {
     if (canWrite) return "They are on, as --admin expects. None was tried.";
     // Where a write needs approval, a query runs read-only.
-    const { text } = await call(database, "DO $$ BEGIN END $$");
-    if (text.includes("must approve")) return "They are on, and a person must approve each.";
+    if (await needsApproval(database)) return "They are on, and a person must approve each.";
     throw new Problem(
       "They are off. Set ALLOW_WRITES to exactly true, and connect to a database that is no replica.",
     );
@@ -136,15 +135,15 @@ export async function freshness(database) {
  * @returns {Promise<Verdict>}
  */
 export async function isolation(database) {
+  if (await needsApproval(database)) {
+    return { status: "skip", text: "Leaving a mark would need a person's approval." };
+  }
   const mark = randomInt(2 ** 31);
   const planted = await call(
     database,
     `SELECT pg_backend_pid() AS pid, set_config('mcp_check.mark', '${mark}', false),
             pg_try_advisory_lock_shared(${mark})`,
   );
-  if (planted.text.includes("must approve")) {
-    return { status: "skip", text: "Leaving a mark would need a person's approval." };
-  }
   if (planted.isError) return { status: "skip", text: `No mark could be left.\n${planted.text}` };
   const [{ pid }] = planted.rows;
   // The clean-up follows the reply.
@@ -214,6 +213,16 @@ export async function manyRows(database) {
     status: "note",
     text: `MAX_OUTPUT_CHARS leaves room for ${found.length}, which came back in order.`,
   };
+}
+
+/**
+ * Trying a write would leave a request for approval in the database, so this goes by what the
+ * server tells its clients.
+ * @param {Database} database
+ */
+async function needsApproval({ endpoint }) {
+  const { instructions } = await endpoint.initialize();
+  return /^Tools for [^.]*\. Writes are enabled, and the user is asked/.test(instructions);
 }
 
 /** @param {number[]} samples */

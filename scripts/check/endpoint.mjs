@@ -96,6 +96,11 @@ export class Endpoint {
     throw new Problem(explain(response.status, response.headers, reply));
   }
 
+  initialize() {
+    const clientInfo = { name: "check", version: "1" };
+    return this.request("initialize", { protocolVersion: LEGACY, capabilities: {}, clientInfo });
+  }
+
   /**
    * Starts a tool's call, and returns a function that hangs up on it.
    * @param {object} params

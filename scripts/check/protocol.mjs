@@ -57,11 +57,7 @@ export async function hostedClients(endpoint) {
 
 /** @param {Endpoint} endpoint */
 export async function legacyEra(endpoint) {
-  const { protocolVersion, serverInfo } = await endpoint.request("initialize", {
-    protocolVersion: LEGACY,
-    capabilities: {},
-    clientInfo: { name: "check", version: "1" },
-  });
+  const { protocolVersion, serverInfo } = await endpoint.initialize();
   if (protocolVersion !== LEGACY) {
     throw new Problem(`The server answers with ${protocolVersion}. Deploy the current version.`);
   }
