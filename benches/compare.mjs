@@ -12,11 +12,17 @@ import { startProbedWorker } from "./lib/workerd.mjs";
 
 const SIZES = (process.env.BENCH_TABLES ?? "2000,20000").split(",").map(Number);
 
-/** @type {[label: string, to: string, expected: RegExp][]} */
+/** @type {[label: string, to: string, expected: RegExp, script: RegExp][]} */
 const CASES = [
-  ["Equal", "same", /the schemas are equal/],
-  ["One column differs", "changed", /Differences \(1\).*public\.hub\.loyalty_tier/s],
-  ["One side is empty", "empty", /only in large.*Pass offset/s],
+  ["Equal", "same", /the schemas are equal/, /nothing to run/],
+  [
+    "One column differs",
+    "changed",
+    /Differences \(1\).*public\.hub\.loyalty_tier/s,
+    /loyalty_tier TYPE bigint/,
+  ],
+  ["100 tables differ", "several", /100 differences/, /ADD COLUMN extra/],
+  ["One side is empty", "empty", /only in large.*Pass offset/s, /Held back/],
 ];
 
 export default async function compare() {
@@ -29,7 +35,19 @@ export default async function compare() {
   try {
     const rows = [];
     for (const tables of SIZES) rows.push(...(await measure(programs, postgres.url, tables)));
-    return table(["Tables", "Case", "Time", "Ratio to pg_dump", "Memory at peak"], rows);
+    return table(
+      [
+        "Tables",
+        "Case",
+        "Time",
+        "Ratio to pg_dump",
+        "Memory at peak",
+        "With `migration`",
+        "Ratio to the comparison",
+        "Memory at peak",
+      ],
+      rows,
+    );
   } finally {
     await postgres.stop();
   }
@@ -47,7 +65,23 @@ async function measure(programs, superuserUrl, tables) {
   const copy = `changed_${tables}`;
   await run(superuserUrl, `CREATE DATABASE ${copy} TEMPLATE ${new URL(large).pathname.slice(1)}`);
   await run(at(superuserUrl, copy), "ALTER TABLE hub ALTER loyalty_tier TYPE bigint");
-  const urls = { large, same: large, changed: at(large, copy), empty: at(large, "postgres") };
+  const several = `several_${tables}`;
+  await run(
+    superuserUrl,
+    `CREATE DATABASE ${several} TEMPLATE ${new URL(large).pathname.slice(1)}`,
+  );
+  const additions = Array.from(
+    { length: 100 },
+    (_, n) => `ALTER TABLE chain_${n + 1} ADD extra text`,
+  );
+  await run(at(superuserUrl, several), additions.join(";"));
+  const urls = {
+    large,
+    same: large,
+    changed: at(large, copy),
+    several: at(large, several),
+    empty: at(large, "postgres"),
+  };
 
   const started = performance.now();
   const dump = (/** @type {string} */ url) =>
@@ -61,15 +95,33 @@ async function measure(programs, superuserUrl, tables) {
   const worker = await startProbedWorker({ vars });
   try {
     const rows = [];
-    for (const [label, to, expected] of CASES) {
-      let ms = 0;
-      const peak = await worker.peakMemory(async () => {
-        const reply = await worker.call(`${TOOL_PREFIX}compare_schemas`, { from: "large", to });
-        assert.match(reply.text, expected);
-        ms = reply.ms;
-      });
-      const times = [`${(ms / 1000).toFixed(1)} s`, `${(ms / dumpMs).toFixed(2)}×`];
-      rows.push([count(tables), label, ...times, megabytes(peak.total)]);
+    for (const [label, to, expected, script] of CASES) {
+      /** @type {(migration: boolean, expected: RegExp) => Promise<{ms: number, memory: string}>} */
+      const time = async (migration, expected) => {
+        let ms = 0;
+        const peak = await worker.peakMemory(async () => {
+          const args = { from: "large", to, migration };
+          const reply = await worker.call(`${TOOL_PREFIX}compare_schemas`, args);
+          assert.match(reply.text, expected);
+          ms = reply.ms;
+        });
+        return { ms, memory: megabytes(peak.total) };
+      };
+      /** @type {(own: {ms: number, memory: string}, other: number) => string[]} */
+      const cells = ({ ms, memory }, other) => [
+        `${(ms / 1000).toFixed(1)} s`,
+        `${(ms / other).toFixed(2)}×`,
+        memory,
+      ];
+      const plain = await time(false, expected);
+      const isTooMuch = to === "empty" && tables > 4_000;
+      const written = await time(true, isTooMuch ? /Too much differs/ : script);
+      rows.push([
+        count(tables),
+        label,
+        ...cells(plain, dumpMs),
+        ...(isTooMuch ? ["Refused", "", ""] : cells(written, plain.ms)),
+      ]);
     }
     return rows;
   } finally {

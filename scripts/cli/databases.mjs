@@ -24,11 +24,18 @@ export async function databaseSettings({ databases, demo }, settings) {
   const logins = fromEnvironment(loginsInRules(settings.ACCESS));
   const [first] = databases;
   if (first?.name) {
-    const entries = databases.map(({ name }, index) => ({ name, connection: `DATABASE_${index}` }));
-    const texts = Object.fromEntries(
-      databases.map(({ text }, index) => [`DATABASE_${index}`, text]),
+    const all = databases.map((one, index) => ({ ...one, connection: `DATABASE_${index}` }));
+    const entries = all.map(({ name, connection }) => ({ name, connection }));
+    const texts = all.filter(({ isFile }) => !isFile).map((one) => [one.connection, one.text]);
+    const found = await tunnelled(
+      { ...logins, ...Object.fromEntries(texts) },
+      JSON.stringify(entries),
     );
-    return tunnelled({ ...logins, ...texts }, JSON.stringify(entries));
+    for (const { connection, text } of all.filter(({ isFile }) => isFile)) {
+      const { serveSchemaFile } = await import("./schema-file/serve.mjs");
+      found.settings[connection] = await serveSchemaFile(text);
+    }
+    return found;
   }
   if (!first && DATABASES.trim()) {
     const texts = fromEnvironment(

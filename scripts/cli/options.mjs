@@ -1,5 +1,6 @@
 // The command's arguments.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../lib/failure.mjs";
 import { ROOT } from "../lib/paths.mjs";
@@ -9,13 +10,14 @@ export const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf
 
 export const USAGE = `An MCP server for PostgreSQL.
 
-Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL...]
+Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
        ${MANIFEST.name} check URL [--admin]
        ${MANIFEST.name} init DIR
        ${MANIFEST.name} token SUBJECT TENANT [HOURS]
 
   URL          The database, as postgres://user:password@host/database. Default: DATABASE_URL
   NAME=URL     One of several databases
+  NAME=FILE    A schema.sql or a folder of migrations, served as one more database
   check URL    Tries a deployment from outside, with the token in MCP_AUTH_TOKEN
   init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust
   token        Prints a tenant's token, signed with SCOPE_TOKEN_SECRET
@@ -33,7 +35,7 @@ const FLAGS = ["--demo", "--http", "--admin", "--allow-privileged-login"];
 
 /**
  * @typedef {object} Options
- * @property {{name?: string, text: string}[]} databases
+ * @property {{name?: string, text: string, isFile?: boolean}[]} databases
  * @property {boolean} demo
  * @property {boolean} http
  * @property {Record<string, string>} settings Those that flags stand for.
@@ -66,6 +68,16 @@ export function readOptions(args) {
 
 /** @param {string} word */
 function database(word) {
+  const [, label, path = ""] = word.match(/^([\w.-]+)\s*=\s*["']?([^=]+?)["']?$/) ?? [];
+  // In a connection string, `host` can be a folder too.
+  if (
+    label &&
+    label !== "host" &&
+    !path.includes("://") &&
+    (/\.sql$|[/\\]/i.test(path) || existsSync(path))
+  ) {
+    return { name: label, text: path.replace(/^~(?=[/\\])/, homedir()), isFile: true };
+  }
   const [, name, text = word] = word.match(/^([^=:/]+)=(\s*["']?[\w+:]+:\/\/.*)$/s) ?? [];
   return { name, text };
 }

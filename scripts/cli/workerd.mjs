@@ -40,7 +40,7 @@ export async function startWorkerd(settings, state, onLog) {
   // SIGTERM would wait for the calls under way.
   onExit(() => child.kill("SIGKILL"));
   // Windows ends a process's children by itself.
-  ifKilled("kill", "-9", String(child.pid));
+  const callOffKill = ifKilled("kill", "-9", String(child.pid));
   const [, output, errors, control] = /** @type {import("node:stream").Readable[]} */ (child.stdio);
   for (const input of [output, errors]) if (input) createInterface({ input }).on("line", onLog);
 
@@ -52,7 +52,12 @@ export async function startWorkerd(settings, state, onLog) {
   // It has read the file, and from here on no way of ending can leave that behind.
   rmSync(folder, { recursive: true, force: true });
   callOffRemoval();
-  return { url: `http://${LOOPBACK}:${JSON.parse(event).port}/mcp`, ended };
+  const stop = () => {
+    ended.catch(() => {});
+    child.kill("SIGKILL");
+    callOffKill();
+  };
+  return { url: `http://${LOOPBACK}:${JSON.parse(event).port}/mcp`, ended, stop };
 }
 
 /**

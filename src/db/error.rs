@@ -152,7 +152,7 @@ impl Error {
     }
 
     /// For an error in a text that we made from the caller's.
-    pub(super) fn without_position(self) -> Self {
+    pub(crate) fn without_position(self) -> Self {
         match self {
             Self::Rejected(rejection) => Self::Rejected(Rejection { at: None, ..rejection }),
             other => other,

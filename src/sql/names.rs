@@ -49,6 +49,15 @@ impl Identifier {
         is_name.then(|| Self(token.text.to_owned()))
     }
 
+    /// Spells a plain name as `quote_ident` would.
+    pub fn spelling(plain: &str) -> Self {
+        Self(quote_if_needed(plain))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub fn is_quoted(&self) -> bool {
         self.0.starts_with('"')
     }

@@ -53,6 +53,20 @@ impl Database {
         database
     }
 
+    /// Copies it, with its rows. The copy has no logins of its own.
+    pub async fn copy(&self) -> Self {
+        let name = format!("{}_{:08x}", &self.name[..13], fastrand::Rng::new().u32(..));
+        let client = connect(&self.backend.url).await;
+        client
+            .batch_execute(&format!("CREATE DATABASE {name} TEMPLATE {}", self.name))
+            .await
+            .unwrap();
+        let (mut url, mut reader) = (self.url.clone(), self.reader.clone());
+        url.set_path(&name);
+        reader.set_path(&name);
+        Self { name, url, reader, roles: RefCell::default(), ..*self }
+    }
+
     pub async fn remove(self) {
         if self.backend.is_pglite() {
             return;

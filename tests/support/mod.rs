@@ -20,7 +20,7 @@ pub use database::Database;
 pub use host::{TcpStream, TestHost};
 pub use hypopg::{on_small_pool, with_hypopg, with_pgvector};
 pub use pg_dump::{pg_dump, stable_dump};
-pub use psql::psql;
+pub use psql::{psql, run_file};
 pub use server::{Reply, Server, TOKEN};
 pub use wording::assert_wording;
 

@@ -17,6 +17,19 @@ const setup = `
 
 const programs = await findOrInstallPostgres(13);
 
+test("a change of type by a new column on PostgreSQL 13", needs(programs), async (t) => {
+  const database = await createDatabaseOn(t, programs, {
+    setup: `${setup}; DROP TABLE parent; CREATE VIEW v AS TABLE loaded`,
+  });
+  const server = await startServer(t, database.url, { vars: { ALLOW_WRITES: "true" } });
+  const sql = "ALTER TABLE loaded ALTER id TYPE bigint";
+  const [{ safer, warnings }] = (await server.json("review_migration", { sql })).statements;
+  assert.ok(safer, String(warnings));
+  await server.json("apply_migration", { name: "widen", sql: safer, transaction: false });
+  const found = await database.sql("SELECT count(*)::int, pg_typeof(max(id))::text AS type FROM v");
+  assert.deepEqual(found, [{ count: 60_000, type: "bigint" }]);
+});
+
 test("the catalogue tools on PostgreSQL 13", needs(programs), async (t) => {
   const database = await createDatabaseOn(t, programs, { setup });
   const server = await startServer(t, database.url);

@@ -17,7 +17,11 @@ export class Engine {
   /** What the backend says to a new client. */
   greeting = Buffer.alloc(0);
 
-  constructor() {
+  #extensions;
+
+  /** @param {string[]} extensions The names of those among PGlite's that can then be created. */
+  constructor(extensions) {
+    this.#extensions = extensions;
     ifKilled("rm", "-rf", this.#directory);
     onExit(() => this.stop());
   }
@@ -26,7 +30,7 @@ export class Engine {
   async start() {
     if (this.#thread) return;
     const thread = new Worker(new URL("thread.mjs", import.meta.url), {
-      workerData: this.#directory,
+      workerData: { directory: this.#directory, extensions: this.#extensions },
       // Enough for Postgres's own depth check to stop deep recursion first.
       resourceLimits: { stackSizeMb: 128 },
     });

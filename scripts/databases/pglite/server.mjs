@@ -8,6 +8,7 @@ import { SharedSession, UnknownRole } from "./session.mjs";
 import { clientMessages, endsIdle, fatalError, frame, startupParameters } from "./wire.mjs";
 
 const PROTOCOL_MAJOR = 3;
+const USUAL_EXTENSIONS = ["citext", "hstore", "pg_stat_statements", "pg_trgm", "pgcrypto"];
 const ASK_FOR_PASSWORD = frame("R", "\0\0\0\x03");
 
 /** @typedef {import("node:net").Socket} Socket */
@@ -17,9 +18,10 @@ class Timeout extends Error {}
 /**
  * @param {{statementTimeoutMs: number}} limits Read anew for each statement.
  * @param {string} [password] Of every role. Without it, none is asked for.
+ * @param {string[]} [extensions]
  */
-export async function startPGlite(limits, password) {
-  const engine = new Engine();
+export async function startPGlite(limits, password, extensions = USUAL_EXTENSIONS) {
+  const engine = new Engine(extensions);
   await engine.start();
   const session = new SharedSession(engine);
 

@@ -1,18 +1,16 @@
 // Runs PGlite. Each message in is protocol bytes; out go the reply's chunks, then null.
 import { parentPort, workerData } from "node:worker_threads";
 import { PGlite } from "@electric-sql/pglite";
-import { citext } from "@electric-sql/pglite/contrib/citext";
-import { hstore } from "@electric-sql/pglite/contrib/hstore";
-import { pg_stat_statements } from "@electric-sql/pglite/contrib/pg_stat_statements";
-import { pg_trgm } from "@electric-sql/pglite/contrib/pg_trgm";
-import { pgcrypto } from "@electric-sql/pglite/contrib/pgcrypto";
 
 // The exit status by which PGlite unwinds from an ordinary SQL error.
 const SQL_ERROR_STATUS = 100;
 
+/** @type {{directory: string, extensions: string[]}} */
+const { directory, extensions } = workerData;
+const modules = extensions.map((name) => import(`@electric-sql/pglite/contrib/${name}`));
 const database = await PGlite.create({
-  dataDir: workerData,
-  extensions: { citext, hstore, pg_stat_statements, pg_trgm, pgcrypto },
+  dataDir: directory,
+  extensions: Object.assign({}, ...(await Promise.all(modules))),
 });
 
 // PGlite swallows a crash of its backend and carries on corrupted. End the thread instead.

@@ -12,11 +12,11 @@ mod gaps;
 mod pairing;
 mod source;
 mod spelling;
+mod stated;
 mod walk;
 
 use futures::future::try_join;
 
-use self::source::Source;
 pub use self::{
     difference::{Change, Difference},
     excerpt::shared_ends,
@@ -24,43 +24,67 @@ pub use self::{
     source::{Database, Gap, MOST_OBJECTS, Obstacle, Server},
     walk::Differences,
 };
+pub(super) use self::{
+    pairing::{Suspect, pairs, suspects},
+    source::{Object, Source, id_arrays},
+    spelling::mean_the_same,
+    walk::batch_length,
+};
+use crate::{db::Reader, output::Failure};
 
-pub struct Request<'a> {
-    /// The only schema to compare. Its name may be in another case, if that leaves no doubt.
-    pub schema: Option<&'a str>,
+pub struct Request {
     /// How many differences to pass over.
     pub offset: usize,
     /// No more differences are fetched once their texts are this long.
     pub max_chars: usize,
     /// The texts of one difference are cut to this length.
     pub text_chars: usize,
+    /// Without this, only the gaps are found.
+    pub reads_texts: bool,
 }
 
-/// Each array has the first database and then the second.
-pub struct Comparison {
-    /// The schema that was compared, as the catalogue spells it.
+/// Two databases, with a digest of each of their objects. Each array has the first database and then
+/// the second.
+pub struct Survey<'a> {
+    /// The schema that is compared, as the catalogue spells it.
     pub schema: Option<String>,
-    pub servers: [Server; 2],
+    pub(super) sources: [Source<'a>; 2],
+    pub(super) objects: [Vec<Object>; 2],
+}
+
+pub struct Comparison {
     pub differences: Differences,
     pub gaps: Gaps,
 }
 
-pub async fn compare(
-    [from, to]: [Database<'_>; 2],
-    request: Request<'_>,
-) -> Result<Comparison, Obstacle> {
-    let asked = request.schema;
-    let (mut from, mut to) = try_join(Source::open(from, asked), Source::open(to, asked)).await?;
-    let schema = asked.map(|asked| schema_meant(asked, &from.server, &to.server)).transpose()?;
+impl<'a> Survey<'a> {
+    /// `asked` is the only schema to compare. Its name may be in another case, if that leaves no doubt.
+    pub async fn of([from, to]: [Database<'a>; 2], asked: Option<&str>) -> Result<Self, Obstacle> {
+        let (mut from, mut to) =
+            try_join(Source::open(from, asked), Source::open(to, asked)).await?;
+        let schema =
+            asked.map(|asked| schema_meant(asked, &from.server, &to.server)).transpose()?;
+        let (only, oldest) = (schema.as_deref(), from.server.version.min(to.server.version));
+        let objects = try_join(from.objects(only, oldest), to.objects(only, oldest)).await?;
+        Ok(Self { schema, sources: [from, to], objects: objects.into() })
+    }
 
-    let (only, oldest) = (schema.as_deref(), from.server.version.min(to.server.version));
-    let (mut here, mut there) =
-        try_join(from.objects(only, oldest), to.objects(only, oldest)).await?;
-    let pairs = pairing::pairs(&mut here, &mut there);
-    let suspects = pairing::suspects(&pairs);
-    let differences = walk::walk([&mut from, &mut to], &suspects, &request).await?;
-    let gaps = Gaps::among(&pairs, [from.name(), to.name()]);
-    Ok(Comparison { schema, servers: [from.server, to.server], differences, gaps })
+    pub fn servers(&self) -> [&Server; 2] {
+        self.sources.each_ref().map(|source| &source.server)
+    }
+
+    pub fn readers(&mut self) -> [&mut Reader<'a>; 2] {
+        self.sources.each_mut().map(|source| &mut source.database.reader)
+    }
+
+    pub async fn compare(&mut self, request: Request) -> Result<Comparison, Failure> {
+        let are_files = self.servers().map(Server::is_file);
+        let ([from, to], [here, there]) = (&mut self.sources, &mut self.objects);
+        let pairs = pairs(here, there);
+        let suspects = if request.reads_texts { suspects(&pairs, are_files) } else { Vec::new() };
+        let differences = walk::walk([from, to], &suspects, &request).await?;
+        Ok(Comparison { differences, gaps: Gaps::among(&pairs, [from.name(), to.name()]) })
+    }
 }
 
 impl Comparison {

@@ -39,12 +39,15 @@ pub fn pairs<'a>(from: &'a mut [Object], to: &'a mut [Object]) -> Vec<Pair<'a>> 
 }
 
 /// Rights come last, since between environments they often differ on every object.
-pub fn suspects<'a>(pairs: &[Pair<'a>]) -> Vec<Suspect<'a>> {
+pub fn suspects<'a>(pairs: &[Pair<'a>], are_files: [bool; 2]) -> Vec<Suspect<'a>> {
     let (mut of_structure, mut of_rights) = (Vec::new(), Vec::new());
     for &pair in pairs.iter().filter(|pair| !pair.objects().any(Object::is_closed)) {
+        let is_unstated = pair.sides.into_iter().zip(are_files).any(|(side, is_file)| {
+            is_file && side.is_none_or(|object| matches!(object.digests, [_, None]))
+        });
         let [structure, rights] = match pair.sides.map(|side| Some(side?.digests)) {
-            [Some([a, b]), Some([c, d])] => [a != c, b != d],
-            _ => [true, false],
+            [Some([a, b]), Some([c, d])] => [a != c, b != d && !is_unstated],
+            _ => [!(is_unstated && pair.has_only_rights()), false],
         };
         of_structure.extend(structure.then_some(Suspect { pair, for_rights: false }));
         of_rights.extend(rights.then_some(Suspect { pair, for_rights: true }));
@@ -60,6 +63,11 @@ impl<'a> Pair<'a> {
 
     pub fn is_one_sided(&self) -> bool {
         self.objects().count() == 1
+    }
+
+    /// Whether it is listed for its grants alone, as default privileges and an extension's objects are.
+    pub fn has_only_rights(&self) -> bool {
+        self.objects().all(|object| matches!(object.digests, [None, _]))
     }
 
     /// Gives what stands in the way of comparing it, on each side. A lock is no obstacle for an

@@ -1,6 +1,6 @@
 //! Reads one of the two databases: first a digest of each object, then the texts of a few.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -46,7 +46,7 @@ impl From<Failure> for Obstacle {
 }
 
 pub struct Source<'a> {
-    database: Database<'a>,
+    pub database: Database<'a>,
     pub server: Server,
 }
 
@@ -57,6 +57,8 @@ pub struct Server {
     pub(super) schemas: Vec<String>,
     /// The version of each installed extension.
     pub extensions: BTreeMap<String, String>,
+    /// The roles that it names, if it is a schema file that the command has loaded.
+    pub roles_of_file: Option<BTreeSet<String>>,
     subscription_columns: Vec<String>,
 }
 
@@ -140,16 +142,26 @@ impl<'a> Source<'a> {
         if ids.is_empty() {
             return Ok(by_object);
         }
-        let sql = self.with_entries(include_str!("batch.sql")).push(include_str!("texts.sql"));
-        let (classids, oids): (Vec<u32>, Vec<u32>) = ids.into_iter().unzip();
-        let params = [oldest.to_string(), array(&classids), array(&oids)];
-        for entry in self.read::<Entry>(sql, &params.each_ref().map(|text| Some(&**text))).await? {
+        for entry in self.about::<Entry>(&ids, oldest, include_str!("texts.sql")).await? {
             let entry = entry
                 .written_out(oldest)
                 .map_err(|error| self.failure(Error::Unexpected(error.to_string())))?;
             by_object.entry(entry.id).or_default().push(entry);
         }
         Ok(by_object)
+    }
+
+    /// Runs a `query` that reads `subject` or `entry`, which then hold just these objects.
+    pub async fn about<T: DeserializeOwned>(
+        &mut self,
+        ids: &[Id],
+        oldest: u32,
+        query: &'static str,
+    ) -> Result<Vec<T>, Failure> {
+        let sql =
+            self.with_entries(include_str!("batch.sql")).push(catalogue::with_fragments(query));
+        let [classids, oids] = id_arrays(ids);
+        self.read(sql, &[Some(&oldest.to_string()), Some(&classids), Some(&oids)]).await
     }
 
     /// Gives the statements that make each of these tables and views, with all its parts.
@@ -170,7 +182,7 @@ impl<'a> Source<'a> {
         inventory::entries(choice, &self.server.subscription_columns)
     }
 
-    async fn read<T: DeserializeOwned>(
+    pub async fn read<T: DeserializeOwned>(
         &mut self,
         sql: OwnSql,
         params: &[Param<'_>],
@@ -187,11 +199,23 @@ impl<'a> Source<'a> {
     }
 }
 
+impl Server {
+    pub fn is_file(&self) -> bool {
+        self.roles_of_file.is_some()
+    }
+}
+
 impl Object {
     /// Whether none of it was read.
     pub fn is_closed(&self) -> bool {
         matches!(self.gap, Some(Gap::Unreadable | Gap::Columns))
     }
+}
+
+/// Writes the classids and the oids as two parameters.
+pub fn id_arrays(ids: &[Id]) -> [String; 2] {
+    let (classids, oids): (Vec<u32>, Vec<u32>) = ids.iter().copied().unzip();
+    [array(&classids), array(&oids)]
 }
 
 fn array(numbers: &[u32]) -> String {

@@ -1,6 +1,6 @@
 //! Goes through the suspects in batches, and keeps the differences that one reply can show.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use futures::future::try_join;
 
@@ -8,7 +8,8 @@ use super::{
     Request,
     difference::{self, Difference},
     pairing::{Pair, Suspect},
-    source::Source,
+    source::{Server, Source},
+    stated::as_far_as_stated,
 };
 use crate::{
     db::catalogue::inventory::{Entry, Id},
@@ -40,9 +41,8 @@ struct Texts {
 pub async fn walk(
     [from, to]: [&mut Source<'_>; 2],
     mut suspects: &[Suspect<'_>],
-    &Request { offset, max_chars, text_chars, .. }: &Request<'_>,
+    &Request { offset, max_chars, text_chars, .. }: &Request,
 ) -> Result<Differences, Failure> {
-    let versions = [from.server.version, to.server.version];
     let oldest = from.server.version.min(to.server.version);
     let (mut found, mut chars) = (Differences::default(), 0);
     loop {
@@ -64,7 +64,8 @@ pub async fn walk(
             let mut all = entries(pair, texts).into_iter().flatten();
             !pair.is_one_sided() && pair.gaps() == [None, None] && all.any(|entry| entry.is_unread)
         });
-        for mut difference in batch.iter().flat_map(|one| differences(one, texts, versions)) {
+        let servers = [&from.server, &to.server];
+        for mut difference in batch.iter().flat_map(|one| differences(one, texts, servers)) {
             if found.skipped < offset {
                 found.skipped += 1;
             } else if chars > max_chars {
@@ -79,7 +80,7 @@ pub async fn walk(
     }
 }
 
-fn batch_length(suspects: &[Suspect]) -> usize {
+pub fn batch_length(suspects: &[Suspect]) -> usize {
     let mut bytes = 0;
     let has_room = |suspect: &&Suspect| {
         let before = bytes;
@@ -118,12 +119,20 @@ fn entries<'t>(pair: &Pair, [from, to]: [&'t Texts; 2]) -> [&'t [Entry]; 2] {
     })
 }
 
-fn differences(suspect: &Suspect, texts: [&Texts; 2], versions: [u32; 2]) -> Vec<Difference> {
+fn differences(suspect: &Suspect, texts: [&Texts; 2], servers: [&Server; 2]) -> Vec<Difference> {
     let Suspect { pair, for_rights } = *suspect;
     let entries = entries(&pair, texts);
     // It may have been dropped since its digest was read.
     if entries.iter().all(|entries| !entries.is_empty()) {
-        return difference::within(pair.either, entries, versions, for_rights);
+        let ([here, there], [from, to]) = (entries, servers);
+        let [here, there] = [(here, there, to), (there, here, from)].map(|(own, other, server)| {
+            match server.roles_of_file.as_ref().filter(|_| from.is_file() != to.is_file()) {
+                Some(roles) => Cow::Owned(as_far_as_stated(own, other, roles)),
+                None => Cow::Borrowed(own),
+            }
+        });
+        let versions = [from.version, to.version];
+        return difference::within(pair.either, [&here, &there], versions, for_rights);
     }
     let script = pair.sides.into_iter().zip(texts).find_map(|(object, texts)| {
         texts.scripts.get(&object.filter(|object| object.is_relation)?.id.1)

@@ -33,7 +33,7 @@ use self::predict::Predictor;
 pub use self::{
     lock::Lock,
     queue::{Blocker, blockers},
-    step::{Break, Evidence, Step, TableEffect, Verdict},
+    step::{Break, Evidence, Retype, Step, TableEffect, Verdict},
 };
 use crate::{
     db::Reader,
@@ -82,14 +82,17 @@ pub async fn forecast(reader: &mut Reader<'_>, sql: &str) -> Result<Forecast, Fa
     let texts =
         migration.steps.iter().map(|step| match step.statement.starts_with_any(&["copy"]) {
             true => step.statement.text.into(),
-            false => step.sql(),
+            false => step.statement.as_plain_lock().map_or_else(|| step.sql(), Into::into),
         });
     let texts: Vec<_> = texts.collect();
     let script: Vec<Statement> = texts.iter().map(|text| Statement { text, start: 0 }).collect();
     let facts = facts::read(reader, &script).await?;
     let lines = migration.steps.iter().map(|step| step.line);
-    let mut forecast = Predictor::new(facts).run(script.iter().zip(lines), &migration.parts())?;
-    let is_in_parts = forecast.steps.iter().any(|step| step.needs_own_transaction);
+    let asks_for_parts = migration.asks_for_parts(sql);
+    let mut forecast =
+        Predictor::new(facts).run(script.iter().zip(lines), &migration.parts(), asks_for_parts)?;
+    let is_in_parts =
+        asks_for_parts || forecast.steps.iter().any(|step| step.needs_own_transaction);
     forecast.notes.extend(if is_in_parts { migration.notes_in_parts() } else { migration.notes() });
     Ok(forecast)
 }
@@ -100,6 +103,17 @@ pub async fn expected_effect(reader: &mut Reader<'_>, sql: &str) -> Vec<String> 
     match forecast(reader, sql).await {
         Ok(forecast) => forecast.summary(),
         Err(_) => vec!["Verdict: unknown. The script could not be reviewed.".into()],
+    }
+}
+
+impl ExistingTable {
+    /// Says whether reading all of it under a lock takes long enough for others to notice.
+    pub fn is_large(&self) -> bool {
+        self.bytes >= 16 << 20
+            || self
+                .rows
+                .filter(|rows| *rows > 0)
+                .map_or(self.bytes >= 2 << 20, |rows| rows >= 50_000)
     }
 }
 

@@ -44,10 +44,25 @@ pub struct Step {
     pub changes: Vec<String>,
     /// These statements can run in this one's place, each in a transaction of its own.
     pub safer: Vec<String>,
+    /// These are its changes of type that rewrite a table with rows.
+    pub retypes: Vec<Retype>,
     pub needs_own_transaction: bool,
     /// This is true if the statement blocks others for long in a way that its table locks do not
     /// show: by locks on rows, or by the locks that earlier statements still hold.
     pub blocks_otherwise: bool,
+}
+
+/// A change of a column's type, in the statement's own words.
+pub struct Retype {
+    pub table: Id,
+    /// This is the column's plain name.
+    pub column: String,
+    /// This is the new type, as `format_type` would print it if it is a whole number.
+    pub r#type: String,
+    pub collation: Option<String>,
+    pub using: Option<String>,
+    /// This is false if the statement has other actions too.
+    pub is_alone: bool,
 }
 
 /// What a statement does to one table.

@@ -13,11 +13,8 @@ mod nearest;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
-pub use self::nearest::nearest;
-use self::{
-    mentions::{FailedStatement, Mention, Unknown},
-    nearest::likeness,
-};
+use self::mentions::{FailedStatement, Mention, Unknown};
+pub use self::nearest::{likeness, nearest};
 use crate::{
     db::{self, Param, Reader, catalogue::with_fragments},
     output::Failure,

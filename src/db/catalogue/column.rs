@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Printed, Setting};
 use crate::sql::Identifier;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Column {
     pub name: Identifier,
     /// This is its `attnum`, so dropped columns leave gaps.
@@ -39,18 +39,21 @@ pub struct Column {
     pub comment: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct NotNull {
     /// A `NOT NULL` has a name only from PostgreSQL 18 on.
     pub name: Option<Identifier>,
     pub is_local: bool,
     pub is_valid: bool,
     pub is_inheritable: bool,
+    /// Another table has the same name, so this one must be spelled out even if it is the usual one.
+    #[serde(default)]
+    pub is_name_contested: bool,
     pub comment: Option<String>,
 }
 
 /// What the parents' column would pass on to a new child.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Inherited {
     pub is_not_null: bool,
     pub has_expression: bool,
@@ -60,7 +63,7 @@ pub struct Inherited {
 }
 
 /// What a column's domain, and any beneath that, add to it.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Domain {
     pub base_type: String,
     pub default: Option<Printed>,

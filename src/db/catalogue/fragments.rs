@@ -37,6 +37,8 @@ const FRAGMENTS: &[Fragment] = &[
     fragment!(written_rows(relation)),
     // This says what tells its rows apart.
     fragment!(row_key(relation)),
+    // This says which object needs which.
+    fragment!(dependency_edges),
     // These say what a column can hold.
     fragment!(type_layers(type)),
     fragment!(can_be_null(attribute, layers)),
@@ -59,6 +61,7 @@ const FRAGMENTS: &[Fragment] = &[
     fragment!(partition_key(class)),
     fragment!(view_query(class)),
     fragment!(code_sources(relation)),
+    fragment!(stated_owner(role)),
     fragment!(is_secret_option),
     fragment!(options_clause(options)),
     fragment!(extensions_clause(classid, objid)),

@@ -24,8 +24,8 @@ pub use self::{
     fragments::with_fragments,
     names::{Printed, Setting},
     parts::{
-        Constraint, ConstraintKind, Firing, Index, Part, Parts, Policy, Publication, Reaction,
-        Statistics,
+        AnyPart, Constraint, ConstraintKind, Firing, Index, Part, Parts, Policy, Publication,
+        Reaction, Statistics,
     },
     relation::{Labels, Relation, RelationKind, ReplicaIdentity},
     routine::{Routine, RoutineKind},

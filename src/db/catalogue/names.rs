@@ -26,6 +26,12 @@ impl Printed {
     }
 }
 
+impl From<String> for Printed {
+    fn from(sql: String) -> Self {
+        Self(sql)
+    }
+}
+
 impl Deref for Printed {
     type Target = str;
 

@@ -6,7 +6,7 @@ use super::{Printed, Setting};
 use crate::sql::{Identifier, QualifiedName};
 
 /// Each list is in the order of its names.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Parts {
     pub constraints: Vec<Part<Constraint>>,
@@ -19,7 +19,7 @@ pub struct Parts {
     pub publications: Vec<Part<Publication>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Part<Details> {
     pub oid: u32,
     pub name: Identifier,
@@ -32,7 +32,7 @@ pub struct Part<Details> {
     pub details: Details,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Constraint {
     pub kind: ConstraintKind,
     /// The positions of its columns, in order.
@@ -62,7 +62,7 @@ pub enum ConstraintKind {
     ForeignKey,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Index {
     pub is_unique: bool,
     pub is_primary: bool,
@@ -84,7 +84,7 @@ pub struct Index {
 }
 
 /// A trigger or a rule.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Reaction {
     pub firing: Firing,
     /// When the parent's trigger fires, if this is a partition's copy of it.
@@ -103,33 +103,77 @@ pub enum Firing {
     Always,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Policy {
     pub is_permissive: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Statistics {
     pub schema: Identifier,
     pub target: Option<i32>,
 }
 
 /// The relation's place in a publication that names it.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Publication {}
 
-impl Parts {
-    pub(super) fn definitions(&self) -> impl Iterator<Item = &Printed> {
-        fn of<T>(parts: &[Part<T>]) -> impl Iterator<Item = &Printed> {
-            parts.iter().map(|part| &part.definition)
+/// A part of any kind.
+#[derive(Clone, Copy)]
+pub enum AnyPart<'a> {
+    Constraint(&'a Part<Constraint>),
+    Index(&'a Part<Index>),
+    Trigger(&'a Part<Reaction>),
+    Rule(&'a Part<Reaction>),
+    Policy(&'a Part<Policy>),
+    Statistics(&'a Part<Statistics>),
+    Publication(&'a Part<Publication>),
+}
+
+impl<'a> AnyPart<'a> {
+    pub fn name(self) -> &'a Identifier {
+        self.name_and_definition().0
+    }
+
+    pub fn definition(self) -> &'a Printed {
+        self.name_and_definition().1
+    }
+
+    fn name_and_definition(self) -> (&'a Identifier, &'a Printed) {
+        match self {
+            Self::Constraint(Part { name, definition, .. })
+            | Self::Index(Part { name, definition, .. })
+            | Self::Trigger(Part { name, definition, .. })
+            | Self::Rule(Part { name, definition, .. })
+            | Self::Policy(Part { name, definition, .. })
+            | Self::Statistics(Part { name, definition, .. })
+            | Self::Publication(Part { name, definition, .. }) => (name, definition),
         }
-        of(&self.constraints)
-            .chain(of(&self.indexes))
-            .chain(of(&self.triggers))
-            .chain(of(&self.rules))
-            .chain(of(&self.policies))
-            .chain(of(&self.statistics))
-            .chain(of(&self.publications))
+    }
+}
+
+impl Parts {
+    pub fn all(&self) -> impl Iterator<Item = AnyPart<'_>> {
+        (self.constraints.iter().map(AnyPart::Constraint))
+            .chain(self.indexes.iter().map(AnyPart::Index))
+            .chain(self.statistics.iter().map(AnyPart::Statistics))
+            .chain(self.triggers.iter().map(AnyPart::Trigger))
+            .chain(self.rules.iter().map(AnyPart::Rule))
+            .chain(self.policies.iter().map(AnyPart::Policy))
+            .chain(self.publications.iter().map(AnyPart::Publication))
+    }
+
+    pub fn definitions_mut(&mut self) -> impl Iterator<Item = &mut Printed> {
+        fn of<T>(parts: &mut [Part<T>]) -> impl Iterator<Item = &mut Printed> {
+            parts.iter_mut().map(|part| &mut part.definition)
+        }
+        of(&mut self.constraints)
+            .chain(of(&mut self.indexes))
+            .chain(of(&mut self.triggers))
+            .chain(of(&mut self.rules))
+            .chain(of(&mut self.policies))
+            .chain(of(&mut self.statistics))
+            .chain(of(&mut self.publications))
     }
 
     pub fn index_of(&self, constraint: &Part<Constraint>) -> Option<&Part<Index>> {

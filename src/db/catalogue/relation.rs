@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Column, Index, Part, Parts, Printed, Sequence, Setting};
+use super::{AnyPart, Column, Index, Part, Parts, Printed, Sequence, Setting};
 use crate::sql::{Identifier, QualifiedName};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Relation {
     pub oid: u32,
     pub name: QualifiedName,
@@ -63,7 +63,7 @@ pub enum ReplicaIdentity {
     Index,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Labels {
     pub oid: u32,
     pub labels: Vec<String>,
@@ -72,6 +72,10 @@ pub struct Labels {
 impl Relation {
     pub fn is_partition(&self) -> bool {
         self.partition_bound.is_some()
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name.as_str() == name)
     }
 
     pub fn unreadable_columns(&self) -> impl Iterator<Item = &Column> {
@@ -101,7 +105,7 @@ impl Relation {
     pub fn has_locked_text(&self) -> bool {
         let expressions = self.columns.iter().map(|column| &column.expression);
         let own = expressions.chain([&self.partition_key, &self.query]).flatten();
-        own.chain(self.parts.definitions()).any(Printed::is_locked)
+        own.chain(self.parts.all().map(AnyPart::definition)).any(Printed::is_locked)
     }
 
     pub fn has_secret(&self) -> bool {

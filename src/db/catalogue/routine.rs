@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Printed;
 use crate::sql::QualifiedName;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Routine {
     pub name: QualifiedName,
     pub kind: RoutineKind,
@@ -13,6 +13,10 @@ pub struct Routine {
     pub argument_types: String,
     /// The arguments in the form that `ALTER` and `COMMENT ON` need.
     pub identity_arguments: String,
+    /// What follows `RETURNS`. A procedure has none.
+    pub result: Option<String>,
+    pub is_window: bool,
+    pub default_count: u16,
     /// The statement that creates it.
     pub definition: Printed,
     pub comment: Option<String>,

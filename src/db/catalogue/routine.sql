@@ -6,6 +6,9 @@ routine_model AS MATERIALIZED (
         'kind', prokind,
         'argument_types', oidvectortypes(proargtypes),
         'identity_arguments', pg_get_function_identity_arguments(p.oid),
+        'result', pg_get_function_result(p.oid),
+        'is_window', prokind = 'w',
+        'default_count', pronargdefaults,
         'definition', CASE
             WHEN prokind = 'a' THEN (
                 SELECT format(E'CREATE AGGREGATE %s.%I(%s) (\n    %s\n)', pronamespace::regnamespace, proname,

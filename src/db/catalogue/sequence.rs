@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use super::Identity;
 use crate::sql::{Identifier, QualifiedName};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Sequence {
     pub name: QualifiedName,
     pub r#type: String,
@@ -28,7 +28,7 @@ pub struct Sequence {
 }
 
 /// The column with which a sequence is dropped.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Owner {
     pub table: QualifiedName,
     pub column: Identifier,

@@ -5,14 +5,14 @@ use serde::Deserialize;
 use super::Printed;
 use crate::sql::{Identifier, QualifiedName};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Type {
     pub name: QualifiedName,
     pub shape: Shape,
     pub comment: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
     Enum(Vec<String>),
@@ -21,7 +21,7 @@ pub enum Shape {
     Range(Range),
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Attribute {
     pub name: Identifier,
     pub r#type: String,
@@ -29,7 +29,7 @@ pub struct Attribute {
     pub comment: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct DomainShape {
     pub base_type: String,
     pub collation: Option<String>,
@@ -39,7 +39,7 @@ pub struct DomainShape {
     pub constraints: Vec<DomainConstraint>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct DomainConstraint {
     pub name: Identifier,
     pub definition: Printed,
@@ -48,7 +48,7 @@ pub struct DomainConstraint {
 }
 
 /// An option is `None` where it has its default.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Range {
     pub subtype: String,
     pub operator_class: Option<String>,

@@ -126,6 +126,22 @@ impl Writer<'_> {
         transaction.commit().await.map(|()| if is_last { Batch::Ended } else { Batch::Committed })
     }
 
+    /// Runs one batch that no job records, and says whether it was the last.
+    pub(crate) async fn run_next_range(
+        &mut self,
+        batched: &Batched<'_>,
+        batches: &mut Batches,
+    ) -> Result<bool, Error> {
+        let mut transaction = self.begin_read_committed().await?;
+        transaction.own_script::<Record>(LOCK_WAIT).await?;
+        let Some(upper) = transaction.next_bound(batched, batches).await? else { return Ok(true) };
+        // A row that a trigger moves on is only met again, which such a statement allows.
+        transaction.change_range(batched, batches.last.as_ref(), &upper).await?;
+        transaction.commit().await?;
+        batches.last = Some(upper);
+        Ok(batches.last == batches.end)
+    }
+
     /// Says what the job waits for, unless someone else is at work on it, and divides the size of its batches.
     pub(crate) async fn hold_job(
         &mut self,
@@ -294,4 +310,9 @@ fn range(columns: &[OwnSql], lower: Option<&Key>, upper: &Key) -> OwnSql {
         Some(compare(rest, ") <= (", upper)),
     ];
     OwnSql::join(&tests.into_iter().flatten().collect::<Vec<_>>(), " AND ")
+}
+
+/// These errors come from the application's own work, to which a batch gives way.
+pub(crate) fn is_passing(error: &Error) -> bool {
+    matches!(error.sqlstate(), Some("55P03" | "40P01" | "40001"))
 }

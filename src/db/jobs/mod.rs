@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::{
-    batch::{Batch, Batched, Batches},
+    batch::{Batch, Batched, Batches, is_passing},
     batchable::Unbatchable,
 };
 use super::{Error, Horizon, Marker, Record, Writer, own_tables::JOBS};

@@ -62,8 +62,13 @@ impl Reader<'_> {
     ) -> Result<Vec<T>, Error> {
         let envelope = SAME_PRINTING.into_iter().fold(self.envelope_for_records(), Envelope::with);
         let found = self.around_locks_in(envelope, &sql.into(), params).await;
-        self.session.settle().await;
+        self.release().await;
         found
+    }
+
+    /// Ends the last read's transaction now, and not after the reply.
+    pub(crate) async fn release(&mut self) {
+        self.session.settle().await;
     }
 
     async fn around_locks_in<T: DeserializeOwned>(

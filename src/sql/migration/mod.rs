@@ -7,6 +7,7 @@
 
 mod boilerplate;
 mod copy;
+mod gentle;
 mod markers;
 mod notes;
 mod parts;
@@ -18,7 +19,10 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-pub use self::parts::SettingsInForce;
+pub use self::{
+    gentle::{IN_BATCHES, IN_PARTS, lock_in_attempts},
+    parts::SettingsInForce,
+};
 use super::{Statement, lines::lines};
 
 #[derive(Debug, Default)]

@@ -4,8 +4,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    analysis::forecast::{
-        Blocker, Break, Evidence, Forecast, Lock, Step, TableEffect, Verdict, blockers, forecast,
+    analysis::{
+        forecast::{
+            Blocker, Break, Evidence, Forecast, Lock, Step, TableEffect, Verdict, blockers,
+            forecast,
+        },
+        migration::offer_swaps,
     },
     db::Reader,
     output::{Failure, List, Outcome, Report, markdown},
@@ -28,8 +32,7 @@ const MOST_BLOCKERS: usize = 10;
 const CHARS_PER_ENTRY: usize = 500;
 /// A statement takes at least this much of the reply.
 const STATEMENT_CHARS: usize = 30;
-const SAFER_NOTE: &str =
-    "Run each statement of a safer sequence in a transaction of its own, and an UPDATE in batches.";
+const SAFER_NOTE: &str = "Apply a safer sequence with transaction: false. Each statement outside BEGIN and COMMIT then commits by itself, and a marked UPDATE runs in batches.";
 
 #[derive(Deserialize)]
 struct Arguments<'a> {
@@ -76,7 +79,7 @@ struct Table {
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let Arguments { sql, offset } = call.arguments()?;
-    let forecast = forecast(&mut reader, sql).await?;
+    let mut forecast = forecast(&mut reader, sql).await?;
     let total = forecast.steps.len();
     if offset >= total {
         return Err(Failure::new(format!(
@@ -84,6 +87,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         )));
     }
     let waits = blockers(&mut reader, &forecast).await?;
+    offer_swaps(reader, &mut forecast).await?;
     let steps = forecast.steps.iter().skip(offset).take(call.output.most_rows(STATEMENT_CHARS));
     let statements: Vec<Statement> =
         steps.map(|step| Statement::of(step, &forecast, call.output.max_chars)).collect();

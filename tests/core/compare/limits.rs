@@ -97,6 +97,7 @@ fn pages_and_schemas_reach_every_difference_within_the_budget() {
 fn the_two_sides_can_share_a_pool() {
     on_every_backend(async |db| {
         if db.backend.is_pglite() || db.backend.is_pooled() {
+            db.execute("CREATE TABLE schema_migrations (version text)").await;
             let result = compare(&as_superuser(db, db)).await;
             assert_eq!(result["equal"], true, "{result}");
         }

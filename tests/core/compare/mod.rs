@@ -1,6 +1,7 @@
 //! `compare_schemas`.
 
 mod limits;
+mod migration;
 mod pg_dump;
 mod rights;
 

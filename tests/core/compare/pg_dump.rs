@@ -8,15 +8,15 @@ use serde_json::json;
 use super::{as_superuser, compare, named, with_two};
 use crate::support::{Database, assert_has, notes, stable_dump, with_oldest_and_newest};
 
-const CHANGES: &str = include_str!("changes.sql");
+pub const CHANGES: &str = include_str!("changes.sql");
 
-struct Change {
-    sql: &'static str,
+pub struct Change {
+    pub sql: &'static str,
     since: u32,
     expected: Vec<&'static str>,
 }
 
-fn changes(lines: &'static str, version: u32) -> impl Iterator<Item = Change> {
+pub fn changes(lines: &'static str, version: u32) -> impl Iterator<Item = Change> {
     let change = |line: &'static str| {
         let (sql, comment) = line.split_once("; -- ")?;
         let gated = comment.split_once(' ').and_then(|(n, rest)| Some((n.parse().ok()?, rest)));
@@ -30,7 +30,7 @@ fn changes(lines: &'static str, version: u32) -> impl Iterator<Item = Change> {
     lines.lines().filter_map(change).filter(move |change| change.since <= version)
 }
 
-async fn major(db: &Database) -> u32 {
+pub async fn major(db: &Database) -> u32 {
     db.value("SHOW server_version_num").await.parse::<u32>().unwrap() / 10_000
 }
 

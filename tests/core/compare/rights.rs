@@ -21,7 +21,7 @@ fn it_is_listed_for_a_caller_with_several_databases_and_reaches_only_those() {
         .map(|name| json!({ "name": name, "connection": "DATABASE_URL" }));
     let server = Server::without_database().with("DATABASES", &json!(three).to_string());
     let size = listing(&server).unwrap().to_string().len();
-    assert!(size <= 650, "{size} bytes");
+    assert!(size <= 750, "{size} bytes");
 
     let server = server.with("MCP_TOKEN_ANA", ANA);
     let rule = |databases| json!([{ "who": ["token:ana"], "databases": databases }]).to_string();

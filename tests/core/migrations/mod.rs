@@ -2,6 +2,7 @@
 
 mod alone;
 mod files;
+mod histories;
 mod in_parts;
 mod ledger;
 mod locks;

@@ -10,7 +10,7 @@ use crate::support::{Database, assert_has, on_direct_servers, stable_dump};
 const FIXTURE: &str = include_str!("meaning/fixture.sql");
 
 /// Returns the name of the role that the files call `{reader}`.
-async fn set_up(db: &Database) -> String {
+pub async fn set_up(db: &Database) -> String {
     let reader = db.role("clerk", "").await;
     db.execute(&FIXTURE.replace("{reader}", &reader)).await;
     reader

@@ -4,7 +4,7 @@ mod breaks;
 mod expressions;
 mod judge;
 mod limits;
-mod meaning;
+pub mod meaning;
 mod reply;
 mod safer;
 
@@ -12,16 +12,16 @@ use serde_json::{Value, json};
 
 use crate::support::{Database, Server, on_direct_servers};
 
-const FIXTURE: &str = include_str!("fixture.sql");
+pub const FIXTURE: &str = include_str!("fixture.sql");
 
 /// A line of a file of cases.
-struct Case<'a> {
-    sql: &'a str,
+pub struct Case<'a> {
+    pub sql: &'a str,
     marks: Vec<&'a str>,
 }
 
 impl Case<'_> {
-    fn is_marked(&self, word: &str) -> bool {
+    pub fn is_marked(&self, word: &str) -> bool {
         self.marks.contains(&word)
     }
 
@@ -31,7 +31,7 @@ impl Case<'_> {
 }
 
 /// Those that are for that major version.
-fn cases(file: &str, version: u32) -> impl Iterator<Item = Case<'_>> {
+pub fn cases(file: &str, version: u32) -> impl Iterator<Item = Case<'_>> {
     let cases = file.lines().filter(|line| !line.starts_with("--")).map(|line| {
         let (sql, marks) = line.split_once(" -- ").unwrap_or((line, ""));
         Case { sql: sql.trim(), marks: marks.split(' ').collect() }

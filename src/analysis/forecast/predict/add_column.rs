@@ -7,7 +7,10 @@ use crate::{
         world::{Class, Column, Id, ObjectKey, TableKind},
     },
     db::catalogue::Generation,
-    sql::{Kind, Node, Tree, parse_statement, qualified, quote_if_needed, quote_literal},
+    sql::{
+        Kind, Node, Tree, migration::IN_BATCHES, parse_statement, qualified, quote_if_needed,
+        quote_literal,
+    },
 };
 
 const MOST_COLUMNS: i16 = 1_600;
@@ -117,7 +120,7 @@ impl Predictor {
         let mut steps = vec![
             format!("{} ALTER COLUMN {column} SET DEFAULT {default}", target.alter),
             format!(
-                "UPDATE {} SET {column} = DEFAULT WHERE {column} IS NULL",
+                "UPDATE {IN_BATCHES} {} SET {column} = DEFAULT WHERE {column} IS NULL",
                 self.world.name_of(target.id)
             ),
         ];

@@ -276,6 +276,16 @@ impl Predictor {
         }
         let keys = self.column_keys(&losers, &name);
         self.drop_objects(&keys, node);
+        // A child that keeps the column now has it as its own.
+        for child in losers
+            .iter()
+            .flat_map(|table| self.world.table(*table).children.clone())
+            .collect::<Vec<_>>()
+        {
+            if self.world.table(child).column(&name).is_some() {
+                self.mark_inherited(child);
+            }
+        }
         Ok(())
     }
 

@@ -36,6 +36,9 @@ impl Predictor {
             }
             (None, None) => self.unparsed(statement),
         };
+        node.iter()
+            .filter(|_| statement.asks_for_batches())
+            .for_each(|update| self.note_copy(update));
         self.check_new_labels(statement, node.as_ref());
         done
     }

@@ -112,7 +112,17 @@ impl Predictor {
                 wider.push(format!("{kind} {name}"));
             }
         }
-        if !cascades && !in_the_way.is_empty() {
+        // The review does not follow the statements that drop an aggregate, a cast and their like.
+        let may_be_gone = self.world.doubted_since.is_some()
+            && all.iter().all(|(key, needs_cascade)| {
+                !needs_cascade || matches!(key.class, Class::Other | Class::Routine)
+            });
+        if !cascades && !in_the_way.is_empty() && may_be_gone {
+            self.unknown(format!(
+                "It is refused unless these are gone by now: {}.",
+                list_some(&in_the_way, 3, ", ")
+            ));
+        } else if !cascades && !in_the_way.is_empty() {
             self.fail(format!(
                 "Without CASCADE, it is refused for the sake of {}.",
                 list_some(&in_the_way, 3, ", ")
@@ -240,7 +250,12 @@ impl Predictor {
                     .is_some_and(|parent| self.effect_indexes.contains_key(&parent)) => {}
             Some(column)
                 if column.is_all_null || column.generation == Some(Generation::Virtual) => {}
-            _ => self.lose(format!("Every value of {name}{}.", self.row_count(id))),
+            _ => match self.copied.get(&key) {
+                Some(number) => self.warn(format!(
+                    "The values of {name} live on only as statement {number} copied them."
+                )),
+                None => self.lose(format!("Every value of {name}{}.", self.row_count(id))),
+            },
         }
     }
 

@@ -115,6 +115,8 @@ pub struct Predictor {
     /// This is the last statement that ran code which may have changed the schema without our
     /// seeing it.
     last_unfollowed: usize,
+    /// This maps a column to the statement that copied it to a new one, which a trigger keeps in step.
+    copied: HashMap<ObjectKey, usize>,
     /// This collects the findings for the current statement.
     step: Step,
     /// This maps a table to its index in `step.effects`.
@@ -142,11 +144,12 @@ impl Predictor {
     }
 
     /// Predicts the whole script, in which each statement comes with its line. `parts` are the
-    /// ranges of statements that commit together, in case the script cannot be one transaction.
+    /// ranges of statements that commit together, in case the script asks for that or cannot be one transaction.
     pub fn run<'a>(
         mut self,
         script: impl Iterator<Item = (&'a Statement<'a>, usize)>,
         parts: &[Range<usize>],
+        asks_for_parts: bool,
     ) -> Result<Forecast, Failure> {
         let mut steps: Vec<Step> = Vec::new();
         for (statement, line) in script {
@@ -167,7 +170,7 @@ impl Predictor {
         self.recheck_bodies(&mut steps);
         self.follow_up(&mut steps);
         let outages = self.compare_remade(&mut steps);
-        self.join_in_transactions(&mut steps, parts, &outages);
+        self.join_in_transactions(&mut steps, parts, asks_for_parts, &outages);
         self.check_meter(steps.len())?;
         steps.iter_mut().for_each(drop_repeats);
         Ok(Forecast { tables: self.affected_tables(&steps), steps, notes: self.notes })

@@ -1,10 +1,10 @@
 //! Finds the values that an `UPDATE`, a `MERGE` or an `ON CONFLICT` writes over.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Predictor;
 use crate::{
-    analysis::forecast::world::{Column, Id},
+    analysis::forecast::world::{Column, Id, ObjectKey, is_new},
     sql::{Kind, Name, Node, Tree, quote_if_needed},
 };
 
@@ -62,6 +62,31 @@ impl Predictor {
                     "It overwrites values of {whole}, and the old ones are not kept."
                 )),
             }
+        }
+    }
+
+    /// Takes note if the `UPDATE` fills a new column from an old one, in every row and without rounding,
+    /// while a new trigger stands ready to do the same for later writes.
+    pub(super) fn note_copy(&mut self, update: &Node) {
+        let Some(id) = update.written_table().and_then(|named| self.table(&named).ok()) else {
+            return;
+        };
+        let (table, mut names) = (self.world.table(id), update.column_names());
+        names.extend(self.assignments(id, update).into_iter().map(|own| own.column));
+        let used: BTreeMap<i16, &Column> = names
+            .iter()
+            .filter_map(|name| table.column(name))
+            .map(|own| (own.position, own))
+            .collect();
+        let [old, new] = *used.into_values().collect::<Vec<_>>().as_slice() else { return };
+        let is_filled =
+            condition_of(update).is_some_and(|clause| clause.column_names().contains(&new.name));
+        if new.is_new
+            && is_filled
+            && !self.world.types.rounds(&old.data_type, &new.data_type)
+            && self.world.triggers_on(id).any(|own| is_new(own.id))
+        {
+            self.copied.insert(ObjectKey::column(id, old.position), self.step.number);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
         Lock,
         conditions::{Bound, Test},
         stop::{Required, Stop},
-        world::{Class, Id, Index, ObjectKey},
+        world::{Class, Id, Index, ObjectKey, Rule},
     },
     sql::{Kind, MOST_NAME_BYTES, Node, Tree, quote_if_needed},
 };
@@ -212,6 +212,14 @@ impl Predictor {
             &[self.world.with_descendants(id), default.into_iter().collect()].concat(),
             Lock::AccessExclusive,
         );
+        // The partition keeps its copies of the parent's keys, under names that were not read.
+        if self
+            .world
+            .constraints_of(parent)
+            .any(|own| !matches!(own.rule, Rule::Check { .. } | Rule::NotNull))
+        {
+            self.world.doubted_since.get_or_insert(self.step.number);
+        }
         for (key, reference) in self.world.foreign_keys_from(parent) {
             self.lock_partitions(reference.table, Lock::ShareRowExclusive);
             // The partition's copy of the foreign key becomes its own.

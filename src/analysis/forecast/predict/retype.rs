@@ -3,7 +3,7 @@
 use super::{Done, Predictor, add_column::collation_in, alter_table::Target};
 use crate::{
     analysis::forecast::{
-        Lock,
+        Lock, Retype,
         query::Analyser,
         stop::Required,
         world::{Class, Column, DataType, Id, ObjectKey, Rule, TableKind},
@@ -131,11 +131,27 @@ impl Predictor {
         self.change_column(&target.family, &column.name, |own| {
             (own.data_type, own.collation) = (new.data_type.clone(), new.collation.clone());
         });
-        if rewrites && target.family.iter().any(|table| self.has_rows(*table)) {
-            self.warn(
-                "To avoid the rewrite, add a column of the new type, fill it in batches while a trigger keeps it \
-                 current, and swap the two. That moves the column to the end.",
-            );
+        if rewrites && target.family.iter().any(|table| self.may_have_rows(*table)) {
+            let r#type = match self.world.types.built_in(&new.data_type) {
+                _ if new.data_type.element() != new.data_type => None,
+                "int2" => Some("smallint".into()),
+                "int4" => Some("integer".into()),
+                "int8" => Some("bigint".into()),
+                _ => None,
+            };
+            let statement = node.ancestors().find(|above| above.kind() == Kind::ALTER_TABLE);
+            self.step.retypes.push(Retype {
+                table: target.id,
+                column: column.name.clone(),
+                r#type: r#type.or_else(|| Some(node.type_name()?.sql())).unwrap_or_default(),
+                collation: node
+                    .child(Kind::COLLATE)
+                    .and_then(|it| Some(it.child(Kind::COLLATION_REF)?.sql())),
+                using: using.as_ref().map(Tree::sql),
+                is_alone: statement
+                    .and_then(|it| it.child(Kind::TABLE_RELATION_NAME))
+                    .is_some_and(|name| name.later_siblings().count() == 1),
+            });
         }
         Ok(())
     }

@@ -82,6 +82,7 @@ impl Predictor {
         &mut self,
         steps: &mut [Step],
         parts: &[Range<usize>],
+        asks_for_parts: bool,
         outages: &[Outage],
     ) {
         let whole = 0..steps.len();
@@ -98,6 +99,10 @@ impl Predictor {
                     "Statement {} cannot run inside a transaction.{rest}",
                     alone.number
                 ));
+                parts
+            }
+            None if asks_for_parts => {
+                self.notes.push("The script asks to commit in steps, so each statement outside a BEGIN and its COMMIT is taken to commit by itself.".into());
                 parts
             }
             None => std::slice::from_ref(&whole),

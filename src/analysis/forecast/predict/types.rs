@@ -112,7 +112,10 @@ impl Predictor {
                     self.unknown("What depends on the attribute is not followed.");
                 }
             }
-            _ => return Err(Stop::unmodelled()),
+            _ => {
+                self.world.doubted_since.get_or_insert(self.step.number);
+                return Err(Stop::unmodelled());
+            }
         }
         Ok(())
     }

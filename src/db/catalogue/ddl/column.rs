@@ -2,10 +2,57 @@
 
 use super::{
     layout::Layout,
-    script::{Script, alter, clause, clauses, foreign_options, options, rereadable},
+    script::{
+        Script, alter, clause, clauses, foreign_option_changes, foreign_options, option_changes,
+        rereadable,
+    },
     sequence,
 };
-use crate::db::catalogue::{Column, NotNull, Relation};
+use crate::{
+    db::catalogue::{Column, Compression, NotNull, Relation},
+    sql::Identifier,
+};
+
+/// Gives what follows `ADD COLUMN`.
+pub fn added(relation: &Relation, column: &Column) -> String {
+    declaration(&Layout { relation, inherits_at_creation: false }, column).unwrap_or_default()
+}
+
+/// Gives the column as it is just after its declaration, before its settings are made.
+pub fn as_declared(column: &Column) -> Column {
+    Column {
+        storage: column.type_storage,
+        compression: None,
+        statistics_target: None,
+        options: Vec::new(),
+        ..column.clone()
+    }
+}
+
+/// Gives the clauses of `ALTER COLUMN` that turn one column's settings into another's.
+pub fn setting_changes(was: &Column, now: &Column) -> Vec<String> {
+    let method = now.compression.map_or("DEFAULT", Compression::keyword);
+    let changes = [
+        foreign_option_changes(&was.foreign_options, &now.foreign_options),
+        (now.storage != was.storage).then(|| format!("SET STORAGE {}", now.storage.keyword())),
+        (now.compression != was.compression).then(|| format!("SET COMPRESSION {method}")),
+        (now.statistics_target != was.statistics_target)
+            .then(|| format!("SET STATISTICS {}", now.statistics_target.unwrap_or(-1))),
+    ];
+    changes.into_iter().flatten().chain(option_changes(&was.options, &now.options)).collect()
+}
+
+/// Gives the action of `ALTER TABLE` that forbids NULL in a column that exists.
+pub fn forbid_nulls(relation: &Relation, column: &Column, not_null: &NotNull) -> String {
+    let is_usual = not_null.is_valid
+        && not_null.is_inheritable
+        && unusual_name(relation, column, not_null).is_none();
+    match as_table_constraint(column, not_null).filter(|_| !is_usual) {
+        Some(constraint) if not_null.is_valid => format!("ADD {constraint}"),
+        Some(constraint) => format!("ADD {constraint} NOT VALID"),
+        None => format!("ALTER COLUMN {} SET NOT NULL", column.name),
+    }
+}
 
 /// Gives the column's line in `CREATE TABLE`, unless the table's type or parents already say it
 /// all.
@@ -52,19 +99,14 @@ pub(super) fn complete(layout: &Layout, column: &Column, script: &mut Script) {
         (column.not_null.is_none() && inherited.is_some_and(|parent| parent.is_not_null))
             .then(|| "DROP NOT NULL".into()),
         clause("ADD", &identity(layout.relation, column).filter(|_| !is_declared)),
-        foreign_options(&column.foreign_options).filter(|_| !is_declared),
-        (column.storage != usual_storage)
-            .then(|| format!("SET STORAGE {}", column.storage.keyword())),
-        column.compression.map(|method| format!("SET COMPRESSION {}", method.keyword())),
-        clause("SET STATISTICS", &column.statistics_target),
-        (!column.options.is_empty()).then(|| format!("SET ({})", options(&column.options))),
     ];
-    for change in changes.into_iter().flatten() {
+    let mut at_first = Column { storage: usual_storage, ..as_declared(column) };
+    at_first.foreign_options.retain(|_| is_declared);
+    for change in changes.into_iter().flatten().chain(setting_changes(&at_first, column)) {
         script.add(format_args!("{alter} ALTER COLUMN {name} {change}"));
     }
-    let unchecked = not_null.filter(|not_null| !not_null.is_valid);
-    if let Some(constraint) = unchecked.and_then(|own| as_table_constraint(column, own)) {
-        script.add(format_args!("{alter} ADD {constraint} NOT VALID"));
+    if let Some(unchecked) = not_null.filter(|not_null| !not_null.is_valid) {
+        script.add(format_args!("{alter} {}", forbid_nulls(layout.relation, column, unchecked)));
     }
     script.comment(format_args!("COLUMN {table}.{name}"), &column.comment);
     if let Some(NotNull { name: Some(constraint), comment, .. }) = &column.not_null {
@@ -77,10 +119,18 @@ fn own_not_null<'a>(layout: &Layout, column: &'a Column) -> Option<&'a NotNull> 
     column.not_null.as_ref().filter(|not_null| not_null.is_local || !layout.inherits_at_creation)
 }
 
+fn unusual_name<'a>(
+    relation: &Relation,
+    column: &Column,
+    not_null: &'a NotNull,
+) -> Option<&'a Identifier> {
+    let usual = format!("{}_{}_not_null", relation.name.name.plain(), column.name.plain());
+    not_null.name.as_ref().filter(|name| not_null.is_name_contested || name.plain() != usual)
+}
+
 fn as_column_constraint(relation: &Relation, column: &Column, not_null: &NotNull) -> String {
-    let usual_name = format!("{}_{}_not_null", relation.name.name.plain(), column.name.plain());
     clauses([
-        clause("CONSTRAINT", &not_null.name.as_ref().filter(|name| name.plain() != usual_name)),
+        clause("CONSTRAINT", &unusual_name(relation, column, not_null)),
         Some("NOT NULL".into()),
         (!not_null.is_inheritable).then(|| "NO INHERIT".into()),
     ])

@@ -3,10 +3,61 @@
 
 use std::collections::BTreeSet;
 
-use super::script::{Script, alter, rereadable, with_options};
+use super::script::{Script, alter, option_changes, rereadable, with_options};
 use crate::db::catalogue::{
-    Constraint, ConstraintKind, Firing, Index, Part, Reaction, Relation, RelationKind,
+    AnyPart, Constraint, ConstraintKind, Firing, Index, Part, Reaction, Relation, RelationKind,
 };
+
+/// Gives the statement that makes a part, without its settings and comment.
+pub fn create(relation: &Relation, part: AnyPart) -> String {
+    let (table, name, definition) = (&relation.name, part.name(), rereadable(part.definition()));
+    match part {
+        AnyPart::Constraint(own) => {
+            format!("{} ADD {}", alter(relation), constraint(relation, own))
+        }
+        AnyPart::Policy(_) => format!("CREATE POLICY {name} ON {table} {definition}"),
+        AnyPart::Publication(_) => {
+            format!("ALTER PUBLICATION {name} ADD TABLE ONLY {table}{definition}")
+        }
+        _ => definition,
+    }
+}
+
+/// Gives the statements that turn an index's settings from those that it had, or that a new one
+/// has, into its own.
+pub fn index_changes(relation: &Relation, index: &Part<Index>, was: Option<&Index>) -> Vec<String> {
+    let Part { name, details: now, .. } = index;
+    let mut changes = was.map(|was| option_changes(&was.options, &now.options)).unwrap_or_default();
+    if now.tablespace.as_ref() != was.and_then(|was| was.tablespace.as_ref()) {
+        let place = now.tablespace.as_ref().map_or("pg_default".into(), ToString::to_string);
+        changes.push(format!("SET TABLESPACE {place}"));
+    }
+    let (old, new) = (was.map_or(&[][..], |was| &was.statistics_targets), &now.statistics_targets);
+    let reset = old.iter().filter(|(column, _)| new.iter().all(|(other, _)| other != column));
+    let targets = new.iter().filter(|target| !old.contains(target)).copied();
+    for (column, target) in reset.map(|(column, _)| (*column, -1)).chain(targets) {
+        changes.push(format!("ALTER COLUMN {column} SET STATISTICS {target}"));
+    }
+    let of_table = [
+        (now.is_clustered && !was.is_some_and(|was| was.is_clustered)).then_some("CLUSTER ON"),
+        (now.is_replica_identity && !was.is_some_and(|was| was.is_replica_identity))
+            .then_some("REPLICA IDENTITY USING INDEX"),
+    ];
+    let of_table =
+        of_table.into_iter().flatten().map(|it| format!("{} {it} {name}", alter(relation)));
+    let schema = &relation.name.schema;
+    changes.iter().map(|it| format!("ALTER INDEX {schema}.{name} {it}")).chain(of_table).collect()
+}
+
+/// Gives the words before `TRIGGER` or `RULE` in the `ALTER TABLE` that sets when one fires.
+pub fn switch(firing: Firing) -> &'static str {
+    match firing {
+        Firing::Enabled => "ENABLE",
+        Firing::Disabled => "DISABLE",
+        Firing::OnReplica => "ENABLE REPLICA",
+        Firing::Always => "ENABLE ALWAYS",
+    }
+}
 
 /// Makes an index, or the constraint that it belongs to, without building one on any partition.
 pub(super) fn index_alone(relation: &Relation, index: &Part<Index>, script: &mut Script) {
@@ -65,7 +116,7 @@ pub(super) fn constraint(relation: &Relation, constraint: &Part<Constraint>) -> 
 }
 
 pub(super) fn add_constraint(relation: &Relation, added: &Part<Constraint>, script: &mut Script) {
-    script.add(format_args!("{} ADD {}", alter(relation), constraint(relation, added)));
+    script.add(create(relation, AnyPart::Constraint(added)));
 }
 
 pub(super) fn create_index(index: &Part<Index>, script: &mut Script) {
@@ -74,7 +125,7 @@ pub(super) fn create_index(index: &Part<Index>, script: &mut Script) {
 
 /// Adds all that has to wait until the constraints and indexes exist.
 pub(super) fn complete(relation: &Relation, late: &BTreeSet<u32>, script: &mut Script) {
-    let (table, parts) = (&relation.name, &relation.parts);
+    let parts = &relation.parts;
     for constraint in parts.constraints.iter().filter(|key| !is_late(relation, key, late)) {
         comment_on(relation, "CONSTRAINT", constraint, script);
     }
@@ -102,32 +153,17 @@ pub(super) fn complete(relation: &Relation, late: &BTreeSet<u32>, script: &mut S
         }
     }
     for policy in &parts.policies {
-        let definition = rereadable(&policy.definition);
-        script.add(format_args!("CREATE POLICY {} ON {table} {definition}", policy.name));
+        script.add(create(relation, AnyPart::Policy(policy)));
         comment_on(relation, "POLICY", policy, script);
     }
-    for Part { name, definition, .. } in &parts.publications {
-        let filter = rereadable(definition);
-        script.add(format_args!("ALTER PUBLICATION {name} ADD TABLE ONLY {table}{filter}"));
+    for membership in &parts.publications {
+        script.add(create(relation, AnyPart::Publication(membership)));
     }
 }
 
 fn complete_index(relation: &Relation, index: &Part<Index>, script: &mut Script) {
-    let Part { name, details, .. } = index;
-    let object = format!("INDEX {}.{name}", relation.name.schema);
-    if let Some(tablespace) = &details.tablespace {
-        script.add(format_args!("ALTER {object} SET TABLESPACE {tablespace}"));
-    }
-    for (column, target) in &details.statistics_targets {
-        script.add(format_args!("ALTER {object} ALTER COLUMN {column} SET STATISTICS {target}"));
-    }
-    if details.is_clustered {
-        script.add(format_args!("{} CLUSTER ON {name}", alter(relation)));
-    }
-    if details.is_replica_identity {
-        script.add(format_args!("{} REPLICA IDENTITY USING INDEX {name}", alter(relation)));
-    }
-    script.comment(object, &index.comment);
+    script.add_all(index_changes(relation, index, None));
+    script.comment(format_args!("INDEX {}.{}", relation.name.schema, index.name), &index.comment);
 }
 
 fn complete_reaction(
@@ -137,12 +173,7 @@ fn complete_reaction(
     at_first: Firing,
     script: &mut Script,
 ) {
-    let switch = match reaction.details.firing {
-        Firing::Enabled => "ENABLE",
-        Firing::Disabled => "DISABLE",
-        Firing::OnReplica => "ENABLE REPLICA",
-        Firing::Always => "ENABLE ALWAYS",
-    };
+    let switch = switch(reaction.details.firing);
     if reaction.details.firing != at_first {
         script.add(format_args!("{} {switch} {keyword} {}", alter(relation), reaction.name));
     }

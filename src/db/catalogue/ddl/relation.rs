@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     db::catalogue::{Constraint, ConstraintKind, Part, Relation, RelationKind, ReplicaIdentity},
-    sql::Identifier,
+    sql::{Identifier, QualifiedName},
 };
 
 pub fn relation(relation: &Relation) -> String {
@@ -53,7 +53,7 @@ pub(super) fn without_late_indexes(relation: &Relation, late: &BTreeSet<u32>) ->
         parts::add_constraint(relation, constraint, &mut script);
     }
     parts::complete(relation, late, &mut script);
-    switches(relation, &mut script);
+    script.add_all(switches(None, relation));
     script.finish()
 }
 
@@ -76,7 +76,7 @@ fn create_table(layout: &Layout, constraints: &[&Part<Constraint>]) -> String {
     clauses(head.into_iter().chain(storage(relation)))
 }
 
-fn create_view(relation: &Relation, query: &str) -> String {
+pub fn create_view(relation: &Relation, query: &str) -> String {
     let create = Some(format!("CREATE {} {}", relation.kind.keyword(), relation.name));
     let head = clauses([create].into_iter().chain(storage(relation)));
     let data = if relation.is_populated { "" } else { "\n  WITH NO DATA" };
@@ -95,27 +95,43 @@ fn storage(relation: &Relation) -> [Option<String>; 3] {
 }
 
 fn join_parents(layout: &Layout, script: &mut Script) {
-    let Relation { name, parents, partition_bound, .. } = layout.relation;
+    let parents = &layout.relation.parents;
     for parent in parents.iter().filter(|_| !layout.inherits_at_creation) {
-        script.add(match partition_bound {
-            Some(bound) => format!("ALTER TABLE {parent} ATTACH PARTITION {name} {bound}"),
-            None => format!("{} INHERIT {parent}", alter(layout.relation)),
-        });
+        script.add(join(layout.relation, parent));
     }
 }
 
-fn switches(relation: &Relation, script: &mut Script) {
-    let is_table = matches!(relation.kind, RelationKind::Table | RelationKind::PartitionedTable);
-    let switches = [
-        (relation.has_row_security, "ENABLE ROW LEVEL SECURITY"),
-        (relation.forces_row_security, "FORCE ROW LEVEL SECURITY"),
-        (relation.replica_identity == ReplicaIdentity::Full, "REPLICA IDENTITY FULL"),
-        (
-            relation.replica_identity == ReplicaIdentity::Nothing && is_table,
-            "REPLICA IDENTITY NOTHING",
-        ),
-    ];
-    for (_, switch) in switches.into_iter().filter(|(is_on, _)| *is_on) {
-        script.add(format_args!("{} {switch}", alter(relation)));
+/// Gives the statement that makes a table a partition or a child of `parent`.
+pub fn join(relation: &Relation, parent: &QualifiedName) -> String {
+    match &relation.partition_bound {
+        Some(bound) => format!("ALTER TABLE {parent} ATTACH PARTITION {} {bound}", relation.name),
+        None => format!("{} INHERIT {parent}", alter(relation)),
     }
+}
+
+/// Gives the statements that turn a table's row-level security and replica identity from those that
+/// it had, or that a new one has, into its own. An index sets itself as the identity.
+pub fn switches(was: Option<&Relation>, now: &Relation) -> Vec<String> {
+    let is_table = matches!(now.kind, RelationKind::Table | RelationKind::PartitionedTable);
+    let identity = match now.replica_identity {
+        _ if !is_table => None,
+        same if same == was.map_or(ReplicaIdentity::PrimaryKey, |was| was.replica_identity) => None,
+        ReplicaIdentity::PrimaryKey => Some("REPLICA IDENTITY DEFAULT"),
+        ReplicaIdentity::Full => Some("REPLICA IDENTITY FULL"),
+        ReplicaIdentity::Nothing => Some("REPLICA IDENTITY NOTHING"),
+        ReplicaIdentity::Index => None,
+    };
+    let toggle = |of: fn(&Relation) -> bool, on, off| {
+        (of(now) != was.is_some_and(of)).then_some(if of(now) { on } else { off })
+    };
+    let switches = [
+        toggle(|it| it.has_row_security, "ENABLE ROW LEVEL SECURITY", "DISABLE ROW LEVEL SECURITY"),
+        toggle(
+            |it| it.forces_row_security,
+            "FORCE ROW LEVEL SECURITY",
+            "NO FORCE ROW LEVEL SECURITY",
+        ),
+        identity,
+    ];
+    switches.into_iter().flatten().map(|switch| format!("{} {switch}", alter(now))).collect()
 }

@@ -19,6 +19,22 @@ pub fn sequence(sequence: &Sequence) -> String {
     script.finish()
 }
 
+/// Gives the clauses of `ALTER SEQUENCE` that turn one sequence's parameters into another's.
+pub fn sequence_changes(was: &Sequence, now: &Sequence) -> Vec<String> {
+    // A change of type can move the bounds, so they are then stated again.
+    let is_retyped = was.r#type != now.r#type;
+    let changes = [
+        (is_retyped, format!("AS {}", now.r#type)),
+        (was.start != now.start, format!("START WITH {}", now.start)),
+        (was.increment != now.increment, format!("INCREMENT BY {}", now.increment)),
+        (is_retyped || was.min != now.min, format!("MINVALUE {}", now.min)),
+        (is_retyped || was.max != now.max, format!("MAXVALUE {}", now.max)),
+        (was.cache != now.cache, format!("CACHE {}", now.cache)),
+        (was.cycles != now.cycles, if now.cycles { "CYCLE" } else { "NO CYCLE" }.into()),
+    ];
+    changes.into_iter().filter(|(differs, _)| *differs).map(|(_, clause)| clause).collect()
+}
+
 pub(super) fn create(sequence: &Sequence, script: &mut Script) {
     let unlogged = if sequence.is_unlogged { "UNLOGGED " } else { "" };
     let head = [

@@ -33,11 +33,16 @@ pub fn r#type(Type { name, shape, comment }: &Type) -> String {
     script.finish()
 }
 
+pub fn attribute(Attribute { name, r#type, collation, .. }: &Attribute) -> String {
+    clauses([Some(format!("{name} {type}")), clause("COLLATE", collation)])
+}
+
+pub fn domain_constraint(constraint: &DomainConstraint) -> String {
+    format!("CONSTRAINT {} {}", constraint.name, rereadable(&constraint.definition))
+}
+
 fn composite(name: &QualifiedName, attributes: &[Attribute], script: &mut Script) {
-    let line = |Attribute { name, r#type, collation, .. }: &Attribute| {
-        clauses([Some(format!("{name} {type}")), clause("COLLATE", collation)])
-    };
-    let items: Vec<String> = attributes.iter().map(line).collect();
+    let items: Vec<String> = attributes.iter().map(attribute).collect();
     script.add(format_args!("CREATE TYPE {name} AS {}", lines(&items)));
     for attribute in attributes {
         script.comment(format_args!("COLUMN {name}.{}", attribute.name), &attribute.comment);
@@ -45,20 +50,19 @@ fn composite(name: &QualifiedName, attributes: &[Attribute], script: &mut Script
 }
 
 fn domain(name: &QualifiedName, domain: &DomainShape, script: &mut Script) {
-    let spelled = |constraint: &DomainConstraint| {
-        format!("CONSTRAINT {} {}", constraint.name, rereadable(&constraint.definition))
-    };
     let mut parts = vec![clauses([
         Some(format!("CREATE DOMAIN {name} AS {}", domain.base_type)),
         clause("COLLATE", &domain.collation),
         clause("DEFAULT", &domain.default),
         domain.is_not_null.then(|| "NOT NULL".into()),
     ])];
-    parts.extend(domain.constraints.iter().filter(|constraint| constraint.is_valid).map(spelled));
+    parts.extend(
+        domain.constraints.iter().filter(|constraint| constraint.is_valid).map(domain_constraint),
+    );
     script.add(parts.join("\n    "));
     for constraint in &domain.constraints {
         if !constraint.is_valid {
-            script.add(format_args!("ALTER DOMAIN {name} ADD {}", spelled(constraint)));
+            script.add(format_args!("ALTER DOMAIN {name} ADD {}", domain_constraint(constraint)));
         }
         let object = format_args!("CONSTRAINT {} ON DOMAIN {name}", constraint.name);
         script.comment(object, &constraint.comment);

@@ -36,7 +36,7 @@ entry AS NOT MATERIALIZED (
         SELECT w.classid, w.oid, NULL, NULL, e.* FROM wanted w, LATERAL (
             SELECT 'sequence model', model::text FROM sequence_model WHERE oid = w.oid AND w.relkind = 'S'
             UNION ALL SELECT 'options', options FROM mapping_options WHERE oid = w.oid AND w.classid = 'pg_user_mapping'::regclass
-            UNION ALL SELECT 'owner', w.owner::regrole::text WHERE w.classid <> 'pg_default_acl'::regclass
+            UNION ALL SELECT 'owner', {stated_owner(w.owner)} WHERE w.classid <> 'pg_default_acl'::regclass
             UNION ALL SELECT 'comment', description FROM pg_description WHERE objoid = w.oid AND classoid = w.classid AND objsubid = 0
             UNION ALL SELECT 'label of ' || provider, label FROM pg_seclabel WHERE objoid = w.oid AND classoid = w.classid AND objsubid = 0
             UNION ALL SELECT 'settings', {extensions_clause(w.classid, w.oid)}) e

@@ -12,7 +12,7 @@ use crate::sql::OwnSql;
 pub type Id = (u32, u32);
 
 /// One fact about an object, or about a part of it such as a column.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Entry {
     pub id: Id,
     pub part_kind: Option<String>,
@@ -73,7 +73,8 @@ impl Entry {
     }
 }
 
-fn in_common(mut model: Type, oldest: u32) -> Type {
+/// Leaves out what a server of the `oldest` version cannot have, and the comment.
+pub fn in_common(mut model: Type, oldest: u32) -> Type {
     match &mut model.shape {
         Shape::Range(range) if oldest < 14 => range.multirange = None,
         Shape::Domain(domain) if oldest < 17 => {

@@ -8,12 +8,20 @@ subscription AS NOT MATERIALIZED (
     FROM (SELECT {subscription_columns} FROM pg_subscription
           WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database()) OFFSET 0) s
 ),
+-- These are this server's own tables. A ledger is known by its shape, since a reader's NTL_SCHEMA need not be the writer's.
+servers_table AS MATERIALIZED (
+    SELECT oid, relnamespace FROM pg_class WHERE {is_private(relname)}
+    UNION ALL
+    SELECT oid, relnamespace FROM pg_class c
+    WHERE relname = 'migrations' AND ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum BETWEEN 1 AND 4 ORDER BY attnum)
+                                     = '{version,name,applied_at,statement_count}'
+),
 -- All that pg_dump names by itself, in any schema. `acl_type` is the letter that acldefault() takes. `weight`
 -- is the cost of printing it, and is high for what keeps locks until the transaction ends.
 object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZED (
     SELECT 'pg_class'::regclass::oid, oid, relnamespace, relowner, relacl, CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
            CASE WHEN relhasrules OR relrowsecurity THEN 10 ELSE 1 END + relnatts / 20
-    FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND NOT {is_private(relname)}
+    FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND oid NOT IN (SELECT oid FROM servers_table)
     UNION ALL
     SELECT 'pg_proc'::regclass::oid, oid, pronamespace, proowner, proacl, 'f'::text, CASE prosrc WHEN '' THEN 10 ELSE 1 END FROM pg_proc
     WHERE NOT {is_private(proname)}
@@ -24,12 +32,12 @@ object (classid, oid, namespace, owner, acl, acl_type, weight) AS NOT MATERIALIZ
     UNION ALL
     SELECT classid::oid, oid, namespace, owner, acl, acl_type, 1 FROM (
         SELECT 'pg_namespace'::regclass, oid, oid, nspowner, nspacl, 'n'::text FROM pg_namespace
-        -- A schema that was made only to hold this server's private tables is left out with them.
-        WHERE oid NOT IN (SELECT relnamespace FROM pg_class
-                          WHERE {is_private(relname)}
+        -- A schema that was made only to hold this server's tables is left out with them.
+        WHERE oid NOT IN (SELECT relnamespace FROM servers_table
+                          WHERE relnamespace <> 2200
                             AND NOT EXISTS (SELECT FROM pg_depend
                                             WHERE refclassid = 'pg_namespace'::regclass AND refobjid = relnamespace
-                                              AND objid NOT IN (SELECT oid FROM pg_class WHERE {is_private(relname)}
+                                              AND objid NOT IN (SELECT oid FROM servers_table
                                                                 UNION ALL SELECT oid FROM pg_proc WHERE {is_private(proname)})))
         UNION ALL SELECT 'pg_default_acl'::regclass, oid, nullif(defaclnamespace, 0), defaclrole, defaclacl,
                          CASE defaclnamespace WHEN 0 THEN translate(defaclobjtype::text, 'S', 's') END FROM pg_default_acl

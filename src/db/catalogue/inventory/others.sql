@@ -9,74 +9,93 @@ operator_member AS NOT MATERIALIZED (
               FROM pg_amproc WHERE oid = objid) END AS member
     FROM pg_depend WHERE classid IN ('pg_amop'::regclass, 'pg_amproc'::regclass)
 ),
--- This writes the definition of each object that has no model. A column that not every version has is read
--- from JSON.
+-- This writes the statements that make each object that has no model. A column that not every version has is
+-- read from JSON.
 other_definition AS NOT MATERIALIZED (
-    SELECT w.classid, w.oid, concat_ws(' ', 'CREATE', upper(w.kind COLLATE "C"), w.name, nullif(CASE w.classid
+    SELECT w.classid, w.oid, concat_ws(' ', 'CREATE', CASE w.classid
+        WHEN 'pg_conversion'::regclass THEN (SELECT 'DEFAULT' FROM pg_conversion WHERE oid = w.oid AND condefault)
+        WHEN 'pg_language'::regclass THEN (SELECT 'TRUSTED' FROM pg_language WHERE oid = w.oid AND lanpltrusted) END,
+        replace(upper(w.kind COLLATE "C"), '-', ' '), CASE w.classid
+        WHEN 'pg_operator'::regclass THEN (SELECT oprnamespace::regnamespace || '.' || oprname FROM pg_operator WHERE oid = w.oid)
+        WHEN 'pg_opclass'::regclass THEN (SELECT opcnamespace::regnamespace || '.' || quote_ident(opcname) FROM pg_opclass WHERE oid = w.oid)
+        WHEN 'pg_user_mapping'::regclass THEN (SELECT format('FOR %I SERVER %I', usename, srvname) FROM pg_user_mappings WHERE umid = w.oid)
+        ELSE w.name END, nullif(CASE w.classid
         WHEN 'pg_extension'::regclass THEN (SELECT 'WITH SCHEMA ' || extnamespace::regnamespace FROM pg_extension WHERE oid = w.oid)
         WHEN 'pg_type'::regclass THEN (
-            SELECT concat_ws(', ', 'INPUT = ' || typinput, 'OUTPUT = ' || typoutput, 'RECEIVE = ' || nullif(typreceive::text, '-'),
+            SELECT '(' || concat_ws(', ', 'INPUT = ' || typinput, 'OUTPUT = ' || typoutput, 'RECEIVE = ' || nullif(typreceive::text, '-'),
                              'SEND = ' || nullif(typsend::text, '-'), 'TYPMOD_IN = ' || nullif(typmodin::text, '-'),
                              'TYPMOD_OUT = ' || nullif(typmodout::text, '-'), 'ANALYZE = ' || nullif(typanalyze::text, '-'),
-                             'SUBSCRIPT = ' || nullif(to_jsonb(t) ->> 'typsubscript', '-'), 'INTERNALLENGTH = ' || typlen,
-                             CASE WHEN typbyval THEN 'PASSEDBYVALUE' END, 'ALIGNMENT = ' || typalign::text, 'STORAGE = ' || typstorage::text,
+                             'SUBSCRIPT = ' || nullif(to_jsonb(t) ->> 'typsubscript', '-'), 'INTERNALLENGTH = ' || coalesce(nullif(typlen, -1)::text, 'VARIABLE'),
+                             CASE WHEN typbyval THEN 'PASSEDBYVALUE' END,
+                             'ALIGNMENT = ' || CASE typalign WHEN 'c' THEN 'char' WHEN 's' THEN 'int2' WHEN 'i' THEN 'int4' ELSE 'double' END,
+                             'STORAGE = ' || CASE typstorage WHEN 'p' THEN 'plain' WHEN 'e' THEN 'external' WHEN 'm' THEN 'main' ELSE 'extended' END,
                              'CATEGORY = ' || quote_literal(typcategory::text), CASE WHEN typispreferred THEN 'PREFERRED = true' END,
                              'DEFAULT = ' || quote_literal(typdefault), 'ELEMENT = ' || nullif(typelem, 0)::regtype,
-                             'DELIMITER = ' || quote_literal(typdelim::text), CASE WHEN typcollation <> 0 THEN 'COLLATABLE = true' END)
+                             'DELIMITER = ' || quote_literal(typdelim::text), CASE WHEN typcollation <> 0 THEN 'COLLATABLE = true' END) || ')'
             FROM pg_type t WHERE oid = w.oid AND typisdefined)
         WHEN 'pg_collation'::regclass THEN (
-            SELECT concat_ws(', ', 'PROVIDER = ' || CASE collprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
-                             'LOCALE = ' || quote_literal(coalesce(j ->> 'colllocale', j ->> 'colliculocale', collcollate::text)),
+            SELECT '(' || concat_ws(', ', 'PROVIDER = ' || CASE collprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
+                             CASE WHEN collctype <> collcollate THEN 'LC_COLLATE = ' ELSE 'LOCALE = ' END
+                             || quote_literal(coalesce(j ->> 'colllocale', j ->> 'colliculocale', collcollate::text)),
                              'LC_CTYPE = ' || quote_literal(nullif(collctype, collcollate)), 'RULES = ' || quote_literal(j ->> 'collicurules'),
-                             CASE WHEN NOT collisdeterministic THEN 'DETERMINISTIC = false' END)
+                             CASE WHEN NOT collisdeterministic THEN 'DETERMINISTIC = false' END) || ')'
             FROM pg_collation l, to_jsonb(l) j WHERE oid = w.oid)
         WHEN 'pg_conversion'::regclass THEN (
             SELECT concat_ws(' ', 'FOR', quote_literal(pg_encoding_to_char(conforencoding)), 'TO', quote_literal(pg_encoding_to_char(contoencoding)),
-                             'FROM', conproc, CASE WHEN condefault THEN 'DEFAULT' END)
+                             'FROM', conproc)
             FROM pg_conversion WHERE oid = w.oid)
         WHEN 'pg_operator'::regclass THEN (
-            SELECT concat_ws(', ', 'FUNCTION = ' || oprcode, 'COMMUTATOR = ' || nullif(oprcom, 0)::regoperator,
-                             'NEGATOR = ' || nullif(oprnegate, 0)::regoperator, 'RESTRICT = ' || nullif(oprrest::text, '-'),
-                             'JOIN = ' || nullif(oprjoin::text, '-'), CASE WHEN oprcanhash THEN 'HASHES' END, CASE WHEN oprcanmerge THEN 'MERGES' END)
-            FROM pg_operator WHERE oid = w.oid)
+            SELECT '(' || concat_ws(', ', 'FUNCTION = ' || (SELECT pronamespace::regnamespace || '.' || quote_ident(proname) FROM pg_proc WHERE oid = oprcode),
+                             'LEFTARG = ' || nullif(oprleft, 0)::regtype, 'RIGHTARG = ' || nullif(oprright, 0)::regtype,
+                             (SELECT format('COMMUTATOR = OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = o.oprcom),
+                             (SELECT format('NEGATOR = OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = o.oprnegate),
+                             'RESTRICT = ' || nullif(oprrest::text, '-'),
+                             'JOIN = ' || nullif(oprjoin::text, '-'), CASE WHEN oprcanhash THEN 'HASHES' END, CASE WHEN oprcanmerge THEN 'MERGES' END) || ')'
+            FROM pg_operator o WHERE oid = w.oid)
         WHEN 'pg_opclass'::regclass THEN (
             SELECT concat_ws(' ', CASE WHEN opcdefault THEN 'DEFAULT' END, 'FOR TYPE', opcintype::regtype,
-                             'FAMILY', (pg_identify_object('pg_opfamily'::regclass, opcfamily, 0)).identity, 'STORAGE ' || nullif(opckeytype, 0)::regtype)
+                             'USING', (SELECT quote_ident(amname) FROM pg_am WHERE oid = opcmethod),
+                             'FAMILY', (SELECT opfnamespace::regnamespace || '.' || quote_ident(opfname) FROM pg_opfamily WHERE oid = opcfamily),
+                             E'AS\n   ', coalesce(nullif(concat_ws(E',\n    ', members.list, 'STORAGE ' || nullif(opckeytype, 0)::regtype), ''),
+                                                  'STORAGE ' || opcintype::regtype))
             FROM pg_opclass WHERE oid = w.oid)
         WHEN 'pg_cast'::regclass THEN (
             SELECT concat_ws(' ', CASE castmethod WHEN 'f' THEN 'WITH FUNCTION ' || castfunc::regprocedure WHEN 'i' THEN 'WITH INOUT' ELSE 'WITHOUT FUNCTION' END,
                              CASE castcontext WHEN 'a' THEN 'AS ASSIGNMENT' WHEN 'i' THEN 'AS IMPLICIT' END)
             FROM pg_cast WHERE oid = w.oid)
         WHEN 'pg_transform'::regclass THEN (
-            SELECT concat_ws(', ', 'FROM SQL WITH FUNCTION ' || nullif(trffromsql::text, '-'), 'TO SQL WITH FUNCTION ' || nullif(trftosql::text, '-'))
+            SELECT '(' || concat_ws(', ', 'FROM SQL WITH FUNCTION ' || nullif(trffromsql::oid, 0)::regprocedure,
+                                    'TO SQL WITH FUNCTION ' || nullif(trftosql::oid, 0)::regprocedure) || ')'
             FROM pg_transform WHERE oid = w.oid)
         WHEN 'pg_am'::regclass THEN (
             SELECT format('TYPE %s HANDLER %s', CASE amtype WHEN 'i' THEN 'INDEX' ELSE 'TABLE' END, amhandler) FROM pg_am WHERE oid = w.oid)
         WHEN 'pg_language'::regclass THEN (
-            SELECT concat_ws(' ', CASE WHEN lanpltrusted THEN 'TRUSTED' END, 'HANDLER', lanplcallfoid::regproc,
+            SELECT concat_ws(' ', 'HANDLER', lanplcallfoid::regproc,
                              'INLINE ' || nullif(laninline, 0)::regproc, 'VALIDATOR ' || nullif(lanvalidator, 0)::regproc)
             FROM pg_language WHERE oid = w.oid)
         WHEN 'pg_ts_parser'::regclass THEN (
-            SELECT concat_ws(', ', 'START = ' || prsstart, 'GETTOKEN = ' || prstoken, 'END = ' || prsend, 'LEXTYPES = ' || prslextype,
-                             'HEADLINE = ' || nullif(prsheadline::text, '-'))
+            SELECT '(' || concat_ws(', ', 'START = ' || prsstart, 'GETTOKEN = ' || prstoken, 'END = ' || prsend, 'LEXTYPES = ' || prslextype,
+                             'HEADLINE = ' || nullif(prsheadline::text, '-')) || ')'
             FROM pg_ts_parser WHERE oid = w.oid)
         WHEN 'pg_ts_template'::regclass THEN (
-            SELECT concat_ws(', ', 'INIT = ' || nullif(tmplinit::text, '-'), 'LEXIZE = ' || tmpllexize) FROM pg_ts_template WHERE oid = w.oid)
+            SELECT '(' || concat_ws(', ', 'INIT = ' || nullif(tmplinit::text, '-'), 'LEXIZE = ' || tmpllexize) || ')' FROM pg_ts_template WHERE oid = w.oid)
         WHEN 'pg_ts_dict'::regclass THEN (
-            SELECT concat_ws(', ', 'TEMPLATE = ' || (pg_identify_object('pg_ts_template'::regclass, dicttemplate, 0)).identity, dictinitoption)
+            SELECT '(' || concat_ws(', ', 'TEMPLATE = ' || (pg_identify_object('pg_ts_template'::regclass, dicttemplate, 0)).identity, dictinitoption) || ')'
             FROM pg_ts_dict WHERE oid = w.oid)
         WHEN 'pg_ts_config'::regclass THEN (
-            SELECT concat_ws(E'\n    ', 'PARSER = ' || (pg_identify_object('pg_ts_parser'::regclass, cfgparser, 0)).identity, (
-                SELECT string_agg(mapping, E'\n    ' ORDER BY mapping COLLATE "C")
-                FROM (SELECT format('MAPPING FOR %s WITH %s', alias, string_agg(mapdict::regdictionary::text, ', ' ORDER BY mapseqno))
+            SELECT concat_ws(E';\n', '(PARSER = ' || (pg_identify_object('pg_ts_parser'::regclass, cfgparser, 0)).identity || ')', (
+                SELECT string_agg(mapping, E';\n' ORDER BY mapping COLLATE "C")
+                FROM (SELECT format('ALTER TEXT SEARCH CONFIGURATION %s ADD MAPPING FOR %I WITH %s', w.name, alias,
+                                    string_agg(mapdict::regdictionary::text, ', ' ORDER BY mapseqno))
                       FROM pg_ts_config_map JOIN ts_token_type(cfgparser) ON tokid = maptokentype
                       WHERE mapcfg = w.oid GROUP BY alias) each_token (mapping)))
             FROM pg_ts_config WHERE oid = w.oid)
         WHEN 'pg_event_trigger'::regclass THEN (
             SELECT concat_ws(' ', 'ON', evtevent,
                              (SELECT 'WHEN TAG IN (' || string_agg(quote_literal(tag), ', ' ORDER BY tag COLLATE "C") || ')' FROM unnest(evttags) tag),
-                             'EXECUTE FUNCTION', evtfoid::regprocedure,
-                             CASE evtenabled WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' END)
+                             'EXECUTE FUNCTION', evtfoid::regprocedure)
+                   || coalesce(E';\nALTER EVENT TRIGGER ' || w.name || ' '
+                               || CASE evtenabled WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' END, '')
             FROM pg_event_trigger WHERE oid = w.oid)
         WHEN 'pg_publication'::regclass THEN (
             SELECT concat_ws(' ', CASE WHEN puballtables THEN 'FOR ALL TABLES' END,
@@ -106,10 +125,11 @@ other_definition AS NOT MATERIALIZED (
                              (SELECT 'FOREIGN DATA WRAPPER ' || quote_ident(fdwname) FROM pg_foreign_data_wrapper WHERE oid = srvfdw),
                              {options_clause(srvoptions)})
             FROM pg_foreign_server WHERE oid = w.oid)
-        END, ''),
-        (SELECT E'AS\n    ' || string_agg(member, E',\n    ' ORDER BY member COLLATE "C") FROM operator_member
-         WHERE refclassid = w.classid AND refobjid = w.oid AND w.classid IN ('pg_opclass'::regclass, 'pg_opfamily'::regclass))) AS definition
-    FROM wanted w
+        END, ''))
+        || coalesce(CASE w.classid WHEN 'pg_opfamily'::regclass THEN E';\nALTER OPERATOR FAMILY ' || w.name || E' ADD\n    ' || members.list END, '') AS definition
+    FROM wanted w, LATERAL (
+        SELECT string_agg(member, E',\n    ' ORDER BY member COLLATE "C") AS list FROM operator_member
+        WHERE refclassid = w.classid AND refobjid = w.oid AND w.classid IN ('pg_opclass'::regclass, 'pg_opfamily'::regclass)) members
     WHERE w.classid NOT IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_default_acl'::regclass)
       AND (w.classid <> 'pg_type'::regclass OR (SELECT typtype IN ('b', 'p') FROM pg_type WHERE oid = w.oid))
 ),

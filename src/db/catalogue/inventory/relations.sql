@@ -90,7 +90,7 @@ relation_entry (oid, part_kind, part, aspect, definition) AS NOT MATERIALIZED (
         ('definition', CASE WHEN is_of_key OR parent_firing IS NOT NULL THEN NULL
                             WHEN p.list = 'publications' THEN 'TABLE ' || c.name || p.definition ELSE p.definition END),
         (CASE WHEN is_of_key THEN 'comment on its index' ELSE 'comment' END, p.comment),
-        ('owner', CASE p.list WHEN 'statistics' THEN (SELECT stxowner::regrole::text FROM pg_statistic_ext WHERE oid = p.oid) END),
+        ('owner', CASE p.list WHEN 'statistics' THEN (SELECT {stated_owner(stxowner)} FROM pg_statistic_ext WHERE oid = p.oid) END),
         ('settings', nullif(concat_ws(', ',
             CASE nullif(p.details ->> 'firing', coalesce(parent_firing, 'O'))
                 WHEN 'O' THEN 'ENABLE' WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' END,

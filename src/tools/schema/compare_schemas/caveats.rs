@@ -61,7 +61,7 @@ pub fn on_gaps(counts: [GapCounts; 2], names: [&str; 2]) -> Vec<String> {
     notes
 }
 
-pub fn on_versions([from, to]: &[Server; 2], names: [&str; 2]) -> Vec<String> {
+pub fn on_versions([from, to]: [&Server; 2], names: [&str; 2]) -> Vec<String> {
     let [one, other] = names.map(markdown::inline);
     let mut notes = Vec::new();
     if from.version != to.version {

@@ -3,14 +3,19 @@
 mod caveats;
 mod display;
 mod folding;
+mod histories;
+mod script;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::caveats::UncomparedRow;
+use self::{caveats::UncomparedRow, histories::Histories};
 use super::locked::MARK_NOTE;
 use crate::{
-    analysis::compare::{self, Comparison, Database, Differences, MOST_OBJECTS, Obstacle, Request},
+    analysis::{
+        compare::{Comparison, Database, Differences, MOST_OBJECTS, Obstacle, Request, Survey},
+        migration,
+    },
     db::catalogue::Printed,
     output::{Failure, List, Outcome, Report, markdown},
     toolbox::{Argument, Call, Handler, Side, Tool},
@@ -19,10 +24,13 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "compare_schemas",
     title: "Compare schemas",
-    description: "How the schemas of two databases differ.",
+    description: "How two databases' schemas differ. `migration` writes the SQL from `from` to `to`.",
     arguments: &[
         Argument::text("schema", 1, 200),
         Argument::integer("offset", 0, 10_000_000, None),
+        Argument::open_flag("migration"),
+        Argument::open_flag("allow_data_loss"),
+        Argument::texts("renames", 1_000),
     ],
     handler: Handler::ReadPair(|call, from, to| Box::pin(run(call, from, to))),
 };
@@ -31,22 +39,55 @@ pub const TOOL: Tool = Tool {
 struct Arguments<'a> {
     schema: Option<&'a str>,
     offset: Option<usize>,
+    migration: Option<bool>,
+    allow_data_loss: Option<bool>,
+    renames: Vec<String>,
 }
 
 async fn run(call: &Call<'_>, from: Side<'_>, to: Side<'_>) -> Outcome {
-    let Arguments { schema, offset } = call.arguments()?;
+    let Arguments { schema, offset, migration, allow_data_loss, renames } = call.arguments()?;
+    let (wants_script, offset) = (migration == Some(true), offset.unwrap_or(0));
+    if !wants_script && (allow_data_loss == Some(true) || !renames.is_empty()) {
+        return Err(Failure::new(
+            "`allow_data_loss` and `renames` are for a script. Pass migration: true too.",
+        ));
+    }
     let (schema, names) = (schema.map(unquoted), [from.name, to.name]);
     let databases = [from, to].map(|Side { name, reader }| Database { name, reader });
-    let request = Request {
-        schema: schema.as_deref(),
-        offset: offset.unwrap_or(0),
-        max_chars: call.output.max_chars
-            * if call.is_markdown_alone() { folding::BUDGETS_READ } else { 1 },
-        text_chars: call.output.max_chars / 3,
+    let survey = Survey::of(databases, schema.as_deref()).await;
+    let mut survey = survey.map_err(|obstacle| refusal(obstacle, schema.as_deref()))?;
+    let histories = Histories::of(&mut survey).await?;
+    let script = match wants_script {
+        true => {
+            let allows_data_loss = allow_data_loss == Some(true);
+            let request = migration::Request {
+                renames: &renames,
+                allows_data_loss,
+                runners_tables: histories.tables_of_first(),
+            };
+            Some(migration::migration(&mut survey, request).await?)
+        }
+        false => None,
     };
-    let comparison = compare::compare(databases, request).await;
-    let comparison = comparison.map_err(|obstacle| refusal(obstacle, schema.as_deref()))?;
-    let Comparison { schema, servers, differences: found, gaps } = &comparison;
+    let request = match &script {
+        // Only a script with nothing in it leaves open whether the schemas are equal.
+        Some(script) => Request {
+            offset: 0,
+            max_chars: 0,
+            text_chars: 0,
+            reads_texts: script.pieces.is_empty(),
+        },
+        None => Request {
+            offset,
+            max_chars: call.output.max_chars
+                * if call.is_markdown_alone() { folding::BUDGETS_READ } else { 1 },
+            text_chars: call.output.max_chars / 3,
+            reads_texts: true,
+        },
+    };
+    let comparison = survey.compare(request).await?;
+    let (Comparison { differences: found, gaps }, schema, servers) =
+        (&comparison, &survey.schema, survey.servers());
     if found.listed.is_empty() && found.skipped > 0 {
         return Err(Failure::new(format!(
             "That offset is past the end: there are {} differences. Leave it out to start again.",
@@ -65,10 +106,20 @@ async fn run(call: &Call<'_>, from: Side<'_>, to: Side<'_>) -> Outcome {
     if names.first() == names.last() {
         call.note("`from` and `to` name the same database.");
     }
-    answer(call, names, &comparison)
+    for (name, _) in names.iter().zip(servers).filter(|(_, server)| server.is_file()) {
+        call.note(format!(
+            "{} is a file, so owners and grants are compared only where it states them.",
+            markdown::inline(name)
+        ));
+    }
+    let opening = histories.opening(call, names);
+    match &script {
+        Some(script) => script::answer(call, opening, script, &comparison, offset),
+        None => answer(call, opening, names, &comparison),
+    }
 }
 
-fn answer(call: &Call, names: [&str; 2], comparison: &Comparison) -> Outcome {
+fn answer(call: &Call, opening: Value, names: [&str; 2], comparison: &Comparison) -> Outcome {
     let Differences { listed: differences, skipped, has_more, has_cut_text, met_new_lock } =
         &comparison.differences;
     let is_complete = comparison.is_complete();
@@ -100,8 +151,7 @@ fn answer(call: &Call, names: [&str; 2], comparison: &Comparison) -> Outcome {
     });
     let [from, to] = names;
     let mut report = Report::default()
-        .field("from", from)
-        .field("to", to)
+        .fields(opening)
         .field("equal", is_complete && differences.is_empty())
         .field("complete", is_complete)
         .markdown(format!(

@@ -13,11 +13,12 @@ use self::{
     ledger::{Entry, Ledger, Purpose, Recorded},
 };
 use crate::{
+    analysis::history,
     db::{
         self, Intent, LockLimit, Query, Record, Script, Stopped, WriteTransaction, Writer,
         own_tables::LEDGER,
     },
-    output::{Failure, Outcome},
+    output::{Failure, Outcome, markdown},
     sql::Identifier,
     toolbox::{Argument, Call, Handler, Tool, notes},
 };
@@ -76,8 +77,22 @@ async fn run<'a>(call: &'a Call<'a>, mut writer: Writer<'_>) -> Outcome {
             call.note("The file holds no statement, so it changes nothing but the ledger.");
         }
         notes::on_inputs(call, &mut writer.reader(), query).await;
+        note_other_runners(&job, &mut writer).await;
     }
     answer::give(&job, &done)
+}
+
+/// The migration has run by now, so a failure to look must not become the reply.
+async fn note_other_runners(job: &Job<'_>, writer: &mut Writer<'_>) {
+    let tables = history::tables(&mut writer.reader()).await.unwrap_or_default();
+    if let Some(table) = history::first_few(&tables).first() {
+        job.call.note(format!(
+            "{} keeps this database's history in {}, where this server records nothing. So it will not know of this change: \
+             add it to the application's own migrations too, in a form that can run twice.",
+            table.runner(),
+            markdown::code(&table.full_name())
+        ));
+    }
 }
 
 impl<'a> Job<'a> {
@@ -96,6 +111,13 @@ impl<'a> Job<'a> {
             return Err(Failure::new(
                 "Refused, and nothing was run: dry_run and max_lock_ms need a transaction to roll back, so they \
                  cannot go with transaction: false.",
+            ));
+        }
+        if arguments.transaction && !arguments.dry_run && script.file.asks_for_parts(arguments.sql)
+        {
+            return Err(Failure::new(
+                "Refused, and nothing was run: this script was written to commit in several steps, and would hold \
+                 its locks throughout if it ran as one. Pass transaction: false.",
             ));
         }
         let entry = Entry {

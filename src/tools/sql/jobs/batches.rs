@@ -7,7 +7,7 @@ use serde_json::Map;
 use crate::{
     db::{
         self, Marker, Param, Query, Script, Writer,
-        jobs::{Batch, Batched, Handle, Job, JobCall, NewJob, State, Unbatchable},
+        jobs::{Batch, Batched, Handle, Job, JobCall, NewJob, State, Unbatchable, is_passing},
     },
     output::{Failure, Outcome, Report, markdown},
     secrets::masked_start,
@@ -251,11 +251,6 @@ impl Work<'_> {
             .await
             .map(|_| true)?)
     }
-}
-
-/// These come from the application's own work, to which a job gives way.
-fn is_passing(error: &db::Error) -> bool {
-    matches!(error.sqlstate(), Some("55P03" | "40P01" | "40001"))
 }
 
 fn explain(why: Unbatchable) -> String {

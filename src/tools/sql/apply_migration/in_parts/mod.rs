@@ -4,6 +4,7 @@
 //! claim in that same one. Any other is marked as begun before it is sent, and as done after. If
 //! the second mark never comes, it is in doubt, and no retry runs anything until a person decides.
 
+mod batches;
 mod claim;
 mod left_behind;
 mod wording;
@@ -132,6 +133,16 @@ impl Run<'_> {
         steps: Range<usize>,
     ) -> Result<(), Failure> {
         let next = self.progress_after(self.claim.progress.clone(), steps.clone());
+        if steps.len() == 1
+            && self.settings.beyond_timeouts().is_none()
+            && batches::run(self.job, writer, steps.start).await?
+        {
+            let mut transaction = writer.begin_read_committed().await?;
+            self.claim.advance(&mut transaction, &next).await?;
+            transaction.commit().await?;
+            self.claim.progress = next;
+            return Ok(());
+        }
         let effect = match self.in_transaction(writer, steps.clone(), &next).await? {
             Some(effect) => effect,
             None => self.alone(writer, steps.start, &next).await?,
