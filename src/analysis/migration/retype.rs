@@ -33,6 +33,8 @@ const RELATIONS: u32 = 1259;
 
 const ALONE: &str =
     "Review this change of type by itself, to get a sequence that avoids the rewrite.";
+const UNREAD: &str =
+    "No sequence avoids the rewrite, since not all that uses the column could be read.";
 const MOVES: &str = "The safer sequence moves the column to the end of its table, which matters to SELECT * and to an INSERT with no list of columns.";
 const FIRES: &str = "The safer sequence's UPDATE fires the table's own triggers on every row.";
 
@@ -43,7 +45,7 @@ struct Offer {
     touched: HashSet<String>,
 }
 
-pub async fn offer_swaps(reader: Reader<'_>, forecast: &mut Forecast) -> Result<(), Failure> {
+pub async fn offer_swaps(reader: Reader<'_>, forecast: &mut Forecast) {
     let is_large = |retype: &Retype| {
         let effects = forecast.steps.iter().flat_map(|step| &step.effects);
         effects.filter(|effect| effect.rewrites).any(|effect| {
@@ -57,13 +59,13 @@ pub async fn offer_swaps(reader: Reader<'_>, forecast: &mut Forecast) -> Result<
         .map(|(at, _)| at)
         .collect();
     if wanted.is_empty() {
-        return Ok(());
+        return;
     }
     let mut source = Source::open(Database { name: "", reader }, None).await;
     for (count, &at) in wanted.iter().enumerate() {
         let Some((earlier, [step, ..])) = forecast.steps.split_at_checked(at) else { continue };
         let outcome = match (&step.retypes[..], &mut source) {
-            ([retype], Ok(source)) if retype.is_alone && count < MOST_SEQUENCES => offer(source, retype).await?,
+            ([retype], Ok(source)) if retype.is_alone && count < MOST_SEQUENCES => offer(source, retype).await.unwrap_or_else(|_| Err(UNREAD.into())),
             (_, Err(_)) => Err("The review gives a sequence that avoids the rewrite only to a login that may read the table's definition.".into()),
             _ => Err(ALONE.into()),
         };
@@ -88,7 +90,6 @@ pub async fn offer_swaps(reader: Reader<'_>, forecast: &mut Forecast) -> Result<
             Err(why) => step.warnings.push(why),
         }
     }
-    Ok(())
 }
 
 /// The inner error is a sentence on why there is no sequence.

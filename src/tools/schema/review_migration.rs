@@ -87,7 +87,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         )));
     }
     let waits = blockers(&mut reader, &forecast).await?;
-    offer_swaps(reader, &mut forecast).await?;
+    offer_swaps(reader, &mut forecast).await;
     let steps = forecast.steps.iter().skip(offset).take(call.output.most_rows(STATEMENT_CHARS));
     let statements: Vec<Statement> =
         steps.map(|step| Statement::of(step, &forecast, call.output.max_chars)).collect();
@@ -122,7 +122,12 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     if statements.iter().any(|statement| statement.left_out.is_some()) {
         report = report.cut_short("Some statements touch more than fits. Their largest tables are shown, and the verdict covers all.");
     }
+    let mut pairs = forecast.steps.iter().skip(offset).zip(&statements);
+    let lacks_swap = pairs.any(|(step, shown)| {
+        !step.retypes.is_empty() && !step.safer.is_empty() && shown.safer.is_none()
+    });
     let notes = [
+        lacks_swap.then_some("The sequence for a change of type is too long for this reply. A generated migration has it too, in parts: compare with a copy of the schema that has the new type."),
         statements.iter().any(|statement| statement.safer.is_some()).then_some(SAFER_NOTE),
         waits.is_none().then_some("The login may not read pg_locks or pg_stat_activity, so who holds locks now is not known."),
         (!queue.is_empty()).then_some("While the script waits for a lock, all that it would block queues behind it."),
@@ -155,7 +160,8 @@ impl<'a> Statement<'a> {
             });
         let safer = Some(step.safer.join(";\n") + ";").filter(|_| !step.safer.is_empty());
         // Part of a sequence would be worse than none.
-        let fits = safer.as_ref().is_none_or(|safer| safer.len() < budget / 4);
+        let room = if step.retypes.is_empty() { budget / 4 } else { budget * 3 / 5 };
+        let fits = safer.as_ref().is_none_or(|safer| safer.len() < room);
         Self {
             number: step.number,
             line: step.line,

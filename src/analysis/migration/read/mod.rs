@@ -25,7 +25,9 @@ use crate::{
 };
 
 /// The models of objects of this size, as the comparison reckons it, leave the isolate room for the rest.
-const MOST_BYTES: usize = 120_000_000;
+const MOST_BYTES: usize = 56_000_000;
+/// No more than this many objects are read that do not differ themselves.
+const MOST_UNCHANGED: usize = 4_000;
 const MOST_IN_BATCH: usize = 200;
 
 /// What has been read of one database, as it came.
@@ -181,6 +183,12 @@ impl Readings {
             .filter(|(_, key)| is_new(key))
             .map(|(id, key)| (*id, key.clone()))
             .unzip();
+        if self.shared.len() + ids.len() > MOST_UNCHANGED {
+            return Err(Failure::new(format!(
+                "The changes reach over {MOST_UNCHANGED} other tables and views, which is too many for one migration. \
+                 Make the change that reaches them by hand, and compare again."
+            )));
+        }
         let oldest = self.from.version.min(self.to.version);
         for batch in ids.chunks(MOST_IN_BATCH) {
             self.from.read(source, batch, oldest).await?;
