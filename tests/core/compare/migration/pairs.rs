@@ -55,6 +55,8 @@ async fn judge(db: &Database, mut scripts: Vec<String>) {
     db.execute(EMPTY_TABLES).await;
     let (dump, mut faults, mut ran) = (stable_dump(db, &["-s"]).await, Vec::new(), 0);
     scripts.retain(|sql| is_chosen(sql) && !ONE_WAY.contains(&sql.as_str()));
+    // A dump names a foreign key's own triggers by their oids, if some are switched off.
+    scripts.retain(|sql| !sql.contains("DISABLE TRIGGER ALL"));
     // Most scripts call their new object x, and could not share a pair under that name.
     for (number, sql) in scripts.iter_mut().enumerate() {
         let ends: Vec<usize> =
