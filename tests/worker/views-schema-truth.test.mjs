@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { NEEDS_BROWSER, screenshot, startBrowser } from "./harness/browser.mjs";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
 import { openPreview } from "./harness/preview.mjs";
-import { startServer } from "./harness/server.mjs";
+import { eventually, startServer } from "./harness/server.mjs";
 
 const SCHEMA = "Show the schema";
 const LONG = "customer_relationship_management_reporting";
@@ -46,6 +46,9 @@ test("the diagram", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async 
         return one.contains(document.elementFromPoint(x + width / 2, y + height / 2));
       }),
     );
+  // The host gives the frame its new height a moment after the view has changed.
+  const comesIntoView = (selector) =>
+    eventually(async () => assert.deepEqual(await areInView(selector), [true]));
 
   await t.test(
     "a neighbour says that it has more relations, and search what it skipped",
@@ -139,7 +142,7 @@ test("the diagram", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async 
         );
       }
       await page.keyboard.press("Enter");
-      assert.deepEqual(await areInView(".details mark"), [true]);
+      await comesIntoView(".details mark");
       await photograph(`found-${width}`);
     });
   }
@@ -158,7 +161,7 @@ test("the diagram", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async 
     await view.getByRole("button", { name: "Back" }).tap();
     assert.deepEqual(await textOf("h2"), ["warehouses"]);
     await page.keyboard.press("Escape");
-    assert.deepEqual(await areInView(".tables :focus"), [true]);
+    await comesIntoView(".tables :focus");
     await choose("Light");
     await resize(760);
   });
