@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::Predictor;
 use crate::{
     analysis::forecast::world::{Column, Id, ObjectKey, is_new},
-    sql::{Kind, Name, Node, Tree, quote_if_needed},
+    sql::{Kind, Name, Node, Tree, quote_if_needed, tokens},
 };
 
 /// How many rows an assignment reaches.
@@ -79,8 +79,11 @@ impl Predictor {
             .map(|own| (own.position, own))
             .collect();
         let [old, new] = *used.into_values().collect::<Vec<_>>().as_slice() else { return };
-        let is_filled =
-            condition_of(update).is_some_and(|clause| clause.column_names().contains(&new.name));
+        let is_read = update
+            .child(Kind::SET_CLAUSE)
+            .is_some_and(|set| set.column_names().contains(&old.name));
+        let is_filled = is_read
+            && condition_of(update).is_some_and(|clause| finds_every_gap(&clause.sql(), &new.name));
         if new.is_new
             && is_filled
             && !self.world.types.rounds(&old.data_type, &new.data_type)
@@ -254,4 +257,18 @@ fn only_fills(clause: &Node, column: &str) -> bool {
     };
     let is_null_test = |test: &Node| matches!(test.expressions().as_slice(), [left, right] if test.has(Kind::IS_KW) && right.is_null() && is_own(left));
     tests.iter().any(is_null_test) && !tests.iter().any(|test| test.has(Kind::OR_KW))
+}
+
+/// Says whether the condition is only that the column has yet to be filled. Any more could leave rows out.
+fn finds_every_gap(condition: &str, column: &str) -> bool {
+    let (mut depth, mut outer) = (0_usize, String::new());
+    for token in tokens(condition).filter(|token| !token.is_keyword("where")) {
+        depth = depth.saturating_sub(usize::from(token.text == ")"));
+        if depth == 0 || !outer.contains("<>") {
+            outer.push_str(&token.text.to_lowercase());
+        }
+        depth += usize::from(token.text == "(");
+    }
+    let name = quote_if_needed(column).to_lowercase();
+    outer == format!("{name}isnull") || outer == format!("num_nulls({name})<>num_nulls()")
 }

@@ -215,3 +215,29 @@ fn no_backfill_fires_the_applications_triggers_unasked() {
         assert_eq!(live.value("SELECT concat(count(n), ' ', sum(n)) FROM t").await, "40000 100000");
     });
 }
+
+#[test]
+fn a_drop_loses_data_unless_every_row_was_copied() {
+    on_direct_servers(async |db| {
+        db.execute(
+            "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1);
+             CREATE FUNCTION copy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'",
+        )
+        .await;
+        for (fill, is_lost) in [
+            ("n WHERE m IS NULL", false),
+            ("n + 1 WHERE num_nulls(m) <> num_nulls(n + 1)", false),
+            ("n WHERE m IS NULL AND n > 5", true),
+            ("n WHERE m IS NOT NULL", true),
+            ("n WHERE num_nulls(m) <> num_nulls(n) AND n > 5", true),
+            ("0 WHERE num_nulls(m) <> num_nulls(n)", true),
+        ] {
+            let sql = format!(
+                "ALTER TABLE t ADD m bigint; CREATE TRIGGER copy BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION copy();
+                 UPDATE /* in batches */ t SET m = {fill}; ALTER TABLE t DROP n"
+            );
+            let found = db.server().json("review_migration", json!({ "sql": sql })).await;
+            assert_eq!(found["statements"][3]["loses_data"].is_array(), is_lost, "{fill}");
+        }
+    });
+}
