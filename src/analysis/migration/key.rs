@@ -185,3 +185,8 @@ impl Links {
 pub fn spelled(name: &QualifiedName) -> String {
     format!("{}.{}", name.schema.as_str(), name.name.as_str())
 }
+
+/// Gives a name without its schema.
+pub fn unqualified(name: &str) -> &str {
+    split_outside_quotes(name, ".").pop().unwrap_or_default()
+}

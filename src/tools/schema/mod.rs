@@ -12,6 +12,7 @@ mod locked;
 mod review_migration;
 mod show_schema;
 mod typescript;
+mod verdict;
 
 use crate::toolbox::Group;
 

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::verdict::summary_within;
 use crate::{
     analysis::{
         forecast::{
@@ -92,11 +93,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let statements: Vec<Statement> =
         steps.map(|step| Statement::of(step, &forecast, call.output.max_chars)).collect();
 
-    let summary = forecast.summary();
-    let room = call.output.max_chars / 4 / summary.len().max(1);
-    let summary: Vec<String> =
-        summary.iter().map(|line| crate::output::shorten(line, room).into_owned()).collect();
-    let lines: Vec<String> = summary.iter().map(|line| markdown::inline(line)).collect();
+    let (summary, heading) = summary_within(&forecast.summary(), call.output.max_chars / 4);
     let queue = waits.as_deref().unwrap_or_default();
     let shown = queue.get(..MOST_BLOCKERS).unwrap_or(queue);
     let mut queue_list = List::prose("waits_for", shown, blocker_line)
@@ -116,7 +113,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .field("verdict", forecast.verdict())
         .field("summary", &summary)
         .field("statement_count", total)
-        .markdown(format!("## {}", lines.join("\n- ").replacen('\n', "\n\n", 1)))
+        .markdown(heading)
         .list(queue_list)
         .list(list);
     if statements.iter().any(|statement| statement.left_out.is_some()) {

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use crate::{
     analysis::{
         migration::{
-            key::Key,
+            key::{Key, unqualified},
             schema::{Model, Schema, Schemas},
         },
         suggestions::likeness,
     },
     db::catalogue::{Column, Relation, Shape, Type},
-    sql::{Identifier, split_outside_quotes},
+    sql::Identifier,
 };
 
 /// With more pairs of tables than this, nobody is renaming them one by one.
@@ -50,8 +50,7 @@ fn of_objects(Schemas { from, to, .. }: &Schemas) -> Vec<PossibleRename> {
     if gone.len() * come.len() > MOST_PAIRS {
         return Vec::new();
     }
-    let last =
-        |key: &Key| split_outside_quotes(&key.name, ".").pop().unwrap_or_default().to_owned();
+    let last = |key: &Key| unqualified(&key.name).to_owned();
     let score = |old: &&Key, new: &&Key| {
         let by_name = || likeness(&last(old), &last(new));
         if let Some((was, now)) = from.sequence(old).zip(to.sequence(new)) {

@@ -7,7 +7,7 @@ mod likely;
 
 pub use self::likely::{PossibleRename, possible_renames};
 use super::{
-    key::{Key, spelled},
+    key::{Key, spelled, unqualified},
     schema::{Model, Schema, Schemas},
 };
 use crate::{
@@ -82,9 +82,7 @@ impl Rename {
             }
             Self::Object { old, new, .. } => {
                 let alter = format!("ALTER {}", old.kind.to_uppercase());
-                let last = |key: &Key| {
-                    split_outside_quotes(&key.name, ".").pop().unwrap_or_default().to_owned()
-                };
+                let last = |key: &Key| unqualified(&key.name).to_owned();
                 let renamed = (last(old) != last(new))
                     .then(|| format!("{alter} {} RENAME TO {}", old.name, last(new)));
                 let moved = (&*old.kind != "schema" && old.schema() != new.schema()).then(|| {

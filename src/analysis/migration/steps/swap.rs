@@ -104,14 +104,12 @@ impl<'a> Planner<'a> {
             None => format!("NEW.{}", old.name),
         };
         let body = quote_literal(&format!("BEGIN NEW.{column} := {copy}; RETURN NEW; END"));
-        let is_copied = match self.had_not_null(key) && new.not_null.is_some() {
-            true => format!("{column} IS NOT NULL"),
-            false => format!("num_nulls({column}) = num_nulls({value})"),
-        };
-        let is_missing = if is_copied.ends_with("NOT NULL") {
-            format!("{column} IS NULL")
-        } else {
-            is_copied.replacen(" = num_nulls", " <> num_nulls", 1)
+        let forbids_null = self.had_not_null(key) && new.not_null.is_some();
+        let [is_copied, is_missing] = match forbids_null {
+            true => ["IS NOT NULL", "IS NULL"].map(|test| format!("{column} {test}")),
+            false => {
+                ["=", "<>"].map(|test| format!("num_nulls({column}) {test} num_nulls({value})"))
+            }
         };
         // A conversion can depend on these, and the application's sessions may have others.
         let settings = match self.depends_on_session(old, new) {
@@ -146,7 +144,7 @@ impl<'a> Planner<'a> {
             Stage::Alterations,
             vec![format!("{alter} RENAME COLUMN {column} TO {}", new.name)],
         );
-        if self.had_not_null(key) && new.not_null.is_some() {
+        if forbids_null {
             let own = key.with(Piece::NotNull, key.piece_name());
             self.add(key, Stage::Guards, vec![format!("{alter} DROP CONSTRAINT {proof}")])
                 .after

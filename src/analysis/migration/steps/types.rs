@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use super::Planner;
 use crate::{
     analysis::migration::{
-        key::{Key, Piece},
+        key::{Key, Piece, unqualified},
         schema::Model,
         step::{Stage, Step},
         words::{passing_name, statements},
     },
     db::catalogue::{Attribute, DomainConstraint, DomainShape, Shape, Type, ddl},
-    sql::{quote_literal, split_outside_quotes},
+    sql::quote_literal,
 };
 
 impl Planner<'_> {
@@ -84,10 +84,7 @@ impl Planner<'_> {
 
     /// Gives it another name until its columns have moved to its successor, and then drops it.
     pub(super) fn set_aside(&mut self, key: &Key) -> &mut Step {
-        let (keyword, own) = (
-            key.kind.to_uppercase(),
-            split_outside_quotes(&key.name, ".").pop().unwrap_or_default(),
-        );
+        let (keyword, own) = (key.kind.to_uppercase(), unqualified(&key.name));
         let passing = passing_name(own, "old");
         let mut sql = vec![format!("ALTER {keyword} {} RENAME TO {passing}", key.name)];
         if let Some(Model::Type(Type { shape: Shape::Range(range), .. })) =
@@ -100,10 +97,7 @@ impl Planner<'_> {
             sql.extend(
                 constructors.map(|name| format!("ALTER FUNCTION {name} RENAME TO {passing}")),
             );
-            let multirange = range
-                .multirange
-                .iter()
-                .map(|name| (name, split_outside_quotes(name, ".").pop().unwrap_or_default()));
+            let multirange = range.multirange.iter().map(|name| (name, unqualified(name)));
             for (name, own) in multirange {
                 sql.push(format!("ALTER FUNCTION {name}() RENAME TO {}", passing_name(own, "old")));
                 sql.push(format!("ALTER TYPE {name} RENAME TO {}", passing_name(own, "old")));

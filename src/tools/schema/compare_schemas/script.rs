@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::super::verdict::summary_within;
 use crate::{
     analysis::{compare::Comparison, migration::Migration},
-    output::{Failure, List, Outcome, Report, markdown, shorten},
+    output::{Failure, List, Outcome, Report, markdown},
     toolbox::Call,
 };
 
@@ -29,10 +30,7 @@ pub fn answer(
             parts.len()
         )));
     };
-    let room = call.output.max_chars / 8 / migration.summary.len().max(1);
-    let summary: Vec<String> =
-        migration.summary.iter().map(|line| shorten(line, room).into_owned()).collect();
-    let lines: Vec<String> = summary.iter().map(|line| markdown::inline(line)).collect();
+    let (summary, heading) = summary_within(&migration.summary, call.output.max_chars / 8);
     let is_equal =
         pieces.is_empty() && comparison.is_complete() && comparison.differences.listed.is_empty();
     let mut report = Report::default()
@@ -46,7 +44,7 @@ pub fn answer(
         .field("part", offset + 1)
         .field("parts", parts.len())
         .field("migration", part)
-        .markdown(format!("## {}", lines.join("\n- ").replacen('\n', "\n\n", 1)));
+        .markdown(heading);
     if parts.len() > 1 {
         let checksum = hex::encode(Sha256::digest(parts.concat()).get(..6).unwrap_or_default());
         let next = if offset + 1 < parts.len() {
