@@ -23,6 +23,7 @@ pub struct List<'a> {
     json_keys: Vec<String>,
     is_positional: bool,
     superseded: Option<usize>,
+    folds: Vec<Fold>,
     layout: Layout,
     title: Option<String>,
     /// Whether the title is followed by the number of rows shown.
@@ -32,6 +33,14 @@ pub struct List<'a> {
     when_empty: Option<String>,
     /// If set, this writes each row's Markdown in place of the layout.
     prose: Option<Box<dyn Fn(usize) -> String + 'a>>,
+}
+
+/// Says how Markdown shows a row of a table in which like rows share one line.
+pub enum Fold {
+    Alone,
+    /// The row stands for others too, and this text takes the place of its first cell.
+    Heads(String),
+    Hidden,
 }
 
 /// Says whether the source has more rows than the list was given.
@@ -123,6 +132,11 @@ impl<'a> List<'a> {
         Self { superseded: self.columns.iter().position(|column| column == name), ..self }
     }
 
+    /// In Markdown, shows each row as its entry in `folds` says. JSON keeps every row.
+    pub fn folded_in_markdown(self, folds: Vec<Fold>) -> Self {
+        Self { folds, ..self }
+    }
+
     /// In JSON, writes each row as an array, which saves repeating the columns' names.
     pub(crate) fn positional(self) -> Self {
         Self { is_positional: true, ..self }
@@ -200,6 +214,7 @@ impl<'a> List<'a> {
             columns,
             is_positional: false,
             superseded: None,
+            folds: Vec::new(),
             layout,
             title: None,
             when_empty: None,
@@ -250,6 +265,11 @@ impl List<'_> {
 
     pub(super) fn write_markdown_row(&self, index: usize, cells: &Cells, out: &mut String) {
         let is_whole = || !cells.iter().any(|cell| matches!(cell, Some(Value::Cut { .. })));
+        let mut label = match self.folds.get(index) {
+            Some(Fold::Hidden) => return,
+            Some(Fold::Heads(label)) => Some(Value::Text(label.into())),
+            Some(Fold::Alone) | None => None,
+        };
         out.push('\n');
         match (&self.prose, &self.layout, cells.first()) {
             (Some(prose), ..) if is_whole() => out.push_str(&prose(index)),
@@ -264,7 +284,7 @@ impl List<'_> {
             _ => {
                 out.push('|');
                 for cell in all_but(cells, self.superseded) {
-                    if let Some(value) = cell {
+                    if let Some(value) = label.take().as_ref().or(cell.as_ref()) {
                         markdown::write_cell(value, out);
                     }
                     out.push('|');

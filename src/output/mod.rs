@@ -14,5 +14,5 @@ mod report;
 pub use budget::{Answer, Output, ReplyFormat, shorten};
 pub(crate) use causes::no_read;
 pub use failure::{Failure, Outcome};
-pub use list::List;
+pub use list::{Fold, List};
 pub use report::Report;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::waits::{Root, Wait};
+use super::waits::{PileUp, Root, Wait};
 use crate::{
     analysis::recorded::AS_WRITTEN,
     db::{Error, Reader},
@@ -29,14 +29,16 @@ pub struct Activity {
     pub root_count: usize,
     /// Each blocked connection in the list has its wait for its first blocker here.
     waits: Vec<Wait>,
+    /// This is the largest one, if there are several.
+    pile_up: Option<PileUp>,
     oldest_transaction: Option<Transaction>,
 }
 
 #[derive(Deserialize, Serialize)]
 pub struct Connection {
-    pid: i32,
-    user: Option<String>,
-    application_name: Option<String>,
+    pub pid: i32,
+    pub user: Option<String>,
+    pub application_name: Option<String>,
     state: Option<String>,
     wait_event_type: Option<String>,
     wait_event: Option<String>,
@@ -44,7 +46,7 @@ pub struct Connection {
     transaction_seconds: Option<String>,
     blocked_by: Vec<i32>,
     root_blockers: Vec<i32>,
-    query: Option<String>,
+    pub query: Option<String>,
 }
 
 /// How far an index build, a vacuum or an analysis has got in its present phase.
@@ -85,6 +87,7 @@ impl Activity {
     ) -> Result<Self, Error> {
         let sql = OwnSql::from(include_str!("connections.sql"))
             .filled("{locks}", include_str!("locks.sql"))
+            .filled("{pile_up}", include_str!("pile_up.sql"))
             .filled("{progress}", include_str!("progress.sql"))
             .filled("{as_written}", AS_WRITTEN);
         let (include_idle, text_chars) = (include_idle.to_string(), text_chars.to_string());
@@ -104,6 +107,13 @@ impl Activity {
         }
     }
 
+    /// Gives the pile-up that the chief root has caused, if there is one.
+    pub fn pile_up(&self) -> Option<&PileUp> {
+        let root = self.blocking_roots.first()?;
+        let is_whole = |pile_up: &&PileUp| !pile_up.requests.is_empty();
+        self.pile_up.as_ref().filter(is_whole).filter(|pile_up| pile_up.roots.contains(&root.pid))
+    }
+
     pub fn wait_of(&self, connection: &Connection) -> Option<&Wait> {
         self.waits.iter().find(|wait| wait.pid == connection.pid)
     }
@@ -111,6 +121,9 @@ impl Activity {
     /// Gives the text of every statement in it, for the caller to mask.
     pub fn queries_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let of_roots = self.blocking_roots.iter_mut().map(|root| &mut root.query);
-        self.connections.iter_mut().map(|one| &mut one.query).chain(of_roots).flatten()
+        let requests = self.pile_up.iter_mut().flat_map(|pile_up| &mut pile_up.requests);
+        let of_requests = requests.map(|request| &mut request.query);
+        let of_connections = self.connections.iter_mut().map(|one| &mut one.query);
+        of_connections.chain(of_roots).chain(of_requests).flatten()
     }
 }

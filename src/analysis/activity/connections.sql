@@ -27,9 +27,12 @@ ultimate AS (
   SELECT pid, (array_agg(root ORDER BY root))[1:10] AS pids FROM chains GROUP BY pid
 ),
 {locks},
+{pile_up},
 sessions AS (
   SELECT pid, usename AS user, application_name, state, wait_event_type, wait_event, xact_start,
-         backend_type, usesysid IN (SELECT oid FROM pg_roles WHERE rolsuper) AS is_superuser,
+         backend_type, is_superuser,
+         CASE WHEN is_superuser THEN current_setting('is_superuser')::bool
+              ELSE pg_has_role(usesysid, 'USAGE') OR pg_has_role('pg_signal_backend', 'USAGE') END AS may_signal,
          round(extract(epoch FROM clock_timestamp() - query_start)::numeric, 2) AS query_seconds,
          round(extract(epoch FROM clock_timestamp() - xact_start)::numeric, 2) AS transaction_seconds,
          -- A login without pg_read_all_stats sees who is connected, and nothing of what they do.
@@ -40,7 +43,8 @@ sessions AS (
                 THEN {as_written} ELSE encode(textsend(query), 'escape') END,
            $2) END AS query,
          datname = current_database() AND pid <> pg_backend_pid() AND leader_pid IS NULL AS is_local
-  FROM pg_stat_activity
+  FROM pg_stat_activity,
+  LATERAL (SELECT usesysid IN (SELECT oid FROM pg_roles WHERE rolsuper) AS is_superuser) its_role
   WHERE datname = current_database() OR pid IN (SELECT root FROM chains)
 ),
 listed AS (
@@ -71,9 +75,21 @@ SELECT
   (SELECT coalesce(json_agg(r), '[]') FROM (
      SELECT pid, blocks, s.user, CASE pid WHEN 0 THEN 'prepared transaction' ELSE state END AS state,
             transaction_seconds::text, query, wait, backend_type, is_superuser IS TRUE AS is_superuser,
+            (may_signal AND has_function_privilege('pg_terminate_backend' ||
+               CASE WHEN current_setting('server_version_num')::int < 140000 THEN '(int)' ELSE '(int, bigint)' END,
+               'EXECUTE')) IS TRUE AS login_may_end,
             to_regrole('pg_signal_autovacuum_worker') IS NOT NULL AS has_autovacuum_role
      FROM roots LEFT JOIN sessions s USING (pid) LEFT JOIN longest_waits USING (pid)
      ORDER BY blocks DESC, s.transaction_seconds DESC NULLS LAST, pid LIMIT 10) r) AS blocking_roots,
+  (SELECT to_json(p) FROM (
+     SELECT pile_up.table, behind, ARRAY(SELECT DISTINCT root FROM chains WHERE pid = ANY (pids)) AS roots,
+            (SELECT coalesce(json_agg(q), '[]') FROM (
+               SELECT pid, s.user, is_superuser IS TRUE AS is_superuser, query,
+                      (SELECT min(mode) FROM locks WHERE locks.pid = s.pid AND NOT granted) AS wanted_mode,
+                      (may_signal AND has_function_privilege('pg_cancel_backend(int)', 'EXECUTE')) IS TRUE
+                        AS login_may_cancel
+               FROM sessions s WHERE pid = ANY (pids) ORDER BY query_seconds DESC NULLS LAST, pid) q) AS requests
+     FROM pile_up) p) AS pile_up,
   (SELECT to_json(o) FROM (
      SELECT pid, transaction_seconds::int AS seconds FROM listed
      WHERE transaction_seconds IS NOT NULL ORDER BY xact_start LIMIT 1) o) AS oldest_transaction,

@@ -58,9 +58,34 @@ pub struct Root {
     pub query: Option<String>,
     /// This is the wait for it that has lasted the longest.
     pub wait: Option<Wait>,
+    /// Whether this login has the rights to terminate it.
+    pub login_may_end: bool,
     backend_type: Option<String>,
     is_superuser: bool,
     has_autovacuum_role: bool,
+}
+
+/// Connections that wait only because a request for a strong lock is ahead of them in a table's
+/// queue. Cancelling the request lets them go on.
+#[derive(Deserialize)]
+pub struct PileUp {
+    pub table: String,
+    /// This many connections would go on.
+    pub behind: usize,
+    /// The oldest comes first. There are several if, say, a migration was started twice.
+    pub requests: Vec<StrongRequest>,
+    /// These are the pids that the requests themselves wait for.
+    pub(super) roots: Vec<i32>,
+}
+
+#[derive(Deserialize)]
+pub struct StrongRequest {
+    pub pid: i32,
+    pub user: Option<String>,
+    pub is_superuser: bool,
+    pub wanted_mode: String,
+    pub query: Option<String>,
+    login_may_cancel: bool,
 }
 
 pub enum Remedy<'a> {
@@ -89,6 +114,18 @@ impl Wait {
             (_, _, Some(object)) => Awaited::Object(object),
             _ => Awaited::Other,
         }
+    }
+}
+
+impl PileUp {
+    pub fn login_may_cancel(&self) -> bool {
+        self.requests.iter().all(|request| request.login_may_cancel)
+    }
+
+    /// Cancelling loses the least, so it comes first unless this login can only end the root, and
+    /// that would be enough.
+    pub fn comes_before(&self, root: &Root) -> bool {
+        self.login_may_cancel() || !root.login_may_end || self.roots.len() > 1
     }
 }
 

@@ -1,5 +1,6 @@
 mod locks;
 mod own_statements;
+mod pile_ups;
 mod statements;
 
 use serde_json::{Value, json};
@@ -17,9 +18,10 @@ async fn session(db: &Database, sql: &str) -> (Client, i32) {
 }
 
 /// A new connection that runs `sql` and is left waiting for a lock.
-async fn waiter(db: &Database, first: &str, sql: &'static str) -> i32 {
+async fn waiter(db: &Database, first: &str, sql: &str) -> i32 {
     let (client, pid) = session(db, first).await;
-    tokio::spawn(async move { client.batch_execute(sql).await });
+    let sql = sql.to_owned();
+    tokio::spawn(async move { client.batch_execute(&sql).await });
     db.eventually(&format!("SELECT pg_blocking_pids({pid}) <> '{{}}'")).await;
     pid
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use self::{
     query_text::FETCHED_CHARS,
-    rows::{ConnectionRow, RootRow},
+    rows::{ConnectionRow, PileUpField, RootRow},
     statements::Statements,
 };
 use crate::{
@@ -70,6 +70,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let activity = List::table("activity", &activity)
         .titled("Connections")
         .superseded_in_markdown("lock")
+        .folded_in_markdown(rows::folds(&activity))
         .when_empty("None.")
         .counted_as("connection_count")
         .out_of(now.total)
@@ -80,6 +81,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
     let verdict = wording::verdict(&now);
     let report = Report::default().markdown(markdown::inline(&verdict)).field("verdict", &verdict);
+    let report = report.field("pile_up", now.pile_up().map(PileUpField::new));
     let report = report.list(roots).list(progress);
     let report = if now.connections.len() > call.output.most_rows(BUDGET_PER_CONNECTION) {
         report.list(slowest).list(activity)

@@ -1,9 +1,16 @@
-//! The rows of the reply's tables of connections and of roots.
+//! The rows of the reply's tables of connections and of roots, and its pile-up.
 
 use serde::Serialize;
 
 use super::wording::{self, HowToEnd};
-use crate::analysis::activity::{Activity, Connection, Root, Wait};
+use crate::{
+    analysis::activity::{Activity, Connection, PileUp, Root, Wait},
+    output::Fold,
+    sql,
+};
+
+/// Two like waiters are as quickly read as one line about them.
+const FEWEST_TO_FOLD: usize = 3;
 
 #[derive(Serialize)]
 pub struct ConnectionRow<'a> {
@@ -39,11 +46,44 @@ pub struct RootRow<'a> {
     how_to_end: HowToEnd,
 }
 
+#[derive(Serialize)]
+pub struct PileUpField<'a> {
+    table: &'a str,
+    queued_pids: Vec<i32>,
+    waiting_behind: usize,
+    #[serde(flatten)]
+    how_to_cancel: HowToEnd,
+}
+
+/// Says for each row how Markdown shows it. Like waiters are one line, that of the oldest.
+pub fn folds(rows: &[ConnectionRow]) -> Vec<Fold> {
+    let likenesses: Vec<_> = rows.iter().map(ConnectionRow::likeness).collect();
+    let fold = |(index, row): (usize, &ConnectionRow)| {
+        let own = likenesses.get(index)?;
+        own.as_ref()?;
+        let count = likenesses.iter().filter(|other| *other == own).count();
+        let is_first = likenesses.iter().position(|other| other == own) == Some(index);
+        (count >= FEWEST_TO_FOLD).then(|| match is_first {
+            true => Fold::Heads(format!("{} and {} like it", row.connection.pid, count - 1)),
+            false => Fold::Hidden,
+        })
+    };
+    rows.iter().enumerate().map(|row| fold(row).unwrap_or(Fold::Alone)).collect()
+}
+
 impl<'a> ConnectionRow<'a> {
     pub fn new(now: &'a Activity, connection: &'a Connection) -> Self {
         let wait = now.wait_of(connection);
         let lock_summary = wait.map(wording::as_seen_by_waiter);
         Self { connection, lock: wait.map(Lock::new), lock_summary }
+    }
+
+    /// Waiters are alike if one program runs one statement in them, whatever its constants, and
+    /// they wait for the same thing.
+    fn likeness(&self) -> Option<impl PartialEq> {
+        let Connection { user, application_name, query, .. } = self.connection;
+        let statement = query.as_deref().map(sql::without_constants);
+        Some((self.lock_summary.as_ref()?, user, application_name, statement))
     }
 }
 
@@ -70,6 +110,17 @@ impl<'a> RootRow<'a> {
             transaction_seconds: root.transaction_seconds.as_deref(),
             query: root.query.as_deref(),
             how_to_end: wording::how_to_end(root),
+        }
+    }
+}
+
+impl<'a> PileUpField<'a> {
+    pub fn new(pile_up: &'a PileUp) -> Self {
+        Self {
+            table: &pile_up.table,
+            queued_pids: pile_up.requests.iter().map(|request| request.pid).collect(),
+            waiting_behind: pile_up.behind,
+            how_to_cancel: wording::how_to_cancel(pile_up),
         }
     }
 }
