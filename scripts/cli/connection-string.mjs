@@ -10,6 +10,7 @@ const SHAPE =
 
 const ONE_HOST = "A list of hosts is not supported. Give one `host`.";
 
+const THIS_MACHINE = /^(localhost$|127(\.\d+){3}$|::1$|\/)/i;
 const SCHEME = /^(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?:\/\//i;
 const AFTER_SCHEME =
   /^(?:(?<user>[^:/?]*)(?::(?<password>[^/?]*))?@)?(?:\[(?<ipv6>[\da-f:.]+)\]|(?<host>[^:/?@,\s]*))(?::(?<port>\d*))?(?:\/(?<dbname>[^?@]*))?(?:\?(?<query>.*))?$/i;
@@ -37,6 +38,9 @@ const UNSUPPORTED_VARIABLES = ["PGSERVICE", "PGHOSTADDR"];
  * @property {number} port
  * @property {string} user
  * @property {string} password
+ * @property {string} [passwordCommand] Gives the password, if the string has none.
+ * @property {string} [ssh] The destination from which `host` is reached.
+ * @property {boolean} isLocal Whether the server is on this machine.
  * @property {string} database
  * @property {string} options
  * @property {Tls} tls
@@ -52,9 +56,10 @@ const UNSUPPORTED_VARIABLES = ["PGSERVICE", "PGHOSTADDR"];
 /**
  * What it leaves out comes from libpq's environment variables, as in psql.
  * @param {string} pasted
+ * @param {import("./route.mjs").Route} route
  * @returns {Connection}
  */
-export function readConnectionString(pasted) {
+export function readConnectionString(pasted, { ssh, passwordCommand } = {}) {
   const text = pasted
     .trim()
     .replace(/^(?:psql\s+|(?:export\s+)?\w*URL=)/, "")
@@ -68,6 +73,10 @@ export function readConnectionString(pasted) {
   const [host, port] = [value("host") || "localhost", Number(value("port") || 5432)];
   if (!Number.isInteger(port) || port < 1 || port > 65535) throw new Failure(SHAPE, 2);
   if (host.includes(",")) throw new Failure(ONE_HOST, 2);
+  if (ssh && host.startsWith("/")) {
+    throw new Failure("--ssh cannot reach a Unix socket. Give localhost as the host.", 2);
+  }
+  const isLocal = !ssh && THIS_MACHINE.test(host);
   const unsupported = UNSUPPORTED_VARIABLES.find((variable) => process.env[variable]);
   if (unsupported) {
     throw new Failure(`${unsupported} is not supported. Unset it, and put the host in the URL.`, 2);
@@ -81,17 +90,15 @@ export function readConnectionString(pasted) {
     host,
     port,
     user,
-    password: value("password"),
+    password: passwordCommand ? (given.password ?? "") : value("password"),
+    passwordCommand: given.password ? undefined : passwordCommand,
+    ssh,
+    isLocal,
     database: value("dbname", "PGDATABASE") || user,
     options: value("options"),
-    tls: tlsOf(host, (name) => value(name) || (name === "sslmode" && given.ssl) || ""),
+    tls: tlsOf(host, isLocal, (name) => value(name) || (name === "sslmode" && given.ssl) || ""),
     others: Object.fromEntries(others.filter(([, value]) => value)),
   };
-}
-
-/** @param {string} host */
-export function isLocal(host) {
-  return /^(localhost$|127(\.\d+){3}$|::1$|\/)/i.test(host);
 }
 
 /**
@@ -135,10 +142,11 @@ function ofKeywords(text) {
 
 /**
  * @param {string} host
+ * @param {boolean} isLocal
  * @param {(name: string) => string} value
  * @returns {Tls}
  */
-function tlsOf(host, value) {
+function tlsOf(host, isLocal, value) {
   const root = value("sslrootcert");
   const asked = value("sslmode").toLowerCase();
   const binding = value("channel_binding").toLowerCase();
@@ -149,9 +157,9 @@ function tlsOf(host, value) {
     );
   }
   let mode = MODES.get(asked) ?? asked;
-  if (!mode) mode = root ? "verify-full" : isLocal(host) ? "prefer" : "proven";
+  if (!mode) mode = root ? "verify-full" : isLocal ? "prefer" : "proven";
   // The drivers that have `ssl=true` take it to mean a verified server.
-  if (mode === "true" || mode === "1") mode = root || isLocal(host) ? "require" : "proven";
+  if (mode === "true" || mode === "1") mode = root || isLocal ? "require" : "proven";
   if (mode === "require" || mode === "prefer") {
     if (root) mode = binding === "require" ? "verify-full" : "verify-ca";
     else if (binding === "require") mode = "proven";

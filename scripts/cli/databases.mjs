@@ -12,7 +12,7 @@ import { openTunnel } from "./tunnel.mjs";
  * @returns {Promise<{settings: Record<string, string>, places?: unknown[]}>} `places` tells which
  *   database and login each name stands for. The demo has none, since it is new each time.
  */
-export async function databaseSettings({ databases, demo }, settings) {
+export async function databaseSettings({ databases, route, demo }, settings) {
   if (demo) {
     const { startDemoDatabase } = await import("../local/demo.mjs");
     // Its login is a superuser, of a database that is thrown away.
@@ -29,6 +29,7 @@ export async function databaseSettings({ databases, demo }, settings) {
     const texts = all.filter(({ isFile }) => !isFile).map((one) => [one.connection, one.text]);
     const found = await tunnelled(
       { ...logins, ...Object.fromEntries(texts) },
+      route,
       JSON.stringify(entries),
     );
     for (const { connection, text } of all.filter(({ isFile }) => isFile)) {
@@ -41,10 +42,10 @@ export async function databaseSettings({ databases, demo }, settings) {
     const texts = fromEnvironment(
       entriesOf(DATABASES).map((entry) => String(entry?.connection).trim()),
     );
-    return tunnelled({ ...logins, ...texts }, DATABASES);
+    return tunnelled({ ...logins, ...texts }, route, DATABASES);
   }
   const text = first?.text ?? DATABASE_URL?.trim();
-  if (text) return tunnelled({ ...logins, DATABASE_URL: text });
+  if (text) return tunnelled({ ...logins, DATABASE_URL: text }, route);
   throw new Failure(
     `No database was given. Pass its URL, set DATABASE_URL, or try ${MANIFEST.name} --demo. See --help.`,
     2,
@@ -59,17 +60,25 @@ function fromEnvironment(names) {
 
 /**
  * @param {Record<string, string>} texts By the name of the setting.
+ * @param {import("./route.mjs").Route} route
  * @param {string} [DATABASES]
  */
-async function tunnelled(texts, DATABASES) {
+async function tunnelled(texts, route, DATABASES) {
   /** @type {Record<string, string>} */
   const settings = DATABASES ? { DATABASES } : {};
   /** @type {unknown[]} */
   const places = entriesOf(DATABASES ?? "").map((entry) => [entry?.name, entry?.connection]);
+  let usesCommand = false;
   for (const [name, text] of Object.entries(texts)) {
-    const connection = readConnectionString(text);
+    const connection = readConnectionString(text, route);
+    const { host, port, database, user, ssh, passwordCommand } = connection;
     settings[name] = await openTunnel(connection);
-    places.push([name, connection.host, connection.port, connection.database, connection.user]);
+    // Behind two destinations, one name such as localhost means two servers.
+    places.push([name, host, port, database, user, ...(ssh ? [ssh] : [])]);
+    usesCommand ||= Boolean(passwordCommand);
+  }
+  if (route.passwordCommand && !usesCommand) {
+    throw new Failure("Give --password-command or a password in the URL, and not both.", 2);
   }
   return { settings, places };
 }

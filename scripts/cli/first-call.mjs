@@ -8,6 +8,11 @@ import { UNREACHED } from "./tunnel.mjs";
 
 const LOG_WAIT_MS = 2_000;
 
+/** @param {Record<string, string>} settings */
+export function keepsHistory({ HISTORY_INTERVAL_S = "" }) {
+  return HISTORY_INTERVAL_S.trim() !== "";
+}
+
 /** Passes on the Worker's log, but for the lines of the first calls. */
 export class Log {
   /** @type {string[] | undefined} Until the first calls are over. */
@@ -43,16 +48,23 @@ export class Log {
  * @param {Record<string, string>} settings
  * @param {Log} log
  */
-export async function makeFirstCalls(target, { DATABASES }, log) {
-  const listed = entriesOf(DATABASES ?? "").map((entry) => entry?.name);
+export async function makeFirstCalls(target, settings, log) {
+  const listed = entriesOf(settings.DATABASES ?? "").map((entry) => entry?.name);
   const said = new Set();
-  const calls = (listed.length > 0 ? listed : [undefined]).map(async (database) => {
+  const databases = listed.length > 0 ? listed : [undefined];
+  const calls = databases.map(async (database) => {
     const { problem, isFatal } = await firstCall(target, database, log);
     if (problem && !said.has(problem)) console.error(problem);
     said.add(problem);
     if (isFatal) throw new Error(problem);
   });
-  Promise.allSettled(calls).then(() => log.release());
+  // The first look at a database's activity is what starts its samples.
+  const looks = (keepsHistory(settings) ? calls : []).map((call, index) =>
+    call
+      .catch(() => {})
+      .then(() => quietCall(target, "get_activity", { database: databases[index] }, log)),
+  );
+  Promise.allSettled([...calls, ...looks]).then(() => log.release());
   await Promise.any(calls).catch(() => {
     throw new Failure("");
   });
@@ -65,10 +77,8 @@ export async function makeFirstCalls(target, { DATABASES }, log) {
  * @returns {Promise<{problem?: string, isFatal?: boolean}>}
  */
 async function firstCall(target, database, log) {
-  const params = { name: `${TOOL_PREFIX}execute_sql`, arguments: { query: "SELECT 1", database } };
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
-  const { status, headers, text } = await post(target, body).reply;
-  const { message } = await log.take(String(headers["x-request-id"]));
+  const args = { query: "SELECT 1", database };
+  const { status, text, message } = await quietCall(target, "execute_sql", args, log);
   if (status === 500) return { problem: `Bad setting: ${message}.`, isFatal: true };
   // Without the group `sql` there is no result, and nothing to try.
   const { result } = JSON.parse(text);
@@ -86,4 +96,19 @@ async function firstCall(target, database, log) {
     problem: sentences.map((line) => line.trim().replace(/(?<![.:])$/, ".")).join(" "),
     isFatal: true,
   };
+}
+
+/**
+ * Calls a tool, and keeps that out of the log. `message` is from the line that was kept out.
+ * @param {import("./post.mjs").Target} target
+ * @param {string} tool
+ * @param {object} args
+ * @param {Log} log
+ */
+async function quietCall(target, tool, args, log) {
+  const params = { name: TOOL_PREFIX + tool, arguments: args };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+  const { status, headers, text } = await post(target, body).reply;
+  const { message } = await log.take(String(headers["x-request-id"]));
+  return { status, text, message };
 }

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../lib/failure.mjs";
 import { ROOT } from "../lib/paths.mjs";
+import { ROUTE_OPTIONS, takeRoute } from "./route.mjs";
 
 /** @type {{name: string, version: string, devDependencies: Record<string, string>}} */
 export const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -11,6 +12,7 @@ export const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf
 export const USAGE = `An MCP server for PostgreSQL.
 
 Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
+       ${MANIFEST.name} setup URL [--role NAME] [--yes | --print] [--hide-personal] [--remove]
        ${MANIFEST.name} check URL [--admin]
        ${MANIFEST.name} init DIR
        ${MANIFEST.name} token SUBJECT TENANT [HOURS]
@@ -18,6 +20,7 @@ Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
   URL          The database, as postgres://user:password@host/database. Default: DATABASE_URL
   NAME=URL     One of several databases
   NAME=FILE    A schema.sql or a folder of migrations, served as one more database
+  setup URL    Makes a login that can only read, from a privileged one, and prints a client's config
   check URL    Tries a deployment from outside, with the token in MCP_AUTH_TOKEN
   init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust
   token        Prints a tenant's token, signed with SCOPE_TOKEN_SECRET
@@ -27,6 +30,8 @@ Options:
   --http                    Serves on a loopback port (PORT, or 8787) in place of stdio
   --admin                   Allows writes
   --allow-privileged-login  Runs SQL even as a superuser or a provider's master login
+  --ssh DESTINATION         Reaches the database through ssh, as user@host or a Host of your config
+  --password-command LINE   Runs this for the password of each new connection, as for RDS's IAM
   --help, --version
 
 Other settings come from the environment: see ${join(ROOT, "docs", "configuration.md")}`;
@@ -36,6 +41,7 @@ const FLAGS = ["--demo", "--http", "--admin", "--allow-privileged-login"];
 /**
  * @typedef {object} Options
  * @property {{name?: string, text: string, isFile?: boolean}[]} databases
+ * @property {import("./route.mjs").Route} route
  * @property {boolean} demo
  * @property {boolean} http
  * @property {Record<string, string>} settings Those that flags stand for.
@@ -47,10 +53,12 @@ const FLAGS = ["--demo", "--http", "--admin", "--allow-privileged-login"];
  * @returns {Options}
  */
 export function readOptions(args) {
-  const words = args.map((word) => word.trim()).filter((word) => word && word !== "--");
+  const { route, rest } = takeRoute(args);
+  const words = rest.map((word) => word.trim()).filter((word) => word && word !== "--");
   const flags = words.filter((word) => word.startsWith("-"));
   if (!flags.every((flag) => FLAGS.includes(flag))) {
-    throw new Failure(`Unknown option. The options are ${FLAGS.join(", ")} and --help.`, 2);
+    const known = [...FLAGS, ...ROUTE_OPTIONS].join(", ");
+    throw new Failure(`Unknown option. The options are ${known} and --help.`, 2);
   }
   const databases = words.filter((word) => !flags.includes(word)).map(database);
   if (databases.length > 1 && databases.some(({ name }) => !name)) {
@@ -59,11 +67,14 @@ export function readOptions(args) {
   }
   const demo = flags.includes("--demo");
   if (demo && databases.length > 0) throw new Failure("Give --demo or a URL, and not both.", 2);
+  if (demo && (route.ssh || route.passwordCommand)) {
+    throw new Failure(`--demo takes neither ${ROUTE_OPTIONS.join(" nor ")}.`, 2);
+  }
   const settings = {
     ...(flags.includes("--admin") && { ALLOW_WRITES: "true" }),
     ...(flags.includes("--allow-privileged-login") && { ALLOW_PRIVILEGED_LOGIN: "true" }),
   };
-  return { databases, demo, http: flags.includes("--http"), settings };
+  return { databases, route, demo, http: flags.includes("--http"), settings };
 }
 
 /** @param {string} word */

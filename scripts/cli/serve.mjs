@@ -4,7 +4,7 @@ import { portToServeOn } from "../local/port.mjs";
 import { firstToken, settingsFromEnvironment } from "../local/settings.mjs";
 import { EXAMPLE_CALL, welcome } from "../local/welcome.mjs";
 import { databaseSettings } from "./databases.mjs";
-import { Log, makeFirstCalls } from "./first-call.mjs";
+import { keepsHistory, Log, makeFirstCalls } from "./first-call.mjs";
 import { openFront } from "./front.mjs";
 import { stateFolder } from "./state.mjs";
 import { bridge } from "./stdio.mjs";
@@ -40,7 +40,7 @@ export async function serve(options) {
   const log = new Log();
   const port = options.http ? await portToServeOn() : 0;
   const mayWrite = chosen.ALLOW_WRITES === "true";
-  const state = mayWrite ? stateFolder(databases.places) : undefined;
+  const state = mayWrite || keepsHistory(settings) ? stateFolder(databases.places) : undefined;
   const { url, ended } = await startWorkerd(settings, state, log.write).catch((error) => {
     log.release();
     throw error;
@@ -68,5 +68,5 @@ export async function serve(options) {
     console.log("Ready. Ctrl-C stops it.");
     return ended;
   }
-  await Promise.race([run(), ended]);
+  await Promise.race([run(), ended]).finally(() => log.release());
 }

@@ -5,7 +5,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { isIP } from "node:net";
 import { checkServerIdentity, connect, rootCertificates } from "node:tls";
-import { isLocal } from "./connection-string.mjs";
 
 const SSL_REQUEST = Buffer.from("0000000804d2162f", "hex");
 const AMAZON_HOST = /\.rds\.amazonaws\.com\.?$/i;
@@ -14,7 +13,7 @@ const AMAZON_HOST = /\.rds\.amazonaws\.com\.?$/i;
 const load = createRequire(import.meta.url);
 
 /**
- * @typedef {import("node:net").Socket} Socket
+ * @typedef {import("node:stream").Duplex} Socket
  *
  * @typedef {object} Channel src/pg/peer.rs holds the login to what this says.
  * @property {Socket} socket
@@ -29,9 +28,9 @@ const load = createRequire(import.meta.url);
  * @param {{signal: AbortSignal}} patience
  * @returns {Promise<Channel>}
  */
-export async function secure(plain, { host, tls: { mode, mayBind, files } }, patience) {
+export async function secure(plain, { host, isLocal, tls: { mode, mayBind, files } }, patience) {
   if (mode === "disable") return { socket: plain, peer: "trusted" };
-  const doubted = mode === "prefer" && isLocal(host) ? "trusted" : "unverified";
+  const doubted = mode === "prefer" && isLocal ? "trusted" : "unverified";
   plain.write(SSL_REQUEST);
   const [answer] = await Promise.race([once(plain, "data", patience), once(plain, "close")]);
   // Anything after the one byte could have been put there by a third party.

@@ -14,7 +14,10 @@ export function ifKilled(...command) {
     stdio: ["pipe", "ignore", "ignore"],
   });
   watcher.on("error", () => {}).unref();
-  const callOff = () => void watcher.kill("SIGKILL");
-  onExit(callOff);
+  const withdraw = onExit(callOff);
+  function callOff() {
+    watcher.kill("SIGKILL");
+    withdraw();
+  }
   return callOff;
 }
