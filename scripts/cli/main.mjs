@@ -13,6 +13,7 @@ async function main(args) {
   if (args.includes("--version") || args.includes("-v")) return console.log(MANIFEST.version);
   if (command === "check") return (await import("../commands/check.mjs")).default(rest);
   if (command === "token") return (await import("../commands/token.mjs")).default(rest);
+  if (command === "setup") return (await import("./setup/index.mjs")).setup(rest);
   if (command === "init") return (await import("./init.mjs")).init(rest);
   const options = readOptions(args);
   await (await import("./serve.mjs")).serve(options);

@@ -1,10 +1,11 @@
 // A throwaway PostgreSQL server. Every test and benchmark that needs one starts it here.
-import { createHash, createHmac, pbkdf2Sync, randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CACHE, CACHE_NAME, findProgram } from "../lib/paths.mjs";
 import { LOOPBACK, quietPort } from "../lib/ports.mjs";
 import { outputOf, run } from "../lib/processes.mjs";
+import { scramSecret } from "../lib/scram.mjs";
 import { fromCondaForge } from "../toolchain/cache.mjs";
 import { IS_ROOT, serverDirectory, startDaemon, superuserUrl, unprivilegedIn } from "./daemon.mjs";
 
@@ -148,13 +149,7 @@ export async function startPostgres(bin, { settings, files, initdbOptions = [], 
  * @param {string} password
  */
 export function quickScramSecret(password) {
-  const salt = randomBytes(16);
-  const salted = pbkdf2Sync(password, salt, SCRAM_ROUNDS, 32, "sha256");
-  /** @param {string} name */
-  const key = (name) => createHmac("sha256", salted).update(name).digest();
-  const storedKey = createHash("sha256").update(key("Client Key")).digest("base64");
-  const serverKey = key("Server Key").toString("base64");
-  return `SCRAM-SHA-256$${SCRAM_ROUNDS}:${salt.toString("base64")}$${storedKey}:${serverKey}`;
+  return scramSecret(password, SCRAM_ROUNDS);
 }
 
 /** @param {string} bin */

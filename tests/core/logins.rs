@@ -16,7 +16,7 @@ fn a_superuser_is_refused_before_its_query_runs() {
         ] {
             assert_has(
                 &server.sql_error(query).await,
-                &["login is privileged", "CREATE ROLE", "ALLOW_PRIVILEGED_LOGIN=true"],
+                &["login is privileged", "setup URL", "ALLOW_PRIVILEGED_LOGIN=true"],
             );
         }
         // Our own catalogue queries are no risk.
@@ -62,25 +62,6 @@ fn a_superuser_that_starts_under_a_weak_role_is_still_refused() {
         let error =
             db.server_as(&strong).sql_error("SELECT set_config('role', 'none', true)").await;
         assert_has(&error, &["login is privileged"]);
-    });
-}
-
-#[test]
-fn the_sql_in_the_refusal_makes_a_login_that_works() {
-    on_real_servers(async |db| {
-        db.execute("CREATE TABLE earlier AS SELECT 1 AS n").await;
-        let refusal = db.server_at(&db.url).sql_error("SELECT 1").await;
-        // Made and dropped here only so that the harness removes it afterwards.
-        let role = db.role("advised", "").await;
-        let sql: String = refusal.lines().filter(|line| line.ends_with(';')).collect();
-        let sql = sql
-            .replace("mcp_reader", &role)
-            .replace("choose one", db.url_as(&role).password().unwrap());
-        db.execute(&format!("DROP ROLE {role}; {sql} CREATE TABLE later AS SELECT 2 AS n")).await;
-        assert_eq!(
-            db.server_as(&role).sql("TABLE earlier UNION ALL TABLE later").await["row_count"],
-            2
-        );
     });
 }
 

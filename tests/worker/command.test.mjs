@@ -146,10 +146,10 @@ test("several databases, of which one is down", needs(POSTGRES), async (t) => {
   );
 });
 
-test("a privileged login gets the SQL for a reader, and the flag", needs(POSTGRES), async (t) => {
+test("a privileged login is pointed to setup, and to the flag", needs(POSTGRES), async (t) => {
   const refused = startCommand(t, [POSTGRES]);
-  assert.match(await refused.rows("SELECT 1"), /CREATE ROLE mcp_reader/);
-  assert.match(refused.log.join("\n"), /CREATE ROLE mcp_reader.*--allow-privileged-login/s);
+  assert.match(await refused.rows("SELECT 1"), /setup URL/);
+  assert.match(refused.log.join("\n"), /setup URL.*--allow-privileged-login/s);
   const allowed = startCommand(t, [POSTGRES, "--allow-privileged-login"]);
   assert.deepEqual(await allowed.rows("SELECT 1 AS one"), [{ one: 1 }]);
 });
