@@ -30,6 +30,7 @@ export async function serve(options) {
   const settings = {
     // No hosted client can reach this machine, so only a page on their sites could send their Origin.
     ALLOWED_ORIGINS: "loopback",
+    TOOL_GROUPS: "auto",
     // An approval then ends with this run.
     ...(asks && { SIGNING_SECRET: randomBytes(32).toString("hex") }),
     ...chosen,

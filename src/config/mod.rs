@@ -59,6 +59,8 @@ pub struct Settings {
     pub always_structured: bool,
     /// The groups of tools that are served, in lower case. `None` means every group.
     pub tool_groups: Option<Vec<String>>,
+    /// Whether `TOOL_GROUPS` is `auto`, which serves every group and lists those that can work.
+    pub(crate) lists_groups_by_need: bool,
     pub origins: Origins,
     /// The time zone that replaces the login's own.
     pub(crate) time_zone: Option<String>,
@@ -117,6 +119,8 @@ impl Settings {
         let timeout_ms = timeout_ms.unwrap_or(if is_scoped { 20_000 } else { 15_000 });
         let tokens = if is_scoped { Vec::new() } else { source.operator_tokens() };
         let named_tokens = if is_scoped { Vec::new() } else { source.named_tokens(&tokens)? };
+        let tool_groups = source.text("TOOL_GROUPS").map(|text| lower_case_list(&text));
+        let lists_groups_by_need = tool_groups.as_ref().is_some_and(|names| names == &["auto"]);
         let settings = Self {
             rules: source.rules(&databases)?,
             approvers: source.approvers(&named_tokens)?,
@@ -139,7 +143,8 @@ impl Settings {
             statement_timeout: Duration::from_millis(timeout_ms.into()),
             max_output_chars: output_chars.unwrap_or(25_000) as usize,
             always_structured: source.always_structured()?,
-            tool_groups: source.text("TOOL_GROUPS").map(|text| lower_case_list(&text)),
+            tool_groups: tool_groups.filter(|_| !lists_groups_by_need),
+            lists_groups_by_need,
             origins: source.origins()?,
             time_zone: source.time_zone()?,
         };

@@ -1,11 +1,13 @@
 //! Tracks how far the server has proved its identity, which decides what it may be sent.
 
 use super::{Error, wire::Wire};
+use crate::config::Secret;
 
 /// The local command does TLS in a tunnel, whose first message has this type. Postgres has no
 /// message like it.
 const TUNNEL_TAG: u8 = b'!';
-const MOST_TUNNEL_BYTES: usize = 256;
+/// This has room for the longest password that Postgres takes.
+const MOST_TUNNEL_BYTES: usize = 66_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Peer {
@@ -33,8 +35,9 @@ pub enum Unproven {
 
 impl Peer {
     /// Reads the tunnel's first message. That is the word `trusted`, `unverified` or `unproven`,
-    /// followed by the certificate's hash in hex if there is one.
-    pub(super) async fn behind_tunnel(wire: &mut Wire) -> Result<Self, Error> {
+    /// followed by the certificate's hash in hex if there is one. Last may come a password for this
+    /// connection alone, which the command got from `--password-command`.
+    pub(super) async fn behind_tunnel(wire: &mut Wire) -> Result<(Self, Option<Secret>), Error> {
         let unreadable = || Error::protocol("the greeting is not from the command's tunnel");
         let header = wire.header().await?;
         match header.tag {
@@ -43,15 +46,16 @@ impl Peer {
             _ => return Err(unreadable()),
         }
         let text = wire.take(header.length).await?;
-        let words = str::from_utf8(&text).ok().and_then(|text| text.split_once(' '));
-        let (kind, hash) = words.ok_or_else(unreadable)?;
+        let mut words = str::from_utf8(&text).unwrap_or_default().splitn(3, ' ');
+        let (kind, hash) = words.next().zip(words.next()).ok_or_else(unreadable)?;
         let certificate = hex::decode(hash).ok().filter(|hash| !hash.is_empty());
-        match kind {
-            "trusted" => Ok(Self::Trusted),
-            "unverified" => Ok(Self::Unverified { certificate, must_prove: false }),
-            "unproven" => Ok(Self::Unverified { certificate, must_prove: true }),
-            _ => Err(unreadable()),
-        }
+        let peer = match kind {
+            "trusted" => Self::Trusted,
+            "unverified" => Self::Unverified { certificate, must_prove: false },
+            "unproven" => Self::Unverified { certificate, must_prove: true },
+            _ => return Err(unreadable()),
+        };
+        Ok((peer, words.next().map(Secret::from)))
     }
 
     pub(super) fn must_prove(&self) -> bool {

@@ -67,9 +67,12 @@ pub async fn start_with(
     frontend::startup_message(parameters.into_iter().chain(options), &mut out)?;
 
     wire.write(&out.split()).await?;
+    let mut fresh_password = None;
     if peer == Peer::Tunnel {
-        peer = Peer::behind_tunnel(&mut wire).await?;
+        (peer, fresh_password) = Peer::behind_tunnel(&mut wire).await?;
     }
+    let fresh_login = fresh_password.map(|password| Login { password, ..login.clone() });
+    let login = fresh_login.as_ref().unwrap_or(login);
 
     let mut stage = Stage::Unasked;
     let mut replies_owed = 0;

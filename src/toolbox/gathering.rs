@@ -8,6 +8,7 @@ use super::{
     call::OtherTools,
     group::{FoundTools, ToolSearch, ToolSource},
     selection::Toolbox,
+    usefulness::groups_without_use,
 };
 use crate::{access::AllowedDatabase, host::Host};
 
@@ -22,6 +23,9 @@ pub struct Wanted<'a> {
 impl Toolbox<'_> {
     /// A call of a built-in tool asks no database, and a call of a saved tool asks only its own.
     pub async fn gather(&mut self, host: &Rc<dyn Host>, mut wanted: Wanted<'_>) {
+        if wanted.all {
+            self.unlisted = Box::pin(groups_without_use(host, &self.access, &self.groups)).await;
+        }
         if self.sources().next().is_none() {
             return;
         }

@@ -20,6 +20,8 @@ pub struct Group {
     pub(super) resources: &'static [Resource],
     pub(super) shows_rows: bool,
     pub(super) source: Option<ToolSource>,
+    /// The group is of no use to a reader whose databases lack this table in `NTL_SCHEMA`.
+    pub(super) needed_table: Option<&'static str>,
     /// Only the tenants' group has this.
     pub(super) tenant_instructions: Option<fn(&Scope) -> String>,
 }
@@ -66,6 +68,7 @@ impl Group {
             resources: &[],
             shows_rows: false,
             source: None,
+            needed_table: None,
             tenant_instructions: None,
         }
     }
@@ -78,6 +81,11 @@ impl Group {
     /// the values of rows in errors, plans and other people's SQL.
     pub const fn showing_rows(self) -> Self {
         Self { shows_rows: true, ..self }
+    }
+
+    /// Under `TOOL_GROUPS=auto`, a reader's list has the group only if a database has this table.
+    pub const fn needing_table(self, name: &'static str) -> Self {
+        Self { needed_table: Some(name), ..self }
     }
 
     pub const fn found_by(self, source: ToolSource) -> Self {

@@ -25,6 +25,7 @@ pub mod running;
 mod selection;
 pub mod table_names;
 mod tool;
+mod usefulness;
 mod views;
 
 pub use self::{

@@ -25,6 +25,8 @@ pub struct Toolbox<'a> {
     pub(super) groups: Vec<&'static Group>,
     /// This stays empty unless the request needs tools from a database.
     pub(super) found: FoundTools,
+    /// The tools of these groups can be called, but are left out of the list.
+    pub(super) unlisted: Vec<&'static Group>,
     /// The argument `database` chooses among these.
     pub(super) database_names: Vec<String>,
     /// Links start with this address, under which the client reached the server.
@@ -57,6 +59,7 @@ impl<'a> Toolbox<'a> {
             registry,
             groups,
             found: FoundTools::default(),
+            unlisted: Vec::new(),
             database_names,
             origin,
             in_background: None,
@@ -77,7 +80,9 @@ impl<'a> Toolbox<'a> {
     }
 
     pub fn listings(&self) -> impl Iterator<Item = Listing> {
-        self.tools().map(|tool| Listing {
+        let unlisted = || self.unlisted.iter().flat_map(|group| group.tools);
+        let is_listed = move |tool: &&dyn AnyTool| unlisted().all(|one| one.name != tool.name());
+        self.tools().filter(is_listed).map(|tool| Listing {
             name: tool.full_name(),
             title: tool.title().to_owned(),
             description: tool.description(&|name| self.listed(name).is_some()),

@@ -32,7 +32,7 @@ test("each way to write one means the same", () => {
     "jdbc:postgresql://db.example:6543/app?user=me.ref&password=p@s+s",
     "host=db.example port=6543 dbname=app user=me.ref password='p@s+s' sslmode=require",
   ]) {
-    const { host, port, user, password, database } = readConnectionString(text);
+    const { host, port, user, password, database, tls } = readConnectionString(text);
     const read = { host, port, user, password, database };
     const mode = text.includes("sslmode") ? "require" : "proven";
     assert.deepEqual([read, tls.mode], [meant, mode], text);

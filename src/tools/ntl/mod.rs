@@ -28,7 +28,7 @@ pub const GROUP: Group = Group::new("ntl", &[
     list_journal::TOOL,
     search_docs::TOOL,
     init_schema::TOOL,
-]).with_resources(&[init_schema::RESOURCE]);
+]).with_resources(&[init_schema::RESOURCE]).needing_table("synapses");
 
 const MOST_LISTED: usize = 500;
 
