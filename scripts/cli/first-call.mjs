@@ -53,10 +53,10 @@ export async function makeFirstCalls(target, settings, log) {
   const said = new Set();
   const databases = listed.length > 0 ? listed : [undefined];
   const calls = databases.map(async (database) => {
-    const { problem, isFatal } = await firstCall(target, database, log);
+    const { problem, kind } = await firstCall(target, database, log);
     if (problem && !said.has(problem)) console.error(problem);
     said.add(problem);
-    if (isFatal) throw new Error(problem);
+    if (problem && kind !== "privileged") throw new Error(problem);
   });
   // The first look at a database's activity is what starts its samples.
   const looks = (keepsHistory(settings) ? calls : []).map((call, index) =>
@@ -74,12 +74,12 @@ export async function makeFirstCalls(target, settings, log) {
  * @param {import("./post.mjs").Target} target
  * @param {string | undefined} database
  * @param {Log} log
- * @returns {Promise<{problem?: string, isFatal?: boolean}>}
+ * @returns {Promise<{problem?: string, kind?: "privileged" | "unreached" | "refused"}>}
  */
-async function firstCall(target, database, log) {
+export async function firstCall(target, database, log) {
   const args = { query: "SELECT 1", database };
   const { status, text, message } = await quietCall(target, "execute_sql", args, log);
-  if (status === 500) return { problem: `Bad setting: ${message}.`, isFatal: true };
+  if (status === 500) return { problem: `Bad setting: ${message}.`, kind: "refused" };
   // Without the group `sql` there is no result, and nothing to try.
   const { result } = JSON.parse(text);
   if (!result?.isError) return {};
@@ -88,13 +88,17 @@ async function firstCall(target, database, log) {
   const error = result.content[0].text;
   // The schema can still be read, and the model can pass this on to a user who sees no log.
   if (error.includes("ALLOW_PRIVILEGED_LOGIN")) {
-    return { problem: `${error.trim()}\nThe flag for that is --allow-privileged-login.` };
+    return {
+      problem: `${error.trim()}\nThe flag for that is --allow-privileged-login.`,
+      kind: "privileged",
+    };
   }
   const [cause = "", advice = ""] = error.split(/\nSQLSTATE: \w+/);
-  const sentences = (error.includes(`SQLSTATE: ${UNREACHED}`) ? cause : cause + advice).split("\n");
+  const isUnreached = error.includes(`SQLSTATE: ${UNREACHED}`);
+  const sentences = (isUnreached ? cause : cause + advice).split("\n");
   return {
     problem: sentences.map((line) => line.trim().replace(/(?<![.:])$/, ".")).join(" "),
-    isFatal: true,
+    kind: isUnreached ? "unreached" : "refused",
   };
 }
 

@@ -1,11 +1,15 @@
 // A wrangler project around the built module, which deploys without Rust.
 import { randomBytes, randomInt } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
+import { FOLDER as SECRETS } from "../deploy/secrets.mjs";
 import { Failure } from "../lib/failure.mjs";
 import { ROOT } from "../lib/paths.mjs";
 import { readToml } from "../lib/toml.mjs";
 import { MANIFEST } from "./options.mjs";
+import { askAboutTeam, readArguments } from "./team/answers.mjs";
+import { tryLogins } from "./team/logins.mjs";
+import { teamFiles, writeSecrets } from "./team/project.mjs";
 import { assertBuilt, MODULES } from "./workerd.mjs";
 
 const { name, version, devDependencies } = MANIFEST;
@@ -63,12 +67,27 @@ function wranglerConfiguration(worker) {
 }
 
 /** @param {string[]} args */
-export function init([directory, ...others]) {
-  if (!directory || directory.startsWith("-") || others.length > 0) {
-    throw new Failure(`Usage: ${name} init DIR`, 2);
-  }
+export async function init(args) {
+  const { directory, team: given } = readArguments(args);
   assertBuilt();
   const worker = workerName(directory);
+  const plain = plainFiles(worker);
+  // This comes before the questions, so that nobody answers them in vain.
+  assertFree(directory, plain);
+  const mayAsk = process.stdin.isTTY && process.stdout.isTTY;
+  const team = given ?? (mayAsk ? await askAboutTeam() : undefined);
+  if (!team) {
+    write(directory, plain);
+    return console.log(`The project is written. In its folder, run:\n\n${steps(worker)}`);
+  }
+  await tryLogins(team);
+  write(directory, teamFiles(team, worker, plain));
+  writeSecrets(team, directory);
+  console.log("The project is written. In its folder, run:\n\nnpm run deploy");
+}
+
+/** @param {string} worker */
+function plainFiles(worker) {
   const project = {
     private: true,
     scripts: {
@@ -79,28 +98,39 @@ export function init([directory, ...others]) {
     },
     devDependencies: { wrangler: devDependencies.wrangler },
   };
-  const files = {
+  return {
     "wrangler.toml": wranglerConfiguration(worker),
     "package.json": `${JSON.stringify(project, null, 2)}\n`,
     ".gitignore": "/node_modules\n/.wrangler\n.dev.vars*\n",
     "README.md": readme(worker),
   };
+}
+
+/**
+ * @param {string} directory
+ * @param {Record<string, string>} files
+ */
+function assertFree(directory, files) {
+  const names = ["build", SECRETS, ...COPIED, ...Object.keys(files)];
+  const taken = names.find((file) => existsSync(join(directory, file)));
+  if (!taken) return;
+  throw new Failure(`That folder already has ${taken}, so nothing was written. Name a new one.`);
+}
+
+/**
+ * @param {string} directory
+ * @param {Record<string, string>} files By their paths in the project.
+ */
+function write(directory, files) {
+  assertFree(directory, files);
   try {
-    mkdirSync(directory, { recursive: true });
-    const taken = ["build", ...COPIED, ...Object.keys(files)].find((file) =>
-      existsSync(join(directory, file)),
-    );
-    if (taken)
-      throw new Failure(
-        `That folder already has ${taken}, so nothing was written. Name a new one.`,
-      );
+    for (const [file, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(directory, file)), { recursive: true });
+      writeFileSync(join(directory, file), text);
+    }
     for (const file of COPIED) cpSync(join(ROOT, file), join(directory, file));
-    for (const [file, text] of Object.entries(files)) writeFileSync(join(directory, file), text);
   } catch (error) {
-    if (error instanceof Failure) throw error;
-    throw new Failure(
-      `That folder cannot be written (${/** @type {NodeJS.ErrnoException} */ (error).code}).`,
-    );
+    const { code } = /** @type {NodeJS.ErrnoException} */ (error);
+    throw new Failure(`That folder cannot be written (${code}).`);
   }
-  console.log(`The project is written. In its folder, run:\n\n${steps(worker)}`);
 }

@@ -6,7 +6,7 @@ import { Failure } from "../lib/failure.mjs";
 import { ROOT } from "../lib/paths.mjs";
 import { ROUTE_OPTIONS, takeRoute } from "./route.mjs";
 
-/** @type {{name: string, version: string, devDependencies: Record<string, string>}} */
+/** @type {{name: string, version: string} & Record<"dependencies" | "devDependencies", Record<string, string>>} */
 export const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
 export const USAGE = `An MCP server for PostgreSQL.
@@ -14,7 +14,7 @@ export const USAGE = `An MCP server for PostgreSQL.
 Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
        ${MANIFEST.name} setup URL [--role NAME] [--yes | --print] [--hide-personal] [--remove]
        ${MANIFEST.name} check URL [--admin]
-       ${MANIFEST.name} init DIR
+       ${MANIFEST.name} init DIR [--url URL --people NAMES ...]
        ${MANIFEST.name} token SUBJECT TENANT [HOURS]
 
   URL          The database, as postgres://user:password@host/database. Default: DATABASE_URL
@@ -22,7 +22,7 @@ Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
   NAME=FILE    A schema.sql or a folder of migrations, served as one more database
   setup URL    Makes a login that can only read, from a privileged one, and prints a client's config
   check URL    Tries a deployment from outside, with the token in MCP_AUTH_TOKEN
-  init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust
+  init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust. See init --help
   token        Prints a tenant's token, signed with SCOPE_TOKEN_SECRET
 
 Options:
@@ -35,6 +35,19 @@ Options:
   --help, --version
 
 Other settings come from the environment: see ${join(ROOT, "docs", "configuration.md")}`;
+
+export const INIT_USAGE = `Usage: ${MANIFEST.name} init DIR [OPTIONS]
+
+Writes a project that \`npm run deploy\` puts on Cloudflare. In a terminal and without options, it asks.
+
+  --url URL          The reader's login, as \`setup\` makes it. Default: DATABASE_URL
+  --people NAMES     Who may read, as in ana,ben. Each gets a token
+  --writers NAMES    Who may also write, through a second Worker. They approve each of their writes
+  --writer-url URL   That Worker's login. Default: WRITER_DATABASE_URL
+  --approvers NAMES  Only they approve a write, and never their own
+  --no-approval      Writes run without approval
+  --sign-in          Adds a sign-in page, for claude.ai and ChatGPT
+  --history          Keeps a history of the database's activity`;
 
 const FLAGS = ["--demo", "--http", "--admin", "--allow-privileged-login"];
 

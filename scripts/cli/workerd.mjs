@@ -25,13 +25,14 @@ export function assertBuilt() {
  * @param {Record<string, string>} settings They reach it by its environment, and never touch the disk.
  * @param {string | undefined} state The Durable Object's folder. Without one, there is no such object.
  * @param {(line: string) => void} onLog
+ * @param {string} entry The text of the module that takes the requests.
  */
-export async function startWorkerd(settings, state, onLog) {
+export async function startWorkerd(settings, state, onLog, entry = LOCAL_ENTRY) {
   assertBuilt();
   const folder = temporaryDirectory("workerd");
   const callOffRemoval = ifKilled("rm", "-rf", folder);
   const file = join(folder, "config.capnp");
-  writeFileSync(file, configuration(Object.keys(settings), state));
+  writeFileSync(file, configuration(Object.keys(settings), state, entry));
   const program = createRequire(import.meta.url)("workerd").default;
   const child = spawn(program, ["serve", file, "--import-path", BUILD, "--control-fd=3"], {
     env: { ...process.env, ...settings, TZ: "UTC" },
@@ -63,8 +64,9 @@ export async function startWorkerd(settings, state, onLog) {
 /**
  * @param {string[]} names
  * @param {string | undefined} state
+ * @param {string} entry
  */
-function configuration(names, state) {
+function configuration(names, state, entry) {
   const { compatibility_date: date, compatibility_flags: flags } = readToml("wrangler.toml");
   const quoted = names.map((name) => JSON.stringify(name));
   const bindings = quoted.map((name) => `(name = ${name}, fromEnvironment = ${name})`);
@@ -82,7 +84,7 @@ const config :Workerd.Config = (
     ${state ? disk : ""}
     (name = "main", worker = (
       modules = [
-        (name = "local.js", esModule = ${JSON.stringify(LOCAL_ENTRY)}),
+        (name = "local.js", esModule = ${JSON.stringify(entry)}),
         (name = "index.js", esModule = embed "/index.js"),
         (name = "index_bg.wasm", wasm = embed "/index_bg.wasm"),
       ],

@@ -1,9 +1,17 @@
 // The openNTL tools and resource, in the built Worker.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { createDatabase, needs, POSTGRES } from "../../../tests/worker/harness/database.mjs";
+import { quietPort } from "../../../scripts/lib/ports.mjs";
+import { startCommand } from "../../../tests/worker/harness/command.mjs";
+import {
+  changeUrl,
+  createDatabase,
+  needs,
+  POSTGRES,
+} from "../../../tests/worker/harness/database.mjs";
 import { startServer, toolName } from "../../../tests/worker/harness/server.mjs";
 
 const demo = readFileSync(new URL("demo.sql", import.meta.url), "utf8").replaceAll(
@@ -70,3 +78,30 @@ test(
     ]);
   },
 );
+
+test("the command lists the tools only where they can work", needs(POSTGRES), async (t) => {
+  const [plain, node] = [await createDatabase(t, POSTGRES), await createDatabase(t, POSTGRES)];
+  async function lists(command) {
+    const id = randomUUID();
+    command.send({ id, method: "tools/list" });
+    const names = (await command.replyTo(id)).result.tools.map(({ name }) => name);
+    assert.ok(names.includes(toolName("execute_sql")));
+    const ours = ["get_node_status", "list_synapses", "search_docs"];
+    const [first, ...others] = ours.map((name) => names.includes(toolName(name)));
+    assert.deepEqual(others, [first, first]);
+    return first;
+  }
+  const both = startCommand(t, [`plain=${plain.url}`, `node=${node.url}`]);
+  assert.equal(await lists(both), false);
+  assert.ok(!(await both.call("search_docs", { query: "signal" })).isError);
+  assert.equal(await lists(startCommand(t, [plain.url], { TOOL_GROUPS: "all" })), true);
+
+  const admin = startCommand(t, [node.url, "--admin"]);
+  assert.equal(await lists(admin), true);
+  await admin.call("init_schema", { confirm: true });
+  assert.equal(await lists(both), true);
+  assert.equal(await lists(startCommand(t, [node.url], { NTL_SCHEMA: "other" })), false);
+
+  const down = changeUrl(plain.url, { port: await quietPort() });
+  assert.equal(await lists(startCommand(t, [`plain=${plain.url}`, `down=${down}`])), true);
+});
