@@ -31,11 +31,13 @@ export function passwordFrom(command, connection) {
  */
 async function run(command, { host, port, user, database }) {
   const env = { PGHOST: host, PGPORT: String(port), PGUSER: user, PGDATABASE: database };
-  const { child, stop } = startUnattended(command, [], { env, shell: true });
-  child.stdin.end();
-  child.stderr.resume();
+  const { child, stop } = startUnattended(command, [], {
+    env,
+    shell: true,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   let output = Buffer.alloc(0);
-  child.stdout.on("data", (chunk) => {
+  child.stdout?.on("data", (chunk) => {
     if (output.length > MOST_BYTES) stop();
     else output = Buffer.concat([output, chunk]);
   });

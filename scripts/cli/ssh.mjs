@@ -34,7 +34,13 @@ export async function dialThroughSsh(destination, { host, port }, { signal }) {
   signal.throwIfAborted();
   const args = [...OPTIONS, "-W", `[${host}]:${port}`, "--", destination];
   // The ssh of a jump gets none of our options, and would open a window to ask.
-  const { child, stop } = startUnattended("ssh", args, { env: { SSH_ASKPASS_REQUIRE: "never" } });
+  const { child: started, stop } = startUnattended("ssh", args, {
+    env: { SSH_ASKPASS_REQUIRE: "never" },
+  });
+  const child = /** @type {import("node:child_process").ChildProcessWithoutNullStreams} */ (
+    started
+  );
+  child.stdin.on("error", () => {});
 
   const stream = new Duplex({
     allowHalfOpen: false,

@@ -8,12 +8,11 @@ import { ifKilled } from "../lib/if-killed.mjs";
  * nobody can give, and `stop` reaches whatever it has started. It does not outlive this process.
  * @param {string} program
  * @param {string[]} args
- * @param {{env: Record<string, string>, shell?: boolean}} options
+ * @param {import("node:child_process").SpawnOptions} options
  */
-export function startUnattended(program, args, { env, shell }) {
+export function startUnattended(program, args, { env, ...options }) {
   const detached = process.platform !== "win32";
-  const child = spawn(program, args, { env: { ...process.env, ...env }, shell, detached });
-  child.stdin.on("error", () => {});
+  const child = spawn(program, args, { env: { ...process.env, ...env }, detached, ...options });
   const { pid } = child;
   if (!pid) return { child, stop() {} };
 

@@ -60,11 +60,9 @@ impl Source<'_> {
         let mut named: Vec<NamedToken> = Vec::new();
         let mut taken: BTreeSet<String> = operator.iter().cloned().collect();
         for setting in self.0.names() {
-            let Some((name, token)) =
-                setting.strip_prefix(NAMED_TOKEN_PREFIX).zip(self.text(&setting))
-            else {
-                continue;
-            };
+            // Other variables stay unread, which is how a deploy tells that one is misspelt.
+            let Some(name) = setting.strip_prefix(NAMED_TOKEN_PREFIX) else { continue };
+            let Some(token) = self.text(&setting) else { continue };
             let name = name.to_ascii_lowercase();
             let problem = if name.is_empty()
                 || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

@@ -108,7 +108,7 @@ test("behind ssh even localhost is remote, and has its own name checked", WITH_S
     `CREATE ROLE auth_password LOGIN PASSWORD '${postgres.password}'`,
   );
   const through = (url) => startCommand(t, ["--ssh", "bastion", url], sshd.env);
-  const at = (hostname, parts) => changeUrl(postgres.url, { hostname, ...parts });
+  const at = (hostname, parts) => changeUrl(postgres.url, { hostname, search: "", ...parts });
   const search = `sslrootcert=${authority}`;
   const encrypted = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
   for (const url of [at("localhost"), at("localhost", { username: "auth_password", search })]) {
@@ -116,7 +116,8 @@ test("behind ssh even localhost is remote, and has its own name checked", WITH_S
   }
   await assertFails(through(at("127.0.0.1", { search })), /certificate is for another name/);
   await assertFails(through(at("localhost", { username: "auth_password" })), /sslrootcert/);
-  await assertFails(through((await createDatabase(t, POSTGRES)).url), /offers no TLS/);
+  const { url: withoutTls } = await createDatabase(t, POSTGRES);
+  await assertFails(through(changeUrl(withoutTls, { search: "" })), /offers no TLS/);
 
   // The command's own client is held to the same.
   const { PATH } = process.env;
@@ -245,7 +246,7 @@ test("each new connection gets a new password, which shows nowhere", WITH_SSH, a
 
 test("each failure of the password command is one line", needs(POSTGRES), async (t) => {
   const database = await createDatabase(t, POSTGRES);
-  const url = changeUrl(database.url, { password: "" });
+  const url = changeUrl(database.url, { password: "", search: "" });
   const start = (line) => startCommand(t, [url, "--password-command", line]);
   assert.deepEqual(await start(`sleep 0.3; echo ${database.password}`).rows(ONE), [{ n: 1 }]);
   const endless = `sleep 600.${Date.now()}`;

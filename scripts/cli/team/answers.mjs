@@ -69,7 +69,10 @@ export function readArguments(args) {
 export async function askAboutTeam() {
   let isHidden = false;
   const output = new Writable({
-    write: (chunk, _, done) => (isHidden ? done() : process.stdout.write(chunk, done)),
+    write(chunk, _, done) {
+      if (!isHidden) process.stdout.write(chunk);
+      done();
+    },
   });
   // The history would let the up arrow show a URL.
   const lines = createInterface({ input: process.stdin, output, terminal: true, historySize: 0 });
