@@ -11,6 +11,7 @@ pub mod indexes;
 pub mod joins;
 pub mod meanings;
 pub mod migration;
+pub mod personal_data;
 pub mod plans;
 pub mod profile;
 pub mod recorded;

@@ -15,7 +15,7 @@ mod statements;
 
 pub use self::{
     documents::masked_json,
-    names::{is_content, is_label, marks, marks_column, marks_in_sql, marks_number},
+    names::{is_content, is_in, is_label, marks, marks_column, marks_in_sql, marks_number, words},
     shapes::{is_within_in_sql, masked_text},
     statements::{masked_sql, masked_strings},
 };

@@ -119,12 +119,12 @@ fn is_secret(words: &[String]) -> bool {
 }
 
 /// Says whether `word` is in a list of words that are separated by spaces.
-pub(super) fn is_in(list: &str, word: &str) -> bool {
+pub fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 /// Splits a name into lower-case words. `userAPIKey2` has `user`, `api` and `key`.
-fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
     let mut chars = name.chars().peekable();

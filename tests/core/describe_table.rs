@@ -46,8 +46,40 @@ fn describes_columns_keys_indexes_and_checks() {
             db.server()
                 .text("describe_table", json!({ "table": "Line Item", "schema": "Shop" }))
                 .await,
-            include_str!("describe_table.md").trim_end()
+            include_str!("describe_table.md")
+                .trim_end()
+                .replace("{owner}", &db.value("SELECT current_user").await)
         );
+    });
+}
+
+#[test]
+fn gives_the_owner_and_the_grants_that_postgres_reports() {
+    on_real_servers(async |db| {
+        let (owner, clerk) = (db.role("owner", "").await, db.role("clerk", "").await);
+        db.execute(&format!(
+            r#"CREATE TABLE t (id int, "A b" text, pay int); ALTER TABLE t OWNER TO {owner};
+               GRANT SELECT (id, "A b"), UPDATE (id, "A b"), INSERT (pay) ON t TO {clerk};
+               GRANT DELETE ON t TO {clerk} WITH GRANT OPTION; GRANT TRIGGER, REFERENCES ON t TO PUBLIC"#
+        ))
+        .await;
+        let table = describe(&db.server(), "t").await;
+        assert_eq!(
+            table["owner"],
+            db.value("SELECT tableowner FROM pg_tables WHERE tablename = 't'").await
+        );
+        let mut grants = json!([
+            { "role": "PUBLIC", "privileges": ["REFERENCES", "TRIGGER"] },
+            { "role": clerk, "privileges": ["DELETE"], "grantable": true },
+            { "role": clerk, "privileges": ["SELECT", "UPDATE"], "columns": ["id", "A b"] },
+            { "role": clerk, "privileges": ["INSERT"], "columns": ["pay"] },
+        ]);
+        assert_eq!(table["grants"], grants);
+        // A column that the login cannot read is not named.
+        grants.as_array_mut().unwrap().pop();
+        assert_eq!(describe(&db.server_as(&clerk), "t").await["grants"], grants);
+        let text = db.server().text("describe_table", json!({ "table": "t" })).await;
+        assert_has(&text, &[&format!("- `{clerk}`: SELECT, UPDATE on `id, \"A b\"`")]);
     });
 }
 

@@ -5,10 +5,13 @@
 //! its first few, or for a sample of its pages. That query hides any value whose label marks it as a
 //! secret, so no engine has to remember to.
 
+pub(super) mod schedule;
+
 use serde::Deserialize;
 
 use super::table_names;
 use crate::{
+    db::{Error, Reader},
     secrets::{self, WITHHELD},
     sql::{Identifier, OwnSql, QualifiedName},
 };
@@ -80,6 +83,16 @@ pub(super) fn statement(choice: &'static str, answer: &'static str) -> OwnSql {
     table_names::statement(&[choice, include_str!("relations.sql"), answer])
 }
 
+/// Gives the relations whose oids are in the array, the smallest first.
+pub(super) async fn by_oid(reader: &mut Reader<'_>, oids: &str) -> Result<Vec<Relation>, Error> {
+    let sql = statement(
+        "chosen AS MATERIALIZED (SELECT unnest($2::oid[]) AS oid),",
+        "SELECT to_json(oid) AS oid, pages, is_foreign, is_view, schema, name, columns, hidden_columns::int4 \
+         FROM relation ORDER BY pages, schema, name",
+    );
+    reader.records_around_locks(sql, &[Some("[]"), Some(oids)]).await
+}
+
 impl Relation {
     pub fn table(&self) -> QualifiedName {
         QualifiedName { schema: self.schema.clone(), name: self.name.clone() }
@@ -94,12 +107,7 @@ impl Relation {
     }
 
     pub fn is_secret(&self, column: &Column) -> bool {
-        let (table, name) = (self.name.plain(), column.name.plain());
-        match column.kind {
-            Kind::Flag | Kind::Time => false,
-            Kind::Number => secrets::marks_number(&name),
-            _ => secrets::marks_column(&table, &name),
-        }
+        column.kind.is_secret(&self.name.plain(), &column.name.plain())
     }
 
     /// In a table of settings, one column such as `name` says what another such as `value` holds.
@@ -139,8 +147,12 @@ impl Relation {
     /// Gives a sample of its pages, unless it is small enough to read whole or has no pages to
     /// choose from.
     pub(super) fn page_sample(&self) -> Option<Extent> {
-        let pages = self.pages.filter(|&pages| pages > SAMPLE_PAGES)?;
-        Some(Extent::Pages { per_million: (SAMPLE_PAGES / pages * 1e6).ceil() as u32 })
+        self.sample_of(SAMPLE_PAGES)
+    }
+
+    fn sample_of(&self, wanted: f64) -> Option<Extent> {
+        let pages = self.pages.filter(|&pages| pages > wanted)?;
+        Some(Extent::Pages { per_million: (wanted / pages * 1e6).ceil() as u32 })
     }
 
     /// Writes a query for `columns`, under their own names.
@@ -156,6 +168,17 @@ impl Relation {
                 .push(" TABLESAMPLE pg_catalog.system (")
                 .number(per_million.into())
                 .push(" / 10000.0) REPEATABLE (0)"),
+        }
+    }
+}
+
+impl Kind {
+    /// Says whether a column of this kind is a secret's, by its name and its table's.
+    pub(super) fn is_secret(self, table: &str, column: &str) -> bool {
+        match self {
+            Self::Flag | Self::Time => false,
+            Self::Number => secrets::marks_number(column),
+            _ => secrets::marks_column(table, column),
         }
     }
 }

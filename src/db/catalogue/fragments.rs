@@ -46,6 +46,7 @@ const FRAGMENTS: &[Fragment] = &[
     fragment!(can_read(relation, namespace)),
     fragment!(can_read_column(relation, number)),
     fragment!(reading_narrows(relation)),
+    fragment!(is_invoker_view(class)),
     fragment!(is_private(name)),
     fragment!(was_dropped(relation)),
     fragment!(is_user_schema(name)),

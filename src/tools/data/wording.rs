@@ -1,4 +1,4 @@
-//! What both tools say of what they could not find or read.
+//! What these tools say of what they could not find or read.
 
 use crate::{
     analysis::suggestions::nearest,

@@ -2,6 +2,7 @@
 
 mod find_value;
 mod obstacles;
+mod personal_data;
 mod profile_table;
 mod rights;
 mod types;
@@ -16,7 +17,7 @@ fn the_wording_of_the_listing_and_its_size() {
     assert_wording("tests/core/data/tools.md", &block_on(server.listing_as_text()));
     let size =
         block_on(server.rpc("tools/list", json!({}))).body["result"]["tools"].to_string().len();
-    assert!(size <= 2_000, "{size} bytes");
+    assert!(size <= 2_100, "{size} bytes");
 }
 
 async fn profile(server: &Server, table: &str) -> Value {

@@ -1,4 +1,4 @@
-//! Neither tool shows what the login could not read, or what is named as a secret.
+//! No tool shows what the login could not read, or what is named as a secret.
 
 use serde_json::json;
 
@@ -9,9 +9,11 @@ use crate::support::{assert_has, notes, on_direct_servers, on_real_servers};
 fn a_privileged_login_is_refused() {
     on_real_servers(async |db| {
         db.execute("CREATE TABLE t (v text)").await;
-        for (tool, arguments) in
-            [("profile_table", json!({ "table": "t" })), ("find_value", json!({ "text": "x" }))]
-        {
+        for (tool, arguments) in [
+            ("profile_table", json!({ "table": "t" })),
+            ("find_value", json!({ "text": "x" })),
+            ("find_personal_data", json!({})),
+        ] {
             assert_has(
                 &db.server_at(&db.url).error(tool, arguments.clone()).await,
                 &["privileged"],

@@ -1,6 +1,7 @@
 //! `describe_table`: all that decides what a read or a write of one table or view does.
 
 mod column;
+mod grant;
 mod parts;
 mod summary;
 mod surroundings;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     column::Column,
+    grant::Grant,
     parts::{Condition, Index, Parts, Reaction},
     summary::Summary,
     surroundings::{First, ForeignKey, Lists, Relative, Surroundings},
@@ -35,7 +37,7 @@ pub const TOOL: Tool = Tool {
     name: "describe_table",
     title: "Describe a table",
     description: "A table's or view's columns, enum labels, meanings of codes, keys both ways, indexes, constraints, \
-                  triggers and policies.",
+                  triggers, policies and grants.",
     arguments: &[
         Argument::text("table", 1, NAME_CHARS).required().described("table or schema.table"),
         Argument::text("schema", 1, NAME_CHARS),
@@ -171,6 +173,7 @@ fn report<'a>(relation: &Relation, description: &'a Description) -> Report<'a> {
         start_of("referenced_by", &lists.referenced_by, ForeignKey::incoming_markdown, "pg_constraint").titled("Referenced by"),
         start_of("inherited_by", &lists.inherited_by, Relative::markdown, "pg_inherits").titled("Inherited by"),
         start_of("dependent_views", &lists.dependent_views, Relative::markdown, "pg_depend").titled("Dependent views"),
+        start_of("grants", &lists.grants, Grant::markdown, "pg_class.relacl, with pg_attribute.attacl,").titled("Grants"),
     ];
     let report = Report::default()
         .markdown(summary.markdown(&relation.name))

@@ -14,6 +14,7 @@ use crate::{
 #[derive(Serialize)]
 pub struct Summary {
     kind: &'static str,
+    owner: String,
     comment: Option<String>,
     estimated_rows: Option<String>,
     partition_key: Option<String>,
@@ -49,6 +50,7 @@ impl Summary {
         let has_view_options = relation.kind == RelationKind::View && !relation.options.is_empty();
         Self {
             kind: relation.kind.noun(),
+            owner: around.owner.clone(),
             comment: relation.comment.as_ref().map(|comment| texts.cut(comment)),
             estimated_rows: around.estimated_rows.clone(),
             partition_key: relation.partition_key.as_ref().map(|key| texts.sql(key)),
@@ -78,6 +80,7 @@ impl Summary {
             self.inherits.iter().map(|name| code(&name.to_string())).collect();
         let lines = [
             Some(heading),
+            Some(format!("Owner: {}.", code(&self.owner))),
             self.comment.as_ref().map(|comment| format!("Comment: {}", inline(comment))),
             partitioning
                 .map(|(key, count)| format!("Partitioned by {}. Partitions: {count}.", code(key))),

@@ -4,6 +4,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::grant::Grant;
 use crate::{
     db::catalogue::RelationKind,
     output::markdown::code,
@@ -12,6 +13,7 @@ use crate::{
 
 #[derive(Deserialize)]
 pub struct Surroundings {
+    pub owner: String,
     /// This includes the rows of its partitions, and of the tables that inherit from it.
     pub estimated_rows: Option<String>,
     pub partitions: u32,
@@ -31,6 +33,7 @@ pub struct Lists {
     pub referenced_by: First<ForeignKey>,
     pub inherited_by: First<Relative>,
     pub dependent_views: First<Relative>,
+    pub grants: First<Grant>,
 }
 
 /// The start of a list of `total` items.

@@ -31,6 +31,22 @@ entry AS MATERIALIZED (
           FROM relative r, LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = r.oid OFFSET 0) c
           WHERE {can_read(r.oid, c.relnamespace)}) every_list
 ),
+-- The owner's own rights go without saying. A column that the login cannot read is not named here either.
+granted AS (
+    SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role, columns, is_grantable,
+           array_agg(privilege_type ORDER BY array_position('{SELECT,INSERT,UPDATE,DELETE}', privilege_type), privilege_type) AS privileges
+    FROM (SELECT grantee, privilege_type, is_grantable, array_agg(attname ORDER BY attnum) FILTER (WHERE attnum > 0) AS columns
+          FROM (SELECT DISTINCT attname, attnum, grantee, privilege_type, is_grantable
+                FROM pg_class c,
+                     LATERAL (SELECT NULL::name, 0, relacl
+                              UNION ALL
+                              SELECT attname, attnum, attacl FROM pg_attribute
+                              WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND {can_read_column(attrelid, attnum)}
+                     ) held(attname, attnum, acl), aclexplode(acl)
+                WHERE c.oid = (SELECT oid FROM subject) AND grantee <> relowner) each_right
+          GROUP BY grantee, privilege_type, is_grantable, attnum > 0) each_privilege
+    GROUP BY grantee, columns, is_grantable
+),
 item AS (
     SELECT e.list, e.place, e.total, CASE
         WHEN e.distance IS NOT NULL THEN
@@ -64,10 +80,15 @@ item AS (
         END AS item
     FROM entry e
     WHERE e.place <= $2::int4
+    UNION ALL
+    (SELECT 'grants', row_number() OVER (ORDER BY role, columns NULLS FIRST, is_grantable), count(*) OVER (),
+            json_build_object('role', role, 'privileges', privileges, 'columns', columns, 'grantable', is_grantable)
+     FROM granted ORDER BY 2 LIMIT $2::int4)
 )
 SELECT (TABLE resolution) AS candidates,
        (SELECT model FROM relation_model) AS relation,
        (SELECT json_build_object(
+            'owner', (SELECT relowner::regrole::text FROM pg_class WHERE oid = s.oid),
             'estimated_rows', (SELECT {rows_of_family}::int8::text FROM family),
             'partitions', (SELECT count(*) FROM family WHERE relkind <> 'p'),
             'partition_triggers', (SELECT coalesce(sum((SELECT count(*) FROM pg_trigger

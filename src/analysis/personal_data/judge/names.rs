@@ -1,0 +1,169 @@
+//! Says what the name of a column or key suggests that it holds.
+//!
+//! The last word that counts decides, so `billing_email` is an address and `email_template` is not.
+
+use super::{Kind, people::folded};
+use crate::{
+    analysis::relation,
+    secrets::{self, is_in},
+};
+
+/// The first kind with a term that ends the name is taken. A term may span several words.
+const TERMS: [(Kind, &str); 9] = [
+    (
+        Kind::Email,
+        "email emailaddress emailaddr mail mailaddress emailadresse mailadresse emailid courriel correo \
+         correoelectronico epost mailto replyto cc bcc",
+    ),
+    (
+        Kind::IpAddress,
+        "ip ipv ipaddress ipaddr ipvaddress ipadresse remoteaddr remoteaddress clientaddr clientip remoteip \
+         userip loginip sourceip forwardedfor",
+    ),
+    (
+        Kind::Phone,
+        "phone phonenumber phoneno phonenum telephone tel telno mobile mobileno mobilenumber cell cellno cellnumber fax \
+         msisdn whatsapp landline contactnumber contactno callerid telefon telefonnummer rufnummer handy handynummer \
+         mobil mobilnummer telefono telefone celular movil cellulare telefoon telefoonnummer portable",
+    ),
+    (
+        Kind::Card,
+        "cardnumber cardno cardnum creditcard debitcard ccnumber ccnum ccno pan kreditkarte kartennummer \
+         numerocarte tarjeta cartao",
+    ),
+    (
+        Kind::Bank,
+        "iban bban bankaccount accountnumber accountno accountnum acctno acctnum acctnumber routingnumber sortcode \
+         kontonummer bankverbindung clabe rib rekeningnummer",
+    ),
+    (
+        Kind::NationalId,
+        "ssn socialsecurity socialsecuritynumber socialinsurancenumber nationalid nationalidnumber nationalidentifier \
+         nationalinsurance ninumber nino nin sin nhsnumber passport passportno passportnumber taxid taxpayerid taxnumber \
+         tin itin tfn idnumber identitynumber idcard governmentid personalid driverslicense driverlicense driverslicence \
+         drivinglicence drivinglicense dni nie nif cpf curp rut cedula pesel bsn nir aadhaar aadhar nric bvn personnummer \
+         codicefiscale steuerid steuernummer ausweisnummer sozialversicherungsnummer reisepass passeport pasaporte",
+    ),
+    (
+        Kind::BirthDate,
+        "dob birth birthdate birthday birthdt bday dateofbirth birthyear yob born bornon bornat geburtsdatum geburtstag \
+         geboren gebdatum naissance nacimiento nascimento nascita geboortedatum urodzenia",
+    ),
+    (
+        Kind::PostalAddress,
+        "address addr addressline street streetname housenumber zip zipcode postcode postalcode postal pobox adresse \
+         anschrift strasse hausnummer plz postleitzahl rue codepostal direccion domicilio calle codigopostal endereco \
+         logradouro cep indirizzo adres straat ulica",
+    ),
+    (
+        Kind::PersonName,
+        "firstname lastname middlename givenname familyname surname forename maidenname fullname realname legalname \
+         preferredname nickname fname lname mname namefirst namelast username loginname screenname cardholder \
+         accountholder nameoncard nextofkin vorname nachname familienname geburtsname benutzername ansprechpartner prenom \
+         nomdefamille nomcomplet apellido nombrecompleto cognome sobrenome nomecompleto voornaam achternaam imie nazwisko",
+    ),
+];
+/// A term this long also counts at the end of a word, as in `custemail`.
+const SHORTEST_ENDING: usize = 5;
+/// These words say which one it is or how it is kept, and change nothing of what it is.
+const FORMS: &str = "number no num nr line lines value val text str raw full hash hashed digest sha md enc \
+    encrypted ciphertext normalized normalised canonical formatted lower lowercase e old new orig original \
+    primary secondary alt home work private personal billing shipping to from list json one two";
+/// Such an address belongs to a machine or an account, and such a phone is a product.
+const LOOK_ALIKES: &str = "macaddress macaddr walletaddress contractaddress tokenaddress memoryaddress webaddress \
+    serveraddress hostaddress bindaddress listenaddress headphone microphone smartphone iphone automobile \
+    voicemail glaccountnumber ledgeraccountnumber";
+/// A `name` beside one of these, or in a table that is so called, is a person's.
+const PEOPLE: &str = "user person people customer cust client contact employee emp staff member author actor \
+    patient student teacher instructor doctor physician nurse driver rider passenger guest visitor attendee \
+    applicant candidate subscriber recipient sender buyer owner manager holder beneficiary spouse guardian \
+    father mother player donor volunteer lead salesperson reviewer signer payee payer profile billing shipping \
+    kunde kunden mitarbeiter benutzer personen cliente usuario empleado utilisateur";
+const NAMES: &str = "name displayname nom nombre nome naam";
+/// A column with one of these names may hold a person's name, or a key or a code in its place.
+const ROLES: &str = "by assignee reporter login handle";
+
+#[derive(Clone, Copy)]
+pub struct Clue {
+    pub kind: Kind,
+    /// A sure clue stands unless the values speak against it. Another only makes them count for more.
+    pub is_sure: bool,
+}
+
+/// `outer` is the name of the table, or of the key above.
+pub fn clue(outer: &str, name: &str, holds: relation::Kind) -> Option<Clue> {
+    if holds.is_secret(outer, name) {
+        return Some(Clue { kind: Kind::Secret, is_sure: true });
+    }
+    let (outer, mut own) = (words(outer), words(name));
+    if own.is_empty() {
+        return None;
+    }
+    // A name such as `line1` or `number` takes its meaning from the table's.
+    if own.iter().all(|word| is_in(FORMS, word)) {
+        own = [outer.clone(), own].concat();
+    }
+    let mut stem = own.as_slice();
+    loop {
+        if let Some(clue) = by_ending(&outer, stem) {
+            return Some(clue).filter(|clue| can_hold(holds, clue.kind));
+        }
+        stem = stem.split_last().filter(|(last, _)| is_in(FORMS, last))?.1;
+    }
+}
+
+pub fn is_version(name: &str) -> bool {
+    words(name).iter().any(|word| is_in("version versions ver release build firmware oid", word))
+}
+
+/// Says whether the word is in one of the lists here, and so is part of a schema and no one's data.
+pub fn is_known(word: &str) -> bool {
+    let mut lists = TERMS.iter().map(|(_, terms)| *terms).chain([FORMS, PEOPLE, NAMES, ROLES]);
+    lists.any(|list| is_in(list, word) || word.strip_suffix('s').is_some_and(|it| is_in(list, it)))
+}
+
+pub fn words(name: &str) -> Vec<String> {
+    secrets::words(name).iter().map(|word| folded(word)).collect()
+}
+
+fn by_ending(outer: &[String], stem: &[String]) -> Option<Clue> {
+    if ends_in(stem, LOOK_ALIKES) {
+        return None;
+    }
+    if let Some((kind, _)) = TERMS.iter().find(|(_, terms)| ends_in(stem, terms)) {
+        return Some(Clue { kind: *kind, is_sure: true });
+    }
+    let person = |is_sure| Some(Clue { kind: Kind::PersonName, is_sure });
+    let joined = stem.concat();
+    let before = NAMES.split(' ').rev().find_map(|name| joined.strip_suffix(name));
+    match before.map(|before| before.trim_end_matches("display")) {
+        Some("") => person(ends_in(outer, PEOPLE)),
+        Some(before) => person(PEOPLE.split(' ').any(|people| before.ends_with(people))),
+        None if ends_in(stem, PEOPLE) || ends_in(stem, ROLES) => person(false),
+        None => None,
+    }
+}
+
+/// Says whether the words end in one of the terms, or in its plural.
+fn ends_in(words: &[String], terms: &str) -> bool {
+    let joined = words.concat();
+    let starts: Vec<usize> =
+        (0..words.len()).map(|count| words.iter().take(count).map(String::len).sum()).collect();
+    let forms = [Some(joined.as_str()), joined.strip_suffix('s'), joined.strip_suffix("es")];
+    forms.into_iter().flatten().any(|name| {
+        terms.split(' ').any(|term| {
+            name.strip_suffix(term).is_some_and(|before| {
+                term.len() >= SHORTEST_ENDING || starts.contains(&before.len())
+            })
+        })
+    })
+}
+
+fn can_hold(holds: relation::Kind, kind: Kind) -> bool {
+    match holds {
+        relation::Kind::Flag | relation::Kind::Code => false,
+        relation::Kind::Time => kind == Kind::BirthDate,
+        relation::Kind::Number => !matches!(kind, Kind::Email | Kind::PersonName),
+        relation::Kind::Text | relation::Kind::Document | relation::Kind::Opaque => true,
+    }
+}

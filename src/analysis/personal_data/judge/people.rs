@@ -1,0 +1,78 @@
+//! Knows people's names and streets, by lists of the commonest words in them.
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+use crate::secrets::is_in;
+
+/// Neither list has a name that is also an everyday English word, such as Mark or Brown.
+static GIVEN: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("given_names.txt").split_whitespace().collect());
+static FAMILY: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("family_names.txt").split_whitespace().collect());
+
+const TITLES: &str = "mr mrs ms miss dr prof herr frau mme sr sra";
+/// With one of these words, a name is that of a firm or a place.
+const NOT_PEOPLE: &str = "inc ltd llc plc llp corp corporation co company gmbh ag kg sa sarl bv pty group holdings \
+    and sons partners bank university college institute school hospital airport airlines international foundation \
+    city county north south east west new lake port fort saint san santa street road avenue";
+/// In English these follow the street's name, which follows the number.
+const STREETS_AFTER: &str = "street st road rd avenue ave lane ln drive dr boulevard blvd way court ct place pl \
+    parkway pkwy terrace close crescent square highway hwy circle trail loop row gardens";
+const STREETS_BEFORE: &str = "rue avenue boulevard chemin impasse allee calle avenida av paseo plaza carrer \
+    via viale piazza corso rua travessa ul ulica";
+/// These end the street's name, and the number follows.
+const STREET_ENDINGS: &str =
+    "strasse str weg gasse platz allee ring damm straat laan gracht gatan vagen vej gade katu";
+const LONGEST_ADDRESS: usize = 200;
+
+/// Gives a word in lower case and without accents.
+pub fn folded(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    word.to_lowercase().replace('ß', "ss").nfd().filter(|c| !is_combining_mark(*c)).collect()
+}
+
+pub fn is_listed(word: &str) -> bool {
+    GIVEN.contains(word) || FAMILY.contains(word)
+}
+
+pub fn is_name(value: &str) -> bool {
+    let is_spelt_so = value.len() <= 60
+        && value.starts_with(char::is_uppercase)
+        && value.chars().all(|c| c.is_alphabetic() || " .,'’-".contains(c));
+    if !is_spelt_so {
+        return false;
+    }
+    let written: Vec<&str> =
+        value.split([' ', '.', ',', '-']).filter(|it| !it.is_empty()).collect();
+    let words: Vec<String> = written.iter().map(|word| folded(word)).collect();
+    let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
+    words.len() <= 5
+        && written.last().is_some_and(|last| last.starts_with(char::is_uppercase))
+        && !words.iter().any(|word| is_in(NOT_PEOPLE, word))
+        && (GIVEN.contains(first.as_str())
+            || FAMILY.contains(last.as_str())
+            || words.len() > 1 && is_in(TITLES, first)
+            || value.contains(',') && GIVEN.contains(last.as_str()))
+}
+
+pub fn is_street(value: &str) -> bool {
+    if value.len() > LONGEST_ADDRESS || !value.contains(' ') || !value.contains(char::is_numeric) {
+        return false;
+    }
+    let parts = value.split([' ', ',', '.', '\n']).filter(|word| !word.is_empty());
+    let words: Vec<String> = parts.map(folded).collect();
+    let is_number =
+        |word: &String| word.len() <= 6 && word.starts_with(|c: char| c.is_ascii_digit());
+    words.iter().enumerate().any(|(at, word)| {
+        let (before, after) = (words.iter().take(at).rev(), words.iter().skip(at + 1));
+        let is_ending =
+            STREET_ENDINGS.split(' ').any(|it| word.ends_with(it) && word.len() > it.len() + 2);
+        is_in(STREETS_AFTER, word) && before.clone().skip(1).take(3).any(is_number)
+            || is_in(STREETS_BEFORE, word) && at <= 1 && words.iter().any(is_number)
+            || (is_ending || word == "strasse" || word == "box") && after.take(1).any(is_number)
+    })
+}
