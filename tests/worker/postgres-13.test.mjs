@@ -61,3 +61,14 @@ test("the catalogue tools on PostgreSQL 13", needs(programs), async (t) => {
   assert.match((await server.json("get_activity")).verdict, /Nothing is blocked/);
   assert.equal((await server.json("list_extensions")).installed[0].name, "plpgsql");
 });
+
+test("the advisors on PostgreSQL 13", needs(programs), async (t) => {
+  const database = await createDatabaseOn(t, programs, {
+    setup: `${setup}; DELETE FROM loaded WHERE id % 9 <> 0; ANALYZE loaded`,
+  });
+  const server = await startServer(t, database.url);
+  const { by_check, skipped } = await server.json("get_advisors");
+  assert.doesNotMatch(JSON.stringify(skipped), /SQLSTATE/);
+  const found = by_check.map(({ check }) => check);
+  assert.ok(found.includes("table_bloat") && found.includes("index_bloat"), String(found));
+});

@@ -66,6 +66,8 @@ pub const CHECKS: &[Check] = &[
     check!(PERFORMANCE, "long_transaction"),
     check!(PERFORMANCE, "replica_lag"),
     check!(PERFORMANCE, "autovacuum_off"),
+    check!(PERFORMANCE, "autovacuum_behind"),
+    check!(PERFORMANCE, "forced_checkpoints"),
     check!(PERFORMANCE, "invalid_index"),
     check!(PERFORMANCE, "unindexed_foreign_key"),
     check!(PERFORMANCE, "missing_primary_key"),
@@ -75,7 +77,9 @@ pub const CHECKS: &[Check] = &[
     check!(PERFORMANCE, "policy_calls_function_per_row"),
     check!(PERFORMANCE, "unused_index"),
     check!(PERFORMANCE, "table_bloat"),
+    check!(PERFORMANCE, "index_bloat"),
     check!(PERFORMANCE, "stale_statistics"),
+    check!(PERFORMANCE, "spilled_sorts"),
     check!(PERFORMANCE, "reg_column"),
     check!(PERFORMANCE, "outdated_extension"),
 ];

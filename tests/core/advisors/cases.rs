@@ -18,7 +18,7 @@ use serde_json::json;
 use super::{
     TOOL, assert_finds,
     cluster::{Cluster, on_own_servers},
-    findings, held_sql, live, run_check, text,
+    findings, held_sql, live, run_check, text, upkeep,
 };
 use crate::support::{Server, block_on};
 
@@ -114,6 +114,7 @@ fn the_checks_their_cases_and_their_docs_are_one_set() {
 
     let mut tested = names_in(CASES);
     tested.extend(live::CHECKS.map(String::from));
+    tested.insert(upkeep::CHECKPOINTS.into());
     // These depend on the server's settings, and are tested with those, in tests/core/team/.
     let of_teams =
         ["saved_tool_left_out", "saved_tools_open_to_public", "read_only_rule_on_writing_login"];

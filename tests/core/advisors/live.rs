@@ -19,7 +19,7 @@ const WRAPAROUND: &str = "transaction_id_wraparound";
 pub const CHECKS: [&str; 4] = [LONG_TRANSACTION, CONNECTIONS, REPLICA_LAG, WRAPAROUND];
 
 /// For what the server does in its own time.
-async fn eventually_finds(server: &Server, check: &str, expected: &[&str]) -> Value {
+pub async fn eventually_finds(server: &Server, check: &str, expected: &[&str]) -> Value {
     for _ in 0..600 {
         let result = run_check(server, check).await;
         if summary(&result) == expected {
@@ -30,11 +30,11 @@ async fn eventually_finds(server: &Server, check: &str, expected: &[&str]) -> Va
     panic!("expected {expected:?}, not {:#}", run_check(server, check).await);
 }
 
-fn wait_until(cluster: &Cluster, condition: &str) {
+pub fn wait_until(cluster: &Cluster, condition: &str) {
     assert!((0..2_000).any(|_| cluster.psql("postgres", condition) == "t"), "never: {condition}");
 }
 
-fn remediation(result: &Value) -> &str {
+pub fn remediation(result: &Value) -> &str {
     text(&result["findings"][0], "remediation")
 }
 
@@ -130,7 +130,8 @@ async fn replica_lag(cluster: &Cluster) {
     let all = standby.json(TOOL, json!({})).await;
     let skipped: Vec<&str> =
         all["skipped"].as_array().unwrap().iter().map(|s| text(s, "check")).collect();
-    assert_eq!(skipped, ["unused_index", "table_bloat", "stale_statistics"], "{all:#}");
+    let of_counters = ["autovacuum_behind", "unused_index", "table_bloat", "stale_statistics"];
+    assert_eq!(skipped, of_counters, "{all:#}");
 
     let write = || cluster.psql("postgres", "INSERT INTO customers (email) VALUES (random())");
     let lags_until_resumed = async || {

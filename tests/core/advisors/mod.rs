@@ -1,8 +1,10 @@
+mod bloat;
 mod cases;
 mod cluster;
 mod interference;
 mod live;
 mod report;
+mod upkeep;
 
 use serde_json::{Value, json};
 
