@@ -4,9 +4,9 @@ use std::pin::pin;
 
 use rmcp::model::{
     self, CacheScope, CallToolResult, ContentBlock, DiscoverResult, ErrorCode, ErrorData,
-    Implementation, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, MetaObject, ProtocolVersion, ReadResourceResult,
-    ResourceContents, ResultType, ServerCapabilities, ToolAnnotations,
+    Implementation, InitializeResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, MetaObject, ProtocolVersion, ReadResourceResult, ResourceContents, ResultType,
+    ServerCapabilities, ToolAnnotations,
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -14,6 +14,7 @@ use serde_json::{Map, Value, json};
 use super::{
     Server, apps, elicitation,
     message::Request,
+    prompts,
     revision::{Era, LEGACY, MODERN},
     unfinished::noting_if_long,
 };
@@ -62,9 +63,9 @@ impl Server<'_> {
             ("resources/templates/list", _) => {
                 for_era!(ListResourceTemplatesResult::with_all_items(Vec::new()), era)
             }
-            // There is no prompt and no log message, but some clients ask regardless.
-            ("prompts/list", _) => for_era!(ListPromptsResult::with_all_items(Vec::new()), era),
-            ("prompts/get", _) => Err(ErrorData::invalid_params("There are no prompts.", None)),
+            ("prompts/list", _) => for_era!(prompts::list(&self.toolbox), era),
+            ("prompts/get", _) => self.get_prompt(&request, era),
+            // There is no log message, but some clients ask regardless.
             ("logging/setLevel", Era::Legacy) => Ok("{}".into()),
             ("initialize", Era::Legacy) => to_json(&self.initialize(&request)),
             ("ping", Era::Legacy) => Ok("{}".into()),
@@ -133,6 +134,13 @@ impl Server<'_> {
         let contents = ResourceContents::text(self.toolbox.read(resource), uri)
             .with_mime_type(resource.mime_type);
         Ok(ReadResourceResult::new(vec![contents]))
+    }
+
+    fn get_prompt(&self, request: &Request, era: Era) -> Result<String, ErrorData> {
+        let mut result = prompts::get(&self.toolbox, request)?;
+        result.result_type = (era == Era::Modern).then_some(ResultType::COMPLETE);
+        result.meta = (era == Era::Modern).then(server_meta);
+        to_json(&result)
     }
 
     fn log_refusal(&self, error: &str, tool: &str) {

@@ -4,6 +4,7 @@ mod apps;
 mod elicitation;
 mod message;
 mod methods;
+mod prompts;
 mod revision;
 mod unfinished;
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
 
-use super::{any_tool::AnyTool, tool::Tool};
+use super::{any_tool::AnyTool, prompt::Prompt, tool::Tool};
 use crate::{
     access::{Access, AllowedDatabase},
     config::{BadSetting, Scope, Settings},
@@ -18,6 +18,7 @@ pub struct Group {
     pub name: &'static str,
     pub tools: &'static [Tool],
     pub(super) resources: &'static [Resource],
+    pub(super) prompts: &'static [Prompt],
     pub(super) shows_rows: bool,
     pub(super) source: Option<ToolSource>,
     /// The group is of no use to a reader whose databases lack this table in `NTL_SCHEMA`.
@@ -66,6 +67,7 @@ impl Group {
             name,
             tools,
             resources: &[],
+            prompts: &[],
             shows_rows: false,
             source: None,
             needed_table: None,
@@ -75,6 +77,10 @@ impl Group {
 
     pub const fn with_resources(self, resources: &'static [Resource]) -> Self {
         Self { resources, ..self }
+    }
+
+    pub const fn with_prompts(self, prompts: &'static [Prompt]) -> Self {
+        Self { prompts, ..self }
     }
 
     /// Marks a group whose tools can show any row. A caller with no such group is kept from seeing

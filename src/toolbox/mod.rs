@@ -19,6 +19,8 @@ mod instructions;
 mod later;
 mod links;
 pub mod notes;
+mod prompt;
+mod prompting;
 pub mod recorded;
 mod reply;
 pub mod running;
@@ -37,6 +39,7 @@ pub use self::{
     gathering::Wanted,
     group::{FoundTools, Group, Resource, ToolSearch, ToolSource, check_groups},
     later::{run_due, run_outlasting},
+    prompt::{Prompt, PromptArgument},
     reply::ToolReply,
     selection::{Listing, Toolbox},
     tool::{Handler, Revising, Tool},

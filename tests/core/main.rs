@@ -39,6 +39,7 @@ mod named_tools;
 mod names;
 mod pooled_state;
 mod previews;
+mod prompts;
 mod protocol;
 mod psql_values;
 mod queries;

@@ -68,6 +68,19 @@ fn legacy_results_have_no_modern_fields() {
 }
 
 #[test]
+fn a_prompt_is_the_same_in_both_eras_and_is_never_cached() {
+    let params = json!({ "name": "check_health" });
+    let mut new = modern("prompts/get", params.clone()).body["result"].take();
+    let fields = new.as_object_mut().unwrap();
+    assert_eq!(fields.remove("resultType").unwrap(), "complete");
+    assert!(fields.remove("_meta").is_some());
+    assert_eq!(new, legacy("prompts/get", params)["result"]);
+    assert_eq!(new.as_object().unwrap().len(), 2);
+    assert_eq!(new["messages"][0]["role"], "user");
+    assert_eq!(legacy("prompts/list", json!({}))["result"].as_object().unwrap().len(), 1);
+}
+
+#[test]
 fn legacy_errors() {
     for (method, params, code) in [
         ("completion/complete", json!({}), -32601),
@@ -140,7 +153,13 @@ fn ids_come_back_exactly_and_notifications_get_no_body() {
 
 #[test]
 fn modern_results_say_what_they_are_and_how_long_they_keep() {
-    for method in ["server/discover", "tools/list", "resources/list", "resources/templates/list"] {
+    for method in [
+        "server/discover",
+        "tools/list",
+        "prompts/list",
+        "resources/list",
+        "resources/templates/list",
+    ] {
         let result = &modern(method, json!({})).body["result"];
         assert_eq!(
             (&result["resultType"], &result["cacheScope"]),

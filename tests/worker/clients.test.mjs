@@ -45,6 +45,11 @@ for (const [title, sdk, options, revision] of CLIENTS) {
     const listed = tools.find(({ name }) => name === toolName("execute_sql"));
     assert.equal(listed.annotations.readOnlyHint, true);
 
+    const { prompts } = await client.listPrompts();
+    assert.ok(prompts.some(({ name }) => name === "find_why_slow"));
+    const prompt = await client.getPrompt({ name: "find_why_slow", arguments: { since: "14:00" } });
+    assert.match(prompt.messages[0].content.text, /14:00\n```[^]*get_activity/);
+
     const query = "SELECT id, name FROM birds WHERE id = $1";
     const markdown = await call("execute_sql", { query, params: [2] });
     assert.match(markdown.content[0].text, /\| ?2 ?\| ?tūī/);

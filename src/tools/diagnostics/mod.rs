@@ -2,6 +2,7 @@
 
 mod activity;
 mod get_advisors;
+mod prompts;
 mod suggest_indexes;
 
 use crate::toolbox::Group;
@@ -11,4 +12,4 @@ pub const GROUP: Group = Group::new("diagnostics", &[
     get_advisors::TOOL,
     activity::TOOL,
     suggest_indexes::TOOL,
-]);
+]).with_prompts(&[prompts::WHY_SLOW, prompts::CHECK_HEALTH]);

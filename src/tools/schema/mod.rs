@@ -9,6 +9,7 @@ mod list_extensions;
 mod list_migrations;
 mod list_tables;
 mod locked;
+mod prompts;
 mod review_migration;
 mod show_schema;
 mod typescript;
@@ -28,4 +29,4 @@ pub const GROUP: Group = Group::new("schema", &[
     list_migrations::TOOL,
     list_extensions::TOOL,
     generate_typescript_types::TOOL,
-]);
+]).with_prompts(&[prompts::GET_TO_KNOW, prompts::CHANGE_SCHEMA]);
