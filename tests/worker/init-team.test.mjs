@@ -92,6 +92,8 @@ test("one script takes a team from nothing to a checked deployment", needs(POSTG
   assert.deepEqual(await database.sql("TABLE notes"), []);
   assert.ok((await fetch(new URL("/.well-known/oauth-authorization-server", admin.url))).ok);
 
+  for (const { log } of account.workers.values()) assert.match(log.join(), /get_activity/);
+
   const held = () => [...account.workers.values()].flatMap((one) => Object.values(one.secrets));
   const tokens = held();
   const open = [project.init.said, said, ...before, ...inGit()].join();

@@ -100,6 +100,26 @@ test("ssh comes back after a drop, and a cancelled write is rolled back", WITH_S
   }
 });
 
+test("an agent's key is used, and so is a master that is open", WITH_SSH, async (t) => {
+  const { url } = await createDatabase(t, POSTGRES);
+  const hosts = "Host keyless\nIdentityAgent SSH_AUTH_SOCK\nControlPath FOLDER/master";
+  const sshd = await startSshd(t, { hosts });
+  const path = (name) => join(sshd.folder, name);
+  const env = { ...sshd.env, SSH_AUTH_SOCK: path("agent"), IDLE_CONNECTION_S: "0" };
+  const untilMade = (name) => eventually(() => assert.ok(existsSync(path(name))), 60_000);
+  startCommand(t, ["-D", "-a", path("agent")], env, "ssh-agent");
+  await untilMade("agent");
+  assert.equal(await startCommand(t, [path("user")], env, "ssh-add").closed, 0);
+  const command = startCommand(t, ["--ssh", "keyless", plainly(url)], env);
+  assert.deepEqual(await command.rows(ONE), [{ n: 1 }]);
+
+  startCommand(t, ["-MN", "keyless"], env, path("ssh"));
+  await untilMade("master");
+  // From here on, no new login could succeed.
+  writeFileSync(path("authorized"), "");
+  for (const _ of [1, 2]) assert.deepEqual(await command.rows(ONE), [{ n: 1 }]);
+});
+
 test("behind ssh even localhost is remote, and has its own name checked", WITH_SSH, async (t) => {
   const sshd = await startSshd(t);
   const postgres = await startPostgresWithReader(t, certifiedBy("authority", "localhost"));
@@ -234,6 +254,7 @@ test("each new connection gets a new password, which shows nowhere", WITH_SSH, a
     }
     await rotate();
   }
+  await untilGone(sshd);
   const files = readdirSync(command.scratch, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8"));

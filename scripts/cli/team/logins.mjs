@@ -35,9 +35,5 @@ async function tryLogin(title, text, more) {
   // Its firewall may let Cloudflare in, and not this machine.
   if (problem) console.error(`Warning: ${title.toLowerCase()} could not be tried. ${problem}`);
   else console.log(`${title} works: ${user} on ${database} at ${host}.`);
-  if (connection.tls.mode.startsWith("verify")) {
-    const how = "`wrangler cert upload` and `wrangler hyperdrive update --sslmode`";
-    console.error(`Warning: Hyperdrive will use sslmode=require. For a stricter one, see ${how}.`);
-  }
   if (isLocal) console.error(`Warning: Cloudflare cannot reach ${host}, which is this machine.`);
 }
