@@ -1,4 +1,4 @@
-// Shows a plan, asks, and runs it as one transaction.
+// Asks, and runs a plan as one transaction.
 import { createInterface } from "node:readline/promises";
 import pg from "pg";
 import { Failure } from "../../lib/failure.mjs";
@@ -21,26 +21,20 @@ const ADVICE = {
 
 /** @typedef {{role: string, password: string}} NewPassword `role` is quoted. */
 
-/**
- * @param {string[]} statements
- * @param {string[]} last A comment that stands for the password, since the script may be copied.
- */
-export function script(statements, last) {
-  return ["BEGIN;", ...statements, ...last, "COMMIT;"].join("\n");
+/** @param {string[]} statements */
+export function script(statements) {
+  return ["BEGIN;", ...statements, "COMMIT;"].join("\n");
 }
 
 /**
  * Returns once the transaction is committed.
- * @param {pg.Client} client
- * @param {string[]} statements
- * @param {{yes: boolean, secret?: NewPassword}} options
+ * @param {import("./index.mjs").Run} run
+ * @param {string[]} statements They have been shown.
+ * @param {string} [password] The role's new one.
  */
-export async function apply(client, statements, { yes, secret }) {
-  const shown = secret
-    ? ["-- Here ALTER ROLE gives it a random password, of which only a hash is sent."]
-    : [];
-  console.error(`${script(statements, shown)}\n`);
-  if (!yes) await confirm();
+export async function apply({ client, options, survey }, statements, password) {
+  if (!options.yes) await confirm();
+  const secret = password ? { role: survey.role, password } : undefined;
   try {
     await transact(client, statements, secret, sendHash).catch(async (error) => {
       // Neon keeps passwords outside Postgres, and refuses a hash.

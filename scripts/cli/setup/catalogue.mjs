@@ -1,7 +1,9 @@
 // Runs the SQL files of this folder, which read the catalogue.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Failure } from "../../lib/failure.mjs";
 import { ROOT } from "../../lib/paths.mjs";
+import { visible } from "./text.mjs";
 
 /**
  * @typedef {"DATABASE" | "SCHEMA" | "TABLE" | "SEQUENCE"} Kind
@@ -30,7 +32,7 @@ import { ROOT } from "../../lib/paths.mjs";
  * @property {string | null} comment
  * @property {boolean} isHeld Whether the login has its rights.
  * @property {string[]} owns
- * @property {{name: string, hasConnect: boolean}[]} otherDatabases Those in which it has rights.
+ * @property {{oid: number, name: string, hasConnect: boolean}[]} otherDatabases Those in which it has rights.
  *
  * @typedef {object} Survey
  * @property {string} role
@@ -55,12 +57,17 @@ const FRAGMENTS = join(ROOT, "src", "db", "catalogue", "fragments");
  * @param {unknown[]} params
  */
 export async function ask(client, name, params) {
-  // Nothing that another role has put on the search path may run with this login's rights.
-  await client.query("BEGIN READ ONLY; SET LOCAL search_path = pg_catalog; SET LOCAL jit = off");
   const text = withFragments(readFileSync(new URL(`${name}.sql`, import.meta.url), "utf8"));
-  const { rows } = await client.query(text, params);
-  await client.query("ROLLBACK");
-  return rows[0];
+  try {
+    // Nothing that another role has put on the search path may run with this login's rights.
+    await client.query("BEGIN READ ONLY; SET LOCAL search_path = pg_catalog; SET LOCAL jit = off");
+    const { rows } = await client.query(text, params);
+    await client.query("ROLLBACK");
+    return rows[0];
+  } catch (error) {
+    const { message } = /** @type {Error} */ (error);
+    throw new Failure(`The catalogue could not be read: ${visible(message)}. Run this again.`);
+  }
 }
 
 /**

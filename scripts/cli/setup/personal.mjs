@@ -1,6 +1,7 @@
 // Which columns a role that hides personal data may read. ntl_find_personal_data decides that.
 import { Failure } from "../../lib/failure.mjs";
 import { ask } from "./catalogue.mjs";
+import { means, merged, without } from "./corrections.mjs";
 import { choicesIn } from "./record.mjs";
 import { counted, groupBy, listed, visible } from "./text.mjs";
 
@@ -8,14 +9,20 @@ import { counted, groupBy, listed, visible } from "./text.mjs";
 const SECONDS = 300;
 
 /**
- * @typedef {import("./catalogue.mjs").Survey} Survey
- * @typedef {import("./server.mjs").CallTool} CallTool
- * @typedef {{oid: number, place: string, name: string, quoted: string}} Column `oid` is its table's.
- * @typedef {{hide: string[], keep: string[]}} Corrections
+ * @typedef {import("./index.mjs").Run} Run
+ * @typedef {import("./corrections.mjs").Corrections} Corrections
+ *
+ * @typedef {object} Column
+ * @property {number} oid Its table's.
+ * @property {string} table
+ * @property {string} place
+ * @property {string} name
+ * @property {string} quoted
+ * @property {boolean} isDenied Whether the role has been granted other columns of the table, and not this.
  *
  * @typedef {object} Search
- * @property {{oid: number, table: string, readable: string[], withheld: string[]}[] | null} relations
- * @property {{table: string, column: string, kind: string}[]} findings
+ * @property {{oid: number, readable: string[]}[]} relations
+ * @property {{table: string, column: string}[]} findings
  * @property {{name: string, reason: string}[]} not_searched
  *
  * @typedef {object} Hiding
@@ -23,110 +30,115 @@ const SECONDS = 300;
  * @property {import("./record.mjs").Choices} choices What the role is to remember.
  * @property {Corrections} asked What the tool was last given.
  * @property {string[]} notes
+ * @property {string[]} faults
  */
 
 /**
- * @param {import("pg").Client} client
- * @param {CallTool} call
- * @param {Survey} survey
- * @param {import("./record.mjs").Record} record
- * @param {Corrections} given
+ * @param {Run} run
  * @returns {Promise<Hiding>}
  */
-export async function chooseColumns(client, call, survey, record, given) {
-  const tables = new Map(
-    survey.objects
-      .filter(({ kind, isWanted }) => kind === "TABLE" && isWanted)
-      .map((table) => [table.oid, table]),
-  );
+export async function chooseColumns({ options, client, call, survey, record }) {
+  const tables = survey.objects.filter(({ kind, isWanted }) => kind === "TABLE" && isWanted);
   /** @type {{columns: Column[]}} */
-  const { columns } = await ask(client, "columns", [[...tables.keys()]]);
-  const nameOf = (/** @type {Column} */ { oid, quoted }) => `${tables.get(oid)?.name}.${quoted}`;
+  const { columns } = await ask(client, "columns", [options.role, tables.map(({ oid }) => oid)]);
   const earlier = choicesIn(record, survey.database);
-
   console.error("Looking for personal data…");
-  const { corrections, search: first } = await searchWith(call, given, earlier);
-  let [search, asked] = [first, corrections];
+  let { corrections, search } = await searchWith(call, merged(options, earlier), options);
+
   // A column stays hidden when it is renamed, and when today's sample happens to miss what it holds.
   const places = new Set(earlier?.oid === survey.database.oid ? earlier.found : []);
-  const wasHidden = (/** @type {Column} */ { oid, place, name }) => {
-    const granted = tables.get(oid)?.grantedColumns ?? [];
-    return record.hides ? places.has(place) : granted.length > 0 && !granted.includes(name);
-  };
-  const slipping = clearedBy(search, columns).filter(wasHidden);
-  if (slipping.length > 0) {
-    asked = { ...corrections, hide: [...corrections.hide, ...slipping.map(nameOf)] };
-    search = await find(call, asked);
-  }
+  const slipping = clearedBy(search, columns)
+    .filter(({ place, isDenied }) => (record.hides ? places.has(place) : isDenied))
+    .filter(
+      (column) =>
+        !corrections.keep.some((name) => means(name, column.table) || means(name, nameOf(column))),
+    );
+  const asked = { ...corrections, hide: [...corrections.hide, ...slipping.map(nameOf)] };
+  if (slipping.length > 0) search = await find(call, asked);
 
-  const found = new Set(search.findings.map(({ table, column }) => `${table} ${column}`));
-  const cleared = new Set(clearedBy(search, columns));
-  const hidden = columns.filter((column) => !cleared.has(column));
-  const sources = hidden.filter(
-    ({ oid, name, place }) => places.has(place) || found.has(`${tables.get(oid)?.name} ${name}`),
-  );
+  const open = new Set(clearedBy(search, columns));
+  const hidden = columns.filter((column) => !open.has(column));
+  const findings = new Set(search.findings.map(({ table, column }) => `${table} ${column}`));
+  const found = hidden
+    .filter(({ table, name, place }) => places.has(place) || findings.has(`${table} ${name}`))
+    .map(({ place }) => place);
+  const cleared = groupBy([...open], ({ oid }) => oid);
+  const owners = new Set(tables.map(({ owner }) => owner));
+  for (const { oid, owner } of tables) if (cleared.has(oid)) owners.delete(owner);
   return {
-    cleared: groupBy([...cleared], ({ oid }) => oid),
-    choices: { ...survey.database, ...corrections, found: sources.map(({ place }) => place) },
+    cleared,
+    choices: { ...survey.database, ...corrections, found },
     asked,
-    notes: [
-      hidden.length > 0
-        ? `${counted(hidden.length, "column")} will be hidden. Correct that with --hide and --keep.`
-        : "No personal data was found. Name any that was missed with --hide.",
-      ...[...groupBy(hidden, ({ oid }) => oid)].map(
-        ([oid, own]) =>
-          `  ${visible(tables.get(oid)?.name ?? "")}: ${listed(own.map(({ quoted }) => quoted))}`,
-      ),
-      ...[...groupBy(search.not_searched, ({ reason }) => reason)].map(
-        ([reason, all]) =>
-          `Not searched, and so hidden (${reason}): ${listed(all.map(({ name }) => name))}.`,
-      ),
-      "Free text can hold anything, and only a sample of each table was read.",
-    ],
+    notes: describe(hidden, search),
+    faults: survey.owners
+      .filter(({ name, reach }) => reach !== "held" && owners.has(name))
+      .map(({ name }) => unsearched(visible(name), visible(survey.quotedLogin))),
   };
 }
 
 /**
  * Asks the tool what the role can still reach.
- * @param {CallTool} call
- * @param {string} role
+ * @param {Run} run
  * @param {Hiding} hiding
- * @returns {Promise<import("./proof.mjs").Verdict>}
+ * @returns {Promise<import("./index.mjs").Verdict>}
  */
-export async function proveHidden(call, role, { asked }) {
-  const later = "New tables and columns stay unreadable until you run setup again.";
+export async function proveHidden({ options: { role }, call, survey, record }, { asked }) {
+  const notes = [
+    "New tables and columns stay unreadable until you run setup again.",
+    "It gets no monitoring, since other logins' queries hold personal data too.",
+  ];
+  const elsewhere = (survey.existing?.otherDatabases ?? [])
+    .filter(({ oid }) => !record.hides?.some((choices) => choices.oid === oid))
+    .map(({ name }) => name);
+  if (elsewhere.length > 0) {
+    notes.push(`Nothing is hidden from it in ${listed(elsewhere)} until you run setup there too.`);
+  }
+  /** @type {{open_routes: number, sql: string, obstacles: {objects: string[], advice: string}[]}} */
   const left = await call("find_personal_data", { ...asked, role, seconds: SECONDS });
   if (left.open_routes === 0) {
-    return { notes: [`It has no route to the personal data that was found. ${later}`], faults: [] };
+    return {
+      notes: ["It has no route to the personal data that was found.", ...notes],
+      faults: [],
+    };
   }
-  /** @type {{objects: string[], advice: string}[]} */
-  const obstacles = left.obstacles;
-  const remedies = obstacles.map(({ objects, advice }) => `${listed(objects)}: ${visible(advice)}`);
-  const heading = `Personal data is still within its reach, by ${counted(left.open_routes, "route")}.`;
-  return {
-    notes: [later],
-    faults: [[heading, ...remedies, visible(left.sql)].filter(Boolean).join("\n")],
-  };
+  const lines = [
+    `Personal data is still within its reach, by ${counted(left.open_routes, "route")}.`,
+    ...left.obstacles.flatMap(({ objects, advice }) => [
+      visible(advice),
+      objects.length > 0 && `  ${listed(objects)}`,
+    ]),
+    left.sql && `This closes what was granted to the role itself:\n${visible(left.sql)}`,
+  ];
+  return { notes, faults: [lines.filter(Boolean).join("\n")] };
 }
 
 /**
- * Adds the corrections of earlier runs to those given, and forgets any whose table or column has gone.
- * @param {CallTool} call
- * @param {Corrections} given
- * @param {Corrections} earlier
+ * Forgets each name from an earlier run whose table or column has gone.
+ * @param {Run["call"]} call
+ * @param {Corrections} corrections
+ * @param {Corrections} given Those of this run, which must be right.
  * @returns {Promise<{corrections: Corrections, search: Search}>}
  */
-async function searchWith(call, given, earlier = { hide: [], keep: [] }) {
-  const isOld = (/** @type {string} */ entry) => ![...given.hide, ...given.keep].includes(entry);
-  const corrections = {
-    hide: [...earlier.hide.filter(isOld), ...given.hide],
-    keep: [...earlier.keep.filter(isOld), ...given.keep],
-  };
-  return { corrections, search: await find(call, corrections) };
+async function searchWith(call, corrections, given) {
+  try {
+    return { corrections, search: await find(call, corrections) };
+  } catch (error) {
+    const { message } = /** @type {Error} */ (error);
+    const gone = [...corrections.hide, ...corrections.keep].find((name) =>
+      message.includes(`${JSON.stringify(name)} names no `),
+    );
+    if (!gone || [...given.hide, ...given.keep].includes(gone)) throw error;
+    console.error(`${visible(gone)} is no longer there, so its correction is forgotten.`);
+    return searchWith(
+      call,
+      without(corrections, (name) => name === gone),
+      given,
+    );
+  }
 }
 
 /**
- * @param {CallTool} call
+ * @param {Run["call"]} call
  * @param {Corrections} corrections
  * @returns {Promise<Search>}
  */
@@ -141,6 +153,41 @@ async function find(call, corrections) {
  * @param {Column[]} columns
  */
 function clearedBy({ relations }, columns) {
-  const readable = new Map(relations?.map(({ oid, readable }) => [oid, new Set(readable)]));
+  const readable = new Map(relations.map(({ oid, readable }) => [oid, new Set(readable)]));
   return columns.filter(({ oid, name }) => readable.get(oid)?.has(name));
+}
+
+/** @param {Column} column */
+function nameOf({ table, quoted }) {
+  return `${table}.${quoted}`;
+}
+
+/**
+ * @param {Column[]} hidden
+ * @param {Search} search
+ */
+function describe(hidden, { not_searched: gaps }) {
+  return [
+    hidden.length > 0
+      ? `This hides ${counted(hidden.length, "column")}:`
+      : "No personal data was found.",
+    ...[...groupBy(hidden, ({ table }) => table)].map(
+      ([table, own]) => `  ${visible(table)}: ${listed(own.map(({ quoted }) => quoted))}`,
+    ),
+    ...[...groupBy(gaps, ({ reason }) => reason)].map(
+      ([reason, all]) => `Not searched (${reason}): ${listed(all.map(({ name }) => name))}.`,
+    ),
+    "That is a guess from names and a sample, and free text can hold anything. --hide and --keep correct it.",
+  ];
+}
+
+/**
+ * @param {string} owner
+ * @param {string} login
+ */
+function unsearched(owner, login) {
+  return (
+    `This login cannot read the tables of ${owner}, so they were not searched, and stay unreadable. ` +
+    `Run setup with the URL of a superuser, or again once this has been run:\nGRANT ${owner} TO ${login};`
+  );
 }

@@ -71,6 +71,21 @@ export function planRemoval(survey, { owns, isHeld, otherDatabases }, record) {
   return { statements, pending };
 }
 
+/**
+ * The best monitoring role that the reader has or can be granted.
+ * @param {Survey} survey
+ */
+export function monitoringFor({ monitoring }) {
+  return monitoring.find(({ mayGrant, grantors }) => mayGrant || grantors.length > 0);
+}
+
+/** @param {Share} share */
+export function handOver({ owner, statements }) {
+  const name = visible(owner.name);
+  const heading = `This login cannot act for ${name}. Have ${name} run the following, and then run setup again:`;
+  return [heading, ...statements].join("\n");
+}
+
 /** @param {Share} share */
 function isPending({ owner }) {
   return owner.reach === "none";
@@ -94,9 +109,9 @@ function commenting({ role, existing }, record) {
 }
 
 /** @param {Survey} survey */
-function withMonitoring({ role, monitoring }) {
-  const best = monitoring.find(({ mayGrant, grantors }) => mayGrant || grantors.length > 0);
-  return best?.grantors.length === 0 ? [`GRANT ${best.name} TO ${visible(role)};`] : [];
+function withMonitoring(survey) {
+  const best = monitoringFor(survey);
+  return best?.grantors.length === 0 ? [`GRANT ${best.name} TO ${visible(survey.role)};`] : [];
 }
 
 /** @param {Survey} survey */

@@ -18,8 +18,6 @@ const NO_PRIVILEGE = "42501";
  * @property {Right[]} writable
  * @property {Right[]} createsIn
  * @property {string[]} definers
- *
- * @typedef {{notes: string[], faults: string[]}} Verdict A fault is a promise that is not kept.
  */
 
 /**
@@ -27,7 +25,7 @@ const NO_PRIVILEGE = "42501";
  * @param {{name: string, quoted: string}} role
  * @param {import("./catalogue.mjs").DatabaseObject[]} tables Those that it is meant to read.
  * @param {import("../connection-string.mjs").Connection} [reader] Its own login, if the password is known.
- * @returns {Promise<Verdict>}
+ * @returns {Promise<import("./index.mjs").Verdict>}
  */
 export async function prove(client, { name, quoted }, tables, reader) {
   const role = visible(quoted);

@@ -74,7 +74,7 @@ SELECT
        WHERE refobjid = reader.oid AND deptype = 'o' AND classid <> 'pg_default_acl'::regclass
          AND dbid IN (0, (SELECT oid FROM this_database))),
      'otherDatabases', ARRAY(
-       SELECT json_build_object('name', quote_ident(datname), 'hasConnect', reader.oid IN (SELECT grantee FROM aclexplode(datacl)))
+       SELECT json_build_object('oid', d.oid::int8, 'name', quote_ident(datname), 'hasConnect', reader.oid IN (SELECT grantee FROM aclexplode(datacl)))
        FROM pg_database d
        WHERE datname <> current_database()
          AND (d.oid IN (SELECT dbid FROM pg_shdepend WHERE refobjid = reader.oid)
