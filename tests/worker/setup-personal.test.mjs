@@ -159,6 +159,16 @@ describe("over several runs", needs(POSTGRES), () => {
     }
   });
 
+  test("a schema of functions that give personal data away is not opened", async (t) => {
+    const db = await workshop(t, POSTGRES).database(
+      "db",
+      `${PEOPLE}; CREATE SCHEMA "In side";
+       CREATE FUNCTION "In side".anyone() RETURNS text SECURITY DEFINER LANGUAGE sql AS 'SELECT kontakt FROM public.people'`,
+    );
+    const { code, url, log } = await db.setup(["--yes", "--hide-personal"]);
+    assert.deepEqual([code, await outcome(url, 'SELECT "In side".anyone()')], [0, DENIED], log);
+  });
+
   test("a second database is hidden too, without the first one's --keep", async (t) => {
     const shop = workshop(t, POSTGRES);
     const [staging, live] = [

@@ -8,10 +8,12 @@ import { certificate, certifiedBy } from "../../scripts/databases/certificates.m
 import { frame, startupParameters } from "../../scripts/databases/pglite/wire.mjs";
 import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
 import { listen } from "../../scripts/lib/ports.mjs";
-import { changeUrl, needs, sql } from "./harness/database.mjs";
+import { startCommand } from "./harness/command.mjs";
+import { changeUrl, needs, POSTGRES, sql } from "./harness/database.mjs";
 import { PROGRAMS, startOwnPostgres } from "./harness/own-postgres.mjs";
 import { eventually } from "./harness/server.mjs";
-import { outcome, runSetup } from "./harness/setup.mjs";
+import { outcome, runSetup, workshop } from "./harness/setup.mjs";
+import { SSHD, startSshd } from "./harness/sshd.mjs";
 
 const REMOTE = { NODE_OPTIONS: `--import=${new URL("harness/remote-name.mjs", import.meta.url)}` };
 const OLDEST = await findOrInstallPostgres(13);
@@ -127,4 +129,30 @@ test("a login that the server keeps out still gets its config", needs(PROGRAMS),
   const { code, url, log } = await runSetup(t, [postgres.url, "--yes"]);
   assert.deepEqual([code, new URL(url).password.length], [1, 48]);
   assert.match(log, /could not log in: .*no pg_hba\.conf entry/);
+});
+
+test("through ssh, with a password from a command", needs(SSHD && POSTGRES), async (t) => {
+  const shop = workshop(t, POSTGRES);
+  const db = await shop.database("db", "CREATE TABLE t AS SELECT 1 AS id, 'a@b.example' AS email");
+  const sshd = await startSshd(t);
+  const route = ["--ssh", "bastion", "--password-command", "echo $SECRET"];
+  const { code, config, output, log } = await runSetup(
+    t,
+    [
+      changeUrl(db.url, { password: "", search: "sslmode=disable" }),
+      ...route,
+      "--role",
+      shop.reader,
+      "--hide-personal",
+      "--yes",
+    ],
+    { ...sshd.env, SECRET: new URL(db.url).password },
+  );
+  assert.deepEqual([code, output.includes("SECRET")], [0, false], log);
+
+  const logins = sshd.logins();
+  const reader = startCommand(t, config.args, { ...sshd.env, ...config.env }, config.command);
+  assert.deepEqual(await reader.rows("SELECT id FROM t"), [{ id: 1 }]);
+  assert.match(await reader.rows("TABLE t"), /42501/);
+  assert.ok(sshd.logins() > logins);
 });

@@ -33,15 +33,16 @@ export const EVERYTHING = {
 export const NOTHING = { of: () => "nothing", readsLaterTables: false };
 
 /**
- * @param {Map<number, Column[]>} cleared By the table's oid.
+ * @param {import("./personal.mjs").Hiding} hiding
  * @returns {Goal}
  */
-export function onlyColumns(cleared) {
+export function onlyCleared({ cleared, closedSchemas }) {
   return {
-    of: (object) =>
-      object.kind === "TABLE"
-        ? (object.isWanted && cleared.get(object.oid)) || "nothing"
-        : EVERYTHING.of(object),
+    of(object) {
+      if (object.kind === "TABLE") return cleared.get(object.oid) ?? "nothing";
+      const isClosed = object.kind === "SCHEMA" && closedSchemas.includes(object.name);
+      return isClosed ? "nothing" : EVERYTHING.of(object);
+    },
     readsLaterTables: false,
   };
 }

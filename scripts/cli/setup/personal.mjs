@@ -10,6 +10,7 @@ const SECONDS = 300;
 
 /**
  * @typedef {import("./index.mjs").Run} Run
+ * @typedef {import("./catalogue.mjs").DatabaseObject} Table
  * @typedef {import("./corrections.mjs").Corrections} Corrections
  *
  * @typedef {object} Column
@@ -22,11 +23,13 @@ const SECONDS = 300;
  *
  * @typedef {object} Search
  * @property {{oid: number, readable: string[]}[]} relations
+ * @property {{routine: string}[]} routines Those that run with their owner's rights, and may return personal data.
  * @property {{table: string, column: string}[]} findings
  * @property {{name: string, reason: string}[]} not_searched
  *
  * @typedef {object} Hiding
  * @property {Map<number, Column[]>} cleared By the table's oid.
+ * @property {string[]} closedSchemas They have nothing to read, and such a routine that PUBLIC may be free to call.
  * @property {import("./record.mjs").Choices} choices What the role is to remember.
  * @property {Corrections} asked What the tool was last given.
  * @property {string[]} notes
@@ -43,36 +46,32 @@ export async function chooseColumns({ options, client, call, survey, record }) {
   const { columns } = await ask(client, "columns", [options.role, tables.map(({ oid }) => oid)]);
   const earlier = choicesIn(record, survey.database);
   console.error("Looking for personal data…");
-  let { corrections, search } = await searchWith(call, merged(options, earlier), options);
+  const { corrections, search: first } = await searchWith(call, merged(options, earlier), options);
 
   // A column stays hidden when it is renamed, and when today's sample happens to miss what it holds.
-  const places = new Set(earlier?.oid === survey.database.oid ? earlier.found : []);
-  const slipping = clearedBy(search, columns)
-    .filter(({ place, isDenied }) => (record.hides ? places.has(place) : isDenied))
-    .filter(
-      (column) =>
-        !corrections.keep.some((name) => means(name, column.table) || means(name, nameOf(column))),
-    );
+  // Where no places are on record, as in a copy of the database, the role's grants tell which were hidden.
+  const places = earlier?.oid === survey.database.oid ? new Set(earlier.found) : undefined;
+  const slipping = clearedBy(first, columns)
+    .filter(({ place, isDenied }) => places?.has(place) ?? isDenied)
+    .filter((column) => !isKept(column, corrections));
   const asked = { ...corrections, hide: [...corrections.hide, ...slipping.map(nameOf)] };
-  if (slipping.length > 0) search = await find(call, asked);
+  const search = slipping.length > 0 ? await find(call, asked) : first;
 
   const open = new Set(clearedBy(search, columns));
   const hidden = columns.filter((column) => !open.has(column));
   const findings = new Set(search.findings.map(({ table, column }) => `${table} ${column}`));
   const found = hidden
-    .filter(({ table, name, place }) => places.has(place) || findings.has(`${table} ${name}`))
+    .filter(({ table, name, place }) => places?.has(place) || findings.has(`${table} ${name}`))
     .map(({ place }) => place);
   const cleared = groupBy([...open], ({ oid }) => oid);
-  const owners = new Set(tables.map(({ owner }) => owner));
-  for (const { oid, owner } of tables) if (cleared.has(oid)) owners.delete(owner);
+  const readable = tables.filter(({ oid }) => cleared.has(oid));
   return {
     cleared,
+    closedSchemas: schemasToClose(survey, readable, search),
     choices: { ...survey.database, ...corrections, found },
     asked,
     notes: describe(hidden, search),
-    faults: survey.owners
-      .filter(({ name, reach }) => reach !== "held" && owners.has(name))
-      .map(({ name }) => unsearched(visible(name), visible(survey.quotedLogin))),
+    faults: unsearchedOwners(survey, tables, readable),
   };
 }
 
@@ -157,6 +156,14 @@ function clearedBy({ relations }, columns) {
   return columns.filter(({ oid, name }) => readable.get(oid)?.has(name));
 }
 
+/**
+ * @param {Column} column
+ * @param {Corrections} corrections
+ */
+function isKept(column, { keep }) {
+  return keep.some((name) => means(name, column.table) || means(name, nameOf(column)));
+}
+
 /** @param {Column} column */
 function nameOf({ table, quoted }) {
   return `${table}.${quoted}`;
@@ -182,12 +189,32 @@ function describe(hidden, { not_searched: gaps }) {
 }
 
 /**
- * @param {string} owner
- * @param {string} login
+ * @param {Run["survey"]} survey
+ * @param {Table[]} readable
+ * @param {Search} search
  */
-function unsearched(owner, login) {
-  return (
-    `This login cannot read the tables of ${owner}, so they were not searched, and stay unreadable. ` +
-    `Run setup with the URL of a superuser, or again once this has been run:\nGRANT ${owner} TO ${login};`
-  );
+function schemasToClose({ objects }, readable, { routines }) {
+  const inUse = new Set(readable.map(({ schema }) => schema));
+  return objects
+    .filter(({ kind, name }) => kind === "SCHEMA" && !inUse.has(name))
+    .map(({ name }) => name)
+    .filter((name) => routines.some(({ routine }) => routine.startsWith(`${name}.`)));
+}
+
+/**
+ * @param {Run["survey"]} survey
+ * @param {Table[]} tables
+ * @param {Table[]} readable
+ */
+function unsearchedOwners({ owners, quotedLogin }, tables, readable) {
+  const unsearched = new Set(tables.map(({ owner }) => owner));
+  for (const { owner } of readable) unsearched.delete(owner);
+  return owners
+    .filter(({ name, reach }) => reach !== "held" && unsearched.has(name))
+    .map(({ name }) =>
+      visible(
+        `This login cannot read the tables of ${name}, so they were not searched, and stay unreadable. ` +
+          `Run setup with the URL of a superuser, or again once this has been run:\nGRANT ${name} TO ${quotedLogin};`,
+      ),
+    );
 }

@@ -4,7 +4,7 @@ import { Failure } from "../../lib/failure.mjs";
 import { readConnectionString } from "../connection-string.mjs";
 import { apply, script } from "./apply.mjs";
 import { clientConfig, PLACEHOLDER, readerUrl } from "./config.mjs";
-import { EVERYTHING, onlyColumns } from "./grants.mjs";
+import { EVERYTHING, onlyCleared } from "./grants.mjs";
 import { chooseColumns, proveHidden } from "./personal.mjs";
 import { handOver, monitoringFor, planReader } from "./plan.mjs";
 import { prove } from "./proof.mjs";
@@ -25,11 +25,7 @@ export async function makeReader(run) {
   const { options, client, survey, record } = run;
   const hiding = isToHide(run) ? await chooseColumns(run) : undefined;
   const { statements, pending } = hiding
-    ? planReader(
-        survey,
-        onlyColumns(hiding.cleared),
-        withChoices(record, survey.database, hiding.choices),
-      )
+    ? planReader(survey, onlyCleared(hiding), withChoices(record, survey.database, hiding.choices))
     : planReader(survey, EVERYTHING, record);
   const needsPassword = !survey.existing || options.newPassword;
   const toDo = [...pending.map(handOver), ...(hiding?.faults ?? [])];
