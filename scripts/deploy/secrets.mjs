@@ -91,9 +91,9 @@ export function planSecrets(worker, held, newTokens) {
     else if (pending) upload[name] = pending;
     else if (!held.includes(name) && !name.startsWith(NAMED_TOKEN)) upload[name] = newSecret();
   }
-  const revoke = held.filter(
-    (name) => name.startsWith(NAMED_TOKEN) && !needed.includes(name) && kept(worker, name),
-  );
+  const revoke = held
+    .filter((name) => name.startsWith(NAMED_TOKEN) && !needed.includes(name))
+    .filter((name) => kept(worker, name) || kept(worker, name + PENDING));
   const all = [...new Set([...held, ...Object.keys(upload)])].filter(
     (name) => !revoke.includes(name),
   );

@@ -109,7 +109,7 @@ test("one script takes a team from nothing to a checked deployment", needs(POSTG
 
 test("a run that was cut short is finished by the next", needs(POSTGRES), async (t) => {
   const { reader, secret } = await createLogins(t);
-  const project = await createProject(t, [reader, "--people=ana", "--sign-in"]);
+  const project = await createProject(t, [reader, "--people=ana,ben", "--sign-in"]);
   const { account } = project;
   for (const step of ["hyperdrive create", "kv namespace create", "deploy"]) {
     account.breaks = step;
@@ -119,7 +119,8 @@ test("a run that was cut short is finished by the next", needs(POSTGRES), async 
       [1, true, false],
     );
   }
-  await project.assertDeploys();
+  project.edit(', "token:ben"', "");
+  assert.match(await project.assertDeploys(), /Revoked MCP_TOKEN_BEN/);
   assert.deepEqual([account.hyperdrives.length, account.namespaces.length], [1, 1]);
   assert.equal(await statusOf(project.serversOf("ana").postgres), 200);
 });
