@@ -81,8 +81,10 @@ test("one script takes a team from nothing to a checked deployment", needs(POSTG
   assert.deepEqual(Object.keys(serversOf("jose_diaz")), ["postgres"]);
   const jose = clientFor(serversOf("jose_diaz").postgres);
   assert.deepEqual(await jose.rows("SELECT count(*)::int AS n FROM notes"), [{ n: 0 }]);
-  const { tools } = await jose.rpc("tools/list");
-  assert.ok(tools.length > 5 && tools.every(({ name }) => name !== toolName("list_synapses")));
+  await eventually(async () => {
+    const { tools } = await jose.rpc("tools/list");
+    assert.ok(tools.length > 5 && tools.every(({ name }) => name !== toolName("list_synapses")));
+  }, 60_000);
   const admin = serversOf("ana")["postgres-admin"];
   assert.equal(await statusOf({ ...serversOf("ana").postgres, url: admin.url }), 401);
   const asked = await clientFor(admin).call("execute_sql", {

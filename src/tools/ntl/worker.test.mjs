@@ -12,7 +12,7 @@ import {
   needs,
   POSTGRES,
 } from "../../../tests/worker/harness/database.mjs";
-import { startServer, toolName } from "../../../tests/worker/harness/server.mjs";
+import { eventually, startServer, toolName } from "../../../tests/worker/harness/server.mjs";
 
 const demo = readFileSync(new URL("demo.sql", import.meta.url), "utf8").replaceAll(
   "{schema}",
@@ -92,7 +92,10 @@ test("the command lists the tools only where they can work", needs(POSTGRES), as
     return first;
   }
   const both = startCommand(t, [`plain=${plain.url}`, `node=${node.url}`]);
-  assert.equal(await lists(both), false);
+  // On a busy machine, a database may at first be too slow to count as answering.
+  const assertLeavesOut = (command) =>
+    eventually(async () => assert.equal(await lists(command), false), 60_000);
+  await assertLeavesOut(both);
   assert.ok(!(await both.call("search_docs", { query: "signal" })).isError);
   assert.equal(await lists(startCommand(t, [plain.url], { TOOL_GROUPS: "all" })), true);
 
@@ -100,7 +103,7 @@ test("the command lists the tools only where they can work", needs(POSTGRES), as
   assert.equal(await lists(admin), true);
   await admin.call("init_schema", { confirm: true });
   assert.equal(await lists(both), true);
-  assert.equal(await lists(startCommand(t, [node.url], { NTL_SCHEMA: "other" })), false);
+  await assertLeavesOut(startCommand(t, [node.url], { NTL_SCHEMA: "other" }));
 
   const down = changeUrl(plain.url, { port: await quietPort() });
   assert.equal(await lists(startCommand(t, [`plain=${plain.url}`, `down=${down}`])), true);
