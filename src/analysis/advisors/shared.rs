@@ -16,6 +16,7 @@ const FILES: &[&str] = &[
     include_str!("shared/retyping.sql"),
     include_str!("shared/scoped.sql"),
     include_str!("shared/wal.sql"),
+    include_str!("shared/counters.sql"),
     include_str!("shared/space.sql"),
     include_str!("shared/dead_rows.sql"),
     include_str!("shared/saved_tools.sql"),

@@ -7,10 +7,7 @@ pub const WHY_SLOW: Prompt = Prompt {
     title: "Find why it is slow",
     description: "From what changed or is blocked, to the statement, its plan and a fix.",
     needs: "get_activity",
-    arguments: &[PromptArgument {
-        name: "since",
-        description: "When it became slow, such as 14:00 or 2h",
-    }],
+    arguments: &[PromptArgument { name: "since", description: "When it became slow" }],
     request: "Find out why this database is slow. Change nothing, and end no connection, until I agree.",
     steps: &[
         "Call {get_activity}. If I have said when it began, pass that as `since`. If I have not, or there is no history \

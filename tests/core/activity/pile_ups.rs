@@ -41,7 +41,9 @@ fn cancelling_the_alter_frees_the_queue_and_like_waiters_are_one_line() {
         assert_has(
             result["verdict"].as_str().unwrap(),
             &[
-                &format!("7 of them wait only because pid {alter} (ALTER TABLE orders ADD note"),
+                &format!(
+                    "connections, 7 wait only because pid {alter} (ALTER TABLE orders ADD note"
+                ),
                 "is queued for AccessExclusiveLock on public.orders",
                 "This login may not.",
             ],

@@ -34,6 +34,7 @@ fn wasted_space_is_estimated_without_a_scan() {
         shapes(cluster).await;
         missing_statistics(cluster).await;
         old_statistics(cluster).await;
+        late_counters(cluster).await;
     });
 }
 
@@ -126,6 +127,15 @@ async fn missing_statistics(cluster: &Cluster) {
     run("ALTER TABLE notes ENABLE ROW LEVEL SECURITY");
     gap(&plain, "this login cannot see").await;
 
+    // Here the least that could be wasted is too little for a finding, and the rest is unknown.
+    run(&format!(
+        "CREATE TABLE pages (id int, body text); ALTER TABLE pages ALTER body SET STORAGE PLAIN;
+         INSERT INTO pages SELECT generate_series(1, 600), repeat('x', 5000);
+         DELETE FROM pages WHERE id % 3 = 0; {FLUSH} VACUUM pages"
+    ));
+    assert_has(&run_check(&plain, TABLES).await["skipped"].to_string(), &["public.pages"]);
+    run("DROP TABLE pages");
+
     // So few rows would leave most pages empty, however wide they are.
     run(&format!("DELETE FROM notes WHERE id BETWEEN 100 AND 39900; {FLUSH} VACUUM notes"));
     let result = run_check(&plain, TABLES).await;
@@ -150,4 +160,19 @@ async fn old_statistics(cluster: &Cluster) {
     assert_has(&run_check(&server, TABLES).await.to_string(), &["run ANALYZE and look again"]);
     run("ANALYZE queue");
     assert_finds(&run_check(&server, TABLES).await, &[]);
+}
+
+/// The session reports its DELETE after its VACUUM, unless the machine is so slow that a second passes.
+async fn late_counters(cluster: &Cluster) {
+    let run = |sql: &str| cluster.psql("gaps", &format!("{sql}; {FLUSH}"));
+    let server = cluster.server("gaps", "reader");
+    run("DROP TABLE queue; CREATE TABLE purged AS SELECT generate_series(1, 50000) AS id;
+         DELETE FROM purged WHERE id % 9 <> 0; VACUUM purged");
+    let result = run_check(&server, TABLES).await;
+    assert!(text(&result["findings"][0], "detail").starts_with("In public.purged,"), "{result:#}");
+
+    run(
+        "VACUUM purged; INSERT INTO purged SELECT generate_series(-20000, -1); DELETE FROM purged WHERE id < 0",
+    );
+    assert_has(&run_check(&server, TABLES).await.to_string(), &["about 20000 dead rows"]);
 }

@@ -151,4 +151,20 @@ async fn slow_autovacuum(cluster: &Cluster) {
     run(cluster, &held_sql(remediation(&result)));
     eventually_finds(&server, BLOAT, &[]).await;
     assert_finds(&run_check(&server, BEHIND).await, &[]);
+    late_again_and_again(cluster).await;
+}
+
+/// This evidence needs no right to see what the workers do.
+async fn late_again_and_again(cluster: &Cluster) {
+    let fill_and_empty = "INSERT INTO large SELECT generate_series(1, 110000); DELETE FROM large";
+    let is_clean = "SELECT pg_stat_get_dead_tuples('large'::regclass) = 0";
+    for _ in 0..2 {
+        run(cluster, fill_and_empty);
+        wait_until(cluster, is_clean);
+    }
+    // The lock keeps autovacuum away, and holds no snapshot.
+    let _lock = session(cluster, "BEGIN; LOCK large IN SHARE UPDATE EXCLUSIVE MODE").await;
+    run(cluster, fill_and_empty);
+    let result = run_check(&cluster.server("postgres", "plain"), BEHIND).await;
+    assert_has(detail(&result), &["runs there since 2", "each to remove"]);
 }

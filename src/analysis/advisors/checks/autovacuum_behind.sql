@@ -24,7 +24,8 @@ workers AS (
 -- Many dead rows alone prove nothing, since they may have died a moment ago.
 overdue AS (
   SELECT *, CASE WHEN runs >= 3 AND (died - dead) / runs > 2 * starts_at
-                 THEN format('Its %s runs there since the counters began had about %s each to remove.', runs, (died - dead) / runs)
+                 THEN format('Its %s runs there %s had about %s each to remove.',
+                             runs, (SELECT in_words FROM counting_period), (died - dead) / runs)
                  WHEN oid IN (SELECT relation FROM pg_locks JOIN workers USING (pid)
                               WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())
                                 AND xact_start < now() - current_setting('autovacuum_naptime')::interval)

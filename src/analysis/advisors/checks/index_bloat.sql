@@ -1,6 +1,5 @@
--- Inserts alone can leave a B-tree's pages half full, so less waste than that is not reported.
 SELECT w.level, i.schema, i.name,
-       format('In index %s on %s, %s was more than its entries need at the last VACUUM or ANALYZE. VACUUM never shrinks an index.',
+       format('In index %s on %s, %s was wasted at the last VACUUM or ANALYZE. VACUUM never shrinks an index.',
               i.name, i.table_name, w.amount),
        CASE WHEN i.indisexclusion THEN format('REINDEX INDEX %s;', i.name)
             ELSE E'-- This lets reads and writes go on (SHARE UPDATE EXCLUSIVE). It waits for older transactions, and needs disk for the new index.\n'
@@ -10,6 +9,6 @@ SELECT w.level, i.schema, i.name,
             THEN 'The index of an exclusion constraint cannot be rebuilt concurrently, so this locks out writes to the table and nearly all reads until it ends.' END
 FROM wasted_space w
 JOIN user_indexes i ON i.indexrelid = w.oid
-WHERE w.is_notable AND w.share >= 0.5
+WHERE w.is_notable
 UNION ALL
 SELECT 'skipped', NULL, NULL, reason, advice, 0, NULL, NULL FROM unmeasured WHERE is_index

@@ -10,9 +10,7 @@ WITH spills AS (
 SELECT CASE WHEN temp_files >= 1000 THEN 'warning' ELSE 'info' END, NULL, 'work_mem',
        format('Sorts and hashes in this database have spilled %s to %s temporary files, of %s on average, %s. work_mem is %s. Index builds count too.',
               pg_size_pretty(temp_bytes), temp_files, pg_size_pretty(average),
-              coalesce('since the counters were reset on ' || stats_reset::date,
-                       'since the counters began, which was no later than ' || pg_postmaster_start_time()::date),
-              current_setting('work_mem')),
+              (SELECT in_words FROM counting_period), current_setting('work_mem')),
        CASE WHEN enough <= pg_size_bytes('256MB')
             THEN format('ALTER DATABASE %I SET work_mem = %L;', datname, replace(pg_size_pretty(enough), ' ', '')) END,
        temp_bytes, NULL,

@@ -5,7 +5,7 @@ WITH sparse AS (
          string_agg(format('%s, %s held no live row at the last VACUUM or ANALYZE.',
                            CASE WHEN oid = table_oid THEN 'In ' ELSE 'In the TOAST table of ' END || table_oid::regclass, amount),
                     ' ' ORDER BY oid <> table_oid) AS words
-  FROM wasted_space WHERE NOT is_index AND is_notable AND share >= 0.4 GROUP BY table_oid
+  FROM wasted_space WHERE NOT is_index AND is_notable GROUP BY table_oid
 )
 SELECT CASE WHEN dead IS NULL THEN sparse.level ELSE 'warning' END, r.schema, r.name,
        concat_ws(' ',

@@ -6,12 +6,6 @@ WITH unused AS (
   WHERE relkind = 'i' AND indisvalid AND NOT indisunique AND NOT indisexclusion AND NOT pg_is_in_recovery()
   GROUP BY 1
   HAVING sum(pg_stat_get_numscans(indexrelid)) = 0 AND sum(counted_rows) > 10000
-),
--- A crash clears the counters and may leave no date, so the server's start stands in for one.
-counting AS (
-  SELECT coalesce(reset, pg_postmaster_start_time()) AS since,
-         CASE WHEN reset IS NULL THEN 'the server started' ELSE 'statistics were reset' END AS event
-  FROM (SELECT pg_stat_get_db_stat_reset_time(oid) FROM pg_database WHERE datname = current_database()) last(reset)
 )
 SELECT 'info', i.schema, i.name,
        format('Index %s on %s (%s) has no scan on record on this server since %s on %s, yet writes maintain it. '
@@ -33,7 +27,7 @@ SELECT 'info', i.schema, i.name,
             THEN 'duplicate_index may drop another index in favour of this one. Keep one of the two.' END
 FROM unused u
 JOIN user_indexes i USING (indexrelid),
-     counting,
+     counting_period counting,
      LATERAL (SELECT CASE WHEN u.parts && ARRAY(SELECT relation FROM locked_relations) THEN u.last_known_bytes
                           ELSE (SELECT sum(pg_relation_size(part)) FROM unnest(u.parts) part) END) size(bytes)
 -- Dropping the index of a foreign key would only trade this finding for a worse one.

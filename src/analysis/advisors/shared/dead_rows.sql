@@ -33,14 +33,27 @@ snapshot_holders AS MATERIALIZED (
   FROM pg_stat_replication
 ),
 
+-- A session reports its changes up to a second late, so rows that it deletes and vacuums at once are
+-- counted as dead afterwards. If the last VACUUM left the pages clean, and its count already allows
+-- for every insert and delete, only updates can have left dead rows. Up to a sixteenth of the pages
+-- may be unused, and those are never marked as clean.
+counted_dead AS (
+  SELECT r.*, pg_stat_get_live_tuples(oid) AS live,
+         greatest(pg_stat_get_last_vacuum_time(oid), pg_stat_get_last_autovacuum_time(oid)) AS vacuumed,
+         least(pg_stat_get_dead_tuples(oid),
+               CASE WHEN counted_rows = pg_stat_get_tuples_inserted(oid) - pg_stat_get_tuples_deleted(oid)
+                     AND pg_stat_get_ins_since_vacuum(oid) IN (0, pg_stat_get_tuples_inserted(oid))
+                     AND (SELECT relpages > 0 AND relallvisible >= 0.93 * relpages FROM pg_class c WHERE c.oid = r.oid)
+                    THEN pg_stat_get_tuples_updated(oid) END) AS dead
+  FROM user_relations r WHERE relkind IN ('r', 'm') AND pg_stat_get_dead_tuples(oid) > 10000
+),
+
 -- Every query has a snapshot, so a young transaction is named only if it has outlived a VACUUM.
 -- Without a time to go by, that shows in more dead rows than there were changes since a VACUUM ANALYZE.
 dead_rows AS MATERIALIZED (
   SELECT t.*, holder, is_held IS TRUE AS is_held, age AS holder_age, release,
          coalesce(risk, 'End the oldest transaction on that standby, or turn its hot_standby_feedback off, which lets the primary''s cleanup cancel its queries.') AS risk
-  FROM (SELECT *, pg_stat_get_dead_tuples(oid) AS dead, pg_stat_get_live_tuples(oid) AS live,
-               greatest(pg_stat_get_last_vacuum_time(oid), pg_stat_get_last_autovacuum_time(oid)) AS vacuumed
-        FROM user_relations WHERE relkind IN ('r', 'm') AND pg_stat_get_dead_tuples(oid) > 10000) t
+  FROM counted_dead t
   LEFT JOIN LATERAL (
     SELECT * FROM (
       SELECT *, CASE WHEN began IS NOT NULL THEN began < vacuumed
@@ -51,4 +64,5 @@ dead_rows AS MATERIALIZED (
     WHERE is_held OR began IS NULL
        OR began < now() - coalesce(nullif(current_setting('advisors.transaction_age', true), ''), '5 min')::interval
     ORDER BY age DESC, is_here AND began IS NOT NULL DESC, is_origin DESC, began, holder LIMIT 1) oldest ON true
+  WHERE dead > 10000
 )

@@ -106,9 +106,11 @@ btree_needs AS (
   CROSS JOIN page_format
 ),
 
--- If `is_known` is false, the waste may be far more than this.
+-- If `is_known` is false, the waste may be far more than this. Inserts alone can leave a B-tree's
+-- pages half full, so it takes more waste to be notable there.
 wasted_space AS MATERIALIZED (
-  SELECT oid, table_oid, is_index, is_known, wasted_bytes, share, wasted_bytes > least_waste AS is_notable,
+  SELECT oid, table_oid, is_index, is_known, wasted_bytes,
+         wasted_bytes > least_waste AND share >= CASE WHEN is_index THEN 0.5 ELSE 0.4 END AS is_notable,
          CASE WHEN wasted_bytes > 10 * least_waste THEN 'warning' ELSE 'info' END AS level,
          format('%s %s of its %s (%s%%)', CASE WHEN is_known THEN 'an estimated' ELSE 'by estimate at least' END,
                 pg_size_pretty(wasted_bytes::int8), pg_size_pretty((relpages * page_bytes)::int8), least(round(100 * share), 99)) AS amount
@@ -132,5 +134,5 @@ unmeasured AS (
                  CASE WHEN w.oid IN (SELECT indexrelid FROM user_indexes WHERE indexprs IS NOT NULL) THEN w.oid ELSE table_oid END,
                  'SELECT') AS is_hidden
         FROM wasted_space w WHERE NOT is_known AND NOT is_notable) unknown
-  GROUP BY is_index, is_hidden
+  WHERE is_hidden IS NOT NULL GROUP BY is_index, is_hidden
 )

@@ -156,7 +156,10 @@ fn describe_queue(pile_up: &PileUp) -> String {
         several => format!("{} statements are queued for a strong lock", several.len()),
     };
     let verb = if pile_up.behind == 1 { "waits" } else { "wait" };
-    format!("{} of them {verb} only because {ahead} on {}.", pile_up.behind, pile_up.table)
+    format!(
+        "Of the blocked connections, {} {verb} only because {ahead} on {}.",
+        pile_up.behind, pile_up.table
+    )
 }
 
 impl HowToEnd {
