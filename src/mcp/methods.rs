@@ -63,7 +63,7 @@ impl Server<'_> {
             ("resources/templates/list", _) => {
                 for_era!(ListResourceTemplatesResult::with_all_items(Vec::new()), era)
             }
-            ("prompts/list", _) => for_era!(prompts::list(&self.toolbox), era),
+            ("prompts/list", _) => for_era!(prompts::list(self.toolbox), era),
             ("prompts/get", _) => self.get_prompt(&request, era),
             // There is no log message, but some clients ask regardless.
             ("logging/setLevel", Era::Legacy) => Ok("{}".into()),
@@ -137,7 +137,7 @@ impl Server<'_> {
     }
 
     fn get_prompt(&self, request: &Request, era: Era) -> Result<String, ErrorData> {
-        let mut result = prompts::get(&self.toolbox, request)?;
+        let mut result = prompts::get(self.toolbox, request)?;
         result.result_type = (era == Era::Modern).then_some(ResultType::COMPLETE);
         result.meta = (era == Era::Modern).then(server_meta);
         to_json(&result)
