@@ -48,7 +48,7 @@ for (const [title, sdk, options, revision] of CLIENTS) {
     const { prompts } = await client.listPrompts();
     assert.ok(prompts.some(({ name }) => name === "find_why_slow"));
     const prompt = await client.getPrompt({ name: "find_why_slow", arguments: { since: "14:00" } });
-    assert.match(prompt.messages[0].content.text, /14:00\n```[^]*get_activity/);
+    assert.match(prompt.messages[0].content.text, /14:00\n```.*get_activity/s);
 
     const query = "SELECT id, name FROM birds WHERE id = $1";
     const markdown = await call("execute_sql", { query, params: [2] });
