@@ -47,8 +47,8 @@ pub(super) struct Flows<'a> {
     naming: HashMap<String, Vec<usize>>,
     /// The views whose every column has known sources.
     traced: HashSet<usize>,
-    /// The views that show something of the system's catalogues.
-    reading_system: HashSet<usize>,
+    /// The columns of views that come from beyond the map: a system catalogue, or an extension's function.
+    from_beyond: HashSet<Place>,
 }
 
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ impl<'a> Flows<'a> {
             readings: map.routines().map(|(_, routine)| Reading::of(routine, None)).collect(),
             naming: HashMap::new(),
             traced: HashSet::new(),
-            reading_system: HashSet::new(),
+            from_beyond: HashSet::new(),
         };
         map.tables().for_each(|(index, table)| flows.add_copies(index, table));
 
@@ -109,8 +109,8 @@ impl<'a> Flows<'a> {
         self.traced.contains(&view)
     }
 
-    pub fn reads_system(&self, view: usize) -> bool {
-        self.reading_system.contains(&view)
+    pub fn comes_from_beyond(&self, place: Place) -> bool {
+        self.from_beyond.contains(&place)
     }
 
     pub fn is_unbounded(&self, routine: usize) -> bool {
@@ -174,16 +174,18 @@ impl<'a> Flows<'a> {
             for source in sources {
                 let from = match source {
                     Source::Routine(oid) => {
-                        Vec::from_iter(map.routine_index(oid).map(Place::Routine))
+                        map.routine_index(oid).map(|it| vec![Place::Routine(it)])
                     }
-                    Source::Column(oid, column) => match map.table_index(oid) {
-                        Some(table) if column == WHOLE_ROW => map.places(table).collect(),
-                        Some(table) => vec![Place::Column(table, column)],
-                        None => {
-                            self.reading_system.insert(index);
-                            continue;
-                        }
-                    },
+                    Source::Column(oid, WHOLE_ROW) => {
+                        map.table_index(oid).map(|it| map.places(it).collect())
+                    }
+                    Source::Column(oid, column) => {
+                        map.table_index(oid).map(|it| vec![Place::Column(it, column)])
+                    }
+                };
+                let Some(from) = from else {
+                    self.from_beyond.insert(place);
+                    continue;
                 };
                 from.into_iter().for_each(|from| self.steps.entry(from).or_default().push(step));
             }

@@ -1,6 +1,6 @@
 //! The database's relations and routines, which are the places where a value can be read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
@@ -167,7 +167,7 @@ impl Map {
     /// Gives the table, and then all that a query on it reads.
     pub(super) fn family(&self, index: usize) -> Vec<usize> {
         let mut family = vec![index];
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let mut next = 0;
         while let Some(&member) = family.get(next) {
             family.extend(self.children(member).filter(|child| seen.insert(*child)));

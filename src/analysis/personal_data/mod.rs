@@ -54,6 +54,8 @@ pub struct Survey {
     pub gaps: Vec<Gap>,
     /// How many relations were looked at. A partitioned table counts once.
     pub sampled: usize,
+    /// How many of those are tables with no rows, so that only names could tell.
+    pub empty_tables: usize,
     pub remedy: Remedy,
 }
 
@@ -138,7 +140,7 @@ pub async fn survey(reader: &mut Reader<'_>, request: Request<'_>) -> Result<Sur
         Some(rights) => Remedy::ForRole(closing::close(map, rights, &withheld, &open)),
         None => clearances(map, &withheld),
     };
-    Ok(Survey { findings, gaps, sampled: looks.sampled, remedy })
+    Ok(Survey { findings, gaps, sampled: looks.sampled, empty_tables: looks.empty_tables, remedy })
 }
 
 /// Joins the columns of one relation into one route, and adds the planner's statistics.

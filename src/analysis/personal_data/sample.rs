@@ -16,7 +16,10 @@ use crate::{
         self, Column, Extent, Kind, Relation,
         schedule::{self, Portions},
     },
-    db::{Error, Reader, Unread, catalogue::RelationKind},
+    db::{
+        Error, Reader, Unread,
+        catalogue::{RelationKind, with_fragments},
+    },
     sql::{OwnSql, array_of},
 };
 
@@ -63,6 +66,7 @@ pub enum Cause {
 #[derive(Default)]
 pub(super) struct Looks {
     pub sampled: usize,
+    pub empty_tables: usize,
     /// This has each column that was looked at.
     seen: HashMap<Place, Vec<Verdict>>,
     /// Each partition, with the table through which it is read.
@@ -173,7 +177,7 @@ impl<'a> Sampling<'a> {
         let bytes = BYTES_PER_COLUMN.min(BYTES_PER_STATEMENT / columns.max(1));
         let cells: Vec<OwnSql> =
             relations.iter().map(|it| cells(it, extent, bytes.min(VALUE_CHARS))).collect();
-        let sql = crate::db::catalogue::with_fragments(include_str!("sample.sql"))
+        let sql = with_fragments(include_str!("sample.sql"))
             .filled("{cells}", OwnSql::join(&cells, "\nUNION ALL\n"));
         let unread =
             match reader.rows_within::<Values>(time, &sql, &[Some(&bytes.to_string())]).await? {
@@ -209,6 +213,7 @@ impl<'a> Sampling<'a> {
             self.looks.empty_views.insert(index);
             return;
         }
+        self.looks.empty_tables += usize::from(!has_rows);
         // This accounts for the columns that are left.
         let can_be_named = relation.columns.iter().all(Column::can_be_named);
         let cause = if can_be_named { Cause::Unreadable } else { Cause::Unnameable };

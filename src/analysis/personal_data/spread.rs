@@ -44,7 +44,8 @@ pub fn all(map: &Map, flows: &Flows, looks: &Looks, corrections: &Corrections) -
         (is_derived, is_derived.then_some(table.oid), map.parents(index).next().is_some())
     });
     let (mut spreads, mut covered) = (Vec::new(), HashSet::new());
-    for place in tables.iter().flat_map(|(index, _)| map.places(*index)) {
+    let columns = tables.iter().flat_map(|(index, _)| map.places(*index));
+    for place in columns.chain(map.routines().map(|(index, _)| Place::Routine(index))) {
         if covered.contains(&place) || corrections.keeps(place) {
             continue;
         }
@@ -69,15 +70,16 @@ pub fn all(map: &Map, flows: &Flows, looks: &Looks, corrections: &Corrections) -
     for &(index, table) in tables.iter().filter(|(_, table)| !table.is_extension_view) {
         if table.tree_bytes > 0 && !flows.is_traced(index) {
             add_unseen(map.places(index).collect(), Cause::Untraced);
-        } else if !table.is_view() || flows.reads_system(index) && !looks.was_empty(index) {
-            let unseen = map.places(index).filter(|place| !looks.has_seen(map, *place));
+        } else if !looks.was_empty(index) {
+            // A view needs no look of its own, as far as its sources account for it.
+            let needs_look = |place: &Place| !table.is_view() || flows.comes_from_beyond(*place);
+            let unseen =
+                map.places(index).filter(needs_look).filter(|it| !looks.has_seen(map, *it));
             add_unseen(unseen.collect(), looks.cause(index));
         }
     }
-    for (index, _) in map.routines() {
-        if flows.is_unbounded(index) || corrections.hides(Place::Routine(index)) {
-            add_unseen(vec![Place::Routine(index)], Cause::Unbounded);
-        }
+    for (index, _) in map.routines().filter(|(index, _)| flows.is_unbounded(*index)) {
+        add_unseen(vec![Place::Routine(index)], Cause::Unbounded);
     }
     spreads
 }

@@ -68,7 +68,8 @@ const SHORTEST_ENDING: usize = 5;
 /// These words say which one it is or how it is kept, and change nothing of what it is.
 const FORMS: &str = "number no num nr line lines value val text str raw full hash hashed digest sha md enc \
     encrypted ciphertext normalized normalised canonical formatted lower lowercase e old new orig original \
-    primary secondary alt home work private personal billing shipping to from list json one two";
+    primary secondary alt home work private personal billing shipping \
+    delivery mailing business office main to from list json one two";
 /// Such an address belongs to a machine or an account, and such a phone is a product.
 const LOOK_ALIKES: &str = "macaddress macaddr walletaddress contractaddress tokenaddress memoryaddress webaddress \
     serveraddress hostaddress bindaddress listenaddress headphone microphone smartphone iphone automobile \
@@ -103,13 +104,14 @@ pub fn clue(outer: &str, name: &str, holds: relation::Kind) -> Option<Clue> {
     if own.iter().all(|word| is_in(FORMS, word)) {
         own = [outer.clone(), own].concat();
     }
-    let mut stem = own.as_slice();
-    loop {
-        if let Some(clue) = by_ending(&outer, stem) {
-            return Some(clue).filter(|clue| can_hold(holds, clue.kind));
-        }
-        stem = stem.split_last().filter(|(last, _)| is_in(FORMS, last))?.1;
-    }
+    // Whose it is can come last too, as in `email_cliente`.
+    let stems = std::iter::successors(Some(own.as_slice()), |stem| {
+        let (last, before) = stem.split_last()?;
+        (is_in(FORMS, last) || is_in(PEOPLE, last)).then_some(before)
+    });
+    let stems = stems.take_while(|stem| !ends_in(stem, LOOK_ALIKES));
+    let clue = stems.filter_map(|stem| by_ending(&outer, stem)).min_by_key(|clue| !clue.is_sure);
+    clue.filter(|clue| can_hold(holds, clue.kind))
 }
 
 pub fn is_version(name: &str) -> bool {
@@ -127,9 +129,6 @@ pub fn words(name: &str) -> Vec<String> {
 }
 
 fn by_ending(outer: &[String], stem: &[String]) -> Option<Clue> {
-    if ends_in(stem, LOOK_ALIKES) {
-        return None;
-    }
     if let Some((kind, _)) = TERMS.iter().find(|(_, terms)| ends_in(stem, terms)) {
         return Some(Clue { kind: *kind, is_sure: true });
     }

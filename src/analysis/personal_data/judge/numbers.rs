@@ -126,7 +126,7 @@ fn ends_at(text: &str, length: usize) -> bool {
     }
 }
 
-fn shape(text: &str) -> String {
+pub fn shape(text: &str) -> String {
     text.chars().map(symbol).collect()
 }
 

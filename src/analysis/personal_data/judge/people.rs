@@ -12,6 +12,7 @@ static GIVEN: LazyLock<HashSet<&str>> =
 static FAMILY: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("family_names.txt").split_whitespace().collect());
 
+const FAMILY_ENDINGS: &str = "sson sen mann meyer ez ski ska sky wicz czyk ova ov enko escu oglu poulos ini elli etti ucci strom qvist";
 const TITLES: &str = "mr mrs ms miss dr prof herr frau mme sr sra";
 /// With one of these words, a name is that of a firm or a place.
 const NOT_PEOPLE: &str = "inc ltd llc plc llp corp corporation co company gmbh ag kg sa sarl bv pty group holdings \
@@ -20,11 +21,13 @@ const NOT_PEOPLE: &str = "inc ltd llc plc llp corp corporation co company gmbh a
 /// In English these follow the street's name, which follows the number.
 const STREETS_AFTER: &str = "street st road rd avenue ave lane ln drive dr boulevard blvd way court ct place pl \
     parkway pkwy terrace close crescent square highway hwy circle trail loop row gardens";
-const STREETS_BEFORE: &str = "rue avenue boulevard chemin impasse allee calle avenida av paseo plaza carrer \
+const STREETS_BEFORE: &str = "rue avenue boulevard chemin impasse allee calle avenida av paseo plaza carrer camino ronda pasaje rambla \
     via viale piazza corso rua travessa ul ulica";
 /// These end the street's name, and the number follows.
 const STREET_ENDINGS: &str =
     "strasse str weg gasse platz allee ring damm straat laan gracht gatan vagen vej gade katu";
+/// A number follows these.
+const UNITS: &str = "strasse box apt apartment suite flat piso puerta";
 const LONGEST_ADDRESS: usize = 200;
 
 /// Gives a word in lower case and without accents.
@@ -49,14 +52,18 @@ pub fn is_name(value: &str) -> bool {
     let written: Vec<&str> =
         value.split([' ', '.', ',', '-']).filter(|it| !it.is_empty()).collect();
     let words: Vec<String> = written.iter().map(|word| folded(word)).collect();
-    let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
+    let Some(first) = words.first() else { return false };
     words.len() <= 5
         && written.last().is_some_and(|last| last.starts_with(char::is_uppercase))
         && !words.iter().any(|word| is_in(NOT_PEOPLE, word))
-        && (GIVEN.contains(first.as_str())
-            || FAMILY.contains(last.as_str())
-            || words.len() > 1 && is_in(TITLES, first)
-            || value.contains(',') && GIVEN.contains(last.as_str()))
+        && (words.iter().take(2).any(|word| GIVEN.contains(word.as_str()))
+            || words.iter().rev().take(2).any(|word| is_family_name(word))
+            || words.len() > 1 && is_in(TITLES, first))
+}
+
+fn is_family_name(word: &str) -> bool {
+    let has_ending = |ending| word.strip_suffix(ending).is_some_and(|stem| stem.len() >= 3);
+    FAMILY.contains(word) || FAMILY_ENDINGS.split(' ').any(has_ending)
 }
 
 pub fn is_street(value: &str) -> bool {
@@ -67,12 +74,15 @@ pub fn is_street(value: &str) -> bool {
     let words: Vec<String> = parts.map(folded).collect();
     let is_number =
         |word: &String| word.len() <= 6 && word.starts_with(|c: char| c.is_ascii_digit());
-    words.iter().enumerate().any(|(at, word)| {
-        let (before, after) = (words.iter().take(at).rev(), words.iter().skip(at + 1));
-        let is_ending =
-            STREET_ENDINGS.split(' ').any(|it| word.ends_with(it) && word.len() > it.len() + 2);
-        is_in(STREETS_AFTER, word) && before.clone().skip(1).take(3).any(is_number)
-            || is_in(STREETS_BEFORE, word) && at <= 1 && words.iter().any(is_number)
-            || (is_ending || word == "strasse" || word == "box") && after.take(1).any(is_number)
-    })
+    // An address in the USA ends in a state and a ZIP code.
+    let last_line = value.rsplit_once(", ").map(|(_, end)| super::numbers::shape(end));
+    last_line.as_deref() == Some("AA 99999")
+        || words.iter().enumerate().any(|(at, word)| {
+            let (before, after) = (words.iter().take(at).rev(), words.iter().skip(at + 1));
+            let is_ending =
+                STREET_ENDINGS.split(' ').any(|it| word.ends_with(it) && word.len() > it.len() + 2);
+            is_in(STREETS_AFTER, word) && before.clone().skip(1).take(3).any(is_number)
+                || is_in(STREETS_BEFORE, word) && at <= 1 && words.iter().any(is_number)
+                || (is_ending || is_in(UNITS, word)) && after.take(1).any(is_number)
+        })
 }

@@ -11,6 +11,8 @@ use crate::analysis::relation;
 
 /// Fewer values than this prove nothing by a likely shape, unless the name agrees.
 const FEWEST_LIKELY: usize = 2;
+/// This many names or streets are no accident, even as a small share.
+const SEVERAL: usize = 5;
 
 pub struct Tally {
     clue: Option<Clue>,
@@ -101,7 +103,7 @@ impl Tally {
         let is_hinted = self.clue.is_some_and(|clue| clue.kind == kind);
         // Only some of the world's names and streets are known here, while a number has its shape or not.
         let least_share = match kind {
-            Kind::PersonName if is_hinted => 0.15,
+            Kind::PersonName | Kind::PostalAddress if is_hinted || counts.likely >= SEVERAL => 0.13,
             Kind::PersonName | Kind::PostalAddress => 0.35,
             Kind::NationalId => 0.8,
             _ if is_hinted => 0.25,

@@ -14,10 +14,13 @@ fn judged(table: &str, name: &str, values: &[&str]) -> String {
 #[test]
 fn the_last_word_that_counts_decides() {
     for (kind, names) in [
-        ("Email", "email billingEmail E-Mail email_address emails sbcustemail email_hash courriel"),
+        (
+            "Email",
+            "email billingEmail E-Mail email_address emails sbcustemail email_hash email_cliente",
+        ),
         ("Phone", "phone phone_number2 mobile_no TelefonNummer phone_e164 fax"),
         ("PersonName", "first_name LASTNAME prénom customer_name sbcustname contact_full_name"),
-        ("PostalAddress", "address address_line_1 billing_zip postal_code Straße"),
+        ("PostalAddress", "address address_line_1 billing_zip address_billing postal_code Straße"),
         ("BirthDate", "dob date_of_birth fecha_nacimiento"),
         ("NationalId", "ssn passport_no tax_id national_id"),
         ("IpAddress", "ip last_sign_in_ip ip_address remote_addr"),

@@ -8,8 +8,9 @@ use crate::{
     sql::{Identifier, QualifiedName},
 };
 
-/// More routes than this of one sort are counted, and not named.
-const MOST_OF_A_SORT: usize = 5;
+/// Further routes of one sort are counted, and not named.
+const MOST_OF_A_SORT: usize = 20;
+const MOST_PARTITIONS: usize = 3;
 
 #[derive(Serialize)]
 pub struct FindingRow {
@@ -104,7 +105,7 @@ fn routes(finding: &Finding) -> Vec<String> {
                 false => format!("{noun} {name} ({})", spelt.join(", ")),
             }
         };
-        let shown = if routes.len() > MOST_OF_A_SORT { MOST_OF_A_SORT - 2 } else { routes.len() };
+        let shown = if *way == Way::Partition { MOST_PARTITIONS } else { MOST_OF_A_SORT };
         lines.extend(routes.iter().take(shown).map(line));
         lines.extend(
             (shown < routes.len()).then(|| format!("{noun} × {} more", routes.len() - shown)),

@@ -62,13 +62,18 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     }
     let corrections = Corrections::read(&map, &hide, &keep).map_err(refusal)?;
     let request = Request { map: &map, role: role.as_ref(), corrections: &corrections, deadline };
-    let Survey { findings, gaps, sampled, remedy } =
+    let Survey { findings, gaps, sampled, empty_tables, remedy } =
         personal_data::survey(&mut reader, request).await?;
 
     call.note(
         "This is a guess from names and a sample of rows. Free text, documents and files can hold \
          anything, and a rare value can be missed. `hide` and `keep` correct it.",
     );
+    if empty_tables > 0 {
+        call.note(format!(
+            "Judged by names alone, since they are empty: {empty_tables} of the tables."
+        ));
+    }
     if gaps.iter().any(|gap| gap.cause == Cause::OutOfTime) {
         call.note("To look at more, raise `seconds`, or take one `schema` at a time.");
     }

@@ -134,7 +134,7 @@ pub fn obstacles(remedy: &Remedy) -> Vec<ObstacleRow> {
             Through::Public => (
                 "PUBLIC",
                 "Every role is granted these, and none can be excepted. Grant them to the roles that need them, \
-                 and then revoke them from PUBLIC. If one is harmless, name it in keep."
+                 and then REVOKE SELECT, or EXECUTE for a function, FROM PUBLIC. If one is harmless, name it in keep."
                     .into(),
             ),
             Through::PassedOn(name) => (

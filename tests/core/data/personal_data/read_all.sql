@@ -14,7 +14,8 @@ FROM (SELECT format('%s.%s', relname, attname), format('SELECT %I FROM %I.%I', a
       SELECT proname || '()', format('SELECT %s()', oid::regproc) FROM pg_proc WHERE pronamespace = 'public'::regnamespace
       UNION ALL
       SELECT 'pg_stats', $$SELECT most_common_vals::text, histogram_bounds::text, most_common_elems::text FROM pg_stats
-                           WHERE schemaname NOT IN ('pg_catalog', 'information_schema')$$
+                           WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
+                           UNION ALL SELECT most_common_vals::text, NULL, NULL FROM pg_stats_ext$$
 ) every(place, query), pg_temp.all_that(query) found
 WHERE found IS NOT NULL
 ORDER BY 1;

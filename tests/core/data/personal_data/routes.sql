@@ -9,6 +9,8 @@ SELECT n, 'planted' || n || '@a.example', 'planted' || n % 3 || '@b.example', 'P
        '{"billing": {"phone": "+1 212 5550199"}, "planted": {"email": "planted@c.example"}}',
        '{"planted@d.example": 1}', '{"theme": "plain"}'
 FROM generate_series(1, 30) n;
+CREATE INDEX ON people (lower(kontakt));
+CREATE STATISTICS pairs (mcv) ON kontakt, plan FROM people;
 CREATE TABLE logins (who text REFERENCES people ("E mail"), how text DEFAULT 'plain');
 INSERT INTO logins VALUES (NULL);
 CREATE TABLE notes AS SELECT n AS id, CASE n WHEN 700 THEN 'ask planted@e.example' ELSE 'note ' || n END AS body FROM generate_series(1, 1000) n;

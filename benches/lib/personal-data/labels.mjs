@@ -1,0 +1,70 @@
+// Which columns of the benchmark's databases hold personal data or secrets. These are model-labelled.
+// Each pattern is matched against `table.column`, and every other column counts as harmless.
+
+/** People disagree on these, so they count neither way. */
+export const DISPUTED =
+  /(city|city_id|state|country|country_id|district|line4|device_id|verified_devices|picture|homepage)$|^(artist\.name|address_useraddress\.hash)$/;
+
+const NAMELESS = /\.p\d+$/;
+
+/** @type {{title: string, isHeldOut: boolean, files: string[], personal: RegExp}[]} */
+export const SETS = [
+  {
+    title: "Defog's four",
+    isHeldOut: false,
+    files: ["academic", "atis", "broker", "ewallet"].map((name) => `defog/${name}.sql`),
+    personal: anyOf(
+      "author.name sbcustomer.sbcust(name|email|phone|address1|address2|postalcode)",
+      "users.(username|email|phone_number|address_billing|address_delivery)",
+      "merchants.(postal_code|address|contact_name|contact_email|contact_phone)",
+      "wallet_transactions_daily.ip_address user_setting_snapshot.(password_hash|api_key|verified_ips)",
+    ),
+  },
+  {
+    title: "Pagila, no rows",
+    isHeldOut: false,
+    files: ["pagila-schema.sql"],
+    personal: anyOf(
+      "(customer|actor|staff).(first_name|last_name|email|username|password)",
+      "address.(address|address2|postal_code|phone)",
+    ),
+  },
+  {
+    title: "Faker, 4 locales, no names",
+    isHeldOut: false,
+    files: ["faker-tuned.sql"],
+    personal: NAMELESS,
+  },
+  {
+    title: "Chinook",
+    isHeldOut: true,
+    files: ["chinook.sql"],
+    personal: anyOf(
+      "(customer|employee).(fax|firstname|lastname|phone|address|postalcode|email|birthdate)",
+      "invoice.billing(postalcode|address) track.composer",
+    ),
+  },
+  {
+    title: "Oscar, no rows",
+    isHeldOut: true,
+    files: ["oscar.sql"],
+    personal: anyOf(
+      "auth_user.(password|username|first_name|last_name|email) django_session.session_(key|data)",
+      "\\w+address.(first_name|last_name|line[123]|postcode|search_text|phone_number)",
+      "reviews_productreview.(name|email) communication_email.email payment_bankcard.(name|number)",
+      "order_order.guest_email customer_productalert.(email|key) wishlists_wishlist.key",
+      "wishlists_wishlistsharedemail.email",
+    ),
+  },
+  {
+    title: "Faker, 8 other locales, no names",
+    isHeldOut: true,
+    files: ["faker-held-out.sql"],
+    personal: NAMELESS,
+  },
+];
+
+/** @param {string[]} lines Each has patterns with a space between them. */
+function anyOf(...lines) {
+  return new RegExp(`^(${lines.join("|").replaceAll(" ", "|").replaceAll(".", "\\.")})$`);
+}
