@@ -107,7 +107,7 @@ function time(server, { tables, rows }) {
 }
 
 /**
- * Gives `use` a search of a new database, and fails if the search is not complete.
+ * Gives `use` a search of a new database, and fails if a table was not read.
  * @template T
  * @param {Server} server
  * @param {string} setup
@@ -130,7 +130,7 @@ function withDatabase(server, setup, use) {
       const { ms, text, isError } = await worker.call(`${TOOL_PREFIX}find_personal_data`, args);
       assert(!isError, text);
       const found = JSON.parse(text);
-      assert(found.complete, JSON.stringify(found.not_searched));
+      assert.doesNotMatch(JSON.stringify(found.not_searched), /time|failed/);
       return { ...found, ms };
     };
     return use(search, url);

@@ -22,6 +22,11 @@ async function findAndProfile(t, database) {
   const query = `SELECT count(*)::int FROM ${table} WHERE ${column} = $1`;
   assert.deepEqual(await database.sql(query, [value]), [{ count: rows }]);
 
+  await database.sql("CREATE VIEW keys (a, b) AS SELECT upper(api_key), t.city FROM trips t");
+  const { relations } = await server.json("find_personal_data");
+  const withheld = relations.flatMap(({ name, withheld }) => withheld.map((c) => `${name}.${c}`));
+  assert.deepEqual(withheld, ["all_trips.api_key", "keys.a", "trips.api_key"]);
+
   for (const source of ["sample", "pg_stats"]) {
     // The counters of PostgreSQL 13 show an ANALYZE a moment late.
     const [, city, details, key] = await eventually(async () => {

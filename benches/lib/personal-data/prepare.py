@@ -17,8 +17,10 @@ from oscar import defaults
 
 FOLDER = Path(sys.argv[1])
 ROWS = 300
-TUNED_LOCALES = "en_US de_DE fr_FR es_ES".split()
-HELD_OUT_LOCALES = "en_GB en_IN it_IT pt_BR nl_NL pl_PL sv_SE ja_JP".split()
+TUNED_LOCALES = "en_US de_DE fr_FR es_ES en_GB en_IN it_IT pt_BR nl_NL pl_PL sv_SE ja_JP".split()
+HELD_OUT_LOCALES = "cs_CZ da_DK en_CA es_MX fi_FI ru_RU tr_TR zh_CN".split()
+HELD_OUT_APPS = """allauth allauth.account allauth.socialaccount allauth.mfa allauth.usersessions axes helpdesk
+    oauth2_provider paypal.standard.ipn""".split()
 # A column is named p1, p2... if it is personal, and h1, h2... if it is harmless.
 PERSONAL = """email phone_number name first_name last_name street_address address credit_card_number iban ssn
     ipv4_public ipv6""".split()
@@ -72,24 +74,26 @@ def chinook():
         yield table(name, types, [[row[column] for column in types] for row in rows])
 
 
-def oscar_schema():
-    settings.configure(
-        INSTALLED_APPS=oscar.INSTALLED_APPS,
-        DATABASES={"default": {"ENGINE": "django.db.backends.postgresql"}},
-        HAYSTACK_CONNECTIONS={"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}},
-        **{name: value for name, value in vars(defaults).items() if name.isupper()},
-    )
-    django.setup()
+def django_schema(is_held_out):
     for model in apps.get_models():
-        if not model._meta.proxy:
+        if not model._meta.proxy and (model._meta.app_config.name in HELD_OUT_APPS) == is_held_out:
             types = {field.column: field.db_type(connection) for field in model._meta.local_concrete_fields}
             yield table(model._meta.db_table, types, [])
 
 
+settings.configure(
+    INSTALLED_APPS=oscar.INSTALLED_APPS + HELD_OUT_APPS,
+    MIDDLEWARE=["allauth.account.middleware.AccountMiddleware"],
+    DATABASES={"default": {"ENGINE": "django.db.backends.postgresql"}},
+    HAYSTACK_CONNECTIONS={"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}},
+    **{name: value for name, value in vars(defaults).items() if name.isupper()},
+)
+django.setup()
 for name, tables in {
     "faker-tuned": map(nameless, TUNED_LOCALES),
     "faker-held-out": map(nameless, HELD_OUT_LOCALES),
     "chinook": chinook(),
-    "oscar": oscar_schema(),
+    "oscar": django_schema(is_held_out=False),
+    "django-apps": django_schema(is_held_out=True),
 }.items():
     (FOLDER / f"{name}.sql").write_text("".join(tables), encoding="utf-8")

@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    judge::{self, Subject, Verdict, Vocabulary},
+    judge::{self, Context, Subject, Verdict, Vocabulary},
     map::{self, Map, Place, Table},
 };
 use crate::{
@@ -218,11 +218,12 @@ impl<'a> Sampling<'a> {
         let can_be_named = relation.columns.iter().all(Column::can_be_named);
         let cause = if can_be_named { Cause::Unreadable } else { Cause::Unnameable };
         self.looks.causes.insert(index, cause);
-        let table_name = table.name.name.plain();
+        let name = table.name.name.plain();
+        let context = Context::of(&name, table.columns().map(|(_, column)| column));
         for column in relation.columns.iter().filter(|column| column.can_be_named()) {
             let number = usize::from(column.number.unsigned_abs());
             let subject = Subject {
-                table: &table_name,
+                table: context,
                 column: &column.name.plain(),
                 kind: column.kind,
                 is_network_address: column.base == "inet",
@@ -264,7 +265,8 @@ impl Looks {
             Some(b'D' | b'T') => Kind::Time,
             _ => Kind::Text,
         };
-        let table = &table.name.name.plain();
+        let name = table.name.name.plain();
+        let table = Context::of(&name, std::iter::empty());
         let subject = Subject { table, column, kind, is_network_address: false };
         judge::column(&subject, &[], &[], &Vocabulary::default())
     }

@@ -12,7 +12,7 @@ mod tally;
 
 use std::collections::BTreeMap;
 
-pub use self::documents::Vocabulary;
+pub use self::{documents::Vocabulary, names::Context};
 use self::{
     documents::{ANY_KEY, Part},
     tally::Tally,
@@ -61,7 +61,7 @@ pub struct Evidence {
 }
 
 pub struct Subject<'a> {
-    pub table: &'a str,
+    pub table: Context<'a>,
     pub column: &'a str,
     pub kind: relation::Kind,
     pub is_network_address: bool,
@@ -125,17 +125,18 @@ fn tally_at<'a>(
     name: Option<&str>,
 ) -> &'a mut Tally {
     let outer = path.iter().flatten().rev().nth(1).map_or(column, String::as_str);
+    let outer = || Context::of(outer, std::iter::empty());
     let mut spot = (path.clone(), name.map(String::from));
     // Whatever lies under the name of a secret is one.
     let secret = || path.iter().flatten().find(|key| secrets::marks(key)).map(String::as_str);
     if spots.len() >= MOST_KEYS && !spots.contains_key(&spot) {
-        let is_telling = |name: &&str| names::clue(outer, name, relation::Kind::Text).is_some();
+        let is_telling = |name: &&str| names::clue(outer(), name, relation::Kind::Text).is_some();
         let name = name.map(|name| secret().or(Some(name).filter(is_telling)).unwrap_or(ANY_KEY));
         spot = (vec![Some(ANY_KEY.into())], name.map(String::from));
     }
     spots.entry(spot).or_insert_with_key(|(_, name)| {
         let name = name.as_deref().map(|name| secret().unwrap_or(name));
-        Tally::new(outer, name.unwrap_or_default(), relation::Kind::Text)
+        Tally::new(outer(), name.unwrap_or_default(), relation::Kind::Text)
     })
 }
 

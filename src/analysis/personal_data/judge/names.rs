@@ -9,7 +9,8 @@ use crate::{
 };
 
 /// The first kind with a term that ends the name is taken. A term may span several words.
-const TERMS: [(Kind, &str); 9] = [
+const TERMS: [(Kind, &str); 10] = [
+    (Kind::Secret, "sessiondata"),
     (
         Kind::Email,
         "email emailaddress emailaddr mail mailaddress emailadresse mailadresse emailid courriel correo \
@@ -84,6 +85,21 @@ const NAMES: &str = "name displayname nom nombre nome naam";
 /// A column with one of these names may hold a person's name, or a key or a code in its place.
 const ROLES: &str = "by assignee reporter login handle";
 
+/// A table that is so called has an address or a telephone, and still no person's name.
+const BODIES: &str = "company companies organization organisation org business merchant vendor supplier shop \
+    store branch office location site tenant team workspace brand school hotel restaurant venue list template campaign";
+/// A number whose name begins with one of these is an amount.
+const AMOUNTS: &str = "num count total n max min";
+
+/// What a name stands in.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The name of the table, or of the key above.
+    pub name: &'a str,
+    /// Whether the names beside it show that each row is about a person.
+    pub is_about_people: bool,
+}
+
 #[derive(Clone, Copy)]
 pub struct Clue {
     pub kind: Kind,
@@ -91,18 +107,39 @@ pub struct Clue {
     pub is_sure: bool,
 }
 
-/// `outer` is the name of the table, or of the key above.
-pub fn clue(outer: &str, name: &str, holds: relation::Kind) -> Option<Clue> {
-    if holds.is_secret(outer, name) {
+impl<'a> Context<'a> {
+    pub fn of<'c>(name: &'a str, mut columns: impl Iterator<Item = &'c str>) -> Self {
+        let alone = Self { name, is_about_people: false };
+        let is_a_persons = |column| {
+            let clue = clue(alone, column, relation::Kind::Text).filter(|clue| clue.is_sure);
+            clue.is_some_and(|it| {
+                matches!(it.kind, Kind::Email | Kind::Phone | Kind::BirthDate | Kind::Card)
+            })
+        };
+        let words = words(name);
+        let is_about_people = ends_in(&words, PEOPLE)
+            || !ends_in(&words, BODIES)
+                && (ends_in(&words, "address") || columns.any(is_a_persons));
+        Self { name, is_about_people }
+    }
+}
+
+pub fn clue(context: Context, name: &str, holds: relation::Kind) -> Option<Clue> {
+    if holds.is_secret(context.name, name) {
         return Some(Clue { kind: Kind::Secret, is_sure: true });
     }
-    let (outer, mut own) = (words(outer), words(name));
-    if own.is_empty() {
+    let mut own = words(name);
+    let first = own.first()?;
+    if holds == relation::Kind::Number && own.len() > 1 && is_in(AMOUNTS, first) {
         return None;
+    }
+    // What people are searched by is a copy of their names.
+    if first == "search" && context.is_about_people && can_hold(holds, Kind::PersonName) {
+        return Some(Clue { kind: Kind::PersonName, is_sure: true });
     }
     // A name such as `line1` or `number` takes its meaning from the table's.
     if own.iter().all(|word| is_in(FORMS, word)) {
-        own = [outer.clone(), own].concat();
+        own = [words(context.name), own].concat();
     }
     // Whose it is can come last too, as in `email_cliente`.
     let stems = std::iter::successors(Some(own.as_slice()), |stem| {
@@ -110,7 +147,7 @@ pub fn clue(outer: &str, name: &str, holds: relation::Kind) -> Option<Clue> {
         (is_in(FORMS, last) || is_in(PEOPLE, last)).then_some(before)
     });
     let stems = stems.take_while(|stem| !ends_in(stem, LOOK_ALIKES));
-    let clue = stems.filter_map(|stem| by_ending(&outer, stem)).min_by_key(|clue| !clue.is_sure);
+    let clue = stems.filter_map(|stem| by_ending(context, stem)).min_by_key(|clue| !clue.is_sure);
     clue.filter(|clue| can_hold(holds, clue.kind))
 }
 
@@ -128,7 +165,7 @@ pub fn words(name: &str) -> Vec<String> {
     secrets::words(name).iter().map(|word| folded(word)).collect()
 }
 
-fn by_ending(outer: &[String], stem: &[String]) -> Option<Clue> {
+fn by_ending(context: Context, stem: &[String]) -> Option<Clue> {
     if let Some((kind, _)) = TERMS.iter().find(|(_, terms)| ends_in(stem, terms)) {
         return Some(Clue { kind: *kind, is_sure: true });
     }
@@ -136,7 +173,7 @@ fn by_ending(outer: &[String], stem: &[String]) -> Option<Clue> {
     let joined = stem.concat();
     let before = NAMES.split(' ').rev().find_map(|name| joined.strip_suffix(name));
     match before.map(|before| before.trim_end_matches("display")) {
-        Some("") => person(ends_in(outer, PEOPLE)),
+        Some("") => person(context.is_about_people),
         Some(before) => person(PEOPLE.split(' ').any(|people| before.ends_with(people))),
         None if ends_in(stem, PEOPLE) || ends_in(stem, ROLES) => person(false),
         None => None,

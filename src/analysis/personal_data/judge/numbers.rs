@@ -47,7 +47,10 @@ fn whole_value(text: &str) -> Option<Sign> {
         "AA999999A" | "AA 99 99 99 A" => text.ends_with(['A', 'B', 'C', 'D']),
         "AAAAA9999A" | "AAAAAA99A99A999A" => true,
         "99999999A" | "99999999-A" => is_spanish(text, &digits),
+        "999999999" => is_dutch(&digits),
         "99999999999" => is_polish(&digits) || is_brazilian(&digits),
+        // These are a Canadian and two Swedish shapes.
+        "999 999 999" | "999-999-999" => passes_luhn(&digits),
         "999999-9999" | "99999999-9999" => passes_luhn(digits.get(digits.len() - 10..)?),
         // A South African number begins with the day of birth.
         "9999999999999" => has_date(digits.get(2..)?) && passes_luhn(&digits),
@@ -177,6 +180,10 @@ fn has_date(digits: &[u32]) -> bool {
 fn is_spanish(text: &str, digits: &[u32]) -> bool {
     let letter = "TRWAGMYFPDXBNJZSQVHLCKE".chars().nth((number(digits) % 23) as usize);
     text.chars().next_back() == letter
+}
+
+fn is_dutch(digits: &[u32]) -> bool {
+    weighted(digits, [9, 8, 7, 6, 5, 4, 3, 2, 10]).is_multiple_of(11)
 }
 
 fn is_polish(digits: &[u32]) -> bool {

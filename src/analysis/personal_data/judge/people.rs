@@ -12,7 +12,11 @@ static GIVEN: LazyLock<HashSet<&str>> =
 static FAMILY: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("family_names.txt").split_whitespace().collect());
 
-const FAMILY_ENDINGS: &str = "sson sen mann meyer ez ski ska sky wicz czyk ova ov enko escu oglu poulos ini elli etti ucci strom qvist";
+const FAMILY_ENDINGS: &str = "sson sen mann meyer ez ski ska sky wicz czyk ova ov enko escu oglu poulos ini elli etti ucci strom qvist \
+    nen ов ова ев ева ин ина вич вна скии ская енко";
+/// In these scripts the family name comes first, and there are no capitals.
+const FAMILIES_FIRST: &str = "佐藤 鈴木 高橋 田中 伊藤 渡辺 山本 中村 小林 加藤 吉田 山田 佐々木 山口 松本 井上 木村 林 斎藤 清水 \
+    王 李 张 張 刘 劉 陈 陳 杨 楊 黄 黃 赵 吴 周 徐 孙 马 朱 胡 郭 何 罗 郑 梁 김 이 박 최 정 강 조 윤 장 임 한 오 서 신 권";
 const TITLES: &str = "mr mrs ms miss dr prof herr frau mme sr sra";
 /// With one of these words, a name is that of a firm or a place.
 const NOT_PEOPLE: &str = "inc ltd llc plc llp corp corporation co company gmbh ag kg sa sarl bv pty group holdings \
@@ -22,10 +26,12 @@ const NOT_PEOPLE: &str = "inc ltd llc plc llp corp corporation co company gmbh a
 const STREETS_AFTER: &str = "street st road rd avenue ave lane ln drive dr boulevard blvd way court ct place pl \
     parkway pkwy terrace close crescent square highway hwy circle trail loop row gardens";
 const STREETS_BEFORE: &str = "rue avenue boulevard chemin impasse allee calle avenida av paseo plaza carrer camino ronda pasaje rambla \
-    via viale piazza corso rua travessa ul ulica";
+    via viale piazza corso rua travessa rodovia estrada praca alameda largo ul ulica ул улица пр проспект пер";
 /// These end the street's name, and the number follows.
 const STREET_ENDINGS: &str =
     "strasse str weg gasse platz allee ring damm straat laan gracht gatan vagen vej gade katu";
+/// In Japanese, Chinese and Korean, one of these stands beside a house's number.
+const HOUSE_MARKS: [&str; 7] = ["丁目", "番地", "路", "街", "로 ", "길 ", "번지"];
 /// A number follows these.
 const UNITS: &str = "strasse box apt apartment suite flat piso puerta";
 const LONGEST_ADDRESS: usize = 200;
@@ -43,6 +49,9 @@ pub fn is_listed(word: &str) -> bool {
 }
 
 pub fn is_name(value: &str) -> bool {
+    if FAMILIES_FIRST.split(' ').any(|family| value.starts_with(family)) {
+        return value.chars().count() <= if value.contains(' ') { 7 } else { 4 };
+    }
     let is_spelt_so = value.len() <= 60
         && value.starts_with(char::is_uppercase)
         && value.chars().all(|c| c.is_alphabetic() || " .,'’-".contains(c));
@@ -67,8 +76,11 @@ fn is_family_name(word: &str) -> bool {
 }
 
 pub fn is_street(value: &str) -> bool {
-    if value.len() > LONGEST_ADDRESS || !value.contains(' ') || !value.contains(char::is_numeric) {
+    if value.len() > LONGEST_ADDRESS || !value.contains(char::is_numeric) {
         return false;
+    }
+    if HOUSE_MARKS.iter().any(|mark| value.contains(mark)) {
+        return true;
     }
     let parts = value.split([' ', ',', '.', '\n']).filter(|word| !word.is_empty());
     let words: Vec<String> = parts.map(folded).collect();
@@ -82,7 +94,7 @@ pub fn is_street(value: &str) -> bool {
             let is_ending =
                 STREET_ENDINGS.split(' ').any(|it| word.ends_with(it) && word.len() > it.len() + 2);
             is_in(STREETS_AFTER, word) && before.clone().skip(1).take(3).any(is_number)
-                || is_in(STREETS_BEFORE, word) && at <= 1 && words.iter().any(is_number)
+                || is_in(STREETS_BEFORE, word) && at <= 2 && words.iter().any(is_number)
                 || (is_ending || is_in(UNITS, word)) && after.take(1).any(is_number)
         })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Evidence, Kind, Verdict,
-    names::{self, Clue},
+    names::{self, Clue, Context},
     signs::{self, Strength},
 };
 use crate::analysis::relation;
@@ -36,10 +36,9 @@ struct Counts {
 }
 
 impl Tally {
-    /// `outer` is the name of the table, or of the key above.
-    pub fn new(outer: &str, name: &str, holds: relation::Kind) -> Self {
+    pub fn new(context: Context, name: &str, holds: relation::Kind) -> Self {
         Self {
-            clue: names::clue(outer, name, holds),
+            clue: names::clue(context, name, holds),
             is_version: names::is_version(name),
             sampled: 0,
             typical: 0,

@@ -1,7 +1,12 @@
 use super::*;
 
-/// Gives each verdict as its kind, with its path if it has one.
+/// Gives each verdict as its kind, with its path if it has one. A table whose name begins with `with`
+/// also has a column `email`.
 fn judged(table: &str, name: &str, values: &[&str]) -> String {
+    let table = Context::of(
+        table,
+        ["id", name].into_iter().chain(table.starts_with("with").then_some("email")),
+    );
     let subject =
         Subject { table, column: name, kind: relation::Kind::Text, is_network_address: false };
     let values: Vec<String> = values.iter().map(|value| value.to_string()).collect();
@@ -37,6 +42,8 @@ fn the_last_word_that_counts_decides() {
         }
     }
     assert_eq!(judged("app_users", "name", &[]), "PersonName");
+    assert_eq!(judged("with_review", "name", &[]), "PersonName");
+    assert_eq!(judged("with_company", "name", &[]), "");
     assert_eq!(judged("addresses", "line1", &[]), "PostalAddress");
 }
 
@@ -57,6 +64,8 @@ fn values_speak_without_a_name() {
         ("IpAddress", &["login from 203.0.113.9:4431"]),
         ("IpAddress", &["2001:db8::8a2e:370:7334"]),
         ("PersonName", &["José Quintanilla", "Okafor, Ngozi", "Xqz Vvw"]),
+        ("PersonName", &["佐藤 花子", "王小明", "김민준", "Анна Сидорова"]),
+        ("PostalAddress", &["東京都港区芝公園4丁目2番8号", "ул. Ленина, д. 5"]),
         ("PostalAddress", &["12 Old Mill Road, Leeds", "Lindenstraße 4", "8 rue Pasteur"]),
         ("Secret", &["postgres://app:hunter2@db/shop"]),
     ] {

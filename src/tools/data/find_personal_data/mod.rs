@@ -74,8 +74,11 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
             "Judged by names alone, since they are empty: {empty_tables} of the tables."
         ));
     }
+    if role.is_some() && !gaps.is_empty() {
+        call.note("What was not looked at counts as personal, and the SQL withholds it too. Name it in `keep` if it is harmless.");
+    }
     if gaps.iter().any(|gap| gap.cause == Cause::OutOfTime) {
-        call.note("To look at more, raise `seconds`, or take one `schema` at a time.");
+        call.note("The time ran out. Before you act on this, raise `seconds` or take one `schema` at a time.");
     }
     let summary = format!(
         "Columns with personal data or secrets: {}. Tables and views sampled: {sampled}.",
