@@ -8,8 +8,8 @@ import { buildWorker } from "../local/build.mjs";
 /** @typedef {{attach: (name: string, contents: string) => void}} Page Saves a file in docs/. */
 
 const DOCS = join(ROOT, "docs");
-// These run only by name: one is a tool for tuning, and the other needs data from elsewhere.
-const ON_REQUEST = ["profile", "joins"];
+// These run only by name: one is a tool for tuning, and the others need data from elsewhere.
+const ON_REQUEST = ["profile", "joins", "personal-data"];
 
 /**
  * Each file in benches/ is a part. Its default export measures, and returns Markdown.

@@ -83,6 +83,7 @@ def django_schema(is_held_out):
 
 settings.configure(
     INSTALLED_APPS=oscar.INSTALLED_APPS + HELD_OUT_APPS,
+    HELPDESK_TEAMS_MODE_ENABLED=False,
     MIDDLEWARE=["allauth.account.middleware.AccountMiddleware"],
     DATABASES={"default": {"ENGINE": "django.db.backends.postgresql"}},
     HAYSTACK_CONNECTIONS={"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}},

@@ -105,6 +105,14 @@ impl<'a> Flows<'a> {
         reached
     }
 
+    /// Says whether anything in scope shows a column of this table, other than as a foreign key.
+    pub fn leads_into_scope(&self, table: usize) -> bool {
+        let reached = self.follow(&self.map.places(table).collect::<Vec<_>>(), |_| false);
+        reached
+            .into_iter()
+            .any(|(place, way)| way != Way::ForeignKey && self.map.is_in_scope(place))
+    }
+
     pub fn is_traced(&self, view: usize) -> bool {
         self.traced.contains(&view)
     }

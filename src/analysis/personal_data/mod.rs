@@ -101,7 +101,7 @@ pub struct Clearance {
 pub async fn survey(reader: &mut Reader<'_>, request: Request<'_>) -> Result<Survey, Error> {
     let Request { map, role, corrections, deadline } = request;
     let flows = Flows::read(reader, map, deadline).await?;
-    let looks = sample::look(reader, map, deadline).await?;
+    let looks = sample::look(reader, map, &flows, deadline).await?;
     let spreads = spread::all(map, &flows, &looks, corrections);
     let withheld: BTreeSet<Place> = spreads.iter().flat_map(Spread::places).collect();
     let rights = match role {

@@ -8,6 +8,7 @@ use std::{
 use serde::Deserialize;
 
 use super::{
+    flows::Flows,
     judge::{self, Context, Subject, Verdict, Vocabulary},
     map::{self, Map, Place, Table},
 };
@@ -94,13 +95,14 @@ struct Sampling<'a> {
 pub(super) async fn look(
     reader: &mut Reader<'_>,
     map: &Map,
+    flows: &Flows<'_>,
     deadline: Duration,
 ) -> Result<Looks, Error> {
     let names = map.tables().filter(|(_, table)| !table.is_partition);
     let vocabulary = Vocabulary::new(names.flat_map(|(_, it)| it.columns().map(|(_, name)| name)));
     let mut sampling = Sampling { map, vocabulary, deadline, looks: Looks::default() };
     let (views, tables): (Vec<&Table>, Vec<&Table>) =
-        sampling.choose().into_iter().partition(|table| table.is_view());
+        sampling.choose(flows).into_iter().partition(|table| table.is_view());
     for chosen in [tables, views] {
         let sizes = chosen.iter().map(|table| (table.oid, table.columns().count()));
         for oids in map::batches(sizes, COLUMNS_PER_DESCRIPTION) {
@@ -115,14 +117,17 @@ pub(super) async fn look(
 
 impl<'a> Sampling<'a> {
     /// Gives the relations to read, and notes why each of the others is not.
-    fn choose(&mut self) -> Vec<&'a Table> {
+    fn choose(&mut self, flows: &Flows) -> Vec<&'a Table> {
         let map = self.map;
         let is_foreign =
             |index| map.table(index).is_some_and(|it| it.kind == RelationKind::ForeignTable);
+        // A table of another schema says more of what a view shows of it than the view's own rows do.
+        let is_source =
+            |index| map.parents(index).next().is_none() && flows.leads_into_scope(index);
         for (index, table) in map.tables() {
             let cause = match table {
                 _ if table.is_private => Cause::Private,
-                _ if !table.is_in_scope => Cause::OutOfScope,
+                _ if !table.is_in_scope && !is_source(index) => Cause::OutOfScope,
                 _ if !table.is_readable() => Cause::Unreadable,
                 _ if map.family(index).into_iter().any(is_foreign) => Cause::Foreign,
                 _ => continue,

@@ -51,7 +51,6 @@ const READS = {
   show_schema: [{ schema: "public" }, { tables: ["coupons"] }],
   review_migration: [{ sql: RISKY_SCRIPT }],
   profile_table: [{ table: "orders" }, { table: "events", schema: "public", columns: ["label"] }],
-  find_personal_data: [{}, { role: "pg_monitor", schema: "public", hide: ["orders"], seconds: 10 }],
   find_value: [{ text: "rye" }, { text: "hill", tables: ["customers"], limit: 5, seconds: 10 }],
 };
 

@@ -66,6 +66,8 @@ const TERMS: [(Kind, &str); 10] = [
 ];
 /// A term this long also counts at the end of a word, as in `custemail`.
 const SHORTEST_ENDING: usize = 5;
+/// These do not, since other words end in them, as `modelname` does.
+const NO_ENDINGS: &str = "fname lname mname epost telno taxid idnumber idcard actor holder";
 /// These words say which one it is or how it is kept, and change nothing of what it is.
 const FORMS: &str = "number no num nr line lines value val text str raw full hash hashed digest sha md enc \
     encrypted ciphertext normalized normalised canonical formatted lower lowercase e old new orig original \
@@ -170,11 +172,12 @@ fn by_ending(context: Context, stem: &[String]) -> Option<Clue> {
         return Some(Clue { kind: *kind, is_sure: true });
     }
     let person = |is_sure| Some(Clue { kind: Kind::PersonName, is_sure });
-    let joined = stem.concat();
-    let before = NAMES.split(' ').rev().find_map(|name| joined.strip_suffix(name));
-    match before.map(|before| before.trim_end_matches("display")) {
-        Some("") => person(context.is_about_people),
-        Some(before) => person(PEOPLE.split(' ').any(|people| before.ends_with(people))),
+    let (last, before) = stem.split_last()?;
+    let before = before.strip_suffix(&["display".into()]).unwrap_or(before);
+    match NAMES.split(' ').rev().find_map(|name| last.strip_suffix(name)) {
+        Some("") if before.is_empty() => person(context.is_about_people),
+        Some("") => person(ends_in(before, PEOPLE)),
+        Some(glued) => person(PEOPLE.split(' ').any(|people| glued.ends_with(people))),
         None if ends_in(stem, PEOPLE) || ends_in(stem, ROLES) => person(false),
         None => None,
     }
@@ -189,7 +192,9 @@ fn ends_in(words: &[String], terms: &str) -> bool {
     forms.into_iter().flatten().any(|name| {
         terms.split(' ').any(|term| {
             name.strip_suffix(term).is_some_and(|before| {
-                term.len() >= SHORTEST_ENDING || starts.contains(&before.len())
+                let is_in_last_word = starts.last().is_some_and(|&start| before.len() > start);
+                starts.contains(&before.len())
+                    || is_in_last_word && term.len() >= SHORTEST_ENDING && !is_in(NO_ENDINGS, term)
             })
         })
     })

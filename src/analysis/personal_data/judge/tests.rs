@@ -24,7 +24,10 @@ fn the_last_word_that_counts_decides() {
             "email billingEmail E-Mail email_address emails sbcustemail email_hash email_cliente",
         ),
         ("Phone", "phone phone_number2 mobile_no TelefonNummer phone_e164 fax"),
-        ("PersonName", "first_name LASTNAME prénom customer_name sbcustname contact_full_name"),
+        (
+            "PersonName",
+            "first_name LASTNAME prénom customer_name sbcustname contact_full_name lname user_display_name",
+        ),
         ("PostalAddress", "address address_line_1 billing_zip address_billing postal_code Straße"),
         ("BirthDate", "dob date_of_birth fecha_nacimiento"),
         ("NationalId", "ssn passport_no tax_id national_id"),
@@ -34,7 +37,8 @@ fn the_last_word_that_counts_decides() {
         ("Secret", "password_hash api_key"),
         (
             "",
-            "email_template email_status phone_type address_id mac_address name file_name hotel tooltip",
+            "email_template email_status phone_type address_id mac_address name file_name hotel tooltip \
+             item_name modelname temp_name factor_name hotel_no syntax_id grid_number",
         ),
     ] {
         for name in names.split(' ') {

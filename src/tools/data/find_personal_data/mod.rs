@@ -22,11 +22,11 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "find_personal_data",
     title: "Find personal data",
-    description: "Find columns and JSON keys with personal data or secrets. Shows no value.",
+    description: "Find personal data and secrets. With role, SQL to hide them.",
     arguments: &[
-        Argument::text("role", 1, NAME_CHARS).described("Adds its routes, and SQL to close them"),
+        Argument::text("role", 1, NAME_CHARS),
         Argument::text("schema", 1, NAME_CHARS),
-        Argument::texts("hide", 5_000).described("table.column"),
+        Argument::texts("hide", 5_000),
         Argument::texts("keep", 5_000),
         Argument::integer("offset", 0, 1_000_000, Some(0)),
         Argument::integer("seconds", 1, 300, Some(10)),
@@ -67,7 +67,7 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
 
     call.note(
         "This is a guess from names and a sample of rows. Free text, documents and files can hold \
-         anything, and a rare value can be missed. `hide` and `keep` correct it.",
+         anything, and a rare value can be missed. To correct it, name table.column in `hide` or `keep`.",
     );
     if empty_tables > 0 {
         call.note(format!(

@@ -38,13 +38,13 @@ fn what_was_not_looked_at_is_withheld() {
 fn one_schema_takes_in_the_routes_that_enter_and_leave_it() {
     on_newest_server(async |db| {
         db.execute(
-            "CREATE SCHEMA api; CREATE TABLE people AS SELECT 'Planted' AS surname, 'plain' AS plan; CREATE TABLE apart (email text);
-             CREATE VIEW api.entering (a, b) AS TABLE people;
+            "CREATE SCHEMA api; CREATE TABLE people AS SELECT jsonb_build_object('surname', 'Planted') AS data, 'plain' AS plan;
+             CREATE TABLE apart (email text); CREATE VIEW api.entering (a, b) AS SELECT data ->> 'surname', plan FROM people;
              CREATE TABLE api.own (phone text); CREATE VIEW leaving (a) AS TABLE api.own",
         )
         .await;
         let found = search(&db.server(), json!({ "schema": "API" })).await;
-        assert_eq!(findings(&found), ["api.own.phone phone", "people.surname person's name"]);
+        assert_eq!(findings(&found), ["api.own.phone phone", "people.data$.surname person's name"]);
         assert_eq!(
             found["findings"][0]["routes"],
             json!(["table", "view public.leaving (a)", "statistics"])
