@@ -35,6 +35,9 @@ pub trait Host {
     /// Gives what carries work on between calls, if the deployment has that.
     fn clock(&self) -> Option<&dyn Clock>;
 
+    /// Gives the clock's storage, which only calls that run in the clock have.
+    fn store(&self) -> Option<&dyn Store>;
+
     /// Follows no redirect, and fails on a body of over `most_bytes`. Dropping the future ends the request.
     fn fetch(
         &self,
@@ -77,6 +80,21 @@ pub trait Clock {
 
     /// Passes the call to `toolbox::run_outlasting`, and gives the reply. The call may go on after that.
     fn run(&self, call: String) -> LocalBoxFuture<'_, io::Result<String>>;
+
+    /// Passes the call to `toolbox::run_at_store`, and gives the reply.
+    fn run_at_store(&self, call: String) -> LocalBoxFuture<'_, io::Result<String>>;
+}
+
+/// Bytes that are kept by shelf and key. What is changed without an `await` in between is saved all or not at all.
+pub trait Store {
+    fn get(&self, shelf: &str, key: &str) -> io::Result<Option<Vec<u8>>>;
+
+    fn put(&self, shelf: &str, key: &str, value: &[u8]) -> io::Result<()>;
+
+    fn remove(&self, shelf: &str, key: &str) -> io::Result<()>;
+
+    /// Has the whole shelf removed at that time, unless this is called again before.
+    fn keep_until(&self, shelf: &str, time_ms: u64) -> io::Result<()>;
 }
 
 /// Runs `work`, or gives up on it after `limit`.

@@ -36,7 +36,7 @@ mod toolbox;
 pub mod tools;
 mod values;
 
-pub use toolbox::{run_due, run_outlasting};
+pub use toolbox::{run_at_store, run_due, run_outlasting};
 
 // A tool group can keep its tests in its own folder, and use the same harness as `tests/core`.
 #[cfg(test)]

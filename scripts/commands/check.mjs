@@ -1,6 +1,7 @@
 import * as sql from "../check/database.mjs";
 import { discovery } from "../check/discovery.mjs";
 import { Endpoint, LEGACY, MODERN, Problem, readToken, readUrl } from "../check/endpoint.mjs";
+import { history } from "../check/history.mjs";
 import * as pooler from "../check/pooler.mjs";
 import * as protocol from "../check/protocol.mjs";
 import { Failure, readFlags } from "../lib/failure.mjs";
@@ -42,6 +43,15 @@ export default async function check(args) {
     return status === "ok";
   }
 
+  /**
+   * @param {sql.Tool[]} tools
+   * @param {string} [name]
+   */
+  async function checkHistory(tools, name) {
+    const tool = tools.find((one) => one.name.endsWith("get_activity"));
+    if (tool) await report("History", () => history(endpoint, tool, name), name);
+  }
+
   /** @param {sql.Database} database */
   async function checkDatabase(database) {
     const { name } = database;
@@ -57,13 +67,15 @@ export default async function check(args) {
     await report("Describe", () => pooler.describeAlone(database), name);
     await report("Enum", () => pooler.customTypes(database), name);
     await report("Hang-up", () => pooler.hangUp(database), name);
+    await checkHistory(tools, name);
   }
 
   /** @param {sql.Tool[]} tools */
   async function checkDatabases(tools) {
     const tool = tools.find(({ name }) => name.endsWith("execute_sql"));
+    const names = tools.find(({ inputSchema }) => inputSchema?.properties?.database)?.inputSchema
+      ?.properties?.database?.enum ?? [undefined];
     if (tool) {
-      const names = tool.inputSchema?.properties?.database?.enum ?? [undefined];
       for (const name of names) await checkDatabase({ endpoint, tool, name, expectsWrites });
       return;
     }
@@ -72,6 +84,7 @@ export default async function check(args) {
       : "TOOL_GROUPS or ?groups= leaves out the sql group.";
     const text = `${reason} The checks that run SQL were not made.`;
     await report("Database", async () => ({ status: "skip", text }));
+    for (const name of names) await checkHistory(tools, name);
   }
 
   /** @type {sql.Tool[]} */

@@ -21,7 +21,9 @@ const OBJECT = /** @type {const} */ ({ type: "durable-object", storage: "sqlite"
  * @property {(request: any) => any} [outbound] Answers the Worker's fetches, in place of the network.
  * @property {string} [build] The folder of another build.
  * @property {boolean} [keepsConnections] As the command does, and a deployment cannot.
+ * @property {string} [entry] The source of a module that stands in front of the built one.
  * @property {boolean} [clock] Binds the Durable Object, as wrangler.toml does.
+ * @property {string} [state] A folder for the Durable Object's files, in place of a temporary one.
  * @property {number} [port]
  * @property {string} [timeZone] The zone of the workerd process.
  * @property {(line: string) => void} onLog
@@ -69,9 +71,10 @@ export function configure(options) {
     "index.js": { type: "esm", contents: readFileSync(join(build, "index.js"), "utf8") },
     "index_bg.wasm": { type: "wasm", contents: readFileSync(join(build, "index_bg.wasm")) },
   };
-  if (keepsConnections) modules["local.js"] = { type: "esm", contents: LOCAL_ENTRY };
+  const entry = keepsConnections ? LOCAL_ENTRY : options.entry;
+  if (entry) modules["local.js"] = { type: "esm", contents: entry };
   const manifest = {
-    mainModule: keepsConnections ? "local.js" : "index.js",
+    mainModule: entry ? "local.js" : "index.js",
     modulesRoot: build,
     modules,
   };
@@ -83,6 +86,7 @@ export function configure(options) {
     host: LOOPBACK,
     port,
     cf: false,
+    resourcePersistencePath: options.state,
     logRequests: false,
     telemetry: { enabled: false },
     unsafeRuntimeEnv: { TZ: timeZone },

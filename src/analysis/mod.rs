@@ -18,4 +18,6 @@ pub mod recorded;
 pub mod relation;
 pub mod suggestions;
 pub mod table_names;
+pub mod timeline;
 pub mod value_search;
+pub mod workload;

@@ -54,6 +54,15 @@ impl Connection {
             }
         }
     }
+
+    /// This is like `place`, and is also the same in each run of the command. Its tunnels take new ports each
+    /// time, and it gives each set of real addresses a folder of its own.
+    pub(crate) fn lasting_place(&self) -> String {
+        match &self.endpoint.route {
+            Route::Direct { host, .. } if super::is_loopback(host) => self.setting.clone(),
+            _ => self.place(),
+        }
+    }
 }
 
 impl Source<'_> {

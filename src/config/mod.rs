@@ -82,6 +82,8 @@ pub struct Settings {
     pub(crate) exports: Option<Exports>,
     /// For how long a write can be undone. With 0, nothing is kept.
     pub(crate) undo_hours: u32,
+    /// How often each database is sampled, or `None` if no history is kept.
+    pub(crate) history_interval: Option<Duration>,
 }
 
 #[derive(Debug)]
@@ -133,6 +135,8 @@ impl Settings {
             approval_key: source.approval_key()?,
             exports: source.exports()?,
             undo_hours: source.number("UNDO_HOURS", 0..=8_760)?.unwrap_or(24),
+            history_interval: (source.number("HISTORY_INTERVAL_S", 1..=86_400)?)
+                .map(|seconds| Duration::from_secs(seconds.into())),
             databases,
             names_databases,
             mode,

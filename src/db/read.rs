@@ -1,5 +1,7 @@
 //! The read capability. It never commits, and cannot send a caller's text as a script.
 
+use std::time::Duration;
+
 use super::{
     Error, Page, Query, Rows, Session,
     called_code::Use,
@@ -10,6 +12,7 @@ use super::{
     transaction::{Step, run_and_roll_back},
 };
 use crate::{
+    config::Connection,
     pg::{Overflow, Param, Reply, RowLimits},
     sql::{self, Statement},
 };
@@ -46,6 +49,20 @@ impl<'s> Reader<'s> {
         let mut rows = Rows::new(reply, &limits);
         self.resolve_types(&mut rows).await;
         Ok(rows)
+    }
+
+    pub(crate) fn now_ms(&self) -> u64 {
+        self.session.now_ms()
+    }
+
+    /// Waits with no transaction open.
+    pub(crate) async fn pause(&mut self, time: Duration) -> Result<(), Error> {
+        self.session.pause(time).await
+    }
+
+    /// Tells this database's address from those of its copies, in the same way in every run.
+    pub(crate) fn lasting_place(&self) -> String {
+        self.session.target.connection.as_ref().map(Connection::lasting_place).unwrap_or_default()
     }
 
     /// A whole transaction that is rolled back. The reply covers `steps` only.

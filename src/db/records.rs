@@ -3,13 +3,14 @@
 mod data;
 mod encoding;
 mod locks;
+mod packed;
 mod record;
 
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::data::Unread;
 pub(super) use self::locks::short_wait;
-pub use self::record::Record;
+pub use self::{packed::Packed, record::Record};
 use super::{
     Error, Reader,
     circumstances::Question,

@@ -161,6 +161,12 @@ impl Session {
         }
     }
 
+    /// Waits with no transaction open, unless the client goes meanwhile.
+    pub(super) async fn pause(&mut self, time: Duration) -> Result<(), Error> {
+        self.settle().await;
+        unless(self.hung_up(), self.host.sleep(time).map(Ok)).await
+    }
+
     /// Leaves the session with an idle connection.
     pub(super) async fn make_ready(&mut self) -> Result<(), Error> {
         self.make_ready_with(&mut None).await

@@ -1,4 +1,4 @@
-//! The Durable Object that keeps calls until they are due, and runs those that outlast their request.
+//! The Durable Object that keeps calls until they are due, and runs those that outlast their request or need its store.
 //!
 //! Work runs beside the object's requests and alarms, so that a long job holds up no other. While any does,
 //! the alarm rings every few seconds. That keeps the object in memory, and starts the work again if it was killed.
@@ -15,14 +15,17 @@ use worker::{
     web_sys,
 };
 
-use super::{host::Workers, thrown::settled};
+use super::{host::Workers, store::Shelves, thrown::settled};
 use crate::{
     host::{self, Task},
-    toolbox::{run_due, run_outlasting},
+    toolbox::{run_at_store, run_due, run_outlasting},
     tools::GROUPS,
 };
 
 pub const BINDING: &str = "CLOCK";
+const SCHEDULE_PATH: &str = "/schedule";
+const RUN_PATH: &str = "/run";
+const STORE_PATH: &str = "/store";
 const PULSE_MS: f64 = 3_000.0;
 /// With pauses that grow as they do below, this is about two days of trying.
 const MOST_FAILURES: f64 = 100.0;
@@ -45,25 +48,27 @@ pub struct Clock(Rc<Object>);
 pub struct Object {
     state: State,
     env: Env,
+    shelves: Shelves,
     /// These are the keys of the tasks that are running now.
     running: RefCell<BTreeSet<String>>,
 }
 
 impl DurableObject for Clock {
     fn new(state: State, env: Env) -> Self {
-        Self(Rc::new(Object { state, env, running: RefCell::default() }))
+        let shelves = Shelves::open(state.storage().sql());
+        Self(Rc::new(Object { state, env, shelves, running: RefCell::default() }))
     }
 
     async fn fetch(&self, mut request: Request) -> Result<Response> {
         let body = request.text().await?;
-        if request.path() == "/schedule" {
-            return self
-                .0
-                .schedule(serde_json::from_str(&body)?)
-                .await
-                .and_then(|()| Response::empty());
+        let signal = request.inner().signal().into();
+        match request.path().as_str() {
+            SCHEDULE_PATH => {
+                self.0.schedule(serde_json::from_str(&body)?).await.and_then(|()| Response::empty())
+            }
+            STORE_PATH => Response::ok(self.0.run_at_store(body, signal).await),
+            _ => Response::ok(self.0.run_now(body, signal).await),
         }
-        Response::ok(self.0.run_now(body, request.inner().signal().into()).await)
     }
 
     async fn alarm(&self) -> Result<Response> {
@@ -84,7 +89,15 @@ impl Object {
         reply.await.unwrap_or_default()
     }
 
+    /// Under `wait_until`, the call ends in good order even if its client goes.
+    async fn run_at_store(self: &Rc<Self>, call: String, signal: AbortSignal) -> String {
+        let (host, (sender, reply)) = (self.host(signal), oneshot::channel());
+        self.state.wait_until(Box::pin(run_at_store(host, GROUPS, call, sender)));
+        reply.await.unwrap_or_default()
+    }
+
     async fn start_due(self: &Rc<Self>) -> Result<()> {
+        self.shelves.remove_expired(Date::now())?;
         for Task { key, call, .. } in self.sql(DUE, vec![Date::now().into()])? {
             if self.running.borrow_mut().insert(key.clone()) {
                 self.sql::<()>(CLAIM, vec![key.clone().into()])?;
@@ -119,7 +132,7 @@ impl Object {
         let is_running = |next: &Next| self.running.borrow().contains(&next.key);
         let times =
             waiting.iter().map(|next| if is_running(next) { now + PULSE_MS } else { next.due_ms });
-        match times.reduce(f64::min) {
+        match times.chain(self.shelves.next_expiry_ms()?).reduce(f64::min) {
             Some(due_ms) => {
                 self.state
                     .storage()
@@ -172,7 +185,7 @@ impl host::Clock for Link {
         Box::pin(async move {
             match self {
                 Self::Binding(binding, _) => {
-                    settled(ask_clock(binding, "/schedule", &serde_json::to_string(&task)?, None))
+                    settled(ask_clock(binding, SCHEDULE_PATH, &serde_json::to_string(&task)?, None))
                         .await
                         .map(drop)
                 }
@@ -186,14 +199,38 @@ impl host::Clock for Link {
     fn run(&self, call: String) -> LocalBoxFuture<'_, io::Result<String>> {
         Box::pin(async move {
             match self {
-                Self::Binding(binding, signal) => {
-                    Ok(settled(ask_clock(binding, "/run", &call, Some(signal)))
-                        .await?
-                        .as_string()
-                        .unwrap_or_default())
-                }
+                Self::Binding(binding, signal) => text_from(binding, RUN_PATH, &call, signal).await,
                 Self::Within(object) => Ok(object.run_now(call, never()).await),
             }
         })
     }
+
+    fn run_at_store(&self, call: String) -> LocalBoxFuture<'_, io::Result<String>> {
+        Box::pin(async move {
+            match self {
+                Self::Binding(binding, signal) => {
+                    text_from(binding, STORE_PATH, &call, signal).await
+                }
+                Self::Within(object) => Ok(object.run_at_store(call, never()).await),
+            }
+        })
+    }
+}
+
+impl Link {
+    pub fn store(&self) -> Option<&Shelves> {
+        match self {
+            Self::Binding(..) => None,
+            Self::Within(object) => Some(&object.shelves),
+        }
+    }
+}
+
+async fn text_from(
+    binding: &JsValue,
+    path: &str,
+    body: &str,
+    signal: &AbortSignal,
+) -> io::Result<String> {
+    Ok(settled(ask_clock(binding, path, body, Some(signal))).await?.as_string().unwrap_or_default())
 }

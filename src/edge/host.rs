@@ -29,7 +29,7 @@ use super::{
 };
 use crate::{
     config::{BadSetting, Settings},
-    host::{Clock, Connecting, Host, LogLine},
+    host::{Clock, Connecting, Host, LogLine, Store},
     pool::Pool,
 };
 
@@ -104,6 +104,10 @@ impl Host for Workers {
             binding.map(|binding| Link::Binding(binding, self.signal.clone()))
         });
         link.as_ref().map(|link| link as _)
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
+        Some(self.clock.get()?.as_ref()?.store()?)
     }
 
     fn fetch(

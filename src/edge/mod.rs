@@ -12,6 +12,7 @@ mod host;
 mod request;
 mod response;
 mod socket;
+mod store;
 mod thrown;
 
 use std::{rc::Rc, time::Duration};

@@ -39,7 +39,8 @@ pub(crate) fn has_only_simple_characters(name: &str) -> bool {
 }
 
 /// Writes an array as Postgres reads one from a parameter.
-pub(crate) fn array_of<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| quote_array_item(item)).collect();
+pub(crate) fn array_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<String> =
+        items.into_iter().map(|item| quote_array_item(&item.to_string())).collect();
     format!("{{{}}}", items.join(","))
 }

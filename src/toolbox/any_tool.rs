@@ -60,6 +60,11 @@ pub trait AnyTool {
         false
     }
 
+    /// Whether this call is to run where the host's `Store` is.
+    fn needs_store(&self, _: &Call) -> bool {
+        false
+    }
+
     /// Gives `None` if the call changes no data, and so needs no approval.
     fn proposal<'a>(&'a self, call: &'a Call<'a>, session: CallerSession<'a>) -> Proposing<'a>;
 

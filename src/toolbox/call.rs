@@ -152,7 +152,7 @@ impl<'a> Call<'a> {
     }
 
     /// Tells this call's database and login from any other that the deployment has.
-    pub(super) fn login_mark(&self) -> &str {
+    pub(crate) fn login_mark(&self) -> &str {
         let named = self.database.and_then(|name| self.access.database(name));
         named
             .or(self.access.databases.first().copied())

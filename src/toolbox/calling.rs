@@ -160,11 +160,18 @@ impl Toolbox<'_> {
                 Decision::Ask(form) => return Ok(Ran::Asked(form)),
             }
         }
-        let arguments = call.arguments.as_object().filter(|_| tool.may_outlast(&call));
-        match arguments.and_then(|arguments| call.stored(tool.name(), arguments.clone())) {
-            Some(stored) => Box::pin(later::relay(&call, stored, session)).await.map(Ran::Replied),
-            None => run_tool(tool, &call, session).await.map(Ran::Answer),
+        let stored = || call.stored(tool.name(), call.arguments.as_object()?.clone());
+        if let Some(stored) = tool.may_outlast(&call).then(stored).flatten() {
+            return Box::pin(later::relay(&call, stored, session)).await.map(Ran::Replied);
         }
+        let at_store = (tool.needs_store(&call) && call.store().is_none())
+            .then(|| stored().zip(call.host.clock()));
+        if let Some((stored, clock)) = at_store.flatten() {
+            // A pool may have no second connection to give.
+            session.hang_up().await;
+            return Box::pin(later::relay_to_store(&call, stored, clock)).await.map(Ran::Replied);
+        }
+        run_tool(tool, &call, session).await.map(Ran::Answer)
     }
 
     fn call<'c>(

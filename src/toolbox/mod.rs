@@ -38,7 +38,7 @@ pub use self::{
     caller_session::{CallerSession, Capability, Side},
     gathering::Wanted,
     group::{FoundTools, Group, Resource, ToolSearch, ToolSource, check_groups},
-    later::{run_due, run_outlasting},
+    later::{run_at_store, run_due, run_outlasting},
     prompt::{Prompt, PromptArgument},
     reply::ToolReply,
     selection::{Listing, Toolbox},

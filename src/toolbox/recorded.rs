@@ -45,6 +45,14 @@ pub async fn whole_statement(
     Ok(found)
 }
 
+pub fn id_of(query_id: &str) -> Result<QueryId, Failure> {
+    QueryId::parse(query_id).ok_or_else(|| {
+        Failure::new(
+            "The argument `query_id` must be a whole number in a string, such as \"-4816280923184571042\".",
+        )
+    })
+}
+
 /// Finds a statement and masks its text. Only the start of a very long one is given.
 pub async fn look_up(
     call: &Call<'_>,
@@ -52,11 +60,7 @@ pub async fn look_up(
     source: &Source,
     query_id: &str,
 ) -> Result<Recorded, Failure> {
-    let id = QueryId::parse(query_id).ok_or_else(|| {
-        Failure::new(
-            "The argument `query_id` must be a whole number in a string, such as \"-4816280923184571042\".",
-        )
-    })?;
+    let id = id_of(query_id)?;
     let advice = match source.look_up(reader, id).await? {
         Ok(found) => return Ok(Recorded { text: masked(call, &found.text), ..found }),
         Err(Missing { unrounded: Some(exact), .. }) => {
@@ -96,6 +100,11 @@ pub fn why_unavailable(unavailable: Unavailable) -> Result<String, Error> {
         }
         Unavailable::NotLoaded => format!("is installed but not loaded: {LOAD}."),
         Unavailable::TooOld => format!("is too old. Run {UPDATE}"),
+        Unavailable::TooMany(most) => {
+            format!(
+                "has over {most} entries for this database. Lower pg_stat_statements.max to that."
+            )
+        }
         Unavailable::Locked => "is locked by another session.".into(),
         Unavailable::Gone => "has just been dropped or moved.".into(),
         Unavailable::Refused(message) => {

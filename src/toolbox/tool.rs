@@ -37,6 +37,8 @@ pub enum Handler {
     Offline(fn(&Call) -> Outcome),
     /// The tool reads, and answers the same while the database stays the same.
     Read(ReadFn),
+    /// This is `Read`, for a tool of which some calls need the host's `Store`. The first function says which.
+    AtStore(fn(&Call) -> bool, ReadFn),
     /// The tool reads the databases `from` and `to`. It is listed only for a caller with several.
     ReadPair(PairFn),
     /// The tool runs a caller's query, which may answer differently each time.
@@ -96,9 +98,11 @@ impl AnyTool for Tool {
     fn needs(&self) -> Capability {
         match self.handler {
             Handler::Offline(_) => Capability::Nothing,
-            Handler::Read(_) | Handler::ReadPair(_) | Handler::Query(_) | Handler::Link(_) => {
-                Capability::Read
-            }
+            Handler::Read(_)
+            | Handler::AtStore(..)
+            | Handler::ReadPair(_)
+            | Handler::Query(_)
+            | Handler::Link(_) => Capability::Read,
             Handler::SetupScript(..) | Handler::Write(_) | Handler::Revise(_) => Capability::Write,
             Handler::TenantRead(_) | Handler::TenantQuery(_) => Capability::Tenant,
         }
@@ -137,6 +141,10 @@ impl AnyTool for Tool {
             && call.argument("batch_size").is_none_or(|size| size.is_null())
     }
 
+    fn needs_store(&self, call: &Call) -> bool {
+        matches!(self.handler, Handler::AtStore(needs_store, _) if needs_store(call))
+    }
+
     fn proposal<'a>(&'a self, call: &'a Call<'a>, session: CallerSession<'a>) -> Proposing<'a> {
         Box::pin(async move {
             Ok(Some(match &self.handler {
@@ -159,9 +167,10 @@ impl AnyTool for Tool {
         let running = match self.handler {
             Handler::Offline(run) => return Box::pin(ready(run(call))),
             Handler::ReadPair(run) => return Box::pin(run_on_pair(call, session, run)),
-            Handler::Read(run) | Handler::Query(run) | Handler::Link(run) => {
-                session.reader().map(|reader| run(call, reader))
-            }
+            Handler::Read(run)
+            | Handler::AtStore(_, run)
+            | Handler::Query(run)
+            | Handler::Link(run) => session.reader().map(|reader| run(call, reader)),
             Handler::SetupScript(_, run)
             | Handler::Write(run)
             | Handler::Revise(Revising { run, .. }) => {

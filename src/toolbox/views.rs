@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -13,6 +14,7 @@ pub(super) const VIEWS: &[View] = &[
     View { name: "schema", tool: "show_schema", description: "Tables and their relations" },
     View { name: "chart", tool: "chart_query", description: "A query's rows as a chart" },
     View { name: "plan", tool: "explain_query", description: "A query's plan as a tree" },
+    View { name: "load", tool: "get_activity", description: "The database's load by statement" },
 ];
 
 /// A view's data may be this many times the output budget.
@@ -33,13 +35,13 @@ pub struct View {
 }
 
 /// Where a call leaves the data for its view. The default is for a client that shows none.
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct ViewData {
     wanted: Wanted,
     json: RefCell<Option<String>>,
 }
 
-#[derive(Default, Clone, Copy, PartialEq)]
+#[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Wanted {
     #[default]
     Nothing,
@@ -118,6 +120,11 @@ impl ViewData {
 
     pub fn into_json(self) -> Option<String> {
         self.json.into_inner()
+    }
+
+    /// Keeps the data that the same call has left in a copy of this, where it ran elsewhere.
+    pub(super) fn take_over(&self, copy: Self) {
+        self.json.replace(copy.into_json());
     }
 
     pub(super) fn is_wanted(&self) -> bool {

@@ -6,6 +6,7 @@
 mod array;
 mod byte_set;
 mod json;
+mod size;
 mod time;
 mod types;
 
@@ -14,6 +15,7 @@ use std::borrow::Cow;
 pub(crate) use byte_set::ByteSet;
 pub use json::write_string;
 pub(crate) use json::{has_long_number, is_number};
+pub use size::pretty_size;
 pub(crate) use time::days_in_month;
 pub use types::{Scalar, Shape, Type};
 

@@ -13,7 +13,7 @@ use futures::{future::LocalBoxFuture, stream::LocalBoxStream};
 use http::{Request, Response};
 use ntl_postgres_mcp_server::{
     config::{BadSetting, Login, Settings, Variables},
-    host::{Connecting, Host, LogLine},
+    host::{Clock, Connecting, Host, LogLine, Store},
     pg::Stream,
     pool::Pool,
 };
@@ -27,6 +27,8 @@ pub struct TestHost {
     pub connections: Cell<usize>,
     /// Once this is set, connections are kept between calls, as in a local run.
     pub pool: OnceCell<Pool>,
+    /// Once this is set, the host is that of a call inside the Durable Object.
+    pub clock: OnceCell<super::TestClock>,
     /// Writes to the database, those of the startup included. Each is at most one round trip.
     pub flights: Rc<Cell<usize>>,
     /// Tool calls allowed for each key; `None` is no limit.
@@ -71,8 +73,12 @@ impl Variables for TestHost {
 }
 
 impl Host for TestHost {
-    fn clock(&self) -> Option<&dyn ntl_postgres_mcp_server::host::Clock> {
-        None
+    fn clock(&self) -> Option<&dyn Clock> {
+        Some(self.clock.get()?)
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
+        Some(self.clock.get()?)
     }
 
     fn settings(&self) -> Result<Rc<Settings>, BadSetting> {

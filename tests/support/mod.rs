@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod backends;
+mod clock;
 mod database;
 mod host;
 mod hypopg;
@@ -16,6 +17,7 @@ pub use backends::{
     Backend, block_on, major_versions, on_direct_servers, on_every_backend, on_newest_server,
     on_real_servers, on_servers_with, skip, with_oldest_and_newest,
 };
+pub use clock::TestClock;
 pub use database::Database;
 pub use host::{TcpStream, TestHost};
 pub use hypopg::{on_small_pool, with_hypopg, with_pgvector};

@@ -4,8 +4,8 @@ import { downloadButton } from "../shared/download.ts";
 import {
   canRepeat,
   header,
-  host,
   noteList,
+  onNewLook,
   repeatFor,
   showState,
   start,
@@ -92,13 +92,7 @@ function offerForms(
 
   toolbar.prepend(choice("Form", FORMS, form, show));
   show(form);
-  // A canvas keeps the colours that it was drawn with, and the width decides how bars lie.
-  host.addEventListener("change", redraw);
-  let width = innerWidth;
-  window.onresize = () => {
-    if (innerWidth !== width) redraw();
-    width = innerWidth;
-  };
+  onNewLook(redraw);
 }
 
 function titleOf(data: Data): string {

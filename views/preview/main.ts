@@ -21,6 +21,9 @@ const text = html("pre", { tabindex: 0 });
 async function main(): Promise<void> {
   const { tools: all } = await rpc<{ tools: Tool[] }>("tools/list");
   const tools = all.filter((tool) => getToolUiResourceUri(tool)).reverse();
+  // The load has the least to show at first, so it comes last.
+  const isLoad = ({ name }: Tool): number => Number(name.endsWith("get_activity"));
+  tools.sort((one, other) => isLoad(one) - isLoad(other));
   let [tool] = tools;
   if (!tool) throw new Error("None of this server's tools has a view.");
 

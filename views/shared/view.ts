@@ -99,6 +99,16 @@ export async function start<Data>(view: View<Data>): Promise<void> {
   new ResizeObserver(reportHeight).observe(root);
 }
 
+/** A canvas keeps the colours that it was drawn with, and the width decides how bars lie. */
+export function onNewLook(redraw: () => void): void {
+  host.addEventListener("change", redraw);
+  let width = innerWidth;
+  window.onresize = () => {
+    if (innerWidth !== width) redraw();
+    width = innerWidth;
+  };
+}
+
 export function showState(
   kind: "loading" | "empty" | "error" | "text",
   message: string,

@@ -126,16 +126,8 @@ impl Forecast {
 }
 
 impl ExistingTable {
-    /// Writes the size as `pg_size_pretty` would.
     pub fn size(&self) -> String {
-        let mut amount = self.bytes;
-        for unit in ["bytes", "kB", "MB", "GB"] {
-            if amount < 10 * 1024 {
-                return format!("{amount} {unit}");
-            }
-            amount = (amount + 512) / 1024;
-        }
-        format!("{amount} TB")
+        crate::values::pretty_size(self.bytes)
     }
 }
 

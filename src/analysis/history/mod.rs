@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::runners::{RUNNERS, Runner};
+use self::runners::{LEDGER, RUNNERS, Runner};
 use crate::{
     db::{Error, Reader, catalogue::with_fragments},
     sql::{OwnSql, qualified},
@@ -32,7 +32,7 @@ const READ: &str = "
 /// A runner's table.
 #[derive(Deserialize)]
 pub struct Table {
-    /// This is the runner's place in `RUNNERS`, from 1.
+    /// This is the runner's place in `runners_and_ledger`, from 1.
     runner: usize,
     schema: String,
     name: String,
@@ -67,16 +67,27 @@ pub struct Lag {
 }
 
 pub async fn tables(reader: &mut Reader<'_>) -> Result<Vec<Table>, Error> {
-    let found = reader.records(with_fragments(include_str!("tables.sql")), &[Some(&known())]).await;
+    tables_of(reader, RUNNERS.iter()).await
+}
+
+pub async fn tables_and_ledger(reader: &mut Reader<'_>) -> Result<Vec<Table>, Error> {
+    tables_of(reader, runners_and_ledger()).await
+}
+
+fn runners_and_ledger() -> impl Iterator<Item = &'static Runner> {
+    RUNNERS.iter().chain([&LEDGER])
+}
+
+async fn tables_of(
+    reader: &mut Reader<'_>,
+    runners: impl Iterator<Item = &'static Runner>,
+) -> Result<Vec<Table>, Error> {
+    let known = runners.map(|runner| json!({ "pattern": runner.table, "columns": runner.columns }));
+    let known = json!(known.collect::<Vec<_>>()).to_string();
+    let found = reader.records(with_fragments(include_str!("tables.sql")), &[Some(&known)]).await;
     // A comparison's other side may be waiting for this place in a pool.
     reader.release().await;
     found
-}
-
-fn known() -> String {
-    let each =
-        RUNNERS.iter().map(|runner| json!({ "pattern": runner.table, "columns": runner.columns }));
-    json!(each.collect::<Vec<_>>()).to_string()
 }
 
 /// Gives the tables that are worth reading, with those of the application's usual schema first.
@@ -101,7 +112,7 @@ impl Table {
     }
 
     fn kind(&self) -> Option<&'static Runner> {
-        RUNNERS.get(self.runner.checked_sub(1)?)
+        runners_and_ledger().nth(self.runner.checked_sub(1)?)
     }
 
     /// Gives `None` if the login may not read it, it is locked, or its columns are not the runner's after all.

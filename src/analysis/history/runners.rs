@@ -107,3 +107,11 @@ pub const RUNNERS: &[Runner] = &[
         "SELECT version, NULL, NULL, false, (length(version::text), version) FROM {table}",
     ),
 ];
+
+/// This server's own ledger, which is read as a runner's only where `tables_and_ledger` is asked.
+pub const LEDGER: Runner = runner(
+    "this server",
+    "^migrations$",
+    &["version", "name", "applied_at", "statement_count"],
+    "SELECT version, name, applied_at, false, version FROM {table}",
+);

@@ -149,6 +149,10 @@ impl QueryId {
         // Some monitors print the same 64 bits without a sign.
         Some(Self(u64::try_from(id).map_or(id, |bits| bits.cast_signed().into())))
     }
+
+    pub fn is(self, id: i64) -> bool {
+        self.0 == id.into()
+    }
 }
 
 impl fmt::Display for QueryId {

@@ -4,6 +4,7 @@
 entries AS MATERIALIZED (
   SELECT userid, queryid, {query} AS query, {toplevel} AS toplevel, since, calls, rows,
          total{exec}_time AS total_exec_time, min{exec}_time AS min_exec_time, max{exec}_time AS max_exec_time,
+         stddev{exec}_time AS stddev_exec_time, shared_blks_hit + local_blks_hit AS blocks_hit,
          shared_blks_read + local_blks_read AS blocks_read, temp_blks_written AS blocks_spilled
   FROM extension
   WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND calls > 0

@@ -33,6 +33,8 @@ pub enum Unavailable {
     /// It has been created, but its library is not in `shared_preload_libraries`.
     NotLoaded,
     TooOld,
+    /// It has more entries for this database than can be followed over time, and this is the limit.
+    TooMany(usize),
     Locked,
     /// It was dropped or moved after `Source::find` saw it.
     Gone,
@@ -55,6 +57,11 @@ impl Source {
 
     pub fn is_installed(&self) -> bool {
         self.schema.is_some()
+    }
+
+    /// Gives what is wrong with the extension, as far as that shows without reading it.
+    pub fn fault(&self) -> Option<Unavailable> {
+        self.recorded("", "").err()
     }
 
     /// Gives the one row of `query`, which selects from `recorded` (see `recorded.sql`). If `query`
@@ -102,14 +109,17 @@ impl Source {
         } else {
             "nullif(current_setting('pg_stat_statements.track') <> 'all', false)"
         };
-        let since = match (self.has("stats_since"), self.has_info) {
-            (true, _) => "stats_since",
-            (_, true) => "(SELECT stats_reset FROM {schema}.pg_stat_statements_info)",
-            _ => "NULL::timestamptz",
+        let info = match self.has_info {
+            true => "stats_reset, dealloc FROM {schema}.pg_stat_statements_info",
+            false => "NULL::timestamptz AS stats_reset, NULL::int8 AS dealloc",
         };
+        let since =
+            if self.dates_each_entry() { "stats_since" } else { "(SELECT stats_reset FROM info)" };
         // The text is built in pieces, so that a schema named like a placeholder is not filled in.
-        Ok(OwnSql::from("WITH extension AS NOT MATERIALIZED (SELECT *, ")
-            .push(OwnSql::in_schema(since, schema))
+        Ok(OwnSql::from("WITH info AS (SELECT ")
+            .push(OwnSql::in_schema(info, schema))
+            .push("), extension AS NOT MATERIALIZED (SELECT *, ")
+            .push(since)
             .push(" AS since FROM ")
             .push(OwnSql::in_schema(entries, schema))
             .push("),\n")
@@ -121,6 +131,10 @@ impl Source {
                     .filled("{exec}", if self.has("min_time") { "" } else { "_exec" })
                     .filled("{mark}", OWN_MARK),
             ))
+    }
+
+    pub(super) fn dates_each_entry(&self) -> bool {
+        self.has("stats_since")
     }
 
     fn has(&self, column: &str) -> bool {

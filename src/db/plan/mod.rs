@@ -164,11 +164,6 @@ impl Reader<'_> {
         reply.error.map_or(Ok(()), |error| Err(Error::rejected(error)))
     }
 
-    /// Work that takes many statements keeps its own deadline by this clock.
-    pub fn now_ms(&self) -> u64 {
-        self.session.now_ms()
-    }
-
     /// hypopg's indexes belong to the connection, which under a pooler had other users before us.
     /// The epilogue removes ours.
     async fn envelope_for_plans(

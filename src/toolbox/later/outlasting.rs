@@ -10,7 +10,7 @@ use futures::{
     channel::oneshot,
     future::{Either, Shared, join, select},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::stored::StoredCall;
 use crate::{
@@ -21,7 +21,9 @@ use crate::{
     host::{Host, within},
     output::{Failure, Outcome, shorten},
     secrets::masked_start,
-    toolbox::{Call, CallerSession, Group, ToolReply, Toolbox, arguments::sql_in, running::jobs},
+    toolbox::{
+        Call, CallerSession, Group, ToolReply, Toolbox, ViewData, arguments::sql_in, running::jobs,
+    },
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -106,7 +108,7 @@ pub async fn run_outlasting(
     let overtime = session.allow_overtime(marker);
     let (running, ended) = oneshot::channel();
     let work = async {
-        let result = call.respond(&toolbox, &mut session).await;
+        let result = call.respond(&toolbox, &ViewData::default(), &mut session).await;
         drop(running);
         result
     };
@@ -161,7 +163,7 @@ impl Minder<'_> {
             }
         }
         self.overtime.detach();
-        let view = crate::toolbox::ViewData::for_call(None, &mut Map::new(), false);
+        let view = ViewData::default();
         let call = self
             .toolbox
             .call_beside(Value::Object(self.call.arguments.clone()), &view, session)

@@ -11,7 +11,7 @@ use crate::{
     access::{Access, StoredCaller},
     config::Settings,
     db::Session,
-    host::{Host, Task},
+    host::{Host, Store, Task},
 };
 
 /// After these outcomes, the same call may succeed later.
@@ -36,7 +36,7 @@ pub async fn run_due(host: Rc<dyn Host>, registry: &'static [Group], call: &str)
     let Ok(call) = serde_json::from_str::<StoredCall>(call) else { return true };
     let (started_ms, mut session) = (host.now_ms(), Session::new(host.clone()));
     let reply = match call.toolbox(registry, &settings) {
-        Ok(toolbox) => call.respond(&toolbox, &mut session).await,
+        Ok(toolbox) => call.respond(&toolbox, &ViewData::default(), &mut session).await,
         Err(refusal) => *refusal,
     };
     host.log(reply.log_line(
@@ -64,13 +64,17 @@ impl StoredCall {
         Ok(toolbox)
     }
 
-    pub(super) async fn respond(&self, toolbox: &Toolbox<'_>, session: &mut Session) -> ToolReply {
+    pub(super) async fn respond(
+        &self,
+        toolbox: &Toolbox<'_>,
+        view: &ViewData,
+        session: &mut Session,
+    ) -> ToolReply {
         let tool = match toolbox.find(&self.tool) {
             Ok(tool) => tool,
             Err(why) => return self.refusal(why),
         };
-        let view = ViewData::for_call(None, &mut Map::new(), false);
-        Box::pin(toolbox.respond(tool, self.arguments.clone(), Consent::NotAsked, &view, session))
+        Box::pin(toolbox.respond(tool, self.arguments.clone(), Consent::NotAsked, view, session))
             .await
     }
 
@@ -95,6 +99,11 @@ impl Call<'_> {
 
     pub fn has_clock(&self) -> bool {
         self.host.clock().is_some()
+    }
+
+    /// Only a call that has come due has this, or one that `Handler::AtStore` has sent to it.
+    pub fn store(&self) -> Option<&dyn Store> {
+        self.host.store()
     }
 
     /// Gives the work of having `tool` called later, by this caller and on this database. Of two calls with the

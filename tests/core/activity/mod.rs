@@ -1,3 +1,4 @@
+mod history;
 mod locks;
 mod own_statements;
 mod pile_ups;

@@ -55,7 +55,7 @@ fn a_view_is_offered_with_its_tool_in_both_eras_and_under_older_hashes() {
         }
 
         let all = named_views(&server).await;
-        assert_eq!(all.len(), 3);
+        assert_eq!(all.len(), 4);
         for uri in &all {
             let older = format!("{}-0123abcd.html", uri.rsplit_once('-').unwrap().0);
             let current = modern(&server, "resources/read", json!({ "uri": uri }), json!({})).await;

@@ -3,7 +3,7 @@
 -- does that on every build, which query_to_xml does not. On 13, all WAL ever written stands in.
 WITH counters AS MATERIALIZED (
   SELECT (SELECT word::json FROM ts_stat(format(
-            'SELECT array_to_tsvector(ARRAY[to_json(c)::text]) FROM (SELECT * FROM (SELECT %s) a, (SELECT %s) b) c(timed, forced, since, wal, wal_since)',
+            'SELECT array_to_tsvector(ARRAY[to_json(c)::text]) FROM (SELECT * FROM (SELECT %s) a, (SELECT %s) b) c(timed, forced, since, wal, wal_since) /*mcp:internal*/',
             CASE WHEN version >= 170000 THEN 'num_timed, num_requested, stats_reset FROM pg_stat_checkpointer'
                  ELSE 'checkpoints_timed, checkpoints_req, stats_reset FROM pg_stat_bgwriter' END,
             CASE WHEN version >= 140000 THEN 'wal_bytes, stats_reset FROM pg_stat_wal'

@@ -1,13 +1,20 @@
-//! `get_activity`: what this database's connections are doing, and who blocks whom.
+//! `get_activity`: what this database's connections are doing, who blocks whom, and what has become slower.
 
+mod changes;
+mod period;
+mod period_rows;
+mod period_wording;
 mod query_text;
 mod rows;
+mod sampling;
 mod statements;
+mod view;
 mod wording;
 
 use serde::Deserialize;
 
 use self::{
+    period::{Asked, Period},
     query_text::FETCHED_CHARS,
     rows::{ConnectionRow, PileUpField, RootRow},
     statements::Statements,
@@ -22,14 +29,17 @@ use crate::{
 pub const TOOL: Tool = Tool {
     name: "get_activity",
     title: "Get activity",
-    description: "Why the database is slow or stuck now: connections, locks, blockers and the slowest statements. \
-                  query_id gives one in full.",
+    description: "Why the database is slow or stuck: connections, locks, blockers and the slowest statements. \
+                  With sample_seconds or since, what got slower and what changed. query_id gives one in full.",
     arguments: &[
         Argument::flag("include_idle", false),
         Argument::choice("order_by", &["total", "mean", "calls"]),
         QUERY_ID.described(""),
+        Argument::integer("sample_seconds", 0, 30, None).described("Watch this long"),
+        Argument::text("since", 1, 60).described("ISO time, 14:00 or 2h"),
+        Argument::text("until", 1, 60),
     ],
-    handler: Handler::Read(|call, reader| Box::pin(run(call, reader))),
+    handler: Handler::AtStore(period::needs_history, |call, reader| Box::pin(run(call, reader))),
 };
 
 /// With less budget than this for each connection, they might crowd out the statements.
@@ -47,16 +57,50 @@ struct Arguments<'a> {
 
 async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
     let arguments: Arguments = call.arguments()?;
-    if let Some(query_id) = arguments.query_id {
+    let asked = Asked::of(call)?;
+    // This comes before the database is asked anything, so that an outage does not end the samples.
+    sampling::start(call, &reader).await;
+    if call.is_in_background() && asked.is_none() {
+        return sampling::take_due_sample(call, &mut reader).await;
+    }
+    if let Some(query_id) = arguments.query_id.filter(|_| asked.is_none()) {
         return statements::describe(call, &mut reader, query_id).await;
     }
+    let source = Source::find(&mut reader).await?;
+    let period = match asked {
+        Some(asked) => Some(Box::pin(Period::read(call, &mut reader, &source, asked)).await?),
+        None => None,
+    };
     let mut now = Activity::read(&mut reader, arguments.include_idle, FETCHED_CHARS).await?;
     for query in now.queries_mut() {
         query_text::shorten(call, query);
     }
-    let source = Source::find(&mut reader).await?;
-    let statements = Statements::read(call, &mut reader, &source, arguments.order_by).await?;
+    let mut statements = match &period {
+        Some(period) => Statements { hidden: period.hidden(), ..Statements::default() },
+        None => Statements::read(call, &mut reader, &source, arguments.order_by).await?,
+    };
+    if let Some(hidden) = what_is_hidden(&now, &statements, &source) {
+        statements.notes.insert(0, hidden);
+    }
+    if !call.shows_rows() {
+        call.note(WITHOUT_CONSTANTS);
+    }
+    let mut verdicts = Vec::from_iter(period.as_ref().map(period_wording::verdict));
+    // Connections that are stuck now matter more than anything that has happened.
+    verdicts.insert(if now.blocked > 0 { 0 } else { verdicts.len() }, wording::verdict(&now));
+    let verdict = verdicts.join(" ");
+    view::show(call, &verdict, &statements, period.as_ref());
+    let report = report(call, &verdict, &now, &statements, period.as_ref());
+    call.answer(report.field("pg_stat_statements_installed", source.is_installed()))
+}
 
+fn report<'a>(
+    call: &Call,
+    verdict: &str,
+    now: &Activity,
+    statements: &Statements,
+    period: Option<&Period>,
+) -> Report<'a> {
     let roots: Vec<RootRow> = now.blocking_roots.iter().map(RootRow::new).collect();
     let roots = List::table("blocking_roots", &roots)
         .titled("Roots of blocking chains")
@@ -66,37 +110,37 @@ async fn run(call: &Call<'_>, mut reader: Reader<'_>) -> Outcome {
         .titled("Index builds and vacuums")
         .to_get_more(|_| "Query the pg_stat_progress views for the rest.".into());
     let activity: Vec<ConnectionRow> =
-        now.connections.iter().map(|connection| ConnectionRow::new(&now, connection)).collect();
+        now.connections.iter().map(|connection| ConnectionRow::new(now, connection)).collect();
     let activity = List::table("activity", &activity)
-        .titled("Connections")
+        .titled(if period.is_some() { "Connections now" } else { "Connections" })
         .superseded_in_markdown("lock")
         .folded_in_markdown(rows::folds(&activity))
         .when_empty("None.")
         .counted_as("connection_count")
         .out_of(now.total)
         .to_get_more(|_| "Query pg_stat_activity for the rest.".into());
-    let slowest = List::table("slowest_statements", &statements.slowest)
-        .titled("Slowest statements")
-        .to_get_more(|_| "Query pg_stat_statements for the rest.".into());
-
-    let verdict = wording::verdict(&now);
-    let report = Report::default().markdown(markdown::inline(&verdict)).field("verdict", &verdict);
-    let report = report.field("pile_up", now.pile_up().map(PileUpField::new));
-    let report = report.list(roots).list(progress);
-    let report = if now.connections.len() > call.output.most_rows(BUDGET_PER_CONNECTION) {
-        report.list(slowest).list(activity)
-    } else {
-        report.list(activity).list(slowest)
+    let slowest = match period {
+        Some(period) => period_rows::slowest(call, period),
+        None => List::table("slowest_statements", &statements.slowest)
+            .titled("Slowest statements")
+            .to_get_more(|_| "Query pg_stat_statements for the rest.".into()),
     };
-    let report = report
-        .field("connection_total", now.total)
-        .field("hidden_connections", now.hidden)
-        .field("pg_stat_statements_installed", source.is_installed());
-    let hidden = what_is_hidden(&now, &statements, &source);
-    if !call.shows_rows() {
-        call.note(WITHOUT_CONSTANTS);
-    }
-    call.answer(hidden.iter().chain(&statements.notes).fold(report, Report::note))
+
+    let report = Report::default().markdown(markdown::inline(verdict)).field("verdict", verdict);
+    let report = report.field("pile_up", now.pile_up().map(PileUpField::new)).list(roots);
+    let report = period.into_iter().fold(report, period_rows::add_findings).list(progress);
+    let is_crowded = now.connections.len() > call.output.most_rows(BUDGET_PER_CONNECTION);
+    let report = match period.is_some() || is_crowded {
+        true => report.list(slowest).list(activity),
+        false => report.list(activity).list(slowest),
+    };
+    let report =
+        report.field("connection_total", now.total).field("hidden_connections", now.hidden);
+    statements
+        .notes
+        .iter()
+        .chain(period.iter().flat_map(|period| &period.notes))
+        .fold(report, Report::note)
 }
 
 fn what_is_hidden(now: &Activity, statements: &Statements, source: &Source) -> Option<String> {

@@ -9,6 +9,8 @@ pub const FETCHED_CHARS: usize = 1000;
 /// This much of the budget is kept for a statement's figures and the notes beside its whole text.
 const ROOM_FOR_THE_REST: usize = 900;
 
+pub const SOME_ARE_CUT: &str = "Some statements are cut. Pass a query_id alone for its whole text.";
+
 /// Leaves out what the caller may not see, and says whether it had to be cut.
 pub fn shorten(call: &Call, query: &mut String) -> bool {
     // What was cut when it was fetched can be short once its secrets are gone.

@@ -56,7 +56,7 @@ impl Statements {
             is_any_cut |= query_text::shorten(call, query);
         }
         if is_any_cut {
-            notes.push("Some statements are cut. Pass a query_id for its whole text.".into());
+            notes.push(query_text::SOME_ARE_CUT.into());
         }
         notes.extend(recorded::why_not_recording(source));
         if slowest.first().is_some_and(|slow| slow.figures.since.is_none()) {

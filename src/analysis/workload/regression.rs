@@ -1,0 +1,165 @@
+//! Tells a statement that has become slower from noise, and finds when that began.
+
+use std::ops::Range;
+
+use super::Span;
+use crate::analysis::recorded::Tally;
+
+/// With fewer calls on either side, nothing can be said of their spread.
+const LEAST_CALLS: u64 = 3;
+const LEAST_EXTRA_MS: f64 = 25.0;
+/// The two means must be this many standard errors apart. A few stalled calls never are, however long they took.
+const STANDARD_ERRORS: f64 = 4.0;
+/// A slow time that has passed counts only if it has raised the mean since its start by this factor.
+const LASTING_EFFECT: f64 = 1.5;
+
+pub struct Regression {
+    pub id: i64,
+    pub slow: Tally,
+    /// These are the times that `slow` covers.
+    pub span: Span,
+    pub earlier: Tally,
+    /// `earlier` covers the time from then until `span`. Old versions of the extension do not say when that was.
+    pub earlier_from_ms: Option<u64>,
+    /// Only a history can say this. The first slow call lies within it.
+    pub began: Option<Span>,
+    /// Whether the statement was quick again after `span`.
+    pub has_ended: bool,
+}
+
+/// The part of a series of tallies in which a statement was slow.
+pub struct Stretch {
+    pub places: Range<usize>,
+    pub slow: Tally,
+    /// This is the sum of all before it.
+    pub earlier: Tally,
+}
+
+impl Regression {
+    /// Gives the time that its calls took beyond what they would have taken earlier.
+    pub fn extra_ms(&self) -> f64 {
+        extra_ms(&self.earlier, &self.slow)
+    }
+}
+
+pub(super) fn is_slower(earlier: &Tally, later: &Tally) -> bool {
+    if earlier.calls.min(later.calls) < LEAST_CALLS {
+        return false;
+    }
+    // A few calls can agree by chance, so each side is taken to vary at least as much as all calls do.
+    let weighed = |tally: &Tally| tally.variance() * tally.calls as f64;
+    let common = (weighed(earlier) + weighed(later)) / (earlier.calls + later.calls) as f64;
+    let of_mean = |tally: &Tally| tally.variance().max(common) / tally.calls as f64;
+    let error = (of_mean(earlier) + of_mean(later)).sqrt();
+    is_much_longer(earlier, later)
+        && extra_ms(earlier, later) >= LEAST_EXTRA_MS
+        && later.mean_ms() - earlier.mean_ms() >= STANDARD_ERRORS * error
+}
+
+/// A busy machine alone can double the time of a quick statement, so the quicker one is, the more it must have
+/// changed. Less is enough where it also does more work.
+pub fn is_much_longer(earlier: &Tally, later: &Tally) -> bool {
+    let has_grown = |factor: f64, ms: f64| later.mean_ms() >= factor * earlier.mean_ms() + ms;
+    let does_more = later.mean_blocks() >= 1.5 * earlier.mean_blocks() + 1.0;
+    earlier.calls > 0
+        && (has_grown(2.0, 2.0) || has_grown(3.0, 0.5) || does_more && has_grown(1.5, 0.05))
+}
+
+fn extra_ms(earlier: &Tally, later: &Tally) -> f64 {
+    later.ms - later.calls as f64 * earlier.mean_ms()
+}
+
+impl Stretch {
+    /// Finds the slow part of `series`, if it has one that reaches the place `first_asked` or a later one.
+    pub fn find(series: &[Tally], first_asked: usize) -> Option<Self> {
+        let count = series.len();
+        let sum =
+            |places: Range<usize>| series.get(places).into_iter().flatten().copied().sum::<Tally>();
+        let regression = |places: Range<usize>| {
+            let (earlier, slow) = (sum(0..places.start), sum(places.clone()));
+            let lasts = sum(places.start..count).mean_ms() >= LASTING_EFFECT * earlier.mean_ms();
+            (places.end > first_asked && lasts && is_slower(&earlier, &slow)).then_some(Self {
+                places,
+                slow,
+                earlier,
+            })
+        };
+        let likeliest = likeliest(series, first_asked).map(|places| {
+            let rest = sum(places.end..count);
+            let has_ended =
+                rest.calls >= LEAST_CALLS && !is_much_longer(&sum(0..places.start), &rest);
+            if has_ended { places } else { places.start..count }
+        });
+        likeliest.and_then(regression).or_else(|| regression(first_asked..count))
+    }
+}
+
+/// Chooses the part that is best told from the rest, if each has one mean. Its start and end are fitted in turn.
+fn likeliest(series: &[Tally], first_asked: usize) -> Option<Range<usize>> {
+    let mut totals = vec![(0.0, 0.0)];
+    for tally in series {
+        let (calls, ms) = totals.last().copied().unwrap_or_default();
+        totals.push((calls + tally.calls as f64, ms + tally.ms));
+    }
+    let (all_calls, all_ms) = *totals.last()?;
+    // This is the negative log-likelihood of times that are spread in proportion to their mean.
+    let misfit = |places: &Range<usize>| {
+        let ((calls_before, ms_before), (calls, ms)) =
+            (*totals.get(places.start)?, *totals.get(places.end)?);
+        let (calls, ms) = (calls - calls_before, ms - ms_before);
+        let (mean, other_mean) = (ms / calls, (all_ms - ms) / (all_calls - calls));
+        (mean > ms_before / calls_before && mean > other_mean).then(|| {
+            calls * mean.ln() + (all_calls - calls) * other_mean.max(f64::MIN_POSITIVE).ln()
+        })
+    };
+    let best = |choices: &mut dyn Iterator<Item = Range<usize>>| {
+        let fitted = choices.filter_map(|places| Some((misfit(&places)?, places)));
+        fitted.min_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, places)| places)
+    };
+    let start = best(&mut (1..series.len()).map(|start| start..series.len()))?.start;
+    let end = best(&mut (start.max(first_asked)..series.len()).map(|last| start..last + 1))?.end;
+    best(&mut (1..end).map(|start| start..end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Makes a sample of calls whose times scatter around `mean_ms`, with one in a hundred stalled.
+    fn sample(random: &mut fastrand::Rng, calls: u64, mean_ms: f64) -> Tally {
+        let load = 0.8 + 0.5 * random.f64();
+        let call = |_| {
+            let stall = if random.u8(..100) == 0 { 20.0 * random.f64() } else { 0.0 };
+            let ms = load * mean_ms * -(1.0 - random.f64()).ln() + stall;
+            Tally { calls: 1, ms, squares: ms * ms, blocks: 4, ..Tally::default() }
+        };
+        (0..calls).map(call).sum()
+    }
+
+    #[test]
+    fn a_steady_statement_has_no_slow_stretch() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1_000 {
+            let (calls, mean_ms) = (random.u64(1..60), 10_f64.powf(5.0 * random.f64() - 2.0));
+            let series: Vec<_> =
+                (0..random.usize(2..30)).map(|_| sample(&mut random, calls, mean_ms)).collect();
+            let found = Stretch::find(&series, series.len() / 2).map(|stretch| stretch.places);
+            assert_eq!(found, None, "{calls} calls of {mean_ms} ms");
+        }
+    }
+
+    #[test]
+    fn a_slow_stretch_is_found_where_it_is() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            let count = random.usize(8..40);
+            let start = random.usize(2..count - 1);
+            let end = random.usize((start + 2).max(count / 2 + 1)..=count);
+            let mean_at = |place| if (start..end).contains(&place) { 21.6 } else { 0.2 };
+            let series: Vec<_> =
+                (0..count).map(|place| sample(&mut random, 100, mean_at(place))).collect();
+            let found = Stretch::find(&series, count / 2).map(|stretch| stretch.places);
+            assert_eq!(found, Some(start..end), "of {count}");
+        }
+    }
+}
