@@ -70,7 +70,7 @@ fn a_view_is_offered_with_its_tool_in_both_eras_and_under_older_hashes() {
         for (server, count) in [
             (of_groups("schema"), 1),
             (of_groups("sql"), 2),
-            (of_groups("diagnostics"), 0),
+            (of_groups("diagnostics"), 1),
             (crate::scoped::offline(), 0),
         ] {
             let own = named_views(&server).await;
