@@ -47,6 +47,7 @@ const UNSUPPORTED_VARIABLES = ["PGSERVICE", "PGHOSTADDR"];
  * @property {Record<string, string>} others Parameters for the Worker to judge.
  *
  * @typedef {object} Tls
+ * @property {{sslmode: string, sslrootcert: string, channel_binding: string}} given As they were written.
  * @property {"disable" | "prefer" | "require" | "proven" | "verify-ca" | "verify-full"} mode As in
  *   libpq, but for `proven`: a verified certificate, or else SCRAM that is bound to the channel.
  * @property {boolean} mayBind Whether SCRAM may be bound to the channel.
@@ -185,6 +186,7 @@ function tlsOf(host, isLocal, value) {
   };
   return {
     mode: /** @type {Tls["mode"]} */ (host.startsWith("/") ? "disable" : mode),
+    given: { sslmode: asked, sslrootcert: root, channel_binding: binding },
     mayBind: binding !== "disable",
     files,
   };

@@ -2,13 +2,13 @@
 // The package's command. It needs only Node 20, the built module and the run-time dependencies.
 import { Failure } from "../lib/failure.mjs";
 import { exitOnSignals } from "../lib/processes.mjs";
-import { INIT_USAGE, MANIFEST, readOptions, USAGE } from "./options.mjs";
+import { INIT_USAGE, MANIFEST, readOptions, SETUP_USAGE, USAGE } from "./options.mjs";
 
 /** @param {string[]} args */
 async function main(args) {
   const [command, ...rest] = args;
   if (args.includes("--help") || args.includes("-h") || command === "help") {
-    return console.log(command === "init" ? INIT_USAGE : USAGE);
+    return console.log(command === "init" ? INIT_USAGE : command === "setup" ? SETUP_USAGE : USAGE);
   }
   if (args.includes("--version") || args.includes("-v")) return console.log(MANIFEST.version);
   if (command === "check") return (await import("../commands/check.mjs")).default(rest);

@@ -12,7 +12,7 @@ export const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf
 export const USAGE = `An MCP server for PostgreSQL.
 
 Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
-       ${MANIFEST.name} setup URL [--role NAME] [--yes | --print] [--hide-personal] [--remove]
+       ${MANIFEST.name} setup URL [--role NAME] [--yes | --print] [--hide-personal ...]
        ${MANIFEST.name} check URL [--admin]
        ${MANIFEST.name} init DIR [--url URL --people NAMES ...]
        ${MANIFEST.name} token SUBJECT TENANT [HOURS]
@@ -20,7 +20,7 @@ Usage: ${MANIFEST.name} [OPTIONS] [URL | NAME=URL... | NAME=FILE...]
   URL          The database, as postgres://user:password@host/database. Default: DATABASE_URL
   NAME=URL     One of several databases
   NAME=FILE    A schema.sql or a folder of migrations, served as one more database
-  setup URL    Makes a login that can only read, from a privileged one, and prints a client's config
+  setup URL    Makes a login that can only read, from a privileged one, and prints a client's config. See setup --help
   check URL    Tries a deployment from outside, with the token in MCP_AUTH_TOKEN
   init DIR     Writes a wrangler project, to deploy on Cloudflare without Rust. See init --help
   token        Prints a tenant's token, signed with SCOPE_TOKEN_SECRET
@@ -35,6 +35,21 @@ Options:
   --help, --version
 
 Other settings come from the environment: see ${join(ROOT, "docs", "configuration.md")}`;
+
+export const SETUP_USAGE = `Usage: ${MANIFEST.name} setup URL [OPTIONS]
+
+Makes a login that can only read, from the URL of one that can create roles, and prints a client's config.
+Run it again to bring the grants up to date.
+
+  --role NAME      The new login. Default: mcp_reader
+  --yes            Runs the SQL without asking
+  --print          Only prints the SQL
+  --new-password   Replaces the password of a login that setup made
+  --hide-personal  Keeps the login from the columns in which personal data is found
+  --hide NAME      Hides this table or table.column too
+  --keep NAME      Leaves this one readable
+  --remove         Takes the login and its grants away
+  --ssh DESTINATION, --password-command LINE`;
 
 export const INIT_USAGE = `Usage: ${MANIFEST.name} init DIR [OPTIONS]
 

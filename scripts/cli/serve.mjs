@@ -41,7 +41,8 @@ export async function serve(options) {
   const log = new Log();
   const port = options.http ? await portToServeOn() : 0;
   const mayWrite = chosen.ALLOW_WRITES === "true";
-  const state = mayWrite || keepsHistory(settings) ? stateFolder(databases.places, mayWrite) : undefined;
+  const state =
+    mayWrite || keepsHistory(settings) ? stateFolder(databases.places, mayWrite) : undefined;
   const { url, ended } = await startWorkerd(settings, state, log.write).catch((error) => {
     log.release();
     throw error;

@@ -99,23 +99,6 @@ async function checkLive(worker) {
     if (await endpoint.initialize().catch(() => false)) break;
     await sleep(1000);
   }
-  if (worker.vars.HISTORY_INTERVAL_S) await startHistory(endpoint);
   process.env.MCP_AUTH_TOKEN = token;
   await check([url, ...flags]);
-}
-
-/**
- * The first look at a database's activity is what starts its samples. The check reports any failure.
- * @param {Endpoint} endpoint
- */
-async function startHistory(endpoint) {
-  /** @type {{tools?: import("../check/database.mjs").Tool[]}} */
-  const { tools } = await endpoint.request("tools/list").catch(() => ({}));
-  const tool = tools?.find(({ name }) => name.endsWith("get_activity"));
-  if (!tool) return;
-  for (const database of tool.inputSchema?.properties?.database?.enum ?? [undefined]) {
-    await endpoint
-      .request("tools/call", { name: tool.name, arguments: { database } })
-      .catch(() => {});
-  }
 }

@@ -18,6 +18,12 @@ use crate::{
     pg::{self, ServerMessage},
 };
 
+/// This SQL creates a login that can only read. Default privileges hold only for the role that they
+/// name, so it sets them for each role that owns a table.
+const READER_ROLE: &str = include_str!("reader_role.sql");
+/// With a smaller output budget the SQL is left out, since half a script would be worse than none.
+const LEAST_BUDGET_FOR_SQL: usize = 1_500;
+
 const QUERIES: [&str; 6] = ["select", "with", "table", "values", "explain", "("];
 const ROW_CHANGES: [&str; 4] = ["insert", "update", "delete", "merge"];
 
@@ -115,8 +121,9 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
         Error::NotAQuery => for_other_statement(command, situation),
         Error::PrivilegedLogin { .. } => format!(
             "An operator should run `{SERVER_NAME} setup URL` with this login's URL. That makes a login \
-             that can only read, and prints the config to use instead.\n\
-             Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true."
+             that can only read, and prints the config to use instead. {}\n\
+             Or, to accept the risk, set ALLOW_PRIVILEGED_LOGIN=true.",
+            reader_role(situation.settings)
         ),
         Error::NoRead(_) => match situation.access.write_grant().and((situation.listed)("execute_sql")) {
             Some(tool) => format!("Leave that out, or send the SQL to {tool}, which asks the user."),
@@ -149,6 +156,16 @@ fn next_step(error: &Error, command: Option<&str>, situation: &Situation) -> Opt
             )
         }
     })
+}
+
+/// Gives the SQL for a read-only login. Each statement is put on one line, so that indentation
+/// takes none of the output budget.
+fn reader_role(settings: &Settings) -> String {
+    if settings.max_output_chars < LEAST_BUDGET_FOR_SQL {
+        return "docs/deploying.md has SQL for that too.".into();
+    }
+    let sql = READER_ROLE.split_whitespace().collect::<Vec<_>>().join(" ").replace("; ", ";\n");
+    format!("Where there is only a SQL console, this makes one:\n{sql}")
 }
 
 const POOL_IS_FULL: &str = "The server is busy: most likely its pool had no connection free. Nothing was \

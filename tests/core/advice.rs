@@ -93,6 +93,32 @@ fn a_refused_column_is_answered_with_the_granted_ones() {
 }
 
 #[test]
+fn the_reader_that_a_privileged_login_is_told_to_make_reads_the_next_table_too() {
+    on_direct_servers(async |db| {
+        let (app, reader) = (db.role("app", "").await, db.role("new", "").await);
+        db.execute(&format!(
+            r#"CREATE SCHEMA "Shop" AUTHORIZATION {app}; SET ROLE {app}; CREATE TABLE "Shop".first ();
+               RESET ROLE; CREATE SCHEMA agent_guard CREATE TABLE signing_keys ()"#
+        ))
+        .await;
+        let refusal =
+            db.server_at(&db.url).with("MAX_OUTPUT_CHARS", "2000").sql_error("SELECT 1").await;
+        let brief =
+            db.server_at(&db.url).with("MAX_OUTPUT_CHARS", "1000").sql_error("SELECT 1").await;
+        assert_has(&brief, &["docs/deploying.md", "ALLOW_PRIVILEGED_LOGIN"]);
+        let grants = &refusal[refusal.find("DO $$").unwrap()..refusal.rfind("$$;").unwrap() + 2];
+        db.execute(&grants.replace("mcp_reader", &reader)).await;
+        db.execute(&format!(
+            r#"CREATE TABLE public.next (); SET ROLE {app}; CREATE TABLE "Shop".next ()"#
+        ))
+        .await;
+        let server = db.server_as(&reader);
+        server.sql(r#"SELECT FROM "Shop".first, "Shop".next, public.next p"#).await;
+        assert_has(&server.sql_error("TABLE agent_guard.signing_keys").await, &["42501"]);
+    });
+}
+
+#[test]
 fn what_writes_would_not_help_is_not_sent_to_turn_them_on() {
     on_every_backend(async |db| {
         for (query, advice) in [

@@ -66,6 +66,25 @@ fn a_superuser_that_starts_under_a_weak_role_is_still_refused() {
 }
 
 #[test]
+fn the_sql_in_the_refusal_makes_a_login_that_works() {
+    on_real_servers(async |db| {
+        db.execute("CREATE TABLE earlier AS SELECT 1 AS n").await;
+        let refusal = db.server_at(&db.url).sql_error("SELECT 1").await;
+        // Made and dropped here only so that the harness removes it afterwards.
+        let role = db.role("advised", "").await;
+        let sql: String = refusal.lines().filter(|line| line.ends_with(';')).collect();
+        let sql = sql
+            .replace("mcp_reader", &role)
+            .replace("choose one", db.url_as(&role).password().unwrap());
+        db.execute(&format!("DROP ROLE {role}; {sql} CREATE TABLE later AS SELECT 2 AS n")).await;
+        assert_eq!(
+            db.server_as(&role).sql("TABLE earlier UNION ALL TABLE later").await["row_count"],
+            2
+        );
+    });
+}
+
+#[test]
 fn a_reader_cannot_act_outside_its_transaction() {
     on_direct_servers(async |db| {
         db.execute(

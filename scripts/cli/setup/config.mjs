@@ -18,13 +18,13 @@ const ROLE_OPTION = /(?:^|\s)(?:-c\s*|--)(?:role|session[_-]authorization)=(?:\\
  * @param {string} login What Postgres calls the URL's user.
  * @param {string} password
  */
-export function readerUrl({ connection, tls, role }, login, password) {
-  const { host, port, user, database, options, others } = connection;
+export function readerUrl({ connection, role }, login, password) {
+  const { host, port, user, database, options, others, tls } = connection;
   // A provider's pooler tells its customers apart by an ending, as in postgres.PROJECT.
   const ending = user.startsWith(login) ? user.slice(login.length).match(/^[.@|].+/)?.[0] : "";
-  const root = tls.sslrootcert.replace(/^~(?=\/)/, homedir());
+  const root = tls.given.sslrootcert.replace(/^~(?=\/)/, homedir());
   const parameters = Object.entries({
-    ...tls,
+    ...tls.given,
     // A client starts the command in a folder of its own choice.
     sslrootcert: root && root !== "system" ? resolve(root) : root,
     options: options.replace(ROLE_OPTION, "").trim(),

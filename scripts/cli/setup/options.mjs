@@ -48,27 +48,7 @@ export function readSetupOptions(args) {
     throw new Failure("setup needs one URL, in quotes: that of a login that can create roles.", 2);
   }
   const connection = readConnectionString(text, route);
-  const tls = tlsParameters(text);
-  return { connection, tls, role, yes, print, remove, newPassword, hidePersonal, hide, keep };
-}
-
-/**
- * Gives them as they were written. A Connection has only their meaning, but passes on a parameter of another name.
- * @param {string} text
- */
-function tlsParameters(text) {
-  const { others } = readConnectionString(
-    text.replace(
-      /(?<=^|[?&\s"'])(ssl|sslmode|sslrootcert|channel_binding)(?=\s*=)/gi,
-      (name) => `_${name.toLowerCase()}`,
-    ),
-  );
-  const { PGSSLMODE, PGSSLROOTCERT, PGCHANNELBINDING } = process.env;
-  return {
-    sslmode: others._sslmode || PGSSLMODE || others._ssl || "",
-    sslrootcert: others._sslrootcert || PGSSLROOTCERT || "",
-    channel_binding: others._channel_binding || PGCHANNELBINDING || "",
-  };
+  return { connection, role, yes, print, remove, newPassword, hidePersonal, hide, keep };
 }
 
 /** @param {string[]} args */
