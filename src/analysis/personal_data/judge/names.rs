@@ -29,8 +29,8 @@ const TERMS: [(Kind, &str); 10] = [
     ),
     (
         Kind::Card,
-        "cardnumber cardno cardnum creditcard debitcard ccnumber ccnum ccno pan kreditkarte kartennummer \
-         numerocarte tarjeta cartao",
+        "cardnumber cardno cardnum creditcard debitcard bankcard paymentcard ccnumber ccnum ccno pan \
+         kreditkarte kartennummer numerocarte tarjeta cartao",
     ),
     (
         Kind::Bank,
