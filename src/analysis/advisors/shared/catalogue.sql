@@ -127,8 +127,5 @@ relations_built_on AS (
 ),
 
 invoker_views AS (
-  SELECT oid FROM pg_class
-  WHERE relkind = 'v' AND EXISTS (
-    SELECT FROM pg_options_to_table(reloptions)
-    WHERE CASE option_name WHEN 'security_invoker' THEN option_value::bool END)
+  SELECT oid FROM pg_class c WHERE {is_invoker_view(c)}
 )
