@@ -84,3 +84,13 @@ test("the live check starts the sampling, and fails without the binding", async 
   const unbound = await startServer(t, shop.url, { vars, clock: false });
   assert.match((await check(unbound)).join(" "), /^1 FAIL +History .*CLOCK/);
 });
+
+test("after setup, the server's own statements are still left out", async (t) => {
+  const shop = await startShop(t);
+  const made = startCommand(t, ["setup", shop.superuserUrl, "--yes"]);
+  assert.equal(await made.closed, 0, made.log.join("\n"));
+  const { DATABASE_URL } = JSON.parse(made.output.join("")).mcpServers.postgres.env;
+  const server = await startServer(t, DATABASE_URL);
+  const result = await server.json("get_activity", { sample_seconds: 1 });
+  assert.deepEqual(result.slowest_statements, []);
+});

@@ -256,6 +256,10 @@ test("each login has a history of its own, masked as its caller needs", async (t
   await shop.repeat(2, BY_ID);
   await server.sampleAfter(5, plain);
   assert.equal(callsOf(await asks(plain), BY_ID), "2");
+  await shop.run("REVOKE pg_read_all_stats FROM plain");
+  await server.sampleAfter(5, plain);
+  await server.sampleAfter(5, plain);
+  assert.equal(callsOf(await asks(plain), BY_ID), undefined);
 });
 
 test("moments are read as people type them", async (t) => {

@@ -2,8 +2,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../lib/failure.mjs";
+
 import { ROOT } from "../../lib/paths.mjs";
-import { visible } from "./text.mjs";
+import { marked, visible } from "./text.mjs";
 
 /**
  * @typedef {"DATABASE" | "SCHEMA" | "TABLE" | "SEQUENCE"} Kind
@@ -60,9 +61,11 @@ export async function ask(client, name, params) {
   const text = withFragments(readFileSync(new URL(`${name}.sql`, import.meta.url), "utf8"));
   try {
     // Nothing that another role has put on the search path may run with this login's rights.
-    await client.query("BEGIN READ ONLY; SET LOCAL search_path = pg_catalog; SET LOCAL jit = off");
-    const { rows } = await client.query(text, params);
-    await client.query("ROLLBACK");
+    await client.query(
+      marked(["BEGIN READ ONLY", "SET LOCAL search_path = pg_catalog", "SET LOCAL jit = off"]),
+    );
+    const { rows } = await client.query(marked([text]), params);
+    await client.query(marked(["ROLLBACK"]));
     return rows[0];
   } catch (error) {
     const { message } = /** @type {Error} */ (error);

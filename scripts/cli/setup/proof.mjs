@@ -2,7 +2,8 @@
 import { Failure } from "../../lib/failure.mjs";
 import { connectClient } from "../client.mjs";
 import { ask } from "./catalogue.mjs";
-import { counted, groupBy, listed, sqlList, visible } from "./text.mjs";
+
+import { counted, groupBy, listed, marked, sqlList, visible } from "./text.mjs";
 
 const NO_PRIVILEGE = "42501";
 
@@ -102,14 +103,13 @@ async function tryOut(reader, readable, writable) {
   const client = await connectClient(reader);
   const known = new Set(writable.map(({ name }) => name));
   const table = readable.find(({ isPlain, name }) => isPlain && !known.has(name));
+  const run = (/** @type {string[]} */ ...statements) => client.query(marked(statements));
   try {
     if (!table) return "It has logged in. There is no table without a policy to try it on.";
-    await client.query("BEGIN READ WRITE; SET LOCAL lock_timeout = '5s'");
-    await client.query(`SELECT FROM ONLY ${table.name} LIMIT 1`);
-    const refusal = await client
-      .query(`DELETE FROM ONLY ${table.name} WHERE false`)
-      .catch((error) => error);
-    await client.query("ROLLBACK");
+    await run("BEGIN READ WRITE", "SET LOCAL lock_timeout = '5s'");
+    await run(`SELECT FROM ONLY ${table.name} LIMIT 1`);
+    const refusal = await run(`DELETE FROM ONLY ${table.name} WHERE false`).catch((error) => error);
+    await run("ROLLBACK");
     if (refusal.code !== NO_PRIVILEGE)
       throw new Error(`a DELETE from ${table.name} was not refused`);
     return `It has logged in and read ${visible(table.name)}, and Postgres refused it a DELETE there.`;
