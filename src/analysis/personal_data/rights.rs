@@ -85,7 +85,7 @@ impl<'a> Rights<'a> {
         let objects: BTreeSet<_> = places.iter().filter_map(|place| object(map, *place)).collect();
         let [tables, routines] = [false, true].map(|wanted| {
             let oids = objects.iter().filter(|(_, is_routine)| *is_routine == wanted);
-            array_of(&oids.map(|(oid, _)| oid.to_string()).collect::<Vec<_>>())
+            array_of(oids.map(|(oid, _)| oid))
         });
         let params = [&role.oid.to_string(), &role.holders, &tables, &routines];
         let sql = with_fragments(include_str!("grants.sql"));

@@ -145,7 +145,7 @@ impl WriteTransaction<'_> {
         let in_sources: BTreeSet<String> = outermost.flat_map(|node| calls(&node)).collect();
         let params = [
             reach.target(0).map_or(0, |(_, table)| table.oid).to_string(),
-            array_of(reach.tables.iter().map(|table| table.oid.to_string()).collect::<Vec<_>>()),
+            array_of(reach.tables.iter().map(|table| table.oid)),
             array_of(others.iter().map(written).collect::<BTreeSet<_>>()),
             array_of(BTreeSet::from_iter(calls(root.node()))),
             array_of(&in_sources),
