@@ -44,6 +44,10 @@ impl Host for Offline {
         None
     }
 
+    fn store(&self) -> Option<&dyn ntl_postgres_mcp_server::host::Store> {
+        None
+    }
+
     fn pool(&self) -> Option<&ntl_postgres_mcp_server::pool::Pool> {
         None
     }
