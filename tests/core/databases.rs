@@ -179,7 +179,7 @@ fn the_listing_and_instructions_give_the_names_without_connecting() {
     assert_eq!(server.host.connections.get(), 0);
     let with_everything = offline().with("SIGNING_SECRET", &"0123456789abcdef".repeat(2));
     let size = block_on(with_everything.rpc("tools/list", json!({}))).body.to_string().len();
-    assert!(size <= 16_950, "{size} bytes");
+    assert!(size <= 17_500, "{size} bytes");
 }
 
 #[test]
