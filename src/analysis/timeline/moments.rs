@@ -53,8 +53,8 @@ impl Moment {
         let is_day = ["yesterday", "today"].iter().any(|day| text.starts_with(day));
         let (form, text) = match (digits, rest.trim_start()) {
             _ if text == "now" => (AGO, "0s".into()),
-            _ if is_day => (INSTANT, text.into()),
-            (4, rest) if rest.starts_with('-') => (INSTANT, text.into()),
+            _ if is_day || is_date_in_words(text) => (INSTANT, text.into()),
+            (4, rest) if rest.starts_with(['-', '/']) => (INSTANT, text.into()),
             (1 | 2, rest) if rest.starts_with(':') => (TIME_OF_DAY, text.into()),
             (1 | 2, rest) if rest.starts_with("am") || rest.starts_with("pm") => {
                 (TIME_OF_DAY, format!("{number}:00 {rest}"))
@@ -125,4 +125,13 @@ impl Moment {
             found => Ok(Some(found?.into_iter().map(|meaning| meaning.ms).collect())),
         }
     }
+}
+
+/// With its month's name and all four digits of its year, a date has one meaning in any order.
+fn is_date_in_words(text: &str) -> bool {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let words = || text.split(|c: char| !c.is_alphanumeric());
+    words().any(|word| MONTHS.iter().any(|month| word.starts_with(month)))
+        && words().any(|word| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit()))
 }
