@@ -73,7 +73,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       const { url, token } = await startServer(t, await startPooler(t, postgres.url, 1));
       const pasted = { url: new URL(url).host, token: `Bearer ${token}\n` };
       const output = await assertPasses(pasted, /Isolation +A later call on the same connection/);
-      assert.equal(output.match(/^(ok|note) /gm).length, 16, output);
+      assert.equal(output.match(/^(ok|note) /gm).length, 17, output);
       assert.deepEqual(readdirSync(copy), ["scripts"]);
     },
 
@@ -212,7 +212,7 @@ test("npm run check", { ...NEEDS_POOLER, concurrency: 3 }, async (t) => {
       assert.deepEqual({ code, failed }, { code: 1, failed: ["Database", "Login"] }, output);
       assert.match(output, /^FAIL +Database +down: Could not connect/m);
       assert.match(output, /^FAIL +Login +root: It is privileged/m);
-      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 11, output);
+      assert.equal(output.match(/^(ok|note) .* shop: /gm).length, 12, output);
     },
 
     async "several databases with writes on"(t) {
