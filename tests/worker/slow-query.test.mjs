@@ -37,12 +37,12 @@ test("the page leads from the symptom to a fix that works", async (t) => {
   const track = (times) => sql(url, TRACKING.repeat(times));
   async function trackFor(samples) {
     for (let sample = 0; sample < samples; sample++) {
-      await track(20);
+      await track(40);
       await demo.sampleAfter();
     }
   }
   await sql(url, "CREATE INDEX parcel_scans_by_code ON parcel_scans (tracking_code)");
-  await track(300);
+  await track(1000);
   const tomorrow = new Date(+demo.start + 24 * 60 * MINUTE).toISOString().slice(0, 10);
   await demo.sampleAfter((new Date(`${tomorrow}T13:45Z`) - (await skip(demo.url, 0))) / MINUTE);
   await trackFor(3);
@@ -60,7 +60,10 @@ test("the page leads from the symptom to a fix that works", async (t) => {
   const looks = async () => (await sql(url, LOOKS.replace("FROM ", "FROM monitoring.")))[0].n;
   const [earlier, watching] = [await looks(), next()];
   await eventually(async () => assert.ok((await looks()) > earlier));
-  await track(20);
+  // With the clock set back meanwhile, the watch outlasts the calls on any machine.
+  await skip(demo.url, -10 * MINUTE);
+  await track(100);
+  await skip(demo.url, 10 * MINUTE);
   assert.deepEqual(
     (await watching).regressions.map(({ query_id }) => query_id),
     [id],

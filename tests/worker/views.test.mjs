@@ -28,7 +28,7 @@ test("views", { skip: NEEDS_BROWSER.skip || needs(POSTGRES).skip }, async (t) =>
   await t.test("each is one small page, whose address holds a hash", async () => {
     const { tools } = await server.rpc("tools/list");
     const uris = tools.flatMap((tool) => tool._meta?.ui?.resourceUri ?? []);
-    assert.equal(uris.length, 3);
+    assert.equal(uris.length, 4);
     for (const uri of uris) {
       assert.match(uri, /^ui:\/\/.+-[0-9a-f]{8}\.html$/);
       const [{ text }] = (await server.rpc("resources/read", { uri })).contents;

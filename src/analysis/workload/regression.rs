@@ -10,6 +10,9 @@ const LEAST_CALLS: u64 = 3;
 const LEAST_EXTRA_MS: f64 = 25.0;
 /// The two means must be this many standard errors apart. A few stalled calls never are, however long they took.
 const STANDARD_ERRORS: f64 = 4.0;
+/// Half as many will do where a call uses this many times as many blocks, which no stall can cause. Otherwise one
+/// stalled call among the slow ones could hide them all.
+const FAR_MORE_BLOCKS: f64 = 5.0;
 /// A slow time that has passed counts only if it has raised the mean since its start by this factor.
 const LASTING_EFFECT: f64 = 1.5;
 
@@ -51,9 +54,11 @@ pub(super) fn is_slower(earlier: &Tally, later: &Tally) -> bool {
     let common = (weighed(earlier) + weighed(later)) / (earlier.calls + later.calls) as f64;
     let of_mean = |tally: &Tally| tally.variance().max(common) / tally.calls as f64;
     let error = (of_mean(earlier) + of_mean(later)).sqrt();
+    let does_far_more = later.mean_blocks() >= FAR_MORE_BLOCKS * earlier.mean_blocks().max(1.0);
+    let errors = if does_far_more { STANDARD_ERRORS / 2.0 } else { STANDARD_ERRORS };
     is_much_longer(earlier, later)
         && extra_ms(earlier, later) >= LEAST_EXTRA_MS
-        && later.mean_ms() - earlier.mean_ms() >= STANDARD_ERRORS * error
+        && later.mean_ms() - earlier.mean_ms() >= errors * error
 }
 
 /// A busy machine alone can double the time of a quick statement, so the quicker one is, the more it must have
@@ -146,6 +151,17 @@ mod tests {
             let found = Stretch::find(&series, series.len() / 2).map(|stretch| stretch.places);
             assert_eq!(found, None, "{calls} calls of {mean_ms} ms");
         }
+    }
+
+    #[test]
+    fn one_stall_neither_makes_a_regression_nor_hides_a_lost_index() {
+        let call =
+            |ms: f64, blocks| Tally { calls: 1, ms, squares: ms * ms, blocks, ..Tally::default() };
+        let calls = |count, ms, blocks| (0..count).map(|_| call(ms, blocks)).sum::<Tally>();
+        let earlier = calls(400, 0.2, 4);
+        assert!(!is_slower(&earlier, &(calls(20, 0.2, 4) + call(500.0, 4))));
+        assert!(!is_slower(&earlier, &(calls(20, 0.2, 4) + call(500.0, 9_000))));
+        assert!(is_slower(&earlier, &(calls(20, 10.0, 400) + call(120.0, 400))));
     }
 
     #[test]
