@@ -1,16 +1,17 @@
 //! The texts that a model reads, kept in files so that a change of wording shows in a diff.
 //! `UPDATE_EXPECT=1 npm test -- native wording` rewrites them.
 
-use ntl_postgres_mcp_server::identity::TOOL_PREFIX;
+use ntl_postgres_mcp_server::identity::{SERVER_NAME, TOOL_PREFIX};
 use serde_json::json;
 
 use super::Server;
 
-/// `file` is from the root of the project. A copy with another prefix has the same files.
+/// `file` is from the root of the project. A copy with other names has the same files.
 #[track_caller]
 pub fn assert_wording(file: &str, text: &str) {
     let path = format!("{}/{file}", env!("CARGO_MANIFEST_DIR"));
-    expect_test::expect_file![path].assert_eq(&text.replace(TOOL_PREFIX, "{prefix}"));
+    let text = text.replace(SERVER_NAME, "{server}").replace(TOOL_PREFIX, "{prefix}");
+    expect_test::expect_file![path].assert_eq(&text);
 }
 
 impl Server {
