@@ -58,6 +58,7 @@ test("the command samples from its start, and keeps its history between runs", a
 
   await shop.run("DROP INDEX orders_customer");
   const second = startCommand(t, [shop.url], env);
+  await twoMoreSamples(second);
   const { structuredContent: result } = await second.call("get_activity", {
     since: "1h",
     response_format: "json",
