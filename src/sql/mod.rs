@@ -45,7 +45,7 @@ pub use own::OwnSql;
 pub(crate) use own::{OWN_MARK, marked};
 pub(crate) use quoting::{array_of, has_only_simple_characters, quote_array_item, quote_literal};
 pub use quoting::{qualified, quote_identifier, quote_if_needed};
-pub(crate) use read_only::may_leave_read_only;
+pub(crate) use read_only::{may_leave_read_only, runs_given_sql};
 pub(crate) use routine::{TransactionUse, do_block_body};
 pub(crate) use row_change::{Before, Change, PREVIEW_PREFIX, RowChange};
 pub use script::{Statement, statements};

@@ -3,9 +3,13 @@
 
 use super::{Identifier, Token, tokens};
 
-/// These functions run SQL that they are handed as a value.
+/// A function whose name starts with one of these runs SQL that it is handed as a value.
 const RUN_SQL: [&str; 6] =
     ["query_to_xml", "ts_stat", "ts_rewrite", "crosstab", "connectby", "xpath_table"];
+
+pub fn runs_given_sql(function: &str) -> bool {
+    RUN_SQL.iter().any(|start| function.starts_with(start))
+}
 
 pub fn may_leave_read_only(text: &str) -> bool {
     // Every read comes through here, and few need their tokens read.
@@ -17,7 +21,7 @@ pub fn may_leave_read_only(text: &str) -> bool {
         let after = text.get(token.end()..).unwrap_or_default();
         match Identifier::of(&token).map(|name| name.plain()) {
             Some(name) if name == "set_config" => !sets_something_else(after),
-            Some(name) if RUN_SQL.iter().any(|start| name.starts_with(start)) => true,
+            Some(name) if runs_given_sql(&name) => true,
             _ => lower.get(token.start..).is_some_and(|rest| rest.starts_with("u&\"")),
         }
     })

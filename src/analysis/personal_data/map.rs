@@ -229,16 +229,16 @@ impl Table {
     }
 }
 
-/// Groups oids, as text, so that the sizes in a group add up to at most `most`. One that is larger
+/// Groups oids so that the sizes in a group add up to at most `most`. One that is larger
 /// stands alone.
-pub(super) fn batches(sizes: impl Iterator<Item = (u32, usize)>, most: usize) -> Vec<Vec<String>> {
-    let (mut batches, mut total) = (Vec::<Vec<String>>::new(), 0);
+pub(super) fn batches(sizes: impl Iterator<Item = (u32, usize)>, most: usize) -> Vec<Vec<u32>> {
+    let (mut batches, mut total) = (Vec::<Vec<u32>>::new(), 0);
     for (oid, size) in sizes {
         total += size;
         match batches.last_mut() {
-            Some(batch) if total <= most => batch.push(oid.to_string()),
+            Some(batch) if total <= most => batch.push(oid),
             _ => {
-                batches.push(vec![oid.to_string()]);
+                batches.push(vec![oid]);
                 total = size;
             }
         }

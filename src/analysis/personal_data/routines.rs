@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 
 use super::map::{Returns, Routine};
-use crate::sql::Words;
+use crate::sql::{Words, runs_given_sql};
 
-/// With one of these, a body can read a table that it does not name.
-const BUILDS_SQL: &str = "execute dblink query_to_xml table_to_xml cursor_to_xml schema_to_xml \
-    database_to_xml query_to_xml_and_xmlschema table_to_xml_and_xmlschema ts_stat crosstab";
+/// A function whose name starts with one of these reads tables that are chosen by a value.
+const READS_CHOSEN_TABLES: [&str; 5] =
+    ["dblink", "table_to_xml", "cursor_to_xml", "schema_to_xml", "database_to_xml"];
 /// These show the values of any table, or the passwords of logins.
 const SHOWS_VALUES: &str = "pg_stats pg_statistic pg_stats_ext pg_stats_ext_exprs pg_statistic_ext_data \
     pg_stat_activity pg_stat_get_activity pg_stat_statements pg_authid pg_shadow pg_read_file pg_read_binary_file";
@@ -40,7 +40,7 @@ impl Reading {
         let is_unbounded = match body {
             Some(_) => {
                 words.has_escaped_name
-                    || has_any(BUILDS_SQL)
+                    || names.iter().any(|name| reads_unnamed_tables(name))
                     || has_any(SHOWS_VALUES) && returns == Returns::Anything
             }
             None => routine.is_definer || !routine.is_compiled,
@@ -61,4 +61,10 @@ impl Reading {
     pub fn may_pass_on(&self) -> bool {
         self.returns != Returns::Nothing
     }
+}
+
+fn reads_unnamed_tables(word: &str) -> bool {
+    word == "execute"
+        || runs_given_sql(word)
+        || READS_CHOSEN_TABLES.iter().any(|start| word.starts_with(start))
 }

@@ -52,6 +52,8 @@ CREATE FUNCTION indirect() RETURNS text LANGUAGE plpgsql SECURITY DEFINER AS 'BE
 CREATE FUNCTION through_view() RETURNS json LANGUAGE sql SECURITY DEFINER AS 'SELECT json_agg(r) FROM public.renamed r';
 CREATE FUNCTION built() RETURNS text LANGUAGE plpgsql SECURITY DEFINER AS
     $$DECLARE found text; BEGIN EXECUTE 'SELECT first_name FROM public.peo' || 'ple' INTO found; RETURN found; END$$;
+CREATE FUNCTION rewritten(query text DEFAULT $$SELECT 'a'::tsquery, first_name::tsquery FROM public.people$$) RETURNS text
+    LANGUAGE sql SECURITY DEFINER AS $$SELECT ts_rewrite('a', query)::text$$;
 CREATE FUNCTION figures() RETURNS text LANGUAGE sql SECURITY DEFINER AS $$SELECT string_agg(most_common_vals::text, '') FROM pg_stats WHERE schemaname = 'public'$$;
 CREATE FUNCTION how_many() RETURNS int8 LANGUAGE sql SECURITY DEFINER AS 'SELECT count(*) FROM public.people';
 ANALYZE people, notes, events, events_lowest, "Back Office".events_rest, parties, persons, "Back Office".copied;
