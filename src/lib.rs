@@ -28,6 +28,7 @@ mod json;
 mod mcp;
 mod memory;
 pub mod output;
+mod pasted;
 pub mod pg;
 pub mod pool;
 mod secrets;

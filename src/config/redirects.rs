@@ -4,6 +4,7 @@
 use url::{Position, Url};
 
 use super::{BadSetting, Source, is_loopback};
+use crate::pasted;
 
 const STORE: &str = "OAUTH_KV";
 const SETTING: &str = "OAUTH_REDIRECTS";
@@ -61,7 +62,7 @@ impl Source<'_> {
         let text = self.0.json(SETTING).unwrap_or_default();
         // The setting may be a JSON list or plain words, quoted or not. Only the outer brackets are
         // removed, since an IPv6 host has brackets of its own.
-        let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}'\"".contains(c));
+        let text = pasted::unwrapped(&text);
         let text = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
         let words = text.split(|c: char| c.is_whitespace() || ",'\"".contains(c));
         let mut entries: Vec<&str> = words.filter(|word| !word.is_empty()).collect();

@@ -22,7 +22,7 @@ use super::{
     own_tokens::{fingerprint, holder, holder_of},
     rights::Access,
 };
-use crate::{config::Settings, host::Host};
+use crate::{config::Settings, host::Host, pasted};
 
 /// Finds whoever has the token that a person typed, if they would be let in.
 pub fn holder_of_typed(typed: &str, settings: &Settings) -> Result<Holder, Denial> {
@@ -54,8 +54,7 @@ pub fn note_tokens(
 
 /// A token is often copied from a client's configuration, with its quotes or its scheme.
 fn without_wrapping(typed: &str) -> &str {
-    let is_wrapping = |c: char| c.is_whitespace() || "\"'`“”‘’\u{feff}\u{200b}".contains(c);
-    let typed = typed.trim_matches(is_wrapping);
+    let typed = pasted::unwrapped(typed);
     match typed.split_once(char::is_whitespace) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("Bearer") => token.trim(),
         _ => typed,

@@ -62,8 +62,7 @@ impl Progress {
             may_lack_calls: later.evictions > earlier.evictions,
             ..Self::default()
         };
-        let is_any_gone = earlier.entries.iter().any(|entry| later.entry(entry.key).is_none());
-        let mut has_lost_any = is_any_gone;
+        let mut has_lost_any = earlier.entries.iter().any(|entry| later.entry(entry.key).is_none());
         let mut moved = Vec::new();
         for entry in &mut later.entries {
             let before = earlier.entry(entry.key);

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::source::{Source, Unavailable};
-use crate::db::Reader;
+use crate::{db::Reader, pasted};
 
 /// A recorded statement is held to the same length as SQL that a caller passes in.
 pub const MAX_TEXT_CHARS: usize = 100_000;
@@ -144,8 +144,7 @@ impl Source {
 impl QueryId {
     /// Reads an id as people paste it: perhaps in quotes, or with a typographic minus sign.
     pub fn parse(given: &str) -> Option<Self> {
-        let is_padding = |c: char| c.is_whitespace() || "\"'`\u{feff}".contains(c);
-        let id = given.trim_matches(is_padding).replace('−', "-").parse::<i128>().ok()?;
+        let id = pasted::unwrapped(given).replace('−', "-").parse::<i128>().ok()?;
         // Some monitors print the same 64 bits without a sign.
         Some(Self(u64::try_from(id).map_or(id, |bits| bits.cast_signed().into())))
     }

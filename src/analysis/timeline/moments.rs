@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::{
     analysis::workload::Span,
     db::{Error, Reader},
+    pasted,
     sql::OwnSql,
 };
 
@@ -37,8 +38,7 @@ pub enum BadMoment {
 impl Moment {
     /// Gives `None` for a text of no known form, and for one that could mean two things, as `14` and `01/02` can.
     pub fn parse(given: &str) -> Option<Self> {
-        let is_padding = |c: char| c.is_whitespace() || "\"'`\u{feff}".contains(c);
-        let words: Vec<&str> = given.trim_matches(is_padding).split_whitespace().collect();
+        let words: Vec<&str> = pasted::unwrapped(given).split_whitespace().collect();
         // Postgres would read UTC+2 as two hours west.
         let text = ["utc+", "utc-", "gmt+", "gmt-"]
             .iter()
