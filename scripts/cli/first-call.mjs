@@ -1,9 +1,8 @@
 // One query to each database at start-up, so that a wrong URL or setting shows at once.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../lib/failure.mjs";
-import { TOOL_PREFIX } from "../lib/identity.mjs";
 import { entriesOf } from "../local/settings.mjs";
-import { post } from "./post.mjs";
+import { callTool } from "./post.mjs";
 import { UNREACHED } from "./tunnel.mjs";
 
 const LOG_WAIT_MS = 2_000;
@@ -110,9 +109,7 @@ export async function firstCall(target, database, log) {
  * @param {Log} log
  */
 async function quietCall(target, tool, args, log) {
-  const params = { name: TOOL_PREFIX + tool, arguments: args };
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
-  const { status, headers, text } = await post(target, body).reply;
+  const { status, headers, text } = await callTool(target, tool, args);
   const { message } = await log.take(String(headers["x-request-id"]));
   return { status, text, message };
 }

@@ -4,8 +4,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { startPGlite } from "../databases/pglite/server.mjs";
-import { unlisted } from "../databases/pglite/session.mjs";
 import { Failure } from "../lib/failure.mjs";
+import { marked } from "../lib/own-sql.mjs";
 import { ROOT } from "../lib/paths.mjs";
 import { step } from "../lib/progress.mjs";
 
@@ -13,7 +13,7 @@ const LOADING_TIMEOUT_MS = 120_000;
 
 const TRAFFIC = "sql/demo/traffic/shop.sql";
 const TRAFFIC_ROUNDS = 10;
-const START_RECORDING = unlisted(
+const START_RECORDING = marked(
   "RESET ROLE",
   "CREATE SCHEMA monitoring",
   "GRANT USAGE ON SCHEMA monitoring TO PUBLIC",

@@ -7,8 +7,7 @@ import { dirname } from "node:path";
 import pg from "pg";
 import { startPGlite } from "../../databases/pglite/server.mjs";
 import { Failure } from "../../lib/failure.mjs";
-import { TOOL_PREFIX } from "../../lib/identity.mjs";
-import { post } from "../post.mjs";
+import { callTool } from "../post.mjs";
 import { startWorkerd } from "../workerd.mjs";
 import { filesAt, piecesOf } from "./scripts.mjs";
 
@@ -89,9 +88,7 @@ export async function load(path, password) {
  * @returns {Promise<string | undefined>}
  */
 async function apply(target, superuserUrl, migration, roles) {
-  const params = { name: `${TOOL_PREFIX}apply_migration`, arguments: migration };
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
-  const { text } = await post(target, body).reply;
+  const { text } = await callTool(target, "apply_migration", migration);
   const { result } = JSON.parse(text);
   if (result && !result.isError) return undefined;
 

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../lib/failure.mjs";
-
+import { marked } from "../../lib/own-sql.mjs";
 import { ROOT } from "../../lib/paths.mjs";
-import { marked, visible } from "./text.mjs";
+import { visible } from "./text.mjs";
 
 /**
  * @typedef {"DATABASE" | "SCHEMA" | "TABLE" | "SEQUENCE"} Kind
@@ -62,10 +62,10 @@ export async function ask(client, name, params) {
   try {
     // Nothing that another role has put on the search path may run with this login's rights.
     await client.query(
-      marked(["BEGIN READ ONLY", "SET LOCAL search_path = pg_catalog", "SET LOCAL jit = off"]),
+      marked("BEGIN READ ONLY", "SET LOCAL search_path = pg_catalog", "SET LOCAL jit = off"),
     );
-    const { rows } = await client.query(marked([text]), params);
-    await client.query(marked(["ROLLBACK"]));
+    const { rows } = await client.query(marked(text), params);
+    await client.query(marked("ROLLBACK"));
     return rows[0];
   } catch (error) {
     const { message } = /** @type {Error} */ (error);

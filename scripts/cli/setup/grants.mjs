@@ -104,7 +104,7 @@ function objectStatements(role, owner, objects, families, goal) {
 
 /**
  * The objects that one `ALL TABLES IN SCHEMA` or `ALL SEQUENCES IN SCHEMA` stands for.
- * @param {DatabaseObject} object
+ * @param {DatabaseObject | DefaultPrivilege} object
  */
 function familyOf({ kind, schema }) {
   return `${kind} ${schema}`;
@@ -138,10 +138,9 @@ function inBulk({ verb, towards }, objects, families, role) {
  */
 function defaultStatements(survey, owner, goal) {
   const present = survey.defaults.filter((one) => one.owner === owner.name);
-  const keyOf = (/** @type {DefaultPrivilege} */ { kind, schema }) => `${kind} ${schema}`;
-  const presentKeys = new Set(present.map(keyOf));
+  const presentKeys = new Set(present.map(familyOf));
   const [{ verb, towards }, changed] = goal.readsLaterTables
-    ? [GRANT, wantedDefaults(survey, owner).filter((one) => !presentKeys.has(keyOf(one)))]
+    ? [GRANT, wantedDefaults(survey, owner).filter((one) => !presentKeys.has(familyOf(one)))]
     : [REVOKE, present];
   const groups = groupBy(changed, ({ kind, schema }) => `${kind} ${Boolean(schema)}`);
   return [...groups.values()].map((group) => {

@@ -1,9 +1,9 @@
 // Finds out what the role can really do, once its grants are committed.
 import { Failure } from "../../lib/failure.mjs";
+import { marked } from "../../lib/own-sql.mjs";
 import { connectClient } from "../client.mjs";
 import { ask } from "./catalogue.mjs";
-
-import { counted, groupBy, listed, marked, sqlList, visible } from "./text.mjs";
+import { counted, groupBy, listed, sqlList, visible } from "./text.mjs";
 
 const NO_PRIVILEGE = "42501";
 
@@ -103,7 +103,7 @@ async function tryOut(reader, readable, writable) {
   const client = await connectClient(reader);
   const known = new Set(writable.map(({ name }) => name));
   const table = readable.find(({ isPlain, name }) => isPlain && !known.has(name));
-  const run = (/** @type {string[]} */ ...statements) => client.query(marked(statements));
+  const run = (/** @type {string[]} */ ...statements) => client.query(marked(...statements));
   try {
     if (!table) return "It has logged in. There is no table without a policy to try it on.";
     await run("BEGIN READ WRITE", "SET LOCAL lock_timeout = '5s'");

@@ -1,9 +1,8 @@
 // The server itself, read-only and on the privileged login, for as long as setup runs.
 import { randomUUID } from "node:crypto";
 import { Failure } from "../../lib/failure.mjs";
-import { TOOL_PREFIX } from "../../lib/identity.mjs";
 import { Log, makeFirstCalls } from "../first-call.mjs";
-import { post } from "../post.mjs";
+import { callTool } from "../post.mjs";
 import { openTunnel } from "../tunnel.mjs";
 import { startWorkerd } from "../workerd.mjs";
 
@@ -34,9 +33,8 @@ export async function startServer(connection) {
   isListening = false;
 
   return async (tool, args) => {
-    const params = { name: TOOL_PREFIX + tool, arguments: { ...args, response_format: "json" } };
-    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
-    const { text } = await Promise.race([post({ url, token }, body).reply, ended]);
+    const reply = callTool({ url, token }, tool, { ...args, response_format: "json" });
+    const { text } = await Promise.race([reply, ended]);
     const { result, error } = JSON.parse(text);
     if (result?.structuredContent && !result.isError) return result.structuredContent;
     throw new Failure(result?.content[0].text ?? error?.message ?? text);

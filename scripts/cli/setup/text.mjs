@@ -63,12 +63,3 @@ export function groupBy(items, keyOf) {
   }
   return groups;
 }
-
-/**
- * Postgres keeps one text for each role and form of statement. Without the server's own mark on it, a `ROLLBACK` of
- * ours would make each later one of the server's pass for the application's.
- * @param {string[]} statements
- */
-export function marked(statements) {
-  return statements.map((statement) => `${statement} /*mcp:internal*/`).join("; ");
-}

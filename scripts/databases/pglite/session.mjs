@@ -1,20 +1,14 @@
 // PGlite has one session. Clients take turns with it, a transaction at a time, as behind a pooler.
 import pg from "pg";
+import { marked } from "../../lib/own-sql.mjs";
 import { query, SYNC } from "./wire.mjs";
 
-/**
- * Statements with the mark of src/sql/own.rs, which keeps them out of the slowest statements.
- * @param {string[]} statements
- */
-export const unlisted = (...statements) =>
-  statements.map((sql) => `${sql} /*mcp:internal*/`).join("; ");
-
-const ROLLBACK = query(unlisted("ROLLBACK"));
+const ROLLBACK = query(marked("ROLLBACK"));
 // The first ROLLBACK keeps the Sync from committing a half-sent pipeline; after an error it is
 // skipped, and the second one does the work.
 const ABANDON = Buffer.concat([ROLLBACK, SYNC, ROLLBACK]);
 const FORGET_CLIENT = query(
-  unlisted(
+  marked(
     "SET SESSION AUTHORIZATION postgres",
     "RESET ROLE",
     "RESET ALL",
@@ -68,7 +62,7 @@ export class SharedSession {
   async #switchTo(client) {
     await this.#engine.send(FORGET_CLIENT);
     let reply = "";
-    const become = query(unlisted(`SET SESSION AUTHORIZATION ${pg.escapeIdentifier(client.user)}`));
+    const become = query(marked(`SET SESSION AUTHORIZATION ${pg.escapeIdentifier(client.user)}`));
     await this.#engine.send(become, (chunk) => {
       reply += chunk.toString("latin1");
     });
