@@ -82,17 +82,22 @@ impl Object {
         self.set_alarm().await
     }
 
-    /// Gives an empty text if the call could not be read.
     async fn run_now(self: &Rc<Self>, call: String, signal: AbortSignal) -> String {
-        let (sender, reply) = oneshot::channel();
-        self.state.wait_until(Box::pin(run_outlasting(self.host(signal), GROUPS, call, sender)));
-        reply.await.unwrap_or_default()
+        self.reply_of(|reply| run_outlasting(self.host(signal), GROUPS, call, reply)).await
     }
 
-    /// Under `wait_until`, the call ends in good order even if its client goes.
     async fn run_at_store(self: &Rc<Self>, call: String, signal: AbortSignal) -> String {
-        let (host, (sender, reply)) = (self.host(signal), oneshot::channel());
-        self.state.wait_until(Box::pin(run_at_store(host, GROUPS, call, sender)));
+        self.reply_of(|reply| run_at_store(self.host(signal), GROUPS, call, reply)).await
+    }
+
+    /// The work goes on after its reply, and ends in good order even if its client goes. The text is empty if it
+    /// could not read its call.
+    async fn reply_of<Work: Future<Output = ()> + 'static>(
+        &self,
+        work: impl FnOnce(oneshot::Sender<String>) -> Work,
+    ) -> String {
+        let (sender, reply) = oneshot::channel();
+        self.state.wait_until(Box::pin(work(sender)));
         reply.await.unwrap_or_default()
     }
 

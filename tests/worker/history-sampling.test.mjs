@@ -1,10 +1,13 @@
 // The samples that the Durable Object takes by itself, in a deployment and under the command.
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { temporaryDirectory } from "../../scripts/lib/paths.mjs";
+import { SKIPPING_ENTRY, skip } from "../../scripts/local/skipping.mjs";
 import { startCommand } from "./harness/command.mjs";
-import { BY_ID, rowOf, startShop } from "./harness/history.mjs";
+import { BY_ID, MINUTE, rowOf, startShop } from "./harness/history.mjs";
 import { eventually, startServer } from "./harness/server.mjs";
 
 const vars = { HISTORY_INTERVAL_S: "1" };
@@ -37,6 +40,26 @@ test("sampling starts with the first call, outlasts an outage, and ends when it 
     await sleep(2500);
     assert.deepEqual(await shop.run(connections), [{ n: before.n + 1 }]);
   });
+});
+
+test("a history is removed 14 days after its last sample", async (t) => {
+  const [shop, state] = [await startShop(t), temporaryDirectory("history")];
+  const server = await startServer(t, shop.url, { vars, state, entry: SKIPPING_ENTRY });
+  function storedValues() {
+    const files = globSync(`${state}/**/*.sqlite`).filter((file) => !file.includes("metadata"));
+    const store = new DatabaseSync(files[0], { readOnly: true });
+    const { n } = store.prepare("SELECT count(*) AS n FROM shelved_1").get();
+    store.close();
+    return n;
+  }
+  await skip(server.url, -16 * 24 * 60 * MINUTE);
+  await server.json("get_activity", { since: "1h" });
+  assert.ok(storedValues() > 0);
+  await server.worker.reload({
+    entry: undefined,
+    vars: { ...server.vars, HISTORY_INTERVAL_S: "" },
+  });
+  await eventually(() => assert.equal(storedValues(), 0), 60_000);
 });
 
 test("the command samples from its start, and keeps its history between runs", async (t) => {

@@ -38,7 +38,14 @@ for (const major of [13, 15, 18]) {
     }
 
     await t.test("a steady time has no regression and no change", async () => {
-      for (let sample = 0; sample < 4; sample++) await work();
+      for (let round = 1; round <= 4; round++) {
+        await shop.repeat(25, BY_CUSTOMER);
+        await shop.repeat(100, BY_ID);
+        // The Worker's five minutes take no real time, in which Postgres would have reported these.
+        await shop.untilCounted("numscans", "orders_customer", 25 * round);
+        await shop.untilCounted("numscans", "orders_pkey", 100 * round);
+        await sampleAfter();
+      }
       const result = await since("9m");
       assert.deepEqual([result.regressions, result.changes, result.gaps], [[], [], []]);
       assert.deepEqual([callsOf(result, BY_CUSTOMER), callsOf(result, BY_ID)], ["50", "200"]);
@@ -91,12 +98,10 @@ for (const major of [13, 15, 18]) {
           ALTER ROLE postgres SET work_mem = '9MB'; ALTER DATABASE postgres SET app.secret = 'hunter2hunter2'`);
         await shop.run("ALTER SYSTEM SET random_page_cost = 1.1");
         await shop.run("SELECT pg_reload_conf()");
-        await eventually(async () => {
-          const [{ cost, rows }] =
-            await shop.run(`SELECT current_setting('random_page_cost') AS cost,
-            pg_stat_get_tuples_inserted('"Later one"'::regclass)::int AS rows`);
-          assert.deepEqual([cost, rows], ["1.1", 100_000]);
-        });
+        await shop.untilCounted("tuples_inserted", '"Later one"', 100_000);
+        await eventually(async () =>
+          assert.deepEqual(await shop.run("SHOW random_page_cost"), [{ random_page_cost: "1.1" }]),
+        );
       });
       const kinds = kindsOf(result);
       assert.deepEqual(kinds, [

@@ -41,6 +41,8 @@ pub struct Review {
     /// This is what happened as the worst regression began.
     pub coincidence: Option<Coincidence>,
     pub has_too_many_objects: bool,
+    /// The latest sample could not read `pg_stat_statements`.
+    pub lacks_statements: bool,
     pub load: Load,
 }
 
@@ -53,6 +55,7 @@ impl History<'_> {
             kept: first_ms.zip(index.last_ms).map(|(from, to)| Span { from, to }),
             earlier: whole_of(&window.earlier),
             has_too_many_objects: index.last_ms.is_some() && last.objects.is_none(),
+            lacks_statements: index.last_ms.is_some() && last.counters.is_none(),
             ..Review::default()
         };
         let objects = last.objects.unwrap_or_default();

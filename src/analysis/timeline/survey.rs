@@ -11,7 +11,7 @@ use super::{
 };
 use crate::analysis::{
     recorded::Tally,
-    workload::{GapCause, Span, is_much_longer},
+    workload::{GapCause, Span, extra_ms, is_much_longer},
 };
 
 /// This bounds the memory where statements come and go without end.
@@ -94,7 +94,7 @@ impl Survey {
                 .or_insert_with(|| Sums { is_nested: true, ..Sums::default() });
             let so_far = sums.earlier + sums.within;
             if is_much_longer(&so_far, &run.tally) {
-                sums.suspect_ms += run.tally.ms - run.tally.calls as f64 * so_far.mean_ms();
+                sums.suspect_ms += extra_ms(&so_far, &run.tally);
             }
             sums.is_nested &= run.is_nested;
             *sum_of(sums) = *sum_of(sums) + run.tally;

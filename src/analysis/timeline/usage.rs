@@ -25,6 +25,8 @@ const SIZES: &str = "
 const LEAST_GROWTH_BYTES: u64 = 1024 * 1024;
 const LEAST_SCANNED_ROWS: u64 = 100_000;
 const LEAST_INDEX_SCANS: u64 = 100;
+/// A connection can keep its scans to itself for this long, so a shorter time without any proves nothing.
+const LEAST_IDLE_MS: u64 = 10_000;
 
 /// The counters of each table and index, in the order of their oids.
 #[derive(Serialize, Deserialize, Default)]
@@ -209,8 +211,10 @@ impl Course {
                 (each_second(self.earlier_rows, earlier_ms), each_second(self.rows, ms));
             (span, Event::Scanned { from_rows, to_rows })
         });
-        let is_idle =
-            kind == Kind::Index && self.scans == 0 && self.earlier_scans >= LEAST_INDEX_SCANS;
+        let is_idle = kind == Kind::Index
+            && ms > LEAST_IDLE_MS
+            && self.scans == 0
+            && self.earlier_scans >= LEAST_INDEX_SCANS;
         grown
             .into_iter()
             .chain(scanned)

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    regression::{Regression, Stretch, is_much_longer},
+    regression::{Regression, Stretch, extra_ms, is_much_longer},
     sessions::Sessions,
     times::{Span, Zone},
     watch::watch,

@@ -39,7 +39,6 @@ pub struct Stretch {
 }
 
 impl Regression {
-    /// Gives the time that its calls took beyond what they would have taken earlier.
     pub fn extra_ms(&self) -> f64 {
         extra_ms(&self.earlier, &self.slow)
     }
@@ -70,7 +69,8 @@ pub fn is_much_longer(earlier: &Tally, later: &Tally) -> bool {
         && (has_grown(2.0, 2.0) || has_grown(3.0, 0.5) || does_more && has_grown(1.5, 0.05))
 }
 
-fn extra_ms(earlier: &Tally, later: &Tally) -> f64 {
+/// Gives the time that the later calls took beyond the earlier mean.
+pub fn extra_ms(earlier: &Tally, later: &Tally) -> f64 {
     later.ms - later.calls as f64 * earlier.mean_ms()
 }
 

@@ -1,9 +1,10 @@
 // A PostgreSQL with a workload of its own, for the tests of what has become slower.
+import assert from "node:assert/strict";
 import pg from "pg";
 import { SKIPPING_ENTRY, skip } from "../../../scripts/local/skipping.mjs";
 import { sql } from "./database.mjs";
 import { startPostgresWithReader } from "./own-postgres.mjs";
-import { startServer } from "./server.mjs";
+import { eventually, startServer } from "./server.mjs";
 
 export const MINUTE = 60_000;
 export const BY_CUSTOMER = "SELECT count(*) FROM orders WHERE customer = $1";
@@ -35,7 +36,13 @@ export async function startShop(t, { settings, ...options } = {}) {
     for (let done = 0; done < times; done++) await client.query(text, [value]);
     await client.end();
   }
-  return { ...postgres, run, repeat };
+
+  /** Waits until a counter, such as `numscans`, reaches `least`. Postgres reports them some time after the work. */
+  function untilCounted(counter, relation, least) {
+    const read = `SELECT pg_stat_get_${counter}('${relation}'::regclass)::int AS n`;
+    return eventually(async () => assert.ok((await run(read))[0].n >= least, read));
+  }
+  return { ...postgres, run, repeat, untilCounted };
 }
 
 /** Serves `url` with history on, under a clock that only the test moves. */

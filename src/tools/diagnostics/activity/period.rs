@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        recorded::{Source, Unavailable},
+        recorded::{Counters, Source, Unavailable},
         timeline::{self, BadMoment, History, Moment, Review},
         workload::{Choice, Span, Workload, Zone, watch},
     },
@@ -108,7 +108,8 @@ impl Period {
             }
             Asked::Window { since, until } => {
                 period.find_window(reader, &since, until.as_ref()).await?;
-                period.look_back(call, reader, source, &choice).await?
+                period.look_back(call, reader, source, &choice).await?;
+                period.fault(reader, source).await
             }
         };
         if let Some(unavailable) = unavailable {
@@ -177,11 +178,11 @@ impl Period {
         reader: &mut Reader<'_>,
         source: &Source,
         choice: &Choice<'_>,
-    ) -> Result<Option<Unavailable>, Failure> {
+    ) -> Result<(), Failure> {
         let Some((interval, store)) = call.settings.history_interval.zip(call.store()) else {
             self.origin =
                 call.settings.history_interval.map_or(Origin::HistoryIsOff, |_| Origin::NoStore);
-            return Ok(source.fault());
+            return Ok(());
         };
         self.origin = Origin::History;
         let history = History::open(store, reader, interval).await?;
@@ -199,7 +200,15 @@ impl Period {
             sampled => sampled?,
         }
         self.review = history.review(self.asked, choice)?;
-        Ok(source.fault())
+        Ok(())
+    }
+
+    /// A sample keeps only that it could not read the statements. If they still cannot be read, this says why.
+    async fn fault(&self, reader: &mut Reader<'_>, source: &Source) -> Option<Unavailable> {
+        match self.review.lacks_statements {
+            true => Counters::read(source, reader).await.err(),
+            false => source.fault(),
+        }
     }
 
     fn mask_texts(&mut self, call: &Call) {
@@ -214,9 +223,7 @@ impl Period {
                 .for_each(|text| is_any_cut |= query_text::shorten(call, text));
         }
         self.notes.extend(is_any_cut.then(|| query_text::SOME_ARE_CUT.into()));
-        let of_coincidence =
-            self.review.coincidence.iter_mut().map(|coincidence| &mut coincidence.change);
-        for change in self.review.changes.iter_mut().chain(of_coincidence) {
+        for change in &mut self.review.changes {
             if let timeline::Event::Dropped { definition: Some(definition), .. } = &mut change.event
             {
                 *definition = recorded::masked(call, definition);
