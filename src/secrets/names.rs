@@ -5,10 +5,10 @@ use crate::sql::OwnSql;
 /// A name with one of these is a secret's, whether it is written as one word or two, unless its
 /// last word is in `FACTS`.
 const SURE: &str = "password passwords passwd pwd passphrase passcode apikey apikeys privatekey privkey \
-    secretkey accesskey accesstoken refreshtoken authtoken apitoken clientsecret cvv cvc";
+    secretkey accesskey accesstoken refreshtoken authtoken apitoken clientsecret cvv cvc passwort kennwort wachtwoord contrasena";
 /// These words have other uses too, so they mark a secret only if nothing but `FORMS` follows them.
 const LIKELY: &str = "token tokens secret secrets credential credentials jwt otp totp pin pw salt mnemonic \
-    bearer authorization cookie cookies";
+    bearer authorization cookie cookies senha haslo heslo salasana";
 /// A word that ends in one of these counts as one of `LIKELY`, as `accesstoken` does.
 const ENDINGS: &str = "password passwd token secret apikey";
 /// A word of the first list, then one of the second, counts as one of `LIKELY`.
@@ -19,7 +19,7 @@ const PAIRS: [(&str, &str); 4] = [
         "key keys",
     ),
     ("recovery backup reset verification auth security mfa access", "code codes"),
-    ("user admin db smtp login hashed encrypted", "pass"),
+    ("user admin db smtp imap ftp mail email box proxy login hashed encrypted", "pass"),
     ("connection conn", "string"),
 ];
 /// These words say how a secret is kept, or which one it is.
@@ -150,7 +150,7 @@ mod tests {
             authtoken token token_sha256 tokens APIKey userAPIKey2 x-api-key api_key_hash apikey \
             stripe_secret_key clientSecret private_key_pem otp_secret recovery_codes credentials \
             password_confirmation secret_answer card_cvv salt Authorization connection_string \
-            api_key_github access_token_slack";
+            api_key_github access_token_slack Passwort senha_hash smtp_pass";
         for name in names.split(' ') {
             assert!(marks(name), "{name}");
         }

@@ -30,7 +30,7 @@ export const SETS = [
     ),
   },
   {
-    title: "Faker, 12 locales, no names",
+    title: "Faker, 20 locales, no names",
     isHeldOut: false,
     files: ["faker-tuned.sql"],
     personal: NAMELESS,
@@ -48,18 +48,9 @@ export const SETS = [
     ),
   },
   {
-    title: "Chinook",
-    isHeldOut: true,
-    files: ["chinook.sql"],
-    personal: anyOf(
-      "(customer|employee).(fax|firstname|lastname|phone|address|postalcode|email|birthdate)",
-      "invoice.billing(postalcode|address) track.composer",
-    ),
-  },
-  {
     title: "Five Django apps, no rows",
-    isHeldOut: true,
-    files: ["django-apps.sql"],
+    isHeldOut: false,
+    files: ["django-tuned.sql"],
     personal: anyOf(
       "account_emailaddress.email account_emailconfirmation.key socialaccount_socialapp.(secret|key)",
       "socialaccount_socialaccount.extra_data socialaccount_socialtoken.(token|token_secret)",
@@ -69,6 +60,28 @@ export const SETS = [
       "oauth2_provider_(application.client_secret|grant.code|\\w+token.token|devicegrant.(device|user)_code)",
       "paypal_ipn.(business|(receiver|payer)_email|address_(name|street|zip)|contact_phone|(first|last)_name)",
       "paypal_ipn.(password|username|ipaddress|query)",
+    ),
+  },
+  {
+    title: "Chinook",
+    isHeldOut: true,
+    files: ["chinook.sql"],
+    personal: anyOf(
+      "(customer|employee).(fax|firstname|lastname|phone|address|postalcode|email|birthdate)",
+      "invoice.billing(postalcode|address) track.composer",
+    ),
+  },
+  {
+    title: "Eight other Django apps, no rows",
+    isHeldOut: true,
+    files: ["django-held-out.sql"],
+    personal: anyOf(
+      "auditlog_logentry.(remote_addr|actor_email) django_comments.(user_name|user_email|ip_address)",
+      "otp_email_emaildevice.(token|email) otp_static_statictoken.token otp_totp_totpdevice.key",
+      "invitations_invitation.(key|email) knox_authtoken.(digest|token_key)",
+      "post_office_email.(from_email|to|cc|bcc) push_notifications_\\w+.(registration_id|auth)",
+      "social_auth_(usersocialauth.(uid|extra_data)|nonce.salt|association.secret)",
+      "social_auth_(code.(email|code)|partial.(token|data))",
     ),
   },
   {

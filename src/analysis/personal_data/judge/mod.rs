@@ -3,8 +3,10 @@
 //! A telling name is enough, unless the values speak against it. Values are enough too: a single one
 //! with an unmistakable shape, or many with a likely one. Each key of a document is judged as a column is.
 
+mod digits;
 mod documents;
 mod names;
+mod national_ids;
 mod numbers;
 mod people;
 mod signs;

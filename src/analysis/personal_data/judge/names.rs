@@ -10,11 +10,11 @@ use crate::{
 
 /// The first kind with a term that ends the name is taken. A term may span several words.
 const TERMS: [(Kind, &str); 10] = [
-    (Kind::Secret, "sessiondata"),
+    (Kind::Secret, "sessiondata motdepasse contrasena losenord sifre пароль 密码 密碼"),
     (
         Kind::Email,
         "email emailaddress emailaddr mail mailaddress emailadresse mailadresse emailid courriel correo \
-         correoelectronico epost mailto replyto cc bcc",
+         correoelectronico epost mailto replyto cc bcc eposta sahkoposti почта 邮箱 郵箱 邮件地址",
     ),
     (
         Kind::IpAddress,
@@ -25,7 +25,8 @@ const TERMS: [(Kind, &str); 10] = [
         Kind::Phone,
         "phone phonenumber phoneno phonenum telephone tel telno mobile mobileno mobilenumber cell cellno cellnumber fax \
          msisdn whatsapp landline contactnumber contactno callerid telefon telefonnummer rufnummer handy handynummer \
-         mobil mobilnummer telefono telefone celular movil cellulare telefoon telefoonnummer portable",
+         mobil mobilnummer telefono telefone celular movil cellulare telefoon telefoonnummer portable \
+         telefonu puhelin puhelinnumero telefonszam telepon телефон телефона 电话 电话号码 手机 手机号 手机号码 電話 電話番号",
     ),
     (
         Kind::Card,
@@ -35,7 +36,7 @@ const TERMS: [(Kind, &str); 10] = [
     (
         Kind::Bank,
         "iban bban bankaccount accountnumber accountno accountnum acctno acctnum acctnumber routingnumber sortcode \
-         kontonummer bankverbindung clabe rib rekeningnummer",
+         kontonummer bankverbindung clabe rib rekeningnummer 银行账号 口座番号",
     ),
     (
         Kind::NationalId,
@@ -43,25 +44,30 @@ const TERMS: [(Kind, &str); 10] = [
          nationalinsurance ninumber nino nin sin nhsnumber passport passportno passportnumber taxid taxpayerid taxnumber \
          tin itin tfn idnumber identitynumber idcard governmentid personalid driverslicense driverlicense driverslicence \
          drivinglicence drivinglicense dni nie nif cpf curp rut cedula pesel bsn nir aadhaar aadhar nric bvn personnummer \
-         codicefiscale steuerid steuernummer ausweisnummer sozialversicherungsnummer reisepass passeport pasaporte",
+         codicefiscale steuerid steuernummer ausweisnummer sozialversicherungsnummer reisepass passeport pasaporte \
+         rodnecislo cpr hetu henkilotunnus fodselsnummer tckn kimlikno cnp egn oib jmbg snils снилс инн паспорт 身份证 身份证号",
     ),
     (
         Kind::BirthDate,
         "dob birth birthdate birthday birthdt bday dateofbirth birthyear yob born bornon bornat geburtsdatum geburtstag \
-         geboren gebdatum naissance nacimiento nascimento nascita geboortedatum urodzenia",
+         geboren gebdatum naissance nacimiento nascimento nascita geboortedatum urodzenia narozeni fodelsedatum \
+         fodselsdato syntymaaika dogumtarihi tanggallahir рождения 生日 出生日期 生年月日",
     ),
     (
         Kind::PostalAddress,
         "address addr addressline street streetname housenumber zip zipcode postcode postalcode postal pobox adresse \
          anschrift strasse hausnummer plz postleitzahl rue codepostal direccion domicilio calle codigopostal endereco \
-         logradouro cep indirizzo adres straat ulica",
+         logradouro cep indirizzo adres straat ulica adresa ulice psc adress postnummer osoite postinumero alamat \
+         адрес улица 地址 住址 住所 邮编 郵便番号",
     ),
     (
         Kind::PersonName,
         "firstname lastname middlename givenname familyname surname forename maidenname fullname realname legalname \
          preferredname nickname fname lname mname namefirst namelast username loginname screenname cardholder \
          accountholder nameoncard nextofkin vorname nachname familienname geburtsname benutzername ansprechpartner prenom \
-         nomdefamille nomcomplet apellido nombrecompleto cognome sobrenome nomecompleto voornaam achternaam imie nazwisko",
+         nomdefamille nomcomplet apellido nombrecompleto cognome sobrenome nomecompleto voornaam achternaam imie nazwisko \
+         jmeno prijmeni fornamn efternamn fornavn efternavn etternavn etunimi sukunimi soyad soyadi prenume фамилия отчество \
+         фио 姓名 氏名",
     ),
 ];
 /// A term this long also counts at the end of a word, as in `custemail`.
@@ -75,7 +81,7 @@ const FORMS: &str = "number no num nr line lines value val text str raw full has
     delivery mailing business office main to from list json one two";
 /// Such an address belongs to a machine or an account, and such a phone is a product.
 const LOOK_ALIKES: &str = "macaddress macaddr walletaddress contractaddress tokenaddress memoryaddress webaddress \
-    serveraddress hostaddress bindaddress listenaddress headphone microphone smartphone iphone automobile \
+    网站地址 链接地址 图片地址 serveraddress hostaddress bindaddress listenaddress headphone microphone smartphone iphone automobile \
     voicemail glaccountnumber ledgeraccountnumber";
 /// A `name` beside one of these, or in a table that is so called, is a person's.
 const PEOPLE: &str = "user person people customer cust client contact employee emp staff member author actor \
@@ -90,6 +96,10 @@ const ROLES: &str = "by assignee reporter login handle";
 /// A table that is so called has an address or a telephone, and still no person's name.
 const BODIES: &str = "company companies organization organisation org business merchant vendor supplier shop \
     store branch office location site tenant team workspace brand school hotel restaurant venue list template campaign";
+/// In a table with one of these in its name, a `key` or a `code` lets its holder in.
+const PROOFS: &str = "oauth confirmation verification invitation invite otp mfa authenticator";
+/// In such a table, these words may stand before it.
+const PROOF_OWNERS: &str = "device user auth";
 /// A number whose name begins with one of these is an amount.
 const AMOUNTS: &str = "num count total n max min";
 
@@ -132,6 +142,20 @@ pub fn clue(context: Context, name: &str, holds: relation::Kind) -> Option<Clue>
     }
     let mut own = words(name);
     let first = own.first()?;
+    if let [before @ .., last] = own.as_slice()
+        && is_in("key code", last)
+        && before.iter().all(|word| is_in(PROOF_OWNERS, word))
+        && matches!(holds, relation::Kind::Text | relation::Kind::Opaque)
+    {
+        let is_a_proof = |word: &String| {
+            PROOFS.split(' ').any(|proof| word.trim_end_matches('s').ends_with(proof))
+        };
+        // In any other table, it is a secret if its values look random.
+        return Some(Clue {
+            kind: Kind::Secret,
+            is_sure: words(context.name).iter().any(is_a_proof),
+        });
+    }
     if holds == relation::Kind::Number && own.len() > 1 && is_in(AMOUNTS, first) {
         return None;
     }

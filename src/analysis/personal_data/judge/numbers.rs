@@ -1,7 +1,9 @@
-//! Knows the numbers of cards, bank accounts, people and telephones, by their shapes and check digits.
+//! Knows the numbers of cards, bank accounts and telephones, by their shapes and check digits.
 
 use super::{
     Kind,
+    digits::{digits, passes_luhn},
+    national_ids::{self, is_brazilian},
     signs::{Sign, Strength},
 };
 
@@ -12,6 +14,11 @@ const IBANS: &str = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 CH21 CR22
 /// In a shape, 9 stands for a digit and A for a capital.
 const US_PHONES: [&str; 5] =
     ["(999) 999-9999", "(999)999-9999", "999-999-9999", "999.999.9999", "9-999-999-9999"];
+const GROUPED_PHONES: [&str; 4] = ["999 999 9999", "999 999 999", "99 99 99 99", "999 99 999"];
+/// In Japan and Korea, a mobile's number has this shape and begins with 0.
+const EASTERN_MOBILE: &str = "999-9999-9999";
+/// An IBAN with its spaces is the longest.
+const LONGEST_NUMBER: usize = 42;
 const CARDS: [&str; 4] =
     ["9999 9999 9999 9999", "9999-9999-9999-9999", "9999 999999 99999", "9999-999999-99999"];
 const DATES: [&str; 6] =
@@ -38,35 +45,32 @@ pub fn signs(text: &str) -> Vec<Sign> {
 
 /// Knows the shapes that mean too little within a text.
 fn whole_value(text: &str) -> Option<Sign> {
-    if text.len() > 24 || !text.is_ascii() {
+    if text.len() > LONGEST_NUMBER || !text.is_ascii() {
         return None;
     }
     let (shape, digits) = (shape(text), digits(text));
-    let is_national_id = match shape.as_str() {
-        // These are a British, an Indian and an Italian number.
-        "AA999999A" | "AA 99 99 99 A" => text.ends_with(['A', 'B', 'C', 'D']),
-        "AAAAA9999A" | "AAAAAA99A99A999A" => true,
-        "99999999A" | "99999999-A" => is_spanish(text, &digits),
-        "999999999" => is_dutch(&digits),
-        "99999999999" => is_polish(&digits) || is_brazilian(&digits),
-        // These are a Canadian and two Swedish shapes.
-        "999 999 999" | "999-999-999" => passes_luhn(&digits),
-        "999999-9999" | "99999999-9999" => passes_luhn(digits.get(digits.len() - 10..)?),
-        // A South African number begins with the day of birth.
-        "9999999999999" => has_date(digits.get(2..)?) && passes_luhn(&digits),
-        "999999999999999" | "9 99 99 99 999 999 99" => is_french(&digits),
-        "999999999999999999" | "99999999999999999A" => is_chinese(text, &digits),
-        _ => false,
-    };
-    if is_national_id {
+    if national_ids::is_one(text, &shape, &digits) {
         return Some((Kind::NationalId, Strength::Likely));
     }
-    let is_dialled = (9..=13).contains(&digits.len())
+    // This finds the IBANs of countries that are not listed. One text in 97 passes by chance.
+    if shape.starts_with("AA99") && digits.len() >= 10 && passes_iban_check(text.chars()) {
+        return Some((Kind::Bank, Strength::Likely));
+    }
+    is_local_phone(&shape, &digits).then_some((Kind::Phone, Strength::Likely))
+}
+
+fn is_local_phone(shape: &str, digits: &[u32]) -> bool {
+    let is_dialled = (9..=15).contains(&digits.len())
         && shape.chars().all(|c| "9 ()-./".contains(c))
         && !DATES.iter().any(|date| shape.starts_with(date))
         && shape.ends_with("99");
-    let is_local = matches!(digits.as_slice(), [0, 1..=9, ..]) || shape.starts_with('(');
-    (is_dialled && (is_local || shape == "999 999 9999")).then_some((Kind::Phone, Strength::Likely))
+    let has_prefix = match digits {
+        [0, 1..=9, ..] => digits.len() <= 13,
+        // A number that is only padded with zeros has no spaces.
+        [0, 0, 1..=9, ..] => shape.contains(' '),
+        _ => false,
+    };
+    is_dialled && (has_prefix || shape.contains('(')) || GROUPED_PHONES.contains(&shape)
 }
 
 fn number_at(text: &str) -> Option<Sign> {
@@ -84,7 +88,8 @@ fn number_at(text: &str) -> Option<Sign> {
     } else if shaped(&["999-99-9999"]).is_some() {
         Some((Kind::NationalId, Strength::Sure))
     } else {
-        shaped(&US_PHONES).map(|_| (Kind::Phone, Strength::Sure))
+        let eastern = || shaped(&[EASTERN_MOBILE]).filter(|number| number.starts_with('0'));
+        shaped(&US_PHONES).or_else(eastern).map(|_| (Kind::Phone, Strength::Sure))
     }
 }
 
@@ -103,12 +108,18 @@ fn iban_at(text: &str) -> Option<Sign> {
     start_is(text, "AA99").then_some(())?;
     let country = text.get(..2)?;
     let length: usize = IBANS.split(' ').find_map(|one| one.strip_prefix(country))?.parse().ok()?;
-    let symbols = text.chars().filter(|c| *c != ' ').take(length).map(|c| c.to_digit(36));
-    let mut symbols: Vec<u32> =
-        symbols.collect::<Option<_>>().filter(|all: &Vec<_>| all.len() == length)?;
-    symbols.rotate_left(4);
-    let rest = symbols.iter().fold(0, |rest, it| (rest * if *it > 9 { 100 } else { 10 } + it) % 97);
-    Some((Kind::Bank, if rest == 1 { Strength::Passed } else { Strength::Failed }))
+    let symbols = text.chars().filter(|c| *c != ' ').take(length);
+    let is_whole = symbols.clone().filter(char::is_ascii_alphanumeric).count() == length;
+    let strength = || if passes_iban_check(symbols) { Strength::Passed } else { Strength::Failed };
+    is_whole.then(|| (Kind::Bank, strength()))
+}
+
+fn passes_iban_check(symbols: impl Iterator<Item = char> + Clone) -> bool {
+    let mut moved = symbols.clone().skip(4).chain(symbols.take(4)).filter(|c| *c != ' ');
+    let add = |rest: u32, c: char| {
+        c.to_digit(36).map(|it| (rest * if it > 9 { 100 } else { 10 } + it) % 97)
+    };
+    moved.try_fold(0, add) == Some(1)
 }
 
 /// Gives the start of the text if it has the `wanted` shape, and the number ends there.
@@ -141,24 +152,6 @@ fn symbol(c: char) -> char {
     }
 }
 
-fn digits(text: &str) -> Vec<u32> {
-    text.chars().filter_map(|c| c.to_digit(10)).collect()
-}
-
-fn number(digits: &[u32]) -> u64 {
-    digits.iter().fold(0, |number, digit| number * 10 + u64::from(*digit))
-}
-
-fn weighted(digits: &[u32], weights: impl IntoIterator<Item = u32>) -> u32 {
-    digits.iter().zip(weights).map(|(digit, weight)| digit * weight).sum()
-}
-
-fn passes_luhn(digits: &[u32]) -> bool {
-    let products =
-        digits.iter().rev().zip([1, 2].into_iter().cycle()).map(|(digit, by)| digit * by);
-    products.map(|product| product / 10 + product % 10).sum::<u32>() % 10 == 0
-}
-
 /// Each card scheme has its own first digits and lengths.
 fn is_card(digits: &[u32]) -> bool {
     let is_issued = matches!(
@@ -169,39 +162,4 @@ fn is_card(digits: &[u32]) -> bool {
             | ([3, 0 | 6 | 8, ..], 14)
     );
     is_issued && passes_luhn(digits)
-}
-
-/// Says whether the digits begin with a month and a day.
-fn has_date(digits: &[u32]) -> bool {
-    let pair = |at| digits.get(at..at + 2).map_or(0, number);
-    (1..=12).contains(&pair(0)) && (1..=31).contains(&pair(2))
-}
-
-fn is_spanish(text: &str, digits: &[u32]) -> bool {
-    let letter = "TRWAGMYFPDXBNJZSQVHLCKE".chars().nth((number(digits) % 23) as usize);
-    text.chars().next_back() == letter
-}
-
-fn is_dutch(digits: &[u32]) -> bool {
-    weighted(digits, [9, 8, 7, 6, 5, 4, 3, 2, 10]).is_multiple_of(11)
-}
-
-fn is_polish(digits: &[u32]) -> bool {
-    weighted(digits, [1, 3, 7, 9, 1, 3, 7, 9, 1, 3, 1]).is_multiple_of(10)
-}
-
-fn is_brazilian(digits: &[u32]) -> bool {
-    [9, 10].into_iter().all(|count: u32| {
-        let check = weighted(digits, (2..=count + 1).rev()) * 10 % 11 % 10;
-        digits.get(count as usize) == Some(&check)
-    })
-}
-
-fn is_french(digits: &[u32]) -> bool {
-    digits.split_at_checked(13).is_some_and(|(body, key)| 97 - number(body) % 97 == number(key))
-}
-
-fn is_chinese(text: &str, digits: &[u32]) -> bool {
-    let sum = weighted(digits, [7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2]);
-    text.chars().next_back() == "10X98765432".chars().nth((sum % 11) as usize)
 }

@@ -38,6 +38,7 @@ pub fn of(value: &str) -> Vec<Sign> {
         sure(Kind::Secret, is_secret),
         sure(Kind::Email, has_email(value)),
         sure(Kind::IpAddress, has_ip_address(value)),
+        likely(Kind::Secret, is_random(value)),
         likely(Kind::PersonName, people::is_name(value)),
         likely(Kind::PostalAddress, people::is_street(value)),
     ];
@@ -68,6 +69,15 @@ pub fn could_be(kind: Kind, value: &str) -> bool {
             is_opaque || value.contains(char::is_alphabetic) && !value.contains('/')
         }
     }
+}
+
+/// In a made-up name or a product's code, letters and digits do not keep taking turns. A UUID is mostly an id.
+fn is_random(value: &str) -> bool {
+    let pairs = value.bytes().zip(value.bytes().skip(1));
+    value.len() >= SHORTEST_OPAQUE
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_=+/".contains(&byte))
+        && value.matches('-').count() < 4
+        && pairs.filter(|(one, next)| one.is_ascii_digit() != next.is_ascii_digit()).count() >= 6
 }
 
 fn has_email(text: &str) -> bool {

@@ -104,7 +104,9 @@ impl Tally {
         let least_share = match kind {
             Kind::PersonName | Kind::PostalAddress if is_hinted || counts.likely >= SEVERAL => 0.13,
             Kind::PersonName | Kind::PostalAddress => 0.35,
-            Kind::NationalId => 0.8,
+            // Every hash looks random too.
+            Kind::Secret if !is_hinted => f64::INFINITY,
+            Kind::NationalId | Kind::Secret => 0.8,
             _ if is_hinted => 0.25,
             _ => 0.6,
         };

@@ -34,7 +34,12 @@ fn the_last_word_that_counts_decides() {
         ("IpAddress", "ip last_sign_in_ip ip_address remote_addr"),
         ("Card", "card_number credit_card"),
         ("Bank", "iban bank_account_number"),
-        ("Secret", "password_hash api_key"),
+        (
+            "Secret",
+            "password_hash api_key Passwort contraseña mot_de_passe email_box_pass 登录密码",
+        ),
+        ("PersonName", "příjmení фамилия 客户姓名"),
+        ("Phone", "номер_телефона 電話番号"),
         (
             "",
             "email_template email_status phone_type address_id mac_address name file_name hotel tooltip \
@@ -52,6 +57,36 @@ fn the_last_word_that_counts_decides() {
 }
 
 #[test]
+fn a_key_or_a_code_is_a_secret_by_its_table_or_its_look() {
+    let random = ["9f86d081884c7d659a2feaa0c55ad015", "xK2pQ9vL4mZ7nB1cR8tY3wE6"];
+    for (table, name, values, kind) in [
+        ("account_emailconfirmation", "key", &[][..], "Secret"),
+        ("oauth2_grants", "device_code", &[], "Secret"),
+        ("wishlists", "key", &random, "Secret"),
+        ("phone_verifications", "country_code", &[], ""),
+        ("settings", "key", &["checkout_v2_enabled_for_eu", "theme"], ""),
+        ("files", "key", &["550e8400-e29b-41d4-a716-446655440000"], ""),
+        ("sales", "customer_key", &random, ""),
+    ] {
+        assert_eq!(judged(table, name, values), kind, "{table}.{name}");
+    }
+}
+
+#[test]
+fn a_national_id_needs_its_check_digits() {
+    let ids = "070761-4285 131052-308T 780123/3540 7523169263 17291716060 15076500565 85.07.30-033.28 36574261809 \
+               500100732259 234123412346 1800101221144 501964843";
+    for id in ids.split(' ') {
+        assert_eq!(judged("t", "c", &[id, id]), "NationalId", "{id}");
+    }
+    // Some numbers pass one of the checks by chance, and a run of them never does.
+    for first in [100_000_000_u64, 8_001_010_000, 20_240_105_000, 400_000_000_000] {
+        let serials: Vec<String> = (first..first + 20).map(|serial| serial.to_string()).collect();
+        assert_eq!(judged("t", "c", &Vec::from_iter(serials.iter().map(String::as_str))), "");
+    }
+}
+
+#[test]
 fn values_speak_without_a_name() {
     for (kind, values) in [
         ("Email", &["nothing", "write to jo.ödegaard+x@mail.example.org."][..]),
@@ -62,6 +97,10 @@ fn values_speak_without_a_name() {
         ("Card", &["378282246310005", "5555555555554444"]),
         ("Bank", &["to DE89 3704 0044 0532 0130 00 today"]),
         ("Bank", &["GB82WEST12345698765432"]),
+        ("Bank", &["XK051212012345678906", "BY13 NBRB 3600 9000 0000 2Z00 AB00"]),
+        ("Phone", &["00420 770 388 368", "66 25 85 17", "8 (836) 075-9838"]),
+        ("Phone", &["call 090-1781-2865 first"]),
+        ("PostalAddress", &["Nikontie 4", "V Závitu 9\n110 00 Praha", "Am Hang 2, 8001 Zürich"]),
         ("NationalId", &["078-05-1120"]),
         ("NationalId", &["529.982.247-25"]),
         ("NationalId", &["12345678Z", "8001015009087", "44051401359", "11010519491231002X"]),
@@ -88,6 +127,9 @@ fn look_alikes_are_left() {
         ("c", &["logo@2x.png", "left-pad@1.3.0", "git@example.com:a/b.git"]),
         ("c", &["4111111111111111", "4111111111111112", "4111111111111113"]),
         ("c", &["DE89370400440532013001"]),
+        ("c", &["250102-0001", "250103-0002", "250104-0003"]),
+        ("c", &["250102-0000001", "250103-0000002"]),
+        ("c", &["0000012345", "0000012346", "0012345678"]),
         ("c", &["Mozilla/5.0 Chrome/120.0.0.0", "1.2.3.4", "127.0.0.1"]),
         ("c", &["2024-01-05 10:00:00+02", "01.02.2024 10", "+51.50735091", "0-306-40615-2"]),
         ("c", &["Martin Logistics GmbH", "San Jose", "Smith and Sons"]),
