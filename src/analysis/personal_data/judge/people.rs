@@ -24,7 +24,7 @@ const NOT_PEOPLE: &str = "inc ltd llc plc llp corp corporation co company gmbh a
     city county north south east west new lake port fort saint san santa street road avenue";
 /// In English these follow the street's name, which follows the number.
 const STREETS_AFTER: &str = "street st road rd avenue ave lane ln drive dr boulevard blvd way court ct place pl \
-    parkway pkwy passage path marg nagar terrace close crescent square highway hwy circle trail loop row gardens";
+    parkway pkwy marg nagar terrace close crescent square highway hwy circle trail loop row gardens";
 const STREETS_BEFORE: &str = "rue avenue boulevard chemin impasse allee calle avenida av paseo plaza carrer camino ronda pasaje rambla \
     via viale piazza corso rua travessa rodovia estrada praca alameda largo beco calzada circuito cerrada privada andador \
     carrera strada aleea bulevardul calea jalan jl duong namesti ul ulica ул улица пр проспект пер бул вул вулиця";
