@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../lib/failure.mjs";
 import { entriesOf } from "../local/settings.mjs";
-import { callTool } from "./post.mjs";
+import { callTool } from "./call-tool.mjs";
 import { UNREACHED } from "./tunnel.mjs";
 
 const LOG_WAIT_MS = 2_000;

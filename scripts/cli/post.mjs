@@ -1,7 +1,6 @@
 // One message to the Worker. `fetch` cannot reset a connection, which is how a call is cancelled.
 import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { TOOL_PREFIX } from "../lib/identity.mjs";
 
 /**
  * @typedef {{url: string, token: string}} Target
@@ -41,15 +40,4 @@ export function post({ url, token }, body, { headers, agent } = {}) {
       request.destroy();
     },
   };
-}
-
-/**
- * @param {Target} target
- * @param {string} tool Its name without the prefix.
- * @param {object} args
- */
-export function callTool(target, tool, args) {
-  const params = { name: TOOL_PREFIX + tool, arguments: args };
-  return post(target, JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }))
-    .reply;
 }

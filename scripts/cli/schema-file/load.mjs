@@ -7,7 +7,7 @@ import { dirname } from "node:path";
 import pg from "pg";
 import { startPGlite } from "../../databases/pglite/server.mjs";
 import { Failure } from "../../lib/failure.mjs";
-import { callTool } from "../post.mjs";
+import { callTool } from "../call-tool.mjs";
 import { startWorkerd } from "../workerd.mjs";
 import { filesAt, piecesOf } from "./scripts.mjs";
 

@@ -1,8 +1,8 @@
 // The server itself, read-only and on the privileged login, for as long as setup runs.
 import { randomUUID } from "node:crypto";
 import { Failure } from "../../lib/failure.mjs";
+import { callTool } from "../call-tool.mjs";
 import { Log, makeFirstCalls } from "../first-call.mjs";
-import { callTool } from "../post.mjs";
 import { openTunnel } from "../tunnel.mjs";
 import { startWorkerd } from "../workerd.mjs";
 
