@@ -25,7 +25,7 @@ test("changes that only counters show", async (t) => {
     const isBrief = new Date(brief.period.until) - new Date(brief.period.since) < 10_000;
     assert.ok(!isBrief || brief.changes.length === 0, JSON.stringify(brief));
     await sampleAfter();
-    assert.deepEqual(kindsOf(await since(start)), ["index_unused public.orders_pkey"]);
+    assert.deepEqual(kindsOf(await since("4m")), ["index_unused public.orders_pkey"]);
   });
 
   await t.test("a table grows with its indexes, and connections rise", async () => {
