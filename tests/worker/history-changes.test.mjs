@@ -4,11 +4,9 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { test } from "node:test";
 import { changeUrl, sql } from "./harness/database.mjs";
-import { BY_CUSTOMER, BY_ID, rowOf, startHistory, startShop } from "./harness/history.mjs";
+import { BY_CUSTOMER, BY_ID, kindsOf, rowOf, startHistory, startShop } from "./harness/history.mjs";
 import { startOwnPostgres } from "./harness/own-postgres.mjs";
 import { connect as openSession } from "./harness/pooled.mjs";
-
-const kindsOf = ({ changes }) => changes.map(({ kind, object }) => `${kind} ${object}`).sort();
 
 test("changes that only counters show", async (t) => {
   const shop = await startShop(t);

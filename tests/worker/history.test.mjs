@@ -4,7 +4,15 @@ import { test } from "node:test";
 import { findOrInstallPostgres } from "../../scripts/databases/postgres.mjs";
 import { skip } from "../../scripts/local/skipping.mjs";
 import { changeUrl, needs } from "./harness/database.mjs";
-import { BY_CUSTOMER, BY_ID, MINUTE, rowOf, startHistory, startShop } from "./harness/history.mjs";
+import {
+  kindsOf as allKindsOf,
+  BY_CUSTOMER,
+  BY_ID,
+  MINUTE,
+  rowOf,
+  startHistory,
+  startShop,
+} from "./harness/history.mjs";
 import { newToken } from "./harness/oauth.mjs";
 import { clientOf, eventually, startServer } from "./harness/server.mjs";
 
@@ -12,10 +20,7 @@ const HOUR = 60 * MINUTE;
 const callsOf = (result, text) => rowOf(result.slowest_statements, text)?.calls;
 /** Leaves out what follows from scans, which Postgres reports when it sees fit. */
 const withoutScans = (changes) => changes.filter(({ kind }) => !/_(scanned|unused)$/.test(kind));
-const kindsOf = ({ changes }) =>
-  withoutScans(changes)
-    .map(({ kind, object }) => `${kind} ${object}`)
-    .sort();
+const kindsOf = ({ changes }) => allKindsOf({ changes: withoutScans(changes) });
 const isNear = (text, time) => Math.abs(new Date(text) - time) < MINUTE;
 
 for (const major of [13, 15, 18]) {
@@ -24,9 +29,12 @@ for (const major of [13, 15, 18]) {
   test(`a history on PostgreSQL ${major}`, needs(programs), async (t) => {
     const shop = await startShop(t, { programs });
     const { since, sampleAfter, ...server } = await startHistory(t, shop.url);
-    async function work() {
+    async function load() {
       await shop.repeat(25, BY_CUSTOMER);
       await shop.repeat(100, BY_ID);
+    }
+    async function work() {
+      await load();
       return sampleAfter();
     }
     /** Gives what one sample makes of `action`. */
@@ -39,8 +47,7 @@ for (const major of [13, 15, 18]) {
 
     await t.test("a steady time has no regression and no change", async () => {
       for (let round = 1; round <= 4; round++) {
-        await shop.repeat(25, BY_CUSTOMER);
-        await shop.repeat(100, BY_ID);
+        await load();
         // The Worker's five minutes take no real time, in which Postgres would have reported these.
         await shop.untilCounted("numscans", "orders_customer", 25 * round);
         await shop.untilCounted("numscans", "orders_pkey", 100 * round);

@@ -65,3 +65,5 @@ export async function startHistory(t, url, { vars, ...options } = {}) {
 }
 
 export const rowOf = (rows, text) => rows.find(({ query }) => query === text);
+export const kindsOf = ({ changes }) =>
+  changes.map(({ kind, object }) => `${kind} ${object}`).sort();
