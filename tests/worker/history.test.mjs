@@ -6,9 +6,11 @@ import { skip } from "../../scripts/local/skipping.mjs";
 import { changeUrl, needs } from "./harness/database.mjs";
 import {
   kindsOf as allKindsOf,
+  assertLostIndex,
   BY_CUSTOMER,
   BY_ID,
   MINUTE,
+  NAP,
   rowOf,
   startHistory,
   startShop,
@@ -73,7 +75,7 @@ for (const major of [13, 15, 18]) {
         [BY_CUSTOMER, "50", false, []],
       );
       assert.ok(isNear(worst.began_at, began), worst.began_at);
-      assert.ok(worst.mean_ms > 20 * worst.earlier_mean_ms);
+      assertLostIndex(worst);
       const when = `slower since ${worst.began_at.slice(11, 16)}, when index public.orders_customer was dropped`;
       assert.ok(result.verdict.includes(when), result.verdict);
       assert.match(result.verdict, /a coincidence in time, not a proof/);
@@ -82,9 +84,11 @@ for (const major of [13, 15, 18]) {
 
       // What it says of the index makes it again, and the statement is then said to have recovered.
       await shop.run(result.changes[0].description.split("It was: ")[1]);
+      // The first call on the new index may stall, and weighs less among many.
+      await shop.repeat(400, BY_CUSTOMER);
       await work();
       const later = await since("29m");
-      assert.equal(later.regressions[0].has_ended, true);
+      assert.equal(later.regressions[0].has_ended, true, JSON.stringify(later));
       const one = await since("4m", { query_id: worst.query_id });
       assert.deepEqual(
         one.slowest_statements.map(({ trend }) => trend),
@@ -149,7 +153,6 @@ for (const major of [13, 15, 18]) {
       assert.match(JSON.stringify([all.gaps, all.notes]), /reset/);
 
       // The fresh entry overtakes the old one, and their difference would be one call of 200 ms.
-      const NAP = "SELECT pg_sleep($1)";
       await shop.repeat(4, NAP, 0);
       const one = await after(async () => {
         await shop.run(
@@ -212,6 +215,26 @@ for (const major of [13, 15, 18]) {
     });
   });
 }
+
+test("a stalled call neither starts a regression early nor keeps it going", async (t) => {
+  const shop = await startShop(t);
+  const { since, sampleAfter } = await startHistory(t, shop.url);
+  async function napAndSample(seconds, stalls = 0) {
+    await shop.repeat(25, NAP, seconds);
+    await shop.repeat(stalls, NAP, 0.3);
+    return sampleAfter();
+  }
+  for (const stalls of [0, 0, 0, 1]) await napAndSample(0, stalls);
+  const began = await napAndSample(0.05);
+  await napAndSample(0.05);
+  await napAndSample(0, 1);
+  const { regressions } = await since("24m");
+  assert.deepEqual(
+    regressions.map((one) => [one.query, one.calls, isNear(one.began_at, began), one.has_ended]),
+    [[NAP, "50", true, true]],
+    JSON.stringify(regressions),
+  );
+});
 
 test("evictions lose calls and invent none", async (t) => {
   const shop = await startShop(t, { settings: { "pg_stat_statements.max": "100" } });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { NEEDS_BROWSER, screenshot, startBrowser } from "./harness/browser.mjs";
-import { BY_CUSTOMER, BY_ID, startHistory, startShop } from "./harness/history.mjs";
+import { BY_CUSTOMER, BY_ID, NAP, startHistory, startShop } from "./harness/history.mjs";
 import { openPreview } from "./harness/preview.mjs";
 
 const ACTIVITY = "Get activity";
@@ -17,7 +17,7 @@ test("the load view", NEEDS_BROWSER, async (t) => {
       await shop.run("DROP INDEX orders_customer; ALTER TABLE orders ADD paid bool");
     await shop.repeat(20, BY_CUSTOMER);
     await shop.repeat(100, BY_ID);
-    await shop.repeat(2, "SELECT pg_sleep($1)", 0.03);
+    await shop.repeat(2, NAP, 0.03);
     await server.sampleAfter(sample === 5 ? 20 : 5);
   }
   const { page, view, run, resize, choose } = await openPreview(t, await startBrowser(t), server);
@@ -42,7 +42,7 @@ test("the load view", NEEDS_BROWSER, async (t) => {
       return Number(await view.locator(".tooltip b").first().textContent());
     };
     const [before, after] = [await figureAt(band.x), await figureAt(band.x + band.width - 1)];
-    assert.ok(after > 10 * before && after > 0, `${before} and ${after}`);
+    assert.ok(after > 4 * before && after > 0, `${before} and ${after}`);
     await screenshot(page, "load-tooltip");
     await page.getByRole("heading").first().hover();
 

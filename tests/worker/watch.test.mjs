@@ -3,10 +3,17 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import pg from "pg";
 import { SKIPPING_ENTRY, skip } from "../../scripts/local/skipping.mjs";
-import { BY_CUSTOMER, BY_ID, LOOKS, rowOf, startShop } from "./harness/history.mjs";
+import {
+  assertLostIndex,
+  BY_CUSTOMER,
+  BY_ID,
+  LOOKS,
+  NAP,
+  rowOf,
+  startShop,
+} from "./harness/history.mjs";
 import { eventually, startServer } from "./harness/server.mjs";
 
-const NAP = "SELECT pg_sleep($1)";
 const NEW = "SELECT pg_sleep($1), now()";
 
 test("watching", async (t) => {
@@ -56,7 +63,7 @@ test("watching", async (t) => {
     const result = await watch(() => shop.repeat(40, BY_CUSTOMER));
     const [worst, ...others] = result.regressions;
     assert.deepEqual([worst.query, worst.calls, others], [BY_CUSTOMER, "40", []]);
-    assert.ok(worst.mean_ms > 20 * worst.earlier_mean_ms, JSON.stringify(worst));
+    assertLostIndex(worst);
     const cost = worst.calls * (worst.mean_ms - worst.earlier_mean_ms);
     assert.ok(Math.abs(worst.extra_ms - cost) < 1, JSON.stringify(worst));
     assert.deepEqual({ since: worst.since, until: worst.until }, result.period);

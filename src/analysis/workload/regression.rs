@@ -15,6 +15,10 @@ const STANDARD_ERRORS: f64 = 4.0;
 const FAR_MORE_BLOCKS: f64 = 5.0;
 /// A slow time that has passed counts only if it has raised the mean since its start by this factor.
 const LASTING_EFFECT: f64 = 1.5;
+/// Ordinary calls vary by about their mean at most. A sample that varies by this many means has a stalled call.
+const STALLED_SPREAD: f64 = 2.0;
+/// Where stalled calls take more of a statement's time than this, they are themselves what is slow.
+const MOST_STALLED_SHARE: f64 = 1.0 / 3.0;
 
 pub struct Regression {
     pub id: i64,
@@ -78,25 +82,45 @@ impl Stretch {
     /// Finds the slow part of `series`, if it has one that reaches the place `first_asked` or a later one.
     pub fn find(series: &[Tally], first_asked: usize) -> Option<Self> {
         let count = series.len();
-        let sum =
-            |places: Range<usize>| series.get(places).into_iter().flatten().copied().sum::<Tally>();
         let regression = |places: Range<usize>| {
-            let (earlier, slow) = (sum(0..places.start), sum(places.clone()));
-            let lasts = sum(places.start..count).mean_ms() >= LASTING_EFFECT * earlier.mean_ms();
+            let (earlier, slow) = (sum(series, 0..places.start), sum(series, places.clone()));
+            let since_start = sum(series, places.start..count);
+            let lasts = since_start.mean_ms() >= LASTING_EFFECT * earlier.mean_ms();
             (places.end > first_asked && lasts && is_slower(&earlier, &slow)).then_some(Self {
                 places,
                 slow,
                 earlier,
             })
         };
-        let likeliest = likeliest(series, first_asked).map(|places| {
-            let rest = sum(places.end..count);
-            let has_ended =
-                rest.calls >= LEAST_CALLS && !is_much_longer(&sum(0..places.start), &rest);
+        // Stalls must not move the start or the end, but they count in the figures.
+        let calm = without_stalls(series);
+        let likeliest = likeliest(&calm, first_asked).map(|places| {
+            let (earlier, rest) = (sum(series, 0..places.start), sum(&calm, places.end..count));
+            let has_ended = rest.calls >= LEAST_CALLS && !is_much_longer(&earlier, &rest);
             if has_ended { places } else { places.start..count }
         });
         likeliest.and_then(regression).or_else(|| regression(first_asked..count))
     }
+}
+
+fn sum(series: &[Tally], places: Range<usize>) -> Tally {
+    series.get(places).into_iter().flatten().copied().sum()
+}
+
+/// Gives each sample that has a stalled call the mean of its other calls.
+fn without_stalls(series: &[Tally]) -> Vec<Tally> {
+    let calm = |tally: &Tally| {
+        let (mean, spread, calls) = (tally.mean_ms(), tally.variance().sqrt(), tally.calls as f64);
+        if spread <= STALLED_SPREAD * mean {
+            return *tally;
+        }
+        // This is exact if one call causes all the spread.
+        let mean_of_others = mean - spread / (calls - 1.0).sqrt();
+        Tally { ms: calls * mean_of_others.max(0.0), ..*tally }
+    };
+    let calm: Vec<_> = series.iter().map(calm).collect();
+    let [calm_ms, all_ms] = [&*calm, series].map(|tallies| sum(tallies, 0..series.len()).ms);
+    if all_ms - calm_ms <= MOST_STALLED_SHARE * all_ms { calm } else { series.to_vec() }
 }
 
 /// Chooses the part that is best told from the rest, if each has one mean. Its start and end are fitted in turn.
@@ -153,11 +177,42 @@ mod tests {
         }
     }
 
+    fn call(ms: f64, blocks: u64) -> Tally {
+        Tally { calls: 1, ms, squares: ms * ms, blocks, ..Tally::default() }
+    }
+
+    fn calls(count: u64, ms: f64, blocks: u64) -> Tally {
+        (0..count).map(|_| call(ms, blocks)).sum()
+    }
+
+    #[test]
+    fn one_stall_moves_neither_end_of_a_stretch() {
+        for slow in [6..8, 6..9] {
+            for (stalled, stall_ms) in
+                (0..9).flat_map(|place| [1.0, 15.0, 90.0].map(|ms| (place, ms)))
+            {
+                let sample = |place| {
+                    let (ms, blocks) =
+                        if slow.contains(&place) { (8.0, 1_274) } else { (0.008, 7) };
+                    calls(24, ms, blocks)
+                        + call(if place == stalled { ms + stall_ms } else { ms }, blocks)
+                };
+                let series: Vec<_> = (0..9).map(sample).collect();
+                let found = Stretch::find(&series, 3).map(|stretch| stretch.places);
+                assert_eq!(found, Some(slow.clone()), "{stall_ms} ms in sample {stalled}");
+            }
+        }
+    }
+
+    #[test]
+    fn slow_calls_that_keep_coming_are_no_stalls() {
+        let sample = |slow_calls| calls(40, 0.2, 4) + calls(slow_calls, 100.0, 9_000);
+        let series = [0, 0, 0, 0, 0, 0, 1, 2, 1, 3, 2, 1, 4, 2, 1].map(sample);
+        assert_eq!(Stretch::find(&series, 5).map(|stretch| stretch.places), Some(6..15));
+    }
+
     #[test]
     fn one_stall_neither_makes_a_regression_nor_hides_a_lost_index() {
-        let call =
-            |ms: f64, blocks| Tally { calls: 1, ms, squares: ms * ms, blocks, ..Tally::default() };
-        let calls = |count, ms, blocks| (0..count).map(|_| call(ms, blocks)).sum::<Tally>();
         let earlier = calls(400, 0.2, 4);
         assert!(!is_slower(&earlier, &(calls(20, 0.2, 4) + call(500.0, 4))));
         assert!(!is_slower(&earlier, &(calls(20, 0.2, 4) + call(500.0, 9_000))));

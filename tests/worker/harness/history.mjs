@@ -9,6 +9,7 @@ import { eventually, startServer } from "./server.mjs";
 export const MINUTE = 60_000;
 export const BY_CUSTOMER = "SELECT count(*) FROM orders WHERE customer = $1";
 export const BY_ID = "SELECT note FROM orders WHERE id = $1";
+export const NAP = "SELECT pg_sleep($1)";
 /** This counts the server's looks at the connections, which tells that a watch has begun. */
 export const LOOKS =
   "SELECT coalesce(sum(calls), 0)::int AS n FROM pg_stat_statements WHERE query LIKE '%AS looks%' AND query NOT LIKE '%pg_stat_statements%'";
@@ -67,3 +68,10 @@ export async function startHistory(t, url, { vars, ...options } = {}) {
 export const rowOf = (rows, text) => rows.find(({ query }) => query === text);
 export const kindsOf = ({ changes }) =>
   changes.map(({ kind, object }) => `${kind} ${object}`).sort();
+
+/** Goes by blocks for the size of the change, since times depend on the machine. */
+export function assertLostIndex(regression) {
+  const { mean_ms, earlier_mean_ms, blocks_per_call, earlier_blocks_per_call } = regression;
+  const hasGrown = +mean_ms > +earlier_mean_ms && blocks_per_call > 100 * earlier_blocks_per_call;
+  assert.ok(hasGrown, JSON.stringify(regression));
+}
