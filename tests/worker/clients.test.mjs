@@ -6,7 +6,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import Ajv2020 from "ajv/dist/2020.js";
 import { createDatabase, needs, POSTGRES } from "./harness/database.mjs";
-import { SERVER_NAME, startServer, toolName } from "./harness/server.mjs";
+import { clientOf, SERVER_NAME, startServer, toolName } from "./harness/server.mjs";
 
 const v1 = { Client, StreamableHTTPClientTransport };
 const MODERN = "2026-07-28";
@@ -90,4 +90,19 @@ test("tool schemas satisfy a strict JSON Schema 2020-12 validator", needs(POSTGR
   const { inputSchema } = tools.find(({ name }) => name === toolName("execute_sql"));
   assert.ok(ajv.validate(inputSchema, { query: "SELECT $1", params: ["a"], limit: 5 }));
   assert.ok(!ajv.validate(inputSchema, { limit: 5 }));
+});
+
+test("a prompt names only tools that its caller has", needs(POSTGRES), async (t) => {
+  const { url, token } = await startServer(t, (await createDatabase(t, POSTGRES)).url);
+  for (const groups of ["schema", "diagnostics", "sql,data,diagnostics"]) {
+    const { rpc } = clientOf(`${url}?groups=${groups}`, token);
+    const tools = (await rpc("tools/list")).tools.map(({ name }) => name);
+    const { prompts } = await rpc("prompts/list");
+    assert.ok(prompts.length > 0, groups);
+    for (const { name } of prompts) {
+      const { text } = (await rpc("prompts/get", { name })).messages[0].content;
+      for (const tool of text.match(RegExp(toolName("\\w+"), "g")))
+        assert.ok(tools.includes(tool), text);
+    }
+  }
 });
