@@ -56,7 +56,7 @@ test("changes that only counters show", async (t) => {
   await t.test("an ANALYZE is listed only beside a regression", async () => {
     async function analyse(count) {
       await shop.run("ANALYZE orders");
-      await shop.repeat(30, BY_CUSTOMER);
+      await shop.repeat(90, BY_CUSTOMER);
       await shop.untilCounted("analyze_count", "orders", count);
       await sampleAfter();
       return kindsOf(await since("4m"));

@@ -67,12 +67,13 @@ for (const major of [13, 15, 18]) {
       await work();
       await shop.run("DROP INDEX orders_customer; CREATE TABLE beside (id int PRIMARY KEY)");
       const began = await work();
+      await shop.repeat(75, BY_CUSTOMER);
       await work();
       const result = await since("24m");
       const [worst, ...others] = result.regressions;
       assert.deepEqual(
         [worst.query, worst.calls, worst.has_ended, others],
-        [BY_CUSTOMER, "50", false, []],
+        [BY_CUSTOMER, "125", false, []],
       );
       assert.ok(isNear(worst.began_at, began), worst.began_at);
       assertLostIndex(worst);

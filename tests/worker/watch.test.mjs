@@ -60,9 +60,9 @@ test("watching", async (t) => {
 
   await t.test("a slower one leads, whatever its mean of all time", async () => {
     await shop.run("DROP INDEX orders_customer");
-    const result = await watch(() => shop.repeat(40, BY_CUSTOMER));
+    const result = await watch(() => shop.repeat(100, BY_CUSTOMER));
     const [worst, ...others] = result.regressions;
-    assert.deepEqual([worst.query, worst.calls, others], [BY_CUSTOMER, "40", []]);
+    assert.deepEqual([worst.query, worst.calls, others], [BY_CUSTOMER, "100", []]);
     assertLostIndex(worst);
     const cost = worst.calls * (worst.mean_ms - worst.earlier_mean_ms);
     assert.ok(Math.abs(worst.extra_ms - cost) < 1, JSON.stringify(worst));

@@ -1,10 +1,11 @@
 //! What did the statements cost in one period, and which of them became slower? A [`Workload`] sets each
 //! statement's calls in the period beside its earlier ones. `regression` decides what is slower and what is
-//! noise, and `sessions` counts what connections were waiting for. [`watch`] gives the workload of the next few
-//! seconds, and the engine `timeline` gives that of a time in the past.
+//! noise, `stretch` finds when it was so, and `sessions` counts what connections were waiting for. [`watch`] gives
+//! the workload of the next few seconds, and the engine `timeline` gives that of a time in the past.
 
 mod regression;
 mod sessions;
+mod stretch;
 mod times;
 mod watch;
 
@@ -13,8 +14,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    regression::{Regression, Stretch, extra_ms, is_much_longer},
+    regression::{Regression, extra_ms, is_much_longer},
     sessions::Sessions,
+    stretch::Stretch,
     times::{Span, Zone},
     watch::watch,
 };
