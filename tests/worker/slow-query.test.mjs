@@ -62,7 +62,7 @@ test("the page leads from the symptom to a fix that works", async (t) => {
   await eventually(async () => assert.ok((await looks()) > earlier));
   // With the clock set back meanwhile, the watch outlasts the calls on any machine.
   await skip(demo.url, -10 * MINUTE);
-  await track(100);
+  await track(300);
   await skip(demo.url, 10 * MINUTE);
   assert.deepEqual(
     (await watching).regressions.map(({ query_id }) => query_id),
