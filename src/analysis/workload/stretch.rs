@@ -25,19 +25,7 @@ impl Stretch {
     pub fn find(series: &[Tally], first_asked: usize) -> Option<Self> {
         let count = series.len();
         let regression = |places: Range<usize>| {
-            let (earlier, slow) = (sum(series, 0..places.start), sum(series, places.clone()));
-            let since_start = sum(series, places.start..count);
-            let lasts = since_start.mean_ms() >= LASTING_EFFECT * earlier.mean_ms();
-            // A long stall puts the mean of the slow calls in doubt, but the samples beside it can still tell.
-            let is_raised = |tally: &Tally| has_stall(tally) && tally.mean_ms() > slow.mean_ms();
-            let others = series.get(places.clone())?.iter().filter(|tally| !is_raised(tally));
-            let is_clear =
-                is_slower(&earlier, &slow) || is_slower(&earlier, &others.copied().sum());
-            (places.end > first_asked && lasts && is_clear).then_some(Self {
-                places,
-                slow,
-                earlier,
-            })
+            Self::if_slower(series, places).filter(|stretch| stretch.places.end > first_asked)
         };
         // Stalls must not move the start or the end, but they count in the figures.
         let calm = without_stalls(series);
@@ -47,6 +35,17 @@ impl Stretch {
             if has_ended { places } else { places.start..count }
         });
         likeliest.and_then(regression).or_else(|| regression(first_asked..count))
+    }
+
+    fn if_slower(series: &[Tally], places: Range<usize>) -> Option<Self> {
+        let (earlier, slow) = (sum(series, 0..places.start), sum(series, places.clone()));
+        let since_start = sum(series, places.start..series.len());
+        let lasts = since_start.mean_ms() >= LASTING_EFFECT * earlier.mean_ms();
+        // A long stall puts the mean of the slow calls in doubt, but the samples beside it can still tell.
+        let is_raised = |tally: &Tally| has_stall(tally) && tally.mean_ms() > slow.mean_ms();
+        let others = series.get(places.clone())?.iter().filter(|tally| !is_raised(tally));
+        let is_clear = is_slower(&earlier, &slow) || is_slower(&earlier, &others.copied().sum());
+        (lasts && is_clear).then_some(Self { places, slow, earlier })
     }
 }
 
@@ -108,12 +107,11 @@ mod tests {
     /// Makes a sample of calls whose times scatter around `mean_ms`, with one in a hundred stalled.
     fn sample(random: &mut fastrand::Rng, calls: u64, mean_ms: f64) -> Tally {
         let load = 0.8 + 0.5 * random.f64();
-        let call = |_| {
+        let one = |_| {
             let stall = if random.u8(..100) == 0 { 20.0 * random.f64() } else { 0.0 };
-            let ms = load * mean_ms * -(1.0 - random.f64()).ln() + stall;
-            Tally { calls: 1, ms, squares: ms * ms, blocks: 4, ..Tally::default() }
+            call(load * mean_ms * -(1.0 - random.f64()).ln() + stall, 4)
         };
-        (0..calls).map(call).sum()
+        (0..calls).map(one).sum()
     }
 
     #[test]
