@@ -42,7 +42,7 @@ test("the load view", NEEDS_BROWSER, async (t) => {
       return Number(await view.locator(".tooltip b").first().textContent());
     };
     const [before, after] = [await figureAt(band.x), await figureAt(band.x + band.width - 1)];
-    assert.ok(after > 4 * before && after > 0, `${before} and ${after}`);
+    assert.ok(after > 10 * before && after > 0, `${before} and ${after}`);
     await screenshot(page, "load-tooltip");
     await page.getByRole("heading").first().hover();
 
